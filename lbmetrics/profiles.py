@@ -1,0 +1,199 @@
+"""Profiles: frozen sets of named switches over the one scoring pipeline."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from types import MappingProxyType
+from typing import Any
+
+from lbmetrics.errors import InputError, brief, suggest
+
+
+def _switch(values: dict[str, str]) -> Any:
+    """A switch, from its values and what each means. The first value is the official one."""
+    return field(default=next(iter(values)), metadata={"values": values})
+
+
+@dataclass(frozen=True)
+class Profile:
+    """A name, and a value for every switch. Make one with `get_profile`."""
+
+    name: str = "official"
+
+    reasoning: str = _switch(
+        {
+            "keep": "reasoning scored as part of the answer",
+            "drop": "text up to the last </think> dropped, and an unclosed <think> taken as no answer",
+        }
+    )
+    marker: str = _switch(
+        {
+            "exact": "the last [Answer], or failing that the last [答案], exactly so",
+            "any": "the last marker of either language, in any case, brackets or emphasis",
+        }
+    )
+    summary_text: str = _switch(
+        {"whole": "the whole reply scored as the T4 summary", "answer": "only the answer area scored as the T4 summary"}
+    )
+    dress: str = _switch(
+        {
+            "keep": "answer lines compared as they are",
+            "strip": "blank lines, fences, bullets, numbering, emphasis and full-width forms forgiven",
+        }
+    )
+    repeated_items: str = _switch(
+        {
+            "last": "a repeated item counted each time, and ranked at its last position",
+            "first": "repeated items dropped from gold and prediction, keeping the first",
+        }
+    )
+    pairwise: str = _switch(
+        {
+            "predicted": "ordered pairs divided by the prediction's pair count",
+            "larger": "ordered pairs divided by the larger of the gold's and the prediction's pair counts",
+        }
+    )
+    subem: str = _switch(
+        {
+            "gold": "SubEM matches divided by the gold's item count",
+            "larger": "SubEM matches divided by the larger of the gold's and the prediction's item counts",
+        }
+    )
+    rouge: str = _switch(
+        {
+            "rouge": "ROUGE-L from the rouge package",
+            "rouge-chinese": "rouge-chinese installed over the rouge package",
+            "rouge-score": "the textbook ROUGE-L of rouge-score, on bilingual tokens",
+        }
+    )
+    rouge_failure: str = _switch(
+        {
+            "zero": "ROUGE-L taken as 0 where the rouge package fails",
+            "repair": "the true ROUGE-L on long sentences, and empty references skipped",
+        }
+    )
+    segment: str = _switch(
+        {
+            "once": "a Chinese prediction segmented once",
+            "again": "a Chinese prediction segmented again for each further ROUGE-L reference",
+        }
+    )
+    strip: str = _switch(
+        {
+            "none": "v1 predictions left unstripped",
+            "text": "v1 predictions stripped, except code",
+            "left": "every v1 prediction left-stripped, code too",
+        }
+    )
+    first_line: str = _switch(
+        {
+            "newlines": "few-shot predictions cut to their first line, after leading line breaks",
+            "whitespace": "few-shot predictions cut to their first line, after all leading white space",
+            "off": "no first-line cut on few-shot predictions",
+        }
+    )
+    code_line: str = _switch(
+        {"first": "a blank line accepted as the line of code", "nonblank": "blank lines of code skipped"}
+    )
+    code_similarity: str = _switch(
+        {"difflib": "difflib's ratio for code (python-Levenshtein absent)", "levenshtein": "python-Levenshtein installed"}
+    )
+    references: str = _switch(
+        {
+            "max": "the best reference counted",
+            "sum": "count, retrieval and class scores summed over the references",
+        }
+    )
+    title_mark: str = _switch({"keep": "《 counted as a Chinese word", "delete": "《 deleted like other punctuation"})
+    choice: str = _switch(
+        {
+            "first": "the first 'The correct answer is (X)' taken as the v2 letter",
+            "last": "the last stated v2 letter taken, in any dress",
+            "anywhere": "v2 counted right when the gold's sentence appears anywhere",
+        }
+    )
+
+    def __post_init__(self) -> None:
+        for switch, values in SWITCHES.items():
+            value = getattr(self, switch)
+            if not isinstance(value, str) or value not in values:
+                raise InputError(f"The switch {switch} cannot be {brief(value)}. Use one of: {', '.join(values)}.")
+
+    @property
+    def switches(self) -> dict[str, str]:
+        """The switches that differ from the official scorer's."""
+        return differences(self, _OFFICIAL)
+
+
+SWITCHES: Mapping[str, Mapping[str, str]] = MappingProxyType(
+    {entry.name: entry.metadata["values"] for entry in fields(Profile) if entry.metadata}
+)
+
+
+def differences(profile: Profile, base: Profile) -> dict[str, str]:
+    """The switches that turn `base` into `profile`."""
+    return {name: getattr(profile, name) for name in SWITCHES if getattr(profile, name) != getattr(base, name)}
+
+
+_OFFICIAL = Profile()
+_NAMED = (
+    _OFFICIAL,
+    Profile(
+        "robust",
+        reasoning="drop",
+        marker="any",
+        summary_text="answer",
+        dress="strip",
+        repeated_items="first",
+        pairwise="larger",
+        subem="larger",
+        rouge_failure="repair",
+        first_line="whitespace",
+        code_line="nonblank",
+        title_mark="delete",
+        choice="last",
+    ),
+    Profile("lm-eval", first_line="off", strip="text", code_line="nonblank"),
+    Profile("opencompass", code_similarity="levenshtein", references="sum", segment="again"),
+    Profile("kvpress", strip="left", first_line="whitespace", choice="anywhere"),
+    Profile("minilongbench", first_line="off", rouge="rouge-chinese", code_similarity="levenshtein"),
+)
+PROFILES: Mapping[str, Profile] = MappingProxyType({profile.name: profile for profile in _NAMED})
+
+# Where a tool treats one benchmark unlike the others.
+_EXCEPTIONS = {("kvpress", "v1e"): {"strip": "none"}}
+# Where no setting of the switches would give the tool's number.
+_REFUSALS = {
+    ("lm-eval", "v2"): "lm-eval scores LongBench v2 by log-likelihood, so it has no rule for text",
+    ("opencompass", "v2"): "OpenCompass reads the letter with a long list of patterns that lbmetrics does not copy",
+}
+
+
+def get_profile(profile: str | Profile = "official", **switches: str | None) -> Profile:
+    """A named profile, with any switches set on top of it. A switch given as `None` is left alone.
+
+    >>> get_profile("official", code_similarity="levenshtein").switches
+    {'code_similarity': 'levenshtein'}
+    """
+    if not isinstance(profile, Profile):
+        if not isinstance(profile, str) or profile not in PROFILES:
+            raise InputError(
+                f"Unknown profile {brief(profile)}.{suggest(profile, PROFILES)} The profiles are {', '.join(PROFILES)}."
+            )
+        profile = PROFILES[profile]
+    for name in switches:
+        if name not in SWITCHES:
+            raise InputError(f"Unknown switch {brief(name)}.{suggest(name, SWITCHES)} `lbmetrics profiles` lists them.")
+    changes = {name: value for name, value in switches.items() if value is not None}
+    return replace(profile, **changes) if changes else profile
+
+
+def profile_for(benchmark: str, profile: str | Profile, switches: Mapping[str, str | None]) -> Profile:
+    """The profile as it applies to one benchmark. Refuses where it could not give its tool's number."""
+    resolved = get_profile(profile)
+    if resolved == PROFILES.get(resolved.name):
+        resolved = get_profile(resolved, **_EXCEPTIONS.get((resolved.name, benchmark), {}))
+    if reason := _REFUSALS.get((resolved.name, benchmark)):
+        raise InputError(f"The {resolved.name} profile cannot score this task: {reason}. Use official or robust.")
+    return get_profile(resolved, **switches)
