@@ -1,0 +1,1 @@
+"""From raw text to what a metric compares: answer areas, cleaned lines, words."""

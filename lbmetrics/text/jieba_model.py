@@ -1,0 +1,121 @@
+"""jieba's dictionary and HMM, read from its installed data files.
+
+The jieba module itself is never imported. So it cannot log, warn or trust its cache in the temp folder, and a host
+program's `add_word` and `del_word` cannot reach our tokens.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+import threading
+import zlib
+from dataclasses import dataclass
+from importlib.machinery import PathFinder
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lbmetrics.errors import InputError
+from lbmetrics.plain_pickle import load_plain_pickle
+
+JIEBA_VERSION = "0.42.1"
+CHARACTER_BITS = 21
+_CHECKSUMS = {
+    "dict.txt": 0x1394096D,
+    "finalseg/prob_start.p": 0x847C2550,
+    "finalseg/prob_trans.p": 0xBCEE1659,
+    "finalseg/prob_emit.p": 0xCE729CC4,
+}
+_LOADING = threading.Lock()
+
+
+@dataclass(frozen=True)
+class TrieLevel:
+    """All word prefixes of one length. A key is `index of the shorter prefix << CHARACTER_BITS | last character`."""
+
+    keys: NDArray[np.int64]  # sorted
+    weights: NDArray[np.float64]  # the log probability of the prefix as a word; NaN when it is only a prefix
+
+
+@dataclass(frozen=True)
+class JiebaModel:
+    levels: tuple[TrieLevel, ...]
+    unknown_weight: float
+    # The HMM's log probabilities. Its states are a word's Beginning, Middle and End, and a Single-character word.
+    start: dict[str, float]
+    transition: dict[str, dict[str, float]]
+    emission: dict[str, dict[str, float]]
+
+
+def code_points(text: str) -> NDArray[np.uint32]:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), dtype="<u4")
+
+
+def jieba_model() -> JiebaModel:
+    """The model, loaded on first use."""
+    with _LOADING:
+        return _load()
+
+
+@functools.cache
+def _load() -> JiebaModel:
+    characters, starts, lengths, counts = _parse_dictionary(_read("dict.txt"))
+    log_total = math.log(int(counts.sum()))
+    # math.log, as in jieba: NumPy's log may differ in the last bit, and that can break a tie the other way.
+    distinct = np.flatnonzero(np.bincount(counts))
+    log_of = np.empty(distinct[-1] + 1)
+    log_of[distinct] = [math.log(count) for count in distinct.tolist()]
+    levels = _build_trie(characters, starts, lengths, log_of[counts] - log_total)
+    hmm = (load_plain_pickle(_read(f"finalseg/prob_{part}.p")) for part in ("start", "trans", "emit"))
+    return JiebaModel(levels, -log_total, *hmm)
+
+
+def _read(name: str) -> bytes:
+    cure = f"Run: pip install --force-reinstall jieba=={JIEBA_VERSION}"
+    spec = PathFinder.find_spec("jieba")
+    if spec is None or spec.origin is None:
+        raise InputError(f"Chinese text needs jieba's dictionary, and jieba is not installed. {cure}")
+    path = Path(spec.origin).parent / name
+    data = path.read_bytes() if path.is_file() else b""
+    if zlib.crc32(data) != _CHECKSUMS[name]:
+        raise InputError(f"{path} is not the file that jieba {JIEBA_VERSION} ships, so scores would change. {cure}")
+    return data
+
+
+def _parse_dictionary(data: bytes) -> tuple[NDArray[np.uint32], NDArray[np.intp], NDArray[np.intp], NDArray[np.intp]]:
+    """The file's characters, and each word's start, length and count. A line is `word count tag`."""
+    characters = code_points(data.decode())
+    separators = np.flatnonzero(characters <= ord(" "))
+    word_ends, count_ends = separators[0::3].copy(), separators[1::3].copy()
+    starts = np.concatenate(([0], separators[2::3] + 1))[: len(word_ends)]
+    counts = characters[word_ends + 1].astype(np.intp) - ord("0")
+    digits, offset = count_ends - word_ends - 1, 1
+    unfinished = np.flatnonzero(digits > offset)
+    while len(unfinished):
+        offset += 1
+        counts[unfinished] = counts[unfinished] * 10 + characters[word_ends[unfinished] + offset] - ord("0")
+        unfinished = unfinished[digits[unfinished] > offset]
+    return characters, starts, word_ends - starts, counts
+
+
+def _build_trie(
+    characters: NDArray[np.uint32], starts: NDArray[np.intp], lengths: NDArray[np.intp], weights: NDArray[np.float64]
+) -> tuple[TrieLevel, ...]:
+    levels: list[TrieLevel] = []
+    words = np.arange(len(starts))
+    prefixes = np.zeros(len(starts), dtype=np.int64)
+    while len(words):
+        depth = len(levels)
+        keys = prefixes << CHARACTER_BITS | characters[starts[words] + depth]
+        order = np.argsort(keys, kind="stable")  # the file is nearly sorted, which a stable sort exploits
+        keys, words = keys[order], words[order]
+        is_new = np.concatenate(([True], keys[1:] != keys[:-1]))
+        prefixes = np.cumsum(is_new, dtype=np.int64) - 1
+        ends_here = lengths[words] == depth + 1
+        level_weights = np.full(prefixes[-1] + 1, np.nan)
+        level_weights[prefixes[ends_here]] = weights[words[ends_here]]
+        levels.append(TrieLevel(keys[is_new], level_weights))
+        words, prefixes = words[~ends_here], prefixes[~ends_here]
+    return tuple(levels)

@@ -1,0 +1,15 @@
+"""The `<think>` blocks that reasoning models write before their answer."""
+
+from __future__ import annotations
+
+_OPEN, _CLOSE = "<think>", "</think>"
+
+
+def holds_reasoning(reply: str) -> bool:
+    return _OPEN in reply or _CLOSE in reply
+
+
+def drop_reasoning(reply: str) -> str | None:
+    """What follows the reasoning, or `None` when the reasoning never ends."""
+    answer = reply.rpartition(_CLOSE)[2]
+    return None if _OPEN in answer else answer

@@ -1,0 +1,141 @@
+"""Chinese word segmentation with exactly the tokens of `jieba.cut` (accurate mode, with the HMM), many texts at once."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lbmetrics.text import hmm
+from lbmetrics.text.jieba_model import CHARACTER_BITS, JiebaModel, code_points, jieba_model
+
+_CHARACTERS_AT_ONCE = 32_768  # enough to repay NumPy's overhead, and few enough to stay in the processor's cache
+_LAST_HAN = 0x9FD5
+
+_Words = tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.float64]]  # start, end and log probability
+
+
+def segment(text: str) -> list[str]:
+    """The tokens that `jieba.cut` gives with its own dictionary, white space and punctuation included.
+
+    >>> segment("长文本评测 GPT-4")
+    ['长', '文本', '评测', ' ', 'GPT', '-', '4']
+    """
+    return segment_many([text])[text]
+
+
+def segment_many(texts: Iterable[str]) -> dict[str, list[str]]:
+    """The tokens of each distinct text."""
+    tokens = {}
+    for group in _groups(dict.fromkeys(texts)):
+        joined = "\0".join(group) + "\0"  # NUL is a token of its own, so no word spans two texts
+        bounds = _token_bounds(joined, jieba_model())
+        words = [joined[start:end] for start, end in pairwise(bounds.tolist())]
+        firsts = np.searchsorted(bounds, list(accumulate((len(text) + 1 for text in group), initial=0))).tolist()
+        for text, (first, after) in zip(group, pairwise(firsts), strict=True):
+            tokens[text] = words[first : after - 1]
+    return tokens
+
+
+def _groups(texts: Iterable[str]) -> Iterator[list[str]]:
+    group, size = [], 0
+    for text in texts:
+        group.append(text)
+        size += len(text) + 1
+        if size >= _CHARACTERS_AT_ONCE:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
+@functools.cache
+def _block_characters() -> NDArray[np.bool_]:
+    """Which characters jieba gathers into blocks and looks up. Any other is a token by itself."""
+    table = np.zeros(_LAST_HAN + 2, dtype=bool)
+    table[0x4E00 : _LAST_HAN + 1] = True
+    table[[code for code in range(128) if chr(code).isalnum() or chr(code) in "+#&._%-"]] = True
+    return table
+
+
+def _token_bounds(text: str, model: JiebaModel) -> NDArray[np.intp]:
+    """The offsets between tokens, from 0 to `len(text)`. The text ends outside a block."""
+    characters = code_points(text)
+    in_block = _block_characters()[np.minimum(characters, _LAST_HAN + 1)]
+    starts, ends, weights = _candidate_words(np.where(in_block, characters, 0), model)
+    is_bound = _likeliest_route(len(text), (starts, ends, weights))
+
+    # A run of one-character words goes to the HMM, unless the run is itself a word that the route turned down.
+    single = np.concatenate(([False], in_block & is_bound[:-1] & is_bound[1:]))
+    run_starts, run_ends = np.flatnonzero(single[1:] != single[:-1]).reshape(-1, 2).T
+    word_keys, run_keys = starts * len(text) + ends, run_starts * len(text) + run_ends
+    nearest_word = np.minimum(np.searchsorted(word_keys, run_keys), len(word_keys) - 1)
+    unknown = (run_ends - run_starts > 1) & (word_keys[nearest_word] != run_keys)
+    guessed: dict[str, list[int]] = {}
+    inside: list[int] = []
+    cuts: list[int] = []
+    for start, end in zip(run_starts[unknown].tolist(), run_ends[unknown].tolist(), strict=True):
+        run = text[start:end]
+        if run not in guessed:
+            guessed[run] = hmm.word_ends(run, model)
+        inside += range(start + 1, end)
+        cuts += [start + offset for offset in guessed[run]]
+    is_bound[inside] = False
+    is_bound[cuts] = True
+
+    is_bound[1:-1] &= (characters[:-1] != ord("\r")) | (characters[1:] != ord("\n"))
+    return np.flatnonzero(is_bound)
+
+
+def _candidate_words(characters: NDArray[np.uint32], model: JiebaModel) -> _Words:
+    """Every dictionary word in the text, sorted by start and then end. Characters outside blocks are given as 0."""
+    found: list[_Words] = []
+    starts_no_word = characters != 0
+    starts = np.flatnonzero(starts_no_word)
+    prefixes = np.zeros(len(starts), dtype=np.intp)
+    for length, level in enumerate(model.levels, 1):
+        keys = prefixes.astype(np.int64) << CHARACTER_BITS | characters[starts + (length - 1)]
+        prefixes = np.minimum(level.keys.searchsorted(keys), len(level.keys) - 1)
+        alive = level.keys[prefixes] == keys
+        starts, prefixes = starts[alive], prefixes[alive]
+        if not len(starts):
+            break
+        weights = level.weights[prefixes]
+        is_word = ~np.isnan(weights)
+        word_starts = starts[is_word]
+        starts_no_word[word_starts] = False
+        found.append((word_starts, word_starts + length, weights[is_word]))
+    lone = np.flatnonzero(starts_no_word)
+    found.append((lone, lone + 1, np.full(len(lone), model.unknown_weight)))
+    starts, ends, weights = (np.concatenate(column) for column in zip(*found, strict=True))
+    order = starts.argsort(kind="stable")
+    return starts[order], ends[order], weights[order]
+
+
+def _likeliest_route(size: int, words: _Words) -> NDArray[np.bool_]:
+    """For each offset from 0 to `size`, whether the likeliest sequence of words has a boundary there."""
+    best = [0.0] * (size + 1)  # the best log probability from an offset to the end of its block
+    longer: dict[int, int] = {}  # the best word's end, for the offsets where that word has several characters
+    current, top = -1, 0.0
+    # From the right, and longest first, since the longer word wins a tie.
+    for start, end, weight in zip(*(column[::-1].tolist() for column in words), strict=True):
+        total = weight + best[end]
+        if start != current:
+            current = start
+            best[start] = top = total
+            if end - start > 1:
+                longer[start] = end
+        elif total > top:
+            best[start] = top = total
+            longer[start] = end
+    is_bound = bytearray(b"\1" * (size + 1))
+    reached = 0
+    for start, end in reversed(longer.items()):
+        if start >= reached:
+            reached = end
+            for inner in range(start + 1, end):
+                is_bound[inner] = 0
+    return np.frombuffer(is_bound, dtype=bool)
