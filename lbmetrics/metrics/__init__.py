@@ -1,0 +1,1 @@
+"""Metrics. Each compares one reply with its references, and knows nothing of tasks or files."""

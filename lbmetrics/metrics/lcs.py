@@ -1,0 +1,97 @@
+"""Longest common subsequences of word lists, bit-parallel: one big integer holds a whole column of the usual table.
+
+Bit i stands for reference word i. In a column, a zero bit marks a row at which the table's value grows. One addition
+moves to the next column (Crochemore et al., 2001), and the difference between the two columns is the set of rows whose
+value grew with that predicted word.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+_REVERSED_BYTE = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
+
+
+def _positions(sentences: Iterable[Sequence[str]], wanted: Iterable[str]) -> tuple[dict[str, int], int, int]:
+    """Lay sentences end to end, with a spare bit after each to catch its carry.
+
+    Returns the bits of each wanted word, the bits of all words, and the bit of each sentence's last word.
+    """
+    masks = dict.fromkeys(wanted, 0)
+    spare, offset = 0, 0
+    for sentence in sentences:
+        for position, word in enumerate(sentence, offset):
+            if word in masks:
+                masks[word] |= 1 << position
+        offset += len(sentence) + 1
+        spare |= 1 << (offset - 1)
+    return masks, ((1 << offset) - 1) ^ spare, spare >> 1
+
+
+def lcs_length(reference: Sequence[str], predicted: Sequence[str]) -> int:
+    masks, full, _ = _positions([reference], set(reference).intersection(predicted))
+    column = full
+    for mask in filter(None, map(masks.get, predicted)):
+        matches = column & mask
+        column = ((column + matches) | (column - matches)) & full
+    return len(reference) - column.bit_count()
+
+
+def trace(reference: Sequence[str], predicted: Sequence[str]) -> tuple[list[str], int]:
+    """The subsequence that the `rouge` package picks, and the number of steps that its trace takes.
+
+    From the end: take equal words; otherwise drop the reference's word only if that is strictly better. The trace
+    ends when either side is used up.
+    """
+    masks, full, _ = _positions([reference], set(reference).intersection(predicted))
+    column, takes = full, []
+    for word in predicted:
+        mask = masks.get(word, 0)
+        matches = column & mask
+        following = (column + matches) | (column - matches)
+        takes.append((following - column) | mask)  # the rows from which the trace takes this word
+        column = following & full
+    row, position, taken = len(reference), len(predicted), []
+    while row and position:
+        position -= 1
+        if takes[position] >> (row - 1) & 1:
+            taken.append(predicted[position])
+            row = (masks[predicted[position]] & ((1 << row) - 1)).bit_length() - 1
+    return taken[::-1], (len(reference) - row) + (len(predicted) - position) - len(taken)
+
+
+def traced_words(references: Sequence[Sequence[str]], predicted: Iterable[Sequence[str]], common: set[str]) -> set[str]:
+    """The words of `trace` over every pair of a reference sentence and a predicted one.
+
+    `common` is the words that both sides hold. All reference sentences are traced at once, with one cursor bit each.
+    Cursors move toward a sentence's start, against the direction of a carry, so they work on mirrored integers.
+    """
+    masks, full, last_words = _positions(references, common)
+    size = full.bit_length() // 8 + 1
+    from_bytes = int.from_bytes
+
+    def mirror(bits: int) -> int:
+        return from_bytes(bits.to_bytes(size, "little").translate(_REVERSED_BYTE), "big")
+
+    first_cursors, every_bit = mirror(last_words), (1 << 8 * size) - 1
+    mirrored: dict[str, int] = {}
+    untaken = set(common)
+    for sentence in predicted:
+        if untaken.isdisjoint(sentence):
+            continue
+        column, steps = full, []
+        for word in filter(masks.__contains__, sentence):  # the trace passes any other word without moving
+            mask = masks[word]
+            matches = column & mask
+            following = (column + matches) | (column - matches)
+            if steps or word in untaken:  # the trace can stop at the first word that is still wanted
+                steps.append((word, (following - column) | mask))
+            column = following & full
+        cursors = first_cursors
+        for word, takes in reversed(steps):
+            taking = cursors & from_bytes(takes.to_bytes(size, "little").translate(_REVERSED_BYTE), "big")
+            if taking:
+                untaken.discard(word)
+                mask = mirrored.get(word) or mirrored.setdefault(word, mirror(masks[word]))
+                cursors ^= taking ^ (((mask ^ every_bit) + taking) & mask) << 1  # on to just past the next match
+    return common - untaken

@@ -1,0 +1,67 @@
+"""LongBench Pro's five list metrics, as plain functions of cleaned gold items and predicted items."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from itertools import combinations
+
+from lbmetrics.metrics.base import f_measure
+from lbmetrics.profiles import Profile
+
+
+def accuracy(gold: Sequence[str], predicted: Sequence[str], profile: Profile) -> float:
+    """1 if the first predicted item is the first gold item."""
+    return float(gold[0] == predicted[0])
+
+
+def f1(gold: Sequence[str], predicted: Sequence[str], profile: Profile) -> float:
+    """The F1 of the two sets of items."""
+    wanted, given = set(gold), set(predicted)
+    return f_measure(len(wanted & given), len(given), len(wanted))
+
+
+def subem(gold: Sequence[str], predicted: Sequence[str], profile: Profile) -> float:
+    """The share of gold items that were given. Official quirk: whole lines must match, despite the name."""
+    given = set(predicted)
+    # Official quirk: extra lines cost nothing, so listing every candidate scores 1.
+    total = max(len(gold), len(predicted)) if profile.subem == "larger" else len(gold)
+    return sum(item in given for item in gold) / total
+
+
+def pairwise(gold: Sequence[str], predicted: Sequence[str], profile: Profile) -> float:
+    """The share of pairs that were given in the gold's order. It can exceed 1 when gold repeats an item."""
+    if profile.pairwise == "larger" and len(gold) == 1:
+        return float(list(gold) == list(predicted))
+    if len(gold) == 1 or len(predicted) == 1:
+        return 0.0
+    position = last_positions(predicted)
+    found = [position[item] for item in gold if item in position]
+    in_order = sum(first < second for first, second in combinations(found, 2))
+    # Official quirk: the pairs counted are the prediction's, so any two items in order score 1.
+    size = max(len(gold), len(predicted)) if profile.pairwise == "larger" else len(predicted)
+    return in_order / math.comb(size, 2)
+
+
+def ndcg(gold: Sequence[str], predicted: Sequence[str], profile: Profile) -> float:
+    """NDCG at k = `len(gold)`, where the gold item at index i has gain k - i."""
+    gain = {item: len(gold) - index for index, item in enumerate(gold)}
+    ranked = ranking(predicted)[: len(gold)]
+    return _discounted(gain.get(item, 0) for item in ranked) / _discounted(sorted(gain.values(), reverse=True))
+
+
+def last_positions(items: Sequence[str]) -> dict[str, int]:
+    """Official quirk: a repeated item takes its last position."""
+    return {item: index for index, item in enumerate(items)}
+
+
+def ranking(items: Sequence[str]) -> list[str]:
+    position = last_positions(items)
+    return sorted(position, key=position.__getitem__)
+
+
+def _discounted(gains: Iterable[int]) -> float:
+    total = 0.0
+    for rank, gain in enumerate(gains):
+        total += gain / math.log2(rank + 2)  # left to right: sum() and fsum() round differently
+    return total

@@ -1,0 +1,100 @@
+"""The list metrics: from a reply to its answer lines, and from those to a score, a status and an explanation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from operator import eq, not_
+
+import numpy as np
+
+from lbmetrics.metrics import list_arrays, list_formulas
+from lbmetrics.metrics.base import (
+    NO_ANSWER,
+    NO_MARKER,
+    OK,
+    OUT_OF_RANGE,
+    Case,
+    Cases,
+    Explanation,
+    Metric,
+    Result,
+    Results,
+    precision_and_recall,
+)
+from lbmetrics.metrics.lcs import trace
+from lbmetrics.profiles import Profile
+from lbmetrics.text.answer_lines import CHINESE_MARKER, MARKER, answer_area, items
+
+_FEWEST_ROWS_FOR_ARRAYS = 24  # below this, NumPy's overhead costs more than a loop
+_ROWS_AT_ONCE = 1024  # keeps the tables of distinct items in the processor's cache
+_STATUS_BY_CODE = np.array([OK, NO_MARKER, NO_ANSWER, OUT_OF_RANGE], dtype=object)
+
+
+@dataclass(frozen=True)
+class ListMetric(Metric):
+    name: str
+    formula: Callable[[Sequence[str], Sequence[str], Profile], float]
+    array_formula: Callable[[Sequence[Sequence[str]], Sequence[str], Profile], list_arrays.Floats]
+    switches: tuple[str, ...] = ("marker", "dress", "repeated_items")
+
+    def score(self, case: Case, profile: Profile) -> Result:
+        area, marked = answer_area(case.reply, profile)
+        gold, predicted = items(area, case.answers, profile)
+        score = self.formula(gold, predicted, profile)
+        if score > 1:
+            return 0.0, OUT_OF_RANGE
+        return score, NO_ANSWER if not area else OK if marked else NO_MARKER
+
+    def score_many(self, cases: Cases, profile: Profile) -> Results:
+        lines_are_plain = (profile.marker, profile.dress, profile.repeated_items) == ("exact", "keep", "last")
+        if len(cases.replies) < _FEWEST_ROWS_FOR_ARRAYS or not lines_are_plain:
+            return super().score_many(cases, profile)
+        spans = [slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(cases.replies), _ROWS_AT_ONCE)]
+        parts = [self._score_arrays(cases.replies[span], cases.answers[span], profile) for span in spans]
+        return np.concatenate([scores for scores, _ in parts]), np.concatenate([statuses for _, statuses in parts])
+
+    def _score_arrays(self, replies: Sequence[str], answers: Sequence[Sequence[str]], profile: Profile) -> Results:
+        # `answer_area` without a call for each row. With no marker, the tail is the whole reply.
+        tails = [
+            parts[2] if (parts := reply.rpartition(MARKER))[1] else reply.rpartition(CHINESE_MARKER)[2]
+            for reply in replies
+        ]
+        areas = list(map(str.strip, tails))
+        scores = self.array_formula(answers, areas, profile)
+        codes = np.fromiter(map(eq, tails, replies), bool, len(replies)).astype(np.intp)
+        if not all(areas):
+            codes[np.fromiter(map(not_, areas), bool, len(areas))] = 2
+        codes[scores > 1] = 3
+        scores[scores > 1] = 0.0
+        return scores, _STATUS_BY_CODE[codes]
+
+    def explain(self, case: Case, profile: Profile) -> Explanation:
+        score, status = self.score(case, profile)
+        gold, predicted = items(answer_area(case.reply, profile)[0], case.answers, profile)
+        wanted, given = list_formulas.ranking(gold), list_formulas.ranking(predicted)
+        counted = set(given)
+        if self == ACCURACY:
+            wanted, counted = gold[:1], {predicted[0]}
+        elif self == NDCG:
+            counted = set(given[: len(gold)])
+        counted.intersection_update(wanted)
+        matched = [item for item in wanted if item in counted]
+        in_place = set(trace(matched, given)[0]) if self in (NDCG, PAIRWISE) else counted
+        return Explanation(
+            score,
+            status,
+            extracted=tuple(predicted),
+            matched=tuple(matched),
+            missed=tuple(item for item in wanted if item not in counted),
+            extra=tuple(item for item in given if item not in counted),
+            misordered=tuple(item for item in matched if item not in in_place),
+            details=precision_and_recall(len(matched), len(given), len(wanted)) if self == F1 else {},
+        )
+
+
+ACCURACY = ListMetric("accuracy", list_formulas.accuracy, list_arrays.accuracy)
+F1 = ListMetric("f1", list_formulas.f1, list_arrays.f1)
+SUBEM = ListMetric("subem", list_formulas.subem, list_arrays.subem, (*F1.switches, "subem"))
+PAIRWISE = ListMetric("pairwise", list_formulas.pairwise, list_arrays.pairwise, (*F1.switches, "pairwise"))
+NDCG = ListMetric("ndcg", list_formulas.ndcg, list_arrays.ndcg)

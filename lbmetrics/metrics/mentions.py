@@ -1,0 +1,104 @@
+"""LongBench v1's metrics that ask what share of the numbers or classes that a reply mentions is the gold."""
+
+from __future__ import annotations
+
+import re
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from lbmetrics.errors import brief
+from lbmetrics.metrics.base import NO_ANSWER, OK, Case, Explanation, Metric, Result
+from lbmetrics.profiles import Profile
+
+_DIGITS = re.compile(r"\d+")
+
+
+class _Mentions(Metric):
+    switches = ("references",)
+
+    @abstractmethod
+    def _mentions(self, case: Case) -> list[str]:
+        """The candidates that the reply names."""
+
+    @abstractmethod
+    def _share(self, mentions: list[str], answer: str) -> float: ...
+
+    def _wanted(self, answer: str) -> str:
+        return answer
+
+    def score(self, case: Case, profile: Profile) -> Result:
+        mentions = self._mentions(case)
+        if not mentions:
+            return 0.0, NO_ANSWER
+        score = 0.0
+        for answer in case.answers:
+            share = self._share(mentions, answer)
+            score = score + share if profile.references == "sum" else max(score, share)
+        return score, OK
+
+    def explain(self, case: Case, profile: Profile) -> Explanation:
+        mentions = self._mentions(case)
+        reference = max(case.answers, key=lambda answer: self._share(mentions, answer))
+        wanted = self._wanted(reference)
+        return Explanation(
+            *self.score(case, profile),
+            extracted=tuple(mentions),
+            matched=(wanted,) if wanted in mentions else (),
+            missed=() if wanted in mentions else (wanted,),
+            extra=tuple(mention for mention in mentions if mention != wanted),
+            reference=reference,
+        )
+
+
+@dataclass(frozen=True)
+class Count(_Mentions):
+    """The share of the reply's digit runs that equal the gold, as text."""
+
+    name = "count"
+
+    def _mentions(self, case: Case) -> list[str]:
+        return _DIGITS.findall(case.reply)
+
+    def _share(self, mentions: list[str], answer: str) -> float:
+        return mentions.count(self._wanted(answer)) / max(len(mentions), 1)
+
+
+@dataclass(frozen=True)
+class Retrieval(Count):
+    """The share of the reply's digit runs that equal the number of the gold's paragraph."""
+
+    label: str
+    name = "retrieval"
+
+    def gold_problem(self, answers: Sequence[str], classes: Sequence[str] | None) -> str | None:
+        for answer in answers:
+            if not self._wanted(answer):
+                return f"the gold {brief(answer)} names no paragraph. Write it as '{self.label}7'."
+        return None
+
+    def _wanted(self, answer: str) -> str:
+        found = re.search(rf"{self.label}(\d+)", answer)
+        return found[1] if found else ""
+
+
+@dataclass(frozen=True)
+class Classification(_Mentions):
+    """1 over the number of classes that the reply names, if the gold is among them."""
+
+    name = "class"
+
+    def gold_problem(self, answers: Sequence[str], classes: Sequence[str] | None) -> str | None:
+        return None if classes else "all_classes is missing. Give the list of class names from the dataset's row."
+
+    def _mentions(self, case: Case) -> list[str]:
+        return [name for name in case.classes or () if name in case.reply]
+
+    def _share(self, mentions: list[str], answer: str) -> float:
+        kept, index = list(mentions), 0
+        # Official quirk: parts of the gold are removed from the list while it is walked, so the next entry is skipped.
+        while index < len(kept):
+            if kept[index] != answer and kept[index] in answer:
+                kept.remove(kept[index])
+            index += 1
+        return 1 / len(kept) if answer in kept else 0.0

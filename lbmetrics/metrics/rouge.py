@@ -1,0 +1,109 @@
+"""ROUGE-L against the best of several references."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+from lbmetrics.metrics.base import (
+    OK,
+    ROUGE_NO_SENTENCE,
+    Case,
+    Cases,
+    Explanation,
+    Metric,
+    Result,
+    Results,
+    as_columns,
+    precision_and_recall,
+)
+from lbmetrics.metrics.rouge_variants import VARIANTS, Words
+from lbmetrics.profiles import Profile
+from lbmetrics.text.segmentation import segment, segment_many
+
+_ROWS_AT_ONCE = 64  # words take ten times the memory of their text
+
+_Pairs = list[tuple[Words, Words]]  # the prediction and the reference, for each reference
+
+
+@dataclass(frozen=True)
+class RougeL(Metric):
+    step_limit: int
+    """The first number of trace steps at which the official scorer runs out of stack. It depends on the caller."""
+    chinese: bool | None
+    """Whether to segment with jieba; `None` leaves it to each row's language."""
+    fails_whole: bool = False
+    """Official quirk of Pro: one failing reference makes the score 0. In v1 it only scores 0 itself."""
+
+    name = "rouge_l"
+    switches = ("rouge", "rouge_failure", "segment")
+    seconds_per_character = 2e-7
+
+    def score(self, case: Case, profile: Profile) -> Result:
+        return self._best(next(self._pairs([case], profile)), profile, alone=True)[0]
+
+    def score_many(self, cases: Cases, profile: Profile) -> Results:
+        keys = [(case.reply, tuple(case.answers), case.language) for case in cases]
+        distinct = list(dict.fromkeys(keys))
+        results: list[Result] = []
+        for start in range(0, len(distinct), _ROWS_AT_ONCE):
+            group = [Case(*key) for key in distinct[start : start + _ROWS_AT_ONCE]]
+            results += [self._best(pairs, profile, alone=False)[0] for pairs in self._pairs(group, profile)]
+        result_of = dict(zip(distinct, results, strict=True))
+        return as_columns([result_of[key] for key in keys])
+
+    def explain(self, case: Case, profile: Profile) -> Explanation:
+        pairs = next(self._pairs([case], profile))
+        (score, status), best = self._best(pairs, profile, alone=False)
+        predicted, reference = pairs[best]
+        common = VARIANTS[profile.rouge].common(predicted, reference) if score else ()
+        counted = set(common)
+        given, wanted = (dict.fromkeys(chain.from_iterable(side.sentences)) for side in pairs[best])
+        return Explanation(
+            score,
+            status,
+            extracted=(case.reply,),
+            matched=tuple(word for word in wanted if word in counted),
+            missed=tuple(word for word in wanted if word not in counted),
+            extra=tuple(word for word in given if word not in counted),
+            reference=case.answers[best],
+            details=precision_and_recall(len(common), len(predicted.counted), len(reference.counted)),
+        )
+
+    def _pairs(self, cases: Sequence[Case], profile: Profile) -> Iterator[_Pairs]:
+        """Read each distinct text once."""
+        variant = VARIANTS[profile.rouge]
+        to_space = [
+            variant.wants_spaced_chinese and (case.language == "Chinese" if self.chinese is None else self.chinese)
+            for case in cases
+        ]
+        tokens = segment_many(
+            text for case, wanted in zip(cases, to_space, strict=True) if wanted for text in (case.reply, *case.answers)
+        )
+        rows = []
+        for case, wanted in zip(cases, to_space, strict=True):
+            reply, *references = (" ".join(tokens[text]) if wanted else text for text in (case.reply, *case.answers))
+            replies = [reply] * len(references)
+            if wanted and profile.segment == "again":
+                for index in range(1, len(replies)):
+                    replies[index] = " ".join(segment(replies[index - 1]))
+            rows.append(list(zip(replies, references, strict=True)))
+        words = variant.read(text for row in rows for pair in row for text in pair)
+        return ([(words[reply], words[reference]) for reply, reference in row] for row in rows)
+
+    def _best(self, pairs: _Pairs, profile: Profile, *, alone: bool) -> tuple[Result, int]:
+        """The row's result, and the index of the reference that decided it."""
+        variant, repair = VARIANTS[profile.rouge], profile.rouge_failure == "repair"
+        score = variant.score_alone if alone else variant.score
+        results = [score(*pair, math.inf if repair else self.step_limit) for pair in pairs]
+        best = max(range(len(results)), key=lambda index: (results[index][0], results[index][1] == OK))
+        failures = [index for index, (_, status) in enumerate(results) if status != OK]
+        if repair or not failures:
+            return results[best], best
+        if self.fails_whole:
+            return results[failures[0]], failures[0]
+        # A reference that was too long might have been the best one, so the status tells of it.
+        statuses = (results[index][1] for index in failures if results[index][1] != ROUGE_NO_SENTENCE)
+        return (results[best][0], next(statuses, results[best][1])), best

@@ -1,0 +1,85 @@
+"""LongBench Pro's summary metric: half ROUGE-L, half the cosine of embeddings."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from lbmetrics.metrics.base import (
+    NO_ANSWER,
+    OUT_OF_RANGE,
+    Case,
+    Cases,
+    Explanation,
+    Metric,
+    Result,
+    Results,
+    as_columns,
+)
+from lbmetrics.metrics.rouge import RougeL
+from lbmetrics.profiles import Profile
+from lbmetrics.text.answer_lines import answer_area, clean
+from lbmetrics.text.tokens import is_chinese
+
+if TYPE_CHECKING:
+    from lbmetrics.embedding.embedder import Embedder
+
+_ROUGE = RougeL(step_limit=987, chinese=None, fails_whole=True)
+
+
+@dataclass(frozen=True)
+class Summary(Metric):
+    """Without an embedder, the score is ROUGE-L alone."""
+
+    embedder: Embedder | None = None
+
+    name = "summary"
+    switches = ("marker", "summary_text", *_ROUGE.switches)
+    seconds_per_character = _ROUGE.seconds_per_character
+
+    def score(self, case: Case, profile: Profile) -> Result:
+        case = _cleaned(case, profile)
+        return _blend(case, _ROUGE.score(case, profile), self._cosines([case], profile)[0])
+
+    def score_many(self, cases: Cases, profile: Profile) -> Results:
+        cleaned = [_cleaned(case, profile) for case in cases]
+        scores, statuses = _ROUGE.score_many(Cases(*zip(*cleaned, strict=True)), profile)
+        rouge = zip(scores.tolist(), statuses.tolist(), strict=True)
+        return as_columns(list(map(_blend, cleaned, rouge, self._cosines(cleaned, profile))))
+
+    def explain(self, case: Case, profile: Profile) -> Explanation:
+        case = _cleaned(case, profile)
+        rouge, cosine = _ROUGE.explain(case, profile), self._cosines([case], profile)[0]
+        score, status = _blend(case, (rouge.score, rouge.status), cosine)
+        details = {**rouge.details, "rouge_l": rouge.score, **({} if cosine is None else {"cosine": cosine})}
+        return replace(rouge, score=score, status=status, details=details)
+
+    def _cosines(self, cases: Sequence[Case], profile: Profile) -> list[float | None]:
+        """Each reply's best cosine with a reference; `None` with no embedder or nothing to embed."""
+        if self.embedder is None:
+            return [None] * len(cases)
+        skip_empty = profile.rouge_failure == "repair"
+        rows = [
+            [case.reply, *(answer for answer in case.answers if answer or not skip_empty)] if case.reply else []
+            for case in cases
+        ]
+        unit = self.embedder.unit_vectors(text for row in rows for text in row)
+        # Rounding can put the cosine of equal texts just above 1, which the official scorer counts as a failure.
+        return [max((min(float(unit[row[0]] @ unit[text]), 1.0) for text in row[1:]), default=None) for row in rows]
+
+
+def _cleaned(case: Case, profile: Profile) -> Case:
+    # Official quirk: the marker and whatever precedes it are part of the summary.
+    text = answer_area(case.reply, profile)[0] if profile.summary_text == "answer" else case.reply
+    language = case.language or ("Chinese" if is_chinese(case.answers) else "English")
+    return Case(clean(text), [clean(answer) for answer in case.answers], language)
+
+
+def _blend(case: Case, rouge: Result, cosine: float | None) -> Result:
+    if not case.reply:
+        return 0.0, NO_ANSWER
+    if cosine is None:
+        return rouge
+    score = 0.5 * cosine + 0.5 * rouge[0]
+    return (score, rouge[1]) if score >= 0 else (0.0, OUT_OF_RANGE)

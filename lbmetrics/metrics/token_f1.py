@@ -1,0 +1,114 @@
+"""LongBench v1's F1 on multisets of words, for English and for Chinese."""
+
+from __future__ import annotations
+
+import re
+import string
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain, count
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lbmetrics.metrics.base import (
+    OK,
+    Case,
+    Cases,
+    Explanation,
+    Metric,
+    Result,
+    Results,
+    f_measure,
+    precision_and_recall,
+)
+from lbmetrics.profiles import Profile
+from lbmetrics.text.segmentation import segment_many
+
+_FEWEST_ROWS_FOR_ARRAYS = 16
+_ARTICLE = re.compile(r"\b(?:a|an|the)\b")
+_ASCII_PUNCTUATION = string.punctuation.encode()
+# Official quirk: the list has 》 but not 《, which so counts as a word.
+_CHINESE_PUNCTUATION = (
+    "！？｡。＂＃＄％＆＇（）＊＋，－／：；＜＝＞＠［＼］＾＿｀｛｜｝～｟｠｢｣､、〃》「」『』【】〔〕〖〗〘〙〚〛〜〝〞〟〰〾〿–—‘’‛“”„‟…‧﹏"
+)
+_DELETED = {
+    "keep": str.maketrans("", "", string.punctuation + _CHINESE_PUNCTUATION),
+    "delete": str.maketrans("", "", string.punctuation + _CHINESE_PUNCTUATION + "《"),
+}
+
+
+def _english_words(text: str) -> list[str]:
+    # Deleting ASCII bytes from UTF-8 is safe, and several times faster than str.translate.
+    data = text.lower().encode("utf-8", "surrogatepass").translate(None, _ASCII_PUNCTUATION)
+    return _ARTICLE.sub(" ", data.decode("utf-8", "surrogatepass")).split()
+
+
+@dataclass(frozen=True)
+class TokenF1(Metric):
+    chinese: bool = False
+    name = "token_f1"
+    switches = ("title_mark",)
+
+    def score(self, case: Case, profile: Profile) -> Result:
+        words = self._words([case.reply, *case.answers], profile)
+        return max(_f1(words[case.reply], words[answer]) for answer in case.answers), OK
+
+    def score_many(self, cases: Cases, profile: Profile) -> Results:
+        if len(cases.replies) < _FEWEST_ROWS_FOR_ARRAYS:
+            return super().score_many(cases, profile)
+        references = list(chain.from_iterable(cases.answers))
+        words = self._words(chain(cases.replies, references), profile)
+        per_row = np.fromiter(map(len, cases.answers), np.intp, len(cases.answers))
+        rows = np.repeat(np.arange(len(per_row)), per_row)
+        scores = _f1_arrays([words[text] for text in cases.replies], [words[text] for text in references], rows)
+        return np.maximum.reduceat(scores, np.cumsum(per_row) - per_row), np.array([OK] * len(per_row), dtype=object)
+
+    def explain(self, case: Case, profile: Profile) -> Explanation:
+        words = self._words([case.reply, *case.answers], profile)
+        reference = max(case.answers, key=lambda answer: _f1(words[case.reply], words[answer]))
+        given, wanted = Counter(words[case.reply]), Counter(words[reference])
+        common = wanted & given
+        return Explanation(
+            *self.score(case, profile),
+            extracted=(case.reply,),
+            matched=tuple(common.elements()),
+            missed=tuple((wanted - given).elements()),
+            extra=tuple((given - wanted).elements()),
+            reference=reference,
+            details=precision_and_recall(common.total(), given.total(), wanted.total()),
+        )
+
+    def _words(self, texts: Iterable[str], profile: Profile) -> dict[str, list[str]]:
+        """The words of each distinct text."""
+        if not self.chinese:
+            return {text: _english_words(text) for text in set(texts)}
+        deleted = _DELETED[profile.title_mark]
+        # White space is always a token of its own, so splitting at it drops it and keeps the other tokens whole.
+        return {text: " ".join(tokens).lower().translate(deleted).split() for text, tokens in segment_many(texts).items()}
+
+
+def _f1(predicted: Sequence[str], gold: Sequence[str]) -> float:
+    return f_measure((Counter(predicted) & Counter(gold)).total(), len(predicted), len(gold))
+
+
+def _f1_arrays(
+    replies: Sequence[Sequence[str]], references: Sequence[Sequence[str]], rows: NDArray[np.intp]
+) -> NDArray[np.float64]:
+    """The F1 of each reference with the reply of its row."""
+    texts = [*replies, *references]
+    sizes = np.fromiter(map(len, texts), np.intp, len(texts))
+    base = int(sizes.sum()) + 1
+    first: dict[str, int] = {}
+    ids = np.fromiter(map(first.setdefault, chain.from_iterable(texts), count()), np.intp, base - 1)
+    keys, counts = np.unique(np.repeat(np.arange(len(texts)), sizes) * base + ids, return_counts=True)
+    split = np.searchsorted(keys, len(replies) * base)
+    reference, word = np.divmod(keys[split:] - len(replies) * base, base)
+    wanted = rows[reference] * base + word
+    found = np.searchsorted(keys, wanted)
+    shared = np.where(keys[found] == wanted, np.minimum(counts[found], counts[split:]), 0)
+    common = np.bincount(reference, shared, len(references))
+    precision, recall = common / np.maximum(sizes[rows], 1), common / np.maximum(sizes[len(replies) :], 1)
+    scores: NDArray[np.float64] = (2 * precision * recall) / np.where(common > 0, precision + recall, 1.0)
+    return scores
