@@ -1,0 +1,1 @@
+from lbmetrics.registry import *

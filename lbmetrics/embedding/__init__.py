@@ -1,0 +1,1 @@
+"""Embeddings, for the semantic half of T4."""

@@ -1,0 +1,1 @@
+"""Each benchmark's tasks, as a table of declarations."""
