@@ -1,0 +1,64 @@
+"""Joining predictions that carry only an id to the dataset that holds their gold."""
+
+from __future__ import annotations
+
+from lbmetrics.arguments import is_missing
+from lbmetrics.errors import InputError, brief
+from lbmetrics.notices import Notice, counted, some
+from lbmetrics.reading.fields import field_list, plan
+from lbmetrics.reading.layouts import Record
+from lbmetrics.reading.values import label
+
+_LONGEST_KEPT = 1000  # contexts and questions are not needed, and would fill the memory
+
+
+def record_id(record: Record) -> str:
+    names = plan(tuple(record))["id"]
+    if not names or (found := label(record[names[0]])) is None:
+        raise InputError(f"field id is missing or empty; the row has {field_list(record)}. Name it with --field id=NAME.")
+    return found
+
+
+class Join:
+    def __init__(self) -> None:
+        self._questions: dict[str, Record] = {}
+        self._matched: set[str] = set()
+        self._strangers: dict[str, None] = {}
+
+    def add_question(self, record: Record, task: str | None) -> None:
+        keys, question_id = plan(tuple(record)), record_id(record)
+        needed = {*keys["answer"], *keys["all_classes"]}
+        unwanted = {*keys["prediction"], *keys["bon_idx"], *keys["score"], *keys["judge"]}
+        question = {
+            name: value
+            for name, value in record.items()
+            if name in needed or not (name in unwanted or (isinstance(value, str) and len(value) > _LONGEST_KEPT))
+        }
+        if task and not keys["task"]:
+            question["dataset"] = task
+        known = self._questions.setdefault(question_id, question)
+        if any(repr(known.get(name)) != repr(question[name]) for name in keys["answer"]):
+            raise InputError(f"field id: {brief(question_id)} stands twice, with different gold. Make the ids unique.")
+
+    def complete(self, record: Record) -> Record | None:
+        """The prediction with its question's fields, or `None` if the dataset lacks its id."""
+        question_id = record_id(record)
+        if question_id not in self._questions:
+            self._strangers[question_id] = None
+            return None
+        self._matched.add(question_id)
+        question = self._questions[question_id]
+        # The gold is the dataset's, whatever the prediction's row calls an answer.
+        own_gold = plan(tuple(record))["answer"] if plan(tuple(question))["answer"] else ()
+        own = {name: value for name, value in record.items() if name not in own_gold}
+        return {**own, **question, **{name: value for name, value in own.items() if not is_missing(value)}}
+
+    def notices(self) -> list[Notice]:
+        found = []
+        if self._strangers:
+            ids = f"{counted(len(self._strangers), 'prediction id')} not in the dataset"
+            found.append(Notice("unmatched_predictions", f"{ids}, and not scored: {some(self._strangers)}."))
+        if unanswered := [key for key in self._questions if key not in self._matched]:
+            ids = f"{counted(len(unanswered), 'dataset id')} with no prediction"
+            found.append(Notice("unmatched_questions", f"{ids}, and not counted: {some(unanswered)}."))
+        return found
