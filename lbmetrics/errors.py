@@ -12,7 +12,7 @@ class InputError(ValueError):
 
 
 class ServiceError(RuntimeError):
-    """An embedding server or a judge failed, or gave a reply that cannot be read. It never stands for a wrong answer."""
+    """An embedding server or a judge failed, or its reply cannot be read. It never stands for a wrong answer."""
 
 
 def brief(value: object, width: int = 60) -> str:
@@ -38,4 +38,6 @@ def import_extra(module: str, package: str, purpose: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise InputError(f"{purpose} needs {package}, which did not load ({error}). Run: pip install {package}") from error
+        raise InputError(
+            f"{purpose} needs {package}, which did not load ({error}). Run: pip install {package}"
+        ) from error

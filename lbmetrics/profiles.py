@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from types import MappingProxyType
 from typing import Any
@@ -97,7 +97,10 @@ class Profile:
         {"first": "a blank line accepted as the line of code", "nonblank": "blank lines of code skipped"}
     )
     code_similarity: str = _switch(
-        {"difflib": "difflib's ratio for code (python-Levenshtein absent)", "levenshtein": "python-Levenshtein installed"}
+        {
+            "difflib": "difflib's ratio for code (python-Levenshtein absent)",
+            "levenshtein": "python-Levenshtein installed",
+        }
     )
     references: str = _switch(
         {
@@ -170,6 +173,12 @@ _REFUSALS = {
 }
 
 
+def check_switch_names(switches: Iterable[str]) -> None:
+    for name in switches:
+        if name not in SWITCHES:
+            raise InputError(f"Unknown switch {brief(name)}.{suggest(name, SWITCHES)} `lbmetrics profiles` lists them.")
+
+
 def get_profile(profile: str | Profile = "official", **switches: str | None) -> Profile:
     """A named profile, with any switches set on top of it. A switch given as `None` is left alone.
 
@@ -182,9 +191,7 @@ def get_profile(profile: str | Profile = "official", **switches: str | None) -> 
                 f"Unknown profile {brief(profile)}.{suggest(profile, PROFILES)} The profiles are {', '.join(PROFILES)}."
             )
         profile = PROFILES[profile]
-    for name in switches:
-        if name not in SWITCHES:
-            raise InputError(f"Unknown switch {brief(name)}.{suggest(name, SWITCHES)} `lbmetrics profiles` lists them.")
+    check_switch_names(switches)
     changes = {name: value for name, value in switches.items() if value is not None}
     return replace(profile, **changes) if changes else profile
 

@@ -53,7 +53,7 @@ def get_task(name: object) -> Task:
 
 
 def list_scorers(benchmark: str | None = None) -> tuple[str, ...]:
-    """The scorer names of `"pro"`, `"v1"`, `"v1e"`, `"mini"`, `"v2"` or `"custom"` (registered ones); by default all."""
+    """The scorer names of `"pro"`, `"v1"`, `"v1e"`, `"mini"`, `"v2"` or `"custom"` (your own); by default all."""
     if benchmark in v1.ROWS:
         return tuple(v1.ROWS[benchmark])
     if benchmark not in (None, "pro", "v2", "custom"):
@@ -75,7 +75,9 @@ def get_scorer(
     """
     task = get_task(name)
     benchmark = "v1e" if task.benchmark == "v1" and names_longbench_e(name) else task.benchmark
-    return make_scorer(task, profile_for(benchmark, profile, {"code_similarity": code_similarity, **switches}), embedder)
+    return make_scorer(
+        task, profile_for(benchmark, profile, {"code_similarity": code_similarity, **switches}), embedder
+    )
 
 
 def make_scorer(task: Task, profile: Profile, embedder: Any = None) -> Scorer:

@@ -101,7 +101,11 @@ def prepare(task: Task, profile: Profile, reply: str | None, answers: Sequence[s
     # Official quirk: v1 sends an empty prediction through its metric, and Pro does not.
     if reply is None or (not reply and task.benchmark != "v1"):
         return 0.0, EMPTY
-    if profile.dress == "strip" and isinstance(task.metric, ListMetric) and quotes_awkward_gold(reply, answers, profile):
+    if (
+        profile.dress == "strip"
+        and isinstance(task.metric, ListMetric)
+        and quotes_awkward_gold(reply, answers, profile)
+    ):
         return 1.0, OK
     if profile.reasoning == "drop" and (reply := drop_reasoning(reply)) is None:
         return 0.0, UNFINISHED_REASONING
@@ -156,7 +160,8 @@ def results(
     if settled and not isinstance(task.metric, ListMetric):  # list metrics lose more by the copying than they save
         live = [row for row in range(len(texts)) if row not in settled]
         scores, statuses = np.empty(len(texts)), np.empty(len(texts), dtype=object)
-        cases = Cases(*([column[row] for row in live] for column in (texts, answers, languages, classes)))
+        columns: tuple[Sequence[Any], ...] = (texts, answers, languages, classes)
+        cases = Cases(*([column[row] for row in live] for column in columns))
         scores[live], statuses[live] = task.metric.score_many(cases, profile)
     else:
         scores, statuses = task.metric.score_many(Cases(texts, answers, languages, classes), profile)

@@ -22,7 +22,8 @@ class Embedder:
 
     `model` is a function from a list of texts to their vectors, an object with such an `encode` method, or the name or
     folder of a sentence-transformers model (`"official"` is Qwen/Qwen3-Embedding-8B). `cache` is a folder that keeps
-    vectors between runs. `name` goes into signatures and keys the cache; a function or an object needs one to be cached.
+    vectors between runs. `name` goes into signatures and keys the cache; to be cached, a function or an object
+    needs one.
     """
 
     def __init__(
@@ -111,7 +112,9 @@ class Embedder:
 def _describe(model: Any) -> str:
     # A loaded sentence-transformers model knows where it came from.
     loaded_from = getattr(getattr(model, "model_card_data", None), "base_model", None)
-    return loaded_from if isinstance(loaded_from, str) else f"custom({getattr(model, '__name__', type(model).__name__)})"
+    return (
+        loaded_from if isinstance(loaded_from, str) else f"custom({getattr(model, '__name__', type(model).__name__)})"
+    )
 
 
 def as_embedder(embedder: Any) -> Embedder:

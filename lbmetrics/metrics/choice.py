@@ -33,23 +33,23 @@ class Choice(Metric):
     switches = ("choice",)
 
     def gold_problem(self, answers: Sequence[str], classes: Sequence[str] | None) -> str | None:
-        if all(letter in LETTERS for letter in _gold(answers)):
+        if all(letter in LETTERS for letter in gold_letters(answers)):
             return None
         return f"the gold {brief(answers)} is not a choice. Give one of the letters A to D."
 
     def score(self, case: Case, profile: Profile) -> Result:
         letter = _letter(case, profile)
-        return float(letter in _gold(case.answers)), OK if letter else NO_ANSWER
+        return float(letter in gold_letters(case.answers)), OK if letter else NO_ANSWER
 
     def explain(self, case: Case, profile: Profile) -> Explanation:
         score, status = self.score(case, profile)
         given = tuple(filter(None, [_letter(case, profile)]))
         if score:
             return Explanation(score, status, extracted=given, matched=given)
-        return Explanation(score, status, extracted=given, missed=_gold(case.answers), extra=given)
+        return Explanation(score, status, extracted=given, missed=gold_letters(case.answers), extra=given)
 
 
-def _gold(answers: Sequence[str]) -> tuple[str, ...]:
+def gold_letters(answers: Sequence[str]) -> tuple[str, ...]:
     return tuple(answer.strip().upper() for answer in answers)
 
 
@@ -62,7 +62,7 @@ def _letter(case: Case, profile: Profile) -> str | None:
         others = re.findall(_OTHER_FORMS, reply)
         return "".join(others[-1]).upper() if others else None
     if profile.choice == "anywhere":
-        for letter in _gold(case.answers):
+        for letter in gold_letters(case.answers):
             if f"{STATEMENT} ({letter})" in reply or f"{STATEMENT} {letter}" in reply:
                 return letter
     for form in _OFFICIAL_FORMS:

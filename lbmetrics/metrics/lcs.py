@@ -79,7 +79,8 @@ def traced_words(references: Sequence[Sequence[str]], predicted: Iterable[Sequen
     for sentence in predicted:
         if untaken.isdisjoint(sentence):
             continue
-        column, steps = full, []
+        column = full
+        steps: list[tuple[str, int]] = []
         for word in filter(masks.__contains__, sentence):  # the trace passes any other word without moving
             mask = masks[word]
             matches = column & mask

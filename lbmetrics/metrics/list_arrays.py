@@ -34,7 +34,7 @@ class _Side:
 
     def ranks(self) -> Integers:
         """Each item's rank among the distinct items of its row. It has a meaning where `is_last`."""
-        before = np.cumsum(self.is_last) - self.is_last
+        before: Integers = np.cumsum(self.is_last) - self.is_last
         return before - before[np.arange(len(before)) - self.positions]
 
 

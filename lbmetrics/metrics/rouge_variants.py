@@ -37,7 +37,9 @@ def _words_of(sentence: str) -> list[str]:
 
 def _smoothed_f(common: int, predicted: Words, reference: Words) -> float:
     precision, recall = common / len(predicted.counted), common / len(reference.counted)
-    return 2.0 * ((precision * recall) / (precision + recall + 1e-8))  # Official quirk: a perfect score is just under 1.
+    return 2.0 * (
+        (precision * recall) / (precision + recall + 1e-8)
+    )  # Official quirk: a perfect score is just under 1.
 
 
 class OfficialRouge:

@@ -30,9 +30,8 @@ _FEWEST_ROWS_FOR_ARRAYS = 16
 _ARTICLE = re.compile(r"\b(?:a|an|the)\b")
 _ASCII_PUNCTUATION = string.punctuation.encode()
 # Official quirk: the list has 》 but not 《, which so counts as a word.
-_CHINESE_PUNCTUATION = (
-    "！？｡。＂＃＄％＆＇（）＊＋，－／：；＜＝＞＠［＼］＾＿｀｛｜｝～｟｠｢｣､、〃》「」『』【】〔〕〖〗〘〙〚〛〜〝〞〟〰〾〿–—‘’‛“”„‟…‧﹏"
-)
+_CHINESE_PUNCTUATION = "！？｡。＂＃＄％＆＇（）＊＋，－／：；＜＝＞＠［＼］＾＿｀"
+    "｛｜｝～｟｠｢｣､、〃》「」『』【】〔〕〖〗〘〙〚〛〜〝〞〟〰〾〿–—‘’‛“”„‟…‧﹏"
 _DELETED = {
     "keep": str.maketrans("", "", string.punctuation + _CHINESE_PUNCTUATION),
     "delete": str.maketrans("", "", string.punctuation + _CHINESE_PUNCTUATION + "《"),
@@ -86,7 +85,9 @@ class TokenF1(Metric):
             return {text: _english_words(text) for text in set(texts)}
         deleted = _DELETED[profile.title_mark]
         # White space is always a token of its own, so splitting at it drops it and keeps the other tokens whole.
-        return {text: " ".join(tokens).lower().translate(deleted).split() for text, tokens in segment_many(texts).items()}
+        return {
+            text: " ".join(tokens).lower().translate(deleted).split() for text, tokens in segment_many(texts).items()
+        }
 
 
 def _f1(predicted: Sequence[str], gold: Sequence[str]) -> float:

@@ -48,7 +48,7 @@ class CellText:
             yield Notice(
                 "escaped_newlines_in_code",
                 f"{self._file}: backslash-n (\\n) is in {counted(self._escaped_code, 'code prediction')}, and no real "
-                "newline. Code is never unescaped, since \\n may be the code's own; export it as JSON Lines to be sure.",
+                "newline. Code is never unescaped, since \\n may be the code's own; export JSON Lines to be sure.",
             )
         if self._gold_of_lines:
             yield Notice(

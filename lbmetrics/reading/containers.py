@@ -18,7 +18,7 @@ from lbmetrics.reading.json_records import json_records
 from lbmetrics.reading.rows import NotPredictions, Records
 
 _OTHER_COMPRESSION = (b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh9", b"7z\xbc\xaf", GZIP_MAGIC)
-_JSON_START = re.compile(r'\s*(?:\{|\[\s*(?:[\[{\]]|\Z))')
+_JSON_START = re.compile(r"\s*(?:\{|\[\s*(?:[\[{\]]|\Z))")
 
 
 def file_records(
@@ -92,7 +92,9 @@ def _inspect_records(path: Path) -> Records:
         samples = log.read_eval_log_samples(str(path), all_samples_required=False, format="eval")
         yield from _numbered(sample.model_dump(mode="json", include=wanted) for sample in samples)
     except Exception as error:  # Inspect lets through whatever its ZIP, zstd and schema libraries raise
-        raise InputError(f"Inspect could not read it ({brief(error, 200)}). Check it with `inspect log dump`.") from None
+        raise InputError(
+            f"Inspect could not read it ({brief(error, 200)}). Check it with `inspect log dump`."
+        ) from None
 
 
 def memory_records(rows: Any) -> Records:

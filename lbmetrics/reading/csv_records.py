@@ -47,7 +47,9 @@ def csv_records(chunks: Iterator[str], text: Text, header_score: Callable[[list[
         except _csv().Error as error:
             if "field larger" in str(error):
                 raise limits.too_long(line) from None
-            cure = "A quote may be unclosed or the file cut off. Put such cells in quotes, and double the quotes in them."
+            cure = (
+                "A quote may be unclosed or the file cut off. Put such cells in quotes, and double the quotes in them."
+            )
             yield line, InputError(f"this is not valid CSV ({error}). {cure}")
             continue
         if cells is None:
@@ -57,7 +59,10 @@ def csv_records(chunks: Iterator[str], text: Text, header_score: Callable[[list[
             continue  # an empty row, or the header again where files were joined
         if len(cells) < len(names) or any(cell.strip() for cell in cells[len(names) :]):
             problem = f"the row has {len(cells)} cells and the header has {len(names)}"
-            yield line, InputError(f"{problem}. Quote cells that hold {delimiter!r} or a line break, or remove the row.")
+            yield (
+                line,
+                InputError(f"{problem}. Quote cells that hold {delimiter!r} or a line break, or remove the row."),
+            )
         else:
             yield line, text.damage(joined) or Cells(zip(names, cells, strict=False))
 

@@ -14,7 +14,9 @@ from lbmetrics.reading.file_names import DATA_SUFFIXES, NameHints, name_hints, r
 from lbmetrics.reading.rows import Catalogue
 
 _SUMMARY = re.compile(r"(?:result|metrics|summary|metadata|config)\.(?:json|txt)|.*_summary\.json|results_\d.*\.json")
-_BACKUP = re.compile(r"(?:^|[\s._-]+)(?:copy(?: of | \d+)?|backup|bak|old|orig)(?![a-z0-9])|[\s-]*副本|\s*\(\d+\)|~$", re.I)
+_BACKUP = re.compile(
+    r"(?:^|[\s._-]+)(?:copy(?: of | \d+)?|backup|bak|old|orig)(?![a-z0-9])|[\s-]*副本|\s*\(\d+\)|~$", re.I
+)
 _EVALUATION = re.compile(r"_evaluation(?![a-z])")
 _PRO_SHARD = re.compile(r"((?:non)?thinking_context-\w+_bon-\d+)_inference")
 
@@ -79,7 +81,9 @@ def _folder_files(folder: Path, depth: int = 0) -> list[Path]:
     inner = {child.name: _folder_files(child, depth + 1) for child in children if child.is_dir()}
     runs = {name: found for name, found in inner.items() if any(map(_is_data, found))}
     if len(runs) > 1:
-        raise InputError(f"{folder} holds several folders of data ({some(runs)}). Name the one to score, or its shards.")
+        raise InputError(
+            f"{folder} holds several folders of data ({some(runs)}). Name the one to score, or its shards."
+        )
     return next(iter(runs.values()), files)
 
 
@@ -88,7 +92,9 @@ class _Neighbours:
 
     def __init__(self, files: Sequence[DataFile], catalogue: Catalogue) -> None:
         self._catalogue, self._alone = catalogue, len(files) == 1 and files[0].named
-        usual = [file for file in files if not _BACKUP.search(file.path.name) and not _SUMMARY.fullmatch(file.path.name)]
+        usual = [
+            file for file in files if not _BACKUP.search(file.path.name) and not _SUMMARY.fullmatch(file.path.name)
+        ]
         self._originals = {(file.path.parent, file.path.name) for file in usual}
         self._folders = {file.path.parent for file in usual if not _EVALUATION.search(file.path.name)}
         self._datasets = {self._dataset(file) for file in usual if file.hints.is_plain}

@@ -89,7 +89,9 @@ def mapped(row: Record, original: Record, mapping: Mapping[str, str], *, require
             except LookupError:
                 continue
         if required and field not in values:
-            raise InputError(f"field {brief(path)} is missing; the row has {field_list(row)}. Correct --field {field}=.")
+            raise InputError(
+                f"field {brief(path)} is missing; the row has {field_list(row)}. Correct --field {field}=."
+            )
     # A column that was mapped no longer means what its own name says.
     return {**{key: value for key, value in row.items() if folded(key) not in taken}, **pinned(**values)}
 

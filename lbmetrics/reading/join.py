@@ -15,7 +15,9 @@ _LONGEST_KEPT = 1000  # contexts and questions are not needed, and would fill th
 def record_id(record: Record) -> str:
     names = plan(tuple(record))["id"]
     if not names or (found := label(record[names[0]])) is None:
-        raise InputError(f"field id is missing or empty; the row has {field_list(record)}. Name it with --field id=NAME.")
+        raise InputError(
+            f"field id is missing or empty; the row has {field_list(record)}. Name it with --field id=NAME."
+        )
     return found
 
 

@@ -154,7 +154,9 @@ class _Stream:
                 if not (may_go_on and self._grow()):
                     self._advance(max(error.pos, self._position))
                     problem = "the file is cut off" if may_go_on else "this is not valid JSON"
-                    raise InputError(f"line {self._line}: {problem} ({error.msg}). Mend it, or write it again.") from None
+                    raise InputError(
+                        f"line {self._line}: {problem} ({error.msg}). Mend it, or write it again."
+                    ) from None
             except RecursionError:
                 raise InputError(f"line {self._line}: {limits.too_deep()}") from None
             except ValueError:

@@ -11,7 +11,9 @@ from lbmetrics.errors import InputError, brief
 
 _QUOTED = r"""u?'[^'\\]*(?:\\.[^'\\]*)*'|u?"[^"\\]*(?:\\.[^"\\]*)*\""""
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
-_ITEM = re.compile(rf"\s*(?:(?:np|numpy)\.\w+\(({_QUOTED}|{_NUMBER})\)|({_QUOTED}|{_NUMBER}))(?:\s*,|(?=\s)|\Z)", re.DOTALL)
+_ITEM = re.compile(
+    rf"\s*(?:(?:np|numpy)\.\w+\(({_QUOTED}|{_NUMBER})\)|({_QUOTED}|{_NUMBER}))(?:\s*,|(?=\s)|\Z)", re.DOTALL
+)
 _ARRAY = re.compile(r"(?:np\.)?array\((\[.*\])(?:,\s*dtype=[^()]*)?\)", re.DOTALL)
 _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)", re.DOTALL)
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "\\": "\\", "'": "'", '"': '"'}

@@ -171,7 +171,9 @@ def _choose(record: Record, keys: Plan, field: str, benchmark: str) -> Any:
 
 def _missing(field: str, record: Record) -> str:
     join = ", or join the rows to their dataset with --dataset FILE" if field == "answer" else ""
-    return f"field {field} is missing or empty; the row has {field_list(record)}. Name it with --field {field}=NAME{join}."
+    return (
+        f"field {field} is missing or empty; the row has {field_list(record)}. Name it with --field {field}=NAME{join}."
+    )
 
 
 def _reply(record: Record, keys: Plan, task: KnownTask) -> str | None:

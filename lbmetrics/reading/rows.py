@@ -20,7 +20,7 @@ def place(file: str, line: int) -> str:
 
 
 class NotPredictions(InputError):
-    """A file holds something else. That is an error for a file that the user named, but not for one found in a folder."""
+    """A file holds something else. That is an error if the user named the file, but not if it was in a folder."""
 
 
 class KnownTask(Protocol):

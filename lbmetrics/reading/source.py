@@ -34,7 +34,7 @@ class Source:
     """Paths, an open binary file, or rows in memory. After a pass, `notices` and `skipped` tell what was left out."""
 
     def __init__(self, given: Any, options: ReadOptions, catalogue: Catalogue) -> None:
-        self._options, self._catalogue = options, catalogue
+        self.options, self._catalogue = options, catalogue
         self._mapping = fields.checked_mapping(options.fields)
         self._left_out: list[tuple[Path, str]] = []
         self._memory: Any = None
@@ -56,6 +56,13 @@ class Source:
             self._memory, self._described = given, "The input"
 
     @property
+    def paths(self) -> list[Path]:
+        """Every file that was given or found, whether it is scored or not."""
+        dataset = self.options.dataset
+        joined = Source(dataset, ReadOptions(), self._catalogue).paths if _is_path(dataset) else []
+        return [*(file.path for file in self.files), *(path for path, _ in self._left_out), *joined]
+
+    @property
     def total_bytes(self) -> int:
         return sum(file.path.stat().st_size for file in self.files if file.path.is_file())
 
@@ -67,7 +74,7 @@ class Source:
 
     def __iter__(self) -> Iterator[Row]:
         self.notices, self.skipped, self.bytes_done = [], [], 0
-        selection = Selection(self._options.where, self._catalogue) if self._options.where else None
+        selection = Selection(self.options.where, self._catalogue) if self.options.where else None
         join, left_out, read, kept = self._join(), list(self._left_out), 0, 0
         for file in self.files if self._memory is None else [None]:
             before = read
@@ -101,11 +108,11 @@ class Source:
                 yield from ((file, line, record) for line, record in records)
 
     def _join(self) -> Join | None:
-        if self._options.dataset is None:
+        if self.options.dataset is None:
             return None
         mapping = {field: path for field, path in self._mapping.items() if field != "prediction"}
-        join, options = Join(), ReadOptions(fields=mapping, encoding=self._options.encoding)
-        for file, line, record in Source(self._options.dataset, options, self._catalogue).records():
+        join, options = Join(), ReadOptions(fields=mapping, encoding=self.options.encoding)
+        for file, line, record in Source(self.options.dataset, options, self._catalogue).records():
             try:
                 question = fields.mapped(_as_record(record), record, mapping, required=False)
                 join.add_question(question, file.hints.task if file else None)
@@ -115,8 +122,8 @@ class Source:
 
     def _rows(self, file: DataFile | None, join: Join | None) -> Iterator[tuple[Row, Record]]:
         name, started = self._name(file), False
-        builder = RowBuilder(self._catalogue, file.hints if file else NameHints(), self._options.task)
-        cell_text = CellText(name, self._options.unescape_newlines)
+        builder = RowBuilder(self._catalogue, file.hints if file else NameHints(), self.options.task)
+        cell_text = CellText(name, self.options.unescape_newlines)
         with self._opened(file) as records:
             for line, original in records:
                 try:
@@ -124,9 +131,9 @@ class Source:
                 except InputError as error:
                     message = f"{place(name, line)}: {error}"
                     if isinstance(error, NotPredictions) and not started and not (file and file.hints.task):
-                        if not self._options.skip_bad_rows or (file and not file.named and len(self.files) > 1):
+                        if not self.options.skip_bad_rows or (file and not file.named and len(self.files) > 1):
                             raise _Foreign(message) from None
-                    elif not self._options.skip_bad_rows:
+                    elif not self.options.skip_bad_rows:
                         raise _Placed(f"{message} (--skip-bad-rows leaves such rows out.)") from None
                     self.skipped.append(message)
                     continue
@@ -160,7 +167,7 @@ class Source:
         with _named_errors(name or "The input"), self._stream(file) as stream:
             path = None if file is None or name == STDIN else file.path
             header_score = partial(fields.header_score, mapping=self._mapping)
-            yield file_records(self._chunks(stream), path, self._options.encoding, header_score)
+            yield file_records(self._chunks(stream), path, self.options.encoding, header_score)
 
     @contextmanager
     def _stream(self, file: DataFile | None) -> Iterator[IO[bytes]]:

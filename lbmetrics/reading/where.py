@@ -59,7 +59,9 @@ class Selection:
         self._conditions: dict[str, _Condition] = {}
         self._fields: set[str] = set()
         for text in conditions:
-            if not isinstance(text, str) or not (parts := re.fullmatch(r"\s*([^=!]+?)\s*(!=|==?)(.*)", text, re.DOTALL)):
+            if not isinstance(text, str) or not (
+                parts := re.fullmatch(r"\s*([^=!]+?)\s*(!=|==?)(.*)", text, re.DOTALL)
+            ):
                 raise InputError(f"Cannot select by {brief(text)}. Write FIELD=VALUE or FIELD!=VALUE.")
             name, operator, value = parts.groups()
             meaning = field_named(name) or folded(name)

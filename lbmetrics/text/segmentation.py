@@ -1,4 +1,4 @@
-"""Chinese word segmentation with exactly the tokens of `jieba.cut` (accurate mode, with the HMM), many texts at once."""
+"""Chinese segmentation with exactly the tokens of `jieba.cut` (accurate mode, with the HMM), many texts at once."""
 
 from __future__ import annotations
 

@@ -1,0 +1,172 @@
+"""Scoring a stream of rows a chunk at a time, here or on an executor, and keeping all but their text."""
+
+from __future__ import annotations
+
+import os
+import signal
+import zlib
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any
+
+from lbmetrics.metrics.base import EMPTY, NO_ANSWER, OK, Results, as_columns
+from lbmetrics.metrics.choice import LETTERS, gold_letters
+from lbmetrics.reading.rows import Row
+from lbmetrics.reports.table import COLUMNS, FINISHED_REASONING, NO_REASONING, UNFINISHED_REASONING, Table
+from lbmetrics.scorer import Scorer, results
+from lbmetrics.text.reasoning import drop_reasoning, holds_reasoning
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor, Future
+
+_CHUNK_ROWS, _CHUNK_CHARACTERS = 16_384, 8_000_000
+_SECONDS_A_JOB = 0.25
+_SECONDS_THAT_REPAY_A_POOL = 1.0  # each process loads jieba's dictionary, and may have to start Python
+_MOST_JOBS_IN_FLIGHT = 64
+_COPIED = ("repeat", "language", "difficulty", "context", "domain", "basis", "file", "line")
+
+_Columns = tuple[list[Any], list[Any], list[Any], list[Any]]
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def checksum(text: str | None) -> int:
+    return zlib.crc32((text or "").encode(errors="surrogatepass"))
+
+
+def _reasoning(reply: str | None) -> int:
+    if not reply or not holds_reasoning(reply):
+        return NO_REASONING
+    return UNFINISHED_REASONING if drop_reasoning(reply) is None else FINISHED_REASONING
+
+
+def _size(row: Row) -> int:
+    return len(row.reply or "") + sum(map(len, row.answers))
+
+
+def _chunks(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    chunk, size = [], 0
+    for row in rows:
+        chunk.append(row)
+        size += _size(row)
+        if size >= _CHUNK_CHARACTERS or len(chunk) >= _CHUNK_ROWS:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
+def _stored_result(row: Row) -> tuple[float, str]:
+    """The result of a v2 row that has no response."""
+    if row.basis == "judge":
+        return row.stored or 0.0, OK
+    if row.basis == "error":
+        return 0.0, EMPTY
+    has_letter = row.reply in LETTERS
+    return float(row.reply in gold_letters(row.answers)), OK if has_letter else NO_ANSWER
+
+
+def _ignore_interrupts() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which stops the pool
+
+
+class TableBuilder:
+    """`jobs=None` starts processes once the work has proved long enough to repay them."""
+
+    def __init__(self, scorer_of: Callable[[str], Scorer], jobs: int | None, executor: Executor | None) -> None:
+        self._scorer_of, self._jobs, self._executor = scorer_of, jobs, executor
+        self._own_pool = ExitStack()
+        self._shares_everything = executor is not None
+        self._seconds_seen = 0.0
+        self._columns: dict[str, list[Any]] = {name: [] for name in COLUMNS}
+        self._shared: dict[Any, Any] = {}
+        self._pending: deque[tuple[list[int], Future[Results]]] = deque()
+
+    def build(self, rows: Iterable[Row], progress: Callable[[int], None] | None = None) -> Table:
+        with self._own_pool:
+            try:
+                for chunk in _chunks(rows):
+                    self._add(chunk)
+                    if progress:
+                        progress(len(self._columns["task"]))
+                self._collect(0)
+            finally:
+                for _, future in self._pending:
+                    future.cancel()
+        return Table(**{name: tuple(self._columns.pop(name)) for name in COLUMNS})
+
+    def _add(self, chunk: list[Row]) -> None:
+        first = len(self._columns["task"])
+        self._describe(chunk)
+        by_task: dict[str, list[int]] = {}
+        for index, row in enumerate(chunk):
+            if row.basis == "reply":
+                by_task.setdefault(row.task.name, []).append(index)
+            else:
+                self._store([first + index], as_columns([_stored_result(row)]))
+        costs = {name: self._seconds(name, [chunk[index] for index in rows]) for name, rows in by_task.items()}
+        self._consider_pool(sum(costs.values()))
+        for name in sorted(by_task, key=costs.__getitem__, reverse=True):
+            scorer, indices = self._scorer_of(name), by_task[name]
+            elsewhere = self._executor if costs[name] or (self._shares_everything and _can_travel(scorer)) else None
+            parts = min(int(costs[name] / _SECONDS_A_JOB) + 1, len(indices)) if elsewhere else 1
+            for part in (indices[offset::parts] for offset in range(parts)):
+                positions, columns = [first + index for index in part], _columns([chunk[index] for index in part])
+                if elsewhere:
+                    self._pending.append((positions, elsewhere.submit(results, scorer, *columns)))
+                    self._collect(_MOST_JOBS_IN_FLIGHT)
+                else:
+                    self._store(positions, results(scorer, *columns))
+        # Text waits in the executor's queue, so at most the last chunk's may stay there.
+        self._collect(sum(positions[0] >= first for positions, _ in self._pending))
+
+    def _seconds(self, name: str, rows: Sequence[Row]) -> float:
+        scorer = self._scorer_of(name)
+        rate = scorer._task.metric.seconds_per_character
+        return rate * sum(map(_size, rows)) if rate and _can_travel(scorer) else 0.0
+
+    def _consider_pool(self, seconds: float) -> None:
+        self._seconds_seen += seconds
+        jobs = self._jobs or (available_cores() if self._seconds_seen > _SECONDS_THAT_REPAY_A_POOL else 1)
+        if self._executor is None and jobs > 1 and seconds:
+            from concurrent.futures import ProcessPoolExecutor
+
+            jobs = self._jobs or min(jobs, int(self._seconds_seen / _SECONDS_A_JOB) + 1)
+            self._executor = self._own_pool.enter_context(ProcessPoolExecutor(jobs, initializer=_ignore_interrupts))
+
+    def _describe(self, chunk: list[Row]) -> None:
+        columns, shared = self._columns, self._shared.setdefault
+        for name in _COPIED:
+            columns[name] += map(attrgetter(name), chunk)
+        for name in ("id", "length"):  # repeats share one object, which saves memory
+            columns[name] += [shared(value, value) for value in map(attrgetter(name), chunk)]
+        columns["task"] += [row.task.name for row in chunk]
+        columns["group"] += [row.task.group for row in chunk]
+        columns["reasoning"] += [_reasoning(row.reply) for row in chunk]
+        columns["gold"] += [checksum("\0".join(row.answers)) for row in chunk]
+        columns["reply"] += [checksum(row.reply) for row in chunk]
+        columns["score"] += [None] * len(chunk)
+        columns["status"] += [None] * len(chunk)
+
+    def _collect(self, keep: int) -> None:
+        while len(self._pending) > keep:
+            positions, future = self._pending.popleft()
+            self._store(positions, future.result())
+
+    def _store(self, positions: Sequence[int], found: Results) -> None:
+        scores, statuses = self._columns["score"], self._columns["status"]
+        for position, score, status in zip(positions, found[0].tolist(), found[1].tolist(), strict=True):
+            scores[position], statuses[position] = score, status
+
+
+def _columns(rows: Sequence[Row]) -> _Columns:
+    return [r.reply for r in rows], [r.answers for r in rows], [r.language for r in rows], [r.classes for r in rows]
+
+
+def _can_travel(scorer: Scorer) -> bool:
+    """An embedder stays with its model and its cache, and a user's function may not pickle."""
+    return scorer.metric != "custom" and getattr(scorer._task.metric, "embedder", None) is None

@@ -1,0 +1,1 @@
+"""Uncertainty: intervals, paired tests and the analyses built on them."""

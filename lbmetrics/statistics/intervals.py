@@ -1,0 +1,92 @@
+"""95% intervals by a seeded bootstrap over questions, stratified as the benchmark averages."""
+
+from __future__ import annotations
+
+import math
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lbmetrics.reports.figures import Average, Figure, Stratum
+
+RESAMPLES = 2000
+_Z = 1.959963984540054
+_LARGEST_RESAMPLED = 2000  # with more questions than this, the bootstrap's distribution is the normal one
+
+
+def variance_and_freedom(strata: Sequence[Stratum]) -> tuple[float, float]:
+    """The variance of a weighted sum of means, and its degrees of freedom (Welch and Satterthwaite)."""
+    sized = [part for part in strata if len(part.values) > 1 and np.ptp(part.values) > 0]
+    parts = [part.weight**2 * float(np.sort(part.values).var(ddof=1)) / len(part.values) for part in sized]
+    if not (variance := math.fsum(parts)):
+        return 0.0, math.inf
+    return variance, 1 / math.fsum(
+        (v / variance) ** 2 / (len(part.values) - 1) for v, part in zip(parts, sized, strict=True)
+    )
+
+
+def t_quantile(freedom: float) -> float:
+    """Student's 97.5% point, by Fisher's expansion, which spares a report the import of SciPy."""
+    z = _Z
+    terms = (
+        (z**3 + z) / 4,
+        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
+        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
+        (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
+    )
+    return z + sum(term / freedom**power for power, term in enumerate(terms, 1))
+
+
+class Bootstrap:
+    """The result depends on the seed and on each stratum's name and values, and not on the order of rows."""
+
+    def __init__(self, seed: int) -> None:
+        self._seed = seed
+        self._deviations: dict[tuple[str, bytes], NDArray[np.float64]] = {}
+
+    def interval(self, strata: Sequence[Stratum], estimate: float) -> tuple[float, float]:
+        """A percentile interval, widened for small samples as Student's interval is."""
+        deviations = np.sort(sum((part.weight * self._resampled(part) for part in strata), np.zeros(RESAMPLES)))
+        tail = RESAMPLES // 40
+        widening = t_quantile(variance_and_freedom(strata)[1]) / _Z
+        low, high = min(deviations[tail - 1], 0.0), max(deviations[-tail], 0.0)
+        return estimate + widening * float(low), estimate + widening * float(high)
+
+    def _resampled(self, stratum: Stratum) -> NDArray[np.float64]:
+        """How far the mean of each resample falls from the sample's own."""
+        values, size = np.sort(stratum.values), len(stratum.values)
+        key = (stratum.name, values.tobytes())
+        if values[0] == values[-1]:
+            return np.zeros(RESAMPLES)
+        if key not in self._deviations:
+            random = np.random.default_rng([self._seed, zlib.crc32(stratum.name.encode(errors="replace"))])
+            values -= values.mean()
+            if size > _LARGEST_RESAMPLED:
+                from scipy.special import ndtri
+
+                means = random.permutation(ndtri((np.arange(RESAMPLES) + 0.5) / RESAMPLES)) * values.std() / size**0.5
+            else:
+                blocks = (random.integers(size, size=(RESAMPLES // 20, size), dtype=np.uint32) for _ in range(20))
+                means = np.concatenate([values.take(block).mean(axis=1) for block in blocks])
+            self._deviations[key] = means * math.sqrt(size / (size - 1))
+        return self._deviations[key]
+
+
+def figures(averages: Iterable[Average], seed: int) -> Iterator[Figure]:
+    bootstrap = Bootstrap(seed)
+    for average in averages:
+        score, size = average.score, average.questions
+        low = high = None
+        if score is not None and size > 1:
+            low, high = bootstrap.interval(average.strata, score)
+            if low == high:
+                # Equal scores give a bootstrap nothing to vary. Up to this share of questions could still be unlike
+                # them (Clopper and Pearson's bound for none seen in `size`).
+                unseen = 1 - 0.025 ** (1 / size)
+                low, high = score * (1 - unseen), score + unseen * (1 - score)
+            low, high = max(low, 0.0), max(min(high, 1.0), score)
+        yield Figure(
+            average.breakdown, average.name, score, low, high, size, average.rows, average.partial, average.percent
+        )
