@@ -1,0 +1,101 @@
+"""The options that several commands share, and the keywords that they become."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from lbmetrics.embedding.embedder import Embedder
+from lbmetrics.errors import InputError
+from lbmetrics.profiles import PROFILES, SWITCHES, check_switch_names
+from lbmetrics.rendering.tables import FORMATS
+from lbmetrics.reports.settings import BENCHMARKS
+
+READING = ("benchmark", "where", "task", "dataset", "encoding", "skip_bad_rows", "unescape_newlines")
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals or not name.strip():
+        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE")
+    return name.strip(), value.strip()
+
+
+def _edges(text: str) -> list[int]:
+    try:
+        return [int(edge.strip().lower().replace("k", "000")) for edge in text.split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a list such as 4000,8000") from None
+
+
+def add_format(parser: argparse.ArgumentParser, *more: str) -> None:
+    parser.add_argument("--format", choices=(*FORMATS, *more), default="table", help="what to print (default: table)")
+
+
+def add_embedder(parser: Any, purpose: str) -> None:
+    add = parser.add_argument
+    add("--embedder", metavar="NAME", help=f"a sentence-transformers model or folder {purpose}")
+    add("--embedding-cache", metavar="FOLDER", help="keep embeddings here between runs")
+
+
+def add_scoring(parser: argparse.ArgumentParser) -> None:
+    scoring = parser.add_argument_group("scoring")
+    add = scoring.add_argument
+    add("--benchmark", choices=BENCHMARKS, help="by default, recognised from the rows")
+    add("--profile", metavar="NAME", help=f"{', '.join(PROFILES)} (default: the benchmark's official scorer)")
+    add("--set", type=_assignment, action="append", default=[], metavar="SWITCH=VALUE", help="see `lbmetrics profiles`")
+    add("--code-similarity", choices=SWITCHES["code_similarity"], help="short for --set code_similarity=...")
+    add("--length-edges", type=_edges, metavar="N,N", help="LongBench-E's buckets (default: 4000,8000)")
+    add_embedder(scoring, "for T4; `official` is Qwen/Qwen3-Embedding-8B")
+    add = parser.add_argument_group("reading").add_argument
+    add("--where", action="append", default=[], metavar="FIELD=VALUE", help="keep only these rows; != works too")
+    add(
+        "--field",
+        type=_assignment,
+        action="append",
+        default=[],
+        metavar="NAME=PATH",
+        help="as in prediction=output.text",
+    )
+    add("--task", metavar="NAME", help="the task of rows that name none")
+    add("--dataset", metavar="PATH", help="join rows by id to this file or folder, which holds the gold")
+    add("--encoding", help="by default UTF-8, UTF-16 or GB18030, as found")
+    add("--skip-bad-rows", action="store_true", help="count broken rows and go on")
+    add("--unescape-newlines", action="store_true", help="read backslash-n in CSV predictions as a newline")
+
+
+def add_work(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--jobs", type=int, metavar="N", help="processes (default: the cores, when the work repays it)")
+    parser.add_argument("--seed", type=int, default=0, help="for the intervals (default: 0)")
+
+
+def embedder(arguments: argparse.Namespace) -> Embedder | None:
+    if arguments.embedder is None:
+        if arguments.embedding_cache:
+            raise InputError("--embedding-cache needs a model. Pass --embedder NAME too.")
+        return None
+    return Embedder(arguments.embedder, cache=arguments.embedding_cache)
+
+
+def scoring_keywords(arguments: argparse.Namespace) -> dict[str, Any]:
+    switches = {"code_similarity": arguments.code_similarity}
+    switches.update((name.replace("-", "_"), value) for name, value in arguments.set)
+    check_switch_names(switches)
+    return {
+        **{name: getattr(arguments, name) for name in (*READING, "profile", "length_edges")},
+        **switches,
+        "fields": dict(arguments.field),
+        "embedder": embedder(arguments),
+    }
+
+
+def rereadable(paths: Sequence[str]) -> Any:
+    """The paths or, for work that reads its rows twice, standard input held in memory."""
+    if list(paths) != ["-"]:
+        return paths
+    held = io.BytesIO(sys.stdin.buffer.read())
+    held.name = "standard input"
+    return held

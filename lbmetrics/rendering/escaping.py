@@ -1,0 +1,37 @@
+"""Keeping users' text from acting as markup, a formula or a terminal command."""
+
+from __future__ import annotations
+
+import re
+
+_UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_LATEX = {
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}"},
+}
+
+
+def visible(text: str) -> str:
+    """Control characters, line breaks, direction overrides and lone surrogates as their backslash escapes."""
+    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def csv_text(text: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    text = visible(text)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|^[#=]|^[-+](?= )", r"\\\g<0>", visible(text))
+
+
+def latex_text(text: str) -> str:
+    """pdfLaTeX stops at characters beyond Latin-1, so those are written as their code points."""
+    return "".join(
+        _LATEX.get(character, character)
+        if character < "\x7f" or ("\xc0" <= character <= "\xff" and character not in "ÐÞðþ")
+        else f"\\lbchar{{{ord(character):04X}}}"
+        for character in visible(text)
+    )
