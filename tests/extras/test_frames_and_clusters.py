@@ -1,0 +1,73 @@
+"""Real pandas, Polars, Arrow, Hugging Face datasets and Ray."""
+
+import gzip
+
+import pytest
+from support import EXAMPLE, needs, read_lines
+
+import lbmetrics as lb
+
+pd, pl, pa, pq, datasets = map(needs, ("pandas", "polars", "pyarrow", "pyarrow.parquet", "datasets"))
+ROWS = read_lines(EXAMPLE)
+ROWS[4]["prediction"] = None
+EXPECTED = lb.evaluate(ROWS)
+TABLE = pa.Table.from_pylist(ROWS)
+FRAMES = {
+    "pandas": lambda: pd.DataFrame(ROWS),
+    "pandas from Arrow": TABLE.to_pandas,
+    "pandas on Arrow": lambda: TABLE.to_pandas(types_mapper=pd.ArrowDtype),
+    "Polars": lambda: pl.DataFrame(ROWS),
+    "Arrow": lambda: TABLE,
+    "datasets": lambda: datasets.Dataset.from_list(ROWS),
+}
+
+
+@pytest.mark.parametrize("kind", FRAMES)
+def test_frames_and_their_columns(kind):
+    frame, scorer = FRAMES[kind](), lb.get_scorer("T4.1")
+    assert lb.evaluate(frame) == EXPECTED
+    assert lb.score_columns(frame)["score"].tolist() == EXPECTED.scores.tolist()
+    expected = [scorer(row["prediction"], row["answer"], row["language"]) for row in ROWS]
+    assert scorer.batch(frame["prediction"], frame["answer"], frame["language"]).tolist() == expected
+
+
+def test_files_that_pandas_writes(tmp_path):
+    frame, path = TABLE.to_pandas(), tmp_path / "run"
+    frame.to_parquet(path)
+    data = path.read_bytes()
+    assert lb.evaluate(path) == EXPECTED
+    path.write_bytes(gzip.compress(data))
+    assert lb.evaluate(path) == EXPECTED
+    path.write_bytes(data[:-20])
+    with pytest.raises(lb.InputError, match="Parquet"):
+        lb.evaluate(path)
+    frame.to_csv(path)  # gold as NumPy reprs
+    assert lb.evaluate(path) == EXPECTED
+    for orient in ("columns", "index", "records", "split", "table"):
+        frame.to_json(path, orient=orient)
+        assert lb.evaluate(path) == EXPECTED
+
+
+def test_a_report_as_a_frame():
+    assert EXPECTED.to_pandas().iloc[0]["score"] == EXPECTED.overall
+
+
+def test_datasets_map():
+    mapped = datasets.Dataset.from_list(ROWS).map(lb.score_columns, batched=True, batch_size=16, num_proc=2)
+    assert list(mapped["score"]) == EXPECTED.scores.tolist()
+    assert list(mapped["status"]) == [row["status"] for row in EXPECTED.rows()]
+
+
+def test_ray_map_batches(monkeypatch):
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    ray = needs("ray")
+    ray.init(
+        address="local", num_cpus=2, include_dashboard=False, _node_ip_address="127.0.0.1", object_store_memory=2**28
+    )
+    try:
+        scored = ray.data.from_items(ROWS).map_batches(lambda batch: {**batch, **lb.score_columns(batch)}).take_all()
+        bare = ray.data.from_items(ROWS).map_batches(lb.score_columns, fn_kwargs={"profile": "robust"}).take_all()
+    finally:
+        ray.shutdown()
+    assert {row["id"]: row["score"] for row in scored} == {row["id"]: row["score"] for row in EXPECTED.rows()}
+    assert sorted(row["score"] for row in bare) == sorted(lb.evaluate(ROWS, "robust").scores)
