@@ -30,8 +30,10 @@ _FEWEST_ROWS_FOR_ARRAYS = 16
 _ARTICLE = re.compile(r"\b(?:a|an|the)\b")
 _ASCII_PUNCTUATION = string.punctuation.encode()
 # Official quirk: the list has 》 but not 《, which so counts as a word.
-_CHINESE_PUNCTUATION = "！？｡。＂＃＄％＆＇（）＊＋，－／：；＜＝＞＠［＼］＾＿｀"
+_CHINESE_PUNCTUATION = (
+    "！？｡。＂＃＄％＆＇（）＊＋，－／：；＜＝＞＠［＼］＾＿｀"
     "｛｜｝～｟｠｢｣､、〃》「」『』【】〔〕〖〗〘〙〚〛〜〝〞〟〰〾〿–—‘’‛“”„‟…‧﹏"
+)
 _DELETED = {
     "keep": str.maketrans("", "", string.punctuation + _CHINESE_PUNCTUATION),
     "delete": str.maketrans("", "", string.punctuation + _CHINESE_PUNCTUATION + "《"),
