@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lbmetrics.embedding.sentence_model import LeftPadded, SentenceModel
 from lbmetrics.errors import InputError, brief
 
 Vector = NDArray[np.float32]
+Group = tuple[str, ...]
+"""Texts that the official scorer embeds in one call: a prediction, or a row's references."""
 
 _REMEMBERED_BYTES = 128 * 2**20  # a training loop never stops bringing new texts
 
@@ -30,8 +34,6 @@ class Embedder:
         self, model: Any, *, name: str | None = None, cache: str | os.PathLike[str] | None = None, batch_size: int = 32
     ) -> None:
         if isinstance(model, str | os.PathLike):
-            from lbmetrics.embedding.sentence_model import SentenceModel
-
             model = SentenceModel(os.fspath(model))
         if not hasattr(model, "encode") and not callable(model):
             raise InputError(f"The embedder is {brief(model)}. Give a model name, a function or an object with encode.")
@@ -41,6 +43,10 @@ class Embedder:
         if cache is not None and self._cache_key is None:
             raise InputError("A cache is keyed by the model's name, and this embedder has none. Pass name=.")
         self.name: str = name or getattr(model, "signature_name", None) or _describe(model)
+        if getattr(getattr(model, "tokenizer", None), "padding_side", "") == "left" and hasattr(
+            model, "max_seq_length"
+        ):
+            model = LeftPadded(model)
         self._model, self._cache, self._batch_size = model, cache, batch_size
         self._remembered: dict[str, Vector] = {}
         self._lock = threading.Lock()
@@ -54,17 +60,29 @@ class Embedder:
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state, _lock=threading.Lock())
 
-    def unit_vectors(self, texts: Iterable[str]) -> dict[str, NDArray[np.float64]]:
-        """Each distinct text's embedding, scaled to length 1. A zero vector stays zero."""
-        wanted = list(dict.fromkeys(texts))
+    def _unit_vectors(self, groups: Iterable[Group]) -> dict[Group, NDArray[np.float64]]:
+        """For each group, its texts' embeddings scaled to length 1. A zero vector stays zero."""
+        keyed = {group: self._keyed(group) for group in dict.fromkeys(groups)}
         with self._lock:  # fast tokenizers are not safe in threads
-            vectors = {text: self._remembered.pop(text) for text in wanted if text in self._remembered}
-            vectors.update(self._fetch([text for text in wanted if text not in vectors]))
+            wanted = {key for texts in keyed.values() for key in texts}
+            vectors = {key: self._remembered.pop(key) for key in wanted if key in self._remembered}
+            vectors.update(self._fetch([texts for texts in keyed.values() if texts.keys() - vectors.keys()], vectors))
             if len({len(vector) for vector in vectors.values()}) > 1:
                 raise InputError(f"{self.name} gave vectors of different sizes. Give each model a name of its own.")
             self._remember(vectors)
-        wide = {text: vector.astype(np.float64) for text, vector in vectors.items()}
-        return {text: vector / (np.linalg.norm(vector) or 1.0) for text, vector in wide.items()}
+        found = {}
+        for group, texts in keyed.items():
+            matrix = np.array([vectors[key] for key in texts], dtype=np.float64)
+            lengths = np.linalg.norm(matrix, axis=1, keepdims=True)
+            found[group] = matrix / np.where(lengths, lengths, 1.0)
+        return found
+
+    def _keyed(self, group: Group) -> dict[str, str]:
+        """A group's texts by their keys in the caches."""
+        company = repr(sorted(set(group))) if isinstance(self._model, LeftPadded) and len(set(group)) > 1 else ""
+        prefix = company and hashlib.sha256(company.encode()).hexdigest() + "\0"
+        # Tokenizers and servers refuse lone surrogates.
+        return {prefix + text: text.encode(errors="replace").decode() for text in group}
 
     def _remember(self, vectors: dict[str, Vector]) -> None:
         self._remembered.update(vectors)
@@ -74,27 +92,29 @@ class Embedder:
             for text in list(self._remembered)[:excess]:  # the least recently used
                 del self._remembered[text]
 
-    def _fetch(self, texts: list[str]) -> dict[str, Vector]:
-        if self._cache is None or not texts:
-            return self._embed(texts, lambda batch: None)
+    def _fetch(self, groups: list[dict[str, str]], known: Mapping[str, Vector]) -> dict[str, Vector]:
+        if self._cache is None or not groups:
+            return dict(entry for batch in self._embed(groups, known) for entry in batch.items())
         from lbmetrics.embedding.cache import open_cache
 
         with open_cache(self._cache, str(self._cache_key)) as cache:
-            vectors = cache.get(texts)
-            return vectors | self._embed([text for text in texts if text not in vectors], cache.put)
+            vectors = cache.get(key for texts in groups for key in texts)
+            for batch in self._embed(groups, {**known, **vectors}):
+                cache.put(batch)  # at once, so that an interrupted run keeps its work
+                vectors.update(batch)
+            return vectors
 
-    def _embed(self, texts: list[str], on_batch: Callable[[dict[str, Vector]], None]) -> dict[str, Vector]:
+    def _embed(self, groups: list[dict[str, str]], known: Mapping[str, Vector]) -> Iterator[dict[str, Vector]]:
+        groups = [texts for texts in groups if texts.keys() - known.keys()]
+        if isinstance(self._model, LeftPadded):
+            batches = list(self._model.batches(groups, self._batch_size))
+        else:
+            new = {key: text for texts in groups for key, text in texts.items() if key not in known}
+            entries = sorted(new.items(), key=lambda entry: len(entry[1]))  # like lengths need less padding
+            batches = [dict(entries[at : at + self._batch_size]) for at in range(0, len(entries), self._batch_size)]
         encode = getattr(self._model, "encode", self._model)
-        texts = sorted(texts, key=len)  # texts of a like length need less padding
-        vectors: dict[str, Vector] = {}
-        for start in range(0, len(texts), self._batch_size):
-            batch = texts[start : start + self._batch_size]
-            # Tokenizers and servers refuse lone surrogates.
-            output = encode([text.encode(errors="replace").decode() for text in batch])
-            embedded = dict(zip(batch, self._checked(output, len(batch)), strict=True))
-            on_batch(embedded)
-            vectors.update(embedded)
-        return vectors
+        for batch in batches:
+            yield dict(zip(batch, self._checked(encode(list(batch.values())), len(batch)), strict=True))
 
     def _checked(self, output: Any, size: int) -> Vector:
         cure = "An embedder must give one finite vector for each text."

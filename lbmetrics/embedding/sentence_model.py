@@ -1,9 +1,10 @@
-"""A sentence-transformers model by name or folder, loaded when first needed."""
+"""sentence-transformers models, run as LongBench Pro runs its embedder: padded on the left, and with no prompt."""
 
 from __future__ import annotations
 
 import functools
 import hashlib
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,40 @@ from lbmetrics.errors import InputError, import_extra
 OFFICIAL_MODEL = "Qwen/Qwen3-Embedding-8B"
 
 
-class SentenceModel:
+class LeftPadded:
+    """A sentence-transformers model that pads on the left, as the benchmark sets its embedder up.
+
+    Official quirk: a prediction is embedded alone, and a row's references together. With absolute positions (BERT's)
+    the padding changes the vector, so only groups of one width share a batch, where each is padded as if alone.
+    """
+
+    def __init__(self, model: Any) -> None:
+        self._model = model
+
+    def loaded(self) -> Any:
+        return self._model
+
+    def batches(self, groups: Iterable[dict[str, str]], size: int) -> Iterator[dict[str, str]]:
+        by_width: dict[int, dict[str, str]] = {}
+        for texts in groups:
+            model = self.loaded()
+            tokens = model.tokenizer(list(texts.values()), truncation=True, max_length=model.max_seq_length)
+            width = max(map(len, tokens["input_ids"]))
+            if width in by_width and len(by_width[width]) + len(texts) > size:
+                yield by_width.pop(width)
+            by_width.setdefault(width, {}).update(texts)
+        yield from by_width.values()
+
+    def encode(self, texts: list[str]) -> Any:
+        return self.loaded().encode(texts, batch_size=len(texts), show_progress_bar=False)
+
+
+class SentenceModel(LeftPadded):
+    """One by name or folder, loaded when first needed."""
+
     def __init__(self, name: str) -> None:
+        super().__init__(None)
         self._source = self.signature_name = self.cache_key = OFFICIAL_MODEL if name == "official" else name
-        self._model: Any = None
         folder = Path(self._source)
         if name and folder.is_dir():
             # Checkpoints get overwritten in place, so the cache key follows the files.
@@ -26,10 +57,10 @@ class SentenceModel:
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_model": None}
 
-    def encode(self, texts: list[str]) -> Any:
+    def loaded(self) -> Any:
         if self._model is None:
             self._model = _load(self._source, self.cache_key)
-        return self._model.encode(texts, batch_size=len(texts), show_progress_bar=False)
+        return self._model
 
 
 @functools.lru_cache(maxsize=1)  # or `score(..., embedder=name)` in a loop would load the model for every row
@@ -39,6 +70,5 @@ def _load(source: str, version: str) -> Any:
         model = library.SentenceTransformer(source)
     except (OSError, ValueError) as error:
         raise InputError(f"The embedding model {source} did not load: {error} Check its name or folder.") from error
-    if source == OFFICIAL_MODEL:
-        model.tokenizer.padding_side = "left"  # as the benchmark sets it up; it passes no prompt either
+    model.tokenizer.padding_side = "left"
     return model

@@ -36,7 +36,9 @@ class Summary(Metric):
 
     name = "summary"
     switches = ("marker", "summary_text", *_ROUGE.switches)
-    seconds_per_character = _ROUGE.seconds_per_character
+
+    def seconds_per_character(self) -> float:
+        return _ROUGE.seconds_per_character() / 2  # half of the questions are English
 
     def score(self, case: Case, profile: Profile) -> Result:
         case = _cleaned(case, profile)
@@ -60,13 +62,12 @@ class Summary(Metric):
         if self.embedder is None:
             return [None] * len(cases)
         skip_empty = profile.rouge_failure == "repair"
-        rows = [
-            [case.reply, *(answer for answer in case.answers if answer or not skip_empty)] if case.reply else []
-            for case in cases
-        ]
-        unit = self.embedder.unit_vectors(text for row in rows for text in row)
+        rows = [((case.reply,), tuple(answer for answer in case.answers if answer or not skip_empty)) for case in cases]
+        wanted = {row: None for row in rows if row[0][0] and row[1]}
+        unit = self.embedder._unit_vectors(group for row in wanted for group in row)
         # Rounding can put the cosine of equal texts just above 1, which the official scorer counts as a failure.
-        return [max((min(float(unit[row[0]] @ unit[text]), 1.0) for text in row[1:]), default=None) for row in rows]
+        cosines = {row: min(float((unit[row[1]] @ unit[row[0]][0]).max()), 1.0) for row in wanted}
+        return list(map(cosines.get, rows))
 
 
 def _cleaned(case: Case, profile: Profile) -> Case:

@@ -4,7 +4,6 @@ import pytest
 from support import SHARED, SMALL_MODEL, cli, flattened, needs, needs_data, read_json, read_lines
 
 import lbmetrics as lb
-from lbmetrics.embedding import sentence_model
 
 SentenceTransformer = needs("sentence_transformers").SentenceTransformer
 
@@ -33,7 +32,9 @@ def test_a_name_an_object_and_a_folder_agree(tmp_path):
     assert cached.name == "model"
 
 
-def test_the_official_model_is_padded_on_the_left(monkeypatch):
-    assert lb.Embedder("official").name == "Qwen/Qwen3-Embedding-8B"
-    monkeypatch.setattr(sentence_model, "OFFICIAL_MODEL", SMALL_MODEL)  # the real one is too large to run
-    assert sentence_model._load.__wrapped__(SMALL_MODEL, "").tokenizer.padding_side == "left"
+def test_left_padding_does_not_make_a_score_depend_on_its_batch():
+    model = SentenceTransformer(SMALL_MODEL)
+    model.tokenizer.padding_side = "left"
+    replies, gold = ["a cat", "the dog sat on the mat all day"], [["cats", "one cat sat here"], ["cats", "dog " * 30]]
+    alone = [lb.score("T4.1", *row, embedder=SMALL_MODEL) for row in zip(replies, gold, strict=True)]
+    assert lb.get_scorer("T4.1", embedder=model).batch(replies, gold).tolist() == pytest.approx(alone, abs=1e-6)

@@ -16,6 +16,10 @@ class Recorder:
         return letter_counts(texts)
 
 
+def test_official_names_the_benchmarks_model():
+    assert lb.Embedder("official").name == "Qwen/Qwen3-Embedding-8B"
+
+
 def test_each_maximum_is_taken_on_its_own():
     found = lb.get_scorer("T4.1", embedder=letter_counts).explain("cat sat", ["bad", "cat sit ouououo"])
     assert found.details["cosine"] == 1
