@@ -11,6 +11,7 @@ from lbmetrics.errors import InputError, brief
 
 T = TypeVar("T")
 
+_PLAIN_TYPES = frozenset((str, list, tuple, type(None)))
 _LANGUAGES = {
     **dict.fromkeys(("english", "en", "eng", "英文", "英语"), "English"),
     **dict.fromkeys(("chinese", "zh", "cn", "zho", "中文", "汉语"), "Chinese"),
@@ -24,6 +25,8 @@ def is_missing(value: object) -> bool:
 
 def plain(value: Any) -> Any:
     """An Arrow, Polars, pandas or NumPy column or scalar as Python's own list or value."""
+    if type(value) in _PLAIN_TYPES:
+        return value
     for method in ("to_pylist", "as_py", "to_list", "tolist"):
         if hasattr(value, method):
             return getattr(value, method)()
@@ -31,6 +34,8 @@ def plain(value: Any) -> Any:
 
 
 def _is_list(value: object) -> bool:
+    if type(value) in _PLAIN_TYPES:
+        return type(value) in (list, tuple)
     return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping | Set)
 
 

@@ -165,11 +165,11 @@ def evaluate_runs(
         return _saved_runs([file.path for file in source.files])
     run, size = open_run(source, profile, benchmark, embedder, length_edges, **switches), source.total_bytes
 
-    def report_progress(rows: int) -> None:
+    def report_progress(scored: int, read: int) -> None:
         if progress:
-            progress(rows, min(source.bytes_done / size, 1.0) if size else None)
+            progress(scored, min(source.bytes_done / size, 1.0) * scored / read if size else None)
 
-    table = TableBuilder(functools.cache(run.scorer), jobs, executor).build(run.rows, report_progress)
+    table = TableBuilder(functools.cache(run.scorer), jobs, executor, report_progress).build(run.rows)
     report = run.report(table, seed)
     return _by_model(report) if report.benchmark == "v2" else {report.name: report}
 

@@ -148,7 +148,8 @@ def results(
     """Scores and statuses, from columns that are already checked."""
     task, profile = scorer._task, scorer.profile
     texts: list[Any] = list(replies)
-    silent = [row for row, reply in enumerate(replies) if not reply or reply.isspace()]
+    all_speak = all(texts) and not any(map(str.isspace, texts))
+    silent = [] if all_speak else [row for row, reply in enumerate(replies) if not reply or reply.isspace()]
     changes_text = task.benchmark == "v1" or profile.reasoning == "drop" or profile.dress == "strip"
     settled: dict[int, Result] = {}
     for row in range(len(texts)) if changes_text else silent:

@@ -93,8 +93,10 @@ class Metric(ABC):
     name: str
     switches: tuple[str, ...] = ()
     """The switches that can change this metric's value."""
-    seconds_per_character: float = 0.0
-    """A rough cost, for deciding whether other processes would repay their start. 0 means that they never do."""
+
+    def seconds_per_character(self) -> float:
+        """A rough cost, for deciding whether other processes would repay their start. 0 means that they never do."""
+        return 0.0
 
     def gold_problem(self, answers: Sequence[str], classes: Sequence[str] | None) -> str | None:
         """Why this gold cannot be scored, and the cure. Most metrics take any text."""

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, count, repeat
-from operator import eq
+from itertools import chain
+from operator import itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lbmetrics.profiles import Profile
-from lbmetrics.text.answer_lines import clean_many
+from lbmetrics.text.jieba_model import code_points
+from lbmetrics.text.line_keys import line_keys
 
 Integers = NDArray[np.intp]
 Floats = NDArray[np.float64]
+
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True)
@@ -38,33 +41,45 @@ class _Side:
         return before - before[np.arange(len(before)) - self.positions]
 
 
-def _ids(items: Sequence[str]) -> tuple[Integers, dict[str, int]]:
-    """For each item the index of its first occurrence, and that index for each distinct item."""
-    first: dict[str, int] = {}
-    return np.fromiter(map(first.setdefault, items, count()), np.intp, len(items)), first
+def _keys(gold_items: Callable[[], Iterable[str]], areas: Sequence[str], lines: int) -> list[NDArray[np.uint64]]:
+    """The keys of the gold items and then of the areas' lines, which are `lines` in all."""
+    keys = line_keys("\n".join(chain(gold_items(), areas)))
+    if len(keys[0]) != lines:  # a gold item holds a line break, which cleaning makes a space
+        keys = line_keys("\n".join(chain((item.replace("\n", " ") for item in gold_items()), areas)))
+    return keys
+
+
+def _groups(rows: Integers, keys: Sequence[NDArray[np.uint64]]) -> Integers:
+    """A number for each item, shared by the equal items of one row."""
+    total, hashes = len(rows), np.zeros(len(rows), np.uint64)
+    for column in keys:
+        hashes = (hashes ^ (hashes >> np.uint64(32)) ^ column) * _MIXER
+    # One sort brings equal hashes together, and the low bits remember where each came from.
+    low_bits = np.uint64((1 << total.bit_length()) - 1)
+    row_bits = int(rows[-1]).bit_length() + 1
+    hashes = rows.astype(np.uint64) << np.uint64(64 - row_bits) | hashes >> np.uint64(row_bits)
+    packed = np.sort(hashes & ~low_bits | np.arange(total, dtype=np.uint64), kind="stable")  # nearly in order already
+    order = (packed & low_bits).astype(np.intp)
+    is_new = (packed[1:] ^ packed[:-1]) > low_bits
+    pairs = np.flatnonzero(~is_new)
+    firsts, seconds = order[pairs], order[pairs + 1]
+    if not all(np.array_equal(column[firsts], column[seconds]) for column in keys):  # two hashes collided
+        return np.unique(np.stack((rows.astype(np.uint64), *keys), axis=1), axis=0, return_inverse=True)[1].ravel()
+    groups = np.zeros(total, np.intp)
+    groups[order[1:]] = np.cumsum(is_new)
+    return groups
 
 
 def _sides(answers: Sequence[Sequence[str]], areas: Sequence[str]) -> tuple[_Side, _Side]:
     size = len(areas)
-    sizes = np.fromiter(chain(map(len, answers), map(str.count, areas, repeat("\n"))), np.intp, 2 * size)
-    sizes[size:] += 1
-    raw_ids, distinct = _ids([*chain.from_iterable(answers), *"\n".join(areas).split("\n")])
-    total = len(raw_ids)
-    cleaned_id = np.empty(total, np.intp)
-    cleaned_id[raw_ids == np.arange(total)] = _ids(clean_many(list(distinct)))[0]
-
+    sizes = np.fromiter(map(len, chain(answers, areas)), np.intp, 2 * size)
+    text = "\n".join(areas)
+    line_breaks = np.flatnonzero(code_points(text) == ord("\n"))
+    sizes[size:] = np.diff(line_breaks.searchsorted(np.cumsum(sizes[size:] + 1) - 1), prepend=-1)
+    total = int(sizes.sum())
     rows = np.repeat(np.tile(np.arange(size), 2), sizes)
     positions = np.arange(total) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    # One sort brings equal items of a row together, and the low bits remember where each came from.
-    bits = total.bit_length()
-    keys = rows * len(distinct) + cleaned_id[raw_ids]
-    if (size * len(distinct)).bit_length() + bits < 63:
-        order = np.sort(keys << bits | np.arange(total)) & ((1 << bits) - 1)
-    else:
-        order = np.argsort(keys)
-    keys = keys[order]
-    groups = np.zeros(total, np.intp)
-    groups[order[1:]] = np.cumsum(keys[1:] != keys[:-1])
+    groups = _groups(rows, _keys(lambda: chain.from_iterable(answers), [text], total))
 
     def side(row_span: slice, span: slice) -> _Side:
         last = np.full(total, -1)
@@ -77,9 +92,10 @@ def _sides(answers: Sequence[Sequence[str]], areas: Sequence[str]) -> tuple[_Sid
 
 
 def accuracy(answers: Sequence[Sequence[str]], areas: Sequence[str], profile: Profile) -> Floats:
-    gold = clean_many([items[0] for items in answers])
-    predicted = clean_many([area.partition("\n")[0] for area in areas])
-    return np.fromiter(map(eq, gold, predicted), bool, len(areas)).astype(np.float64)
+    size = len(areas)
+    keys = _keys(lambda: map(itemgetter(0), answers), [area.partition("\n")[0] for area in areas], 2 * size)
+    scores: Floats = np.logical_and.reduce([column[:size] == column[size:] for column in keys]).astype(np.float64)
+    return scores
 
 
 def f1(answers: Sequence[Sequence[str]], areas: Sequence[str], profile: Profile) -> Floats:

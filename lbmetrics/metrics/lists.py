@@ -26,8 +26,8 @@ from lbmetrics.metrics.lcs import trace
 from lbmetrics.profiles import Profile
 from lbmetrics.text.answer_lines import CHINESE_MARKER, MARKER, answer_area, items
 
-_FEWEST_ROWS_FOR_ARRAYS = 24  # below this, NumPy's overhead costs more than a loop
-_ROWS_AT_ONCE = 1024  # keeps the tables of distinct items in the processor's cache
+_FEWEST_ROWS_FOR_ARRAYS = 32  # below this, NumPy's overhead costs more than a loop
+_ROWS_AT_ONCE = 1024  # keeps the arrays in the processor's cache
 _STATUS_BY_CODE = np.array([OK, NO_MARKER, NO_ANSWER, OUT_OF_RANGE], dtype=object)
 
 
@@ -56,10 +56,7 @@ class ListMetric(Metric):
 
     def _score_arrays(self, replies: Sequence[str], answers: Sequence[Sequence[str]], profile: Profile) -> Results:
         # `answer_area` without a call for each row. With no marker, the tail is the whole reply.
-        tails = [
-            parts[2] if (parts := reply.rpartition(MARKER))[1] else reply.rpartition(CHINESE_MARKER)[2]
-            for reply in replies
-        ]
+        tails = [reply.rpartition(MARKER if MARKER in reply else CHINESE_MARKER)[2] for reply in replies]
         areas = list(map(str.strip, tails))
         scores = self.array_formula(answers, areas, profile)
         codes = np.fromiter(map(eq, tails, replies), bool, len(replies)).astype(np.intp)

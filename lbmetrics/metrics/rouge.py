@@ -39,7 +39,9 @@ class RougeL(Metric):
 
     name = "rouge_l"
     switches = ("rouge", "rouge_failure", "segment")
-    seconds_per_character = 2e-7
+
+    def seconds_per_character(self) -> float:
+        return 1e-7 if self.chinese is False else 1e-6
 
     def score(self, case: Case, profile: Profile) -> Result:
         return self._best(next(self._pairs([case], profile)), profile, alone=True)[0]

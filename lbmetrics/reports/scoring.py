@@ -23,8 +23,9 @@ if TYPE_CHECKING:
 
 _CHUNK_ROWS, _CHUNK_CHARACTERS = 16_384, 8_000_000
 _SECONDS_A_JOB = 0.25
-_SECONDS_THAT_REPAY_A_POOL = 1.0  # each process loads jieba's dictionary, and may have to start Python
+_SECONDS_THAT_REPAY_A_POOL = 0.6  # each process loads jieba's dictionary, and may have to start Python
 _MOST_JOBS_IN_FLIGHT = 64
+_SLOW_ROWS_A_STEP = 64
 _COPIED = ("repeat", "language", "difficulty", "context", "domain", "basis", "file", "line")
 
 _Columns = tuple[list[Any], list[Any], list[Any], list[Any]]
@@ -75,9 +76,19 @@ def _ignore_interrupts() -> None:
 
 
 class TableBuilder:
-    """`jobs=None` starts processes once the work has proved long enough to repay them."""
+    """`jobs=None` starts processes once the work has proved long enough to repay them.
 
-    def __init__(self, scorer_of: Callable[[str], Scorer], jobs: int | None, executor: Executor | None) -> None:
+    `progress` is given the rows scored and the rows read.
+    """
+
+    def __init__(
+        self,
+        scorer_of: Callable[[str], Scorer],
+        jobs: int | None = 1,
+        executor: Executor | None = None,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> None:
+        self._progress, self._scored = progress, 0
         self._scorer_of, self._jobs, self._executor = scorer_of, jobs, executor
         self._own_pool = ExitStack()
         self._shares_everything = executor is not None
@@ -86,13 +97,11 @@ class TableBuilder:
         self._shared: dict[Any, Any] = {}
         self._pending: deque[tuple[list[int], Future[Results]]] = deque()
 
-    def build(self, rows: Iterable[Row], progress: Callable[[int], None] | None = None) -> Table:
+    def build(self, rows: Iterable[Row]) -> Table:
         with self._own_pool:
             try:
                 for chunk in _chunks(rows):
                     self._add(chunk)
-                    if progress:
-                        progress(len(self._columns["task"]))
                 self._collect(0)
             finally:
                 for _, future in self._pending:
@@ -114,6 +123,8 @@ class TableBuilder:
             scorer, indices = self._scorer_of(name), by_task[name]
             elsewhere = self._executor if costs[name] or (self._shares_everything and _can_travel(scorer)) else None
             parts = min(int(costs[name] / _SECONDS_A_JOB) + 1, len(indices)) if elsewhere else 1
+            if not _can_travel(scorer):  # slow work, in steps that a progress bar can show
+                parts = len(indices) // _SLOW_ROWS_A_STEP + 1
             for part in (indices[offset::parts] for offset in range(parts)):
                 positions, columns = [first + index for index in part], _columns([chunk[index] for index in part])
                 if elsewhere:
@@ -126,7 +137,7 @@ class TableBuilder:
 
     def _seconds(self, name: str, rows: Sequence[Row]) -> float:
         scorer = self._scorer_of(name)
-        rate = scorer._task.metric.seconds_per_character
+        rate = scorer._task.metric.seconds_per_character()
         return rate * sum(map(_size, rows)) if rate and _can_travel(scorer) else 0.0
 
     def _consider_pool(self, seconds: float) -> None:
@@ -161,6 +172,9 @@ class TableBuilder:
         scores, statuses = self._columns["score"], self._columns["status"]
         for position, score, status in zip(positions, found[0].tolist(), found[1].tolist(), strict=True):
             scores[position], statuses[position] = score, status
+        self._scored += len(positions)
+        if self._progress:
+            self._progress(self._scored, len(scores))
 
 
 def _columns(rows: Sequence[Row]) -> _Columns:

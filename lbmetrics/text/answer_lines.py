@@ -20,13 +20,6 @@ def clean(text: str) -> str:
     return " ".join(text.lower().split())
 
 
-def clean_many(texts: Sequence[str]) -> list[str]:
-    """`clean` for each text, done on all of them as one string."""
-    joined = "\0".join(texts)
-    cleaned = clean(joined).replace(" \0", "\0").replace("\0 ", "\0").split("\0")
-    return cleaned if len(cleaned) == len(texts) else [clean(text) for text in texts]  # a text held NUL itself
-
-
 def answer_area(reply: str, profile: Profile) -> tuple[str, bool]:
     """What follows the answer marker, stripped, and whether there was a marker. With none it is the whole reply."""
     if profile.marker == "any":

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from lbmetrics.text import hmm
 from lbmetrics.text.jieba_model import CHARACTER_BITS, JiebaModel, code_points, jieba_model
 
 _CHARACTERS_AT_ONCE = 32_768  # enough to repay NumPy's overhead, and few enough to stay in the processor's cache
+_FEWEST_IN_STEP = 24  # with fewer blocks than this, a plain loop beats NumPy
 _LAST_HAN = 0x9FD5
 
 _Words = tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.float64]]  # start, end and log probability
@@ -31,10 +33,10 @@ def segment_many(texts: Iterable[str]) -> dict[str, list[str]]:
     """The tokens of each distinct text."""
     tokens = {}
     for group in _groups(dict.fromkeys(texts)):
-        joined = "\0".join(group) + "\0"  # NUL is a token of its own, so no word spans two texts
+        joined = "\0".join(("", *group, ""))  # NUL is a token of its own, so no word spans two texts
         bounds = _token_bounds(joined, jieba_model())
         words = [joined[start:end] for start, end in pairwise(bounds.tolist())]
-        firsts = np.searchsorted(bounds, list(accumulate((len(text) + 1 for text in group), initial=0))).tolist()
+        firsts = np.searchsorted(bounds, list(accumulate((len(text) + 1 for text in group), initial=1))).tolist()
         for text, (first, after) in zip(group, pairwise(firsts), strict=True):
             tokens[text] = words[first : after - 1]
     return tokens
@@ -62,16 +64,16 @@ def _block_characters() -> NDArray[np.bool_]:
 
 
 def _token_bounds(text: str, model: JiebaModel) -> NDArray[np.intp]:
-    """The offsets between tokens, from 0 to `len(text)`. The text ends outside a block."""
+    """The offsets between tokens, from 0 to `len(text)`. The text starts and ends outside a block."""
     characters = code_points(text)
     in_block = _block_characters()[np.minimum(characters, _LAST_HAN + 1)]
     starts, ends, weights = _candidate_words(np.where(in_block, characters, 0), model)
-    is_bound = _likeliest_route(len(text), (starts, ends, weights))
+    is_bound = _likeliest_route(in_block, (starts, ends, weights))
 
     # A run of one-character words goes to the HMM, unless the run is itself a word that the route turned down.
     single = np.concatenate(([False], in_block & is_bound[:-1] & is_bound[1:]))
     run_starts, run_ends = np.flatnonzero(single[1:] != single[:-1]).reshape(-1, 2).T
-    word_keys, run_keys = starts * len(text) + ends, run_starts * len(text) + run_ends
+    word_keys, run_keys = np.sort(starts * len(text) + ends), run_starts * len(text) + run_ends
     nearest_word = np.minimum(np.searchsorted(word_keys, run_keys), len(word_keys) - 1)
     unknown = (run_ends - run_starts > 1) & (word_keys[nearest_word] != run_keys)
     guessed: dict[str, list[int]] = {}
@@ -91,10 +93,13 @@ def _token_bounds(text: str, model: JiebaModel) -> NDArray[np.intp]:
 
 
 def _candidate_words(characters: NDArray[np.uint32], model: JiebaModel) -> _Words:
-    """Every dictionary word in the text, sorted by start and then end. Characters outside blocks are given as 0."""
+    """Every dictionary word in the text. Characters outside blocks are given as 0."""
     found: list[_Words] = []
     starts_no_word = characters != 0
     starts = np.flatnonzero(starts_no_word)
+    # With the first two characters in order, the binary searches below stay in the cache and predict well.
+    starts = starts[characters[starts + 1].astype(np.uint16).argsort(kind="stable")]
+    starts = starts[characters[starts].astype(np.uint16).argsort(kind="stable")]
     prefixes = np.zeros(len(starts), dtype=np.intp)
     for length, level in enumerate(model.levels, 1):
         keys = prefixes.astype(np.int64) << CHARACTER_BITS | characters[starts + (length - 1)]
@@ -111,31 +116,48 @@ def _candidate_words(characters: NDArray[np.uint32], model: JiebaModel) -> _Word
     lone = np.flatnonzero(starts_no_word)
     found.append((lone, lone + 1, np.full(len(lone), model.unknown_weight)))
     starts, ends, weights = (np.concatenate(column) for column in zip(*found, strict=True))
-    order = starts.argsort(kind="stable")
-    return starts[order], ends[order], weights[order]
+    return starts, ends, weights
 
 
-def _likeliest_route(size: int, words: _Words) -> NDArray[np.bool_]:
-    """For each offset from 0 to `size`, whether the likeliest sequence of words has a boundary there."""
-    best = [0.0] * (size + 1)  # the best log probability from an offset to the end of its block
-    longer: dict[int, int] = {}  # the best word's end, for the offsets where that word has several characters
-    current, top = -1, 0.0
-    # From the right, and longest first, since the longer word wins a tie.
-    for start, end, weight in zip(*(column[::-1].tolist() for column in words), strict=True):
-        total = weight + best[end]
-        if start != current:
-            current = start
-            best[start] = top = total
-            if end - start > 1:
-                longer[start] = end
-        elif total > top:
-            best[start] = top = total
-            longer[start] = end
-    is_bound = bytearray(b"\1" * (size + 1))
-    reached = 0
-    for start, end in reversed(longer.items()):
-        if start >= reached:
-            reached = end
-            for inner in range(start + 1, end):
-                is_bound[inner] = 0
-    return np.frombuffer(is_bound, dtype=bool)
+def _likeliest_route(in_block: NDArray[np.bool_], words: _Words) -> NDArray[np.bool_]:
+    """For each offset from 0 to the text's length, whether the likeliest sequence of words has a boundary there."""
+    starts, ends, weights = words
+    best = _best_to_block_end(in_block, words)
+    on_best = weights + best[ends] == best[starts]
+    following = np.zeros(len(in_block), np.intp)
+    np.maximum.at(following, starts[on_best], ends[on_best])  # the longer word wins a tie
+
+    is_bound = np.append(~in_block, True)
+    reached = np.flatnonzero(in_block[1:] & ~in_block[:-1]) + 1
+    while len(reached) >= _FEWEST_IN_STEP:
+        is_bound[reached] = True
+        reached = following[reached]
+        reached = reached[in_block[reached]]
+    walked, step = [], following.item
+    for offset in reached.tolist():
+        while offset:  # outside a block, nothing follows
+            walked.append(offset)
+            offset = step(offset)
+    is_bound[walked] = True
+    return is_bound
+
+
+def _best_to_block_end(in_block: NDArray[np.bool_], words: _Words) -> NDArray[np.float64]:
+    """The best log probability from each offset to the end of its block, added up from the right as jieba does."""
+    offsets = np.arange(len(in_block))
+    block_ends = np.minimum.accumulate(np.where(in_block, len(in_block), offsets)[::-1])[::-1]
+    distances = (block_ends - offsets)[words[0]]
+    order = distances.astype(np.min_scalar_type(distances.max(initial=0))).argsort(kind="stable")
+    starts, ends, weights = (column[order] for column in words)
+    best, done = np.where(in_block, -np.inf, 0.0), 0
+    # All blocks step left together, for as long as enough of them last.
+    for count in np.bincount(distances)[1:].tolist():
+        if count < _FEWEST_IN_STEP:
+            break
+        step, done = slice(done, done + count), done + count
+        np.maximum.at(best, starts[step], weights[step] + best[ends[step]])
+    view: Any = best.data  # much quicker than NumPy for one number at a time
+    for start, end, weight in zip(starts[done:].tolist(), ends[done:].tolist(), weights[done:].tolist(), strict=True):
+        if (total := weight + view[end]) > view[start]:
+            view[start] = total
+    return best

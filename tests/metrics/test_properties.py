@@ -3,18 +3,21 @@
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import letter_counts
 
 import lbmetrics as lb
+from lbmetrics.metrics import list_arrays
 from lbmetrics.metrics.base import STATUSES
 from lbmetrics.profiles import SWITCHES
 from lbmetrics.registry import get_task
 from lbmetrics.scorer import checked_results
 from lbmetrics.testing.conformance import conformance_cases
 from lbmetrics.testing.strategies import any_text, cases, gold_lists
+from lbmetrics.text.answer_lines import clean
 
 TASKS = [*lb.list_scorers("pro"), *lb.list_scorers("v1"), *lb.list_scorers("v2")]
 LISTS = {"ndcg": "T1.1", "pairwise": "T2.1", "accuracy": "T3.1", "f1": "T5.1", "subem": "T8.1"}
@@ -36,7 +39,7 @@ def test_batch_scalar_and_explain_agree_in_any_order_under_any_switches(task, da
     explained = [scorer.explain(*row) for row in rows]
     assert [explanation.score for explanation in explained] == scalar
     assert all(str(explanation) and explanation.status in STATUSES for explanation in explained)
-    for copies in (1, 30):  # the loop for small batches, and the arrays
+    for copies in (1, 40):  # the loop for small batches, and the arrays
         order = data.draw(st.permutations(range(len(rows)))) * copies
         scores, statuses = checked_results(scorer, *zip(*(rows[index] for index in order), strict=True))
         assert scores.tolist() == [scalar[index] for index in order]
@@ -57,7 +60,7 @@ def test_only_the_declared_switches_matter(task, data):
 def test_any_text_on_both_sides(task, rows):
     rows = [*rows, *(("\n".join(gold), gold) for _, gold in rows)]
     scorer = lb.get_scorer(task)
-    assert scorer.batch(*zip(*rows * 12, strict=True)).tolist() == [scorer(*row) for row in rows] * 12
+    assert scorer.batch(*zip(*rows * 20, strict=True)).tolist() == [scorer(*row) for row in rows] * 20
 
 
 @given(gold=gold_lists(), data=st.data())
@@ -98,6 +101,19 @@ def test_threads_share_scorers():
 
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(score, known)) == [expected for _, expected in known]
+
+
+def test_colliding_hashes_change_no_score(monkeypatch):
+    monkeypatch.setattr(list_arrays, "_MIXER", np.uint64(0))
+    test_a_batch_of_several_chunks_of_distinct_rows()
+
+
+def test_every_character_is_cleaned_alike_in_bulk():
+    odd = [c for c in map(chr, range(0x110000)) if c.isspace() or c.lower() != c]
+    for character in odd:  # each in a batch of its own, where nothing else can trigger the slow path
+        reply, gold = f"x{character}{'y' * 40}\n{'y' * 40}{character}z", [f"x{character.lower()} {'y' * 40}".strip()]
+        gold += [clean(line) for line in reply.split("\n")]
+        assert lb.get_scorer("T5.1").batch([reply] * 32, [gold] * 32)[0] == lb.score("T5.1", reply, gold)
 
 
 def test_a_batch_of_several_chunks_of_distinct_rows():
