@@ -47,6 +47,8 @@ def file_records(
         blank_lines += start.count("\n")
     else:
         return iter(())
+    if path and path.suffix == ".jsonl" and not _JSON_START.match(start) and re.match(r"[^\n]*\n\s*\{", start):
+        return json_records(start, decoded, text)  # only its first line is broken
     records = (
         json_records(start, decoded, text)
         if _JSON_START.match(start)

@@ -85,7 +85,7 @@ class Source:
                         kept += 1
                         yield row
             except NotPredictions as error:
-                if file is None or file.named or read > before or len(self.files) == 1:
+                if file is None or file.named or file.hints.task or read > before or len(self.files) == 1:
                     raise InputError(str(error)) from None
                 left_out.append((file.path, "no predictions of a known task in it"))
             else:

@@ -1,0 +1,237 @@
+"""The same rows, however they were saved, give the same scores; anything else gives an InputError."""
+
+import csv
+import gzip
+import io
+import json
+import random
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import EXAMPLE, cli, pro_row, read_lines, v1_row, warnings_of, write_lines
+
+import lbmetrics as lb
+from lbmetrics.reading import limits, source
+from lbmetrics.reading.list_text import parse_list
+
+ROWS = read_lines(EXAMPLE)
+AWKWARD = [
+    "007",
+    "1.50",
+    "NA",
+    "None",
+    "it's",
+    'say "hi"',
+    "a,b;c\td",
+    "x\u2028y\x85z",
+    "back\\slash",
+    "中文😀",
+    "[1]x",
+]
+GOLD_FORMS = {
+    "json": json.dumps,
+    "python": repr,
+    "numpy": lambda gold: str(np.array(gold, dtype=object)),
+    "numpy repr": lambda gold: repr(np.array(gold)),
+    "numpy items": lambda gold: repr(list(np.array(gold))),
+    "one string": lambda gold: gold[0] if len(gold) == 1 else repr(tuple(gold)),
+}
+
+
+def as_table(rows, delimiter=",", title=""):
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=delimiter)
+    writer.writerows([list(rows[0]), [], *(row.values() for row in rows), [""] * len(rows[0])])
+    return title + text.getvalue()
+
+
+def dumps(value, **options):
+    return json.dumps(value, ensure_ascii=False, **options)
+
+
+CONTAINERS = {
+    "lines": lambda rows: "\n".join(map(dumps, rows)),
+    "lines, CRLF and blanks": lambda rows: "\r\n" + "\r\n\r\n".join(map(dumps, rows)) + "\r\n",
+    "indented objects": lambda rows: "\n".join(dumps(row, indent=2) for row in rows),
+    "array": dumps,
+    "indented array": lambda rows: dumps(rows, indent=1),
+    "keyed": lambda rows: dumps(dict(enumerate(rows))),
+    "indented keyed": lambda rows: dumps(dict(enumerate(rows)), indent=4),
+    "wrapped": lambda rows: dumps({"model": "m", "predictions": rows}, indent=2),
+    "csv": as_table,
+    "tsv": lambda rows: as_table(rows, "\t"),
+    "semicolons and a title": lambda rows: as_table(rows, ";", "sep=;\r\n[Draft] My run, day 2;;\r\n\r\n"),
+}
+
+
+@settings(max_examples=settings().max_examples * 6)
+@given(
+    rows=st.lists(st.sampled_from(ROWS), min_size=1, max_size=4),
+    gold=st.lists(st.sampled_from(AWKWARD), min_size=1, max_size=3),
+    container=st.sampled_from(list(CONTAINERS)),
+    gold_form=st.sampled_from(list(GOLD_FORMS)),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030"]),
+    header=st.sampled_from([str, str.upper, lambda name: f" {name.replace('_', ' ').title()} "]),
+    informal=st.booleans(),
+    compress=st.booleans(),
+    chunk=st.sampled_from([2**20, 2**20, 257]),
+)
+def test_every_container_and_variation(rows, gold, container, gold_form, encoding, header, informal, compress, chunk):
+    rows = [ROWS[13], *rows, {**ROWS[34], "answer": gold, "prediction": "\n".join(gold)}]
+    written = [{**row, "answer": GOLD_FORMS[gold_form](row["answer"])} for row in rows]
+    for row in written if informal else ():
+        row.update(bon_idx="1.0", secondary_task=row["secondary_task"].split()[0].lower())
+        row.update(language={"English": "english", "Chinese": "zh"}[row["language"]])
+    data = CONTAINERS[container]([{header(name): value for name, value in row.items()} for row in written])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(source, "CHUNK", chunk)
+        report = lb.evaluate(io.BytesIO(gzip.compress(data.encode(encoding)) if compress else data.encode(encoding)))
+    assert report == lb.evaluate(rows)
+    assert report.scores[-1] == 1
+
+
+def test_fuzzed_files_give_scores_or_input_errors():
+    chance, rows = random.Random(0), [{**row, "answer": json.dumps(row["answer"])} for row in ROWS[:3]]
+    seeds = [
+        write(rows).encode(encoding) for write in CONTAINERS.values() for encoding in ("utf-8", "utf-16", "gb18030")
+    ]
+    seeds += [gzip.compress(seed, mtime=0) for seed in seeds[:6]]
+    pieces = [b'"', b"{", b"}", b"[", b"]", b",", b"\n", b"\r", b"\0", b"\xff", b"\\", b"null", b"1e999", b"9" * 5000]
+    outcomes = set()
+    for _ in range(3000):
+        data = bytearray(chance.choice(seeds))
+        for _ in range(chance.randint(1, 3)):
+            start = chance.randrange(len(data) + 1)
+            data[start : start + chance.choice([0, 1, 1, 9, 9999])] = chance.choice([*pieces, b"", chance.randbytes(2)])
+        try:
+            outcomes.add(type(lb.evaluate(io.BytesIO(data), skip_bad_rows=chance.random() < 0.3).warnings))
+        except lb.InputError:
+            outcomes.add(lb.InputError)
+    assert outcomes == {tuple, lb.InputError}
+
+
+NAMES = "prediction answer secondary_task id bon_idx language length all_classes pred response judge error doc resps"
+NAMES += " epoch target output traces nodes task gts gold example_id completion info content role message choices"
+KEYS = st.sampled_from(NAMES.split())
+VALUES = st.recursive(
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats()
+    | st.sampled_from(["", "A", "T4.1", "trec", "{", "['a", "[]"]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner, max_size=3),
+    max_leaves=5,
+)
+SHAPES = [pro_row(), v1_row(task="trec", all_classes=["a"]), {"_id": "1", "answer": "A", "pred": "A"}]
+SHAPES += [{"doc": pro_row(), "resps": [["A"]]}, {"epoch": 1, "target": "A", "output": {}}, {"nodes": [], "task": {}}]
+
+
+@settings(max_examples=settings().max_examples * 15)
+@given(st.sampled_from(SHAPES), st.dictionaries(KEYS, VALUES, min_size=1, max_size=3))
+def test_fuzzed_fields_give_scores_or_input_errors(shape, changes):
+    try:
+        report, refusal = lb.evaluate([{**shape, **changes}]), ""
+    except lb.InputError as error:
+        report, refusal = None, str(error)
+    assert "row 1" in refusal or lb.Report.from_json(report.to_json()) == report
+
+
+GOOD = json.dumps(pro_row()).encode() + b"\n"
+HEADER = b"secondary_task,answer,prediction\n"
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (GOOD + b"\n" + GOOD[:30], "line 3: the last line is not valid JSON"),
+        (GOOD[:30] + b"\n" + GOOD, "line 1: this is not valid JSON"),
+        (GOOD + GOOD.replace(b'["A"]', b"[]"), "line 2: field answer"),
+        (GOOD + GOOD.replace(b"T3.1", b"T3.9"), "line 2: field secondary_task: Unknown task"),
+        (GOOD + GOOD.replace(b"prediction", b"text"), "line 2: field prediction is missing"),
+        (GOOD + GOOD.replace(b"}", b', "bon_idx": "first"}'), "line 2: field bon_idx"),
+        (GOOD + b"[1]\n", "line 2: a row must be an object"),
+        (GOOD + GOOD.replace(b'"q"', b"[" * 200 + b"]" * 200), "line 2: the row nests"),
+        (GOOD + b"[" * 100_000 + b"\n", "line 2: the row nests"),
+        (HEADER + b"T3.1,A,A\nT3.1,caf\xe9s,caf\xe9s\n", "line 3: it holds bytes that are not utf-8"),
+        (HEADER + b'T3.1,A,"A\nB"\nT3.1,A,x,y\n', "line 4: the row has 4 cells"),
+        (HEADER + b'T3.1,A,A\nT3.1,A,"cut', "line 3: this is not valid CSV"),
+        (HEADER + b"T3.1,A,A\nT3.1,,A\n", "line 3: field answer is missing"),
+        (HEADER + b"T3.1,A,A\nT3.1,['a' ... 'z'],A\n", "line 3: field answer: .* starts like a list"),
+    ],
+)
+def test_a_broken_row_is_named_or_skipped_and_counted(tmp_path, data, message):
+    path = tmp_path / "run.jsonl"
+    path.write_bytes(data)
+    with pytest.raises(lb.InputError, match=f"run.jsonl, {message}"):
+        lb.evaluate(path)
+    report = cli("score", path, "--skip-bad-rows", "--format", "json").json
+    assert (report["skipped_rows"], len(report["rows"]["score"])) == (1, 1)
+    assert "skipped:1" in report["signature"]
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"", "no rows"),
+        (b"[\n" + GOOD + b",\n" + GOOD[:20], "line 4: the file is cut off"),
+        (gzip.compress(GOOD)[:-9], "cut off"),
+        (gzip.compress(b" " * (2**26 + 2**21)), "expands"),
+        (b"PK\x03\x04...", "Save the sheet as CSV"),
+        (b"a,b\n1,2\n", "--field"),
+        (b"answer,prediction,answer\n", "two columns"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+    ],
+    ids=range(8),
+)
+def test_files_that_are_refused(data, message):
+    with pytest.raises(lb.InputError, match=message):
+        lb.evaluate(io.BytesIO(data), skip_bad_rows=True)
+
+
+@pytest.mark.parametrize("start", [b'{"prediction": "', b'[{"prediction": "', HEADER])
+def test_an_endless_row_is_refused_before_its_end(monkeypatch, start):
+    monkeypatch.setattr(limits, "ROW_CHARACTERS", 2**21)
+    stream = io.BytesIO(start + b"x" * 2**24)
+    with pytest.raises(lb.InputError, match="a row is longer than"):
+        lb.evaluate(stream)
+    assert stream.tell() < 2**23
+
+
+def test_large_cells_leave_the_hosts_csv_limit_alone():
+    limit = csv.field_size_limit()
+    assert lb.evaluate(io.BytesIO(HEADER + b"T3.1,A," + b"x" * 3_000_000 + b"[Answer]A")).overall == 1
+    assert csv.field_size_limit() == limit < 3_000_000
+
+
+def test_encodings_that_show_late_or_must_be_named():
+    late = HEADER + b"T3.1,A,A\n" + b" " * 2**21 + "\nT3.1,北京,[答案]北京\n".encode("gb18030")
+    assert lb.evaluate(io.BytesIO(late)).overall == 1
+    assert lb.evaluate(io.BytesIO(HEADER + "T3.1,É,é".encode("cp1252")), encoding="cp1252").overall == 1
+
+
+def test_what_pythons_json_writes(tmp_path):
+    rows = [pro_row("1", prediction="\ud800\0", answer=["\ud800\0"]), pro_row("2", prediction=float("nan"))]
+    assert lb.evaluate(write_lines(tmp_path / "run", rows)).scores.tolist() == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("text", "items"),
+    [
+        ("[1.50, 007]", ["1.50", "007"]),
+        ("['a'\n 'b']", ["a", "b"]),
+        ("['\\u4e2d\\n']", ["中\n"]),
+        ("[Part 1]", "[Part 1]"),
+    ],
+)
+def test_lists_as_text(text, items):
+    assert parse_list(text) == items
+
+
+def test_backslash_n_is_noticed_and_cured_but_not_in_code():
+    data = b"task,answers,predicted_answer\ntriviaqa,['Paris'],Paris\\nNext\nlcc,\"['p(\\'\\\\n\\')']\",p('\\n')\n"
+    as_written, cured = (lb.evaluate(io.BytesIO(data), unescape_newlines=flag) for flag in (False, True))
+    assert (as_written.scores.tolist(), cured.scores.tolist()) == ([0, 1], [1, 1])
+    assert "--unescape-newlines" in warnings_of(as_written)["escaped_newlines"]
+    assert "escaped_newlines" not in warnings_of(cured)
