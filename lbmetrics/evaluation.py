@@ -103,6 +103,12 @@ def open_source(rows_or_paths: Any, benchmark: str | None = None, **reading: Any
     return Source(rows_or_paths, ReadOptions((where,) if isinstance(where, str) else tuple(where), **reading), registry)
 
 
+def open_rows(rows_or_paths: Any, profile: str | Profile | None, benchmark: str | None = None, **options: Any) -> Run:
+    """Open a run from `evaluate`'s keywords for reading and scoring."""
+    reading = {name: options.pop(name) for name in ReadOptions.__annotations__ if name in options}
+    return open_run(open_source(rows_or_paths, benchmark, **reading), profile, benchmark, **options)
+
+
 def evaluate(rows_or_paths: Any, profile: str | Profile | None = None, **options: Any) -> Report:
     """Score one run: files or folders, a data frame, a dataset, or any iterable of mappings.
 
@@ -171,7 +177,7 @@ def evaluate_runs(
 
     table = TableBuilder(functools.cache(run.scorer), jobs, executor, report_progress).build(run.rows)
     report = run.report(table, seed)
-    return _by_model(report) if report.benchmark == "v2" else {report.name: report}
+    return by_model(report) if report.benchmark == "v2" else {report.name: report}
 
 
 def _saved_runs(paths: Sequence[Path]) -> dict[str, Report]:
@@ -183,7 +189,7 @@ def _saved_runs(paths: Sequence[Path]) -> dict[str, Report]:
     return {name: replace(Report.merge(parts), name=name) for name, parts in shards.items()}
 
 
-def _by_model(report: Report) -> dict[str, Report]:
+def by_model(report: Report) -> dict[str, Report]:
     paths = {file: Path(file) for file in report._table.file}
     models = {file: run_name(path) or "model" for file, path in paths.items()}
     if len(set(models.values())) < len({(path.parent, models[file]) for file, path in paths.items()}):

@@ -139,6 +139,11 @@ def differences(profile: Profile, base: Profile) -> dict[str, str]:
     return {name: getattr(profile, name) for name in SWITCHES if getattr(profile, name) != getattr(base, name)}
 
 
+def describe(switches: Mapping[str, str]) -> str:
+    """Switches in words, to follow "made with"."""
+    return "; and ".join(SWITCHES[name][value] for name, value in switches.items())
+
+
 _OFFICIAL = Profile()
 _NAMED = (
     _OFFICIAL,

@@ -14,12 +14,12 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
 
 def _parser() -> argparse.ArgumentParser:
-    from lbmetrics.cli import catalogue, score
+    from lbmetrics.cli import audit, catalogue, explain, score
 
     parser = argparse.ArgumentParser(prog="lbmetrics", description="Score predictions on the LongBench family.")
     parser.add_argument("--version", action="version", version=f"lbmetrics {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (score, catalogue):
+    for command in (score, audit, explain, catalogue):
         command.add_to(commands)
     return parser
 
@@ -48,5 +48,5 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _abandon_stdout() -> None:
     """Python would try to flush it once more at exit, and print a traceback."""
-    if sys.stdout is not None and sys.stdout is sys.__stdout__:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if sys.stdout is sys.__stdout__:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

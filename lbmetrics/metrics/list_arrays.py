@@ -38,7 +38,8 @@ class _Side:
     def ranks(self) -> Integers:
         """Each item's rank among the distinct items of its row. It has a meaning where `is_last`."""
         before: Integers = np.cumsum(self.is_last) - self.is_last
-        return before - before[np.arange(len(before)) - self.positions]
+        row_starts: Integers = np.arange(len(before)) - self.positions
+        return before - before[row_starts]
 
 
 def _keys(gold_items: Callable[[], Iterable[str]], areas: Sequence[str], lines: int) -> list[NDArray[np.uint64]]:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import asdict
 
 from lbmetrics.metrics.base import STATUSES, Explanation
-from lbmetrics.rendering.tables import Document, Grid, as_terminal
+from lbmetrics.rendering.tables import Document, Grid, as_terminal, render
 
 _MOST_ITEMS, _LONGEST_ITEM = 200, 600
 
@@ -64,3 +65,10 @@ def explanation_document(explanation: Explanation, title: str = "") -> Document:
 
 def explanation_text(explanation: Explanation) -> str:
     return as_terminal(explanation_document(explanation))
+
+
+def render_explanation(explanation: Explanation, format: str, title: str) -> str:
+    flat = {"score": explanation.score, **dict(explanation_fields(explanation))}
+    return render(
+        format, lambda: [explanation_document(explanation, title)], lambda: asdict(explanation), lambda: [flat]
+    )

@@ -61,7 +61,7 @@ def _chunks(rows: Iterable[Row]) -> Iterator[list[Row]]:
         yield chunk
 
 
-def _stored_result(row: Row) -> tuple[float, str]:
+def stored_result(row: Row) -> tuple[float, str]:
     """The result of a v2 row that has no response."""
     if row.basis == "judge":
         return row.stored or 0.0, OK
@@ -116,7 +116,7 @@ class TableBuilder:
             if row.basis == "reply":
                 by_task.setdefault(row.task.name, []).append(index)
             else:
-                self._store([first + index], as_columns([_stored_result(row)]))
+                self._store([first + index], as_columns([stored_result(row)]))
         costs = {name: self._seconds(name, [chunk[index] for index in rows]) for name, rows in by_task.items()}
         self._consider_pool(sum(costs.values()))
         for name in sorted(by_task, key=costs.__getitem__, reverse=True):

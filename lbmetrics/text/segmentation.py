@@ -148,7 +148,7 @@ def _best_to_block_end(in_block: NDArray[np.bool_], words: _Words) -> NDArray[np
     block_ends = np.minimum.accumulate(np.where(in_block, len(in_block), offsets)[::-1])[::-1]
     distances = (block_ends - offsets)[words[0]]
     order = distances.astype(np.min_scalar_type(distances.max(initial=0))).argsort(kind="stable")
-    starts, ends, weights = (column[order] for column in words)
+    starts, ends, weights = words[0][order], words[1][order], words[2][order]
     best, done = np.where(in_block, -np.inf, 0.0), 0
     # All blocks step left together, for as long as enough of them last.
     for count in np.bincount(distances)[1:].tolist():

@@ -1,0 +1,86 @@
+"""The points that a run loses to format and gains from loopholes: the way from its profile to `robust`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lbmetrics.auditing.rescoring import Rescorer
+from lbmetrics.profiles import PROFILES, SWITCHES, differences, get_profile
+from lbmetrics.reading.rows import place
+from lbmetrics.reports.report import Report
+
+_EXAMPLES_EACH_WAY = 1
+_KEPT_CHARACTERS = 300
+# A choice of back end is neither a slip nor a loophole.
+_NEUTRAL = ("rouge", "code_similarity", "segment")
+
+
+@dataclass(frozen=True)
+class Example:
+    place: str
+    task: str
+    before: float
+    after: float
+    reply_end: str
+    answers: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Cause:
+    """What one switch changes. `lost` and `gained` are fractions of the overall score, as the run was scored."""
+
+    switch: str
+    description: str
+    lost: float
+    gained: float
+    rows_lost: int
+    rows_gained: int
+    examples: tuple[Example, ...]
+
+
+def _row_weights(report: Report) -> NDArray[np.float64]:
+    """Each row's share of the overall score."""
+    questions = report._table.questions
+    weights = np.zeros(len(questions))
+    for stratum in report._averages[0].strata:
+        weights[stratum.questions] = stratum.weight / len(stratum.questions)
+    shares: NDArray[np.float64] = (weights / questions.sizes)[questions.of_row]
+    return shares
+
+
+def causes(rescorer: Rescorer) -> Iterator[Cause]:
+    """Switches are set one after another, in the pipeline's order, so that their effects add up to the whole gap."""
+    profile, before = rescorer.report.profile, rescorer.report.scores
+    weights, everything = _row_weights(rescorer.report), range(len(before))
+    for switch, value in differences(PROFILES["robust"], profile).items():
+        if switch in _NEUTRAL or switch not in rescorer.switches(everything):
+            continue
+        description, profile = SWITCHES[switch][getattr(profile, switch)], get_profile(profile, **{switch: value})
+        after = rescorer.scores(everything, profile)
+        change = after - before
+        order = np.argsort(-change, kind="stable").tolist()
+        lost, gained = [row for row in order if change[row] > 0], [row for row in order[::-1] if change[row] < 0]
+        if lost or gained:
+            shown = lost[:_EXAMPLES_EACH_WAY] + gained[:_EXAMPLES_EACH_WAY]
+            yield Cause(
+                f"{switch}={value}",
+                description,
+                float(weights[lost] @ change[lost]),
+                float(weights[gained] @ -change[gained]),
+                len(lost),
+                len(gained),
+                tuple(_example(rescorer, row, float(before[row]), float(after[row])) for row in shown),
+            )
+        before = after
+
+
+def _example(rescorer: Rescorer, index: int, before: float, after: float) -> Example:
+    row = rescorer.rows[index]
+    answers = tuple(answer[:_KEPT_CHARACTERS] for answer in row.answers)
+    return Example(
+        place(row.file, row.line), row.task.name, before, after, (row.reply or "")[-_KEPT_CHARACTERS:], answers
+    )

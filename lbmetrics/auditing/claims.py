@@ -1,0 +1,178 @@
+"""Numbers that someone else computed for a run, as claims that a set of scores either meets or misses."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lbmetrics.auditing.rescoring import Rescorer
+from lbmetrics.errors import InputError
+from lbmetrics.notices import some
+from lbmetrics.reading.rows import place
+from lbmetrics.registry import find_task
+from lbmetrics.reports import pro, v1, v2
+from lbmetrics.reports.table import mean
+from lbmetrics.tasks.pro import SUMMARY_GROUP, SUMMARY_TASKS
+
+Scores = NDArray[np.float64]
+_EXACT, _EMBEDDED = 1e-9, 1e-5
+_ROWS_A_CLAIM = 25  # so that a wrong guess is found out after a few rows
+T4_UNCHECKED = (
+    "With no embedder, T4 was only checked to lie in its possible range. Pass --embedder to check it exactly."
+)
+
+
+@dataclass(frozen=True)
+class Difference:
+    name: str
+    theirs: float
+    ours: float | None
+
+
+@dataclass(frozen=True)
+class Claim:
+    rows: Sequence[int]
+    misses: Callable[[Scores], list[Difference]]
+    """From the scores of `rows`, the numbers that they do not reproduce."""
+
+
+@dataclass(frozen=True)
+class Claims:
+    claims: Sequence[Claim]
+    notes: Sequence[str] = ()
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e15
+
+
+def _leaves(record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, float]]:
+    for key, value in record.items():
+        if isinstance(value, Mapping):
+            yield from _leaves(value, f"{prefix}{key}/")
+        elif _is_number(value):
+            yield f"{prefix}{key}", value
+
+
+def result_claims(rescorer: Rescorer, result: Mapping[str, Any]) -> Claims:
+    """A result.json of v1 or LongBench-E: a percentage for each dataset, or for each of its length buckets."""
+    report, numbers = rescorer.report, dict(_leaves(result.get("task_scores", result)))
+    by_task, buckets = rescorer.by_task(range(len(report))), v1.length_buckets(report._table, report._settings)
+    digits = next((n for n in range(1, 7) if all(round(value, n) == value for value in numbers.values())), 7)
+    digits = 2 if digits == 1 and len(numbers) < 5 else digits  # a few round numbers do not show a paper's rounding
+    claims, unchecked = [], []
+    for name, theirs in numbers.items():
+        dataset, _, bucket = name.partition("/")
+        rows = by_task.get(task.name, []) if (task := find_task(dataset)) else []
+        if not (rows := [row for row in rows if bucket in ("", "score", buckets[row])]):
+            unchecked.append(name)
+            continue
+
+        def misses(scores: Scores, name: str = name, theirs: float = theirs) -> list[Difference]:
+            ours = 100 * mean(scores)
+            return [Difference(name, theirs, round(ours, digits))] * (abs(ours - theirs) > 0.5 * 10**-digits + _EXACT)
+
+        claims.append(Claim(rows, misses))
+    return Claims(claims, [f"Not checked, since the run has no such rows: {some(unchecked, 21)}."] * bool(unchecked))
+
+
+def result_txt_claims(rescorer: Rescorer, text: str) -> Claims:
+    """v2's result.txt, of which the run's own line counts."""
+    report = rescorer.report
+    header, *lines = (line.split("\t") for line in text.strip().splitlines())
+    own = [line for line in lines if line[0] == report.name or len(lines) == 1]
+    if not own:
+        raise InputError(f"it has no line for {report.name}, only {some(line[0] for line in lines)}. Rename the run.")
+    cells = dict(zip(header[1:], own[0][1:], strict=False))
+    theirs = {name: float(cell) for name, cell in cells.items() if cell.replace(".", "", 1).isdecimal()}
+
+    def misses(scores: Scores) -> list[Difference]:
+        ours = v2.official(rescorer.table(scores), report._settings)
+        return [Difference(name, value, ours.get(name)) for name, value in theirs.items() if ours.get(name) != value]
+
+    return Claims([Claim(range(len(report)), misses)] * bool(theirs))
+
+
+def summary_claims(rescorer: Rescorer, summary: Mapping[str, Any]) -> Claims:
+    """A Pro summary: each primary task by itself, which is quick to refute, and then every other figure."""
+    report, table = rescorer.report, rescorer.report._table
+    theirs = {name: value for name, value in _leaves(summary) if name != "fail_samples_num"}
+    t4_unknown = report.leaderboard_range is not None and "rouge-only" not in str(summary.get("signature"))
+    tolerance = _EMBEDDED if report._settings.embedder else _EXACT
+    claims = []
+    for group in dict.fromkeys(table.group):
+        name, rows = (
+            f"average_primary_task_metric/{group}",
+            [row for row, own in enumerate(table.group) if own == group],
+        )
+        if name in theirs and not (t4_unknown and group == SUMMARY_GROUP):
+            means = table.take(rows).questions.means
+
+            def task_misses(
+                scores: Scores, name: str = name, means: Callable[[Scores], Scores] = means
+            ) -> list[Difference]:
+                ours = mean(means(scores))
+                return [Difference(name, theirs[name], ours)] * (abs(ours - theirs[name]) > tolerance)
+
+            claims.append(Claim(rows, task_misses))
+    is_open = np.array([t4_unknown and task in SUMMARY_TASKS for task in table.task])
+    checked = np.flatnonzero(~is_open)
+
+    def other_misses(scores: Scores) -> list[Difference]:
+        def summarised(t4: float) -> dict[str, float]:
+            whole = np.full(len(table), t4)
+            whole[checked] = scores
+            return dict(_leaves(pro.official(rescorer.table(whole), report._settings)))
+
+        low, high, ours = summarised(0.0), summarised(1.0), dict(_leaves(report.official()))
+        if (t4 := theirs.get(f"average_primary_task_metric/{SUMMARY_GROUP}")) is not None and t4_unknown:
+            overall = "average_overall_metric"  # their own T4 figure fixes this one
+            low[overall] = high[overall] = summarised(t4)[overall]
+        return [
+            Difference(name, value, low.get(name) if low.get(name) == high.get(name) else ours.get(name))
+            for name, value in theirs.items()
+            if not low.get(name, math.inf) - tolerance <= value <= high.get(name, 0) + tolerance
+        ]
+
+    return Claims([*claims, Claim(checked.tolist(), other_misses)], [T4_UNCHECKED] * t4_unknown)
+
+
+def row_claims(rescorer: Rescorer, stored: Sequence[float | None]) -> list[Claims]:
+    """A score for each row. With no embedder, T4 has two readings: ROUGE-L alone, or the leaderboard's."""
+    known = {row: value for row, value in enumerate(stored) if value is not None}
+    notes = [f"{len(stored) - len(known):,} rows have no stored score."] * (len(known) < len(stored))
+    # Stored scores are often rounded, or were 32-bit floats.
+    digits = next((n for n in (4, 6) if all(round(value, n) == value for value in known.values())), 7)
+
+    def claim(rows: list[int], t4_unknown: bool) -> Claim:
+        is_t4 = rescorer.rows[rows[0]].task.name in SUMMARY_TASKS
+        tolerance = max(0.5 * 10**-digits + _EXACT, _EMBEDDED * (is_t4 and bool(rescorer.report._settings.embedder)))
+
+        def misses(scores: Scores) -> list[Difference]:
+            pairs = zip(rows, scores.tolist(), strict=True)
+            return [
+                Difference(
+                    f"{rescorer.rows[row].task.name}: {place(rescorer.rows[row].file, rescorer.rows[row].line)}",
+                    known[row],
+                    ours,
+                )
+                for row, ours in pairs
+                if (known[row] - (0.5 + 0.5 * ours) if is_t4 and t4_unknown else abs(known[row] - ours)) > tolerance
+            ]
+
+        return Claim(rows, misses)
+
+    parts = [
+        rows[start : start + _ROWS_A_CLAIM]
+        for rows in rescorer.by_task(list(known)).values()
+        for start in range(0, len(rows), _ROWS_A_CLAIM)
+    ]
+    exact = Claims([claim(rows, False) for rows in parts], notes)
+    if rescorer.report.leaderboard_range is None:
+        return [exact]
+    return [exact, replace(exact, claims=[claim(rows, True) for rows in parts], notes=[*notes, T4_UNCHECKED])]
