@@ -1,0 +1,148 @@
+"""Checking a user's scorer on the conformance set and on generated cases."""
+
+from __future__ import annotations
+
+import inspect
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from hypothesis import HealthCheck, Phase, given, settings
+
+from lbmetrics.errors import InputError
+from lbmetrics.notices import some
+from lbmetrics.profiles import SWITCHES, Profile, describe, get_profile
+from lbmetrics.registry import get_task, list_scorers, score
+from lbmetrics.testing import mistakes, strategies
+from lbmetrics.testing.conformance import Case, conformance_cases
+
+
+def check_scorer(
+    function: Callable[..., float],
+    tasks: str | Iterable[str] = "pro",
+    *,
+    profile: str | Profile = "official",
+    tolerance: float = 1e-12,
+    examples: int = 50,
+) -> None:
+    """Raise `AssertionError`, with the smallest differing input found, unless `function` scores as `profile` does.
+
+    It is called as `function(task, prediction, answers)`, with `language=` and `all_classes=` if it takes them; for
+    a single task, `function(prediction, answers)` will do. `tasks` is a benchmark, a task, or several. For T4 it must
+    give the ROUGE-L half alone. `examples` is the number of generated cases a task; they are the same on every run.
+    """
+    __tracebackhide__ = True
+    names = [
+        name
+        for given_name in ([tasks] if isinstance(tasks, str) else tasks)
+        for name in (
+            list_scorers(given_name) if given_name in ("pro", "v1", "v1e", "v2") else [get_task(given_name).name]
+        )
+    ]
+    if not names:
+        raise InputError("There are no tasks to check. Name a benchmark or a task.")
+    check = _Check(function, len(names) == 1, get_profile(profile), tolerance)
+    known = conformance_cases()
+    failures: dict[str, list[Case]] = {}
+    findings: dict[str, list[str]] = {}
+    for name in names:
+        cases = [case for case, _ in known if case.task == name] + _generated(name, examples)
+        if differing := list(filter(check.differs, cases)):
+            failures[name] = differing
+            for finding in list(mistakes.known_mistakes(check.theirs, name)) or check.switches_that_fit(name, cases):
+                findings.setdefault(finding, []).append(name)
+    lines = []
+    if failures:
+        smallest = check.shrunk(min((case for cases in failures.values() for case in cases), key=_size))
+        lines += [
+            f"The scorer differs from the {check.profile.name} one on {sum(map(len, failures.values())):,} inputs, in "
+            f"{some(failures, 12)}. The smallest found:",
+            *(f"    {name} = {value!r}" for name, value in smallest.arguments.items()),
+            f"    expected {check.ours(smallest)!r}, got {check.outcome(smallest)!r}",
+        ]
+    if check.takes_task and mistakes.scores_as_accuracy(check.theirs, mistakes.UNKNOWN_TASK):
+        findings["an unknown task is scored as accuracy, where it should raise"] = [mistakes.UNKNOWN_TASK]
+    lines += [f"Known mistake ({some(where, 4)}): {finding}." for finding, where in findings.items()]
+    if lines:
+        raise AssertionError("\n".join(lines))
+
+
+def _generated(task: str, count: int) -> list[Case]:
+    cases: list[Case] = []
+    if count:
+        quiet = settings(database=None, deadline=None, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
+
+        @settings(quiet, max_examples=count, derandomize=True)
+        @given(strategies.cases(task))
+        def collect(case: Case) -> None:
+            cases.append(case)
+
+        collect()
+    return cases
+
+
+def _size(case: Case) -> int:
+    return len(case.prediction) + sum(len(text) + 1 for text in (*case.answers, *(case.all_classes or ())))
+
+
+def _cuts(sequence: Any) -> Iterator[Any]:
+    """The sequence with one stretch removed, long stretches first."""
+    for size in sorted({len(sequence) // 2, 8, 4, 2, 1} - {0}, reverse=True):
+        yield from (sequence[:start] + sequence[start + size :] for start in range(len(sequence) - size + 1))
+
+
+def _smaller(case: Case) -> Iterator[Case]:
+    yield from (replace(case, answers=fewer) for fewer in _cuts(case.answers) if fewer)
+    yield from (replace(case, prediction=shorter) for shorter in _cuts(case.prediction))
+    for index, answer in enumerate(case.answers):
+        for shorter in filter(str.strip, _cuts(answer)):
+            yield replace(case, answers=[*case.answers[:index], shorter, *case.answers[index + 1 :]])
+
+
+class _Check:
+    def __init__(self, function: Callable[..., float], one_task: bool, profile: Profile, tolerance: float) -> None:
+        self._function, self.profile, self._tolerance = function, profile, tolerance
+        parameters = inspect.signature(function).parameters.values()
+        takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
+        self._keywords = {"language", "all_classes"} & (
+            {p.name for p in parameters} if not takes_any else {*Case.__annotations__}
+        )
+        positional = [p for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD and p.name not in self._keywords]
+        self.takes_task = len(positional) != 2
+        if not self.takes_task and not one_task:
+            raise InputError("The function takes no task. Name the one that it scores, as in tasks='T2.1'.")
+
+    def outcome(self, case: Case) -> object:
+        """What the function returns or raises."""
+        keywords = {name: getattr(case, name) for name in self._keywords}
+        try:
+            return self._function(*[case.task] * self.takes_task, case.prediction, list(case.answers), **keywords)
+        except Exception as error:  # a crash is a difference to report, with its input
+            return error
+
+    def theirs(self, case: Case) -> float:
+        outcome: Any = self.outcome(case)
+        return float(outcome) if hasattr(outcome, "__float__") else math.nan
+
+    def ours(self, case: Case, **switches: str) -> float:
+        # A function that is not told the language can only read it from the references.
+        told = case if "language" in self._keywords else replace(case, language=None)
+        return score(**told.arguments, profile=self.profile, **switches)
+
+    def differs(self, case: Case, **switches: str) -> bool:
+        try:
+            return not abs(self.theirs(case) - self.ours(case, **switches)) <= self._tolerance
+        except InputError:  # shrinking made the gold invalid
+            return False
+
+    def shrunk(self, case: Case) -> Case:
+        while smaller := next(filter(self.differs, _smaller(case)), None):
+            case = smaller
+        return case
+
+    def switches_that_fit(self, task: str, cases: Sequence[Case]) -> Iterator[str]:
+        for name in get_task(task).switches:
+            for value in SWITCHES[name]:
+                if not any(self.differs(case, **{name: value}) for case in cases):
+                    yield f"it scores as with {describe({name: value})} ({name}={value})"
