@@ -9,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
-from lbmetrics.arguments import column
+from lbmetrics.arguments import column, is_missing
 from lbmetrics.errors import InputError, brief, import_extra
 from lbmetrics.reading import limits
 from lbmetrics.reading.csv_records import csv_records
@@ -40,11 +40,13 @@ def file_records(
     if head.startswith(b"version https://git-lfs"):
         raise InputError("it is a Git LFS pointer, not the data. Run `git lfs pull`.")
     text = Text(chunks, encoding)
-    decoded, blank_lines = iter(text), 0
+    decoded, blank_lines, blanks = iter(text), 0, 0
     for start in decoded:
         if start.strip():
             break
         blank_lines += start.count("\n")
+        if (blanks := blanks + len(start)) > limits.ROW_CHARACTERS:
+            raise limits.too_long(blank_lines + 1)
     else:
         return iter(())
     if path and path.suffix == ".jsonl" and not _JSON_START.match(start) and re.match(r"[^\n]*\n\s*\{", start):
@@ -101,20 +103,40 @@ def _inspect_records(path: Path) -> Records:
 
 def memory_records(rows: Any) -> Records:
     """The rows of a pandas or Polars frame, an Arrow table, a dict of columns, or any iterable of mappings."""
+    if hasattr(rows, "collect_schema") and hasattr(rows, "collect"):  # a lazy Polars frame
+        rows = rows.collect()
     if hasattr(rows, "iter_rows"):
         rows = rows.iter_rows(named=True)
     elif hasattr(rows, "itertuples"):
-        frame = rows.reset_index() if rows.index.name and rows.index.name not in rows.columns else rows
-        rows = (dict(zip(frame.columns, row, strict=True)) for row in frame.itertuples(index=False, name=None))
+        rows = _pandas_rows(rows)
     elif hasattr(rows, "to_batches"):
         rows = (row for batch in rows.to_batches(1024) for row in batch.to_pylist())
     elif hasattr(rows, "with_format") and not isinstance(rows, Mapping):
         rows = rows.with_format(None)
     elif isinstance(rows, Mapping):
-        rows = rows_of_columns(rows)
+        is_keyed = all(type(row) is dict for row in rows.values()) and all(str(key).isdigit() for key in rows)
+        rows = rows.values() if is_keyed else rows_of_columns(rows)
     if not isinstance(rows, Iterable) or isinstance(rows, bytes):
         raise InputError(f"Cannot score {brief(rows)}. Give paths, a data frame, or an iterable of mappings.")
     return _numbered(rows)
+
+
+def _pandas_rows(frame: Any) -> Iterator[dict[Any, Any]]:
+    if levels := [name for name in frame.index.names if name is not None and name not in frame.columns]:
+        frame = frame.reset_index(levels)
+    if not frame.columns.is_unique:
+        twice = frame.columns[frame.columns.duplicated()][0]
+        raise InputError(f"Two columns are named {brief(twice)}. Rename or remove one.")
+    # One gap turns a column of integers into floats, and the reply 3.0 is not the reply 3.
+    widened = [
+        name
+        for name, values in frame.select_dtypes("floating").items()
+        if values.hasnans and values.dropna().map(lambda value: float(value).is_integer()).all()
+    ]
+    for cells in frame.itertuples(index=False, name=None):
+        row = dict(zip(frame.columns, cells, strict=True))
+        row.update({name: int(row[name]) for name in widened if not is_missing(row[name])})
+        yield row
 
 
 def rows_of_columns(columns: Mapping[str, Any]) -> Iterator[dict[str, Any]]:

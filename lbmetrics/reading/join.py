@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from lbmetrics.arguments import is_missing
 from lbmetrics.errors import InputError, brief
 from lbmetrics.notices import Notice, counted, some
 from lbmetrics.reading.fields import field_list, plan
 from lbmetrics.reading.layouts import Record
-from lbmetrics.reading.values import label
+from lbmetrics.reading.values import is_null, label
 
 _LONGEST_KEPT = 1000  # contexts and questions are not needed, and would fill the memory
 
@@ -53,7 +52,8 @@ class Join:
         # The gold is the dataset's, whatever the prediction's row calls an answer.
         own_gold = plan(tuple(record))["answer"] if plan(tuple(question))["answer"] else ()
         own = {name: value for name, value in record.items() if name not in own_gold}
-        return {**own, **question, **{name: value for name, value in own.items() if not is_missing(value)}}
+        # So is all else that it says of the question: beside a prediction, `length` may be the reply's.
+        return {**question, **own, **{name: value for name, value in question.items() if not is_null(value)}}
 
     def notices(self) -> list[Notice]:
         found = []

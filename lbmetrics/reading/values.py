@@ -36,6 +36,8 @@ def whole_number(value: Any) -> int | None:
     # "8,616" has a thousands separator. "8.616" may have one too, so it is refused.
     if found := re.fullmatch(r"\+?([0-9]{1,15}|[0-9]{1,3}(?:[, \xa0\u202f'][0-9]{3}){1,4})(?:[.,]00?)?", text):
         return int(re.sub(r"\D", "", found[1]))
+    if re.fullmatch(r"[0-9](?:\.[0-9]{1,14})?[eE]\+?0?[0-9]", text) and float(text).is_integer():
+        return int(float(text))
     raise InputError(f"{brief(value)} is not a whole number from 0 up. Write it as plain digits.")
 
 
