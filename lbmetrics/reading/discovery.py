@@ -13,7 +13,9 @@ from lbmetrics.notices import some
 from lbmetrics.reading.file_names import DATA_SUFFIXES, NameHints, name_hints, run_name, stem
 from lbmetrics.reading.rows import Catalogue
 
-_SUMMARY = re.compile(r"(?:result|metrics|summary|metadata|config)\.(?:json|txt)|.*_summary\.json|results_\d.*\.json")
+_SUMMARY = re.compile(
+    r"(?:result|metrics|summary|metadata|config|args)\.(?:json|txt)|.*_summary\.json|results_\d.*\.json"
+)
 _BACKUP = re.compile(
     r"(?:^|[\s._-]+)(?:copy(?: of | \d+)?|backup|bak|old|orig)(?![a-z0-9])|[\s-]*副本|\s*\(\d+\)|~$", re.I
 )
@@ -38,10 +40,14 @@ def find_files(paths: Sequence[str], catalogue: Catalogue) -> tuple[list[DataFil
             files.append(DataFile(path, name_hints(path, catalogue), named=True))
             continue
         for child in _folder_files(path):
-            if _is_data(child):
+            if child.is_dir():
+                left_out.append((child, "a folder inside the run's"))
+            elif _is_data(child):
                 files.append(DataFile(child, name_hints(child, catalogue), named=False))
             elif not _SUMMARY.fullmatch(child.name):
                 left_out.append((child, "not named as a data file"))
+    given_too = {folder.resolve() for file in files for folder in file.path.parents} if left_out else set()
+    left_out = [(path, reason) for path, reason in left_out if path.resolve() not in given_too]
     kept: dict[Path, DataFile] = {}
     neighbours = _Neighbours(files, catalogue)
     for file in files:
@@ -73,11 +79,11 @@ def _is_data(path: Path) -> bool:
 
 
 def _folder_files(folder: Path, depth: int = 0) -> list[Path]:
-    """A folder's files; or, where it has no data of its own, those of the one folder inside that has."""
+    """A folder's files and its folders of data; or, with no data of its own, those of the one folder that has."""
     children = sorted((child for child in folder.iterdir() if not child.name.startswith((".", "~$"))), key=_natural)
     files = [child for child in children if not child.is_dir()]
     if depth == 3 or any(_is_data(file) and not _SUMMARY.fullmatch(file.name) for file in files):
-        return files
+        return [child for child in children if not child.is_dir() or any(map(_is_data, child.glob("*")))]
     inner = {child.name: _folder_files(child, depth + 1) for child in children if child.is_dir()}
     runs = {name: found for name, found in inner.items() if any(map(_is_data, found))}
     if len(runs) > 1:
@@ -99,7 +105,8 @@ class _Neighbours:
         self._folders = {file.path.parent for file in usual if not _EVALUATION.search(file.path.name)}
         self._datasets = {self._dataset(file) for file in usual if file.hints.is_plain}
         by_preference = sorted(usual, key=lambda file: (*DATA_SUFFIXES, file.path.suffix).index(file.path.suffix))
-        self._twins = {(file.path.parent, stem(file.path)): file.path for file in reversed(by_preference)}
+        filled = [file.path for file in reversed(by_preference) if file.path.is_file() and file.path.stat().st_size]
+        self._twins = {(path.parent, stem(path)): path for path in filled}
 
     def _dataset(self, file: DataFile) -> tuple[Path, str, str | None] | None:
         task = self._catalogue.find_task(file.hints.task or "")
