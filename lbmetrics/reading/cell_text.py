@@ -1,8 +1,11 @@
-"""What CSV cannot say for itself: line breaks written as backslash-n, and gold of several lines in one cell."""
+"""What text cannot say for itself: lists and messages written as a string, and what saving as CSV did to a cell."""
 
 from __future__ import annotations
 
+import ast
 import json
+import re
+from collections import Counter
 from collections.abc import Iterator
 
 from lbmetrics.arguments import reply_text
@@ -10,57 +13,102 @@ from lbmetrics.notices import Notice, counted
 from lbmetrics.reading.rows import Row
 
 _ESCAPED_NEWLINE = "\\n"
+_EXCEL_CELL_LIMIT = 32_767
+_MESSAGES = re.compile(r"""\[\s*\{\s*['"](?:role|content)['"]\s*:""")
+_WRAPPED = re.compile(r"""\[+(['"]).*\1\]+""", re.DOTALL)
+_OTHER_LIST = re.compile(
+    r"""\[[^\[\]]*,.*|\{[^:,]*,[^:]*\}|c\(".*|"\[.*""", re.DOTALL
+)  # Spark, Postgres, R, JSON twice
+_SEPARATOR = re.compile(r"[,;|，；、]")
+_ADVICE = {
+    "escaped_newlines": "no prediction holds a real newline, and backslash-n (\\n) is in {predictions}. They were "
+    "scored as written. If the file's writer escaped its newlines, pass --unescape-newlines.",
+    "escaped_newlines_in_code": "backslash-n (\\n) is in {code}, and no real newline. Code is never unescaped, since "
+    "\\n may be the code's own; export JSON Lines to be sure.",
+    "crlf_in_predictions": "every line break in the predictions is CRLF, as in {predictions} of LongBench v1, whose "
+    "first line counts for code and few-shot tasks. They were scored as written. If Windows added the CR, write the "
+    "file again with newline='', or as JSON Lines.",
+    "spreadsheet_damage": "a spreadsheet seems to have spoilt {predictions} (#NAME?, or cut at 32,767 characters). "
+    "Score the file that it was made from.",
+    "messages_as_text": "chat messages seem to be written as one string in {predictions}, which was scored whole. "
+    "Give the messages as a list, or the reply alone.",
+    "predictions_as_lists": "every prediction looks like a list written as text, as in ['reply'], and was scored "
+    "with its brackets and quotes. Write the reply alone.",
+    "gold_of_lines": "in {rows} the gold is one item of several lines. If each line is an item, write the cell as a "
+    "JSON list.",
+    "gold_like_a_list": "in {rows} the gold is one string that looks like several items, and it was scored as one. "
+    'If they are several, write a JSON list, as in ["a", "b"].',
+}
 
 
 class CellText:
-    """Watches the rows of one CSV file."""
+    """Watches the rows of one file, mends what is certain, and tells of the rest."""
 
     def __init__(self, file: str, unescape: bool) -> None:
         self._file, self._unescape = file, unescape
-        self._escaped = self._escaped_code = self._gold_of_lines = 0
-        self._has_real_newlines = False
+        self._counts: Counter[str] = Counter()
+        self._has_real_newlines = self._has_plain_newlines = self._has_plain_replies = False
 
-    def mend(self, row: Row) -> None:
-        is_list_task = row.benchmark == "pro" and not row.task.name.startswith("T4.")
-        self._gold_of_lines += is_list_task and len(row.answers) == 1 and "\n" in row.answers[0].strip()
-        if not row.reply:
-            return
-        self._has_real_newlines |= "\n" in row.reply
-        if row.reply.startswith(('[{"role"', '[{"content"')):
-            row.reply = _messages_text(row.reply)
-        elif _ESCAPED_NEWLINE in row.reply:
+    def watch(self, row: Row, *, from_csv: bool) -> None:
+        if row.reply and row.reply[0] == "[" and _MESSAGES.match(row.reply):
+            # Only CSV has no other way to hold them; elsewhere a string is what the model wrote.
+            row.reply = _messages_text(row.reply) if from_csv else row.reply
+            self._counts["messages_as_text"] += bool(_MESSAGES.match(row.reply or ""))
+        elif row.reply and from_csv:
+            row.reply = self._cell(row.reply, row)
+        if row.gold_is_bare and not row.task.is_code and not row.task.name.startswith("T4."):
+            self._counts["gold_of_lines"] += row.benchmark == "pro" and "\n" in row.answers[0].strip()
+            self._counts["gold_like_a_list"] += _is_several(row)
+
+    def _cell(self, reply: str, row: Row) -> str:
+        self._has_real_newlines |= "\n" in reply
+        self._has_plain_newlines = self._has_plain_newlines or reply.count("\n") > reply.count("\r\n")
+        self._has_plain_replies = self._has_plain_replies or not _WRAPPED.fullmatch(reply)
+        self._counts["predictions_as_lists"] += 1
+        self._counts["crlf_in_predictions"] += row.task.benchmark == "v1" and "\r\n" in reply
+        self._counts["spreadsheet_damage"] += reply == "#NAME?" or len(reply) == _EXCEL_CELL_LIMIT
+        if _ESCAPED_NEWLINE in reply:
             if row.task.is_code:  # there, backslash-n is as likely to be part of a string literal
-                self._escaped_code += 1
+                self._counts["escaped_newlines_in_code"] += 1
             elif self._unescape:
-                row.reply = row.reply.replace(_ESCAPED_NEWLINE, "\n")
+                return reply.replace(_ESCAPED_NEWLINE, "\n")
             else:
-                self._escaped += 1
+                self._counts["escaped_newlines"] += 1
+        return reply
 
     def notices(self) -> Iterator[Notice]:
-        if self._escaped and not self._has_real_newlines:
-            yield Notice(
-                "escaped_newlines",
-                f"{self._file}: no prediction holds a real newline, and backslash-n (\\n) is in "
-                f"{counted(self._escaped, 'prediction')}. They were scored as written. If the file's writer escaped "
-                "its newlines, pass --unescape-newlines.",
-            )
-        if self._escaped_code and not self._has_real_newlines:
-            yield Notice(
-                "escaped_newlines_in_code",
-                f"{self._file}: backslash-n (\\n) is in {counted(self._escaped_code, 'code prediction')}, and no real "
-                "newline. Code is never unescaped, since \\n may be the code's own; export JSON Lines to be sure.",
-            )
-        if self._gold_of_lines:
-            yield Notice(
-                "gold_of_lines",
-                f"{self._file}: in {counted(self._gold_of_lines, 'row')} the gold is one item of several lines. "
-                "If each line is an item, write the cell as a JSON list.",
-            )
+        # Each of these would be the writer's doing, so one row without it clears the file.
+        cleared = {
+            "escaped_newlines": self._has_real_newlines,
+            "escaped_newlines_in_code": self._has_real_newlines,
+            "crlf_in_predictions": self._has_plain_newlines,
+            "predictions_as_lists": self._has_plain_replies,
+        }
+        for kind, advice in _ADVICE.items():
+            if (count := self._counts[kind]) and not cleared.get(kind):
+                text = advice.format(
+                    predictions=counted(count, "prediction"),
+                    code=counted(count, "code prediction"),
+                    rows=counted(count, "row"),
+                )
+                yield Notice(kind, f"{self._file}: {text}")
+
+
+def _is_several(row: Row) -> bool:
+    if _OTHER_LIST.fullmatch(row.answers[0].strip()):
+        return True
+    # One item may hold a comma too, so it takes a reply that gives the pieces as lines.
+    pieces = {piece.strip() for piece in _SEPARATOR.split(row.answers[0].lower())} - {""}
+    if row.benchmark != "pro" or len(pieces) < 2:
+        return False
+    return len(pieces.intersection(line.strip() for line in (row.reply or "").lower().split("\n"))) > 1
 
 
 def _messages_text(cell: str) -> str | None:
-    """Chat messages that were written into a cell as JSON."""
-    try:
-        return reply_text(json.loads(cell))
-    except (ValueError, RecursionError):
-        return cell
+    """Chat messages that were written into a cell as JSON or, by pandas, as a Python literal."""
+    for parse in (json.loads, ast.literal_eval):
+        try:
+            return reply_text(parse(cell))
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            continue
+    return cell

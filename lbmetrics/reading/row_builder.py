@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NoReturn, TypeVar
 
 from lbmetrics import arguments
 from lbmetrics.errors import InputError, brief
+from lbmetrics.notices import Notice
 from lbmetrics.reading import values
 from lbmetrics.reading.fields import Plan, field_list, folded, plan
 from lbmetrics.reading.file_names import NameHints
@@ -35,18 +36,30 @@ class RowBuilder:
         self._default = default_task or hints.task
         self._known: dict[tuple[Any, Any], Any] = {}
         self._is_v2 = False
+        self._task_keys: set[Any] = set()  # the fields that have named a task
+        self._passed_over: dict[Any, Any] = {}  # the fields that have named something else, with the first such name
 
-    def build(self, record: Record, *, from_csv: bool = False) -> Row:
+    def notices(self, file: str) -> Iterator[Notice]:
+        for key, name in self._passed_over.items():
+            if key in self._task_keys:
+                yield Notice(
+                    "unknown_task",
+                    f"{file or 'The input'}: field {key} names tasks, but the first rows have {brief(name)}, which is "
+                    f"none. They were scored as {self._default or _V2}. Correct the name if that is wrong.",
+                )
+
+    def build(self, record: Record) -> Row:
         keys = plan(tuple(record))
         task, benchmark = self._task(record, keys)
         gold_key = _choose(record, keys, "answer", task.benchmark)
         gold = None if gold_key is None else record[gold_key]
-        if from_csv and isinstance(gold, str) and not gold.strip():
+        if isinstance(gold, str) and not gold.strip():
             gold = None
         if task.benchmark == "v2":
             row = self._v2_row(task, record, keys, gold_key, gold)
         else:
             row = Row(task, benchmark, _reply(record, keys, task), _gold(record, gold_key, gold))
+            row.gold_is_bare = isinstance(gold, str) and row.answers[0] == gold
         row.id = _read(record, keys["id"], values.label)
         row.repeat = self._small(record, keys["bon_idx"], values.whole_number)
         if keys["score"] and row.stored is None:
@@ -81,11 +94,15 @@ class RowBuilder:
         for key in keys["task"]:
             name = record[key]
             if isinstance(name, str) and (found := self._named(name)):
+                self._task_keys.add(key)
                 return found
             if unknown is None and not values.is_null(name):
                 unknown = key
-        # `task` and `dataset` often hold a suite's name, but `secondary_task` can only mean the task.
-        if unknown is None or folded(unknown) not in ("secondarytask", "=task"):
+        # `task` and `dataset` often hold a suite's name, but `secondary_task` can only mean the task,
+        # and so can a field that has named one before.
+        if unknown is None or not (unknown in self._task_keys or folded(unknown) in ("secondarytask", "=task")):
+            if unknown is not None:
+                self._passed_over.setdefault(unknown, record[unknown])
             if self._default and (found := self._named(self._default)):
                 return found
             if (self._is_v2 or _looks_like_v2(record, keys)) and (found := self._named(_V2)):
@@ -95,8 +112,9 @@ class RowBuilder:
             _read(record, [unknown], self._catalogue.get_task)
         if not keys["prediction"] and not keys["answer"]:
             raise NotPredictions(_missing("prediction", record))
+        field = str(keys["task"][0]).lstrip("=") if keys["task"] else "secondary_task"
         raise (InputError if keys["pro"] or keys["task"] else NotPredictions)(
-            "field secondary_task is missing or empty, and the file is not named after a dataset (as hotpotqa.jsonl "
+            f"field {field} is missing or empty, and the file is not named after a dataset (as hotpotqa.jsonl "
             "is). Pass --task NAME, or --field task=FIELD, or join the rows to their dataset with --dataset FILE."
         )
 
@@ -128,10 +146,11 @@ class RowBuilder:
             letter = _STORED_LETTER.fullmatch(stored or "")
             row.basis = "pred" if letter or values.is_null(stored) else "reply"
             row.reply = letter[1].upper() if letter else stored if row.basis == "reply" else None
-        elif not row.answers or not reply_keys:
-            failed = any(record[key] is not None for key in keys["error"])
-            if row.stored is None and not failed:
-                raise InputError(_missing("answer" if not row.answers else "prediction", record))
+        # In a table every row has every field, so a blank reply beside an error or a true verdict stands for none.
+        elif not row.answers or not reply_keys or (not row.reply and (row.stored or _failed(record, keys))):
+            timed_out = not keys["prediction"] and any(record[key] == "" for key in keys["error"])  # it has no message
+            if row.stored is None and not (timed_out or _failed(record, keys)):
+                _refuse_missing("answer" if not row.answers else "prediction", record, keys)
             row.basis = "error" if row.stored is None else "judge"
         return row
 
@@ -176,12 +195,22 @@ def _missing(field: str, record: Record) -> str:
     )
 
 
+def _refuse_missing(field: str, record: Record, keys: Plan) -> NoReturn:
+    # A table of scores names tasks too, but has neither replies nor gold.
+    raise (InputError if keys["prediction"] or keys["answer"] else NotPredictions)(_missing(field, record))
+
+
+def _failed(record: Record, keys: Plan) -> bool:
+    errors = (arguments.plain(record[name]) for name in keys["error"])
+    return any(error and not values.is_null(error) for error in errors if not arguments.is_missing(error))
+
+
 def _reply(record: Record, keys: Plan, task: KnownTask) -> str | None:
     key = _choose(record, keys, "prediction", task.benchmark)
     if key is None:
-        if any(record[name] for name in keys["error"] if not arguments.is_missing(record[name])):
+        if _failed(record, keys):
             return None
-        raise InputError(_missing("prediction", record))
+        _refuse_missing("prediction", record, keys)
     reply = record[key]
     return reply if type(reply) is str else _read(record, [key], _one_reply)
 

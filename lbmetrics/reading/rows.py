@@ -67,6 +67,8 @@ class Row:
     """For v2 rows with no reply: `pred` (then `reply` is the letter), `judge`, or `error`."""
     file: str = ""
     line: int = 0
+    gold_is_bare: bool = False
+    """Whether the gold came as one string, and not as a list."""
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from lbmetrics.reading.containers import file_records, memory_records
 from lbmetrics.reading.csv_records import Cells
 from lbmetrics.reading.decoding import CHUNK
 from lbmetrics.reading.discovery import DataFile, find_files
-from lbmetrics.reading.file_names import NameHints
+from lbmetrics.reading.file_names import NameHints, name_hints
 from lbmetrics.reading.join import Join
 from lbmetrics.reading.layouts import Record, flatten
 from lbmetrics.reading.row_builder import RowBuilder
@@ -28,6 +28,7 @@ from lbmetrics.reading.rows import Catalogue, NotPredictions, ReadOptions, Recor
 from lbmetrics.reading.where import Selection
 
 STDIN = "standard input"
+_ROWS_TO_RECOGNISE = 100
 
 
 class Source:
@@ -122,28 +123,39 @@ class Source:
 
     def _rows(self, file: DataFile | None, join: Join | None) -> Iterator[tuple[Row, Record]]:
         name, started = self._name(file), False
-        builder = RowBuilder(self._catalogue, file.hints if file else NameHints(), self.options.task)
-        cell_text = CellText(name, self.options.unescape_newlines)
+        hints = file.hints if file else name_hints(Path(name), self._catalogue) if name else NameHints()
+        builder = RowBuilder(self._catalogue, hints, self.options.task)
+        cell_text = CellText(name or "The input", self.options.unescape_newlines)
+        foreign: list[str] = []  # rows at the start that are no predictions: broken if some follow, else another file
         with self._opened(file) as records:
             for line, original in records:
                 try:
                     built = self._build(original, builder, join)
                 except InputError as error:
                     message = f"{place(name, line)}: {error}"
-                    if isinstance(error, NotPredictions) and not started and not (file and file.hints.task):
-                        if not self.options.skip_bad_rows or (file and not file.named and len(self.files) > 1):
-                            raise _Foreign(message) from None
-                    elif not self.options.skip_bad_rows:
-                        raise _Placed(f"{message} (--skip-bad-rows leaves such rows out.)") from None
-                    self.skipped.append(message)
+                    if started or hints.task or not (foreign or isinstance(error, NotPredictions)):
+                        self._skip(message)
+                    else:
+                        foreign.append(message)
+                    if len(foreign) > _ROWS_TO_RECOGNISE and not self.options.skip_bad_rows:
+                        break
                     continue
-                started = True
+                for message in foreign:
+                    self._skip(message)
+                started, foreign = True, []
                 for row, record in built:
                     row.file, row.line = name, line
-                    if type(original) is Cells:
-                        cell_text.mend(row)
+                    cell_text.watch(row, from_csv=type(original) is Cells)
                     yield row, record
-        self.notices += cell_text.notices()
+            if foreign and (not self.options.skip_bad_rows or (file and not file.named and len(self.files) > 1)):
+                raise _Foreign(foreign[0])
+        self.skipped += foreign
+        self.notices += [*builder.notices(name), *cell_text.notices()]
+
+    def _skip(self, message: str) -> None:
+        if not self.options.skip_bad_rows:
+            raise _Placed(f"{message} (--skip-bad-rows leaves such rows out.)") from None
+        self.skipped.append(message)
 
     def _build(self, original: Any, builder: RowBuilder, join: Join | None) -> list[tuple[Row, Record]]:
         records: Sequence[Record] = flatten(original if type(original) is dict else _as_record(original))
@@ -151,7 +163,7 @@ class Source:
             records = [fields.mapped(record, original, self._mapping, required=not join) for record in records]
         if join:
             records = [whole for whole in map(join.complete, records) if whole]
-        return [(builder.build(record, from_csv=type(original) is Cells), record) for record in records]
+        return [(builder.build(record), record) for record in records]
 
     def _name(self, file: DataFile | None) -> str:
         if file is None:
