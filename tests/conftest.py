@@ -7,3 +7,6 @@ settings.register_profile(
 )
 settings.register_profile("thorough", settings.get_profile("seeded"), derandomize=False, max_examples=2000)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
+
+# Harnesses stay offline and quiet. Only the embedding tests download anything.
+os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", HF_DATASETS_OFFLINE="1", WANDB_MODE="disabled", DO_NOT_TRACK="1")

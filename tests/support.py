@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import pytest
 
+import lbmetrics
 from lbmetrics.cli import main
 
 ROOT = Path(__file__).parent.parent
@@ -17,16 +18,20 @@ EXAMPLE = ROOT / "docs" / "example.jsonl"
 SHARED = Path(os.environ.get("LBMETRICS_DATA", ROOT.parent / "shared" / "data"))
 SMALL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
-# In CI, what a test needs must be there: it fails in place of skipping.
-_REQUIRED = os.environ.get("LBMETRICS_REQUIRE", "").split(",")
+
+def is_required(kind):
+    """In CI, the data, extras and programs that a test needs must be there: it fails in place of skipping."""
+    return kind in os.environ.get("LBMETRICS_REQUIRE", "").split(",")
+
+
 needs_data = pytest.mark.skipif(
-    not SHARED.is_dir() and "data" not in _REQUIRED,
+    not SHARED.is_dir() and not is_required("data"),
     reason="the real runs are absent; set LBMETRICS_DATA to their folder",
 )
 
 
 def needs(module):
-    return importlib.import_module(module) if "extras" in _REQUIRED else pytest.importorskip(module)
+    return importlib.import_module(module) if is_required("extras") else pytest.importorskip(module)
 
 
 def read_lines(path):
@@ -92,3 +97,42 @@ def spaced(text):
     import jieba
 
     return " ".join(jieba.cut(text))
+
+
+def run_recipe(heading, **names):
+    """Run the first Python block under a heading of the integrations page, and give the names that it defines."""
+    section = (ROOT / "docs" / "integrations.md").read_text(encoding="utf-8").split(f"\n## {heading}\n")[1]
+    exec(section.split("```python\n")[1].split("```")[0], names)
+    return names
+
+
+def questions_and_replies():
+    """The example as a dataset with prompts, and the reply to each question by its id."""
+    rows = read_lines(EXAMPLE)
+    replies = {row["id"]: row.pop("prediction") for row in rows}
+    prompts = [
+        {"context": "text", "question_nonthinking": row["id"], "question_thinking": f"think {row['id']}"}
+        for row in rows
+    ]
+    return [{**row, **prompt} for row, prompt in zip(rows, prompts, strict=True)], replies
+
+
+def scores_by_id(rows_or_paths, **options):
+    return {row["id"]: row["score"] for row in lbmetrics.evaluate(rows_or_paths, **options).rows()}
+
+
+HOSTILE = [
+    "</script><script>window.ran = 1</script><img src=x onerror='window.ran = 1'>",
+    "=SUM(A1)",
+    r"\input{x} % & # _ ^ ~ $",
+    "a|b",
+    "[bold]*b* `c` [d](e)",
+    "\x1b[31m\x07\x9b\u202e\ud800\0",
+    "长文本 «é» þÞ × {{ 7 * 7 }}",
+]
+
+
+def hostile_rows(half_right):
+    return [
+        pro_row(text, "T5.1", text if half_right else f"- {text}", [text, "other"], difficulty=text) for text in HOSTILE
+    ]

@@ -126,7 +126,7 @@ class TableBuilder:
             if not _can_travel(scorer):  # slow work, in steps that a progress bar can show
                 parts = len(indices) // _SLOW_ROWS_A_STEP + 1
             for part in (indices[offset::parts] for offset in range(parts)):
-                positions, columns = [first + index for index in part], _columns([chunk[index] for index in part])
+                positions, columns = [first + index for index in part], row_columns([chunk[index] for index in part])
                 if elsewhere:
                     self._pending.append((positions, elsewhere.submit(results, scorer, *columns)))
                     self._collect(_MOST_JOBS_IN_FLIGHT)
@@ -177,7 +177,7 @@ class TableBuilder:
             self._progress(self._scored, len(scores))
 
 
-def _columns(rows: Sequence[Row]) -> _Columns:
+def row_columns(rows: Sequence[Row]) -> _Columns:
     return [r.reply for r in rows], [r.answers for r in rows], [r.language for r in rows], [r.classes for r in rows]
 
 
