@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lbmetrics.metrics.base import OK
+from lbmetrics.metrics.base import NO_ANSWER, OK
 from lbmetrics.notices import Notice, counted
 from lbmetrics.reports.figures import OVERALL, Average, plain_average
 from lbmetrics.reports.settings import Settings
@@ -59,9 +59,12 @@ def notices(table: Table, settings: Settings) -> Iterator[Notice]:
             yield Notice(
                 f"from_{basis}", f"In {counted(bases[basis], 'row')} there is no response to rescore: {outcome}."
             )
-    for column in ("difficulty", "length"):
-        if unlabelled := getattr(table, column).count(None):
-            yield Notice("unlabelled", f"The {column} breakdown leaves out {counted(unlabelled, 'row')} with none.")
+    for column, known in (("difficulty", v2.DIFFICULTIES), ("length", v2.LENGTHS)):
+        if unlabelled := sum(label not in known for label in getattr(table, column)):
+            yield Notice("unlabelled", f"In {counted(unlabelled, 'row')} the {column} is none of {', '.join(known)}.")
+    if (no_letter := table.status.count(NO_ANSWER)) * 10 > len(table) and settings.profile.choice != "last":
+        text = f"No letter was found in {no_letter:,} of {counted(len(table), 'row')}."
+        yield Notice("no_letter", f"{text} --set choice=last also reads forms such as a bare B and \\boxed{{B}}.")
 
 
 def official(table: Table, settings: Settings) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from lbmetrics.errors import InputError
 from lbmetrics.reports.figures import Average, Figure, Stratum
 
 RESAMPLES = 2000
@@ -43,6 +44,8 @@ class Bootstrap:
     """The result depends on the seed and on each stratum's name and values, and not on the order of rows."""
 
     def __init__(self, seed: int) -> None:
+        if seed < 0:
+            raise InputError(f"The seed is {seed}. Give one from 0 up.")
         self._seed = seed
         self._deviations: dict[tuple[str, bytes], NDArray[np.float64]] = {}
 

@@ -1,0 +1,41 @@
+"""A run's scores against context length."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from lbmetrics.reports import v1
+from lbmetrics.reports.figures import Figure
+from lbmetrics.reports.report import averages
+from lbmetrics.reports.settings import Settings
+from lbmetrics.reports.table import Table
+from lbmetrics.statistics.intervals import figures
+from lbmetrics.tasks import pro, v2
+from lbmetrics.tasks.v1 import TASKS as V1_TASKS
+
+
+def length_labels(table: Table, settings: Settings) -> tuple[Sequence[str], Sequence[object]]:
+    """The benchmark's lengths that the run has, shortest first, and each row's length."""
+    labels: Sequence[object] = table.length
+    order: Sequence[str] = pro.LENGTHS if settings.family == "pro" else v2.LENGTHS
+    if settings.family == "v1":
+        order, labels = v1.bucket_names(settings.length_edges), v1.length_buckets(table, settings)
+    present = set(labels)
+    return [length for length in order if length in present], labels
+
+
+def curve(table: Table, settings: Settings, seed: int, language: str | None = None) -> list[Figure]:
+    """The benchmark's own average at each length, for one language or for all."""
+    order, labels = length_labels(table, settings)
+    v1_tasks = {task.name for task in V1_TASKS if language in task.languages}
+    rows: dict[object, list[int]] = {}
+    for row, label in enumerate(labels):
+        if language in (None, table.language[row]) or table.task[row] in v1_tasks:
+            rows.setdefault(label, []).append(row)
+    points = (
+        replace(next(averages(table.take(rows[length]), settings)), breakdown="length", name=length, partial=False)
+        for length in order
+        if length in rows
+    )
+    return list(figures(points, seed))

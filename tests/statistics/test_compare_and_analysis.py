@@ -1,0 +1,87 @@
+import random
+
+import pytest
+from support import EXAMPLE, SHARED, cli, letter_counts, needs_data, pro_row, read_lines, v1_row, write_lines
+
+import lbmetrics as lb
+from lbmetrics import analysis
+
+ROWS = read_lines(EXAMPLE)
+WORSE = [{**row, "prediction": ""} if row["id"] in ("T3.1-en", "T8.2-zh") else row for row in ROWS][::-1]
+
+
+def test_pairs_breakdowns_and_changes():
+    reports = {"a": lb.evaluate(ROWS), "b": lb.evaluate(WORSE), "c": lb.evaluate(ROWS)}
+    found = lb.compare(reports)
+    ab, ac, bc = found.pairs
+    assert (ab.difference, ab.wins, ab.ties, ab.losses, bc.difference) == (0.04, 2, 48, 0, -0.04)
+    assert (ac.difference, ac.low, ac.high, ac.p_value) == (0, 0, 0, 1)
+    assert ab.p_value == 3 * ab.p_uncorrected
+    assert {p.name for p in found.breakdowns if p.breakdown == "secondary_task" and p.wins} == {"T3.1", "T8.2"}
+    assert {change.id for change in found.changes} == {"T3.1-en", "T8.2-zh"}
+    assert found == lb.compare(reports, seed=0)
+
+
+def test_v1_rows_are_paired_by_content():
+    rows = [v1_row(str(n % 3), [str(n % 2)], dataset="passage_count", length=n // 8) for n in range(40)]
+    shuffled = random.Random(0).sample(rows, 40)
+    for other in (shuffled, [{**row, "length": None} for row in shuffled]):
+        assert lb.compare({"a": lb.evaluate(rows), "b": lb.evaluate(other)}).pairs[0].ties == 40
+
+
+@pytest.mark.parametrize(
+    ("other", "message", "shared"),
+    [
+        (lambda: lb.evaluate(ROWS[:40]), "different questions", 40),
+        (lambda: lb.evaluate([{**ROWS[0], "answer": ["new"]}, *ROWS[1:]]), "different questions", 49),
+        (lambda: lb.evaluate(ROWS, embedder=letter_counts), "different signatures", 46),
+        (lambda: lb.evaluate(ROWS, pairwise="larger"), "different signatures", 44),
+    ],
+)
+def test_unlike_runs_are_refused_or_cut_to_what_they_share(other, message, shared):
+    reports = {"a": lb.evaluate(ROWS), "b": other()}
+    with pytest.raises(lb.InputError, match=message):
+        lb.compare(reports)
+    found = lb.compare(reports, shared=True)
+    assert found.pairs[0].ties == shared
+    assert message in found.warnings[0].message
+
+
+def test_the_command_takes_runs_and_saved_reports(tmp_path):
+    lb.evaluate(WORSE).save(tmp_path / "worse.json")
+    (pair,) = cli("compare", f"mine={EXAMPLE}", tmp_path / "worse.json", "--format", "json").json["pairs"]
+    assert (pair["a"], pair["b"], pair["difference"]) == ("mine", "worse", 0.04)
+    assert cli("compare", EXAMPLE, EXAMPLE).code == 0
+    assert cli("compare", EXAMPLE, write_lines(tmp_path / "qasper.jsonl", [v1_row()]), "--shared").code == 2
+    assert "is an input" in cli("compare", EXAMPLE, tmp_path / "worse.json", "--html", tmp_path / "worse.json").err
+
+
+def test_effective_context_length():
+    right = {"8k": 10, "16k": 9, "32k": 7, "64k": 10}
+    rows = [pro_row(f"{k}{n}", prediction="AB"[n >= right[k]], token_length=k) for k in right for n in range(10)]
+    report = lb.evaluate(rows)
+    assert [point.score for point in analysis.length_curve(report)] == [1, 0.9, 0.7, 1]
+    assert [analysis.effective_context_length(report, share) for share in (1, 0.85, 0.5)] == ["8k", "16k", "64k"]
+
+
+def test_difficulty_labels():
+    def run(*passed):
+        return lb.evaluate([pro_row(name, prediction="A" if name in passed else "B") for name in "wxyz"])
+
+    labels = analysis.difficulty_labels(
+        [run(*"wxyz"), run(*"xyz")], [run(*"wxyz"), run(*"wyz")], [run(*"yz"), run("z")]
+    )
+    assert labels == {"w": "Extreme", "x": "Hard", "y": "Moderate", "z": "Easy"}
+
+
+@needs_data
+def test_the_leaderboard():
+    entries, run = analysis.load_leaderboard(SHARED / "pro/published"), SHARED / "pro/model-a"
+    assert len(entries) == 80
+    assert analysis.thinking_gains(entries)["Qwen3-8B"] > 0
+    rouge_only = analysis.standing(lb.evaluate(run), entries)
+    assert (len(rouge_only.tasks), len(rouge_only.rows)) == (10, 81)
+    assert rouge_only.rows[rouge_only.rank - 1][1] == pytest.approx(lb.evaluate(run, where="primary_task!=T4").overall)
+    whole = analysis.standing(lb.evaluate(run, embedder=lb.Embedder(letter_counts, name="Qwen3-Embedding-8B")), entries)
+    assert [score for _, score in whole.rows] == pytest.approx([entry.overall for entry, _ in whole.rows])
+    assert "ranks 1 of 81" in cli("analyze", run, "--leaderboard", SHARED / "pro/published").out
