@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import argparse
 import io
+import os
 import sys
 from collections.abc import Sequence
 from typing import Any
 
 from lbmetrics.embedding.embedder import Embedder
+from lbmetrics.embedding.sentence_model import OFFICIAL_MODEL
 from lbmetrics.errors import InputError
 from lbmetrics.profiles import PROFILES, SWITCHES, check_switch_names
 from lbmetrics.rendering.tables import FORMATS
@@ -38,6 +40,7 @@ def add_format(parser: argparse.ArgumentParser, *more: str) -> None:
 def add_embedder(parser: Any, purpose: str) -> None:
     add = parser.add_argument
     add("--embedder", metavar="NAME", help=f"a sentence-transformers model or folder {purpose}")
+    add("--embedder-url", metavar="URL", help="get that model from this /v1 server; its key goes in LBMETRICS_API_KEY")
     add("--embedding-cache", metavar="FOLDER", help="keep embeddings here between runs")
 
 
@@ -74,10 +77,16 @@ def add_work(parser: argparse.ArgumentParser) -> None:
 
 def embedder(arguments: argparse.Namespace) -> Embedder | None:
     if arguments.embedder is None:
-        if arguments.embedding_cache:
-            raise InputError("--embedding-cache needs a model. Pass --embedder NAME too.")
+        if arguments.embedding_cache or arguments.embedder_url:
+            raise InputError("--embedding-cache and --embedder-url need a model. Pass --embedder NAME too.")
         return None
-    return Embedder(arguments.embedder, cache=arguments.embedding_cache)
+    model = arguments.embedder
+    if arguments.embedder_url:
+        from lbmetrics.integrations.embedding_server import ServerEmbedder
+
+        name = OFFICIAL_MODEL if model == "official" else model
+        model = ServerEmbedder(arguments.embedder_url, name, api_key=os.environ.get("LBMETRICS_API_KEY"))
+    return Embedder(model, cache=arguments.embedding_cache)
 
 
 def scoring_keywords(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -99,3 +108,9 @@ def rereadable(paths: Sequence[str]) -> Any:
     held = io.BytesIO(sys.stdin.buffer.read())
     held.name = "standard input"
     return held
+
+
+def named_path(text: str) -> tuple[str, str]:
+    """NAME=PATH as its two parts. A path that exists is never split, since folders such as lr=0.1 are common."""
+    name, equals, path = text.partition("=")
+    return (name, path) if equals and not os.path.exists(text) and os.path.exists(path) else ("", text)

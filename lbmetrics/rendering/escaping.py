@@ -28,7 +28,7 @@ def markdown_text(text: str) -> str:
 
 
 def latex_text(text: str) -> str:
-    """pdfLaTeX stops at characters beyond Latin-1, so those are written as their code points."""
+    """Plain pdfLaTeX knows only the usual accented letters, so any other character is written as its code point."""
     return "".join(
         _LATEX.get(character, character)
         if character < "\x7f" or ("\xc0" <= character <= "\xff" and character not in "ÐÞðþ")

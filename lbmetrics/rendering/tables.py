@@ -14,7 +14,7 @@ from lbmetrics.errors import InputError, brief
 from lbmetrics.rendering.escaping import csv_text, latex_text, markdown_text, visible
 
 MISSING = "missing"
-_WIDEST_COLUMN = 60
+_WIDEST_COLUMN = 66
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,10 @@ def percent(value: float | None, *, signed: bool = False) -> str:
 
 def interval(low: float | None, high: float | None, *, signed: bool = False) -> str:
     return "" if low is None else f"{percent(low, signed=signed)} to {percent(high, signed=signed)}"
+
+
+def p_text(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def _width(text: str) -> int:
