@@ -13,6 +13,9 @@ from lbmetrics.errors import InputError, ServiceError
 from lbmetrics.version import __version__
 
 if TYPE_CHECKING:
+    from lbmetrics import analysis as analysis
+    from lbmetrics import integrations as integrations
+    from lbmetrics import mini as mini
     from lbmetrics.auditing.audit import audit
     from lbmetrics.columns import score_columns
     from lbmetrics.embedding.embedder import Embedder

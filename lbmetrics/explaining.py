@@ -13,7 +13,7 @@ from lbmetrics.profiles import Profile
 from lbmetrics.reading.rows import Row
 from lbmetrics.registry import get_task, make_scorer
 from lbmetrics.reports.report import Report
-from lbmetrics.reports.scoring import checksum, stored_result
+from lbmetrics.reports.scoring import checksum, gold_checksum, stored_result
 from lbmetrics.scorer import Scorer
 
 
@@ -47,7 +47,7 @@ def reread(report: Report, wanted: Collection[int]) -> dict[int, tuple[Row, Expl
     try:
         for row in source:
             if (row.file, row.line) in places:
-                index = at.get((row.file, row.line, checksum(row.reply), checksum("\0".join(row.answers))))
+                index = at.get((row.file, row.line, checksum(row.reply), gold_checksum(row.answers)))
                 if index is not None:
                     found[index] = row
     except InputError:

@@ -99,10 +99,14 @@ def spaced(text):
     return " ".join(jieba.cut(text))
 
 
-def run_recipe(heading, **names):
-    """Run the first Python block under a heading of the integrations page, and give the names that it defines."""
+def recipe(heading, language="python"):
+    """The first code block under a heading of the integrations page."""
     section = (ROOT / "docs" / "integrations.md").read_text(encoding="utf-8").split(f"\n## {heading}\n")[1]
-    exec(section.split("```python\n")[1].split("```")[0], names)
+    return section.split(f"```{language}\n")[1].split("```")[0]
+
+
+def run_recipe(heading, **names):
+    exec(recipe(heading), names)
     return names
 
 

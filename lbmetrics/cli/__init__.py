@@ -14,12 +14,12 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
 
 def _parser() -> argparse.ArgumentParser:
-    from lbmetrics.cli import audit, catalogue, compare, explain, score
+    from lbmetrics.cli import audit, catalogue, compare, explain, mini, score
 
     parser = argparse.ArgumentParser(prog="lbmetrics", description="Score predictions on the LongBench family.")
     parser.add_argument("--version", action="version", version=f"lbmetrics {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (score, compare, audit, explain, catalogue):
+    for command in (score, compare, audit, explain, mini, catalogue):
         command.add_to(commands)
     return parser
 

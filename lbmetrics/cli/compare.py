@@ -7,9 +7,8 @@ from typing import Any
 
 import lbmetrics
 from lbmetrics.cli import options, output
-from lbmetrics.cli.runs import load_runs
+from lbmetrics.cli.runs import input_paths, load_runs
 from lbmetrics.errors import InputError
-from lbmetrics.evaluation import open_source
 from lbmetrics.files import check_output, write_text
 
 
@@ -33,14 +32,13 @@ def add_to(commands: Any) -> None:
 
 def run_compare(arguments: argparse.Namespace) -> None:
     if arguments.html:
-        check_output(arguments.html)
+        check_output(arguments.html, input_paths(arguments.runs, arguments))
     reports = load_runs(arguments.runs, arguments)
     if len(reports) < 2:
         raise InputError("There is only one run. Give two or more to compare.")
     comparison = lbmetrics.compare(reports, arguments.seed, shared=arguments.shared)
     if arguments.html:
-        inputs = open_source([path for _, path in map(options.named_path, arguments.runs)], dataset=arguments.dataset)
-        write_text(arguments.html, [comparison.render("html")], inputs.paths)
+        write_text(arguments.html, [comparison.render("html")])
     output.show(comparison.render(arguments.format))
     output.warn(comparison.warnings)
 

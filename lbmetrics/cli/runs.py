@@ -5,9 +5,10 @@ from __future__ import annotations
 import argparse
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 
 from lbmetrics.cli import options, output
-from lbmetrics.evaluation import evaluate_runs
+from lbmetrics.evaluation import evaluate_runs, open_source
 from lbmetrics.reports.report import Report
 
 
@@ -24,3 +25,9 @@ def load_runs(given: Sequence[str], arguments: argparse.Namespace) -> dict[str, 
         name = name if uses[name] == 1 else path
         reports[f"{name} ({number})" if name in reports else name] = report
     return reports
+
+
+def input_paths(given: Sequence[str], arguments: argparse.Namespace) -> list[Path]:
+    """Every file of these runs, none of which may be overwritten."""
+    sources = (open_source(path, dataset=arguments.dataset) for _, path in map(options.named_path, given))
+    return [path for source in sources for path in source.paths]

@@ -39,6 +39,10 @@ def checksum(text: str | None) -> int:
     return zlib.crc32((text or "").encode(errors="surrogatepass"))
 
 
+def gold_checksum(answers: Sequence[str]) -> int:
+    return checksum("\0".join(answers))
+
+
 def _reasoning(reply: str | None) -> int:
     if not reply or not holds_reasoning(reply):
         return NO_REASONING
@@ -158,7 +162,7 @@ class TableBuilder:
         columns["task"] += [row.task.name for row in chunk]
         columns["group"] += [row.task.group for row in chunk]
         columns["reasoning"] += [_reasoning(row.reply) for row in chunk]
-        columns["gold"] += [checksum("\0".join(row.answers)) for row in chunk]
+        columns["gold"] += [gold_checksum(row.answers) for row in chunk]
         columns["reply"] += [checksum(row.reply) for row in chunk]
         columns["score"] += [None] * len(chunk)
         columns["status"] += [None] * len(chunk)

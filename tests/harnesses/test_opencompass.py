@@ -3,7 +3,7 @@ from inspect import signature
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import SHARED, needs, needs_data, read_lines, run_recipe
+from support import SHARED, needs, needs_data, read_lines, recipe
 
 import lbmetrics as lb
 from lbmetrics.testing.strategies import cases
@@ -14,7 +14,8 @@ EVALUATORS = {"token_f1": "F1", "rouge_l": "Rouge", "class": "Classification", "
 
 
 def test_its_config_and_registry_load_and_call_ours(tmp_path):
-    Config({"eval_cfg": run_recipe("OpenCompass")["eval_cfg"]}).dump(tmp_path / "config.py")
+    (tmp_path / "recipe.py").write_text(recipe("OpenCompass"))
+    Config.fromfile(tmp_path / "recipe.py", format_python_code=False).dump(tmp_path / "config.py")  # as its runner does
     evaluator = registry.ICL_EVALUATORS.build(Config.fromfile(tmp_path / "config.py").eval_cfg.evaluator)
     test_set = Dataset.from_list([{"subdivision": "triviaqa", "idx": index} for index in range(2)])
     available = {"predictions": ["Paris\nnext", "Rome"], "references": [["Paris"]] * 2, "test_set": test_set}

@@ -1,5 +1,5 @@
 import pytest
-from support import ROOT, needs, run_recipe
+from support import needs, recipe, run_recipe
 
 from lbmetrics.integrations import verl
 
@@ -27,8 +27,7 @@ def test_one_grpo_step(tmp_path):
 
 @pytest.mark.parametrize("path", [None, verl.__file__])
 def test_verls_loader(path):
-    recipe = (ROOT / "docs" / "integrations.md").read_text().split("## verl")[1].split("```yaml")[1].split("```")[0]
-    config = omegaconf.OmegaConf.create(recipe)
+    config = omegaconf.OmegaConf.create(recipe("verl", "yaml"))
     config.reward.custom_reward_function.path = path or config.reward.custom_reward_function.path
     reward = loader.get_custom_reward_fn(config)
     assert reward(data_source="T5.1", solution_str="**[Answer]**\n- a", ground_truth=["a"], extra_info={})["score"] == 1

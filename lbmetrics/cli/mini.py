@@ -1,0 +1,86 @@
+"""`lbmetrics mini fit`, `estimate` and `filter`."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from typing import Any
+
+import lbmetrics
+from lbmetrics.cli import options, output
+from lbmetrics.cli.runs import input_paths, load_runs
+from lbmetrics.files import check_output
+
+_SCORES = "a score table (item, dataset, then a column a model), or runs, each a model"
+_SUBSET = "a subset file, or the folder of MiniLongBench's published files"
+
+
+def add_to(commands: Any) -> None:
+    actions = commands.add_parser("mini", help="estimate a benchmark from a small subset").add_subparsers(required=True)
+    fit = actions.add_parser("fit", help="choose a subset")
+    fit.add_argument("scores", nargs="+", metavar="SCORES", help=_SCORES)
+    fit.add_argument("--size", type=int, required=True, metavar="N", help="how many items to choose")
+    fit.add_argument("--out", required=True, metavar="SUBSET.json")
+    fit.add_argument("--method", choices=("gaussian", "paper"), default="gaussian", help="paper is MiniLongBench's")
+    fit.add_argument("--item-embeddings", metavar="FILE", help="for the paper's method: a table of item and numbers")
+    fit.add_argument("--item-texts", metavar="DATASET", help="for the paper's method: embed these with --item-embedder")
+    fit.add_argument("--item-embedder", metavar="NAME", help="a sentence-transformers model or folder")
+    fit.set_defaults(run=run_fit)
+
+    estimate = actions.add_parser("estimate", help="estimate the whole benchmark's score")
+    estimate.add_argument("subset", metavar="SUBSET", help=_SUBSET)
+    estimate.add_argument("scores", nargs="+", metavar="SCORES", help=_SCORES)
+    estimate.set_defaults(run=run_estimate)
+    for parser in (fit, estimate):
+        options.add_format(parser)
+        options.add_work(parser)
+        options.add_scoring(parser)
+
+    keep = actions.add_parser("filter", help="cut a dataset down to a subset's items")
+    keep.add_argument("subset", metavar="SUBSET", help=_SUBSET)
+    keep.add_argument("dataset", nargs="+", metavar="DATASET", help="the benchmark's files or folder")
+    keep.add_argument("--out", required=True, metavar="FILE", help="JSON Lines")
+    keep.set_defaults(run=run_filter)
+
+
+def _scores(arguments: argparse.Namespace) -> Any:
+    from lbmetrics.mini.score_table import is_score_table
+
+    if len(arguments.scores) == 1 and os.path.isfile(arguments.scores[0]) and is_score_table(arguments.scores[0]):
+        return lbmetrics.mini.ScoreTable.read(arguments.scores[0])
+    return load_runs(arguments.scores, arguments)
+
+
+def run_fit(arguments: argparse.Namespace) -> None:
+    from lbmetrics.mini.filtering import item_texts
+    from lbmetrics.mini.fitting import as_table
+    from lbmetrics.rendering.subsets import render_subset
+
+    given = [*arguments.scores, *filter(None, (arguments.item_embeddings, arguments.item_texts))]
+    check_output(arguments.out, input_paths(given, arguments))
+    scores = _scores(arguments)
+    subset = lbmetrics.mini.fit(
+        scores,
+        arguments.size,
+        method=arguments.method,
+        seed=arguments.seed,
+        embeddings=arguments.item_embeddings,
+        texts=item_texts(arguments.item_texts, as_table(scores).items) if arguments.item_texts else None,
+        embedder=arguments.item_embedder,
+    )
+    subset.save(arguments.out)
+    output.show(render_subset(subset, arguments.format))
+    for name, report in scores.items() if isinstance(scores, dict) else ():
+        output.warn(report.warnings, name)
+
+
+def run_estimate(arguments: argparse.Namespace) -> None:
+    estimates = lbmetrics.mini.estimate(arguments.subset, _scores(arguments))
+    output.show(estimates.render(arguments.format))
+    output.warn(estimates.warnings)
+
+
+def run_filter(arguments: argparse.Namespace) -> None:
+    check_output(arguments.out, [arguments.subset])
+    count = lbmetrics.mini.filter_dataset(arguments.subset, arguments.dataset, arguments.out)
+    output.show(f"Wrote {count:,} items.\n")

@@ -1,0 +1,131 @@
+"""Choosing a subset."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from lbmetrics.embedding.embedder import as_embedder
+from lbmetrics.errors import InputError, brief
+from lbmetrics.mini.gaussian import Floats, Linear, fit_linear
+from lbmetrics.mini.items import TWIN_MARK, target_weights
+from lbmetrics.mini.logistic import Logistic, fit_logistic, principal_components
+from lbmetrics.mini.score_table import ScoreTable, read_numbers
+from lbmetrics.mini.subset import Subset
+from lbmetrics.mini.validation import cross_validate, stratified_random
+from lbmetrics.notices import some
+from lbmetrics.reports.figures import OVERALL
+from lbmetrics.reports.report import Report
+
+_FOLDS = {"gaussian": 20, "paper": 5}
+METHODS = tuple(_FOLDS)
+_FEWEST_MODELS = 3
+
+
+def scoring_of(report: Report) -> dict[str, Any]:
+    return {"switches": report.profile.switches, "embedder": report._settings.embedder}
+
+
+def as_table(scores: Any) -> ScoreTable:
+    if isinstance(scores, ScoreTable):
+        return scores
+    if isinstance(scores, str | os.PathLike):
+        return ScoreTable.read(scores)
+    if isinstance(scores, Mapping) and scores and all(isinstance(report, Report) for report in scores.values()):
+        return ScoreTable.from_reports(scores)
+    raise InputError(f"The scores are {brief(scores)}. Give a score table or its path, or a dict of reports by model.")
+
+
+def fit(
+    scores: Any,
+    size: int,
+    *,
+    method: str = "gaussian",
+    seed: int = 0,
+    embeddings: Any = None,
+    texts: Mapping[str, str] | None = None,
+    embedder: Any = None,
+) -> Subset:
+    """Choose `size` items from which a benchmark's average can be estimated.
+
+    `scores` is a `ScoreTable`, its path, or a dict of reports by model. `method="paper"` is MiniLongBench's, which can
+    start from item embeddings: `embeddings` (an array in the table's order, or the path of a table with an `item`
+    column), or `texts` by item with an `embedder`.
+    """
+    table = as_table(scores)
+    eligible = np.array([TWIN_MARK not in item for item in table.items])
+    _check(table, size, int(eligible.sum()), method, seed)
+    components = _components(table, embeddings, texts, embedder)
+    if components is not None and method != "paper":
+        raise InputError("Only the paper's method uses item embeddings. Pass --method paper, or leave them out.")
+    targets = target_weights(table.datasets)
+
+    def fitter(training: Floats) -> tuple[list[int], Linear | Logistic]:
+        if method == "paper":
+            return fit_logistic(training, table.datasets, size, eligible, components, seed)
+        return fit_linear(training, table.datasets, targets, size, eligible)
+
+    chosen, estimator = fitter(table.scores)
+    held_out, half_widths = cross_validate(fitter, table.scores, targets, _FOLDS[method], seed)
+    truth = targets[OVERALL] @ table.scores
+    return Subset(
+        method,
+        [table.items[index] for index in chosen],
+        [table.datasets[index] for index in chosen],
+        dict(Counter(table.datasets)),
+        list(table.models),
+        seed,
+        held_out,
+        stratified_random(table.scores, table.datasets, targets[OVERALL], size, seed),
+        (float(truth.min()), float(truth.max())),
+        scoring_of(next(iter(scores.values()))) if isinstance(scores, Mapping) else None,
+        half_widths,
+        estimator if isinstance(estimator, Linear) else None,
+        estimator if isinstance(estimator, Logistic) else None,
+    )
+
+
+def _check(table: ScoreTable, size: int, eligible: int, method: str, seed: int) -> None:
+    if method not in METHODS or seed < 0:
+        raise InputError(
+            f"The method is {brief(method)} and the seed {seed}. Use {' or '.join(METHODS)}, and 0 or more."
+        )
+    if len(table.models) < _FEWEST_MODELS:
+        raise InputError(f"{table.origin}: a fit needs at least {_FEWEST_MODELS} models, and 20 or so to be good.")
+    if not 1 <= size <= eligible:
+        raise InputError(f"The size is {size}. Give one from 1 to {eligible}, the number of items to choose from.")
+    if "" in table.datasets or OVERALL in table.datasets:
+        raise InputError(f"{table.origin}: an item has no dataset, or one named {OVERALL}. Fill in the column dataset.")
+    if len(missing := np.argwhere(np.isnan(table.scores))):
+        cells = some(f"{table.models[model]} on {table.items[item]}" for item, model in missing)
+        raise InputError(
+            f"{table.origin}: scores are missing ({cells}). Fill them in, or remove those models or items."
+        )
+
+
+def _components(table: ScoreTable, embeddings: Any, texts: Mapping[str, str] | None, embedder: Any) -> Floats | None:
+    if (texts is None) != (embedder is None) or (texts is not None and embeddings is not None):
+        raise InputError("Give either item embeddings, or the items' texts together with an embedder.")
+    if texts is not None:
+        groups = [(text,) for text in _for_each_item(table, texts, "text")]
+        vectors = as_embedder(embedder)._unit_vectors(groups)
+        embeddings = np.concatenate([vectors[group] for group in groups])
+    elif isinstance(embeddings, str | os.PathLike):
+        items, _, _, numbers = read_numbers(embeddings)
+        embeddings = _for_each_item(table, dict(zip(items, numbers, strict=True)), f"row in {embeddings}")
+    if embeddings is None:
+        return None
+    matrix = np.array(embeddings, dtype=np.float64)
+    if matrix.ndim != 2 or len(matrix) != len(table.items) or not np.isfinite(matrix).all():
+        raise InputError(f"The embeddings have the shape {matrix.shape}, or gaps. Give one whole vector for each item.")
+    return principal_components(matrix)
+
+
+def _for_each_item(table: ScoreTable, values: Mapping[str, Any], what: str) -> list[Any]:
+    if missing := [item for item in table.items if item not in values]:
+        raise InputError(f"There is no {what} for the items {some(missing)}. Give one for each item.")
+    return [values[item] for item in table.items]

@@ -1,0 +1,77 @@
+"""What an item is called, and how much it weighs in its benchmark's averages."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lbmetrics.registry import find_task
+from lbmetrics.reports.figures import OVERALL
+from lbmetrics.reports.table import Table
+from lbmetrics.reports.v1 import CATEGORY_OF, dataset_weights
+
+TWIN_MARK = "#twin"
+"""In the id of an item whose content another shares. It counts in averages, but could not be found again."""
+
+
+def content_id(dataset: str, gold: int, length: object) -> str:
+    """For a row with no id, as v1's are: a name made of its gold's checksum and its length."""
+    return f"{dataset}@{gold:08x}-{length}"
+
+
+def position_id(dataset: str, index: int) -> str:
+    return f"{dataset}/{index}"
+
+
+def item_ids(table: Table, *, by_id: bool) -> list[str]:
+    """Each row's item."""
+    if by_id and None not in table.id:
+        return list(map(str, table.id))
+    ids = list(map(content_id, table.task, table.gold, table.length))
+    uses = Counter(zip(ids, table.repeat, strict=True))
+    keys = table.question_keys(by_id=False)
+    return [
+        name if uses[name, repeat] == 1 else f"{name}{TWIN_MARK}{key[-1] if isinstance(key, tuple) else ''}"
+        for name, repeat, key in zip(ids, table.repeat, keys, strict=True)
+    ]
+
+
+def categories_of(datasets: Sequence[str]) -> list[str]:
+    """v1's categories or Pro's primary tasks. Any other dataset is a category by itself."""
+    groups = {name: task.group if (task := find_task(name)) else name for name in set(datasets)}
+    return [groups[name] for name in datasets]
+
+
+def target_weights(datasets: Sequence[str]) -> dict[str, NDArray[np.float64]]:
+    """Each item's weight in the overall score, and then in each category's.
+
+    v1's datasets are averaged as its paper does. In any other benchmark, all items weigh the same.
+    """
+    names = {name: task.name if (task := find_task(name)) else name for name in set(datasets)}
+    own = [names[name] for name in datasets]
+    sizes, weights = Counter(own), np.ones(len(own))
+    if sizes.keys() <= CATEGORY_OF.keys():
+        shares = dataset_weights(sizes)
+        weights = np.array([shares[name] / sizes[name] for name in own])
+    categories = np.array(categories_of(datasets), dtype=object)
+    parts = {OVERALL: weights, **{name: weights * (categories == name) for name in dict.fromkeys(categories.tolist())}}
+    return {name: part / part.sum() for name, part in parts.items()}
+
+
+def members(labels: Sequence[str]) -> dict[str, NDArray[np.intp]]:
+    found: dict[str, list[int]] = {}
+    for index, label in enumerate(labels):
+        found.setdefault(label, []).append(index)
+    return {label: np.array(indices) for label, indices in found.items()}
+
+
+def apportion(size: int, shares: Sequence[float], limits: Sequence[int]) -> list[int]:
+    """`size` whole items in proportion to `shares`, with none over its limit (Sainte-Laguë)."""
+    counts = [0] * len(shares)
+    for _ in range(size):
+        open_groups = (group for group, limit in enumerate(limits) if counts[group] < limit)
+        counts[max(open_groups, key=lambda group: shares[group] / (counts[group] + 0.5))] += 1
+    return counts

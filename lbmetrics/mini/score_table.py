@@ -1,0 +1,138 @@
+"""Items by models: from a table file, or from scored runs."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lbmetrics.errors import InputError, brief, suggest
+from lbmetrics.files import PathLike
+from lbmetrics.mini.items import item_ids
+from lbmetrics.reading.containers import file_records
+from lbmetrics.reading.decoding import CHUNK
+from lbmetrics.reading.fields import folded
+from lbmetrics.reading.rows import place
+from lbmetrics.reading.values import is_null, label
+from lbmetrics.reports.report import Report
+from lbmetrics.reports.table import Questions
+from lbmetrics.statistics.pairing import pair_up
+
+_LAYOUT = "A score table has the columns item and dataset, and then one for each model."
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreTable:
+    """`scores` has a row for each item and a column for each model: fractions, and NaN where one is missing."""
+
+    items: Sequence[str]
+    datasets: Sequence[str]
+    models: Sequence[str]
+    scores: NDArray[np.float64]
+    origin: str = "The score table"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "scores", np.array(self.scores, dtype=np.float64))
+        if self.scores.shape != (len(self.items), len(self.models)) or len(self.datasets) != len(self.items):
+            raise InputError(f"{self.origin}: the scores must have a row for each item and a column for each model.")
+        if twice := [item for item, count in Counter(self.items).items() if count > 1]:
+            raise InputError(f"{self.origin}: the item {brief(twice[0])} stands twice. Give each an id of its own.")
+        if len(wrong := np.argwhere((self.scores < 0) | (self.scores > 1))):
+            item, model = wrong[0]
+            found = f"{self.models[model]} has {self.scores[item, model]} on {self.items[item]}"
+            raise InputError(f"{self.origin}: {found}. Give fractions from 0 to 1, not percentages.")
+
+    @classmethod
+    def read(cls, path: PathLike) -> ScoreTable:
+        """A CSV, or any other container that predictions come in, with `item`, `dataset` and a column a model."""
+        return cls(*read_numbers(path), origin=str(path))
+
+    @classmethod
+    def from_reports(cls, reports: Mapping[str, Report]) -> ScoreTable:
+        """Runs that were scored alike on the same questions. An item's score is its mean over repeats."""
+        if len(reports) > 1:
+            pair_up(reports, shared=False)  # refuses unlike runs
+        by_id = not any(None in report._table.id for report in reports.values())
+        columns = [item_scores(report, item_ids(report._table, by_id=by_id)) for report in reports.values()]
+        table = next(iter(reports.values()))._table
+        names = (domain or task for task, domain in zip(table.task, table.domain, strict=True))
+        datasets = dict(zip(item_ids(table, by_id=by_id), names, strict=True))
+        if len(datasets) < len(table.questions):
+            raise InputError("The runs use one id in several tasks. Give each question an id of its own.")
+        items = sorted(datasets, key=lambda item: (datasets[item], item))  # so that the order of rows does not matter
+        scores = np.array([[column.get(item, math.nan) for column in columns] for item in items])
+        return cls(items, [datasets[item] for item in items], list(reports), scores, "The runs")
+
+    def select(self, models: Sequence[str]) -> ScoreTable:
+        for model in set(models).difference(self.models):
+            raise InputError(f"{self.origin} has no model {brief(model)}.{suggest(model, self.models)}")
+        columns = [list(self.models).index(model) for model in models]
+        return replace(self, models=list(models), scores=self.scores[:, columns])
+
+
+def item_scores(report: Report, ids: Sequence[str]) -> dict[str, float]:
+    return dict(zip(dict.fromkeys(ids), Questions(report._table, ids).means(report.scores).tolist(), strict=True))
+
+
+def _records(path: PathLike) -> Iterator[tuple[int, Any]]:
+    def header_score(names: list[str]) -> int:
+        return len(names) if len(names) > 1 and "item" in map(folded, names) else 0
+
+    try:
+        with open(path, "rb") as file:
+            yield from file_records(iter(partial(file.read, CHUNK), b""), Path(path), None, header_score)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
+    except InputError as error:
+        raise InputError(f"{path}: {_LAYOUT if '--field' in str(error) else error}") from None
+
+
+def is_score_table(path: PathLike) -> bool:
+    try:
+        first = next(_records(path), (0, None))[1]
+    except InputError as error:
+        return "two columns are named" in str(error)
+    return (isinstance(first, InputError) and "cells" in str(first)) or (
+        isinstance(first, Mapping) and "item" in map(folded, first)
+    )
+
+
+def read_numbers(path: PathLike) -> tuple[list[str], list[str], list[str], NDArray[np.float64]]:
+    """The items, their datasets (blank if there is no such column), the other columns' names, and their numbers."""
+    items: list[str] = []
+    datasets, rows = [], []
+    columns: list[str] = []
+    for line, record in _records(path):
+        try:
+            if not isinstance(record, Mapping):
+                raise record if isinstance(record, InputError) else InputError(_LAYOUT)
+            if not items:
+                keys = {folded(name): name for name in record}
+                columns = [name for name in record if folded(name) not in ("item", "dataset", "")]
+            if not columns or (item := label(record.get(keys.get("item")))) is None:
+                raise InputError(f"the row has no item, or no scores. {_LAYOUT}")
+            items.append(item)
+            datasets.append(label(record.get(keys.get("dataset"))) or "")
+            rows.append([_number(record.get(name), name) for name in columns])
+        except InputError as error:
+            raise InputError(f"{place(str(path), line)}: {error}") from None
+    if not items:
+        raise InputError(f"{path} has no rows. {_LAYOUT}")
+    return items, datasets, columns, np.array(rows)
+
+
+def _number(cell: Any, column: str) -> float:
+    try:
+        number = float(cell.replace(",", ".") if isinstance(cell, str) else cell)  # no value here reaches a thousand
+    except (TypeError, ValueError, OverflowError):
+        number = math.nan if is_null(cell) else math.inf
+    if math.isinf(number):
+        raise InputError(f"field {brief(column)}: {brief(cell)} is not a number. Write a fraction, or leave it blank.")
+    return number

@@ -1,0 +1,82 @@
+"""A fitted subset, and its file."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from lbmetrics.errors import InputError
+from lbmetrics.files import PathLike, write_text
+from lbmetrics.mini.gaussian import Linear
+from lbmetrics.mini.logistic import Logistic
+from lbmetrics.reports import stored
+from lbmetrics.reports.figures import OVERALL
+
+FORMAT, FORMAT_VERSION = "lbmetrics-subset", 1
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """On the overall score. `spearman` is `None` where all models tie."""
+
+    mean_absolute_error: float
+    spearman: float | None
+
+
+@dataclass(frozen=True)
+class Subset:
+    method: str
+    items: list[str] = field(repr=False)
+    datasets: list[str] = field(repr=False)
+    """Each item's dataset."""
+    dataset_sizes: dict[str, int] = field(repr=False)
+    """The number of items that each dataset has in the whole benchmark."""
+    models: list[str] = field(default_factory=list, repr=False)
+    """The models that it was fitted on."""
+    seed: int = 0
+    held_out: Accuracy | None = None
+    """From cross-validation, in which the items too are chosen without the held-out models."""
+    stratified_random: Accuracy | None = None
+    """Of as many random items, in proportion to each dataset's weight."""
+    score_range: tuple[float, float] | None = None
+    """The lowest and highest overall score of the models that it was fitted on."""
+    scoring: dict[str, Any] | None = field(default=None, repr=False)
+    """If it was fitted on runs: their switches and embedder."""
+    half_widths: dict[str, float] = field(default_factory=dict, repr=False)
+    linear: Linear | None = field(default=None, repr=False)
+    logistic: Logistic | None = field(default=None, repr=False)
+
+    @property
+    def _estimator(self) -> Linear | Logistic:
+        estimator = self.linear or self.logistic
+        if estimator is None:
+            raise InputError("The subset has no estimator. Make one with fit.")
+        return estimator
+
+    def to_json(self) -> str:
+        record = {"format": FORMAT, "format_version": FORMAT_VERSION, **msgspec.to_builtins(self)}
+        return (
+            "{\n" + ",\n".join(f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in record.items()) + "\n}\n"
+        )
+
+    def save(self, path: PathLike) -> None:
+        write_text(path, [self.to_json()])
+
+    @classmethod
+    def load(cls, path: PathLike) -> Subset:
+        record = stored.parse_json(stored.read_text(path), str(path))
+        stored.check_format(record, str(path), (FORMAT,), FORMAT_VERSION)
+        try:
+            subset = msgspec.convert(record, cls)
+            # Its parts must fit together, which is easiest to see by using it.
+            scores = np.full((len(subset.items), 1), 0.5)
+            trial = subset._estimator.predict(scores)[OVERALL] * subset._estimator.unusualness(scores)
+            if not np.isfinite(trial).all() or len(subset.datasets) != len(subset.items):
+                raise ValueError("its numbers do not fit its items")
+        except (ValueError, LookupError) as error:
+            raise InputError(f"{path} is damaged ({error}). Fit the subset again.") from None
+        return subset
