@@ -70,14 +70,13 @@ def binarised(scores: Floats) -> Floats:
     """Scores above the threshold that best keeps each model's mean."""
     thresholds = np.linspace(0.01, 0.99, 99)
     gaps = [abs((scores > threshold).mean(axis=0) - scores.mean(axis=0)).mean() for threshold in thresholds]
-    return (scores > thresholds[int(np.argmin(gaps))]).astype(np.float64)
+    return np.asarray(scores > thresholds[int(np.argmin(gaps))], dtype=np.float64)
 
 
 def principal_components(embeddings: Floats) -> Floats:
     centred = embeddings - embeddings.mean(axis=0)
     axes = np.linalg.svd(centred, full_matrices=False)[2][:DIMENSIONS]
-    components: Floats = np.pad(centred @ axes.T, ((0, 0), (0, DIMENSIONS - len(axes))))
-    return components
+    return np.pad(centred @ axes.T, ((0, 0), (0, DIMENSIONS - len(axes))))
 
 
 def _joint_fit(outcomes: Floats, start: Floats, random: np.random.Generator) -> Floats:
