@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
-from itertools import chain
+from contextlib import suppress
 from numbers import Number
 from typing import Any, TypeVar
 
@@ -73,7 +74,9 @@ def _content_text(content: Any) -> str | None:
 
 def gold_items(answers: Any) -> Sequence[str]:
     """Gold as a list of strings. One string is one item, and a number is its text."""
-    answers = answers if type(answers) is list else plain(answers)
+    if type(answers) is list and set(map(type, answers)) == {str}:
+        return answers
+    answers = plain(answers)
     if is_missing(answers) or not (items := list(answers) if _is_list(answers) else [answers]):
         raise InputError(f"the gold is {brief(answers)}. Give at least one reference answer.")
     return [item if type(item) is str else _item_text(item, "gold") for item in items]
@@ -135,8 +138,10 @@ def reply_column(predictions: Any) -> list[str | None]:
 
 def gold_column(answers: Any, size: int) -> list[Sequence[str]]:
     gold = column(answers, "answers", size)
-    if set(map(type, gold)) <= {list, tuple} and all(gold) and set(map(type, chain.from_iterable(gold))) <= {str}:
-        return gold
+    if set(map(type, gold)) <= {list, tuple} and all(gold):
+        with suppress(TypeError):
+            deque(map("".join, gold), maxlen=0)  # the quickest check that every item is a string
+            return gold
     return each(gold_items, gold)
 
 

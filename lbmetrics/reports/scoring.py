@@ -8,8 +8,11 @@ import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from itertools import chain
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from lbmetrics.metrics.base import EMPTY, NO_ANSWER, OK, Results, as_columns
 from lbmetrics.metrics.choice import LETTERS, gold_letters
@@ -21,9 +24,10 @@ from lbmetrics.text.reasoning import drop_reasoning, holds_reasoning
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
 
-_CHUNK_ROWS, _CHUNK_CHARACTERS = 16_384, 8_000_000
+_CHUNK_ROWS, _CHUNK_CHARACTERS = 8192, 8_000_000
 _SECONDS_A_JOB = 0.25
-_SECONDS_THAT_REPAY_A_POOL = 0.6  # each process loads jieba's dictionary, and may have to start Python
+_SECONDS_THAT_REPAY_A_POOL = 1.5  # each process loads jieba's dictionary, and may have to start Python
+_MOST_AUTOMATIC_JOBS = 16  # one process reads, and cannot feed more
 _MOST_JOBS_IN_FLIGHT = 64
 _SLOW_ROWS_A_STEP = 64
 _COPIED = ("repeat", "language", "difficulty", "context", "domain", "basis", "file", "line")
@@ -92,14 +96,15 @@ class TableBuilder:
         executor: Executor | None = None,
         progress: Callable[[int, int], None] | None = None,
     ) -> None:
-        self._progress, self._scored = progress, 0
+        self._progress, self._scored, self._read = progress, 0, 0
         self._scorer_of, self._jobs, self._executor = scorer_of, jobs, executor
         self._own_pool = ExitStack()
         self._shares_everything = executor is not None
         self._seconds_seen = 0.0
-        self._columns: dict[str, list[Any]] = {name: [] for name in COLUMNS}
+        # A tuple a chunk: the garbage collector would walk one long list again and again, in quadratic time.
+        self._columns: dict[str, list[Iterable[Any]]] = {name: [] for name in COLUMNS}
         self._shared: dict[Any, Any] = {}
-        self._pending: deque[tuple[list[int], Future[Results]]] = deque()
+        self._pending: deque[tuple[Results, list[int], Future[Results]]] = deque()
 
     def build(self, rows: Iterable[Row]) -> Table:
         with self._own_pool:
@@ -108,36 +113,39 @@ class TableBuilder:
                     self._add(chunk)
                 self._collect(0)
             finally:
-                for _, future in self._pending:
+                for *_, future in self._pending:
                     future.cancel()
-        return Table(**{name: tuple(self._columns.pop(name)) for name in COLUMNS})
+        self._columns["score"] = [map(float, scores) for scores in self._columns["score"]]
+        return Table(**{name: tuple(chain.from_iterable(self._columns.pop(name))) for name in COLUMNS})
 
     def _add(self, chunk: list[Row]) -> None:
-        first = len(self._columns["task"])
-        self._describe(chunk)
+        into = self._describe(chunk)
         by_task: dict[str, list[int]] = {}
         for index, row in enumerate(chunk):
             if row.basis == "reply":
                 by_task.setdefault(row.task.name, []).append(index)
             else:
-                self._store([first + index], as_columns([stored_result(row)]))
+                self._store(into, [index], as_columns([stored_result(row)]))
         costs = {name: self._seconds(name, [chunk[index] for index in rows]) for name, rows in by_task.items()}
         self._consider_pool(sum(costs.values()))
         for name in sorted(by_task, key=costs.__getitem__, reverse=True):
-            scorer, indices = self._scorer_of(name), by_task[name]
-            elsewhere = self._executor if costs[name] or (self._shares_everything and _can_travel(scorer)) else None
-            parts = min(int(costs[name] / _SECONDS_A_JOB) + 1, len(indices)) if elsewhere else 1
-            if not _can_travel(scorer):  # slow work, in steps that a progress bar can show
-                parts = len(indices) // _SLOW_ROWS_A_STEP + 1
-            for part in (indices[offset::parts] for offset in range(parts)):
-                positions, columns = [first + index for index in part], row_columns([chunk[index] for index in part])
-                if elsewhere:
-                    self._pending.append((positions, elsewhere.submit(results, scorer, *columns)))
-                    self._collect(_MOST_JOBS_IN_FLIGHT)
-                else:
-                    self._store(positions, results(scorer, *columns))
+            self._score(self._scorer_of(name), costs[name], chunk, by_task[name], into)
         # Text waits in the executor's queue, so at most the last chunk's may stay there.
-        self._collect(sum(positions[0] >= first for positions, _ in self._pending))
+        self._collect(sum(entry[0] is into for entry in self._pending))
+
+    def _score(self, scorer: Scorer, seconds: float, chunk: list[Row], indices: list[int], into: Results) -> None:
+        executor, parts = None, 1
+        if not _can_travel(scorer):  # slow work, in steps that a progress bar can show
+            parts = len(indices) // _SLOW_ROWS_A_STEP + 1
+        elif self._executor and (seconds or self._shares_everything):
+            executor, parts = self._executor, min(int(seconds / _SECONDS_A_JOB) + 1, len(indices))
+        for part in (indices[offset::parts] for offset in range(parts)):
+            columns = row_columns([chunk[index] for index in part])
+            if executor:
+                self._pending.append((into, part, executor.submit(results, scorer, *columns)))
+                self._collect(_MOST_JOBS_IN_FLIGHT)
+            else:
+                self._store(into, part, results(scorer, *columns))
 
     def _seconds(self, name: str, rows: Sequence[Row]) -> float:
         scorer = self._scorer_of(name)
@@ -150,35 +158,40 @@ class TableBuilder:
         if self._executor is None and jobs > 1 and seconds:
             from concurrent.futures import ProcessPoolExecutor
 
-            jobs = self._jobs or min(jobs, int(self._seconds_seen / _SECONDS_A_JOB) + 1)
+            jobs = self._jobs or min(jobs, _MOST_AUTOMATIC_JOBS)
             self._executor = self._own_pool.enter_context(ProcessPoolExecutor(jobs, initializer=_ignore_interrupts))
 
-    def _describe(self, chunk: list[Row]) -> None:
-        columns, shared = self._columns, self._shared.setdefault
-        for name in _COPIED:
-            columns[name] += map(attrgetter(name), chunk)
-        for name in ("id", "length"):  # repeats share one object, which saves memory
-            columns[name] += [shared(value, value) for value in map(attrgetter(name), chunk)]
-        columns["task"] += [row.task.name for row in chunk]
-        columns["group"] += [row.task.group for row in chunk]
-        columns["reasoning"] += [_reasoning(row.reply) for row in chunk]
-        columns["gold"] += [gold_checksum(row.answers) for row in chunk]
-        columns["reply"] += [checksum(row.reply) for row in chunk]
-        columns["score"] += [None] * len(chunk)
-        columns["status"] += [None] * len(chunk)
+    def _describe(self, chunk: list[Row]) -> Results:
+        """Keep all but the rows' text, and give the arrays that their results are to go into."""
+        scores, statuses = np.empty(len(chunk)), np.empty(len(chunk), dtype=object)
+        replies, shared = [row.reply for row in chunk], self._shared.setdefault
+        described: dict[str, Iterable[Any]] = {
+            **{name: map(attrgetter(name), chunk) for name in _COPIED},
+            # Repeats share one object, which saves memory.
+            **{name: [shared(value, value) for value in map(attrgetter(name), chunk)] for name in ("id", "length")},
+            "task": map(attrgetter("task.name"), chunk),
+            "group": map(attrgetter("task.group"), chunk),
+            "reasoning": map(_reasoning, replies),
+            "gold": (gold_checksum(row.answers) for row in chunk),
+            "reply": map(checksum, replies),
+        }
+        for name, values in described.items():
+            self._columns[name].append(tuple(values))
+        self._columns["score"].append(scores)
+        self._columns["status"].append(statuses)
+        self._read += len(chunk)
+        return scores, statuses
 
     def _collect(self, keep: int) -> None:
         while len(self._pending) > keep:
-            positions, future = self._pending.popleft()
-            self._store(positions, future.result())
+            into, indices, future = self._pending.popleft()
+            self._store(into, indices, future.result())
 
-    def _store(self, positions: Sequence[int], found: Results) -> None:
-        scores, statuses = self._columns["score"], self._columns["status"]
-        for position, score, status in zip(positions, found[0].tolist(), found[1].tolist(), strict=True):
-            scores[position], statuses[position] = score, status
-        self._scored += len(positions)
+    def _store(self, into: Results, indices: list[int], found: Results) -> None:
+        into[0][indices], into[1][indices] = found
+        self._scored += len(indices)
         if self._progress:
-            self._progress(self._scored, len(scores))
+            self._progress(self._scored, self._read)
 
 
 def row_columns(rows: Sequence[Row]) -> _Columns:
