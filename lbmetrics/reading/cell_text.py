@@ -59,6 +59,9 @@ class CellText:
         if row.gold_is_bare and not row.task.is_code and not row.task.name.startswith("T4."):
             self._counts["gold_of_lines"] += row.benchmark == "pro" and "\n" in row.answers[0].strip()
             self._counts["gold_like_a_list"] += _is_several(row)
+        elif row.reply and len(row.answers) == 1 and row.answers[0].startswith(('["', "['")):
+            # A list that was written as text and then wrapped in another, unless the reply quotes it whole.
+            self._counts["gold_like_a_list"] += not row.task.is_code and row.answers[0] not in row.reply
 
     def _cell(self, reply: str, row: Row) -> str:
         self._has_real_newlines |= "\n" in reply

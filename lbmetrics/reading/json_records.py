@@ -85,6 +85,10 @@ def _rows_within(document: dict[str, Any]) -> list[Any] | None:
         if all(key.isdigit() for column in columns for key in column):  # pandas' default: {field: {index: value}}
             return [{name: column.get(index) for name, column in document.items()} for index in columns[0]]
         return [{"id": key, **row} for key, row in document.items()]
+    if all(isinstance(column, list) for column in columns) and len(set(map(len, columns))) == 1:
+        # {field: [value, ...]}, unless it is one row whose reply is chat messages
+        has_messages = any(isinstance(entry, dict) and "role" in entry for column in columns for entry in column[:1])
+        return None if has_messages else [dict(zip(document, row, strict=True)) for row in zip(*columns, strict=True)]
     return None
 
 

@@ -1,9 +1,10 @@
 """Real pandas, Polars, Arrow, Hugging Face datasets and Ray."""
 
 import gzip
+import io
 
 import pytest
-from support import EXAMPLE, needs, read_lines
+from support import EXAMPLE, needs, pro_row, read_lines
 
 import lbmetrics as lb
 
@@ -29,6 +30,20 @@ def test_frames_and_their_columns(kind):
     assert lb.score_columns(frame)["score"].tolist() == EXPECTED.scores.tolist()
     expected = [scorer(row["prediction"], row["answer"], row["language"]) for row in ROWS]
     assert scorer.batch(frame["prediction"], frame["answer"], frame["language"]).tolist() == expected
+
+
+def test_what_pandas_does_to_columns():
+    counts = pd.read_csv(io.StringIO("task,answers,pred\npassage_count,3,3\npassage_count,4,\n"))
+    assert lb.evaluate(counts).scores.tolist() == [1, 0]
+    rows = [pro_row(bon_idx=1), pro_row(bon_idx=2)]
+    frame = pd.DataFrame(rows)
+    assert lb.evaluate(frame.set_index(["id", "bon_idx"])) == lb.evaluate(rows)
+    with pytest.raises(lb.InputError, match="Two columns are named 'prediction'"):
+        lb.evaluate(pd.concat([frame, frame[["prediction"]]], axis=1))
+
+
+def test_a_lazy_polars_frame():
+    assert lb.evaluate(pl.LazyFrame(ROWS)) == EXPECTED
 
 
 def test_files_that_pandas_writes(tmp_path):

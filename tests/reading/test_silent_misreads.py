@@ -89,19 +89,16 @@ def test_the_dataset_describes_the_question():
     assert lb.evaluate(replies, dataset=dataset, benchmark="v1e").official()["qasper"]["8k+"] == 100
 
 
-def test_pandas_frames():
-    pandas = pytest.importorskip("pandas")
-    counts = pandas.read_csv(io.StringIO("task,answers,pred\npassage_count,3,3\npassage_count,4,\n"))
-    assert lb.evaluate(counts).scores.tolist() == [1, 0]
-    rows = [pro_row(bon_idx=1), pro_row(bon_idx=2)]
-    frame = pandas.DataFrame(rows)
-    assert lb.evaluate(frame.set_index(["id", "bon_idx"])) == lb.evaluate(rows)
-    with pytest.raises(lb.InputError, match="Two columns are named 'prediction'"):
-        lb.evaluate(pandas.concat([frame, frame[["prediction"]]], axis=1))
+def test_a_list_inside_a_list_is_noticed():
+    gold = ['["a", "b"]']
+    assert "gold_like_a_list" in warnings_of(lb.evaluate([pro_row(prediction="a\nb", answer=gold)]))
+    assert "gold_like_a_list" not in warnings_of(lb.evaluate([pro_row(prediction=gold[0], answer=gold)]))
 
 
-def test_lazy_polars_frames():
-    assert lb.evaluate(pytest.importorskip("polars").LazyFrame([pro_row()])) == lb.evaluate([pro_row()])
+def test_an_object_of_columns_is_not_one_row(tmp_path):
+    path = tmp_path / "qasper.json"
+    assert lb.evaluate(write_lines(path, [{"pred": ["x b", "c"], "answers": ["b", "d"]}])).scores.tolist() == [2 / 3, 0]
+    assert lb.evaluate(write_lines(path, [{"pred": CHAT, "answers": ["b", "answer"]}])).scores.tolist() == [1]
 
 
 def test_a_loaded_index_keyed_object_and_an_open_file(tmp_path):
