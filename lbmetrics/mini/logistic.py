@@ -17,6 +17,9 @@ Floats = NDArray[np.float64]
 DIMENSIONS = 10
 _CLIP = 30
 _FITTING_STEPS = 200
+# Precisions of the Gaussian priors, set by cross-validation among the 20 training models of MiniLongBench's split.
+# The abilities' grows with the items, or abilities swell until no item needs a bias, and estimates run high.
+_VECTOR_PRECISION, _BIAS_PRECISION, _ABILITY_PRECISION_PER_ITEM = 1.0, 0.2, 1 / 16
 
 
 @dataclass(frozen=True)
@@ -82,19 +85,22 @@ def principal_components(embeddings: Floats) -> Floats:
 def _joint_fit(outcomes: Floats, start: Floats, random: np.random.Generator) -> Floats:
     """Each item's vector and bias, under sigmoid(vector . ability - bias).
 
-    An item has about as many parameters as outcomes, so unit Gaussian priors keep the fit finite.
+    An item has about as many parameters as outcomes, so Gaussian priors keep the fit finite.
     """
     from scipy.optimize import minimize
 
     centre = np.hstack([start, np.zeros((len(start), 1))])
     models = outcomes.shape[1]
+    item_precision = np.array([*[_VECTOR_PRECISION] * DIMENSIONS, _BIAS_PRECISION])
+    ability_precision = _ABILITY_PRECISION_PER_ITEM * len(start)
 
     def loss(flat: Floats) -> tuple[float, Floats]:
         items, abilities = flat[: centre.size].reshape(centre.shape), flat[centre.size :].reshape(DIMENSIONS, models)
         with_bias = np.vstack([abilities, -np.ones(models)])
         value, errors = _cross_entropy(items @ with_bias, outcomes)
-        gradients = (errors @ with_bias.T + items - centre, items[:, :-1].T @ errors + abilities)
-        prior = (((items - centre) ** 2).sum() + (abilities**2).sum()) / 2
+        item_pull, ability_pull = item_precision * (items - centre), ability_precision * abilities
+        gradients = (errors @ with_bias.T + item_pull, items[:, :-1].T @ errors + ability_pull)
+        prior = ((item_pull * (items - centre)).sum() + (ability_pull * abilities).sum()) / 2
         return value + float(prior), np.concatenate([gradient.ravel() for gradient in gradients])
 
     first = np.concatenate([centre.ravel(), random.standard_normal(DIMENSIONS * models)])

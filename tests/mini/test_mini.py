@@ -198,6 +198,12 @@ def test_the_papers_split():
 
 
 @needs_data
+def test_the_papers_method_is_unbiased_on_its_training_models():
+    table = mini.ScoreTable.read(MINI / "scores.csv").select(read_json(MINI / "split.json")["train"])
+    assert abs(errors(mini.fit(table, 237, method="paper"), table).mean()) < 0.02
+
+
+@needs_data
 def test_the_published_example():
     found = cli("mini", "estimate", MINI / "published", MINI / "example", "--format", "json").json["models"]["example"]
     assert found["direct"] == pytest.approx(lb.evaluate(MINI / "example").overall)
