@@ -7,15 +7,15 @@ from support import EXAMPLE, HOSTILE, SHARED, cli, hostile_rows, is_required, ne
 
 playwright = needs("playwright.sync_api")
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+# Chromium looks up its maker's hosts at every start, unless no name resolves.
+OFFLINE = ["--disable-background-networking", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND"]
 pytestmark = pytest.mark.skipif(not CHROMIUM and not is_required("programs"), reason="needs chromium on PATH")
 
 
 @pytest.fixture(scope="module")
 def browser():
     with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(
-            executable_path=CHROMIUM, args=["--disable-background-networking", "--disable-quic"]
-        )
+        yield driver.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
 
 
 @pytest.fixture

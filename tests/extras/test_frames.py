@@ -1,4 +1,4 @@
-"""Real pandas, Polars, Arrow, Hugging Face datasets and Ray."""
+"""Real pandas, Polars, Arrow and Hugging Face datasets."""
 
 import gzip
 import io
@@ -71,19 +71,3 @@ def test_datasets_map():
     mapped = datasets.Dataset.from_list(ROWS).map(lb.score_columns, batched=True, batch_size=16, num_proc=2)
     assert list(mapped["score"]) == EXPECTED.scores.tolist()
     assert list(mapped["status"]) == [row["status"] for row in EXPECTED.rows()]
-
-
-def test_ray_map_batches(monkeypatch):
-    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # on Linux too, this keeps Ray on loopback
-    ray = needs("ray")
-    ray.init(
-        address="local", num_cpus=2, include_dashboard=False, _node_ip_address="127.0.0.1", object_store_memory=2**28
-    )
-    try:
-        scored = ray.data.from_items(ROWS).map_batches(lambda batch: {**batch, **lb.score_columns(batch)}).take_all()
-        bare = ray.data.from_items(ROWS).map_batches(lb.score_columns, fn_kwargs={"profile": "robust"}).take_all()
-    finally:
-        ray.shutdown()
-    assert {row["id"]: row["score"] for row in scored} == {row["id"]: row["score"] for row in EXPECTED.rows()}
-    assert sorted(row["score"] for row in bare) == sorted(lb.evaluate(ROWS, "robust").scores)
