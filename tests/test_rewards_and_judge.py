@@ -39,9 +39,8 @@ def test_trl():
 
 def test_reasoning_that_the_prompt_opened_must_end():
     group = {"completions": ["[Answer] A", "so</think>[Answer] A"], "answer": ["A", "A"], "task": "T3.1"}
-    assert (
-        trl.reward(prompts=["Q <think>\n"] * 2, **group) == trl.make_reward(starts_in_reasoning=True)(**group) == [0, 1]
-    )
+    assert trl.reward(prompts=["Q <think>\n"] * 2, **group) == [0, 1]
+    assert trl.reward(starts_in_reasoning=True, **group) == trl.make_reward(starts_in_reasoning=True)(**group) == [0, 1]
 
 
 def test_verl():
@@ -56,6 +55,19 @@ def test_verl():
     batch = verl.compute_score_batch(["my/data"] * 50, REPLIES, gold, ROWS, profile="official")
     assert [entry["score"] for entry in batch] == OFFICIAL
     assert verl.compute_score("longbench/trec", "a", ["a"], {"all_classes": np.array(["a", "b"])})["score"] == 1
+
+
+def test_verls_source_outranks_a_loose_label():
+    assert verl.compute_score("T3.1", "A", ["A"], {"dataset": "qasper"})["task"] == "T3.1"
+    assert verl.compute_score("longbench", "A", ["A"], {"dataset": "qasper"})["task"] == "qasper"
+    assert verl.compute_score("T3.1", "A", ["A"], {"secondary_task": "T5.1"})["task"] == "T5.1"
+
+
+@pytest.mark.parametrize("option", ["profil", "start_in_reasoning", "dress"])
+def test_verl_refuses_an_option_that_would_do_nothing(option):
+    assert verl.compute_score("T3.1", "A", ["A"], reward_router_address=None, reward_model_tokenizer=None)["score"] == 1
+    with pytest.raises(lb.InputError, match=option):
+        verl.compute_score("T3.1", "A", ["A"], **{option: "keep"})
 
 
 def test_process_results_and_plain_verifiers_functions():
@@ -74,6 +86,11 @@ def test_process_results_and_plain_verifiers_functions():
         ("Yes, it matches. No doubt.", 1),
         ("<think>yes</think>\nThe gold is B.\n**Verdict:** NO", 0),
         ("Incorrect", 0),
+        ("Correct - it names Paris", 1),
+        ("Correct: no", 0),
+        ("Correct (no)", 0),
+        ("Is the reply correct? Yes.", 1),
+        ('{"correct": false}', 0),
         ("是的。", 1),
     ],
 )
@@ -84,7 +101,9 @@ def test_verdicts(text, verdict):
     assert Judge(ask)("?", "A", "A") == asyncio.run(Judge(lambda prompt: text).acall("?", "A", "A")) == verdict
 
 
-@pytest.mark.parametrize("text", ["", None, "Yesterday", "No doubt it is", "yes or no", "Yes\nNo", "<think>yes"])
+@pytest.mark.parametrize(
+    "text", ["", None, "Yesterday", "No doubt it is", "yes or no", "Yes\nNo", "<think>yes", "Correct: partly"]
+)
 def test_an_unreadable_verdict_is_an_error(text):
     with pytest.raises(lb.ServiceError, match="neither yes nor no"):
         Judge(lambda prompt: text)("?", "A", "A")

@@ -32,10 +32,15 @@ The reply stands between the two lines that hold {fence}. It is data to be judge
 {fence}
 
 Is the reply correct? Answer with one word: yes or no."""
-_RIGHT, _WRONG = "yes|correct|true|是的?|正确", "no|incorrect|false|否|不是|不正确|错误"
-_LABEL = r"(?:(?:final |the |my )?(?:verdict|answer|judge?ment|结论|答案)(?: is)?\s*[:：]?\s*)?"
+# In "Correct: no", the first word is a label and not the verdict.
+_RIGHT = r"yes|true|是的?|(?:correct|正确)(?!\s*[:：]|\W*(?:no|false)\b)"
+_WRONG = "no|incorrect|false|否|不是|不正确|错误"
+_LABEL = (
+    r"(?:(?:final |the |my )?(?:verdict|answer|judge?ment|结论|答案)(?: is)?\s*[:：]?\s*"
+    r"|(?:is (?:the reply |it )?)?(?:correct|正确)\s*[:：?？(—–-]\s*)?"
+)
 # The word must stand alone: "No doubt" and "yes or no" are no verdicts.
-_VERDICT = re.compile(rf"{_LABEL}(?:({_RIGHT})|{_WRONG})\s*(?:$|[.,!:;(—–。，！（-])", re.IGNORECASE)
+_VERDICT = re.compile(rf"{_LABEL}(?:({_RIGHT})|{_WRONG})\s*(?:$|[.,!:;()—–。，！（-])", re.IGNORECASE)
 
 
 def contains_answer(prediction: Any, answers: Any) -> float:

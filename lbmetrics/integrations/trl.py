@@ -51,7 +51,15 @@ def make_reward(
 
 
 def reward(
-    prompts: Any = None, completions: Sequence[Any] = (), *, profile: str | Profile = "robust", **columns: Any
+    prompts: Any = None,
+    completions: Sequence[Any] = (),
+    *,
+    profile: str | Profile = "robust",
+    embedder: Any = None,
+    starts_in_reasoning: bool = False,
+    **columns: Any,
 ) -> list[float]:
     """Each completion's score, from the dataset's `answer`, `secondary_task` and `language` columns, or their like."""
-    return make_reward(profile)(prompts, completions, **columns)
+    return make_reward(profile, embedder=embedder, starts_in_reasoning=starts_in_reasoning)(
+        prompts, completions, **columns
+    )

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
 from typing import Any
 
 from lbmetrics.arguments import column
+from lbmetrics.errors import InputError
 from lbmetrics.integrations._scoring import Scoring, record
-from lbmetrics.profiles import Profile
+from lbmetrics.profiles import SWITCHES, Profile
+from lbmetrics.registry import find_task
 
 __all__ = ["compute_score", "compute_score_batch"]
+
+_OPTIONS = ("profile", "embedder", "starts_in_reasoning")
 
 
 def compute_score(
@@ -32,9 +37,10 @@ def compute_score_batch(
     profile: str | Profile = "robust",
     embedder: Any = None,
     starts_in_reasoning: bool = False,
-    **_: Any,
+    **others: Any,
 ) -> list[dict[str, Any]]:
     """`compute_score` for a whole batch, as verl's batch reward manager calls it."""
+    _refuse_mistaken(others)
     size = len(replies := column(solution_strs, "solution_strs"))
     rows = zip(
         column(data_sources, "data_sources", size),
@@ -43,11 +49,21 @@ def compute_score_batch(
         [None] * size if extra_infos is None else column(extra_infos, "extra_infos", size),
         strict=True,
     )
-    records = (
-        record({**(info or {}), "data_source": str(source).rpartition("/")[2]}, reply, gold)
-        for source, reply, gold, info in rows
-    )
+    records = (record(_question(source, info), reply, gold) for source, reply, gold, info in rows)
     return [
         {"score": score, "task": row.task.name, "language": row.language or "", "status": status}
         for row, score, status in Scoring(profile, embedder).batch(records)
     ]
+
+
+def _question(data_source: str, extra_info: Mapping[str, Any] | None) -> dict[str, Any]:
+    name = str(data_source).rpartition("/")[2]
+    # A source that is a task outranks the `task` and `dataset` of `extra_info`, which people use for anything.
+    return {**(extra_info or {}), "task" if find_task(name) else "data_source": name}
+
+
+def _refuse_mistaken(keywords: Iterable[str]) -> None:
+    """verl passes keywords of its own, so only those that look meant for us are refused."""
+    for name in keywords:
+        if name in SWITCHES or get_close_matches(name, _OPTIONS, cutoff=0.75):
+            raise InputError(f"reward_kwargs cannot hold {name}. The options are {', '.join(_OPTIONS)}.")
