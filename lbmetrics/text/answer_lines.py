@@ -10,7 +10,7 @@ from lbmetrics.text.dress import fold, undress
 from lbmetrics.text.reasoning import drop_reasoning
 
 MARKER, CHINESE_MARKER = "[Answer]", "[答案]"
-_ANY_MARKER = re.compile(r"[\[【［][ \t]{0,2}(?:answer|ａｎｓｗｅｒ|答案)[ \t]{0,2}[:：]?[\]】］]", re.IGNORECASE)
+_ANY_MARKER = re.compile(r"[\[【［][ \t*_]{0,4}(?:answer|ａｎｓｗｅｒ|答案)[ \t*_:：]{0,5}[\]】］]", re.IGNORECASE)
 _COLON = re.compile(r"\A(?:[:：]|[ \t]+[:：](?!\S))")
 _EMPHASIS = "*_`"
 
@@ -38,6 +38,8 @@ def _area_after_any_marker(reply: str) -> tuple[str, bool]:
     before, area = reply[: markers[-1].start()], _COLON.sub("", reply[markers[-1].end() :])
     # Only emphasis that opened before the marker is the marker's: in "[Answer]**B**" it is the item's.
     closer = before[len(before.rstrip(_EMPHASIS)) :][::-1]
+    if not closer and before.rpartition("\n")[2].count("**") % 2:  # as in "**Final [Answer]**"
+        closer = "**"
     if closer and area.startswith(closer):
         area = _COLON.sub("", area[len(closer) :])
     elif closer:

@@ -9,10 +9,8 @@ from collections.abc import Container
 _MOST_LAYERS = 32  # each layer copies the line, so a line of nothing but bullets must not be peeled to the end
 _NORMALISED_AT_ONCE = 256  # NFKC takes quadratic time on a long run of combining marks
 _FENCE = re.compile(r"(?:`{3,}|~{3,}) ?[\w+#.-]*")
-# A bullet or number needs a space (or Chinese) after it, so "-2.2%" and "1.5" keep their meaning.
-_BULLET_OR_NUMBER = re.compile(
-    r"[-*+] |[•·] ?|(?:\d{1,4}[.)]|\(\d{1,4}\))(?: |(?=[^\x00-\x7f]))|\d{1,4}、(?!\d) ?|\*\*\d{1,4}[.)]\*\* "
-)
+# A dash needs a space after it, and a number's stop no digit, so "-2.2%" and "1.5" keep their meaning.
+_BULLET_OR_NUMBER = re.compile(r"[-*+] |[•·] ?|\(?\d{1,4}\)(?: |(?=.))|\d{1,4}[.、](?: |(?=\D))|\*\*\d{1,4}[.)]\*\* ")
 _WRAPPERS = ("**", "*", "`")  # not underscores: "__init__" is a name
 
 

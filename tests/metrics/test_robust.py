@@ -17,10 +17,12 @@ MARKERS = [
     "【答案】",
     "[答案]：",
     "## [ANSWER]\n",
+    "[**Answer**]\n",
+    "**Final [Answer]:**\n",
 ]
 FULL_WIDTH = {code: code + 0xFEE0 for code in range(33, 127)}
 DRESS = [
-    *(form.format for form in ("- {}", "* {}", "12. {}", "**{}**", "`{}`", "{} ")),
+    *(form.format for form in ("- {}", "* {}", "12. {}", "1）{}", "（1）{}", "**{}**", "`{}`", "{} ")),
     lambda x: x.translate(FULL_WIDTH),
 ]
 
@@ -72,6 +74,7 @@ def test_gaming_scores_low(items):
         ("T8.2", "- 1. Intro", "1. Intro", 1),
         ("T3.1", "**[Answer] B**", "B", 1),
         ("T3.1", "[Answer]**B**", "B", 1),
+        ("T3.1", "[答案]\n1．B", "B", 1),
         ("T2.1", "a\nb\na", ["a", "b"], 1),
         ("T2.1", "a\nb", ["a"], 0),
         ("triviaqa", " \nParis\nmore", "Paris", 1),
@@ -81,6 +84,13 @@ def test_gaming_scores_low(items):
 )
 def test_messy_replies(task, reply, gold, score):
     assert robust(task, reply, gold) == score
+
+
+def test_the_textbook_rouge_l_resists_what_games_the_official_one():
+    reference = "the council met on monday and voted to close the old bridge for repairs"
+    for reply in (". ".join(sorted(reference.split())), f"{reference}. " * 50):
+        assert robust("T4.1", reply, reference) > 0.99
+        assert lb.score("T4.1", reply, reference, profile="robust", rouge="rouge-score") < 0.5
 
 
 def test_t4_is_the_answer_area_alone():
