@@ -11,6 +11,7 @@ from lbmetrics.rendering.escaping import visible
 from lbmetrics.rendering.tables import MISSING, Document, Grid, interval, render
 from lbmetrics.reports import stored
 from lbmetrics.reports.figures import OVERALL, Figure
+from lbmetrics.reports.pro import range_text
 from lbmetrics.reports.report import Report
 from lbmetrics.reports.settings import BENCHMARKS
 from lbmetrics.reports.v2 import RESULT_COLUMNS
@@ -57,8 +58,8 @@ def report_document(report: Report) -> Document:
     ]
     notes = ["* Partial: fewer datasets or rows than the benchmark has."] * any(f.partial for f in report.figures)
     if report.leaderboard_range:
-        bounds = interval(*report.leaderboard_range)
-        notes.append(f"T4 is ROUGE-L alone. With an embedder the overall score lies in the range {bounds}.")
+        bounds = range_text(report.leaderboard_range)
+        notes.append(f"T4 is ROUGE-L alone. With an embedder the overall score lies {bounds}.")
     statuses = ", ".join(f"{status} {count:,}" for status, count in report.status_counts.items())
     notes += [f"Rows: {len(report):,} ({statuses})", f"Signature: {report.signature}"]
     title = ": ".join(filter(None, (BENCHMARKS[report.benchmark], report.name)))

@@ -100,14 +100,18 @@ def leaderboard_range(table: Table, settings: Settings) -> tuple[float, float] |
     return mean(table.questions.means(low)), mean(table.questions.means(high))
 
 
+def range_text(bounds: tuple[float, float]) -> str:
+    """In points, rounded outwards so that it stays true."""
+    return f"between {math.floor(1e4 * bounds[0]) / 100:.2f} and {math.ceil(1e4 * bounds[1]) / 100:.2f}"
+
+
 def notices(table: Table, settings: Settings) -> Iterator[Notice]:
     questions, numbers = table.questions, _repeat_numbers(table)
     if bounds := leaderboard_range(table, settings):
         yield Notice(
             "t4_rouge_only",
             "T4 was scored by ROUGE-L alone (pass mark 0.5), because no embedder was given. With the benchmark's "
-            f"embedder the overall score lies between {math.floor(1e4 * bounds[0]) / 100:.2f} and "
-            f"{math.ceil(1e4 * bounds[1]) / 100:.2f}; pass --embedder official to get it.",
+            f"embedder the overall score lies {range_text(bounds)}; pass --embedder official to get it.",
         )
     if len(questions) < pro.QUESTIONS:
         yield Notice("partial", f"This is a partial run: {len(questions):,} of LongBench Pro's 1,500 questions.")
