@@ -53,8 +53,8 @@ class Audit:
 def audit(rows_or_paths: Any, against: Any = None, profile: str | Profile | None = None, **options: Any) -> Audit:
     """Find what a run loses to format and gains from loopholes or, with `against`, how other numbers for it were made.
 
-    `against` is the path or contents of a result.json or a Pro summary, v2's result.txt, a file of row scores, or
-    `"rows"` for the scores stored in the run's own files. `options` are `evaluate`'s for reading and scoring.
+    `against` is the path or contents of a result.json or a Pro summary, v2's result.txt, a report, a file of row
+    scores, or `"rows"` for the scores in the run's own files. `options` are `evaluate`'s for reading and scoring.
     """
     rescorer = Rescorer(open_rows(rows_or_paths, profile, **options))
     report = rescorer.report

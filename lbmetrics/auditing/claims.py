@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -51,19 +51,34 @@ def _is_number(value: object) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e15
 
 
-def _leaves(record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, float]]:
+def _leaves(record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in record.items():
         if isinstance(value, Mapping):
             yield from _leaves(value, f"{prefix}{key}/")
-        elif _is_number(value):
-            yield f"{prefix}{key}", value
+        else:
+            is_numeral = isinstance(value, str) and value.replace(".", "", 1).isdecimal()
+            yield f"{prefix}{key}", float(value) if is_numeral else value
+
+
+def _numbers(record: Mapping[str, Any]) -> dict[str, float]:
+    return {name: value for name, value in _leaves(record) if _is_number(value)}
+
+
+def _digits(numbers: Collection[float], usual: Sequence[int], otherwise: int) -> int:
+    """The decimal places to which someone's numbers seem rounded."""
+    return next((n for n in usual if all(round(value, n) == value for value in numbers)), otherwise)
+
+
+def _rounding(digits: int) -> float:
+    return 0.5 / 10.0**digits + _EXACT
 
 
 def result_claims(rescorer: Rescorer, result: Mapping[str, Any]) -> Claims:
     """A result.json of v1 or LongBench-E: a percentage for each dataset, or for each of its length buckets."""
-    report, numbers = rescorer.report, dict(_leaves(result.get("task_scores", result)))
+    result = result.get("task_scores", result)
+    report, numbers = rescorer.report, _numbers(result)
     by_task, buckets = rescorer.by_task(range(len(report))), v1.length_buckets(report._table, report._settings)
-    digits = next((n for n in range(1, 7) if all(round(value, n) == value for value in numbers.values())), 7)
+    digits = _digits(numbers.values(), range(1, 7), 7)
     digits = 2 if digits == 1 and len(numbers) < 5 else digits  # a few round numbers do not show a paper's rounding
     claims, unchecked = [], []
     for name, theirs in numbers.items():
@@ -75,10 +90,12 @@ def result_claims(rescorer: Rescorer, result: Mapping[str, Any]) -> Claims:
 
         def misses(scores: Scores, name: str = name, theirs: float = theirs) -> list[Difference]:
             ours = 100 * mean(scores)
-            return [Difference(name, theirs, round(ours, digits))] * (abs(ours - theirs) > 0.5 * 10**-digits + _EXACT)
+            return [Difference(name, theirs, round(ours, digits))] * (abs(ours - theirs) > _rounding(digits))
 
         claims.append(Claim(rows, misses))
-    return Claims(claims, [f"Not checked, since the run has no such rows: {some(unchecked, 21)}."] * bool(unchecked))
+    unread = [name for name, _ in _leaves(result) if name not in numbers and find_task(name.partition("/")[0])]
+    reasons = {"the run has no such rows": unchecked, "there is no number": unread}
+    return Claims(claims, [f"Not checked, since {why}: {some(names, 21)}." for why, names in reasons.items() if names])
 
 
 def result_txt_claims(rescorer: Rescorer, text: str) -> Claims:
@@ -101,9 +118,11 @@ def result_txt_claims(rescorer: Rescorer, text: str) -> Claims:
 def summary_claims(rescorer: Rescorer, summary: Mapping[str, Any]) -> Claims:
     """A Pro summary: each primary task by itself, which is quick to refute, and then every other figure."""
     report, table = rescorer.report, rescorer.report._table
-    theirs = {name: value for name, value in _leaves(summary) if name != "fail_samples_num"}
+    theirs = {name: value for name, value in _numbers(summary).items() if name != "fail_samples_num"}
     t4_unknown = report.leaderboard_range is not None and "rouge-only" not in str(summary.get("signature"))
-    tolerance = _EMBEDDED if report._settings.embedder else _EXACT
+    # A T4 of 0 is a port that does not score it, and no embedder's doing.
+    t4_unknown = t4_unknown and theirs.get(f"average_primary_task_metric/{SUMMARY_GROUP}") != 0
+    tolerance = max(_rounding(_digits(theirs.values(), (3, 4, 6), 15)), _EMBEDDED * bool(report._settings.embedder))
     claims = []
     for group in dict.fromkeys(table.group):
         name, rows = (
@@ -127,16 +146,17 @@ def summary_claims(rescorer: Rescorer, summary: Mapping[str, Any]) -> Claims:
         def summarised(t4: float) -> dict[str, float]:
             whole = np.full(len(table), t4)
             whole[checked] = scores
-            return dict(_leaves(pro.official(rescorer.table(whole), report._settings)))
+            return _numbers(pro.official(rescorer.table(whole), report._settings))
 
-        low, high, ours = summarised(0.0), summarised(1.0), dict(_leaves(report.official()))
+        low, high, ours = summarised(0.0), summarised(1.0), _numbers(report.official())
         if (t4 := theirs.get(f"average_primary_task_metric/{SUMMARY_GROUP}")) is not None and t4_unknown:
             overall = "average_overall_metric"  # their own T4 figure fixes this one
             low[overall] = high[overall] = summarised(t4)[overall]
+        slack = tolerance * (1 + t4_unknown)  # their T4 figure is rounded too
         return [
             Difference(name, value, low.get(name) if low.get(name) == high.get(name) else ours.get(name))
             for name, value in theirs.items()
-            if not low.get(name, math.inf) - tolerance <= value <= high.get(name, 0) + tolerance
+            if not low.get(name, math.inf) - slack <= value <= high.get(name, 0) + slack
         ]
 
     return Claims([*claims, Claim(checked.tolist(), other_misses)], [T4_UNCHECKED] * t4_unknown)
@@ -147,11 +167,11 @@ def row_claims(rescorer: Rescorer, stored: Sequence[float | None]) -> list[Claim
     known = {row: value for row, value in enumerate(stored) if value is not None}
     notes = [f"{len(stored) - len(known):,} rows have no stored score."] * (len(known) < len(stored))
     # Stored scores are often rounded, or were 32-bit floats.
-    digits = next((n for n in (4, 6) if all(round(value, n) == value for value in known.values())), 7)
+    digits = _digits(known.values(), (2, 3, 4, 6), 7)
 
     def claim(rows: list[int], t4_unknown: bool) -> Claim:
         is_t4 = rescorer.rows[rows[0]].task.name in SUMMARY_TASKS
-        tolerance = max(0.5 * 10**-digits + _EXACT, _EMBEDDED * (is_t4 and bool(rescorer.report._settings.embedder)))
+        tolerance = max(_rounding(digits), _EMBEDDED * (is_t4 and bool(rescorer.report._settings.embedder)))
 
         def misses(scores: Scores) -> list[Difference]:
             pairs = zip(rows, scores.tolist(), strict=True)
@@ -173,6 +193,7 @@ def row_claims(rescorer: Rescorer, stored: Sequence[float | None]) -> list[Claim
         for start in range(0, len(rows), _ROWS_A_CLAIM)
     ]
     exact = Claims([claim(rows, False) for rows in parts], notes)
-    if rescorer.report.leaderboard_range is None:
+    t4_was_scored = any(value for row, value in known.items() if rescorer.rows[row].task.name in SUMMARY_TASKS)
+    if rescorer.report.leaderboard_range is None or not t4_was_scored:
         return [exact]
     return [exact, replace(exact, claims=[claim(rows, True) for rows in parts], notes=[*notes, T4_UNCHECKED])]

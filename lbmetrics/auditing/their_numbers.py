@@ -10,7 +10,7 @@ from typing import Any
 from lbmetrics.auditing import claims
 from lbmetrics.auditing.claims import Claims
 from lbmetrics.auditing.rescoring import Rescorer
-from lbmetrics.errors import InputError
+from lbmetrics.errors import InputError, brief
 from lbmetrics.evaluation import open_source
 from lbmetrics.reading import fields, values
 from lbmetrics.reading.layouts import flatten
@@ -24,6 +24,10 @@ _KINDS = "a result.json, a result.txt, a Pro summary, or rows with a `score` or 
 
 def readings(rescorer: Rescorer, against: Any) -> list[Claims]:
     """The ways to read their numbers, the strictest first."""
+    if not isinstance(against, Mapping | Report | str | os.PathLike):
+        raise InputError(f"against cannot be {brief(against)}. Give a report, or the path of {_KINDS}.")
+    if isinstance(against, Report):
+        return _from_report(rescorer, against)
     name = "The numbers to check" if isinstance(against, Mapping) else os.fspath(against)
     try:
         found = _from_record(rescorer, against) if isinstance(against, Mapping) else _from_path(rescorer, name)
@@ -49,7 +53,7 @@ def _from_path(rescorer: Rescorer, path: str) -> list[Claims]:
         except (ValueError, RecursionError):
             record = None
         if isinstance(record, dict) and record.get("format") == stored.REPORT_FORMAT:
-            return claims.row_claims(rescorer, _aligned(rescorer, list(Report.load(path).rows())))
+            return _from_report(rescorer, Report.load(path))
         if isinstance(record, dict) and not fields.plan(tuple(record))["score"]:
             return _from_record(rescorer, record)
     rows = []
@@ -58,6 +62,17 @@ def _from_path(rescorer: Rescorer, path: str) -> list[Claims]:
             raise InputError(f"{place(str(file and file.path), line)}: this is not a row with a score. Give {_KINDS}.")
         rows += flatten(record)
     return claims.row_claims(rescorer, _aligned(rescorer, rows))
+
+
+def _from_report(rescorer: Rescorer, report: Report) -> list[Claims]:
+    """A report's rows are paired by content where they have no ids, since v1 files come in any order."""
+    theirs, ours = (
+        list(zip(table.question_keys(), table.repeat, strict=True)) for table in (report._table, rescorer.report._table)
+    )
+    scores = dict(zip(theirs, report._table.score, strict=True))
+    if scores.keys().isdisjoint(ours):
+        raise InputError("The report shares no question with the run. Give a report of the same predictions.")
+    return claims.row_claims(rescorer, [scores.get(key) for key in ours])
 
 
 def _from_record(rescorer: Rescorer, record: Mapping[str, Any]) -> list[Claims]:

@@ -55,6 +55,36 @@ def test_a_pro_summary_and_a_file_of_rows(tmp_path):
         assert "marker" not in found["switches"]
 
 
+def test_rounded_and_quoted_numbers():
+    report = lb.evaluate(EXAMPLE, dress="strip")
+    summary = json.loads(json.dumps(report.official()), parse_float=lambda text: round(float(text), 4))
+    rows = [{**row, "score": round(score, 2)} for row, score in zip(read_lines(EXAMPLE), report.scores, strict=True)]
+    assert lb.audit(EXAMPLE, summary).switches == lb.audit(rows, "rows").switches == {"dress": "strip"}
+    found = lb.audit(V1, {"triviaqa": "12.34", "qasper": float("nan")})
+    assert (found.explained, found.notes) == (False, ("Not checked, since there is no number: qasper.",))
+
+
+def test_a_t4_of_zero_is_not_put_down_to_the_embedder():
+    rows = [
+        {**row, "score": score} for row, score in zip(read_lines(EXAMPLE), lb.evaluate(EXAMPLE).scores, strict=True)
+    ]
+    t4 = [row for row in rows if row["secondary_task"].startswith("T4")]
+    for row in t4:
+        row["score"] = 0
+    assert len(lb.audit(rows, "rows").differences) == len(t4)
+    summary = lb.evaluate([{**row, "prediction": "?"} if row in t4 else row for row in rows]).official()
+    del summary["signature"]
+    assert not lb.audit(EXAMPLE, summary).explained
+
+
+def test_a_report_in_another_order():
+    rows = [v1_row("Paris\nis it", dataset="triviaqa"), v1_row("Rome", dataset="triviaqa")]
+    assert lb.audit(rows, lb.evaluate(rows[::-1], first_line="off")).switches == {"first_line": "off"}
+    for against in ([1, 0], lb.evaluate(EXAMPLE)):
+        with pytest.raises(lb.InputError, match="Give a report"):
+            lb.audit(rows, against)
+
+
 def test_invented_rows_are_shown(tmp_path):
     rows = [
         {**row, "metric": score} for row, score in zip(read_lines(EXAMPLE), lb.evaluate(EXAMPLE).scores, strict=True)
