@@ -13,7 +13,7 @@ from lbmetrics.errors import InputError, brief, import_extra
 from lbmetrics.notices import Notice
 from lbmetrics.reports.figures import OVERALL, Average
 from lbmetrics.reports.report import Report, averages
-from lbmetrics.statistics.intervals import Bootstrap
+from lbmetrics.statistics.intervals import Bootstrap, unseen_share
 from lbmetrics.statistics.pairing import Paired, pair_up
 from lbmetrics.statistics.significance import holm, p_value
 
@@ -130,6 +130,8 @@ def _pair(a: str, b: str, of_a: Average, of_b: Average, bootstrap: Bootstrap) ->
     low = high = None
     if len(signs) > 1:
         low, high = (max(-1.0, min(bound, 1.0)) for bound in bootstrap.interval(strata, difference))
+        if low == high != 0:
+            low, high = (difference + unseen_share(len(signs)) * (bound - difference) for bound in (-1, 1))
     p = p_value(strata, difference)
     wins, ties, losses = (int((signs == sign).sum()) for sign in (1, 0, -1))
     scores = (of_a.score or 0.0, of_b.score or 0.0)

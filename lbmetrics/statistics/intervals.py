@@ -11,21 +11,40 @@ from numpy.typing import NDArray
 
 from lbmetrics.errors import InputError
 from lbmetrics.reports.figures import Average, Figure, Stratum
+from lbmetrics.reports.table import mean
 
 RESAMPLES = 2000
 _Z = 1.959963984540054
 _LARGEST_RESAMPLED = 2000  # with more questions than this, the bootstrap's distribution is the normal one
 
 
+def _borrowed_errors(strata: Sequence[Stratum]) -> list[float]:
+    """A standard error for each stratum whose values are all equal, as a lone question's is; 0 for the others.
+
+    Such a stratum would weigh in full and never vary, so it gets the spread of one more question at the mean of all.
+    """
+    values = np.concatenate([part.values for part in strata])
+    centre = mean(values) if np.ptp(values) else float(values[0])
+    return [0.0 if np.ptp(part.values) else abs(float(part.values[0]) - centre) / len(part.values) for part in strata]
+
+
+def unseen_share(size: int) -> float:
+    """Equal values give a bootstrap nothing to vary, yet this share could be unlike them (Clopper and Pearson)."""
+    return 1 - math.pow(0.025, 1 / size)
+
+
 def variance_and_freedom(strata: Sequence[Stratum]) -> tuple[float, float]:
     """The variance of a weighted sum of means, and its degrees of freedom (Welch and Satterthwaite)."""
-    sized = [part for part in strata if len(part.values) > 1 and np.ptp(part.values) > 0]
-    parts = [part.weight**2 * float(np.sort(part.values).var(ddof=1)) / len(part.values) for part in sized]
+    parts = [
+        part.weight**2
+        * (float(np.sort(part.values).var(ddof=1)) / len(part.values) if np.ptp(part.values) else error**2)
+        for part, error in zip(strata, _borrowed_errors(strata), strict=True)
+    ]
     if not (variance := math.fsum(parts)):
         return 0.0, math.inf
-    return variance, 1 / math.fsum(
-        (v / variance) ** 2 / (len(part.values) - 1) for v, part in zip(parts, sized, strict=True)
-    )
+    # A borrowed error is cautious already. With one degree of freedom, its interval would cover every possible score.
+    freedoms = [len(part.values) - 1 if np.ptp(part.values) else max(len(part.values), 3) for part in strata]
+    return variance, 1 / math.fsum((v / variance) ** 2 / own for v, own in zip(parts, freedoms, strict=True))
 
 
 def t_quantile(freedom: float) -> float:
@@ -44,18 +63,25 @@ class Bootstrap:
     """The result depends on the seed and on each stratum's name and values, and not on the order of rows."""
 
     def __init__(self, seed: int) -> None:
-        if seed < 0:
-            raise InputError(f"The seed is {seed}. Give one from 0 up.")
-        self._seed = seed
+        if not isinstance(seed, int | np.integer) or seed < 0:
+            raise InputError(f"The seed is {seed}. Give a whole number from 0 up.")
+        self._seed: int = seed
         self._deviations: dict[tuple[str, bytes], NDArray[np.float64]] = {}
 
     def interval(self, strata: Sequence[Stratum], estimate: float) -> tuple[float, float]:
         """A percentile interval, widened for small samples as Student's interval is."""
-        deviations = np.sort(sum((part.weight * self._resampled(part) for part in strata), np.zeros(RESAMPLES)))
+        deviations = np.zeros(RESAMPLES)
+        for part, error in zip(strata, _borrowed_errors(strata), strict=True):
+            own = self._random(part).normal(0, error, RESAMPLES) if error else self._resampled(part)
+            deviations += part.weight * own
+        deviations.sort()
         tail = RESAMPLES // 40
         widening = t_quantile(variance_and_freedom(strata)[1]) / _Z
         low, high = min(deviations[tail - 1], 0.0), max(deviations[-tail], 0.0)
         return estimate + widening * float(low), estimate + widening * float(high)
+
+    def _random(self, stratum: Stratum) -> np.random.Generator:
+        return np.random.default_rng([self._seed, zlib.crc32(stratum.name.encode(errors="replace"))])
 
     def _resampled(self, stratum: Stratum) -> NDArray[np.float64]:
         """How far the mean of each resample falls from the sample's own."""
@@ -64,7 +90,7 @@ class Bootstrap:
         if values[0] == values[-1]:
             return np.zeros(RESAMPLES)
         if key not in self._deviations:
-            random = np.random.default_rng([self._seed, zlib.crc32(stratum.name.encode(errors="replace"))])
+            random = self._random(stratum)
             values -= values.mean()
             if size > _LARGEST_RESAMPLED:
                 from scipy.special import ndtri
@@ -85,9 +111,7 @@ def figures(averages: Iterable[Average], seed: int) -> Iterator[Figure]:
         if score is not None and size > 1:
             low, high = bootstrap.interval(average.strata, score)
             if low == high:
-                # Equal scores give a bootstrap nothing to vary. Up to this share of questions could still be unlike
-                # them (Clopper and Pearson's bound for none seen in `size`).
-                unseen = 1 - 0.025 ** (1 / size)
+                unseen = unseen_share(size)
                 low, high = score * (1 - unseen), score + unseen * (1 - score)
             low, high = max(low, 0.0), max(min(high, 1.0), score)
         yield Figure(

@@ -90,3 +90,17 @@ def test_small_parts():
     assert holm([0.04, 0.01, 0.03, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.9])
     assert pro_run(60).figures[0].low == pytest.approx(stats.binomtest(60, 60).proportion_ci().low)
     assert pro_run(1).figures[0].low is None
+
+
+@pytest.mark.parametrize("few", [1, 2])
+def test_a_tiny_dataset_cannot_make_a_difference_certain(few):
+    run = lb.evaluate([v1_row(dataset="2wikimqa" if n < few else "hotpotqa", length=n) for n in range(21)])
+    a, b = (with_scores(run, [n in right for n in range(21)]) for right in ([*range(few), 5], [6]))
+    (pair,) = lb.compare({"a": a, "b": b}).pairs
+    assert pair.low < 0 < pair.difference == 0.5
+    assert pair.p_value > 0.05
+
+
+def test_two_wins_of_two_are_not_certain():
+    (pair,) = lb.compare({"a": pro_run(2), "b": with_scores(pro_run(2), [0, 0])}).pairs
+    assert (pair.low < 0, pair.high, pair.p_value) == (True, 1, 0.5)
