@@ -78,7 +78,7 @@ def difficulty_labels(top: Sequence[Report], middle: Sequence[Report], bottom: S
     runs = {f"{label} tier, run {n}": run for label, tier in tiers.items() for n, run in enumerate(tier, 1)}
     if min(map(len, tiers.values())) < 2 or any(r.benchmark != "pro" or None in r._table.id for r in runs.values()):
         raise InputError("Difficulty labels need at least two LongBench Pro runs, with ids, in each tier.")
-    paired = pair_up(runs, shared=False)
+    paired = pair_up(runs)
     ids = [str(top[0]._table.id[rows[0]]) for rows in next(iter(paired.rows.values()))]
     labels = np.full(len(ids), "Easy", dtype=object)
     for label in reversed(tiers):

@@ -44,9 +44,10 @@ def run_compare(arguments: argparse.Namespace) -> None:
 
 
 def run_analyze(arguments: argparse.Namespace) -> None:
-    from lbmetrics.rendering.analyses import render_analysis
+    from lbmetrics.rendering.analyses import render_analyses
 
     entries = lbmetrics.analysis.load_leaderboard(arguments.leaderboard) if arguments.leaderboard else []
-    for report in load_runs([arguments.run_path], arguments).values():
-        output.show(render_analysis(report, arguments.threshold, entries, arguments.format))
-        output.warn(report.warnings)
+    reports = load_runs([arguments.run_path], arguments)
+    output.show(render_analyses(reports, arguments.threshold, entries, arguments.format))
+    for name, report in reports.items():
+        output.warn(report.warnings, name if len(reports) > 1 else "")

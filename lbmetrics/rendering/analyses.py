@@ -1,8 +1,8 @@
-"""One run's analyses in every format."""
+"""The analyses of runs in every format."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -12,7 +12,19 @@ from lbmetrics.reports.report import Report
 from lbmetrics.statistics.leaderboard import Entry
 
 
-def render_analysis(report: Report, threshold: float, leaderboard: Sequence[Entry], format: str) -> str:
+def render_analyses(reports: Mapping[str, Report], threshold: float, leaderboard: Sequence[Entry], format: str) -> str:
+    """CSV is one table, so it holds the curves alone."""
+    documents, found = zip(*(_analyse(report, threshold, leaderboard) for report in reports.values()), strict=True)
+    runs = dict(zip(reports, found, strict=True))
+    return render(
+        format,
+        documents=lambda: documents,
+        record=lambda: found[0] if len(found) == 1 else {"runs": runs},
+        records=lambda: ({"run": name, **point} for name, own in runs.items() for point in own["length_curves"]),
+    )
+
+
+def _analyse(report: Report, threshold: float, leaderboard: Sequence[Entry]) -> tuple[Document, dict[str, Any]]:
     curves = {language or "All": analysis.length_curve(report, language) for language in (None, "English", "Chinese")}
     reach = {
         name: analysis.effective_context_length(report, threshold, None if name == "All" else name) for name in curves
@@ -37,13 +49,24 @@ def render_analysis(report: Report, threshold: float, leaderboard: Sequence[Entr
     if leaderboard:
         found, gains = analysis.standing(report, leaderboard), analysis.thinking_gains(leaderboard)
         ranks = [{"rank": n, "model": e.model, "mode": e.mode, "score": s} for n, (e, s) in enumerate(found.rows, 1)]
-        record.update(rank=found.rank, tasks=found.tasks, leaderboard=ranks, thinking_gains=gains)
+        record.update(
+            rank=found.rank, tasks=found.tasks, partial=found.partial, leaderboard=ranks, thinking_gains=gains
+        )
         lines = [
-            (f"{n}{' (yours)' * (n == found.rank)}", entry.model, entry.mode, percent(score))
+            (
+                f"{n}{' (yours)' * (n == found.rank)}",
+                entry.model,
+                entry.mode,
+                percent(score),
+                percent(gains[entry.model], signed=True) if entry.mode == "thinking" and entry.model in gains else "",
+            )
             for n, (entry, score) in enumerate(found.rows, 1)
         ]
-        grids.append(Grid(("Rank", "Model", "Mode", "Score"), lines, 3))
+        grids.append(Grid(("Rank", "Model", "Mode", "Score", "Thinking gain"), lines, 3))
         tasks = ", ".join(name.partition(".")[0] for name in found.tasks)
         notes.append(f"The run ranks {found.rank} of {len(found.rows)}, on the tasks that are comparable: {tasks}.")
-    document = Document(f"Analysis: {report.name}", grids, [*notes, f"Signature: {report.signature}"])
-    return render(format, lambda: [document], lambda: record, lambda: points)
+        if found.partial:
+            notes.append("That rank is no fair one: the run lacks questions that the others answered.")
+        if gains:
+            notes.append("Thinking gain is over the same model without thinking, on all tasks.")
+    return Document(f"Analysis: {report.name}", grids, [*notes, f"Signature: {report.signature}"]), record

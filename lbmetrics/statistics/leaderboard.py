@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -35,6 +36,8 @@ class Standing:
     """The primary tasks that every score here is taken over."""
     rows: tuple[tuple[Entry, float], ...]
     """Each entry with its score on those tasks, the best first. The run is at `rank`."""
+    partial: bool
+    """Whether the run lacks some questions of those tasks, which the other entries all answered."""
 
 
 def load_leaderboard(path: PathLike) -> list[Entry]:
@@ -63,13 +66,13 @@ def _entry(path: Path) -> Entry:
     )
 
 
-def standing(report: Report, entries: Iterable[Entry]) -> Standing:
+def standing(report: Report, entries: Iterable[Entry] | PathLike) -> Standing:
     """Where a Pro run would stand. T4 counts only if the run was scored with the official embedder."""
     if report.benchmark != "pro" or report.profile.switches:
         raise InputError("The leaderboard holds LongBench Pro under the official profile. Score the run that way.")
     ours = {a.name: a.score or 0.0 for a in report._averages if a.breakdown == "primary_task"}
     run = Entry(report.name or "this run", "", report.overall, ours)
-    everyone = [run, *entries]
+    everyone = [run, *(load_leaderboard(entries) if isinstance(entries, str | os.PathLike) else entries)]
     embedder = (report._settings.embedder or "").rpartition("/")[2]
     same_t4 = embedder == OFFICIAL_MODEL.rpartition("/")[2] and not any(entry.rouge_only for entry in everyone)
     answered = set(report._table.task)
@@ -86,7 +89,9 @@ def standing(report: Report, entries: Iterable[Entry]) -> Standing:
     total = sum(_SHARES[name] for name in tasks)
     scored = [(e, math.fsum(_SHARES[name] * e.primary_tasks[name] for name in tasks) / total) for e in everyone]
     rows = tuple(sorted(scored, key=lambda row: -row[1]))
-    return Standing(next(rank for rank, (entry, _) in enumerate(rows, 1) if entry is run), tasks, rows)
+    asked = sum(group in tasks for group in report._table.questions.labels("group"))
+    rank = next(rank for rank, (entry, _) in enumerate(rows, 1) if entry is run)
+    return Standing(rank, tasks, rows, partial=asked < total * pro.QUESTIONS // len(pro.TASKS))
 
 
 def thinking_gains(entries: Iterable[Entry]) -> dict[str, float]:

@@ -29,6 +29,10 @@ def curve(table: Table, settings: Settings, seed: int, language: str | None = No
     """The benchmark's own average at each length, for one language or for all."""
     order, labels = length_labels(table, settings)
     v1_tasks = {task.name for task in V1_TASKS if language in task.languages}
+    # v1's code datasets count for both languages, but do not make a curve for one that the run lacks.
+    own_tasks = {task.name for task in V1_TASKS if task.languages == (language,)}
+    if language and settings.family == "v1" and own_tasks.isdisjoint(table.task):
+        return []
     rows: dict[object, list[int]] = {}
     for row, label in enumerate(labels):
         if language in (None, table.language[row]) or table.task[row] in v1_tasks:

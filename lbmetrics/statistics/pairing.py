@@ -26,8 +26,8 @@ class Paired:
     notices: Sequence[Notice]
 
 
-def pair_up(reports: Mapping[str, Report], *, shared: bool) -> Paired:
-    """Unless `shared`, runs that differ in scoring or in questions are refused."""
+def pair_up(reports: Mapping[str, Report], *, shared: bool | None = None) -> Paired:
+    """Unless `shared`, runs that differ in scoring or questions are refused. With `None`, the caller never shares."""
     (first_name, first), notices = next(iter(reports.items())), []
     for name, report in reports.items():
         if report._settings.family != first._settings.family:
@@ -36,7 +36,8 @@ def pair_up(reports: Mapping[str, Report], *, shared: bool) -> Paired:
 
     def note(problem: str, code: str) -> None:
         if not shared:
-            raise InputError(f"{problem} Make them alike, or pass --shared (shared=True) to use what they share.")
+            otherwise = "" if shared is None else ", or pass --shared (shared=True) to use what they share"
+            raise InputError(f"{problem} Make them alike{otherwise}.")
         notices.append(Notice(code, f"{problem} Only what they share is used."))
 
     unlike_tasks: set[str] = set()

@@ -64,6 +64,11 @@ def test_effective_context_length():
     assert [analysis.effective_context_length(report, share) for share in (1, 0.85, 0.5)] == ["8k", "16k", "64k"]
 
 
+def test_code_alone_makes_no_chinese_curve():
+    report = lb.evaluate([v1_row(dataset=name, length=10) for name in ("qasper", "lcc")])
+    assert [len(analysis.length_curve(report, language)) for language in ("en", "zh")] == [1, 0]
+
+
 def test_difficulty_labels():
     def run(*passed):
         return lb.evaluate([pro_row(name, prediction="A" if name in passed else "B") for name in "wxyz"])
@@ -84,4 +89,14 @@ def test_the_leaderboard():
     assert rouge_only.rows[rouge_only.rank - 1][1] == pytest.approx(lb.evaluate(run, where="primary_task!=T4").overall)
     whole = analysis.standing(lb.evaluate(run, embedder=lb.Embedder(letter_counts, name="Qwen3-Embedding-8B")), entries)
     assert [score for _, score in whole.rows] == pytest.approx([entry.overall for entry, _ in whole.rows])
-    assert "ranks 1 of 81" in cli("analyze", run, "--leaderboard", SHARED / "pro/published").out
+    out = cli("analyze", run, "--leaderboard", SHARED / "pro/published").out
+    assert "ranks 1 of 81" in out
+    assert f"{100 * analysis.thinking_gains(entries)['Qwen3-8B']:+.2f}" in out
+    short = analysis.standing(lb.evaluate(run, where="token_length=8k"), SHARED / "pro/published")
+    assert (short.partial, whole.partial, rouge_only.partial) == (True, False, False)
+
+
+@needs_data
+def test_several_runs_are_one_document():
+    assert len(cli("analyze", SHARED / "v2/results", "--format", "json").json["runs"]) == 2
+    assert cli("analyze", SHARED / "v2/results", "--format", "csv").out.count("run,language") == 1
