@@ -6,7 +6,7 @@ import csv
 import html
 import io
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +15,7 @@ from lbmetrics.rendering.escaping import csv_text, latex_text, markdown_text, vi
 
 MISSING = "missing"
 _WIDEST_COLUMN = 66
+_LATEX_PAGE_ROWS, _LATEX_PAGE_CHARACTERS = 40, 60  # about what fits in `article`
 
 
 @dataclass(frozen=True)
@@ -96,15 +97,23 @@ def as_markdown(document: Document) -> str:
     return "\n\n".join([*blocks, *map(markdown_text, document.notes)]) + "\n"
 
 
+def _latex_tables(grid: Grid) -> Iterator[str]:
+    """A `tabular` cannot cross pages, so a long grid becomes several. A wide one is set small."""
+    header, *rows = (" & ".join(map(latex_text, row)) + r" \\" for row in (grid.headers, *grid.rows))
+    columns = "l" * grid.text_columns + "r" * (len(grid.headers) - grid.text_columns)
+    width = sum(max(map(len, column)) + 2 for column in zip(grid.headers, *grid.rows, strict=True))
+    size = r"\scriptsize\tabcolsep=3pt " * (width > _LATEX_PAGE_CHARACTERS)
+    for start in range(0, len(rows) or 1, _LATEX_PAGE_ROWS):
+        body = [r"\hline", header, r"\hline", *rows[start : start + _LATEX_PAGE_ROWS], r"\hline"]
+        yield "\n".join([f"\\medskip\\noindent{{{size}\\begin{{tabular}}{{{columns}}}", *body, r"\end{tabular}}"])
+
+
 def as_latex(document: Document) -> str:
     """A fragment to `\\input`. It needs no package."""
     blocks = [f"\\noindent\\textbf{{{latex_text(document.title)}}}"]
     for grid in document.grids:
-        header, *rows = (" & ".join(map(latex_text, row)) + r" \\" for row in (grid.headers, *grid.rows))
-        columns = "l" * grid.text_columns + "r" * (len(grid.headers) - grid.text_columns)
         blocks += [f"\\medskip\\noindent {latex_text(grid.title)}"] if grid.title else []
-        body = [r"\hline", header, r"\hline", *rows, r"\hline"]
-        blocks.append("\n".join([f"\\medskip\\noindent\\begin{{tabular}}{{{columns}}}", *body, r"\end{tabular}"]))
+        blocks += _latex_tables(grid)
     notes = (latex_text(note).replace(r"\textbar{}", r"\textbar\allowbreak{}") for note in document.notes)
     text = "\n\n".join([*blocks, *(f"\\noindent {note}" for note in notes)]) + "\n"
     return "\\providecommand{\\lbchar}[1]{{[}U+#1{]}}\n" + text if "\\lbchar{" in text else text
