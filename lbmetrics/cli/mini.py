@@ -9,10 +9,12 @@ from typing import Any
 import lbmetrics
 from lbmetrics.cli import options, output
 from lbmetrics.cli.runs import input_paths, load_runs
+from lbmetrics.errors import InputError
 from lbmetrics.files import check_output
 
 _SCORES = "a score table (item, dataset, then a column a model), or runs, each a model"
 _SUBSET = "a subset file, or the folder of MiniLongBench's published files"
+_FOR_RUNS = (*options.READING, "profile", "set", "code_similarity", "field", "embedder", "length_edges")
 
 
 def add_to(commands: Any) -> None:
@@ -47,8 +49,16 @@ def _scores(arguments: argparse.Namespace) -> Any:
     from lbmetrics.mini.score_table import is_score_table
 
     if len(arguments.scores) == 1 and os.path.isfile(arguments.scores[0]) and is_score_table(arguments.scores[0]):
+        if unused := [name.replace("_", "-") for name in _FOR_RUNS if getattr(arguments, name)]:
+            raise InputError(f"--{unused[0]} is for runs, and {arguments.scores[0]} is a score table. Leave it out.")
         return lbmetrics.mini.ScoreTable.read(arguments.scores[0])
-    return load_runs(arguments.scores, arguments)
+    try:
+        return load_runs(arguments.scores, arguments)
+    except InputError as error:
+        if "--field" not in str(error):
+            raise
+        table = "If it is a score table, give it alone, with rows under the columns item, dataset and one a model."
+        raise InputError(f"{error} {table}") from None
 
 
 def run_fit(arguments: argparse.Namespace) -> None:
@@ -70,6 +80,7 @@ def run_fit(arguments: argparse.Namespace) -> None:
     )
     subset.save(arguments.out)
     output.show(render_subset(subset, arguments.format))
+    output.warn(subset.warnings)
     for name, report in scores.items() if isinstance(scores, dict) else ():
         output.warn(report.warnings, name)
 

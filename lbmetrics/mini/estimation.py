@@ -63,7 +63,8 @@ def estimate(subset: Any, scores: Any) -> Estimates:
     `subset` is a `Subset`, its path, or the folder of MiniLongBench's published files. `scores` is a `ScoreTable`, its
     path, a report, or a dict of reports by model.
     """
-    subset, notices = as_subset(subset), list[Notice]()
+    subset = as_subset(subset)
+    notices = list(subset.warnings)
     scores = {scores.name or "run": scores} if isinstance(scores, Report) else scores
     if isinstance(scores, Mapping) and scores and all(isinstance(report, Report) for report in scores.values()):
         by_model = {name: _run_scores(subset, name, report, notices) for name, report in scores.items()}

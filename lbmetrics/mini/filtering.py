@@ -55,16 +55,24 @@ def filter_dataset(subset: Any, dataset: Any, out: PathLike) -> int:
     One of v1's datasets may be filtered by itself. Otherwise an item that the dataset lacks is an error.
     """
     subset, source = as_subset(subset), open_source(dataset)
-    wanted, found, tasks = set(subset.items), set[str](), set[str]()
+    wanted, found, tasks = set(subset.items), set[str](), Counter[str]()
+    by_position: set[str] = set()
 
     def lines() -> Iterator[str]:
         for record, task, ids in _named_rows(source):
-            tasks.add(task)
+            tasks[task] += 1
             if own := wanted.intersection(ids):
                 found.update(own)
+                by_position.update([task] if task and wanted.isdisjoint(ids[:-1]) else [])
                 # Rows of several v1 files share one file now, so each must name its dataset.
                 named = {"dataset": task} if task and not fields.plan(tuple(record))["task"] else {}
                 yield json.dumps({**record, **named}, ensure_ascii=False, default=str) + "\n"
+        for task in sorted(by_position):
+            if tasks[task] != (size := subset.dataset_sizes.get(task, tasks[task])):
+                raise InputError(
+                    f"The subset names {task}'s items by their position among {size:,} rows, and the dataset has "
+                    f"{tasks[task]:,}. Give the whole dataset that the subset was fitted on, in its own order."
+                )
         items = zip(subset.items, subset.datasets, strict=True)
         missing = [item for item, name in items if item not in found and (name in tasks or name not in v1.ROWS["v1"])]
         if missing or not found:

@@ -59,6 +59,7 @@ def fit(
     table = as_table(scores)
     eligible = np.array([TWIN_MARK not in item for item in table.items])
     _check(table, size, int(eligible.sum()), method, seed)
+    size, seed = int(size), int(seed)
     components = _components(table, embeddings, texts, embedder)
     if components is not None and method != "paper":
         raise InputError("Only the paper's method uses item embeddings. Pass --method paper, or leave them out.")
@@ -90,14 +91,14 @@ def fit(
 
 
 def _check(table: ScoreTable, size: int, eligible: int, method: str, seed: int) -> None:
-    if method not in METHODS or seed < 0:
+    if method not in METHODS or not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(
             f"The method is {brief(method)} and the seed {seed}. Use {' or '.join(METHODS)}, and 0 or more."
         )
     if len(table.models) < _FEWEST_MODELS:
         raise InputError(f"{table.origin}: a fit needs at least {_FEWEST_MODELS} models, and 20 or so to be good.")
-    if not 1 <= size <= eligible:
-        raise InputError(f"The size is {size}. Give one from 1 to {eligible}, the number of items to choose from.")
+    if not (isinstance(size, int | float | np.number) and 1 <= size <= eligible and size == int(size)):
+        raise InputError(f"The size is {size}. Give a whole number from 1 to {eligible}, the items to choose from.")
     if "" in table.datasets or OVERALL in table.datasets:
         raise InputError(f"{table.origin}: an item has no dataset, or one named {OVERALL}. Fill in the column dataset.")
     if len(missing := np.argwhere(np.isnan(table.scores))):

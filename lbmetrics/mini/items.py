@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,6 +43,12 @@ def categories_of(datasets: Sequence[str]) -> list[str]:
     """v1's categories or Pro's primary tasks. Any other dataset is a category by itself."""
     groups = {name: task.group if (task := find_task(name)) else name for name in set(datasets)}
     return [groups[name] for name in datasets]
+
+
+def beside_v1(datasets: Iterable[str]) -> list[str]:
+    """The datasets that keep a table which has some of v1's from being averaged as v1 is."""
+    is_v1 = {name: bool((task := find_task(name)) and task.name in CATEGORY_OF) for name in datasets}
+    return [name for name in is_v1 if not is_v1[name]] if any(is_v1.values()) else []
 
 
 def target_weights(datasets: Sequence[str]) -> dict[str, NDArray[np.float64]]:

@@ -26,6 +26,7 @@ from lbmetrics.reports.table import Questions
 from lbmetrics.statistics.pairing import pair_up
 
 _LAYOUT = "A score table has the columns item and dataset, and then one for each model."
+_SUMMARIES = ("average", "avg", "mean", "total", "sum", "overall", "平均", "平均值", "总计", "合计")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +41,14 @@ class ScoreTable:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "scores", np.array(self.scores, dtype=np.float64))
+        for name in ("items", "datasets", "models"):
+            object.__setattr__(self, name, list(map(str, getattr(self, name))))
         if self.scores.shape != (len(self.items), len(self.models)) or len(self.datasets) != len(self.items):
             raise InputError(f"{self.origin}: the scores must have a row for each item and a column for each model.")
-        if twice := [item for item, count in Counter(self.items).items() if count > 1]:
-            raise InputError(f"{self.origin}: the item {brief(twice[0])} stands twice. Give each an id of its own.")
+        for kind, names in (("item", self.items), ("model", self.models)):
+            for name, count in Counter(names).items():
+                if count > 1:
+                    raise InputError(f"{self.origin}: the {kind} {brief(name)} stands twice. Give each its own name.")
         if len(wrong := np.argwhere((self.scores < 0) | (self.scores > 1))):
             item, model = wrong[0]
             found = f"{self.models[model]} has {self.scores[item, model]} on {self.items[item]}"
@@ -52,13 +57,17 @@ class ScoreTable:
     @classmethod
     def read(cls, path: PathLike) -> ScoreTable:
         """A CSV, or any other container that predictions come in, with `item`, `dataset` and a column a model."""
-        return cls(*read_numbers(path), origin=str(path))
+        table = cls(*read_numbers(path), origin=str(path))
+        for name in (*table.models, *table.items):
+            if name.strip().lower() in _SUMMARIES:
+                raise InputError(f"{path}: {brief(name)} looks like a summary, not a model or an item. Remove it.")
+        return table
 
     @classmethod
     def from_reports(cls, reports: Mapping[str, Report]) -> ScoreTable:
         """Runs that were scored alike on the same questions. An item's score is its mean over repeats."""
         if len(reports) > 1:
-            pair_up(reports, shared=False)  # refuses unlike runs
+            pair_up(reports)  # refuses unlike runs
         by_id = not any(None in report._table.id for report in reports.values())
         columns = [item_scores(report, item_ids(report._table, by_id=by_id)) for report in reports.values()]
         table = next(iter(reports.values()))._table
@@ -118,6 +127,9 @@ def read_numbers(path: PathLike) -> tuple[list[str], list[str], list[str], NDArr
                 columns = [name for name in record if folded(name) not in ("item", "dataset", "")]
             if not columns or (item := label(record.get(keys.get("item")))) is None:
                 raise InputError(f"the row has no item, or no scores. {_LAYOUT}")
+            # pandas writes its index under no name, and that holds no fractions.
+            if 0 < _number_or_nan(record.get("")) < 1:
+                raise InputError("a column of scores has no name. Put the model's name in the header.")
             items.append(item)
             datasets.append(label(record.get(keys.get("dataset"))) or "")
             rows.append([_number(record.get(name), name) for name in columns])
@@ -128,11 +140,19 @@ def read_numbers(path: PathLike) -> tuple[list[str], list[str], list[str], NDArr
     return items, datasets, columns, np.array(rows)
 
 
-def _number(cell: Any, column: str) -> float:
+def _number_or_nan(cell: Any) -> float:
     try:
-        number = float(cell.replace(",", ".") if isinstance(cell, str) else cell)  # no value here reaches a thousand
+        if not isinstance(cell, str):
+            return float(cell)
+        text = cell.strip().lower().replace(",", ".")  # no value here reaches a thousand
+        if text in ("true", "false"):
+            return float(text == "true")
+        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
     except (TypeError, ValueError, OverflowError):
-        number = math.nan if is_null(cell) else math.inf
-    if math.isinf(number):
+        return math.nan
+
+
+def _number(cell: Any, column: str) -> float:
+    if not math.isfinite(number := _number_or_nan(cell)) and not is_null(cell) and str(cell).lower() != "nan":
         raise InputError(f"field {brief(column)}: {brief(cell)} is not a number. Write a fraction, or leave it blank.")
     return number

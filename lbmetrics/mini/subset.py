@@ -12,7 +12,9 @@ import numpy as np
 from lbmetrics.errors import InputError
 from lbmetrics.files import PathLike, write_text
 from lbmetrics.mini.gaussian import Linear
+from lbmetrics.mini.items import beside_v1
 from lbmetrics.mini.logistic import Logistic
+from lbmetrics.notices import Notice, some
 from lbmetrics.reports import stored
 from lbmetrics.reports.figures import OVERALL
 
@@ -49,6 +51,21 @@ class Subset:
     half_widths: dict[str, float] = field(default_factory=dict, repr=False)
     linear: Linear | None = field(default=None, repr=False)
     logistic: Logistic | None = field(default=None, repr=False)
+
+    @property
+    def warnings(self) -> tuple[Notice, ...]:
+        """What to know about any estimate from this subset."""
+        found = []
+        if others := beside_v1(self.dataset_sizes):
+            text = f"LongBench v1 has no dataset {some(others)}, so all items weigh the same and the target is not"
+            found.append(Notice("not_v1s_average", f"{text} v1's average. For that, use v1's names and fit again."))
+        if self.method == "published":
+            text = "The authors' parameters were fitted to scores cut to 0 or 1, so their estimates by category"
+            found.append(Notice("published_categories", f"{text} can be over 10 points off. Use the overall one."))
+        if self.score_range and self.score_range[0] == self.score_range[1]:
+            text = "The subset was fitted on models that all score the same, so its intervals mean nothing."
+            found.append(Notice("no_spread", f"{text} Fit it on models of different strength."))
+        return tuple(found)
 
     @property
     def _estimator(self) -> Linear | Logistic:

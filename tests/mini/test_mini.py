@@ -207,3 +207,40 @@ def test_the_papers_method_is_unbiased_on_its_training_models():
 def test_the_published_example():
     found = cli("mini", "estimate", MINI / "published", MINI / "example", "--format", "json").json["models"]["example"]
     assert found["direct"] == pytest.approx(lb.evaluate(MINI / "example").overall)
+
+
+def test_a_misnamed_dataset_is_flagged(subset):
+    table = generated(5)
+    odd = mini.fit(replace(table, datasets=[name.replace("lcc", "Code") for name in table.datasets]), 10)
+    assert "no dataset Code" in str(mini.estimate(odd, table).warnings[0])
+    assert subset.warnings == ()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("item,dataset,a,Average\nx,d,1,1\n", "summary"),
+        ("item,dataset,a\nx,d,1\nMean,all,1\n", "summary"),
+        ("item,dataset,,a\nx,d,0.5,1\n", "no name"),
+    ],
+)
+def test_what_a_spreadsheet_adds_is_refused(tmp_path, text, message):
+    (tmp_path / "t.csv").write_text(text)
+    with pytest.raises(lb.InputError, match=message):
+        mini.ScoreTable.read(tmp_path / "t.csv")
+
+
+def test_spreadsheet_cells_and_numpy_arguments(tmp_path):
+    (tmp_path / "t.csv").write_text(",item,dataset,a,b,c\n0,1,d,50%,TRUE,0\n1,2,d,25.0 %,false,1\n")
+    table = mini.ScoreTable.read(tmp_path / "t.csv")
+    assert table.scores.tolist() == [[0.5, 1, 0], [0.25, 0, 1]]
+    same = mini.ScoreTable([1, 2], np.array(table.datasets), np.array(table.models), table.scores)
+    assert mini.fit(same, np.int64(1), seed=np.int64(0)).to_json() == mini.fit(table, 1).to_json()
+    options = ("--size", 1, "--out", tmp_path / "s.json", "--where", "dataset=d")
+    assert "--where is for runs" in cli("mini", "fit", tmp_path / "t.csv", *options).err
+
+
+def test_positions_need_the_whole_dataset(subset, tmp_path):
+    path = write_lines(tmp_path / "qasper.jsonl", [v1_row(length=n) for n in range(61)])
+    with pytest.raises(lb.InputError, match="among 60 rows, and the dataset has 61"):
+        mini.filter_dataset(subset, path, tmp_path / "few.jsonl")
