@@ -15,6 +15,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import baselines
@@ -175,6 +176,7 @@ def lists(run):
 
 def memory(run):
     tasks = [task for task in lb.list_scorers("pro") if not task.startswith("T4")]
+    seconds = {}
     with tempfile.TemporaryDirectory() as folder:
         for count, padding in ((40_000, 10_000), (100_000, 0), (1_000_000, 0)):
             path = Path(folder) / "run.jsonl"
@@ -183,13 +185,13 @@ def memory(run):
                     row = {"id": f"{n:064}", "bon_idx": 1, "secondary_task": tasks[n % 23], "language": "English"}
                     reply = "so then I " * (padding // 10) + reply
                     print(json.dumps({**row, "token_length": "8k", "answer": gold, "prediction": reply}), file=file)
-            started = time.perf_counter()
             # A small go-between, since on Linux a child's peak starts from its parent's.
             peak = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], capture_output=True, check=True);"
             peak += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
-            megabytes = printed_json(sys.executable, "-c", peak, *LBMETRICS, path) / 1024
+            seconds[count], kilobytes = timed(partial(printed_json, sys.executable, "-c", peak, *LBMETRICS, path))
             name = f"{count:,} rows, {path.stat().st_size / 1e6:.0f} MB"
-            print(f"{name:58} {time.perf_counter() - started:8.3f} s {megabytes:7.0f} MB of memory", flush=True)
+            print(f"{name:58} {seconds[count]:8.3f} s {kilobytes / 1024:7.0f} MB of memory", flush=True)
+    print(f"Ten times the rows takes {seconds[1_000_000] / seconds[100_000]:.1f} times as long")
 
 
 def stuck(run):

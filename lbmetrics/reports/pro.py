@@ -123,7 +123,8 @@ def notices(table: Table, settings: Settings) -> Iterator[Notice]:
         yield Notice(
             "no_ids", f"There is no id in {counted(nameless, 'row')}, so questions were told apart by content."
         )
-    distinct = np.unique(questions.of_row * len(numbers) + np.searchsorted(numbers, questions.repeats))
+    pairs = np.sort(questions.of_row * len(numbers) + np.searchsorted(numbers, questions.repeats))
+    distinct = pairs[np.diff(pairs, prepend=-1) > 0]  # np.unique hashes, which is slow on a million values
     if lacking := int((np.bincount(distinct // len(numbers)) < len(numbers)).sum()):
         yield Notice(
             "missing_repeats",

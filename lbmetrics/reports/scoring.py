@@ -103,7 +103,6 @@ class TableBuilder:
         self._seconds_seen = 0.0
         # A tuple a chunk: the garbage collector would walk one long list again and again, in quadratic time.
         self._columns: dict[str, list[Iterable[Any]]] = {name: [] for name in COLUMNS}
-        self._shared: dict[Any, Any] = {}
         self._pending: deque[tuple[Results, list[int], Future[Results]]] = deque()
 
     def build(self, rows: Iterable[Row]) -> Table:
@@ -164,7 +163,7 @@ class TableBuilder:
     def _describe(self, chunk: list[Row]) -> Results:
         """Keep all but the rows' text, and give the arrays that their results are to go into."""
         scores, statuses = np.empty(len(chunk)), np.empty(len(chunk), dtype=object)
-        replies, shared = [row.reply for row in chunk], self._shared.setdefault
+        replies, shared = [row.reply for row in chunk], dict[Any, Any]().setdefault
         described: dict[str, Iterable[Any]] = {
             **{name: map(attrgetter(name), chunk) for name in _COPIED},
             # Repeats share one object, which saves memory.

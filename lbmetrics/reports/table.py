@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import functools
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, fields
-from itertools import chain
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -69,7 +69,9 @@ class Table:
 
     @functools.cached_property
     def questions(self) -> Questions:
-        return Questions(self, self.question_keys())
+        # Distinct ids need no task beside them, which spares a large run a tuple for each row.
+        distinct = None not in self.id and len(set(self.id)) == len(self)
+        return Questions(self, None if distinct else self.question_keys())
 
 
 COLUMNS = tuple(entry.name for entry in fields(Table))
@@ -80,13 +82,19 @@ def concatenate(tables: Sequence[Table]) -> Table:
     return Table(**{name: tuple(chain.from_iterable(getattr(table, name) for table in tables)) for name in COLUMNS})
 
 
+def _numbered(keys: Iterable[Hashable]) -> tuple[NDArray[np.intp], list[Any]]:
+    """A number for each key, in the order of first appearance, and the distinct keys."""
+    numbers: dict[Hashable, int] = defaultdict(count().__next__)
+    return np.fromiter(map(numbers.__getitem__, keys), np.intp), list(numbers)
+
+
 class Questions:
     """A table's rows grouped by question, numbered in the order in which they first appear."""
 
-    def __init__(self, table: Table, keys: Iterable[Hashable]) -> None:
-        numbers: dict[Hashable, int] = {}
+    def __init__(self, table: Table, keys: Iterable[Hashable] | None) -> None:
+        """With no `keys`, each row is a question of its own."""
         self._table = table
-        self.of_row = np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.intp)
+        self.of_row = np.arange(len(table)) if keys is None else _numbered(keys)[0]
         self.first_row = np.unique(self.of_row, return_index=True)[1]
         self.sizes = np.bincount(self.of_row)
 
@@ -100,22 +108,25 @@ class Questions:
         sizes = np.bincount(self.of_row[order], minlength=len(self))
         return np.bincount(self.of_row[order], values[order], len(self)) / np.where(sizes, sizes, np.nan)
 
-    def labels(self, column: str) -> list[Any]:
-        return list(map(getattr(self._table, column).__getitem__, self.first_row.tolist()))
+    def labels(self, column: str) -> Sequence[Any]:
+        by_row: Sequence[Any] = getattr(self._table, column)
+        return by_row if len(by_row) == len(self) else list(map(by_row.__getitem__, self.first_row.data))
 
     def buckets(self, labels: Iterable[Any], order: Sequence[Any] = ()) -> dict[Any, NDArray[np.intp]]:
         """The questions of each label: those of `order` first, then any others. `None` is no label."""
-        members: dict[Any, list[int]] = {}
-        for question, label in enumerate(labels):
-            members.setdefault(label, []).append(question)
+        codes, distinct = _numbered(labels)
+        parts = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes)))
+        members = dict(zip(distinct, parts[:-1], strict=True))
         others = sorted(members.keys() - {None, *order}, key=lambda label: (len(str(label)), str(label)))
-        return {label: np.array(members[label]) for label in (*order, *others) if label in members}
+        return {label: members[label] for label in (*order, *others) if label in members}
 
     @functools.cached_property
     def repeats(self) -> NDArray[np.int64]:
         """Each row's repeat, from 1. Rows that carry no number are counted in order within their question."""
         given = self._table.repeat
         shift = 1 if 0 in given else 0
+        if None not in given:
+            return np.array(given, dtype=np.int64) + shift
         seen = [0] * len(self)
         numbers = []
         for question, repeat in zip(self.of_row.tolist(), given, strict=True):
@@ -126,4 +137,4 @@ class Questions:
 
 def mean(values: NDArray[np.float64]) -> float:
     """A mean that the order of the values cannot change."""
-    return math.fsum(values.tolist()) / len(values)
+    return math.fsum(values.data) / len(values)
