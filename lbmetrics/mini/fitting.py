@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -70,8 +71,9 @@ def fit(
             return fit_logistic(training, table.datasets, size, eligible, components, seed)
         return fit_linear(training, table.datasets, targets, size, eligible)
 
-    chosen, estimator = fitter(table.scores)
-    held_out, half_widths = cross_validate(fitter, table.scores, targets, _FOLDS[method], seed)
+    with _one_thread():
+        chosen, estimator = fitter(table.scores)
+        held_out, half_widths = cross_validate(fitter, table.scores, targets, _FOLDS[method], seed)
     truth = targets[OVERALL] @ table.scores
     return Subset(
         method,
@@ -88,6 +90,15 @@ def fit(
         estimator if isinstance(estimator, Linear) else None,
         estimator if isinstance(estimator, Logistic) else None,
     )
+
+
+def _one_thread() -> AbstractContextManager[Any]:
+    """These matrices are small: more threads only slow a fit, and make its result depend on the number of cores."""
+    import scipy.linalg  # noqa: F401 (SciPy's own BLAS must be loaded to be limited)
+    from threadpoolctl import threadpool_limits
+
+    limits: AbstractContextManager[Any] = threadpool_limits(1, "blas")
+    return limits
 
 
 def _check(table: ScoreTable, size: int, eligible: int, method: str, seed: int) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from scipy.stats import spearmanr
 from support import EXAMPLE, ROOT, SHARED, cli, letter_counts, needs_data, read_json, read_lines, v1_row, write_lines
+from threadpoolctl import threadpool_limits
 
 import lbmetrics as lb
 from lbmetrics import mini
@@ -244,3 +245,13 @@ def test_positions_need_the_whole_dataset(subset, tmp_path):
     path = write_lines(tmp_path / "qasper.jsonl", [v1_row(length=n) for n in range(61)])
     with pytest.raises(lb.InputError, match="among 60 rows, and the dataset has 61"):
         mini.filter_dataset(subset, path, tmp_path / "few.jsonl")
+
+
+@needs_data
+def test_a_fit_does_not_depend_on_the_number_of_threads():
+    table = mini.ScoreTable.read(MINI / "scores.csv")
+    fits = set()
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            fits.add(mini.fit(table.select(table.models[:20]), 237).to_json())
+    assert len(fits) == 1
