@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping
+from itertools import count
 from typing import Any
 
 from lbmetrics.auditing import claims
@@ -66,13 +68,17 @@ def _from_path(rescorer: Rescorer, path: str) -> list[Claims]:
 
 def _from_report(rescorer: Rescorer, report: Report) -> list[Claims]:
     """A report's rows are paired by content where they have no ids, since v1 files come in any order."""
-    theirs, ours = (
-        list(zip(table.question_keys(), table.repeat, strict=True)) for table in (report._table, rescorer.report._table)
-    )
+    theirs, ours = _row_keys(report), _row_keys(rescorer.report)
     scores = dict(zip(theirs, report._table.score, strict=True))
     if scores.keys().isdisjoint(ours):
         raise InputError("The report shares no question with the run. Give a report of the same predictions.")
     return claims.row_claims(rescorer, [scores.get(key) for key in ours])
+
+
+def _row_keys(report: Report) -> list[Hashable]:
+    """A key for each row. Rows of one question and repeat number are told apart by their order."""
+    turns: defaultdict[Hashable, Iterator[int]] = defaultdict(count)
+    return [(key, next(turns[key])) for key in zip(report._table.question_keys(), report._table.repeat, strict=True)]
 
 
 def _from_record(rescorer: Rescorer, record: Mapping[str, Any]) -> list[Claims]:

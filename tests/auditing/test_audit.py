@@ -85,6 +85,12 @@ def test_a_report_in_another_order():
             lb.audit(rows, against)
 
 
+@pytest.mark.parametrize("number", [None, 1])
+def test_a_report_with_unnumbered_repeats_or_duplicates(number):
+    rows = [pro_row(prediction=letter, bon_idx=number) for letter in "AB"]
+    assert lb.audit(rows, lb.evaluate(rows)).explained
+
+
 def test_invented_rows_are_shown(tmp_path):
     rows = [
         {**row, "metric": score} for row, score in zip(read_lines(EXAMPLE), lb.evaluate(EXAMPLE).scores, strict=True)
