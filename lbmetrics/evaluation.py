@@ -21,7 +21,7 @@ from lbmetrics.reports import stored
 from lbmetrics.reports.report import Report
 from lbmetrics.reports.scoring import TableBuilder
 from lbmetrics.reports.settings import BENCHMARKS, Settings
-from lbmetrics.reports.table import Table
+from lbmetrics.reports.table import Table, members
 from lbmetrics.scorer import Scorer
 from lbmetrics.tasks import v1, v2
 
@@ -194,7 +194,5 @@ def by_model(report: Report) -> dict[str, Report]:
     models = {file: run_name(path) or "model" for file, path in paths.items()}
     if len(set(models.values())) < len({(path.parent, models[file]) for file, path in paths.items()}):
         models = {file: str(path.parent / models[file]) for file, path in paths.items()}  # one name in two folders
-    rows: dict[str, list[int]] = {}
-    for row, file in enumerate(report._table.file):
-        rows.setdefault(models[file], []).append(row)
-    return {name: replace(report, _table=report._table.take(chosen), name=name) for name, chosen in rows.items()}
+    rows = members(models[file] for file in report._table.file)
+    return {name: replace(report, _table=report._table.take(own.tolist()), name=name) for name, own in rows.items()}

@@ -16,7 +16,7 @@ from lbmetrics.notices import some
 from lbmetrics.reading.rows import place
 from lbmetrics.registry import find_task
 from lbmetrics.reports import pro, v1, v2
-from lbmetrics.reports.table import mean
+from lbmetrics.reports.table import mean, members
 from lbmetrics.tasks.pro import SUMMARY_GROUP, SUMMARY_TASKS
 
 Scores = NDArray[np.float64]
@@ -124,11 +124,8 @@ def summary_claims(rescorer: Rescorer, summary: Mapping[str, Any]) -> Claims:
     t4_unknown = t4_unknown and theirs.get(f"average_primary_task_metric/{SUMMARY_GROUP}") != 0
     tolerance = max(_rounding(_digits(theirs.values(), (3, 4, 6), 15)), _EMBEDDED * bool(report._settings.embedder))
     claims = []
-    for group in dict.fromkeys(table.group):
-        name, rows = (
-            f"average_primary_task_metric/{group}",
-            [row for row, own in enumerate(table.group) if own == group],
-        )
+    for group, own in members(table.group).items():
+        name, rows = f"average_primary_task_metric/{group}", own.tolist()
         if name in theirs and not (t4_unknown and group == SUMMARY_GROUP):
             means = table.take(rows).questions.means
 

@@ -37,13 +37,6 @@ def add_format(parser: argparse.ArgumentParser, *more: str) -> None:
     parser.add_argument("--format", choices=(*FORMATS, *more), default="table", help="what to print (default: table)")
 
 
-def add_embedder(parser: Any, purpose: str) -> None:
-    add = parser.add_argument
-    add("--embedder", metavar="NAME", help=f"a sentence-transformers model or folder {purpose}")
-    add("--embedder-url", metavar="URL", help="get that model from this /v1 server; its key goes in LBMETRICS_API_KEY")
-    add("--embedding-cache", metavar="FOLDER", help="keep embeddings here between runs")
-
-
 def add_scoring(parser: argparse.ArgumentParser) -> None:
     scoring = parser.add_argument_group("scoring")
     add = scoring.add_argument
@@ -52,7 +45,13 @@ def add_scoring(parser: argparse.ArgumentParser) -> None:
     add("--set", type=_assignment, action="append", default=[], metavar="SWITCH=VALUE", help="see `lbmetrics profiles`")
     add("--code-similarity", choices=SWITCHES["code_similarity"], help="short for --set code_similarity=...")
     add("--length-edges", type=_edges, metavar="N,N", help="LongBench-E's buckets (default: 4000,8000)")
-    add_embedder(scoring, "for T4; `official` is Qwen/Qwen3-Embedding-8B")
+    add(
+        "--embedder",
+        metavar="NAME",
+        help="a sentence-transformers model or folder for T4; `official` is Qwen/Qwen3-Embedding-8B",
+    )
+    add("--embedder-url", metavar="URL", help="get that model from this /v1 server; its key goes in LBMETRICS_API_KEY")
+    add("--embedding-cache", metavar="FOLDER", help="keep embeddings here between runs")
     add = parser.add_argument_group("reading").add_argument
     add("--where", action="append", default=[], metavar="FIELD=VALUE", help="keep only these rows; != works too")
     add(

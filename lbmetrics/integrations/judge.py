@@ -9,10 +9,10 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from lbmetrics.arguments import gold_items, reply_text
+from lbmetrics.arguments import reply_text
 from lbmetrics.errors import InputError, ServiceError, brief
 from lbmetrics.integrations._openai_client import failure
-from lbmetrics.reading.list_text import parse_list
+from lbmetrics.reading.list_text import parse_gold
 from lbmetrics.text.reasoning import drop_reasoning
 
 __all__ = ["Judge", "contains_answer"]
@@ -46,7 +46,7 @@ _VERDICT = re.compile(rf"{_LABEL}(?:({_RIGHT})|{_WRONG})\s*(?:$|[.,!:;()—–�
 def contains_answer(prediction: Any, answers: Any) -> float:
     """1 if any gold item is in the reply, ignoring case. A weak signal: the gold `A` matches `[Answer]` itself."""
     reply = (reply_text(prediction) or "").lower()
-    return float(any(item.strip().lower() in reply for item in gold_items(parse_list(answers)) if item.strip()))
+    return float(any(item.strip().lower() in reply for item in parse_gold(answers) if item.strip()))
 
 
 class Judge:
@@ -108,7 +108,7 @@ async def _awaited(value: Any) -> Any:
 
 def _prompt(question: str, answers: Any, prediction: Any) -> str | None:
     """`None` for a blank reply, which needs no judge."""
-    gold, reply = "\n".join(gold_items(parse_list(answers))), reply_text(prediction) or ""
+    gold, reply = "\n".join(parse_gold(answers)), reply_text(prediction) or ""
     reply = reply.encode(errors="replace").decode()
     fence = f"REPLY-{hashlib.sha256(reply.encode()).hexdigest()[:16]}"  # no reply can hold its own hash
     return _PROMPT.format(question=question, gold=gold, reply=reply, fence=fence) if reply.strip() else None

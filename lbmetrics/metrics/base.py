@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -123,6 +123,13 @@ def f_measure(common: int, predicted: int, gold: int) -> float:
         return 0.0
     precision, recall = common / predicted, common / gold
     return (2 * precision * recall) / (precision + recall)
+
+
+def f_measures(common: NDArray[Any], predicted: NDArray[np.intp], gold: NDArray[np.intp]) -> NDArray[np.float64]:
+    """`f_measure` for each row."""
+    precision, recall = common / np.maximum(predicted, 1), common / np.maximum(gold, 1)
+    scores: NDArray[np.float64] = (2 * precision * recall) / np.where(common > 0, precision + recall, 1.0)
+    return scores
 
 
 def precision_and_recall(common: int, predicted: int, gold: int) -> dict[str, float]:

@@ -11,6 +11,7 @@ from operator import itemgetter
 import numpy as np
 from numpy.typing import NDArray
 
+from lbmetrics.metrics.base import f_measures
 from lbmetrics.profiles import Profile
 from lbmetrics.text.jieba_model import code_points
 from lbmetrics.text.line_keys import line_keys
@@ -102,8 +103,7 @@ def accuracy(answers: Sequence[Sequence[str]], areas: Sequence[str], profile: Pr
 def f1(answers: Sequence[Sequence[str]], areas: Sequence[str], profile: Profile) -> Floats:
     gold, predicted = _sides(answers, areas)
     common = gold.count(gold.is_last & (predicted.last_position[gold.groups] >= 0))
-    precision, recall = common / predicted.count(predicted.is_last), common / gold.count(gold.is_last)
-    return (2 * precision * recall) / np.where(common > 0, precision + recall, 1.0)
+    return f_measures(common, predicted.count(predicted.is_last), gold.count(gold.is_last))
 
 
 def subem(answers: Sequence[Sequence[str]], areas: Sequence[str], profile: Profile) -> Floats:

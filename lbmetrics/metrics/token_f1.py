@@ -21,6 +21,7 @@ from lbmetrics.metrics.base import (
     Result,
     Results,
     f_measure,
+    f_measures,
     precision_and_recall,
 )
 from lbmetrics.profiles import Profile
@@ -112,6 +113,4 @@ def _f1_arrays(
     found = np.searchsorted(keys, wanted)
     shared = np.where(keys[found] == wanted, np.minimum(counts[found], counts[split:]), 0)
     common = np.bincount(reference, shared, len(references))
-    precision, recall = common / np.maximum(sizes[rows], 1), common / np.maximum(sizes[len(replies) :], 1)
-    scores: NDArray[np.float64] = (2 * precision * recall) / np.where(common > 0, precision + recall, 1.0)
-    return scores
+    return f_measures(common, sizes[rows], sizes[len(replies) :])

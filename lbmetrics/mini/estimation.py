@@ -12,13 +12,14 @@ import numpy as np
 
 from lbmetrics.errors import InputError
 from lbmetrics.mini.fitting import as_table, scoring_of
-from lbmetrics.mini.items import item_ids, members, position_id, target_weights
+from lbmetrics.mini.items import item_ids, position_id, target_weights
 from lbmetrics.mini.published import load_published
 from lbmetrics.mini.score_table import item_scores
 from lbmetrics.mini.subset import Subset
 from lbmetrics.notices import Notice, counted, some
 from lbmetrics.reports.figures import OVERALL
 from lbmetrics.reports.report import Report
+from lbmetrics.reports.table import members
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from lbmetrics.arguments import gold_items
 from lbmetrics.errors import InputError, brief
 from lbmetrics.evaluation import open_source
 from lbmetrics.files import PathLike, write_text
@@ -15,7 +14,7 @@ from lbmetrics.mini.estimation import as_subset
 from lbmetrics.mini.items import content_id, position_id
 from lbmetrics.notices import counted, some
 from lbmetrics.reading import fields, values
-from lbmetrics.reading.list_text import parse_list
+from lbmetrics.reading.list_text import parse_gold
 from lbmetrics.reading.rows import place
 from lbmetrics.reading.source import Source
 from lbmetrics.registry import find_task
@@ -40,7 +39,7 @@ def _named_rows(source: Source) -> Iterator[tuple[Mapping[str, Any], str, list[s
             ids = list(filter(None, [values.label(found.get("id")), values.label(record.get("item"))]))
             if task and found.get("answer") is not None:
                 length = (values.whole_number if task.benchmark == "v1" else values.token_length)(found.get("length"))
-                ids.append(content_id(task.name, gold_checksum(gold_items(parse_list(found["answer"]))), length))
+                ids.append(content_id(task.name, gold_checksum(parse_gold(found["answer"])), length))
             if task:
                 ids.append(position_id(task.name, positions[task.name]))
                 positions[task.name] += 1

@@ -19,7 +19,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from lbmetrics.mini.items import categories_of, members
+from lbmetrics.mini.items import categories_of
+from lbmetrics.reports.table import members
 
 Floats = NDArray[np.float64]
 

@@ -67,13 +67,6 @@ def target_weights(datasets: Sequence[str]) -> dict[str, NDArray[np.float64]]:
     return {name: part / part.sum() for name, part in parts.items()}
 
 
-def members(labels: Sequence[str]) -> dict[str, NDArray[np.intp]]:
-    found: dict[str, list[int]] = {}
-    for index, label in enumerate(labels):
-        found.setdefault(label, []).append(index)
-    return {label: np.array(indices) for label, indices in found.items()}
-
-
 def apportion(size: int, shares: Sequence[float], limits: Sequence[int]) -> list[int]:
     """`size` whole items in proportion to `shares`, with none over its limit (Sainte-Laguë)."""
     counts = [0] * len(shares)

@@ -10,7 +10,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from lbmetrics.mini.items import apportion, categories_of, members, target_weights
+from lbmetrics.mini.items import apportion, categories_of, target_weights
+from lbmetrics.reports.table import members
 
 Floats = NDArray[np.float64]
 

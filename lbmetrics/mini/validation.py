@@ -8,10 +8,11 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from lbmetrics.mini.gaussian import Floats, Linear
-from lbmetrics.mini.items import apportion, members
+from lbmetrics.mini.items import apportion
 from lbmetrics.mini.logistic import Logistic
 from lbmetrics.mini.subset import Accuracy
 from lbmetrics.reports.figures import OVERALL
+from lbmetrics.reports.table import members
 from lbmetrics.statistics.intervals import t_quantile
 
 Fitter = Callable[[Floats], tuple[list[int], Linear | Logistic]]

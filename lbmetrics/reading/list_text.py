@@ -5,8 +5,10 @@ from __future__ import annotations
 import json
 import re
 import sys
+from collections.abc import Sequence
 from typing import Any
 
+from lbmetrics.arguments import gold_items
 from lbmetrics.errors import InputError, brief
 
 _QUOTED = r"""u?'[^'\\]*(?:\\.[^'\\]*)*'|u?"[^"\\]*(?:\\.[^"\\]*)*\""""
@@ -41,6 +43,11 @@ def parse_list(value: Any) -> Any:
             "or typed with curly quotes. Write it as a JSON list."
         )
     return value
+
+
+def parse_gold(value: Any) -> Sequence[str]:
+    """Gold as files and harnesses hold it: a list, a list written as text, or one item."""
+    return gold_items(parse_list(value))
 
 
 def _repr_items(body: str) -> list[str] | None:

@@ -13,7 +13,7 @@ from lbmetrics.reading import values
 from lbmetrics.reading.fields import Plan, field_list, folded, plan
 from lbmetrics.reading.file_names import NameHints
 from lbmetrics.reading.layouts import Record
-from lbmetrics.reading.list_text import parse_list
+from lbmetrics.reading.list_text import parse_gold, parse_list
 from lbmetrics.reading.rows import Catalogue, KnownTask, NotPredictions, Row
 
 T = TypeVar("T")
@@ -224,11 +224,7 @@ def _one_reply(value: Any) -> str | None:
 def _gold(record: Record, key: Any, gold: Any) -> Sequence[str]:
     if key is None or gold is None:
         raise InputError(_missing("answer", record))
-    return _read(record, [key], _gold_items) or ()
-
-
-def _gold_items(value: Any) -> Sequence[str]:
-    return arguments.gold_items(parse_list(value))
+    return _read(record, [key], parse_gold) or ()
 
 
 def _classes(value: Any) -> Sequence[str] | None:

@@ -88,6 +88,13 @@ def _numbered(keys: Iterable[Hashable]) -> tuple[NDArray[np.intp], list[Any]]:
     return np.fromiter(map(numbers.__getitem__, keys), np.intp), list(numbers)
 
 
+def members(labels: Iterable[Hashable]) -> dict[Any, NDArray[np.intp]]:
+    """The positions of each label, in the order of first appearance."""
+    codes, distinct = _numbered(labels)
+    parts = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes)))
+    return dict(zip(distinct, parts[:-1], strict=True))
+
+
 class Questions:
     """A table's rows grouped by question, numbered in the order in which they first appear."""
 
@@ -114,11 +121,9 @@ class Questions:
 
     def buckets(self, labels: Iterable[Any], order: Sequence[Any] = ()) -> dict[Any, NDArray[np.intp]]:
         """The questions of each label: those of `order` first, then any others. `None` is no label."""
-        codes, distinct = _numbered(labels)
-        parts = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes)))
-        members = dict(zip(distinct, parts[:-1], strict=True))
-        others = sorted(members.keys() - {None, *order}, key=lambda label: (len(str(label)), str(label)))
-        return {label: members[label] for label in (*order, *others) if label in members}
+        found = members(labels)
+        others = sorted(found.keys() - {None, *order}, key=lambda label: (len(str(label)), str(label)))
+        return {label: found[label] for label in (*order, *others) if label in found}
 
     @functools.cached_property
     def repeats(self) -> NDArray[np.int64]:
