@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from lbmetrics.reports.pro import passes
 from lbmetrics.reports.report import Report
 from lbmetrics.statistics.intervals import Bootstrap
 from lbmetrics.statistics.leaderboard import load_leaderboard, standing, thinking_gains
-from lbmetrics.statistics.lengths import curve
+from lbmetrics.statistics.lengths import curve, effective_length
 from lbmetrics.statistics.pairing import pair_up
 from lbmetrics.statistics.significance import p_value
 
@@ -48,12 +47,7 @@ def effective_context_length(report: Report, threshold: float = 0.9, language: s
 
     `None` if the run has no lengths, or scores 0 at the shortest.
     """
-    if not 0 < threshold <= 1:
-        raise InputError(f"The threshold is {threshold}. Give a share of the shortest length's score, such as 0.9.")
-    points = length_curve(report, language)
-    if not points or not (first := points[0].score):
-        return None
-    return list(takewhile(lambda point: (point.score or 0) >= threshold * first, points))[-1].name
+    return effective_length(length_curve(report, language), threshold)
 
 
 def language_gap(report: Report) -> Gap:

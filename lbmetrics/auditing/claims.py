@@ -137,7 +137,7 @@ def summary_claims(rescorer: Rescorer, summary: Mapping[str, Any]) -> Claims:
 
             claims.append(Claim(rows, task_misses))
     is_open = np.array([t4_unknown and task in SUMMARY_TASKS for task in table.task])
-    checked = np.flatnonzero(~is_open)
+    checked, as_scored = np.flatnonzero(~is_open), _numbers(report.official())
 
     def other_misses(scores: Scores) -> list[Difference]:
         def summarised(t4: float) -> dict[str, float]:
@@ -145,13 +145,14 @@ def summary_claims(rescorer: Rescorer, summary: Mapping[str, Any]) -> Claims:
             whole[checked] = scores
             return _numbers(pro.official(rescorer.table(whole), report._settings))
 
-        low, high, ours = summarised(0.0), summarised(1.0), _numbers(report.official())
+        low = summarised(0.0)
+        high = summarised(1.0) if t4_unknown else low
         if (t4 := theirs.get(f"average_primary_task_metric/{SUMMARY_GROUP}")) is not None and t4_unknown:
             overall = "average_overall_metric"  # their own T4 figure fixes this one
             low[overall] = high[overall] = summarised(t4)[overall]
         slack = tolerance * (1 + t4_unknown)  # their T4 figure is rounded too
         return [
-            Difference(name, value, low.get(name) if low.get(name) == high.get(name) else ours.get(name))
+            Difference(name, value, low.get(name) if low.get(name) == high.get(name) else as_scored.get(name))
             for name, value in theirs.items()
             if not low.get(name, math.inf) - slack <= value <= high.get(name, 0) + slack
         ]

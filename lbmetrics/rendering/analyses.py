@@ -10,6 +10,7 @@ from lbmetrics import analysis
 from lbmetrics.rendering.tables import Document, Grid, interval, p_text, percent, render
 from lbmetrics.reports.report import Report
 from lbmetrics.statistics.leaderboard import Entry
+from lbmetrics.statistics.lengths import effective_length
 
 
 def render_analyses(reports: Mapping[str, Report], threshold: float, leaderboard: Sequence[Entry], format: str) -> str:
@@ -26,9 +27,7 @@ def render_analyses(reports: Mapping[str, Report], threshold: float, leaderboard
 
 def _analyse(report: Report, threshold: float, leaderboard: Sequence[Entry]) -> tuple[Document, dict[str, Any]]:
     curves = {language or "All": analysis.length_curve(report, language) for language in (None, "English", "Chinese")}
-    reach = {
-        name: analysis.effective_context_length(report, threshold, None if name == "All" else name) for name in curves
-    }
+    reach = {name: effective_length(own, threshold) for name, own in curves.items()}
     points = [{"language": name, **asdict(point)} for name, own in curves.items() for point in own]
     record: dict[str, Any] = {"signature": report.signature, "threshold": threshold, "effective_context_length": reach}
     record["length_curves"] = points

@@ -78,7 +78,7 @@ class Report:
     def status_counts(self) -> dict[str, int]:
         return dict(sorted(Counter(self._table.status).items(), key=lambda entry: (-entry[1], entry[0])))
 
-    @property
+    @functools.cached_property
     def leaderboard_range(self) -> tuple[float, float] | None:
         """When T4 was scored without an embedder, the range in which the leaderboard's overall score must lie."""
         return pro.leaderboard_range(self._table, self._settings)

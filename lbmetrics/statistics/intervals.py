@@ -23,6 +23,8 @@ def _borrowed_errors(strata: Sequence[Stratum]) -> list[float]:
 
     Such a stratum would weigh in full and never vary, so it gets the spread of one more question at the mean of all.
     """
+    if len(strata) == 1 or all(np.ptp(part.values) for part in strata):
+        return [0.0] * len(strata)
     values = np.concatenate([part.values for part in strata])
     centre = mean(values) if np.ptp(values) else float(values[0])
     return [0.0 if np.ptp(part.values) else abs(float(part.values[0]) - centre) / len(part.values) for part in strata]

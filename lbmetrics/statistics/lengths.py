@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 
+from lbmetrics.errors import InputError
 from lbmetrics.reports import v1
 from lbmetrics.reports.figures import Figure
 from lbmetrics.reports.report import averages
@@ -43,3 +45,12 @@ def curve(table: Table, settings: Settings, seed: int, language: str | None = No
         if length in rows
     )
     return list(figures(points, seed))
+
+
+def effective_length(points: Sequence[Figure], threshold: float) -> str | None:
+    """The last length up to which a curve keeps `threshold` of its first score."""
+    if not 0 < threshold <= 1:
+        raise InputError(f"The threshold is {threshold}. Give a share of the shortest length's score, such as 0.9.")
+    if not points or not (first := points[0].score):
+        return None
+    return list(takewhile(lambda point: (point.score or 0) >= threshold * first, points))[-1].name
