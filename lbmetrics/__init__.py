@@ -7,35 +7,42 @@ Every other module is internal.
 from __future__ import annotations
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from lbmetrics.base.version import __version__
 from lbmetrics.errors import InputError, ServiceError
-from lbmetrics.version import __version__
 
 if TYPE_CHECKING:
     from lbmetrics import analysis as analysis
     from lbmetrics import integrations as integrations
     from lbmetrics import mini as mini
-    from lbmetrics.auditing.audit import audit
-    from lbmetrics.columns import score_columns
+    from lbmetrics.analysis.comparison import Comparison, compare
+    from lbmetrics.analysis.pairs import Pair
+    from lbmetrics.auditing.audit import Audit, audit
+    from lbmetrics.base.notices import Notice
     from lbmetrics.embedding.embedder import Embedder
-    from lbmetrics.evaluation import evaluate, evaluate_runs
-    from lbmetrics.explaining import explain_row
-    from lbmetrics.metrics.base import Explanation
+    from lbmetrics.metrics.explanation import Explanation
     from lbmetrics.profiles import Profile, get_profile
-    from lbmetrics.registry import get_scorer, list_scorers, register_scorer, score
-    from lbmetrics.reports.report import Report
-    from lbmetrics.scorer import Scorer
-    from lbmetrics.statistics.comparison import Comparison, compare
+    from lbmetrics.runs.columns import score_columns
+    from lbmetrics.runs.evaluation import evaluate, evaluate_runs
+    from lbmetrics.runs.explaining import explain_row
+    from lbmetrics.runs.report import Report
+    from lbmetrics.scoring.registry import get_scorer, list_scorers, register_scorer, score
+    from lbmetrics.scoring.scorer import Scorer
+    from lbmetrics.statistics.averages import Figure
     from lbmetrics.text.segmentation import segment
     from lbmetrics.text.tokens import BilingualTokenizer, tokenize
 
 __all__ = [
+    "Audit",
     "BilingualTokenizer",
     "Comparison",
     "Embedder",
     "Explanation",
+    "Figure",
     "InputError",
+    "Notice",
+    "Pair",
     "Profile",
     "Report",
     "Scorer",
@@ -58,25 +65,29 @@ __all__ = [
 
 # Imported on first use, so that a trainer that wants one scorer does not load readers and statistics.
 _HOMES = {
-    "auditing.audit": ("audit",),
-    "columns": ("score_columns",),
+    "analysis.comparison": ("Comparison", "compare"),
+    "analysis.pairs": ("Pair",),
+    "auditing.audit": ("Audit", "audit"),
+    "base.notices": ("Notice",),
     "embedding.embedder": ("Embedder",),
-    "evaluation": ("evaluate", "evaluate_runs"),
-    "explaining": ("explain_row",),
-    "metrics.base": ("Explanation",),
+    "metrics.explanation": ("Explanation",),
     "profiles": ("Profile", "get_profile"),
-    "registry": ("get_scorer", "list_scorers", "register_scorer", "score"),
-    "reports.report": ("Report",),
-    "scorer": ("Scorer",),
-    "statistics.comparison": ("Comparison", "compare"),
+    "runs.columns": ("score_columns",),
+    "runs.evaluation": ("evaluate", "evaluate_runs"),
+    "runs.explaining": ("explain_row",),
+    "runs.report": ("Report",),
+    "scoring.registry": ("get_scorer", "list_scorers", "register_scorer", "score"),
+    "scoring.scorer": ("Scorer",),
+    "statistics.averages": ("Figure",),
     "text.segmentation": ("segment",),
     "text.tokens": ("BilingualTokenizer", "tokenize"),
 }
+_PACKAGES = ("analysis", "integrations", "mini", "testing")
 
 if not TYPE_CHECKING:  # or type checkers would accept any name
 
-    def __getattr__(name: str) -> Any:
-        if name in ("analysis", "integrations", "mini", "testing"):
+    def __getattr__(name: str) -> object:
+        if name in _PACKAGES:
             return importlib.import_module(f"{__name__}.{name}")
         for home, names in _HOMES.items():
             if name in names:

@@ -2,17 +2,46 @@
 
 from __future__ import annotations
 
+import difflib
 import importlib
 from collections.abc import Iterable
 from typing import Any
 
 
 class InputError(ValueError):
-    """The caller's input is wrong. The message says where, and what to do."""
+    """The caller's input is wrong. The message says where, and what to do.
+
+    Attributes:
+        code: A stable name for the kind of fault, such as `not_found` or `missing_field`.
+        path: The file that holds the fault, if there is one.
+        line: Its line in that file or, where there are no lines, the number of its row. Both count from 1.
+    """
+
+    def __init__(self, *args: object, code: str = "bad_input", path: str | None = None, line: int | None = None):
+        super().__init__(*args)
+        self.code, self.path, self.line = code, path, line
+
+    def about(self, subject: str) -> InputError:
+        """The same error, with its message put after the name of what it is about."""
+        return InputError(f"{subject}: {self}", code=self.code, path=self.path, line=self.line)
+
+    def at(self, path: str, line: int | None = None, unit: str = "line") -> InputError:
+        """The same error, with its file and line both in the message and in the attributes."""
+        line = line or self.line
+        return InputError(f"{place(path, line, unit)}: {self}", code=self.code, path=path or None, line=line)
 
 
 class ServiceError(RuntimeError):
     """An embedding server or a judge failed, or its reply cannot be read. It never stands for a wrong answer."""
+
+
+def place(path: str, line: int | None, unit: str = "line") -> str:
+    """Where a row stands, as messages say it."""
+    return ", ".join(filter(None, (path, f"{unit} {line}" if line else ""))) or "The input"
+
+
+def unreadable(path: object, error: OSError) -> InputError:
+    return InputError(f"cannot be read ({error.strerror}). Check the path.", code="unreadable").at(str(path))
 
 
 def brief(value: object, width: int = 60) -> str:
@@ -26,7 +55,6 @@ def brief(value: object, width: int = 60) -> str:
 
 def suggest(name: object, known: Iterable[str]) -> str:
     """A sentence that offers the known names nearest to `name`, or nothing when none is near."""
-    import difflib
 
     by_folded = {candidate.casefold(): candidate for candidate in known}
     nearest = difflib.get_close_matches(str(name)[:100].casefold(), by_folded, n=3, cutoff=0.5)
@@ -38,6 +66,5 @@ def import_extra(module: str, package: str, purpose: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise InputError(
-            f"{purpose} needs {package}, which did not load ({error}). Run: pip install {package}"
-        ) from error
+        message = f"{purpose} needs {package}, which did not load ({error}). Run: pip install {package}"
+        raise InputError(message, code="missing_package") from error

@@ -169,23 +169,25 @@ _NAMED = (
 )
 PROFILES: Mapping[str, Profile] = MappingProxyType({profile.name: profile for profile in _NAMED})
 
-# Where a tool treats one benchmark unlike the others.
-_EXCEPTIONS = {("kvpress", "v1e"): {"strip": "none"}}
-# Where no setting of the switches would give the tool's number.
-_REFUSALS = {
-    ("lm-eval", "v2"): "lm-eval scores LongBench v2 by log-likelihood, so it has no rule for text",
-    ("opencompass", "v2"): "OpenCompass reads the letter with a long list of patterns that lbmetrics does not copy",
-}
 
-
-def check_switch_names(switches: Iterable[str]) -> None:
+def check_switch_names(switches: Iterable[str], options: Iterable[str] = ()) -> None:
+    """`options` are the other keywords of the function that was called, one of which may have been meant."""
     for name in switches:
         if name not in SWITCHES:
-            raise InputError(f"Unknown switch {brief(name)}.{suggest(name, SWITCHES)} `lbmetrics profiles` lists them.")
+            kind, hint = "option" if options else "switch", suggest(name, [*options, *SWITCHES])
+            message = f"Unknown {kind} {brief(name)}.{hint} `lbmetrics profiles` lists the switches."
+            raise InputError(message, code="unknown_option")
 
 
 def get_profile(profile: str | Profile = "official", **switches: str | None) -> Profile:
     """A named profile, with any switches set on top of it. A switch given as `None` is left alone.
+
+    Args:
+        profile: The name of a profile, such as `"official"` or `"robust"`, or a `Profile`.
+        **switches: Values for any of the switches that `lbmetrics profiles` lists.
+
+    Returns:
+        A frozen `Profile`, which every function that scores takes as `profile`.
 
     >>> get_profile("official", code_similarity="levenshtein").switches
     {'code_similarity': 'levenshtein'}
@@ -199,13 +201,3 @@ def get_profile(profile: str | Profile = "official", **switches: str | None) -> 
     check_switch_names(switches)
     changes = {name: value for name, value in switches.items() if value is not None}
     return replace(profile, **changes) if changes else profile
-
-
-def profile_for(benchmark: str, profile: str | Profile, switches: Mapping[str, str | None]) -> Profile:
-    """The profile as it applies to one benchmark. Refuses where it could not give its tool's number."""
-    resolved = get_profile(profile)
-    if resolved == PROFILES.get(resolved.name):
-        resolved = get_profile(resolved, **_EXCEPTIONS.get((resolved.name, benchmark), {}))
-    if reason := _REFUSALS.get((resolved.name, benchmark)):
-        raise InputError(f"The {resolved.name} profile cannot score this task: {reason}. Use official or robust.")
-    return get_profile(resolved, **switches)

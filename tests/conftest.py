@@ -10,3 +10,5 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 
 # Harnesses stay offline and quiet. Only the embedding tests download anything.
 os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", HF_DATASETS_OFFLINE="1", WANDB_MODE="disabled", DO_NOT_TRACK="1")
+
+os.environ["COLUMNS"] = "120"  # tables fit the terminal, and the tests should not depend on which one that is

@@ -1,10 +1,13 @@
 """Helpers that several test files share."""
 
+import base64
 import contextlib
+import gzip
 import importlib
 import io
 import json
 import os
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -140,3 +143,8 @@ def hostile_rows(half_right):
     return [
         pro_row(text, "T5.1", text if half_right else f"- {text}", [text, "other"], difficulty=text) for text in HOSTILE
     ]
+
+
+def cards_in(page):
+    """The rows that a page holds, unpacked as its script unpacks them."""
+    return json.loads(gzip.decompress(base64.b64decode(re.search(r'data-cards="([^"]*)"', page)[1])))["cards"]

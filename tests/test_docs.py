@@ -11,7 +11,7 @@ import pytest
 from support import ROOT, cli
 
 import lbmetrics as lb
-from lbmetrics.metrics.base import STATUSES
+from lbmetrics.metrics.statuses import STATUSES
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -37,7 +37,11 @@ def test_examples(page, tmp_path, monkeypatch):
 
 def test_docstrings():
     names = [module.name for module in pkgutil.walk_packages(lb.__path__, "lbmetrics.")]
-    results = [doctest.testmod(importlib.import_module(name)) for name in names if "opencompass" not in name]
+    results = [
+        doctest.testmod(importlib.import_module(name), optionflags=doctest.ELLIPSIS)
+        for name in names
+        if "opencompass" not in name
+    ]
     assert sum(result.attempted for result in results) >= 5
     assert not any(result.failed for result in results)
 

@@ -13,7 +13,11 @@ from lbmetrics.profiles import SWITCHES
 # For each module: its public names, each with its parameters in order. Those after * are keywords.
 RELEASED = {
     "lbmetrics": {
+        "Audit": "",
         "BilingualTokenizer": "",
+        "Figure": "",
+        "Notice": "",
+        "Pair": "",
         "Comparison": "",
         "Embedder": "model * name cache batch_size",
         "Explanation": "",
@@ -209,3 +213,19 @@ def test_flags(command, capsys):
 
 def test_switches():
     assert all(set(values.split()) <= set(SWITCHES[name]) for name, values in RELEASED_SWITCHES.items())
+
+
+def test_errors_keep_their_path():
+    from lbmetrics.errors import InputError, ServiceError
+
+    assert (InputError, ServiceError) == (lb.InputError, lb.ServiceError)
+
+
+@pytest.mark.parametrize("name", ["evaluate", "evaluate_runs", "audit", "explain_row"])
+def test_options_are_explicit_and_a_mistyped_one_is_named(name):
+    function = getattr(lb, name)
+    assert {"benchmark", "embedder", "where", "fields"} <= set(inspect.signature(function).parameters)
+    assert "Args:" in function.__doc__
+    with pytest.raises(lb.InputError, match=r"Unknown option 'embeder'\. Did you mean embedder") as caught:
+        function([], embeder=None)
+    assert caught.value.code == "unknown_option"

@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 
 from lbmetrics.auditing.causes import Cause, causes
 from lbmetrics.auditing.claims import Difference
 from lbmetrics.auditing.rescoring import Rescorer
 from lbmetrics.auditing.search import MOST_SWITCHES, Search
 from lbmetrics.auditing.their_numbers import readings
+from lbmetrics.base.notices import counted
 from lbmetrics.errors import InputError
-from lbmetrics.evaluation import by_model, open_rows
-from lbmetrics.notices import counted, some
+from lbmetrics.formats.document import MISSING, Document, Grid, percent
+from lbmetrics.formats.result import Result, Views
 from lbmetrics.profiles import PROFILES, Profile, describe, differences
-from lbmetrics.reports.report import Report
+from lbmetrics.runs.evaluation import one_report
+from lbmetrics.runs.options import Options, Where
+from lbmetrics.runs.report import Report, run_of
+
+_MOST_DIFFERENCES, _CHARACTERS_SHOWN = 20, 100
 
 
 @dataclass(frozen=True)
-class Audit:
+class Audit(Result):
     report: Report
     verdict: str
     """The finding, in words."""
@@ -41,25 +45,79 @@ class Audit:
     def gained(self) -> float:
         return math.fsum(cause.gained for cause in self.causes)
 
-    def render(self, format: str = "table") -> str:
-        from lbmetrics.rendering.audits import render_audit
+    def _views(self) -> Views:
+        summary = {"explained": self.explained, "verdict": self.verdict}
+        causes, differences = list(map(asdict, self.causes)), list(map(asdict, self.differences))
+        record = {
+            **summary,
+            "switches": self.switches,
+            "signature": self.report.signature,
+            "overall": self.report.overall,
+            **({"lost": self.lost, "gained": self.gained} if causes else {}),
+            "causes": causes,
+            "differences": differences,
+            "notes": self.notes,
+        }
+        flat = [{name: value for name, value in cause.items() if name != "examples"} for cause in causes]
+        document = Document(self.verdict, self._grids(), [*self.notes, f"Signature: {self.report.signature}"])
+        return Views(lambda: [document], lambda: record, lambda: flat or differences or [{**summary, **self.switches}])
 
-        return render_audit(self, format)
+    def _grids(self) -> list[Grid]:
+        causes = [
+            (c.description, c.switch, percent(c.lost), f"{c.rows_lost:,}", percent(c.gained), f"{c.rows_gained:,}")
+            for c in self.causes
+        ]
+        grids = [Grid(("Cause", "Cure", "Lost", "Rows", "Gained", "Rows"), causes, 2)]
+        for cause in self.causes:
+            for row in cause.examples:
+                reply, gold = row.reply_end[-_CHARACTERS_SHOWN:], " | ".join(row.answers)[:_CHARACTERS_SHOWN]
+                headers = (f"{cause.switch}: {row.before:.2f} to {row.after:.2f}", row.task)
+                grids.append(Grid(headers, [("row", row.place), ("reply ends", reply), ("gold", gold)], 2))
+        differences = [
+            (miss.name, f"{miss.theirs:.8g}", MISSING if miss.ours is None else f"{miss.ours:.8g}")
+            for miss in self.differences[:_MOST_DIFFERENCES]
+        ]
+        grids.append(Grid(("Number", "Theirs", "Ours"), differences, 1, "The largest differences"))
+        return [grid for grid in grids if grid.rows]
 
-    def __str__(self) -> str:
-        return self.render()
 
-
-def audit(rows_or_paths: Any, against: Any = None, profile: str | Profile | None = None, **options: Any) -> Audit:
+def audit(
+    rows_or_paths: object,
+    against: object = None,
+    profile: str | Profile | None = None,
+    *,
+    benchmark: str | None = None,
+    embedder: object = None,
+    where: Where = None,
+    length_edges: Sequence[int] | None = None,
+    task: str | None = None,
+    fields: Mapping[str, str] | None = None,
+    dataset: object = None,
+    encoding: str | None = None,
+    skip_bad_rows: bool = False,
+    unescape_newlines: bool = False,
+    **switches: str | None,
+) -> Audit:
     """Find what a run loses to format and gains from loopholes or, with `against`, how other numbers for it were made.
 
-    `against` is the path or contents of a result.json or a Pro summary, v2's result.txt, a report, a file of row
-    scores, or `"rows"` for the scores in the run's own files. `options` are `evaluate`'s for reading and scoring.
+    Args:
+        rows_or_paths: What `evaluate` takes. The other arguments, but for `against`, are also those of `evaluate`.
+        against: The path or contents of a result.json or a Pro summary, v2's result.txt, a report, a file of row
+            scores, or `"rows"` for the scores in the run's own files.
+
+    Returns:
+        An `Audit`, whose `verdict` is the finding in words.
+
+    >>> audit([{"task": "trec", "pred": "a\\nb", "answers": ["a"], "all_classes": ["a", "b"]}], {"trec": 50}).switches
+    {'first_line': 'off'}
     """
-    rescorer = Rescorer(open_rows(rows_or_paths, profile, **options))
-    report = rescorer.report
-    if report.benchmark == "v2" and len(models := by_model(report)) > 1:
-        raise InputError(f"These LongBench v2 files are several models ({some(models)}). Audit one at a time.")
+    return audit_report(one_report(rows_or_paths, Options.of(locals()), keep_text=True), against)
+
+
+def audit_report(report: Report, against: object) -> Audit:
+    if run_of(report).text is None:
+        raise InputError(f"{report.name} is a saved report, with no text to audit. Give the predictions.")
+    rescorer = Rescorer(run_of(report))
     if against is None:
         found = Audit(report, "", causes=tuple(causes(rescorer)))
         verdict = (
@@ -68,7 +126,7 @@ def audit(rows_or_paths: Any, against: Any = None, profile: str | Profile | None
             f"{100 * abs(report.overall + found.lost - found.gained):.2f}."
         )
         return Audit(report, verdict, causes=found.causes)
-    for claims in readings(rescorer, against):
+    for claims in readings(rescorer, report.name, against):
         search = Search(rescorer, claims)
         if (switches := search.smallest()) is not None:
             return Audit(report, _explanation(report.profile, switches), switches=switches, notes=tuple(claims.notes))

@@ -6,12 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lbmetrics.auditing.rescoring import Rescorer
 from lbmetrics.profiles import PROFILES, SWITCHES, differences, get_profile
-from lbmetrics.reading.rows import place
-from lbmetrics.reports.report import Report
 
 _EXAMPLES_EACH_WAY = 1
 _KEPT_CHARACTERS = 300
@@ -42,20 +39,11 @@ class Cause:
     examples: tuple[Example, ...]
 
 
-def _row_weights(report: Report) -> NDArray[np.float64]:
-    """Each row's share of the overall score."""
-    questions = report._table.questions
-    weights = np.zeros(len(questions))
-    for stratum in report._averages[0].strata:
-        weights[stratum.questions] = stratum.weight / len(stratum.questions)
-    shares: NDArray[np.float64] = (weights / questions.sizes)[questions.of_row]
-    return shares
-
-
 def causes(rescorer: Rescorer) -> Iterator[Cause]:
     """Switches are set one after another, in the pipeline's order, so that their effects add up to the whole gap."""
-    profile, before = rescorer.report.profile, rescorer.report.scores
-    weights, everything = _row_weights(rescorer.report), range(len(before))
+    run = rescorer.run
+    profile, before = run.settings.profile, run.table.score
+    weights, everything = run.averages[0].row_weights(run.table.questions), np.arange(len(before))
     for switch, value in differences(PROFILES["robust"], profile).items():
         if switch in _NEUTRAL or switch not in rescorer.switches(everything):
             continue
@@ -78,9 +66,7 @@ def causes(rescorer: Rescorer) -> Iterator[Cause]:
         before = after
 
 
-def _example(rescorer: Rescorer, index: int, before: float, after: float) -> Example:
-    row = rescorer.rows[index]
-    answers = tuple(answer[:_KEPT_CHARACTERS] for answer in row.answers)
-    return Example(
-        place(row.file, row.line), row.task.name, before, after, (row.reply or "")[-_KEPT_CHARACTERS:], answers
-    )
+def _example(rescorer: Rescorer, row: int, before: float, after: float) -> Example:
+    text = rescorer.text
+    answers = tuple(answer[:_KEPT_CHARACTERS] for answer in text.answers[row])
+    return Example(text.place(row), text.task[row], before, after, (text.reply[row] or "")[-_KEPT_CHARACTERS:], answers)

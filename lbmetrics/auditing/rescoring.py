@@ -2,64 +2,59 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lbmetrics.evaluation import Run
 from lbmetrics.metrics.base import Cases
 from lbmetrics.profiles import Profile
-from lbmetrics.reports.scoring import TableBuilder
-from lbmetrics.reports.table import Table
-from lbmetrics.scorer import prepare
+from lbmetrics.runs.scored import ScoredRun
+from lbmetrics.scoring.pipeline import prepare, with_embedder
+from lbmetrics.statistics.labels import Positions
+from lbmetrics.statistics.table import Floats, Table
+from lbmetrics.suites.catalogue import get_task
+from lbmetrics.suites.task import Task
 
 
 class Rescorer:
     """Scores a row again only when a switch changes what its metric sees or does."""
 
-    def __init__(self, run: Run) -> None:
-        self.rows = list(run.rows)
-        self._scorer = functools.cache(run.scorer)
-        self.report = run.report(TableBuilder(self._scorer).build(self.rows))
+    def __init__(self, run: ScoredRun) -> None:
+        assert run.text is not None
+        self.run, self.text = run, run.text
+        self._tasks = {name: with_embedder(get_task(name), run.embedder) for name in run.table.task.values}
         self._known: dict[tuple[str, tuple[str, ...]], dict[tuple[int, object], float]] = {}
-        for name, rows in self.by_task(range(len(self.rows))).items():
-            keys = self._keys(name, rows, self.report.profile)
-            self._known_under(name, self.report.profile).update(
-                zip(keys, self.report.scores[rows].tolist(), strict=True)
-            )
+        for name, rows in run.table.task.members().items():
+            keys = self._keys(self._tasks[name], rows.tolist(), run.settings.profile)
+            known = self._known_under(self._tasks[name], run.settings.profile)
+            known.update(zip(keys, run.table.score[rows].tolist(), strict=True))
 
-    def by_task(self, rows: Sequence[int]) -> dict[str, list[int]]:
-        found: dict[str, list[int]] = {}
-        for row in rows:
-            found.setdefault(self.rows[row].task.name, []).append(row)
-        return found
-
-    def switches(self, rows: Sequence[int]) -> frozenset[str]:
+    def switches(self, rows: Positions) -> frozenset[str]:
         """The switches that can change these rows' scores."""
-        return frozenset(switch for name in self.by_task(rows) for switch in self._scorer(name)._task.switches)
+        return frozenset(
+            switch for name in self.run.table.task.take(rows).values for switch in self._tasks[name].switches
+        )
 
-    def scores(self, rows: Sequence[int], profile: Profile) -> NDArray[np.float64]:
-        scores = self.report.scores.copy()
-        for name, own in self.by_task([row for row in rows if self.rows[row].basis == "reply"]).items():
-            known, keys = self._known_under(name, profile), self._keys(name, own, profile)
+    def scores(self, rows: Positions, profile: Profile) -> Floats:
+        text, scores = self.text, self.run.table.score.copy()
+        replied = rows[self.run.table.basis.among("reply")[rows]]
+        for name, own in self.run.table.task.take(replied).members().items():
+            task = self._tasks[name]
+            known, keys = self._known_under(task, profile), self._keys(task, replied[own].tolist(), profile)
             known.update((key, key[1][0]) for key in keys if isinstance(key[1], tuple))
             if new := [key for key in keys if key not in known]:
-                cases = ((text, self.rows[r].answers, self.rows[r].language, self.rows[r].classes) for r, text in new)
-                found = self._scorer(name)._task.metric.score_many(Cases(*zip(*cases, strict=True)), profile)[0]
+                cases = ((seen, text.answers[row], text.language[row], text.classes[row]) for row, seen in new)
+                found = task.metric.score_many(Cases(*zip(*cases, strict=True)), profile)[0]
                 known.update(zip(new, found.tolist(), strict=True))
-            scores[own] = [known[key] for key in keys]
-        return scores[list(rows)]
+            scores[replied[own]] = [known[key] for key in keys]
+        return scores[rows]
 
-    def table(self, scores: NDArray[np.float64]) -> Table:
-        return replace(self.report._table, score=tuple(scores.tolist()))
+    def table(self, scores: Floats) -> Table:
+        return replace(self.run.table, score=np.array(scores))
 
-    def _keys(self, name: str, rows: Sequence[int], profile: Profile) -> list[tuple[int, object]]:
-        task = self._scorer(name)._task
-        return [(row, prepare(task, profile, self.rows[row].reply, self.rows[row].answers)) for row in rows]
+    def _keys(self, task: Task, rows: Sequence[int], profile: Profile) -> list[tuple[int, object]]:
+        return [(row, prepare(task, profile, self.text.reply[row], self.text.answers[row])) for row in rows]
 
-    def _known_under(self, name: str, profile: Profile) -> dict[tuple[int, object], float]:
-        values = tuple(getattr(profile, switch) for switch in self._scorer(name)._task.metric.switches)
-        return self._known.setdefault((name, values), {})
+    def _known_under(self, task: Task, profile: Profile) -> dict[tuple[int, object], float]:
+        return self._known.setdefault((task.name, tuple(getattr(profile, name) for name in task.metric.switches)), {})

@@ -14,7 +14,7 @@ MOST_SWITCHES = 4
 
 class Search:
     def __init__(self, rescorer: Rescorer, claims: Claims) -> None:
-        self._rescorer, self._claims, self._base = rescorer, claims.claims, rescorer.report.profile
+        self._rescorer, self._claims, self._base = rescorer, claims.claims, rescorer.run.settings.profile
         self._switches = [rescorer.switches(claim.rows) for claim in self._claims]
         self._relevant = [name for name in SWITCHES if any(name in found for found in self._switches)]
         self._order = list(range(len(self._claims)))
@@ -32,13 +32,10 @@ class Search:
 
     def closest(self) -> tuple[dict[str, str], list[Difference]]:
         """Of no switch, each single one and each profile, the one that misses the fewest numbers; and those."""
-        tried = [
-            (
-                switches,
-                list({miss.name: miss for i in sorted(self._order) for miss in self._misses(i, switches)}.values()),
-            )
-            for switches in chain(self._sets(1), self._profiles())
-        ]
+        tried = []
+        for switches in chain(self._sets(1), self._profiles()):
+            by_name = {miss.name: miss for index in sorted(self._order) for miss in self._misses(index, switches)}
+            tried.append((switches, list(by_name.values())))
         switches, misses = min(tried, key=lambda entry: len(entry[1]))
         return switches, sorted(misses, key=lambda miss: -abs(miss.theirs - (miss.ours or 0)))
 

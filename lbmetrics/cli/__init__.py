@@ -7,14 +7,15 @@ import os
 import sys
 from collections.abc import Sequence
 
+from lbmetrics.base.version import __version__
+from lbmetrics.cli import audit, catalogue, compare, explain, mini, score
+from lbmetrics.cli.output import say
 from lbmetrics.errors import InputError, ServiceError
-from lbmetrics.version import __version__
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
 
 def _parser() -> argparse.ArgumentParser:
-    from lbmetrics.cli import audit, catalogue, compare, explain, mini, score
 
     parser = argparse.ArgumentParser(prog="lbmetrics", description="Score predictions on the LongBench family.")
     parser.add_argument("--version", action="version", version=f"lbmetrics {__version__}")
@@ -26,7 +27,6 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and give its exit code: 0, 2 for bad input, or 1 for a gap that `audit` cannot explain."""
-    from lbmetrics.cli.output import say
 
     try:
         arguments = _parser().parse_args(argv)

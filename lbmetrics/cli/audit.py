@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import argparse
-from typing import Any
 
-import lbmetrics
+from lbmetrics.auditing.audit import audit_report
 from lbmetrics.cli import options, output
+from lbmetrics.runs.evaluation import one_report
 
 
-def add_to(commands: Any) -> None:
+def add_to(commands: options.Commands) -> None:
     parser = commands.add_parser("audit", help="find points lost to format, or how other numbers were made")
     parser.add_argument("paths", nargs="+", metavar="PATH", help="files or folders of predictions")
     parser.add_argument(
@@ -25,7 +25,6 @@ def add_to(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    found = lbmetrics.audit(arguments.paths, arguments.against, **options.scoring_keywords(arguments))
-    output.show(found.render(arguments.format))
-    output.warn(found.report.warnings)
+    found = audit_report(one_report(arguments.paths, options.options_of(arguments), keep_text=True), arguments.against)
+    output.present(found.render, arguments, found.report.warnings)
     return 0 if found.explained else 1

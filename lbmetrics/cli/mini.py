@@ -4,20 +4,26 @@ from __future__ import annotations
 
 import argparse
 import os
-from typing import Any
 
-import lbmetrics
+from lbmetrics import mini
+from lbmetrics.base.files import check_output
 from lbmetrics.cli import options, output
-from lbmetrics.cli.runs import input_paths, load_runs
+from lbmetrics.cli.runs import load_runs
 from lbmetrics.errors import InputError
-from lbmetrics.files import check_output
+from lbmetrics.mini.filtering import item_texts
+from lbmetrics.mini.fitting import as_table
+from lbmetrics.mini.score_table import is_score_table
+from lbmetrics.mini.subset import subset_views
+from lbmetrics.reading.datasets import dataset_inputs
+from lbmetrics.reading.records import NOT_PREDICTIONS
+from lbmetrics.runs.report import Report
 
 _SCORES = "a score table (item, dataset, then a column a model), or runs, each a model"
 _SUBSET = "a subset file, or the folder of MiniLongBench's published files"
 _FOR_RUNS = (*options.READING, "profile", "set", "code_similarity", "field", "embedder", "length_edges")
 
 
-def add_to(commands: Any) -> None:
+def add_to(commands: options.Commands) -> None:
     actions = commands.add_parser("mini", help="estimate a benchmark from a small subset").add_subparsers(required=True)
     fit = actions.add_parser("fit", help="choose a subset")
     fit.add_argument("scores", nargs="+", metavar="SCORES", help=_SCORES)
@@ -45,53 +51,45 @@ def add_to(commands: Any) -> None:
     keep.set_defaults(run=run_filter)
 
 
-def _scores(arguments: argparse.Namespace) -> Any:
-    from lbmetrics.mini.score_table import is_score_table
-
+def _scores(arguments: argparse.Namespace) -> mini.ScoreTable | dict[str, Report]:
     if len(arguments.scores) == 1 and os.path.isfile(arguments.scores[0]) and is_score_table(arguments.scores[0]):
         if unused := [name.replace("_", "-") for name in _FOR_RUNS if getattr(arguments, name)]:
             raise InputError(f"--{unused[0]} is for runs, and {arguments.scores[0]} is a score table. Leave it out.")
-        return lbmetrics.mini.ScoreTable.read(arguments.scores[0])
+        return mini.ScoreTable.read(arguments.scores[0])
     try:
         return load_runs(arguments.scores, arguments)
     except InputError as error:
-        if "--field" not in str(error):
+        if error.code != NOT_PREDICTIONS:
             raise
         table = "If it is a score table, give it alone, with rows under the columns item, dataset and one a model."
-        raise InputError(f"{error} {table}") from None
+        raise InputError(f"{error} {table}", code=error.code, path=error.path, line=error.line) from None
 
 
 def run_fit(arguments: argparse.Namespace) -> None:
-    from lbmetrics.mini.filtering import item_texts
-    from lbmetrics.mini.fitting import as_table
-    from lbmetrics.rendering.subsets import render_subset
-
-    given = [*arguments.scores, *filter(None, (arguments.item_embeddings, arguments.item_texts))]
-    check_output(arguments.out, input_paths(given, arguments))
+    given = [*arguments.scores, *filter(None, [arguments.item_embeddings])]
+    texts = [source.name for source in dataset_inputs(arguments.item_texts)] if arguments.item_texts else []
+    check_output(arguments.out, [*given, *texts])
     scores = _scores(arguments)
-    subset = lbmetrics.mini.fit(
+    subset = mini.fit(
         scores,
         arguments.size,
         method=arguments.method,
-        seed=arguments.seed,
+        seed=arguments.seed or 0,
         embeddings=arguments.item_embeddings,
         texts=item_texts(arguments.item_texts, as_table(scores).items) if arguments.item_texts else None,
         embedder=arguments.item_embedder,
     )
     subset.save(arguments.out)
-    output.show(render_subset(subset, arguments.format))
-    output.warn(subset.warnings)
-    for name, report in scores.items() if isinstance(scores, dict) else ():
-        output.warn(report.warnings, name)
+    warnings = [*subset.warnings, *(output.warnings_of(scores) if isinstance(scores, dict) else ())]
+    output.present(subset_views(subset).render, arguments, warnings)
 
 
 def run_estimate(arguments: argparse.Namespace) -> None:
-    estimates = lbmetrics.mini.estimate(arguments.subset, _scores(arguments))
-    output.show(estimates.render(arguments.format))
-    output.warn(estimates.warnings)
+    estimates = mini.estimate(arguments.subset, _scores(arguments))
+    output.present(estimates.render, arguments, estimates.warnings)
 
 
 def run_filter(arguments: argparse.Namespace) -> None:
     check_output(arguments.out, [arguments.subset])
-    count = lbmetrics.mini.filter_dataset(arguments.subset, arguments.dataset, arguments.out)
+    count = mini.filter_dataset(arguments.subset, arguments.dataset, arguments.out)
     output.show(f"Wrote {count:,} items.\n")

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import argparse
-import io
 import os
-import sys
-from collections.abc import Sequence
-from typing import Any
+from typing import TypeAlias
 
 from lbmetrics.embedding.embedder import Embedder
 from lbmetrics.embedding.sentence_model import OFFICIAL_MODEL
 from lbmetrics.errors import InputError
+from lbmetrics.formats.result import FORMATS
 from lbmetrics.profiles import PROFILES, SWITCHES, check_switch_names
-from lbmetrics.rendering.tables import FORMATS
-from lbmetrics.reports.settings import BENCHMARKS
+from lbmetrics.runs.options import Options, Progress
+from lbmetrics.suites.catalogue import BENCHMARKS
 
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 READING = ("benchmark", "where", "task", "dataset", "encoding", "skip_bad_rows", "unescape_newlines")
 
 
@@ -71,7 +70,7 @@ def add_scoring(parser: argparse.ArgumentParser) -> None:
 
 def add_work(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--jobs", type=int, metavar="N", help="processes (default: the cores, when the work repays it)")
-    parser.add_argument("--seed", type=int, default=0, help="for the intervals (default: 0)")
+    parser.add_argument("--seed", type=int, help="for the intervals (default: 0)")
 
 
 def embedder(arguments: argparse.Namespace) -> Embedder | None:
@@ -88,28 +87,16 @@ def embedder(arguments: argparse.Namespace) -> Embedder | None:
     return Embedder(model, cache=arguments.embedding_cache)
 
 
-def scoring_keywords(arguments: argparse.Namespace) -> dict[str, Any]:
+def options_of(arguments: argparse.Namespace, progress: Progress | None = None) -> Options:
     switches = {"code_similarity": arguments.code_similarity}
     switches.update((name.replace("-", "_"), value) for name, value in arguments.set)
     check_switch_names(switches)
-    return {
+    return Options(
         **{name: getattr(arguments, name) for name in (*READING, "profile", "length_edges")},
-        **switches,
-        "fields": dict(arguments.field),
-        "embedder": embedder(arguments),
-    }
-
-
-def rereadable(paths: Sequence[str]) -> Any:
-    """The paths or, for work that reads its rows twice, standard input held in memory."""
-    if list(paths) != ["-"]:
-        return paths
-    held = io.BytesIO(sys.stdin.buffer.read())
-    held.name = "standard input"
-    return held
-
-
-def named_path(text: str) -> tuple[str, str]:
-    """NAME=PATH as its two parts. A path that exists is never split, since folders such as lr=0.1 are common."""
-    name, equals, path = text.partition("=")
-    return (name, path) if equals and not os.path.exists(text) and os.path.exists(path) else ("", text)
+        fields=dict(arguments.field),
+        embedder=embedder(arguments),
+        jobs=getattr(arguments, "jobs", None),
+        seed=getattr(arguments, "seed", None),
+        progress=progress,
+        switches=switches,
+    )

@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
+import argparse
+import os
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import TYPE_CHECKING
 
-from lbmetrics.rendering.escaping import visible
+from lbmetrics.base.files import check_output, write_text
+from lbmetrics.errors import InputError
+from lbmetrics.formats.escaping import visible
+from lbmetrics.runs.finding import FoundRun
+from lbmetrics.runs.report import Report
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 _SECONDS_BEFORE_A_BAR = 1.0
 
@@ -17,9 +26,28 @@ def say(text: str) -> None:
     print(visible(text), file=sys.stderr)
 
 
-def warn(warnings: Iterable[object], about: str = "") -> None:
-    for warning in warnings:
-        say(f"warning: {about}: {warning}" if about else f"warning: {warning}")
+def check_files(arguments: argparse.Namespace, found: Sequence[FoundRun]) -> None:
+    """Refuse, before any long work, the files that a command could not or must not write."""
+    flags: dict[str, str] = {}
+    for flag in ("rows", "html", "out"):
+        if path := getattr(arguments, flag, None):
+            if (other := flags.setdefault(os.path.realpath(path), flag)) != flag:
+                raise InputError(f"--{other} and --{flag} both name {path}. Give each a file of its own.")
+            check_output(path, {source for run in found for source in run.protected})
+
+
+def warnings_of(reports: Mapping[str, Report]) -> list[object]:
+    return [f"{name}: {w}" if len(reports) > 1 else w for name, report in reports.items() for w in report.warnings]
+
+
+def present(render: Callable[[str], str], arguments: argparse.Namespace, warnings: Iterable[object] = ()) -> None:
+    if page := getattr(arguments, "html", None):
+        write_text(page, [render("html")])
+    try:
+        show(render(arguments.format))
+    finally:  # last, so that a long table does not push them off the screen
+        for warning in warnings:
+            say(f"warning: {warning}")
 
 
 def show(text: str) -> None:
@@ -45,7 +73,7 @@ def progress_bar() -> Iterator[Callable[[int, float | None], None]]:
         yield update
 
 
-def _new_bar() -> Any:
+def _new_bar() -> Progress:
     from rich.console import Console
     from rich.progress import Progress
 

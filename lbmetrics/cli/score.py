@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import argparse
-import os
-from typing import Any
+import json
+from collections.abc import Iterator, Sequence
 
+from lbmetrics.base.files import write_text
 from lbmetrics.cli import options, output
-from lbmetrics.errors import InputError
-from lbmetrics.evaluation import evaluate_runs, open_source
-from lbmetrics.files import check_output, write_text
-from lbmetrics.rendering.reports import render_reports, row_lines
+from lbmetrics.runs.evaluation import reports_of, several_runs
+from lbmetrics.runs.finding import find_runs, is_a_file_each
+from lbmetrics.runs.report import Report, views_of
 
 
-def add_to(commands: Any) -> None:
+def add_to(commands: options.Commands) -> None:
     parser = commands.add_parser("score", help="score a run", description="Score a run, or merge saved reports.")
     parser.add_argument("paths", nargs="+", metavar="PATH", help="files or folders of predictions; - is standard input")
     options.add_format(parser, "official")
@@ -25,21 +25,19 @@ def add_to(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if arguments.rows and arguments.html and os.path.realpath(arguments.rows) == os.path.realpath(arguments.html):
-        raise InputError(f"--rows and --html both name {arguments.rows}. Give each a file of its own.")
-    for path in filter(None, (arguments.rows, arguments.html)):
-        check_output(path, open_source(arguments.paths, dataset=arguments.dataset).paths)
-    given = options.rereadable(arguments.paths) if arguments.html else arguments.paths
     with output.progress_bar() as progress:
-        keywords = options.scoring_keywords(arguments)
-        runs = evaluate_runs(given, jobs=arguments.jobs, seed=arguments.seed, progress=progress, **keywords)
-    reports = list(runs.values())
+        chosen = options.options_of(arguments, progress)
+        found = find_runs(arguments.paths, chosen, expects_one=True)
+        if len(found) > 1 and not is_a_file_each(found):
+            raise several_runs(arguments.paths, [run.name for run in found])
+        output.check_files(arguments, found)
+        reports = list(reports_of(found, chosen, keep_text=bool(arguments.html)))
     if arguments.rows:
-        write_text(arguments.rows, row_lines(reports))
-    if arguments.html:
-        write_text(arguments.html, [render_reports(reports, "html")])
-    try:
-        output.show(render_reports(reports, arguments.format))
-    finally:  # last, so that a long table does not push them off the screen
-        for report in reports:
-            output.warn(report.warnings, report.name if len(reports) > 1 else "")
+        write_text(arguments.rows, _row_lines(reports))
+    output.present(views_of(reports).render, arguments, output.warnings_of({r.name: r for r in reports}))
+
+
+def _row_lines(reports: Sequence[Report]) -> Iterator[str]:
+    for report in reports:
+        model = {"model": report.name} if len(reports) > 1 else {}
+        yield from (json.dumps({**model, **row}, ensure_ascii=False) + "\n" for row in report.rows())

@@ -11,10 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
-from lbmetrics.embedding.embedder import Vector
 from lbmetrics.errors import InputError
 
+Vector = NDArray[np.float32]
 FORMAT_VERSION = 1
 _STORED_AS = "<f4"
 

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lbmetrics.embedding.cache import Vector, open_cache
 from lbmetrics.embedding.sentence_model import LeftPadded, SentenceModel
 from lbmetrics.errors import InputError, brief
 
-Vector = NDArray[np.float32]
 Group = tuple[str, ...]
 """Texts that the official scorer embeds in one call: a prediction, or a row's references."""
 
@@ -24,10 +24,15 @@ _REMEMBERED_BYTES = 128 * 2**20  # a training loop never stops bringing new text
 class Embedder:
     """An embedding model, which embeds each distinct text once.
 
-    `model` is a function from a list of texts to their vectors, an object with such an `encode` method, or the name or
-    folder of a sentence-transformers model (`"official"` is Qwen/Qwen3-Embedding-8B). `cache` is a folder that keeps
-    vectors between runs. `name` goes into signatures and keys the cache; to be cached, a function or an object
-    needs one.
+    Args:
+        model: A function from a list of texts to their vectors, an object with such an `encode` method, or the name or
+            folder of a sentence-transformers model. `"official"` is Qwen/Qwen3-Embedding-8B.
+        name: What signatures and the cache call the model. To be cached, a function or an object needs one.
+        cache: A folder that keeps vectors between runs.
+        batch_size: The most texts that the model is given at once.
+
+    >>> Embedder(lambda texts: [[len(text), 1] for text in texts], name="lengths")
+    <Embedder lengths>
     """
 
     def __init__(
@@ -43,9 +48,8 @@ class Embedder:
         if cache is not None and self._cache_key is None:
             raise InputError("A cache is keyed by the model's name, and this embedder has none. Pass name=.")
         self.name: str = name or getattr(model, "signature_name", None) or _describe(model)
-        if getattr(getattr(model, "tokenizer", None), "padding_side", "") == "left" and hasattr(
-            model, "max_seq_length"
-        ):
+        pads_on_the_left = getattr(getattr(model, "tokenizer", None), "padding_side", "") == "left"
+        if pads_on_the_left and hasattr(model, "max_seq_length"):
             model = LeftPadded(model)
         self._model, self._cache, self._batch_size = model, cache, batch_size
         self._remembered: dict[str, Vector] = {}
@@ -54,13 +58,13 @@ class Embedder:
     def __repr__(self) -> str:
         return f"<Embedder {self.name}>"
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {**self.__dict__, "_remembered": {}, "_lock": None}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: dict[str, object]) -> None:
         self.__dict__.update(state, _lock=threading.Lock())
 
-    def _unit_vectors(self, groups: Iterable[Group]) -> dict[Group, NDArray[np.float64]]:
+    def unit_vectors(self, groups: Iterable[Group]) -> dict[Group, NDArray[np.float64]]:
         """For each group, its texts' embeddings scaled to length 1. A zero vector stays zero."""
         keyed = {group: self._keyed(group) for group in dict.fromkeys(groups)}
         with self._lock:  # fast tokenizers are not safe in threads
@@ -95,7 +99,6 @@ class Embedder:
     def _fetch(self, groups: list[dict[str, str]], known: Mapping[str, Vector]) -> dict[str, Vector]:
         if self._cache is None or not groups:
             return dict(entry for batch in self._embed(groups, known) for entry in batch.items())
-        from lbmetrics.embedding.cache import open_cache
 
         with open_cache(self._cache, str(self._cache_key)) as cache:
             vectors = cache.get(key for texts in groups for key in texts)
@@ -129,7 +132,7 @@ class Embedder:
         return matrix
 
 
-def _describe(model: Any) -> str:
+def _describe(model: object) -> str:
     # A loaded sentence-transformers model knows where it came from.
     loaded_from = getattr(getattr(model, "model_card_data", None), "base_model", None)
     return (
@@ -137,5 +140,5 @@ def _describe(model: Any) -> str:
     )
 
 
-def as_embedder(embedder: Any) -> Embedder:
+def as_embedder(embedder: object) -> Embedder:
     return embedder if isinstance(embedder, Embedder) else Embedder(embedder)

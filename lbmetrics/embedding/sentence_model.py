@@ -54,7 +54,7 @@ class SentenceModel(LeftPadded):
             self.signature_name = folder.resolve().name
             self.cache_key = f"{self.signature_name}@{hashlib.sha256(repr(files).encode()).hexdigest()[:16]}"
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {**self.__dict__, "_model": None}
 
     def loaded(self) -> Any:

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
 
-
-def failure(error: Exception, client: Any = None) -> str:
+def failure(error: Exception, client: object = None) -> str:
     """Servers echo keys, whole or in part, so an HTTP error is told by its status alone."""
     if status := getattr(error, "status_code", None):
         return f"HTTP {status}"

@@ -34,7 +34,7 @@ class ServerEmbedder:
     def __repr__(self) -> str:
         return f"<ServerEmbedder {self._model}>"
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {**self.__dict__, "_client": None}
 
     def encode(self, texts: list[str]) -> list[list[float]]:

@@ -1,6 +1,7 @@
 """A scorer for Inspect AI."""
 
 # No postponed annotations here: Inspect reads a metric's annotation to choose what to hand it.
+import asyncio
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -12,7 +13,7 @@ from lbmetrics.profiles import Profile
 __all__ = ["longbench_scorer"]
 
 
-def longbench_scorer(profile: str | Profile = "official", *, embedder: Any = None, task: str | None = None) -> Any:
+def longbench_scorer(profile: str | Profile = "official", *, embedder: object = None, task: str | None = None) -> Any:
     """Scores a sample whose `target` is the gold and whose `metadata` holds `secondary_task` and `language`.
 
     The metrics are the mean, its standard error, and the mean of each task.
@@ -21,10 +22,10 @@ def longbench_scorer(profile: str | Profile = "official", *, embedder: Any = Non
 
 
 @functools.cache
-def _registered() -> Callable[..., Any]:
+def _registered() -> Callable[..., object]:
     inspect = import_extra("inspect_ai.scorer", "inspect-ai", "The Inspect scorer")
 
-    def by_task() -> Any:
+    def by_task() -> object:
         def means(scores: list[inspect.SampleScore]) -> dict[str, float]:  # type: ignore[name-defined]
             values: dict[str, list[float]] = {}
             for sample in scores:
@@ -33,17 +34,16 @@ def _registered() -> Callable[..., Any]:
 
         return means
 
-    def longbench(profile: str | Profile = "official", embedder: Any = None, task: str | None = None) -> Any:
+    def longbench(profile: str | Profile = "official", embedder: object = None, task: str | None = None) -> object:
         scoring = Scoring(profile, embedder, task)
 
-        async def score(state: Any, target: Any) -> Any:
-            import asyncio
+        async def score(state: Any, target: Any) -> object:
 
             # `target.text` would join the gold items with nothing between them. A lone item may be a list as text.
             gold = target.target[0] if len(target.target) == 1 else target.target
-            row = scoring.row(record(state.metadata, state.output.completion, gold))
+            row = scoring.read([record(state.metadata, state.output.completion, gold)])
             found = scoring.explain(row) if embedder is None else await asyncio.to_thread(scoring.explain, row)
-            metadata = {"task": row.task.name, "status": found.status}
+            metadata = {"task": row.task[0], "status": found.status}
             return inspect.Score(
                 value=found.score, answer="\n".join(found.extracted), explanation=str(found), metadata=metadata
             )
@@ -51,5 +51,5 @@ def _registered() -> Callable[..., Any]:
         return score
 
     metrics = [inspect.mean(), inspect.stderr(), inspect.metric(by_task)()]
-    factory: Callable[..., Any] = inspect.scorer(metrics=metrics)(longbench)
+    factory: Callable[..., object] = inspect.scorer(metrics=metrics)(longbench)
     return factory

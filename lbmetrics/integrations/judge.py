@@ -9,10 +9,10 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from lbmetrics.arguments import reply_text
+from lbmetrics.base.arguments import reply_text
+from lbmetrics.base.list_text import parse_gold
 from lbmetrics.errors import InputError, ServiceError, brief
 from lbmetrics.integrations._openai_client import failure
-from lbmetrics.reading.list_text import parse_gold
 from lbmetrics.text.reasoning import drop_reasoning
 
 __all__ = ["Judge", "contains_answer"]
@@ -43,7 +43,7 @@ _LABEL = (
 _VERDICT = re.compile(rf"{_LABEL}(?:({_RIGHT})|{_WRONG})\s*(?:$|[.,!:;()—–。，！（-])", re.IGNORECASE)
 
 
-def contains_answer(prediction: Any, answers: Any) -> float:
+def contains_answer(prediction: object, answers: object) -> float:
     """1 if any gold item is in the reply, ignoring case. A weak signal: the gold `A` matches `[Answer]` itself."""
     reply = (reply_text(prediction) or "").lower()
     return float(any(item.strip().lower() in reply for item in parse_gold(answers) if item.strip()))
@@ -63,7 +63,7 @@ class Judge:
         self._ask: Callable[[str], Any] = self._chat if self._client else judge
         self._options = {"model": model, **options}
 
-    def __call__(self, question: str, answers: Any, prediction: Any) -> float:
+    def __call__(self, question: str, answers: object, prediction: object) -> float:
         if (prompt := _prompt(question, answers, prediction)) is None:
             return 0.0
         try:
@@ -73,7 +73,7 @@ class Judge:
             response = error
         return self._verdict(response)
 
-    async def acall(self, question: str, answers: Any, prediction: Any) -> float:
+    async def acall(self, question: str, answers: object, prediction: object) -> float:
         """The same, without blocking the event loop."""
         if (prompt := _prompt(question, answers, prediction)) is None:
             return 0.0
@@ -102,11 +102,11 @@ class Judge:
         return float(verdicts.pop())
 
 
-async def _awaited(value: Any) -> Any:
+async def _awaited(value: object) -> Any:
     return await value if inspect.isawaitable(value) else value
 
 
-def _prompt(question: str, answers: Any, prediction: Any) -> str | None:
+def _prompt(question: str, answers: object, prediction: object) -> str | None:
     """`None` for a blank reply, which needs no judge."""
     gold, reply = "\n".join(parse_gold(answers)), reply_text(prediction) or ""
     reply = reply.encode(errors="replace").decode()

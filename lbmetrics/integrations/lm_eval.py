@@ -10,7 +10,6 @@ import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from lbmetrics.errors import import_extra
 from lbmetrics.integrations._scoring import Scoring, record
@@ -22,21 +21,21 @@ TASKS_FOLDER = str(Path(__file__).with_name("lm_eval_tasks"))
 _HUB_DATASET = "caskcsg/LongBench-Pro"
 _EMBEDDER_VARIABLE = "LBMETRICS_EMBEDDER"
 
-_ProcessResults = Callable[[Mapping[str, Any], Sequence[str]], dict[str, float]]
+_ProcessResults = Callable[[Mapping[str, object], Sequence[str]], dict[str, float]]
 
 
-def _processed(scoring: Scoring, doc: Mapping[str, Any], results: Sequence[str]) -> dict[str, float]:
+def _processed(scoring: Scoring, doc: Mapping[str, object], results: Sequence[str]) -> dict[str, float]:
     return {"score": scoring.score(record(doc, results[0]))}
 
 
 def make_process_results(
-    profile: str | Profile = "official", *, embedder: Any = None, task: str | None = None
+    profile: str | Profile = "official", *, embedder: object = None, task: str | None = None
 ) -> _ProcessResults:
     """A `process_results` with options of your own. `task` is for documents that name none."""
     return functools.partial(_processed, Scoring(profile, embedder, task))
 
 
-def process_results(doc: Mapping[str, Any], results: Sequence[str]) -> dict[str, float]:
+def process_results(doc: Mapping[str, object], results: Sequence[str]) -> dict[str, float]:
     """The official `score` of a generated answer to a Pro, v1 or v2 document.
 
     A task file cannot pass options, so T4's embedder is named by the variable LBMETRICS_EMBEDDER.
@@ -49,7 +48,7 @@ def _with_embedder(name: str | None) -> _ProcessResults:
     return make_process_results(embedder=name)
 
 
-def _load_pro(data_files: str | None = None, **_: Any) -> dict[str, Any]:
+def _load_pro(data_files: str | None = None, **_: object) -> dict[str, object]:
     """The task's dataset. lm-eval passes `--metadata` as keywords."""
     datasets = import_extra("datasets", "datasets", "The LongBench Pro task")
     if not os.environ.get(_EMBEDDER_VARIABLE):
@@ -62,11 +61,11 @@ def _load_pro(data_files: str | None = None, **_: Any) -> dict[str, Any]:
     return {"test": splits["test"] if "test" in splits else next(iter(splits.values()))}
 
 
-def _prompt(doc: Mapping[str, Any]) -> str:
+def _prompt(doc: Mapping[str, object]) -> str:
     return f"{doc['context']}\n\n\n\n{doc['question_nonthinking']}"
 
 
-def _thinking_prompt(doc: Mapping[str, Any]) -> str:
+def _thinking_prompt(doc: Mapping[str, object]) -> str:
     return f"{doc['context']}\n\n\n\n{doc['question_thinking']}"
 
 

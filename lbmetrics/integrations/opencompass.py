@@ -6,7 +6,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from lbmetrics.arguments import column
+from lbmetrics.base.arguments import column
 from lbmetrics.errors import import_extra
 from lbmetrics.integrations._scoring import Scoring, record
 from lbmetrics.profiles import Profile
@@ -18,20 +18,26 @@ class _Evaluator:
     """Without `task`, each row of the test set names its own. Scores are percentages, as OpenCompass has them."""
 
     def __init__(
-        self, task: str | None = None, profile: str | Profile = "official", embedder: Any = None, **base_options: Any
+        self,
+        task: str | None = None,
+        profile: str | Profile = "official",
+        embedder: object = None,
+        **base_options: object,
     ) -> None:
         super().__init__(**base_options)
         self._scoring = Scoring(profile, embedder, task)
 
     # OpenCompass looks these arguments up by name, so there must be no **kwargs.
-    def score(self, predictions: Sequence[Any], references: Sequence[Any], test_set: Any = None) -> dict[str, float]:
+    def score(
+        self, predictions: Sequence[object], references: Sequence[object], test_set: Any = None
+    ) -> dict[str, float]:
         size = len(predictions)
         questions = [None] * size if test_set is None else test_set
         scored = self._scoring.batch(map(record, questions, predictions, column(references, "references", size)))
         by_task: dict[str, list[float]] = {}
-        for row, score, _ in scored:
-            by_task.setdefault(row.task.name, []).append(score)
-        groups = {"score": [entry.score for entry in scored], **(by_task if len(by_task) > 1 else {})}
+        for task, score in zip(scored.rows.task, scored.scores, strict=True):
+            by_task.setdefault(task, []).append(score)
+        groups = {"score": scored.scores, **(by_task if len(by_task) > 1 else {})}
         return {name: 100 * sum(scores) / len(scores) for name, scores in groups.items() if scores}
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from lbmetrics.arguments import column, reply_text
+from lbmetrics.base.arguments import column, reply_text
 from lbmetrics.integrations._scoring import Scoring, record
 from lbmetrics.profiles import Profile
 from lbmetrics.reading.fields import field_named
@@ -19,7 +19,7 @@ class _Reward:
     def __init__(self, scoring: Scoring, name: str, starts_in_reasoning: bool) -> None:
         self._scoring, self.__name__, self._starts_in_reasoning = scoring, name, starts_in_reasoning
 
-    def __call__(self, prompts: Any = None, completions: Sequence[Any] = (), **columns: Any) -> list[float]:
+    def __call__(self, prompts: Any = None, completions: Sequence[object] = (), **columns: object) -> list[float]:
         replies = list(column(completions, "completions"))
         size = len(replies)
         needed = {
@@ -32,13 +32,13 @@ class _Reward:
             if self._starts_in_reasoning or (isinstance(prompt, str) and prompt[-20:].rstrip().endswith("<think>")):
                 replies[row] = f"<think>{reply_text(replies[row]) or ''}"
         records = (record({name: values[row] for name, values in needed.items()}, replies[row]) for row in range(size))
-        return [scored.score for scored in self._scoring.batch(records)]
+        return self._scoring.batch(records).scores
 
 
 def make_reward(
     profile: str | Profile = "robust",
     *,
-    embedder: Any = None,
+    embedder: object = None,
     task: str | None = None,
     starts_in_reasoning: bool = False,
     name: str = "longbench_reward",
@@ -51,13 +51,13 @@ def make_reward(
 
 
 def reward(
-    prompts: Any = None,
-    completions: Sequence[Any] = (),
+    prompts: object = None,
+    completions: Sequence[object] = (),
     *,
     profile: str | Profile = "robust",
-    embedder: Any = None,
+    embedder: object = None,
     starts_in_reasoning: bool = False,
-    **columns: Any,
+    **columns: object,
 ) -> list[float]:
     """Each completion's score, from the dataset's `answer`, `secondary_task` and `language` columns, or their like."""
     return make_reward(profile, embedder=embedder, starts_in_reasoning=starts_in_reasoning)(

@@ -17,17 +17,17 @@ __all__ = ["contains_answer_reward", "make_judge_reward", "rubric", "task_metric
 _QUESTION_FIELDS = ("question", "raw_question", "question_nonthinking", "question_thinking")
 
 
-def _reply(completion: Any, state: Mapping[str, Any] | None) -> Any:
+def _reply(completion: object, state: Mapping[str, object] | None) -> object:
     final = (state or {}).get("final_answer")
     return completion if final is None else final
 
 
-def _fields(info: Any) -> Mapping[str, Any]:
-    fields: Mapping[str, Any] = json.loads(info) if isinstance(info, str) else info or {}
-    return fields
+def _fields(info: object) -> Mapping[str, object]:
+    fields = json.loads(info) if isinstance(info, str) else info
+    return fields if isinstance(fields, Mapping) else {}
 
 
-def _question(fields: Mapping[str, Any], prompt: Any) -> str:
+def _question(fields: Mapping[str, object], prompt: object) -> str:
     """The question by itself if the row has it, since the prompt may hold the whole context."""
     if question := next((fields[name] for name in _QUESTION_FIELDS if fields.get(name)), None):
         return str(question)
@@ -36,13 +36,13 @@ def _question(fields: Mapping[str, Any], prompt: Any) -> str:
 
 
 def task_metric_reward(
-    completion: Any = None, answer: Any = None, info: Any = None, state: Any = None, **_: Any
+    completion: object = None, answer: object = None, info: object = None, state: Any = None, **_: object
 ) -> float:
     """The official metric of the task in `info`. T4 is ROUGE-L alone; `rubric` takes an embedder."""
     return Scoring("official").score(record(_fields(info), _reply(completion, state), answer))
 
 
-def contains_answer_reward(completion: Any = None, answer: Any = None, state: Any = None, **_: Any) -> float:
+def contains_answer_reward(completion: object = None, answer: object = None, state: Any = None, **_: object) -> float:
     return contains_answer(_reply(completion, state), answer)
 
 
@@ -56,23 +56,28 @@ async def _flagged(reward: Awaitable[float], state: Any) -> float:
         raise
 
 
-def make_judge_reward(judge: Any, model: str | None = None) -> Callable[..., Awaitable[float]]:
+def make_judge_reward(judge: object, model: str | None = None) -> Callable[..., Awaitable[float]]:
     """`judge_reward` for a 0.3 rubric, from a `Judge` or from its arguments."""
     judge = judge if isinstance(judge, Judge) else Judge(judge, model)
 
     async def judge_reward(
-        prompt: Any = None, completion: Any = None, answer: Any = None, info: Any = None, state: Any = None, **_: Any
+        prompt: object = None,
+        completion: object = None,
+        answer: object = None,
+        info: object = None,
+        state: Any = None,
+        **_: object,
     ) -> float:
         return await _flagged(judge.acall(_question(_fields(info), prompt), answer, _reply(completion, state)), state)
 
     return judge_reward
 
 
-def rubric(judge: Judge | None = None, *, profile: str | Profile = "official", embedder: Any = None) -> Any:
+def rubric(judge: Judge | None = None, *, profile: str | Profile = "official", embedder: object = None) -> Any:
     """A verifiers 0.3 `Rubric`. The judge has weight 1 and the others 0; with no judge, the task's metric has 1."""
     scoring = Scoring(profile, embedder)
 
-    async def task_metric_reward(completion: Any, answer: Any, info: Any, state: Any) -> float:
+    async def task_metric_reward(completion: object, answer: object, info: object, state: Any) -> float:
         fields = record(_fields(info), _reply(completion, state), answer)
         return await _flagged(asyncio.to_thread(scoring.score, fields), state)
 
@@ -81,25 +86,27 @@ def rubric(judge: Judge | None = None, *, profile: str | Profile = "official", e
     return import_extra("verifiers", "verifiers", "A rubric").Rubric(funcs=functions, weights=weights)
 
 
-def task_rewards(judge: Judge | None = None, *, profile: str | Profile = "official", embedder: Any = None) -> type:
+def task_rewards(judge: Judge | None = None, *, profile: str | Profile = "official", embedder: object = None) -> type:
     """A mixin for a verifiers 0.4 `Task` whose data has `answer` and `secondary_task`. Weights are as in `rubric`."""
     reward, scoring = import_extra("verifiers.v1", "verifiers", "Task rewards").reward, Scoring(profile, embedder)
 
-    def data_of(trace: Any) -> dict[str, Any]:
+    def data_of(trace: Any) -> dict[str, object]:
         data = dict(trace.task.data)
         return {**_fields(data.get("info")), **{name: value for name, value in data.items() if value is not None}}
 
-    async def task_metric_reward(self: Any, trace: Any) -> float:
+    async def task_metric_reward(self: object, trace: Any) -> float:
         return await asyncio.to_thread(scoring.score, record(data_of(trace), trace.last_reply))
 
-    async def contains_answer_reward(self: Any, trace: Any) -> float:
-        return contains_answer(trace.last_reply, scoring.row(record(data_of(trace), "")).answers)
+    async def contains_answer_reward(self: object, trace: Any) -> float:
+        return contains_answer(trace.last_reply, scoring.read([record(data_of(trace), "")]).answers[0])
 
-    async def judge_reward(self: Any, trace: Any) -> float:
+    async def judge_reward(self: object, trace: Any) -> float:
         assert judge is not None
         data = data_of(trace)
-        gold = scoring.row(record(data, "")).answers
+        gold = scoring.read([record(data, "")]).answers[0]
         return await judge.acall(_question(data, data.get("prompt")), gold, trace.last_reply)
 
     signals = [*([judge_reward] if judge else []), task_metric_reward, contains_answer_reward]
-    return type("LongBenchRewards", (), {s.__name__: reward(s, weight=float(s is signals[0])) for s in signals})
+    return type(
+        "LongBenchRewards", (), {s.__name__: reward(s, weight=1.0 if s is signals[0] else 0.0) for s in signals}
+    )

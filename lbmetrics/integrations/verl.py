@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any
 
-from lbmetrics.arguments import column
+from lbmetrics.base.arguments import column
 from lbmetrics.errors import InputError
 from lbmetrics.integrations._scoring import Scoring, record
 from lbmetrics.profiles import SWITCHES, Profile
-from lbmetrics.registry import find_task
+from lbmetrics.suites.catalogue import find_task
 
 __all__ = ["compute_score", "compute_score_batch"]
 
@@ -18,7 +18,11 @@ _OPTIONS = ("profile", "embedder", "starts_in_reasoning")
 
 
 def compute_score(
-    data_source: str, solution_str: str, ground_truth: Any, extra_info: Mapping[str, Any] | None = None, **options: Any
+    data_source: str,
+    solution_str: str,
+    ground_truth: object,
+    extra_info: Mapping[str, object] | None = None,
+    **options: Any,
 ) -> dict[str, Any]:
     """The `score`, with the `task`, `language` and `status` that let `lbmetrics score` read verl's dumps.
 
@@ -31,13 +35,13 @@ def compute_score(
 def compute_score_batch(
     data_sources: Sequence[str],
     solution_strs: Sequence[str],
-    ground_truths: Sequence[Any],
-    extra_infos: Sequence[Mapping[str, Any] | None] | None = None,
+    ground_truths: Sequence[object],
+    extra_infos: Sequence[Mapping[str, object] | None] | None = None,
     *,
     profile: str | Profile = "robust",
-    embedder: Any = None,
+    embedder: object = None,
     starts_in_reasoning: bool = False,
-    **others: Any,
+    **others: object,
 ) -> list[dict[str, Any]]:
     """`compute_score` for a whole batch, as verl's batch reward manager calls it."""
     _refuse_mistaken(others)
@@ -50,13 +54,14 @@ def compute_score_batch(
         strict=True,
     )
     records = (record(_question(source, info), reply, gold) for source, reply, gold, info in rows)
+    read, scores, statuses = Scoring(profile, embedder).batch(records)
     return [
-        {"score": score, "task": row.task.name, "language": row.language or "", "status": status}
-        for row, score, status in Scoring(profile, embedder).batch(records)
+        {"score": score, "task": task, "language": language or "", "status": status}
+        for score, task, language, status in zip(scores, read.task, read.language, statuses, strict=True)
     ]
 
 
-def _question(data_source: str, extra_info: Mapping[str, Any] | None) -> dict[str, Any]:
+def _question(data_source: str, extra_info: Mapping[str, object] | None) -> dict[str, Any]:
     name = str(data_source).rpartition("/")[2]
     # A source that is a task outranks the `task` and `dataset` of `extra_info`, which people use for anything.
     return {**(extra_info or {}), "task" if find_task(name) else "data_source": name}

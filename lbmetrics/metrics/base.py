@@ -3,36 +3,15 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.profiles import Profile
-
-OK = "ok"
-EMPTY = "empty"
-BLANK = "blank"
-NO_MARKER = "no_marker"
-NO_ANSWER = "no_answer"
-UNFINISHED_REASONING = "unfinished_reasoning"
-OUT_OF_RANGE = "out_of_range"
-ROUGE_TOO_LONG = "rouge_too_long"
-ROUGE_NO_SENTENCE = "rouge_no_sentence"
-
-STATUSES: Mapping[str, str] = {
-    OK: "scored as usual",
-    EMPTY: "the reply is null or has no characters",
-    BLANK: "the reply is white space alone",
-    NO_MARKER: "the reply has no answer marker, so all of it was taken as the answer",
-    NO_ANSWER: "no answer was found: nothing after the marker, or no letter, number or class",
-    UNFINISHED_REASONING: "the reply ends inside <think>, so it has no answer",
-    OUT_OF_RANGE: "the formula left [0, 1], which the official scorer counts as a failure and 0",
-    ROUGE_TOO_LONG: "a sentence is too long for the official ROUGE-L, which gives 0",
-    ROUGE_NO_SENTENCE: "the reply or a reference has no sentence, so the official ROUGE-L gives 0",
-}
 
 Result = tuple[float, str]
 Results = tuple[NDArray[np.float64], NDArray[np.object_]]
@@ -56,35 +35,12 @@ class Cases:
     languages: Sequence[str | None]
     classes: Sequence[Sequence[str] | None]
 
+    def take(self, rows: Sequence[int]) -> Cases:
+        columns: tuple[Sequence[Any], ...] = (self.replies, self.answers, self.languages, self.classes)
+        return Cases(*(list(map(column.__getitem__, rows)) for column in columns))
+
     def __iter__(self) -> Iterator[Case]:
         return map(Case, self.replies, self.answers, self.languages, self.classes)
-
-
-@dataclass(frozen=True)
-class Explanation:
-    """Why a reply got its score. Items and words are shown as the metric saw them, after cleaning."""
-
-    score: float
-    status: str
-    extracted: tuple[str, ...] = ()
-    """What was taken from the reply as its answer."""
-    matched: tuple[str, ...] = ()
-    """The gold items or words that counted."""
-    missed: tuple[str, ...] = ()
-    """The gold items or words that did not."""
-    extra: tuple[str, ...] = ()
-    """The predicted items or words that earned nothing."""
-    misordered: tuple[str, ...] = ()
-    """The fewest matched items that would have to move to give the gold's order."""
-    reference: str | None = None
-    """The reference that gave the score, for metrics that take the best of several."""
-    details: Mapping[str, float] = field(default_factory=dict)
-    """The parts of the formula, such as precision and recall."""
-
-    def __str__(self) -> str:
-        from lbmetrics.rendering.explanations import explanation_text
-
-        return explanation_text(self)
 
 
 class Metric(ABC):
@@ -97,6 +53,10 @@ class Metric(ABC):
     def seconds_per_character(self) -> float:
         """A rough cost, for deciding whether other processes would repay their start. 0 means that they never do."""
         return 0.0
+
+    @property
+    def checks_gold(self) -> bool:
+        return type(self).gold_problem is not Metric.gold_problem
 
     def gold_problem(self, answers: Sequence[str], classes: Sequence[str] | None) -> str | None:
         """Why this gold cannot be scored, and the cure. Most metrics take any text."""
@@ -125,7 +85,7 @@ def f_measure(common: int, predicted: int, gold: int) -> float:
     return (2 * precision * recall) / (precision + recall)
 
 
-def f_measures(common: NDArray[Any], predicted: NDArray[np.intp], gold: NDArray[np.intp]) -> NDArray[np.float64]:
+def f_measures(common: NDArray[np.number], predicted: NDArray[np.intp], gold: NDArray[np.intp]) -> NDArray[np.float64]:
     """`f_measure` for each row."""
     precision, recall = common / np.maximum(predicted, 1), common / np.maximum(gold, 1)
     scores: NDArray[np.float64] = (2 * precision * recall) / np.where(common > 0, precision + recall, 1.0)

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lbmetrics.errors import brief
-from lbmetrics.metrics.base import NO_ANSWER, OK, Case, Explanation, Metric, Result
+from lbmetrics.metrics.base import Case, Metric, Result
+from lbmetrics.metrics.explanation import Explanation
+from lbmetrics.metrics.statuses import NO_ANSWER, OK
 from lbmetrics.profiles import Profile
 
 LETTERS = ("A", "B", "C", "D")

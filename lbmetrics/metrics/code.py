@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from lbmetrics.metrics.base import NO_ANSWER, OK, Case, Explanation, Metric, Result
+from lbmetrics.metrics.base import Case, Metric, Result
+from lbmetrics.metrics.explanation import Explanation
+from lbmetrics.metrics.statuses import NO_ANSWER, OK
 from lbmetrics.profiles import Profile
 
 _SHORTEST_WITH_JUNK = 200  # from this length of gold on, difflib ignores the gold's commonest characters

@@ -6,7 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from lbmetrics.errors import InputError, brief
-from lbmetrics.metrics.base import OK, Case, Explanation, Metric, Result
+from lbmetrics.metrics.base import Case, Metric, Result
+from lbmetrics.metrics.explanation import Explanation
+from lbmetrics.metrics.statuses import OK
 from lbmetrics.profiles import Profile
 
 

@@ -9,20 +9,10 @@ from operator import eq, not_
 import numpy as np
 
 from lbmetrics.metrics import list_arrays, list_formulas
-from lbmetrics.metrics.base import (
-    NO_ANSWER,
-    NO_MARKER,
-    OK,
-    OUT_OF_RANGE,
-    Case,
-    Cases,
-    Explanation,
-    Metric,
-    Result,
-    Results,
-    precision_and_recall,
-)
+from lbmetrics.metrics.base import Case, Cases, Metric, Result, Results, precision_and_recall
+from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.lcs import trace
+from lbmetrics.metrics.statuses import NO_ANSWER, NO_MARKER, OK, OUT_OF_RANGE
 from lbmetrics.profiles import Profile
 from lbmetrics.text.answer_lines import CHINESE_MARKER, MARKER, answer_area, items
 

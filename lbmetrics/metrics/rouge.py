@@ -7,19 +7,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from lbmetrics.metrics.base import (
-    OK,
-    ROUGE_NO_SENTENCE,
-    Case,
-    Cases,
-    Explanation,
-    Metric,
-    Result,
-    Results,
-    as_columns,
-    precision_and_recall,
-)
+from lbmetrics.metrics.base import Case, Cases, Metric, Result, Results, as_columns, precision_and_recall
+from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.rouge_variants import VARIANTS, Words
+from lbmetrics.metrics.statuses import OK, ROUGE_NO_SENTENCE
 from lbmetrics.profiles import Profile
 from lbmetrics.text.segmentation import segment, segment_many
 

@@ -8,8 +8,9 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import chain
 
-from lbmetrics.metrics.base import OK, ROUGE_NO_SENTENCE, ROUGE_TOO_LONG, Result, f_measure
+from lbmetrics.metrics.base import Result, f_measure
 from lbmetrics.metrics.lcs import lcs_length, trace, traced_words
+from lbmetrics.metrics.statuses import OK, ROUGE_NO_SENTENCE, ROUGE_TOO_LONG
 from lbmetrics.text.tokens import tokenize_many
 
 # rouge-score fills a whole table in Python. Past this size our own LCS gives the same number without the stall.
@@ -37,14 +38,14 @@ def _words_of(sentence: str) -> list[str]:
 
 def _smoothed_f(common: int, predicted: Words, reference: Words) -> float:
     precision, recall = common / len(predicted.counted), common / len(reference.counted)
-    return 2.0 * (
-        (precision * recall) / (precision + recall + 1e-8)
-    )  # Official quirk: a perfect score is just under 1.
+    # Official quirk: a perfect score is just under 1.
+    return 2.0 * ((precision * recall) / (precision + recall + 1e-8))
 
 
 class OfficialRouge:
     """`rouge` 1.0.1: the set of words on one LCS of each pair of sentences, over the sets of words."""
 
+    version = "rouge-1.0.1"
     wants_spaced_chinese = True
 
     def read(self, texts: Iterable[str]) -> dict[str, Words]:
@@ -86,6 +87,8 @@ class OfficialRouge:
 class ChineseRouge(OfficialRouge):
     """`rouge-chinese` 1.0.3: one plain LCS over all words. Its sentences only decide where words end."""
 
+    version = "rouge-chinese-1.0.3"
+
     def read(self, texts: Iterable[str]) -> dict[str, Words]:
         words = {}
         for text in dict.fromkeys(texts):
@@ -114,6 +117,7 @@ class _AlreadyTokens:
 class TextbookRouge(ChineseRouge):
     """`rouge-score`'s rougeL F-measure, on our bilingual tokens."""
 
+    version = "rouge-score"
     wants_spaced_chinese = False
 
     def read(self, texts: Iterable[str]) -> dict[str, Words]:

@@ -6,18 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from lbmetrics.metrics.base import (
-    NO_ANSWER,
-    OUT_OF_RANGE,
-    Case,
-    Cases,
-    Explanation,
-    Metric,
-    Result,
-    Results,
-    as_columns,
-)
+from lbmetrics.metrics.base import Case, Cases, Metric, Result, Results, as_columns
+from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.rouge import RougeL
+from lbmetrics.metrics.statuses import NO_ANSWER, OUT_OF_RANGE
 from lbmetrics.profiles import Profile
 from lbmetrics.text.answer_lines import answer_area, clean
 from lbmetrics.text.tokens import is_chinese
@@ -64,7 +56,7 @@ class Summary(Metric):
         skip_empty = profile.rouge_failure == "repair"
         rows = [((case.reply,), tuple(answer for answer in case.answers if answer or not skip_empty)) for case in cases]
         wanted = {row: None for row in rows if row[0][0] and row[1]}
-        unit = self.embedder._unit_vectors(group for row in wanted for group in row)
+        unit = self.embedder.unit_vectors(group for row in wanted for group in row)
         # Rounding can put the cosine of equal texts just above 1, which the official scorer counts as a failure.
         cosines = {row: min(float((unit[row[1]] @ unit[row[0]][0]).max()), 1.0) for row in wanted}
         return list(map(cosines.get, rows))

@@ -12,18 +12,9 @@ from itertools import chain, count
 import numpy as np
 from numpy.typing import NDArray
 
-from lbmetrics.metrics.base import (
-    OK,
-    Case,
-    Cases,
-    Explanation,
-    Metric,
-    Result,
-    Results,
-    f_measure,
-    f_measures,
-    precision_and_recall,
-)
+from lbmetrics.metrics.base import Case, Cases, Metric, Result, Results, f_measure, f_measures, precision_and_recall
+from lbmetrics.metrics.explanation import Explanation
+from lbmetrics.metrics.statuses import OK
 from lbmetrics.profiles import Profile
 from lbmetrics.text.segmentation import segment_many
 

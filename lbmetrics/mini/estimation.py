@@ -6,20 +6,22 @@ import math
 import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import Any
 
 import numpy as np
 
+from lbmetrics.base.files import PathLike
+from lbmetrics.base.notices import Notice, counted, some
 from lbmetrics.errors import InputError
+from lbmetrics.formats.document import Document, Grid, interval, percent
+from lbmetrics.formats.result import Result, Views
 from lbmetrics.mini.fitting import as_table, scoring_of
 from lbmetrics.mini.items import item_ids, position_id, target_weights
 from lbmetrics.mini.published import load_published
 from lbmetrics.mini.score_table import item_scores
-from lbmetrics.mini.subset import Subset
-from lbmetrics.notices import Notice, counted, some
-from lbmetrics.reports.figures import OVERALL
-from lbmetrics.reports.report import Report
-from lbmetrics.reports.table import members
+from lbmetrics.mini.subset import Subset, estimator_of
+from lbmetrics.runs.report import Report, run_of
+from lbmetrics.statistics.averages import OVERALL
+from lbmetrics.statistics.labels import members
 
 
 @dataclass(frozen=True)
@@ -39,30 +41,44 @@ class Estimate(Interval):
 
 
 @dataclass(frozen=True)
-class Estimates:
+class Estimates(Result):
     models: Mapping[str, Estimate]
     warnings: tuple[Notice, ...]
 
-    def render(self, format: str = "table") -> str:
-        from lbmetrics.rendering.subsets import render_estimates
+    def _views(self) -> Views:
+        models = self.models.items()
+        parts = [(name, category, part) for name, found in models for category, part in found.categories.items()]
+        overall = [(name, percent(e.estimate), interval(e.low, e.high), percent(e.direct)) for name, e in models]
+        by_category = [(name, category, percent(p.estimate), interval(p.low, p.high)) for name, category, p in parts]
+        grids = [
+            Grid(("Model", "Estimate", "95% interval", "Direct"), overall),
+            Grid(("Model", "Category", "Estimate", "95% interval"), by_category, 2),
+        ]
+        return Views(
+            lambda: [Document("Estimates for the whole benchmark", grids, ["Direct is the subset's own average."])],
+            lambda: asdict(self),
+            lambda: (
+                {"model": name, "category": category, "estimate": part.estimate, "low": part.low, "high": part.high}
+                for name, category, part in (*((name, OVERALL, found) for name, found in models), *parts)
+            ),
+        )
 
-        return render_estimates(self, format)
 
-    def __str__(self) -> str:
-        return self.render()
-
-
-def as_subset(subset: Any) -> Subset:
+def as_subset(subset: Subset | PathLike) -> Subset:
     if isinstance(subset, Subset):
         return subset
     return load_published(subset) if os.path.isdir(subset) else Subset.load(subset)
 
 
-def estimate(subset: Any, scores: Any) -> Estimates:
+def estimate(subset: Subset | PathLike, scores: object) -> Estimates:
     """Estimate each model's score on the whole benchmark. A missing item is an error.
 
-    `subset` is a `Subset`, its path, or the folder of MiniLongBench's published files. `scores` is a `ScoreTable`, its
-    path, a report, or a dict of reports by model.
+    Args:
+        subset: A `Subset`, its path, or the folder of MiniLongBench's published files.
+        scores: A `ScoreTable`, its path, a report, or a dict of reports by model.
+
+    Returns:
+        The estimates: `models` has each one's `estimate` with its interval, and the same by category.
     """
     subset = as_subset(subset)
     notices = list(subset.warnings)
@@ -81,10 +97,10 @@ def estimate(subset: Any, scores: Any) -> Estimates:
                 f"{some(missing)}. Run the model on all of them; `lbmetrics mini filter` writes them out."
             )
     seen = np.array([[own[item] for own in by_model.values()] for item in subset.items])
-    predicted, unusualness = subset._estimator.predict(seen), subset._estimator.unusualness(seen)
+    predicted, unusualness = estimator_of(subset).predict(seen), estimator_of(subset).unusualness(seen)
     direct = target_weights(subset.datasets)[OVERALL] @ seen
 
-    def interval(target: str, model: int) -> Interval:
+    def bounded(target: str, model: int) -> Interval:
         value = float(predicted[target][model])
         if target not in subset.half_widths:
             return Interval(value, None, None)
@@ -93,16 +109,15 @@ def estimate(subset: Any, scores: Any) -> Estimates:
 
     models = {
         name: Estimate(
-            **asdict(interval(OVERALL, model)),
+            **asdict(bounded(OVERALL, model)),
             direct=float(direct[model]),
-            categories={target: interval(target, model) for target in predicted if target != OVERALL},
+            categories={target: bounded(target, model) for target in predicted if target != OVERALL},
         )
         for model, name in enumerate(by_model)
     }
     low, high = subset.score_range or (0.0, 1.0)
-    if outside := [
-        name for name, found in models.items() if not low <= found.estimate <= high and name not in subset.models
-    ]:
+    unseen = {name: found.estimate for name, found in models.items() if name not in subset.models}
+    if outside := [name for name, value in unseen.items() if not low <= value <= high]:
         text = f"Outside the range that the subset was fitted on ({100 * low:.1f} to {100 * high:.1f})"
         notices.append(
             Notice("out_of_range", f"{text}: {some(outside, 20)}. The error may be larger than the interval.")
@@ -112,18 +127,18 @@ def estimate(subset: Any, scores: Any) -> Estimates:
 
 def _run_scores(subset: Subset, name: str, report: Report, notices: list[Notice]) -> dict[str, float]:
     """A run's scores under each name that the subset could know its rows by."""
-    table = report._table
+    table = run_of(report).table
     if subset.scoring not in (None, scoring_of(report)):
         raise InputError(
             f"{name} was scored with {scoring_of(report)}, the subset's runs with {subset.scoring}. Match them."
         )
     notices += (Notice(w.code, f"{name}: {w}") for w in report.warnings if w.code not in ("partial", "benchmark_hint"))
     scores = item_scores(report, item_ids(table, by_id=False)) | item_scores(report, item_ids(table, by_id=True))
-    if report._settings.family != "v1" or not scores.keys().isdisjoint(subset.items):
+    if run_of(report).benchmark.has_ids or not scores.keys().isdisjoint(subset.items):
         return scores
     # Ids such as qasper/17 are positions, and a v1 run has nothing else to go by.
     wanted = members(subset.datasets)
-    for dataset, rows in members(table.task).items():
+    for dataset, rows in table.task.members().items():
         positions = [position_id(dataset, index) for index in range(subset.dataset_sizes.get(dataset, 0))]
         chosen = {subset.items[index] for index in wanted.get(dataset, ())}
         ids = positions if len(rows) == len(positions) else [item for item in positions if item in chosen]

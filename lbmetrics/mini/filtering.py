@@ -4,61 +4,64 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
-from typing import Any
+from collections.abc import Collection, Iterator, Sequence
 
-from lbmetrics.errors import InputError, brief
-from lbmetrics.evaluation import open_source
-from lbmetrics.files import PathLike, write_text
+from lbmetrics.base import values
+from lbmetrics.base.files import PathLike, write_text
+from lbmetrics.base.list_text import parse_gold
+from lbmetrics.base.notices import counted, some
+from lbmetrics.errors import InputError
 from lbmetrics.mini.estimation import as_subset
 from lbmetrics.mini.items import content_id, position_id
-from lbmetrics.notices import counted, some
-from lbmetrics.reading import fields, values
-from lbmetrics.reading.list_text import parse_gold
-from lbmetrics.reading.rows import place
-from lbmetrics.reading.source import Source
-from lbmetrics.registry import find_task
-from lbmetrics.reports.scoring import gold_checksum
-from lbmetrics.tasks import v1
+from lbmetrics.mini.subset import Subset
+from lbmetrics.reading import fields
+from lbmetrics.reading.datasets import dataset_inputs, raw_records
+from lbmetrics.reading.inputs import Input
+from lbmetrics.reading.records import Record
+from lbmetrics.runs.describing import gold_checksum
+from lbmetrics.suites.catalogue import find
+from lbmetrics.suites.v1 import V1
 
 _TEXT_FIELDS = ("input", "question", "question_nonthinking", "context")
 
 
-def _named_rows(source: Source) -> Iterator[tuple[Mapping[str, Any], str, list[str]]]:
+def _named_rows(sources: Sequence[Input]) -> Iterator[tuple[Record, str, list[str]]]:
     """Each row of a dataset, with its task and the ids that it could go by: its own, its content's, its position's."""
     positions: Counter[str] = Counter()
-    has_both = len({file.hints.benchmark for file in source.files}) > 1
-    for file, line, record in source.records():
-        if has_both and file and file.hints.benchmark == "v1e":
-            continue  # the official data folder holds LongBench-E beside v1
-        try:
-            if not isinstance(record, Mapping):
-                raise record if isinstance(record, InputError) else InputError(f"{brief(record)} is no row. Remove it.")
-            found = {name: record[keys[0]] for name, keys in fields.plan(tuple(record)).items() if keys}
-            task = find_task(str(found.get("task") or (file and file.hints.task) or ""))
-            ids = list(filter(None, [values.label(found.get("id")), values.label(record.get("item"))]))
-            if task and found.get("answer") is not None:
-                length = (values.whole_number if task.benchmark == "v1" else values.token_length)(found.get("length"))
-                ids.append(content_id(task.name, gold_checksum(parse_gold(found["answer"])), length))
-            if task:
-                ids.append(position_id(task.name, positions[task.name]))
-                positions[task.name] += 1
-        except InputError as error:
-            raise InputError(f"{place(str(file.path) if file else '', line)}: {error}") from None
-        yield record, task.name if task else "", ids
+    # The official data folder holds LongBench-E beside v1.
+    for source in [source for source in sources if source.hints.benchmark is None] or sources:
+        for origin, number, record in raw_records(source):
+            with origin.naming(number):
+                found = {name: record[keys[0]] for name, keys in fields.plan(tuple(record)).items() if keys}
+                listed = find(str(found.get("task") or source.hints.task or ""))
+                task = listed.task.name if listed else ""
+                ids = list(filter(None, [values.label(found.get("id")), values.label(record.get("item"))]))
+                if listed and found.get("answer") is not None:
+                    length = listed.benchmark.labels.get("length", values.label)(found.get("length"))
+                    ids.append(content_id(task, gold_checksum(parse_gold(found["answer"])), length))
+                if task:
+                    ids.append(position_id(task, positions[task]))
+                    positions[task] += 1
+            yield record, task, ids
 
 
-def filter_dataset(subset: Any, dataset: Any, out: PathLike) -> int:
-    """Write the rows of `dataset` (files, a folder or rows) that are in the subset as JSON Lines, and count them.
+def filter_dataset(subset: Subset | PathLike, dataset: object, out: PathLike) -> int:
+    """Cut a dataset down to a subset's items. A missing item is an error, but a v1 dataset may be given alone.
 
-    One of v1's datasets may be filtered by itself. Otherwise an item that the dataset lacks is an error.
+    Args:
+        subset: A `Subset`, its path, or the folder of MiniLongBench's published files.
+        dataset: The benchmark's questions: files, a folder or rows.
+        out: The JSON Lines file to write.
+
+    Returns:
+        The number of items written.
     """
-    subset, source = as_subset(subset), open_source(dataset)
+    subset, sources = as_subset(subset), dataset_inputs(dataset)
     wanted, found, tasks = set(subset.items), set[str](), Counter[str]()
     by_position: set[str] = set()
 
     def lines() -> Iterator[str]:
-        for record, task, ids in _named_rows(source):
+        for record, task, ids in _named_rows(sources):
             tasks[task] += 1
             if own := wanted.intersection(ids):
                 found.update(own)
@@ -73,20 +76,20 @@ def filter_dataset(subset: Any, dataset: Any, out: PathLike) -> int:
                     f"{tasks[task]:,}. Give the whole dataset that the subset was fitted on, in its own order."
                 )
         items = zip(subset.items, subset.datasets, strict=True)
-        missing = [item for item, name in items if item not in found and (name in tasks or name not in v1.ROWS["v1"])]
+        missing = [item for item, name in items if item not in found and (name in tasks or name not in V1.sizes)]
         if missing or not found:
             lacking = f"{counted(len(missing or wanted), 'item')} of the subset: {some(missing or subset.items)}"
             raise InputError(f"The dataset lacks {lacking}. Give the whole dataset that the subset was fitted on.")
 
-    write_text(out, lines(), source.paths)
+    write_text(out, lines(), [source.path for source in sources if source.path])
     return len(found)
 
 
-def item_texts(dataset: Any, items: Collection[str]) -> dict[str, str]:
+def item_texts(dataset: object, items: Collection[str]) -> dict[str, str]:
     """Each item's question and then its context, to embed."""
     wanted = set(items)
     return {
         item: "\n".join(str(record[name]) for name in _TEXT_FIELDS if record.get(name))
-        for record, _, ids in _named_rows(open_source(dataset))
+        for record, _, ids in _named_rows(dataset_inputs(dataset))
         for item in wanted.intersection(ids)
     }

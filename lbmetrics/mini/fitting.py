@@ -6,10 +6,11 @@ import os
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
+from lbmetrics.base.notices import some
 from lbmetrics.embedding.embedder import as_embedder
 from lbmetrics.errors import InputError, brief
 from lbmetrics.mini.gaussian import Floats, Linear, fit_linear
@@ -18,20 +19,21 @@ from lbmetrics.mini.logistic import Logistic, fit_logistic, principal_components
 from lbmetrics.mini.score_table import ScoreTable, read_numbers
 from lbmetrics.mini.subset import Subset
 from lbmetrics.mini.validation import cross_validate, stratified_random
-from lbmetrics.notices import some
-from lbmetrics.reports.figures import OVERALL
-from lbmetrics.reports.report import Report
+from lbmetrics.runs.report import Report, run_of
+from lbmetrics.statistics.averages import OVERALL
+from lbmetrics.statistics.intervals import checked_seed
 
+T = TypeVar("T")
 _FOLDS = {"gaussian": 20, "paper": 5}
 METHODS = tuple(_FOLDS)
 _FEWEST_MODELS = 3
 
 
-def scoring_of(report: Report) -> dict[str, Any]:
-    return {"switches": report.profile.switches, "embedder": report._settings.embedder}
+def scoring_of(report: Report) -> dict[str, object]:
+    return {"switches": report.profile.switches, "embedder": run_of(report).settings.embedder}
 
 
-def as_table(scores: Any) -> ScoreTable:
+def as_table(scores: object) -> ScoreTable:
     if isinstance(scores, ScoreTable):
         return scores
     if isinstance(scores, str | os.PathLike):
@@ -42,25 +44,33 @@ def as_table(scores: Any) -> ScoreTable:
 
 
 def fit(
-    scores: Any,
+    scores: object,
     size: int,
     *,
     method: str = "gaussian",
     seed: int = 0,
-    embeddings: Any = None,
+    embeddings: object = None,
     texts: Mapping[str, str] | None = None,
-    embedder: Any = None,
+    embedder: object = None,
 ) -> Subset:
     """Choose `size` items from which a benchmark's average can be estimated.
 
-    `scores` is a `ScoreTable`, its path, or a dict of reports by model. `method="paper"` is MiniLongBench's, which can
-    start from item embeddings: `embeddings` (an array in the table's order, or the path of a table with an `item`
-    column), or `texts` by item with an `embedder`.
+    Args:
+        scores: A `ScoreTable`, its path, or a dict of reports by model.
+        size: The number of items to choose.
+        method: `"gaussian"`, or `"paper"` for MiniLongBench's.
+        seed: The seed of the cross-validation, and of the paper's method.
+        embeddings: For the paper's method: item vectors in the table's order, or a table file with an `item` column.
+        texts: In place of `embeddings`: each item's text, by its id.
+        embedder: What embeds those texts.
+
+    Returns:
+        The `Subset`, which can be saved.
     """
     table = as_table(scores)
     eligible = np.array([TWIN_MARK not in item for item in table.items])
-    _check(table, size, int(eligible.sum()), method, seed)
-    size, seed = int(size), int(seed)
+    _check(table, size, int(eligible.sum()), method)
+    size, seed = int(size), checked_seed(seed)
     components = _components(table, embeddings, texts, embedder)
     if components is not None and method != "paper":
         raise InputError("Only the paper's method uses item embeddings. Pass --method paper, or leave them out.")
@@ -92,20 +102,18 @@ def fit(
     )
 
 
-def _one_thread() -> AbstractContextManager[Any]:
+def _one_thread() -> AbstractContextManager[object]:
     """These matrices are small: more threads only slow a fit, and make its result depend on the number of cores."""
     import scipy.linalg  # noqa: F401 (SciPy's own BLAS must be loaded to be limited)
     from threadpoolctl import threadpool_limits
 
-    limits: AbstractContextManager[Any] = threadpool_limits(1, "blas")
+    limits: AbstractContextManager[object] = threadpool_limits(1, "blas")
     return limits
 
 
-def _check(table: ScoreTable, size: int, eligible: int, method: str, seed: int) -> None:
-    if method not in METHODS or not isinstance(seed, int | np.integer) or seed < 0:
-        raise InputError(
-            f"The method is {brief(method)} and the seed {seed}. Use {' or '.join(METHODS)}, and 0 or more."
-        )
+def _check(table: ScoreTable, size: int, eligible: int, method: str) -> None:
+    if method not in METHODS:
+        raise InputError(f"The method is {brief(method)}. Use {' or '.join(METHODS)}.")
     if len(table.models) < _FEWEST_MODELS:
         raise InputError(f"{table.origin}: a fit needs at least {_FEWEST_MODELS} models, and 20 or so to be good.")
     if not (isinstance(size, int | float | np.number) and 1 <= size <= eligible and size == int(size)):
@@ -119,12 +127,14 @@ def _check(table: ScoreTable, size: int, eligible: int, method: str, seed: int) 
         )
 
 
-def _components(table: ScoreTable, embeddings: Any, texts: Mapping[str, str] | None, embedder: Any) -> Floats | None:
+def _components(
+    table: ScoreTable, embeddings: object, texts: Mapping[str, str] | None, embedder: object
+) -> Floats | None:
     if (texts is None) != (embedder is None) or (texts is not None and embeddings is not None):
         raise InputError("Give either item embeddings, or the items' texts together with an embedder.")
     if texts is not None:
         groups = [(text,) for text in _for_each_item(table, texts, "text")]
-        vectors = as_embedder(embedder)._unit_vectors(groups)
+        vectors = as_embedder(embedder).unit_vectors(groups)
         embeddings = np.concatenate([vectors[group] for group in groups])
     elif isinstance(embeddings, str | os.PathLike):
         items, _, _, numbers = read_numbers(embeddings)
@@ -137,7 +147,7 @@ def _components(table: ScoreTable, embeddings: Any, texts: Mapping[str, str] | N
     return principal_components(matrix)
 
 
-def _for_each_item(table: ScoreTable, values: Mapping[str, Any], what: str) -> list[Any]:
+def _for_each_item(table: ScoreTable, values: Mapping[str, T], what: str) -> list[T]:
     if missing := [item for item in table.items if item not in values]:
         raise InputError(f"There is no {what} for the items {some(missing)}. Give one for each item.")
     return [values[item] for item in table.items]

@@ -20,7 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lbmetrics.mini.items import categories_of
-from lbmetrics.reports.table import members
+from lbmetrics.statistics.labels import members
 
 Floats = NDArray[np.float64]
 

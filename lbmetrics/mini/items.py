@@ -8,10 +8,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from lbmetrics.registry import find_task
-from lbmetrics.reports.figures import OVERALL
-from lbmetrics.reports.table import Table
-from lbmetrics.reports.v1 import CATEGORY_OF, dataset_weights
+from lbmetrics.statistics.averages import OVERALL
+from lbmetrics.statistics.table import Table
+from lbmetrics.suites.catalogue import find, find_task
+from lbmetrics.suites.v1 import CATEGORY_OF
 
 TWIN_MARK = "#twin"
 """In the id of an item whose content another shares. It counts in averages, but could not be found again."""
@@ -28,9 +28,9 @@ def position_id(dataset: str, index: int) -> str:
 
 def item_ids(table: Table, *, by_id: bool) -> list[str]:
     """Each row's item."""
-    if by_id and None not in table.id:
+    if by_id and not table.rows_without_id:
         return list(map(str, table.id))
-    ids = list(map(content_id, table.task, table.gold, table.length))
+    ids = list(map(content_id, table.task, table.gold.tolist(), table.length))
     uses = Counter(zip(ids, table.repeat, strict=True))
     keys = table.question_keys(by_id=False)
     return [
@@ -59,11 +59,14 @@ def target_weights(datasets: Sequence[str]) -> dict[str, NDArray[np.float64]]:
     names = {name: task.name if (task := find_task(name)) else name for name in set(datasets)}
     own = [names[name] for name in datasets]
     sizes, weights = Counter(own), np.ones(len(own))
-    if sizes.keys() <= CATEGORY_OF.keys():
-        shares = dataset_weights(sizes)
-        weights = np.array([shares[name] / sizes[name] for name in own])
+    benchmarks = {listed.benchmark if (listed := find(name)) else None for name in sizes}
+    if len(benchmarks) == 1 and (benchmark := benchmarks.pop()):
+        weights = np.array(list(map(benchmark.item_weights(sizes).get, own)))
     categories = np.array(categories_of(datasets), dtype=object)
-    parts = {OVERALL: weights, **{name: weights * (categories == name) for name in dict.fromkeys(categories.tolist())}}
+    parts = {
+        OVERALL: weights,
+        **{name: np.where(categories == name, weights, 0.0) for name in dict.fromkeys(categories.tolist())},
+    }
     return {name: part / part.sum() for name, part in parts.items()}
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lbmetrics.mini.items import apportion, categories_of, target_weights
-from lbmetrics.reports.table import members
+from lbmetrics.statistics.labels import members
 
 Floats = NDArray[np.float64]
 

@@ -3,28 +3,36 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from lbmetrics.base.decoding import read_json
+from lbmetrics.base.files import PathLike
+from lbmetrics.base.plain_pickle import load_plain_pickle
 from lbmetrics.errors import InputError, brief
-from lbmetrics.files import PathLike
 from lbmetrics.mini.items import position_id
 from lbmetrics.mini.logistic import Logistic
 from lbmetrics.mini.subset import Subset
-from lbmetrics.plain_pickle import load_plain_pickle
-from lbmetrics.reports import stored
-from lbmetrics.tasks import v1
+from lbmetrics.suites.v1 import V1
 
 # The authors number the items dataset by dataset, in alphabetical order with underscores ignored.
-_SIZES = dict(sorted(v1.ROWS["v1"].items(), key=lambda entry: entry[0].replace("_", "")))
+_SIZES = dict(sorted(V1.sizes.items(), key=lambda entry: entry[0].replace("_", "")))
 
 
 def load_published(folder: PathLike) -> Subset:
-    """From a folder that holds anchor.pkl and irt_model/best_parameters.json. The pickle is read, and never run."""
+    """Read the subset that MiniLongBench's authors publish. Their pickle is read as plain data, and never run.
+
+    Args:
+        folder: The folder that holds anchor.pkl and irt_model/best_parameters.json.
+
+    Returns:
+        Their `Subset`, with their estimator.
+    """
     items = [(dataset, index) for dataset, size in _SIZES.items() for index in range(size)]
     anchors = _anchors(_find(folder, "anchor.pkl"), len(items))
     path = _find(folder, "best_parameters.json")
-    parameters = stored.parse_json(stored.read_text(path), str(path))
+    parameters: Any = read_json(path)
     try:
         slopes = np.array(parameters["disc"], dtype=np.float64).reshape(len(items), -1)
         offsets = np.array(parameters["diff"], dtype=np.float64).reshape(len(items))

@@ -6,24 +6,25 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lbmetrics.analysis.pairing import pair_up
+from lbmetrics.base.files import PathLike
+from lbmetrics.base.values import is_null, label
 from lbmetrics.errors import InputError, brief, suggest
-from lbmetrics.files import PathLike
 from lbmetrics.mini.items import item_ids
-from lbmetrics.reading.containers import file_records
-from lbmetrics.reading.decoding import CHUNK
+from lbmetrics.reading.datasets import as_record
 from lbmetrics.reading.fields import folded
-from lbmetrics.reading.rows import place
-from lbmetrics.reading.values import is_null, label
-from lbmetrics.reports.report import Report
-from lbmetrics.reports.table import Questions
-from lbmetrics.statistics.pairing import pair_up
+from lbmetrics.reading.inputs import file_input
+from lbmetrics.reading.records import NOT_PREDICTIONS, Batch
+from lbmetrics.runs.report import Report, run_of
+from lbmetrics.statistics.labels import Labels
+from lbmetrics.statistics.table import Origin, Questions
 
 _LAYOUT = "A score table has the columns item and dataset, and then one for each model."
 _SUMMARIES = ("average", "avg", "mean", "total", "sum", "overall", "平均", "平均值", "总计", "合计")
@@ -66,11 +67,12 @@ class ScoreTable:
     @classmethod
     def from_reports(cls, reports: Mapping[str, Report]) -> ScoreTable:
         """Runs that were scored alike on the same questions. An item's score is its mean over repeats."""
-        if len(reports) > 1:
-            pair_up(reports)  # refuses unlike runs
-        by_id = not any(None in report._table.id for report in reports.values())
-        columns = [item_scores(report, item_ids(report._table, by_id=by_id)) for report in reports.values()]
-        table = next(iter(reports.values()))._table
+        runs = {name: run_of(report) for name, report in reports.items()}
+        if len(runs) > 1:
+            pair_up(runs)  # refuses unlike runs
+        by_id = not any(run.table.rows_without_id for run in runs.values())
+        columns = [item_scores(report, item_ids(runs[name].table, by_id=by_id)) for name, report in reports.items()]
+        table = next(iter(runs.values())).table
         names = (domain or task for task, domain in zip(table.task, table.domain, strict=True))
         datasets = dict(zip(item_ids(table, by_id=by_id), names, strict=True))
         if len(datasets) < len(table.questions):
@@ -87,30 +89,34 @@ class ScoreTable:
 
 
 def item_scores(report: Report, ids: Sequence[str]) -> dict[str, float]:
-    return dict(zip(dict.fromkeys(ids), Questions(report._table, ids).means(report.scores).tolist(), strict=True))
+    items = Labels.of(ids)
+    return dict(
+        zip(items.values, Questions(run_of(report).table, items.codes).means(report.scores).tolist(), strict=True)
+    )
 
 
-def _records(path: PathLike) -> Iterator[tuple[int, Any]]:
+def _entries(path: PathLike) -> Iterator[tuple[Origin, int, object]]:
     def header_score(names: list[str]) -> int:
         return len(names) if len(names) > 1 and "item" in map(folded, names) else 0
 
     try:
-        with open(path, "rb") as file:
-            yield from file_records(iter(partial(file.read, CHUNK), b""), Path(path), None, header_score)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
+        with file_input(Path(path)).open(None, header_score) as (contents, _):
+            origin = Origin(str(path), contents.unit)
+            for number, entry in contents.entries:
+                rows = (
+                    zip(entry.numbers, entry.records(), strict=True) if isinstance(entry, Batch) else [(number, entry)]
+                )
+                yield from ((origin, *row) for row in rows)
     except InputError as error:
-        raise InputError(f"{path}: {_LAYOUT if '--field' in str(error) else error}") from None
+        raise (InputError(_LAYOUT, code=error.code).at(str(path)) if error.code == NOT_PREDICTIONS else error) from None
 
 
 def is_score_table(path: PathLike) -> bool:
+    """A fault of CSV shows that a header with `item` was found."""
     try:
-        first = next(_records(path), (0, None))[1]
+        return any("item" in map(folded, as_record(entry)) for *_, entry in islice(_entries(path), 1))
     except InputError as error:
-        return "two columns are named" in str(error)
-    return (isinstance(first, InputError) and "cells" in str(first)) or (
-        isinstance(first, Mapping) and "item" in map(folded, first)
-    )
+        return error.code in ("repeated_column", "bad_csv")
 
 
 def read_numbers(path: PathLike) -> tuple[list[str], list[str], list[str], NDArray[np.float64]]:
@@ -118,10 +124,9 @@ def read_numbers(path: PathLike) -> tuple[list[str], list[str], list[str], NDArr
     items: list[str] = []
     datasets, rows = [], []
     columns: list[str] = []
-    for line, record in _records(path):
-        try:
-            if not isinstance(record, Mapping):
-                raise record if isinstance(record, InputError) else InputError(_LAYOUT)
+    for origin, number, entry in _entries(path):
+        with origin.naming(number):
+            record = as_record(entry)
             if not items:
                 keys = {folded(name): name for name in record}
                 columns = [name for name in record if folded(name) not in ("item", "dataset", "")]
@@ -133,8 +138,7 @@ def read_numbers(path: PathLike) -> tuple[list[str], list[str], list[str], NDArr
             items.append(item)
             datasets.append(label(record.get(keys.get("dataset"))) or "")
             rows.append([_number(record.get(name), name) for name in columns])
-        except InputError as error:
-            raise InputError(f"{place(str(path), line)}: {error}") from None
+
     if not items:
         raise InputError(f"{path} has no rows. {_LAYOUT}")
     return items, datasets, columns, np.array(rows)
@@ -152,7 +156,7 @@ def _number_or_nan(cell: Any) -> float:
         return math.nan
 
 
-def _number(cell: Any, column: str) -> float:
+def _number(cell: object, column: str) -> float:
     if not math.isfinite(number := _number_or_nan(cell)) and not is_null(cell) and str(cell).lower() != "nan":
         raise InputError(f"field {brief(column)}: {brief(cell)} is not a number. Write a fraction, or leave it blank.")
     return number

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import asdict, dataclass, field
 
 import msgspec
 import numpy as np
 
+from lbmetrics.base.decoding import read_json
+from lbmetrics.base.files import PathLike, write_text
+from lbmetrics.base.notices import Notice, some
 from lbmetrics.errors import InputError
-from lbmetrics.files import PathLike, write_text
+from lbmetrics.formats.document import MISSING, Document, Grid, percent
+from lbmetrics.formats.result import Views
 from lbmetrics.mini.gaussian import Linear
 from lbmetrics.mini.items import beside_v1
 from lbmetrics.mini.logistic import Logistic
-from lbmetrics.notices import Notice, some
-from lbmetrics.reports import stored
-from lbmetrics.reports.figures import OVERALL
+from lbmetrics.runs.stored import checked_record
+from lbmetrics.statistics.averages import OVERALL
 
 FORMAT, FORMAT_VERSION = "lbmetrics-subset", 1
 
@@ -46,7 +48,7 @@ class Subset:
     """Of as many random items, in proportion to each dataset's weight."""
     score_range: tuple[float, float] | None = None
     """The lowest and highest overall score of the models that it was fitted on."""
-    scoring: dict[str, Any] | None = field(default=None, repr=False)
+    scoring: dict[str, object] | None = field(default=None, repr=False)
     """If it was fitted on runs: their switches and embedder."""
     half_widths: dict[str, float] = field(default_factory=dict, repr=False)
     linear: Linear | None = field(default=None, repr=False)
@@ -67,13 +69,6 @@ class Subset:
             found.append(Notice("no_spread", f"{text} Fit it on models of different strength."))
         return tuple(found)
 
-    @property
-    def _estimator(self) -> Linear | Logistic:
-        estimator = self.linear or self.logistic
-        if estimator is None:
-            raise InputError("The subset has no estimator. Make one with fit.")
-        return estimator
-
     def to_json(self) -> str:
         record = {"format": FORMAT, "format_version": FORMAT_VERSION, **msgspec.to_builtins(self)}
         return (
@@ -85,15 +80,35 @@ class Subset:
 
     @classmethod
     def load(cls, path: PathLike) -> Subset:
-        record = stored.parse_json(stored.read_text(path), str(path))
-        stored.check_format(record, str(path), (FORMAT,), FORMAT_VERSION)
+        record = checked_record(read_json(path), str(path), (FORMAT,), FORMAT_VERSION)
         try:
             subset = msgspec.convert(record, cls)
             # Its parts must fit together, which is easiest to see by using it.
             scores = np.full((len(subset.items), 1), 0.5)
-            trial = subset._estimator.predict(scores)[OVERALL] * subset._estimator.unusualness(scores)
+            trial = estimator_of(subset).predict(scores)[OVERALL] * estimator_of(subset).unusualness(scores)
             if not np.isfinite(trial).all() or len(subset.datasets) != len(subset.items):
                 raise ValueError("its numbers do not fit its items")
-        except (ValueError, LookupError) as error:
+        except (ValueError, LookupError, msgspec.MsgspecError) as error:
             raise InputError(f"{path} is damaged ({error}). Fit the subset again.") from None
         return subset
+
+
+def estimator_of(subset: Subset) -> Linear | Logistic:
+    estimator = subset.linear or subset.logistic
+    if estimator is None:
+        raise InputError("The subset has no estimator. Make one with fit.")
+    return estimator
+
+
+def subset_views(subset: Subset) -> Views:
+    found = {f"{subset.method}, held out": subset.held_out, "stratified random": subset.stratified_random}
+    known = {name: accuracy for name, accuracy in found.items() if accuracy}
+    rows = [
+        (name, percent(own.mean_absolute_error), MISSING if own.spearman is None else f"{own.spearman:.4f}")
+        for name, own in known.items()
+    ]
+    size = f"{len(subset.items):,} of {sum(subset.dataset_sizes.values()):,} items"
+    grid = Grid(("Method", "Mean absolute error, points", "Spearman"), rows)
+    records = [{"method": name, **asdict(own)} for name, own in known.items()]
+    document = Document(f"{size}, fitted on {len(subset.models)} models", [grid])
+    return Views(lambda: [document], lambda: {"items": subset.items, "accuracy": records}, lambda: records)

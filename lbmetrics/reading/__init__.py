@@ -1,1 +1,1 @@
-"""From files, frames and iterables to checked rows. Nothing here knows how a row is scored."""
+"""From files, frames and iterables to chunks of checked columns."""

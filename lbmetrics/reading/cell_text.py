@@ -8,17 +8,22 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from lbmetrics.arguments import reply_text
-from lbmetrics.notices import Notice, counted
-from lbmetrics.reading.rows import Row
+from lbmetrics.base.arguments import reply_text
+from lbmetrics.base.notices import Notice, counted
+from lbmetrics.metrics.lists import ListMetric
+from lbmetrics.metrics.summary import Summary
+from lbmetrics.reading.fields import plan
+from lbmetrics.reading.records import Batch
+from lbmetrics.scoring.chunk import Chunk
+from lbmetrics.suites.catalogue import get_task
+from lbmetrics.suites.task import Task
 
 _ESCAPED_NEWLINE = "\\n"
 _EXCEL_CELL_LIMIT = 32_767
 _MESSAGES = re.compile(r"""\[\s*\{\s*['"](?:role|content)['"]\s*:""")
 _WRAPPED = re.compile(r"""\[+(['"]).*\1\]+""", re.DOTALL)
-_OTHER_LIST = re.compile(
-    r"""\[[^\[\]]*,.*|\{[^:,]*,[^:]*\}|c\(".*|"\[.*""", re.DOTALL
-)  # Spark, Postgres, R, JSON twice
+# Lists as Spark, Postgres and R write them, and JSON that was encoded twice.
+_OTHER_LIST = re.compile(r"""\[[^\[\]]*,.*|\{[^:,]*,[^:]*\}|c\(".*|"\[.*""", re.DOTALL)
 _SEPARATOR = re.compile(r"[,;|，；、]")
 _ADVICE = {
     "escaped_newlines": "no prediction holds a real newline, and backslash-n (\\n) is in {predictions}. They were "
@@ -44,51 +49,51 @@ _ADVICE = {
 class CellText:
     """Watches the rows of one file, mends what is certain, and tells of the rest."""
 
-    def __init__(self, file: str, unescape: bool) -> None:
-        self._file, self._unescape = file, unescape
+    def __init__(self, file: str, *, is_csv: bool, unescape: bool) -> None:
+        self._file, self._is_csv, self._unescape = file, is_csv, unescape
         self._counts: Counter[str] = Counter()
-        self._has_real_newlines = self._has_plain_newlines = self._has_plain_replies = False
+        # Some kinds would be the writer's doing, so one row without them clears the file.
+        self._cleared: set[str] = set()
 
-    def watch(self, row: Row, *, from_csv: bool) -> None:
-        if row.reply and row.reply[0] == "[" and _MESSAGES.match(row.reply):
-            # Only CSV has no other way to hold them; elsewhere a string is what the model wrote.
-            row.reply = _messages_text(row.reply) if from_csv else row.reply
-            self._counts["messages_as_text"] += bool(_MESSAGES.match(row.reply or ""))
-        elif row.reply and from_csv:
-            row.reply = self._cell(row.reply, row)
-        if row.gold_is_bare and not row.task.is_code and not row.task.name.startswith("T4."):
-            self._counts["gold_of_lines"] += row.benchmark == "pro" and "\n" in row.answers[0].strip()
-            self._counts["gold_like_a_list"] += _is_several(row)
-        elif row.reply and len(row.answers) == 1 and row.answers[0].startswith(('["', "['")):
+    def watch(self, chunk: Chunk, batch: Batch) -> None:
+        if self._is_csv:
+            chunk.reply = [
+                reply and self._cell(reply, get_task(name)) for reply, name in zip(chunk.reply, chunk.task, strict=True)
+            ]
+        self._counts["messages_as_text"] += len(list(filter(_MESSAGES.match, filter(None, chunk.reply))))
+        given = [batch.columns[key] for key in plan(tuple(batch.columns))["answer"]]
+        for row in [row for row, answers in enumerate(chunk.answers) if len(answers) == 1]:
+            gold = chunk.answers[row][0]
             # A list that was written as text and then wrapped in another, unless the reply quotes it whole.
-            self._counts["gold_like_a_list"] += not row.task.is_code and row.answers[0] not in row.reply
+            if gold.startswith(('["', "['")) and gold not in (chunk.reply[row] or gold):
+                if not get_task(chunk.task[row]).is_code:
+                    self._counts["gold_like_a_list"] += 1
+            elif any(type(column[row]) is str and column[row] == gold for column in given):
+                self._counts.update(_doubts_of_bare_gold(gold, chunk.reply[row] or "", get_task(chunk.task[row])))
 
-    def _cell(self, reply: str, row: Row) -> str:
-        self._has_real_newlines |= "\n" in reply
-        self._has_plain_newlines = self._has_plain_newlines or reply.count("\n") > reply.count("\r\n")
-        self._has_plain_replies = self._has_plain_replies or not _WRAPPED.fullmatch(reply)
-        self._counts["predictions_as_lists"] += 1
-        self._counts["crlf_in_predictions"] += row.task.benchmark == "v1" and "\r\n" in reply
-        self._counts["spreadsheet_damage"] += reply == "#NAME?" or len(reply) == _EXCEL_CELL_LIMIT
-        if _ESCAPED_NEWLINE in reply:
-            if row.task.is_code:  # there, backslash-n is as likely to be part of a string literal
-                self._counts["escaped_newlines_in_code"] += 1
-            elif self._unescape:
-                return reply.replace(_ESCAPED_NEWLINE, "\n")
-            else:
-                self._counts["escaped_newlines"] += 1
-        return reply
+    def _cell(self, reply: str, task: Task) -> str | None:
+        if _MESSAGES.match(reply):  # only CSV has no other way to hold them; elsewhere a string is what the model wrote
+            return _messages_text(reply)
+        if "\n" in reply:
+            self._cleared.update(("escaped_newlines", "escaped_newlines_in_code"))
+        if reply.count("\n") > reply.count("\r\n"):
+            self._cleared.add("crlf_in_predictions")
+        if not _WRAPPED.fullmatch(reply):
+            self._cleared.add("predictions_as_lists")
+        is_escaped = _ESCAPED_NEWLINE in reply
+        signs = {
+            "predictions_as_lists": True,
+            "crlf_in_predictions": bool(task.text_switches) and "\r\n" in reply,
+            "spreadsheet_damage": reply == "#NAME?" or len(reply) == _EXCEL_CELL_LIMIT,
+            "escaped_newlines_in_code": is_escaped and task.is_code,  # it is as likely to be part of a string literal
+            "escaped_newlines": is_escaped and not task.is_code and not self._unescape,
+        }
+        self._counts.update(kind for kind, is_seen in signs.items() if is_seen)
+        return reply.replace(_ESCAPED_NEWLINE, "\n") if self._unescape and not task.is_code else reply
 
     def notices(self) -> Iterator[Notice]:
-        # Each of these would be the writer's doing, so one row without it clears the file.
-        cleared = {
-            "escaped_newlines": self._has_real_newlines,
-            "escaped_newlines_in_code": self._has_real_newlines,
-            "crlf_in_predictions": self._has_plain_newlines,
-            "predictions_as_lists": self._has_plain_replies,
-        }
         for kind, advice in _ADVICE.items():
-            if (count := self._counts[kind]) and not cleared.get(kind):
+            if (count := self._counts[kind]) and kind not in self._cleared:
                 text = advice.format(
                     predictions=counted(count, "prediction"),
                     code=counted(count, "code prediction"),
@@ -97,14 +102,18 @@ class CellText:
                 yield Notice(kind, f"{self._file}: {text}")
 
 
-def _is_several(row: Row) -> bool:
-    if _OTHER_LIST.fullmatch(row.answers[0].strip()):
-        return True
+def _doubts_of_bare_gold(gold: str, reply: str, task: Task) -> Iterator[str]:
+    """What may be wrong with gold that came as one string, and not as a list."""
+    is_list_task = isinstance(task.metric, ListMetric)
+    if task.is_code or isinstance(task.metric, Summary):
+        return
+    if is_list_task and "\n" in gold.strip():
+        yield "gold_of_lines"
     # One item may hold a comma too, so it takes a reply that gives the pieces as lines.
-    pieces = {piece.strip() for piece in _SEPARATOR.split(row.answers[0].lower())} - {""}
-    if row.benchmark != "pro" or len(pieces) < 2:
-        return False
-    return len(pieces.intersection(line.strip() for line in (row.reply or "").lower().split("\n"))) > 1
+    pieces = {piece.strip() for piece in _SEPARATOR.split(gold.lower())} - {""}
+    is_answered_in_pieces = is_list_task and len(pieces.intersection(map(str.strip, reply.lower().split("\n")))) > 1
+    if is_answered_in_pieces or _OTHER_LIST.fullmatch(gold.strip()):
+        yield "gold_like_a_list"
 
 
 def _messages_text(cell: str) -> str | None:

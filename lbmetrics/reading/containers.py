@@ -1,75 +1,125 @@
-"""Opening a file by what it holds, whatever its name says."""
+"""Opening a stream of bytes by what it holds, whatever its name says."""
 
 from __future__ import annotations
 
+import gzip
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
-from lbmetrics.arguments import column, is_missing
+from lbmetrics.base.decoding import BYTES_LOOKED_AHEAD, open_text, undecodable
 from lbmetrics.errors import InputError, brief, import_extra
 from lbmetrics.reading import limits
-from lbmetrics.reading.csv_records import csv_records
-from lbmetrics.reading.decoding import GZIP_MAGIC, Text, gunzipped
-from lbmetrics.reading.json_records import json_records
-from lbmetrics.reading.rows import NotPredictions, Records
+from lbmetrics.reading.csv_records import csv_entries
+from lbmetrics.reading.json_records import json_contents
+from lbmetrics.reading.records import Contents, not_predictions, numbered
 
-_OTHER_COMPRESSION = (b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh9", b"7z\xbc\xaf", GZIP_MAGIC)
+_GZIP, _ZIP, _OLD_WORKBOOK = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_OTHER_COMPRESSION = (b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh9", b"7z\xbc\xaf", _GZIP)
 _JSON_START = re.compile(r"\s*(?:\{|\[\s*(?:[\[{\]]|\Z))")
+_LINES_TO_RECOGNISE = 3
 
 
-def file_records(
-    chunks: Iterator[bytes], path: Path | None, encoding: str | None, header_score: Callable[[list[str]], int]
-) -> Records:
-    head = next(chunks, b"")
-    if head.startswith(GZIP_MAGIC):
-        chunks, path = filter(None, gunzipped(chain([head], chunks))), None
-        head = next(chunks, b"")
-    chunks = chain([head], chunks)
+class _Counted(io.RawIOBase):
+    """Counts the bytes of a stream that someone else owns and, given its compressed form, limits its expansion."""
+
+    def __init__(self, stream: IO[bytes] | gzip.GzipFile, compressed: io.BufferedReader | None) -> None:
+        self._stream, self._compressed, self._count = stream, compressed, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._count
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._stream.read(len(buffer))
+        buffer[: len(data)] = data
+        self._count += len(data)
+        if self._compressed:
+            limits.check_expansion(self._count, self._compressed.tell())
+        return len(data)
+
+
+def buffered(stream: IO[bytes] | gzip.GzipFile, compressed: io.BufferedReader | None = None) -> io.BufferedReader:
+    return io.BufferedReader(_Counted(stream, compressed), BYTES_LOOKED_AHEAD)
+
+
+@contextmanager
+def open_contents(
+    stream: io.BufferedReader, path: Path | None, encoding: str | None, header_score: Callable[[list[str]], int]
+) -> Iterator[Contents]:
+    """`header_score` says how many of a CSV line's cells are field names, or 0 if the line cannot be the header."""
+    try:
+        if stream.peek().startswith(_GZIP):
+            stream, path = buffered(gzip.open(stream), compressed=stream), None  # noqa: SIM115 (the caller closes its source)
+        if contents := _binary_contents(stream, path):
+            yield contents
+            return
+        text = open_text(stream, encoding)
+        try:
+            yield _text_contents(text, path, header_score)
+        except UnicodeError:
+            raise undecodable(text.encoding) from None
+    except (gzip.BadGzipFile, zlib.error) as error:
+        raise InputError(f"its gzip data is damaged ({error}). Copy or compress the file again.") from None
+    except EOFError:
+        raise InputError(
+            "its gzip data is cut off. Copy the file again, or rescue what is there with `zcat`."
+        ) from None
+
+
+def _binary_contents(stream: io.BufferedReader, path: Path | None) -> Contents | None:
+    head = stream.peek()
     if head.startswith(b"PAR1"):
-        return _parquet_records(path if path and path.is_file() else io.BytesIO(b"".join(chunks)))
-    if head.startswith(b"PK\x03\x04") and path and _is_inspect_log(path):
-        return _inspect_records(path)
-    if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise NotPredictions("it is a workbook or a ZIP archive. Save the sheet as CSV, or unpack the archive.")
+        return numbered(_parquet_rows(path if path and path.is_file() else io.BytesIO(stream.read())))
+    if head.startswith(_ZIP) and path and _is_inspect_log(path):
+        return numbered(_inspect_rows(path))
+    if head.startswith((_ZIP, _OLD_WORKBOOK)):
+        raise not_predictions("it is a workbook or a ZIP archive. Save the sheet as CSV, or unpack the archive.")
     if head.startswith(_OTHER_COMPRESSION):
-        raise NotPredictions("it is compressed, and only one layer of gzip is read. Decompress it first.")
+        raise not_predictions("it is compressed, and only one layer of gzip is read. Decompress it first.")
     if head.startswith(b"version https://git-lfs"):
         raise InputError("it is a Git LFS pointer, not the data. Run `git lfs pull`.")
-    text = Text(chunks, encoding)
-    decoded, blank_lines, blanks = iter(text), 0, 0
-    for start in decoded:
-        if start.strip():
+    return None
+
+
+def _text_contents(text: io.TextIOWrapper, path: Path | None, header_score: Callable[[list[str]], int]) -> Contents:
+    lines, blank_lines, blanks = limits.lines(text), 0, 0
+    for first in lines:
+        if first.strip():
             break
-        blank_lines += start.count("\n")
-        if (blanks := blanks + len(start)) > limits.ROW_CHARACTERS:
-            raise limits.too_long(blank_lines + 1)
+        blank_lines, blanks = blank_lines + 1, blanks + len(first)
+        if blanks > limits.ROW_CHARACTERS:
+            raise limits.too_long(blank_lines)
     else:
-        return iter(())
-    if path and path.suffix == ".jsonl" and not _JSON_START.match(start) and re.match(r"[^\n]*\n\s*\{", start):
-        return json_records(start, decoded, text)  # only its first line is broken
-    records = (
-        json_records(start, decoded, text)
-        if _JSON_START.match(start)
-        else csv_records(chain([start], decoded), text, header_score)
-    )
-    return ((line + blank_lines * (line > 0), record) for line, record in records) if blank_lines else records
+        return Contents(iter(()))
+    head = [first, *(next(lines, "") for _ in range(_LINES_TO_RECOGNISE - 1))]
+    start, lines = "".join(head), chain(filter(None, head), lines)
+    has_broken_first_line = path and path.suffix == ".jsonl" and re.match(r"[^\n]*\n\s*\{", start)
+    if _JSON_START.match(start) or has_broken_first_line:
+        return json_contents(start, lines, blank_lines + 1, text.encoding)
+    return Contents(csv_entries(lines, blank_lines + 1, text.encoding, header_score), is_csv=True)
 
 
-def _parquet_records(source: Path | IO[bytes]) -> Records:
+def _parquet_rows(source: Path | IO[bytes]) -> Iterator[object]:
     parquet = import_extra("pyarrow.parquet", "pyarrow", "Reading Parquet")
     arrow = import_extra("pyarrow", "pyarrow", "Reading Parquet")
     try:
         with parquet.ParquetFile(source) as file:
             for group in map(file.metadata.row_group, range(file.metadata.num_row_groups)):
                 if group.total_byte_size > limits.PARQUET_GROUP_BYTES:
-                    raise limits.TooLarge("a row group is larger than 8 GiB. Write the file with smaller row groups.")
+                    raise limits.too_large("a row group is larger than 8 GiB. Write the file with smaller row groups.")
                 stored = sum(group.column(index).total_compressed_size for index in range(group.num_columns))
                 limits.check_expansion(group.total_byte_size, stored)
-            yield from _numbered(row for batch in file.iter_batches(batch_size=128) for row in batch.to_pylist())
+            for batch in file.iter_batches(batch_size=128):
+                yield from batch.to_pylist()
     except InputError:
         raise
     except (arrow.ArrowException, OSError, ValueError, OverflowError) as error:
@@ -77,8 +127,6 @@ def _parquet_records(source: Path | IO[bytes]) -> Records:
 
 
 def _is_inspect_log(path: Path) -> bool:
-    import zipfile
-
     try:
         with zipfile.ZipFile(path) as archive:
             entries = archive.infolist()
@@ -89,64 +137,12 @@ def _is_inspect_log(path: Path) -> bool:
     return any(entry.filename in ("header.json", "_journal/start.json") for entry in entries)
 
 
-def _inspect_records(path: Path) -> Records:
+def _inspect_rows(path: Path) -> Iterator[object]:
     log = import_extra("inspect_ai.log", "inspect-ai", "Reading an .eval log")
     wanted = {"id", "epoch", "target", "output", "metadata", "scores", "error"}
     try:
-        samples = log.read_eval_log_samples(str(path), all_samples_required=False, format="eval")
-        yield from _numbered(sample.model_dump(mode="json", include=wanted) for sample in samples)
+        for sample in log.read_eval_log_samples(str(path), all_samples_required=False, format="eval"):
+            yield sample.model_dump(mode="json", include=wanted)
     except Exception as error:  # Inspect lets through whatever its ZIP, zstd and schema libraries raise
-        raise InputError(
-            f"Inspect could not read it ({brief(error, 200)}). Check it with `inspect log dump`."
-        ) from None
-
-
-def memory_records(rows: Any) -> Records:
-    """The rows of a pandas or Polars frame, an Arrow table, a dict of columns, or any iterable of mappings."""
-    if hasattr(rows, "collect_schema") and hasattr(rows, "collect"):  # a lazy Polars frame
-        rows = rows.collect()
-    if hasattr(rows, "iter_rows"):
-        rows = rows.iter_rows(named=True)
-    elif hasattr(rows, "itertuples"):
-        rows = _pandas_rows(rows)
-    elif hasattr(rows, "to_batches"):
-        rows = (row for batch in rows.to_batches(1024) for row in batch.to_pylist())
-    elif hasattr(rows, "with_format") and not isinstance(rows, Mapping):
-        rows = rows.with_format(None)
-    elif isinstance(rows, Mapping):
-        is_keyed = all(type(row) is dict for row in rows.values()) and all(str(key).isdigit() for key in rows)
-        rows = rows.values() if is_keyed else rows_of_columns(rows)
-    if not isinstance(rows, Iterable) or isinstance(rows, bytes):
-        raise InputError(f"Cannot score {brief(rows)}. Give paths, a data frame, or an iterable of mappings.")
-    return _numbered(rows)
-
-
-def _pandas_rows(frame: Any) -> Iterator[dict[Any, Any]]:
-    if levels := [name for name in frame.index.names if name is not None and name not in frame.columns]:
-        frame = frame.reset_index(levels)
-    if not frame.columns.is_unique:
-        twice = frame.columns[frame.columns.duplicated()][0]
-        raise InputError(f"Two columns are named {brief(twice)}. Rename or remove one.")
-    # One gap turns a column of integers into floats, and the reply 3.0 is not the reply 3.
-    widened = [
-        name
-        for name, values in frame.select_dtypes("floating").items()
-        if values.hasnans and values.dropna().map(lambda value: float(value).is_integer()).all()
-    ]
-    for cells in frame.itertuples(index=False, name=None):
-        row = dict(zip(frame.columns, cells, strict=True))
-        row.update({name: int(row[name]) for name in widened if not is_missing(row[name])})
-        yield row
-
-
-def rows_of_columns(columns: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
-    if any(hasattr(values, "column_names") for values in columns.values()):
-        raise InputError(f"This holds several splits ({', '.join(map(str, columns))}). Pass one of them.")
-    lists = [column(values, f"The column {name}") for name, values in columns.items()]
-    if len(set(map(len, lists))) > 1:
-        raise InputError("The columns differ in length. Give one entry a row in each, or a list of rows.")
-    return (dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True))
-
-
-def _numbered(rows: Iterable[Any]) -> Records:
-    return ((-number, row) for number, row in enumerate(rows, 1))
+        message = f"Inspect could not read it ({brief(error, 200)}). Check it with `inspect log dump`."
+        raise InputError(message) from None

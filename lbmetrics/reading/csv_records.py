@@ -9,17 +9,13 @@ from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from typing import Any
 
+from lbmetrics.base.decoding import damage
 from lbmetrics.errors import InputError, brief
 from lbmetrics.reading import limits
-from lbmetrics.reading.decoding import Text, lines
-from lbmetrics.reading.rows import NotPredictions, Records
+from lbmetrics.reading.records import Entries, not_predictions
 
 _DELIMITERS = ",\t;|"
 _LINES_ABOVE_HEADER = 30
-
-
-class Cells(dict[str, str]):
-    """A row of a CSV file, in which a blank cell may stand for null."""
 
 
 @functools.cache
@@ -34,23 +30,30 @@ def _csv() -> Any:
     return module
 
 
-def csv_records(chunks: Iterator[str], text: Text, header_score: Callable[[list[str]], int]) -> Records:
-    """`header_score` says how many of a line's cells are field names, or 0 if the line cannot be the header."""
-    source = lines(chunks)
-    head = list(islice(source, _LINES_ABOVE_HEADER))
-    above, delimiter, names = _find_header(head, header_score)
-    reader = _csv().reader(chain(head[above + 1 :], source), delimiter=delimiter, strict=True)
+def csv_entries(
+    lines: Iterator[str], first_line: int, encoding: str, header_score: Callable[[list[str]], int]
+) -> Entries:
+    head = list(islice(lines, _LINES_ABOVE_HEADER))
+    above, delimiter, names = _find_header(head, first_line, header_score)
+    row_size = 0
+
+    def measured() -> Iterator[str]:
+        nonlocal row_size
+        for text in chain(head[above + 1 :], lines):
+            if (row_size := row_size + len(text)) > limits.ROW_CHARACTERS:
+                raise limits.too_long(line)
+            yield text
+
+    reader = _csv().reader(measured(), delimiter=delimiter, strict=True)
     while True:
-        line = above + reader.line_num + 2
+        line, row_size = first_line + above + reader.line_num + 1, 0
         try:
             cells = next(reader, None)
         except _csv().Error as error:
-            if "field larger" in str(error):
-                raise limits.too_long(line) from None
             cure = (
                 "A quote may be unclosed or the file cut off. Put such cells in quotes, and double the quotes in them."
             )
-            yield line, InputError(f"this is not valid CSV ({error}). {cure}")
+            yield line, InputError(f"this is not valid CSV ({error}). {cure}", code="bad_csv")
             continue
         if cells is None:
             return
@@ -59,15 +62,15 @@ def csv_records(chunks: Iterator[str], text: Text, header_score: Callable[[list[
             continue  # an empty row, or the header again where files were joined
         if len(cells) < len(names) or any(cell.strip() for cell in cells[len(names) :]):
             problem = f"the row has {len(cells)} cells and the header has {len(names)}"
-            yield (
-                line,
-                InputError(f"{problem}. Quote cells that hold {delimiter!r} or a line break, or remove the row."),
-            )
+            cure = f"Quote cells that hold {delimiter!r} or a line break, or remove the row."
+            yield line, InputError(f"{problem}. {cure}", code="bad_csv")
         else:
-            yield line, text.damage(joined) or Cells(zip(names, cells, strict=False))
+            yield line, damage(joined, encoding) or dict(zip(names, cells, strict=False))
 
 
-def _find_header(head: list[str], header_score: Callable[[list[str]], int]) -> tuple[int, str, list[str]]:
+def _find_header(
+    head: list[str], first_line: int, header_score: Callable[[list[str]], int]
+) -> tuple[int, str, list[str]]:
     for index, line in enumerate(head):
         candidates = [(delimiter, _split_header(line[:100_000], delimiter)) for delimiter in _DELIMITERS]
         delimiter, names = max(candidates, key=lambda candidate: header_score(candidate[1]))
@@ -77,14 +80,16 @@ def _find_header(head: list[str], header_score: Callable[[list[str]], int]) -> t
             named = [name for name in names if name]
             if len(set(named)) < len(named):
                 twice = next(name for name in named if named.count(name) > 1)
-                raise InputError(f"line {index + 1}: two columns are named {brief(twice)}. Rename or remove one.")
+                message = f"two columns are named {brief(twice)}. Rename or remove one."
+                raise InputError(message, code="repeated_column", line=first_line + index)
             return index, delimiter, names
     first = next((line.strip() for line in head if line.strip()), "")
     if re.search("[\0-\x08]", first[:1000]):
-        raise NotPredictions("it is not text. Give JSON Lines, JSON, CSV, TSV, Parquet or gzip.")
-    raise NotPredictions(
-        f"line 1: it is neither JSON nor a table with a header that is known; it starts {brief(first, 100)}. "
-        "Add a header, or name the columns with --field prediction=COLUMN --field answer=COLUMN."
+        raise not_predictions("it is not text. Give JSON Lines, JSON, CSV, TSV, Parquet or gzip.")
+    raise not_predictions(
+        f"it is neither JSON nor a table with a header that is known; it starts {brief(first, 100)}. "
+        "Add a header, or name the columns with --field prediction=COLUMN --field answer=COLUMN.",
+        first_line,
     )
 
 

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
 
-from lbmetrics.arguments import plain
+from lbmetrics.base.arguments import plain
+from lbmetrics.base.notices import some
 from lbmetrics.errors import InputError, brief, suggest
-from lbmetrics.notices import some
-from lbmetrics.reading.layouts import Record, pinned
+from lbmetrics.reading.records import NOT_PREDICTIONS, Pinned, Record, pinned
 
 # For each field, the names that it goes by, the likeliest first.
 ALIASES: Mapping[str, tuple[str, ...]] = {
@@ -31,11 +30,12 @@ ALIASES: Mapping[str, tuple[str, ...]] = {
     "judge": ("judge",),
     "score": ("metric", "score"),
 }
-_SIGNS = {"v2": ("judge", "sub_domain", "choice_A"), "pro": ("bon_idx", "token_length", "primary_task")}
-
-Plan = Mapping[str, tuple[Any, ...]]
 
 
+Plan = Mapping[str, tuple[object, ...]]
+
+
+@functools.lru_cache(maxsize=4096, typed=True)
 def folded(name: object) -> str:
     """A field's name without its case, spaces and underscores: `Bon Idx`, `bonIdx` and `bon_idx` are one name."""
     return re.sub(r"[\s_\-\ufeff]+", "", str(name)).casefold()
@@ -49,15 +49,15 @@ def field_named(name: str) -> str | None:
 
 
 @functools.lru_cache(maxsize=256)
-def plan(keys: tuple[Any, ...]) -> Plan:
+def plan(keys: tuple[object, ...]) -> Plan:
     """For each field, the keys that may hold it, the likeliest first."""
-    by_name: dict[str, list[Any]] = {}
-    for key in keys:
+    by_name: dict[str, list[object]] = {}
+    for key in (key for key in keys if not isinstance(key, Pinned)):
         by_name.setdefault(folded(key), []).append(key)
     found = {}
-    for field, aliases in {**ALIASES, **_SIGNS, "error": ("error",)}.items():
+    for field, aliases in {**ALIASES, "error": ("error",)}.items():
         named = tuple(key for alias in aliases for key in by_name.get(folded(alias), ()))
-        found[field] = (f"={field}",) if f"={field}" in keys else named
+        found[field] = (Pinned(field),) if Pinned(field) in keys else named
     return found
 
 
@@ -89,14 +89,14 @@ def mapped(row: Record, original: Record, mapping: Mapping[str, str], *, require
             except LookupError:
                 continue
         if required and field not in values:
-            raise InputError(
-                f"field {brief(path)} is missing; the row has {field_list(row)}. Correct --field {field}=."
-            )
+            message = f"field {brief(path)} is missing; the row has {field_list(row)}. Correct --field {field}=."
+            raise InputError(message, code=NOT_PREDICTIONS if field == "prediction" else "missing_field")
     # A column that was mapped no longer means what its own name says.
-    return {**{key: value for key, value in row.items() if folded(key) not in taken}, **pinned(**values)}
+    kept = {key: value for key, value in row.items() if isinstance(key, Pinned) or folded(key) not in taken}
+    return {**kept, **pinned(**values)}
 
 
-def dig(record: Any, path: str) -> Any:
+def dig(record: object, path: str) -> object:
     """The value under a name or a dotted path, such as `choices.0.text`."""
     if isinstance(record, Mapping):
         if path in record:
@@ -112,5 +112,14 @@ def dig(record: Any, path: str) -> Any:
     return dig(dig(record, first), rest)
 
 
-def field_list(record: Record) -> str:
-    return some((brief(str(key).lstrip("="), 30) for key in record), 15) or "no fields"
+def field_list(names: Iterable[object]) -> str:
+    return some((brief(str(name), 30) for name in names), 15) or "no fields"
+
+
+def missing_field(field: str, names: Iterable[object]) -> InputError:
+    """A file with no replies may be anything else that lies in a run's folder, such as a table of scores."""
+    join = ", or join the rows to their dataset with --dataset FILE" if field == "answer" else ""
+    return InputError(
+        f"field {field} is missing or empty; the row has {field_list(names)}. Name it with --field {field}=NAME{join}.",
+        code=NOT_PREDICTIONS if field == "prediction" else "missing_field",
+    )

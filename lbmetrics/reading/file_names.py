@@ -1,29 +1,34 @@
-"""What a file's name tells: its dataset, its benchmark, and the run that it is a shard of."""
+"""What a path tells of its rows: their dataset, their benchmark, and the run that they are a shard of."""
 
 from __future__ import annotations
 
+import functools
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from lbmetrics.reading.rows import Catalogue
+from lbmetrics.suites import catalogue
 
 DATA_SUFFIXES = (".jsonl", ".ndjson", ".json", ".eval", ".parquet", ".csv", ".tsv")
+_SUFFIX = re.compile(rf"({'|'.join(map(re.escape, DATA_SUFFIXES))})(?:[._](\d+))?(?:\.gz)?$", re.IGNORECASE)
 _SHARD = re.compile(r"[._-](?:\d+[-_]of[-_]\d+|(?:part|shard|rank|chunk)[-_]?\d+)$", re.IGNORECASE)
-_ORDINARY_WORD = re.compile(r"(?:mini)?longbench|samples|pred(?:iction)?s?|of|(?:part|shard|rank|chunk)?[\dt]*")
 
 
 @dataclass(frozen=True)
 class NameHints:
     task: str | None = None
     benchmark: str | None = None
-    is_plain: bool = True
-    """Whether the name has nothing beside the dataset but a harness's prefix, a shard number or a time."""
+
+
+def data_suffix(path: Path) -> str:
+    """`.jsonl` for run.jsonl, run.jsonl.gz and run.jsonl_0. It is empty for a file that is not named as data."""
+    return found[1].lower() if (found := _SUFFIX.search(path.name)) else ""
 
 
 def stem(path: Path) -> str:
-    name = path.name.removesuffix(".gz")
-    return name.rpartition(".")[0] if name.lower().endswith((*DATA_SUFFIXES, ".txt")) else name
+    """The name without its suffix. A shard's number that follows the suffix is kept, as in run_part0."""
+    name = _SUFFIX.sub(lambda found: f"_part{found[2]}" if found[2] else "", path.name)
+    return name.removesuffix(".gz").removesuffix(".txt")
 
 
 def run_name(path: Path) -> str:
@@ -31,15 +36,24 @@ def run_name(path: Path) -> str:
     return _SHARD.sub("", stem(path))
 
 
-def name_hints(path: Path, catalogue: Catalogue) -> NameHints:
+def dataset_pattern() -> re.Pattern[str]:
+    """Finds a task's name as a whole word, with the benchmark's name that harnesses put before it."""
+    return _dataset_pattern(catalogue.spellings())
+
+
+@functools.lru_cache(maxsize=1)
+def _dataset_pattern(spellings: tuple[str, ...]) -> re.Pattern[str]:
+    names = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
+    return re.compile(rf"(?<![a-z0-9])(?:(?:mini)?longbench[-_])?({names})(?![a-z0-9])", re.IGNORECASE | re.ASCII)
+
+
+def name_hints(path: Path) -> NameHints:
+    """The dataset may be in the file's name or, failing that, in its folder's."""
     name, folders = stem(path).lower(), [folder.name.lower() for folder in path.absolute().parents][:2]
-    benchmark = "mini" if name.startswith("minilongbench") else "v1e" if "pred_e" in folders else None
-    words = list(re.finditer(r"[a-z0-9]+", name))
-    for size in (4, 3, 2, 1):
-        for first in range(len(words) - size + 1):
-            candidate = name[words[first].start() : words[first + size - 1].end()]
-            if catalogue.find_task(candidate):
-                others = (word[0] for word in words[:first] + words[first + size :])
-                benchmark = "v1e" if catalogue.names_longbench_e(candidate) else benchmark
-                return NameHints(candidate, benchmark, all(map(_ORDINARY_WORD.fullmatch, others)))
+    benchmark = next((key for key, own in catalogue.BENCHMARKS.items() if own.is_named_by(name, folders)), None)
+    for part in (name, *folders[:1]):
+        if spelling := max(dataset_pattern().findall(part), key=len, default=None):
+            task, named = catalogue.look_up(spelling)
+            is_variant = named is not catalogue.look_up(task.name).benchmark
+            return NameHints(task.name, named.name if is_variant else benchmark)
     return NameHints(None, benchmark)

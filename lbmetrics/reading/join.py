@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
+from lbmetrics.base.notices import Notice, counted, some
+from lbmetrics.base.values import is_null, label
 from lbmetrics.errors import InputError, brief
-from lbmetrics.notices import Notice, counted, some
-from lbmetrics.reading.fields import field_list, plan
-from lbmetrics.reading.layouts import Record
-from lbmetrics.reading.values import is_null, label
+from lbmetrics.reading.fields import missing_field, plan
+from lbmetrics.reading.records import Record
 
 _LONGEST_KEPT = 1000  # contexts and questions are not needed, and would fill the memory
 
@@ -14,32 +16,33 @@ _LONGEST_KEPT = 1000  # contexts and questions are not needed, and would fill th
 def record_id(record: Record) -> str:
     names = plan(tuple(record))["id"]
     if not names or (found := label(record[names[0]])) is None:
-        raise InputError(
-            f"field id is missing or empty; the row has {field_list(record)}. Name it with --field id=NAME."
-        )
+        raise missing_field("id", record) if plan(tuple(record))["prediction"] else missing_field("prediction", record)
     return found
 
 
+def add_question(questions: dict[str, Record], record: Record, task: str | None) -> None:
+    keys = plan(tuple(record))
+    if not keys["id"]:
+        raise missing_field("id", record)
+    needed = {*keys["answer"], *keys["all_classes"]}
+    unwanted = {*keys["prediction"], *keys["bon_idx"], *keys["score"], *keys["judge"]}
+    question = {
+        name: value
+        for name, value in record.items()
+        if name in needed or not (name in unwanted or (isinstance(value, str) and len(value) > _LONGEST_KEPT))
+    }
+    if task and not keys["task"]:
+        question["dataset"] = task
+    known = questions.setdefault(question_id := record_id(record), question)
+    if any(repr(known.get(name)) != repr(question[name]) for name in keys["answer"]):
+        raise InputError(f"field id: {brief(question_id)} stands twice, with different gold. Make the ids unique.")
+
+
 class Join:
-    def __init__(self) -> None:
-        self._questions: dict[str, Record] = {}
+    def __init__(self, questions: Mapping[str, Record]) -> None:
+        self._questions = questions
         self._matched: set[str] = set()
         self._strangers: dict[str, None] = {}
-
-    def add_question(self, record: Record, task: str | None) -> None:
-        keys, question_id = plan(tuple(record)), record_id(record)
-        needed = {*keys["answer"], *keys["all_classes"]}
-        unwanted = {*keys["prediction"], *keys["bon_idx"], *keys["score"], *keys["judge"]}
-        question = {
-            name: value
-            for name, value in record.items()
-            if name in needed or not (name in unwanted or (isinstance(value, str) and len(value) > _LONGEST_KEPT))
-        }
-        if task and not keys["task"]:
-            question["dataset"] = task
-        known = self._questions.setdefault(question_id, question)
-        if any(repr(known.get(name)) != repr(question[name]) for name in keys["answer"]):
-            raise InputError(f"field id: {brief(question_id)} stands twice, with different gold. Make the ids unique.")
 
     def complete(self, record: Record) -> Record | None:
         """The prediction with its question's fields, or `None` if the dataset lacks its id."""

@@ -5,40 +5,51 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import msgspec
 
+from lbmetrics.base.decoding import damage
 from lbmetrics.errors import InputError
 from lbmetrics.reading import limits
-from lbmetrics.reading.decoding import Text, lines
-from lbmetrics.reading.rows import Records
+from lbmetrics.reading.records import Contents, Entries, numbered
 
 _decode_fast = msgspec.json.Decoder().decode
 _DECODER = json.JSONDecoder()
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
 _INDEX_KEYED = re.compile(r'\s*\{\s*"\d+"\s*:\s*\{')
 _SPREAD_OBJECT = re.compile(r'\s*\{(?:[ \t]*[\r\n]|[^\r\n]*[,\[{][ \t]*[\r\n]\s*(?:"|(?<=[ \t])\{))')
+_SMALLEST_WINDOW = 2**16
 _WRAPPERS = ("samples", "predictions", "results", "rows", "data", "records", "outputs")
 
 
-def json_records(head: str, rest: Iterator[str], text: Text) -> Records:
-    chunks = chain([head], rest)
-    if head.lstrip().startswith("["):
-        return _Stream(chunks, text).entries("]")
-    if _INDEX_KEYED.match(head):
-        return _Stream(chunks, text).entries("}")
-    return _opened(_Stream(chunks, text).values() if _SPREAD_OBJECT.match(head) else _lines(chunks, text))
+def json_contents(start: str, lines: Iterator[str], first_line: int, encoding: str) -> Contents:
+    """`start` is the first few of `lines`, which tell the kind of JSON."""
+    stream = _Stream(lines, first_line, encoding)
+    if start.lstrip().startswith("["):
+        return Contents(stream.entries("]"))
+    if _INDEX_KEYED.match(start):
+        return Contents(stream.entries("}"))
+    entries = stream.values() if _SPREAD_OBJECT.match(start) else _json_lines(lines, first_line, encoding)
+    head = list(islice(entries, 2))
+    # A file that is one object may be a whole table, and not a row.
+    if len(head) == 1 and isinstance(head[0][1], dict) and (rows := _rows_within(head[0][1])) is not None:
+        return numbered(rows)
+    return Contents(chain(head, entries))
 
 
-def _lines(chunks: Iterator[str], text: Text) -> Records:
-    for number, line in enumerate(lines(chunks), 1):
+def _json_lines(lines: Iterator[str], first_line: int, encoding: str) -> Entries:
+    for number, line in enumerate(lines, first_line):
         if not line.isspace():
-            yield number, text.damage(line) or _parse_line(line)
+            yield number, damage(line, encoding) or _parse_line(line)
 
 
-def _parse_line(line: str) -> Any:
+def _bad_json(message: str, line: int | None = None) -> InputError:
+    return InputError(message, code="bad_json", line=line)
+
+
+def _parse_line(line: str) -> object:
     try:
         try:
             value = _decode_fast(line)
@@ -47,31 +58,22 @@ def _parse_line(line: str) -> Any:
             value = json.loads(line.lstrip("\ufeff"))
     except json.JSONDecodeError as error:
         if not line.endswith(("\n", "\r")):
-            return InputError(f"the last line is not valid JSON ({error.msg}); it looks cut off by a crash. Remove it.")
-        return InputError(f"this is not valid JSON ({error.msg}, column {error.colno}). Mend or remove the line.")
+            return _bad_json(f"the last line is not valid JSON ({error.msg}); it looks cut off by a crash. Remove it.")
+        return _bad_json(f"this is not valid JSON ({error.msg}, column {error.colno}). Mend or remove the line.")
     except RecursionError:
         return limits.too_deep()
     except ValueError:
-        return InputError("a number has too many digits. Put it in quotes.")
+        return _bad_json("a number has too many digits. Put it in quotes.")
     return _within_depth(value, line)
 
 
-def _within_depth(value: Any, source: str) -> Any:
+def _within_depth(value: object, source: str) -> object:
     # Counting brackets clears a short row at once; a long one is quicker to walk than to count.
     shallow = len(source) < 2000 and source.count("[") + source.count("{") <= limits.NESTING
     return value if shallow or not limits.nests_too_deeply(value) else limits.too_deep()
 
 
-def _opened(records: Records) -> Records:
-    """A file that is one object may be a whole table, and not a row."""
-    first, second = next(records, None), next(records, None)
-    if first and not second and isinstance(first[1], dict) and (rows := _rows_within(first[1])) is not None:
-        yield from ((-number, row) for number, row in enumerate(rows, 1))
-    else:
-        yield from chain(filter(None, (first, second)), records)
-
-
-def _rows_within(document: dict[str, Any]) -> list[Any] | None:
+def _rows_within(document: dict[str, Any]) -> list[object] | None:
     if "format_version" in document or "gold" in document or not document:
         return None
     columns = list(document.values())
@@ -95,15 +97,15 @@ def _rows_within(document: dict[str, Any]) -> list[Any] | None:
 class _Stream:
     """JSON values from a sliding window of text, with their line numbers."""
 
-    def __init__(self, chunks: Iterator[str], text: Text) -> None:
-        self._chunks, self._text = chunks, text
-        self._window, self._position, self._line = "", 0, 1
+    def __init__(self, lines: Iterator[str], first_line: int, encoding: str) -> None:
+        self._lines, self._encoding = lines, encoding
+        self._window, self._position, self._line = "", 0, first_line
 
-    def values(self) -> Records:
+    def values(self) -> Entries:
         while self._peek():
             yield self._value()
 
-    def entries(self, closer: str) -> Records:
+    def entries(self, closer: str) -> Entries:
         """The elements of an array, or the values of an object."""
         while self._peek():  # `cat` may have joined several
             self._expect("[" if closer == "]" else "{")
@@ -125,10 +127,10 @@ class _Stream:
         parts = [self._window[self._position :]]
         if len(parts[0]) > limits.ROW_CHARACTERS:
             raise limits.too_long(self._line)
-        wanted = min(len(parts[0]), limits.ROW_CHARACTERS - len(parts[0]))
-        for chunk in self._chunks:
-            parts.append(chunk)
-            if (wanted := wanted - len(chunk)) < 0:
+        wanted = min(max(len(parts[0]), _SMALLEST_WINDOW), limits.ROW_CHARACTERS - len(parts[0]))
+        for line in self._lines:
+            parts.append(line)
+            if (wanted := wanted - len(line)) < 0:
                 break
         if len(parts) > 1:
             self._window, self._position = "".join(parts), 0
@@ -144,10 +146,10 @@ class _Stream:
     def _expect(self, character: str) -> None:
         if (found := self._peek()) != character:
             problem = f"{found!r} stands where JSON needs {character!r}" if found else "the file is cut off"
-            raise InputError(f"line {self._line}: {problem}. Mend the file, or write it again.")
+            raise _bad_json(f"{problem}. Mend the file, or write it again.", self._line)
         self._position += 1
 
-    def _value(self) -> tuple[int, Any]:
+    def _value(self) -> tuple[int, object]:
         self._peek()
         while True:
             try:
@@ -158,13 +160,11 @@ class _Stream:
                 if not (may_go_on and self._grow()):
                     self._advance(max(error.pos, self._position))
                     problem = "the file is cut off" if may_go_on else "this is not valid JSON"
-                    raise InputError(
-                        f"line {self._line}: {problem} ({error.msg}). Mend it, or write it again."
-                    ) from None
+                    raise _bad_json(f"{problem} ({error.msg}). Mend it, or write it again.", self._line) from None
             except RecursionError:
-                raise InputError(f"line {self._line}: {limits.too_deep()}") from None
+                raise limits.too_deep(self._line) from None
             except ValueError:
-                raise InputError(f"line {self._line}: a number has too many digits. Put it in quotes.") from None
+                raise _bad_json("a number has too many digits. Put it in quotes.", self._line) from None
         line, source = self._line, self._window[self._position : end]
         self._advance(end)
-        return line, self._text.damage(source) or _within_depth(value, source)
+        return line, damage(source, self._encoding) or _within_depth(value, source)

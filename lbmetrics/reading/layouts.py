@@ -1,48 +1,36 @@
-"""Harness logs that nest their fields, each recognised from a record and brought to flat rows.
+"""The logs of harnesses that nest their fields. Each is one declaration: how to know it, and how to flatten it.
 
-Flat layouts (the official ones, kvpress-style CSV) need only their field names, in `fields.py`.
+Flat layouts, such as the official ones, need only their field names, which are in `fields.py`.
 """
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import json
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 
-from lbmetrics.arguments import plain, reply_text
+from lbmetrics.base.arguments import plain, reply_text
 from lbmetrics.errors import InputError, brief
-
-Record = Mapping[str, Any]
-
-
-def pinned(**values: Any) -> dict[str, Any]:
-    """Fields whose meaning is certain. The prefix puts them ahead of any other field of a like name."""
-    return {f"={name}": value for name, value in values.items()}
+from lbmetrics.reading.records import Record, pinned
 
 
-def flatten(record: Record) -> list[Record]:
-    """The rows in one record of any known layout."""
-    if "doc" in record and ("filtered_resps" in record or "resps" in record):
-        return [_lm_eval(record)]
-    if "epoch" in record and "target" in record and isinstance(record.get("output"), Mapping):
-        return [_inspect(record)]
-    if "traces" in record:
-        if not (traces := _list(record["traces"])):
-            raise InputError("field traces: the episode has no trace, so it has no reply and no gold. Remove the row.")
-        return [_verifiers_trace(_mapping(trace)) for trace in traces]
-    if "nodes" in record and "task" in record:
-        return [_verifiers_trace(record)]
-    if "example_id" in record and "completion" in record:
-        return [_verifiers_result(record)]
-    if "gts" in record and "output" in record:
-        return [_verl(record)]
-    if isinstance(gold := record.get("gold"), Mapping):  # OpenCompass, for trec and lsht
-        return [{**record, **pinned(answer=gold.get("answers"), all_classes=gold.get("all_classes"))}]
-    return [record]
+@dataclass(frozen=True)
+class Layout:
+    name: str
+    fields: tuple[str, ...]
+    """A record of this layout has all of these."""
+    rows: Callable[[Record], Iterator[Record]]
+    nested: str | None = None
+    """One of those fields, which must hold an object."""
+    file_is_run: bool = False
+
+    def fits(self, record: Record) -> bool:
+        return self.nested is None or isinstance(record[self.nested], Mapping)
 
 
-def _mapping(value: Any) -> Record:
+def _mapping(value: object) -> Record:
     if isinstance(value, str) and value.startswith("{"):
         try:
             value = json.loads(value)
@@ -51,45 +39,52 @@ def _mapping(value: Any) -> Record:
     return value if isinstance(value, Mapping) else {}
 
 
-def _list(value: Any) -> list[Any]:
+def _list(value: object) -> list[object]:
     value = plain(value)
     return value if isinstance(value, list) else []
 
 
-def _own_id(fields: Record, fallback: Any) -> Any:
+def _own_id(fields: Record, fallback: object) -> object:
     return next((fields[name] for name in ("id", "_id") if fields.get(name) is not None), fallback)
 
 
-def _lm_eval(record: Record) -> Record:
+def _lm_eval(record: Record) -> Iterator[Record]:
     doc, reply = _mapping(record["doc"]), plain(record.get("filtered_resps", record.get("resps")))
     while isinstance(reply, list) and len(reply) == 1:
         reply = reply[0]
     if isinstance(reply, list) and not all(isinstance(entry, str) for entry in reply):
         raise InputError("field resps: these are log-likelihoods, with no text to score. Run a generate_until task.")
     # `target` is a Python repr, so the gold comes from `doc`.
-    return {**doc, **pinned(prediction=reply, id=_own_id(doc, record.get("doc_id")), score=record.get("score"))}
+    yield {**doc, **pinned(prediction=reply, id=_own_id(doc, record.get("doc_id")), score=record.get("score"))}
 
 
-def _inspect(sample: Record) -> Record:
+def _inspect(sample: Record) -> Iterator[Record]:
     output, choices = sample["output"], _list(sample["output"].get("choices"))
     reply = output["completion"] if "completion" in output else _mapping(choices[0]).get("message") if choices else None
     scores = [_mapping(score).get("value") for score in _mapping(sample.get("scores")).values()]
-    return {
+    yield {
         **_mapping(sample.get("metadata")),
         **pinned(prediction=reply, answer=sample["target"], id=sample.get("id"), bon_idx=sample["epoch"]),
         **pinned(score=scores[0] if scores else None),
     }
 
 
-def _verifiers_result(record: Record) -> Record:
+def _verifiers_result(record: Record) -> Iterator[Record]:
     info = _mapping(record.get("info"))
     reply = record["completion"] if record.get("final_answer") is None else record["final_answer"]
     score = record.get("task_metric_reward", _mapping(record.get("metrics")).get("task_metric_reward"))
     own_id = _own_id(info, record.get("id", record["example_id"]))
-    return {**record, **info, **pinned(prediction=reply, id=own_id, score=score)}
+    yield {**record, **info, **pinned(prediction=reply, id=own_id, score=score)}
 
 
-def _verifiers_trace(trace: Record) -> Record:
+def _verifiers_episode(record: Record) -> Iterator[Record]:
+    if not (traces := _list(record["traces"])):
+        raise InputError("field traces: the episode has no trace, so it has no reply and no gold. Remove the row.")
+    for trace in traces:
+        yield from _verifiers_trace(_mapping(trace))
+
+
+def _verifiers_trace(trace: Record) -> Iterator[Record]:
     data = _mapping(_mapping(trace.get("task")).get("data"))
     fields = {**_mapping(data.get("info")), **{name: value for name, value in data.items() if value is not None}}
     reply = trace.get("root_reply")
@@ -98,11 +93,42 @@ def _verifiers_trace(trace: Record) -> Record:
         nodes = [node for node in map(_mapping, _list(trace.get("nodes"))) if node.get("sampled", True)]
         reply = reply_text([node["message"] for node in nodes if node.get("message")])
     score = _mapping(_mapping(trace.get("rewards")).get("task_metric_reward")).get("score")
-    return {**fields, **pinned(prediction=reply, id=_own_id(fields, data.get("idx")), score=score)}
+    yield {**fields, **pinned(prediction=reply, id=_own_id(fields, data.get("idx")), score=score)}
 
 
-def _verl(record: Record) -> Record:
+def _verl(record: Record) -> Iterator[Record]:
     # Rollouts of one question share nothing but their prompt and gold.
     question = repr((record["input"], record["gts"])).encode() if record.get("input") else None
     own_id = _own_id(record, question and hashlib.sha256(question).hexdigest()[:32])
-    return {**record, **pinned(prediction=record["output"], answer=record["gts"], id=own_id)}
+    yield {**record, **pinned(prediction=record["output"], answer=record["gts"], id=own_id)}
+
+
+def _opencompass_classes(record: Record) -> Iterator[Record]:
+    yield {**record, **pinned(answer=record["gold"].get("answers"), all_classes=record["gold"].get("all_classes"))}
+
+
+LAYOUTS = (
+    Layout("lm-eval", ("doc", "filtered_resps"), _lm_eval),
+    Layout("lm-eval", ("doc", "resps"), _lm_eval),
+    Layout("Inspect", ("epoch", "target", "output"), _inspect, nested="output"),
+    Layout("verifiers 0.4", ("traces",), _verifiers_episode),
+    Layout("verifiers 0.4", ("nodes", "task"), _verifiers_trace),
+    Layout("verifiers 0.3", ("example_id", "completion"), _verifiers_result),
+    Layout("verl", ("gts", "output"), _verl, file_is_run=True),
+    Layout("OpenCompass", ("gold",), _opencompass_classes, nested="gold"),
+)
+
+
+@functools.lru_cache(maxsize=256)
+def candidates(fields: tuple[object, ...]) -> list[Layout]:
+    """The layouts that records with these fields could have. For a flat layout there are none."""
+    return [layout for layout in LAYOUTS if set(layout.fields).issubset(fields)]
+
+
+def layout_of(record: Record) -> Layout | None:
+    return next((layout for layout in candidates(tuple(record)) if layout.fits(record)), None)
+
+
+def flatten(record: Record) -> list[Record]:
+    """The rows in one record of any layout."""
+    return list(layout.rows(record)) if (layout := layout_of(record)) else [record]

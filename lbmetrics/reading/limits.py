@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterator
+from functools import partial
+from typing import TextIO
 
+from lbmetrics.base.decoding import BYTE_ORDER_MARK
 from lbmetrics.errors import InputError
 
 ROW_CHARACTERS = 100_000_000
@@ -11,30 +14,40 @@ NESTING = 100
 EXPANSION_RATIO = 400  # text compresses about 4 to 1
 EXPANSION_ALLOWANCE = 64 * 2**20  # bytes to which any small file may expand
 PARQUET_GROUP_BYTES = 8 * 2**30
+TREE_ENTRIES = 50_000
+DATA_FILES = 5_000
 
 
-class TooLarge(InputError):
-    """The rest of the file cannot be read, so skipping a row is no cure."""
+def too_large(message: str, line: int | None = None) -> InputError:
+    return InputError(message, code="too_large", line=line)
 
 
-def too_long(line: int) -> TooLarge:
-    return TooLarge(f"line {line}: a row is longer than {ROW_CHARACTERS:,} characters. Write one row a line.")
+def too_long(line: int) -> InputError:
+    return too_large(f"a row is longer than {ROW_CHARACTERS:,} characters. Write one row a line.", line)
 
 
-def too_deep() -> InputError:
-    return InputError(f"the row nests more than {NESTING} levels deep. Remove the nested field.")
+def too_deep(line: int | None = None) -> InputError:
+    return too_large(f"the row nests more than {NESTING} levels deep. Remove the nested field.", line)
+
+
+def lines(text: TextIO) -> Iterator[str]:
+    """The lines of a text, with their ends and without a byte-order mark."""
+    for number, line in enumerate(iter(partial(text.readline, ROW_CHARACTERS + 1), ""), 1):
+        if len(line) > ROW_CHARACTERS:
+            raise too_long(number)
+        yield line.removeprefix(BYTE_ORDER_MARK) if number == 1 else line
 
 
 def check_expansion(expanded: int, compressed: int) -> None:
     if expanded > max(EXPANSION_ALLOWANCE, EXPANSION_RATIO * compressed):
-        raise TooLarge(
+        raise too_large(
             f"it expands to more than {EXPANSION_RATIO} times its size, which predictions do not. "
             "If the file is sound, decompress it first."
         )
 
 
-def nests_too_deeply(value: Any) -> bool:
-    level = [value]
+def nests_too_deeply(value: object) -> bool:
+    level: list[object] = [value]
     for _ in range(NESTING):
         level = [
             child

@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
-from lbmetrics.arguments import language_name, plain
+from lbmetrics.base.arguments import language_name, plain
+from lbmetrics.base.notices import Notice, some
 from lbmetrics.errors import InputError, brief, suggest
-from lbmetrics.notices import some
 from lbmetrics.reading.fields import dig, field_named, folded
-from lbmetrics.reading.layouts import Record
-from lbmetrics.reading.rows import Catalogue, Row
+from lbmetrics.reading.records import Record
+from lbmetrics.scoring.chunk import Chunk
+from lbmetrics.statistics.table import Table
+from lbmetrics.suites.catalogue import find_task
 
-_ATTRIBUTES = {
-    **{name: name for name in ("id", "length", "difficulty", "domain")},
+_COLUMNS = {
+    **{name: name for name in ("id", "length", "difficulty", "domain", "language")},
     **{"bon_idx": "repeat", "contextual_requirement": "context"},
 }
+_MOST_VALUES_REMEMBERED = 100
+_Spellings = tuple[str, ...]
+"""The ways to name one row's value. There are none if the row has no such field."""
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     value = plain(value)
     if isinstance(value, float) and value.is_integer():
         value = int(value)
@@ -37,68 +41,79 @@ class _Condition:
     unwanted: set[str] = field(default_factory=set)
     seen: set[str] = field(default_factory=set)
 
-    def spellings(self, row: Row, record: Record) -> tuple[str, ...]:
-        """The ways to name the row's value; none if it has no such field."""
-        group = row.task.group.casefold()
+    def spellings(self, rows: Chunk | Table, others: Record) -> Iterator[_Spellings]:
+        of_task = {name: self._of_task(name) for name in set(rows.task)}
+        labels = getattr(rows, _COLUMNS[self.meaning]) if self.meaning in _COLUMNS else [None] * len(rows)
+        starts = (folded(self.name), folded(self.name.partition(".")[0]))
+        columns = {key: column for key, column in others.items() if folded(key) in starts}
+        for row, (task, label) in enumerate(zip(rows.task, labels, strict=True)):
+            if of_task[task] or label is not None:
+                yield of_task[task] or (_text(label),)
+                continue
+            try:
+                yield (_text(dig({key: column[row] for key, column in columns.items()}, self.name)),)
+            except LookupError:
+                yield ()
+
+    def _of_task(self, name: str) -> _Spellings:
+        task = find_task(name)
+        group = task.group.casefold() if task else ""
+        number = group.partition(". ")[0]  # T4, of "T4. Summarization & Synthesis"
         if self.meaning == "task":
-            return row.task.name.casefold(), group.partition(". ")[0]
+            return name.casefold(), number
         if self.meaning in ("primarytask", "category"):
-            return group, group.partition(". ")[0]
-        if self.meaning == "language":
-            return tuple(map(_text, row.task.languages if row.task.benchmark == "v1" else filter(None, [row.language])))
-        if self.meaning in _ATTRIBUTES and (value := getattr(row, _ATTRIBUTES[self.meaning])) is not None:
-            return (_text(value),)
-        try:
-            return (_text(dig(record, self.name)),)
-        except LookupError:
-            return ()
+            return group, number
+        return tuple(map(_text, task.languages)) if task and self.meaning == "language" else ()
+
+    def holds(self, spellings: _Spellings) -> bool:
+        for spelling in spellings:
+            if len(self.seen) < _MOST_VALUES_REMEMBERED or spelling in self.wanted | self.unwanted:
+                self.seen.add(spelling[:200])
+        # v1's code counts as both languages, so it goes only when all its spellings are unwanted.
+        is_banned = all if self.meaning == "language" and spellings else any
+        if is_banned(spelling in self.unwanted for spelling in spellings):
+            return False
+        return not self.wanted or not self.wanted.isdisjoint(spellings)
 
 
 class Selection:
-    def __init__(self, conditions: Sequence[str], catalogue: Catalogue) -> None:
+    def __init__(self, conditions: Iterable[str]) -> None:
         self._conditions: dict[str, _Condition] = {}
         self._fields: set[str] = set()
         for text in conditions:
-            if not isinstance(text, str) or not (
-                parts := re.fullmatch(r"\s*([^=!]+?)\s*(!=|==?)(.*)", text, re.DOTALL)
-            ):
+            parts = re.fullmatch(r"\s*([^=!]+?)\s*(!=|==?)(.*)", text, re.DOTALL) if isinstance(text, str) else None
+            if not parts:
                 raise InputError(f"Cannot select by {brief(text)}. Write FIELD=VALUE or FIELD!=VALUE.")
             name, operator, value = parts.groups()
             meaning = field_named(name) or folded(name)
-            if meaning == "task" and (task := catalogue.find_task(value)):
+            if meaning == "task" and (task := find_task(value)):
                 value = task.name
             elif meaning == "language":
                 try:
                     value = language_name(value) or value
                 except InputError as error:
-                    raise InputError(f"Cannot select by {brief(text)}: {error}") from None
+                    raise error.about(f"Cannot select by {brief(text)}") from None
             condition = self._conditions.setdefault(meaning, _Condition(name, meaning))
             (condition.unwanted if operator == "!=" else condition.wanted).add(_text(value))
 
-    def keeps(self, row: Row, record: Record) -> bool:
-        keep = True
-        for condition in self._conditions.values():
-            spellings = condition.spellings(row, record)
-            if not spellings:
-                self._fields.update(map(str, record))
-            for spelling in spellings:
-                if len(condition.seen) < 100 or spelling in condition.wanted or spelling in condition.unwanted:
-                    condition.seen.add(spelling[:200])
-            # v1's code counts as both languages, so it goes only when all its spellings are unwanted.
-            banned = all if condition.meaning == "language" and spellings else any
-            if banned(spelling in condition.unwanted for spelling in spellings):
-                keep = False
-            if condition.wanted and condition.wanted.isdisjoint(spellings):
-                keep = False
-        return keep
+    def __bool__(self) -> bool:
+        return bool(self._conditions)
 
-    def problems(self) -> list[str]:
+    def kept(self, rows: Chunk | Table, others: Record) -> Sequence[int]:
+        """The rows that meet every condition. `others` are further columns, such as the file's own."""
+        self._fields.update(map(str, others))
+        verdicts = []
+        for condition in self._conditions.values():
+            spellings = list(condition.spellings(rows, others))
+            verdicts.append(map({own: condition.holds(own) for own in dict.fromkeys(spellings)}.get, spellings))
+        return [row for row, holds in enumerate(zip(*verdicts, strict=True)) if all(holds)]
+
+    def notices(self) -> Iterator[Notice]:
         """After all rows: the values that no row has. Raises for a field that no row has."""
-        found = []
         for condition in self._conditions.values():
             if not condition.seen:
-                hint = suggest(condition.name, (name.lstrip("=") for name in self._fields))
+                hint = suggest(condition.name, self._fields)
                 raise InputError(f"No row has a field {brief(condition.name)} to select by.{hint}")
             for value in sorted((condition.wanted | condition.unwanted) - condition.seen):
-                found.append(f"No row has {condition.name}={value}; there are {some(sorted(condition.seen), 12)}.")
-        return found
+                text = f"No row has {condition.name}={value}; there are {some(sorted(condition.seen), 12)}."
+                yield Notice("unknown_value", text)

@@ -1,1 +1,1 @@
-"""Uncertainty: intervals, paired tests and the analyses built on them."""
+"""Scored rows as columns, the averages over them, and the intervals and tests of those averages."""

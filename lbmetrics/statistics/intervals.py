@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lbmetrics.errors import InputError
-from lbmetrics.reports.figures import Average, Figure, Stratum
-from lbmetrics.reports.table import mean
+from lbmetrics.statistics.averages import Average, Figure, Stratum
+from lbmetrics.statistics.table import mean
 
 RESAMPLES = 2000
 _Z = 1.959963984540054
@@ -30,9 +30,10 @@ def _borrowed_errors(strata: Sequence[Stratum]) -> list[float]:
     return [0.0 if np.ptp(part.values) else abs(float(part.values[0]) - centre) / len(part.values) for part in strata]
 
 
-def unseen_share(size: int) -> float:
-    """Equal values give a bootstrap nothing to vary, yet this share could be unlike them (Clopper and Pearson)."""
-    return 1 - math.pow(0.025, 1 / size)
+def interval_of_equal_values(value: float, size: int, lowest: float) -> tuple[float, float]:
+    """Equal values give a bootstrap nothing to vary, yet some others could be unlike them (Clopper and Pearson)."""
+    unseen = 1 - math.pow(0.025, 1 / size)
+    return value * (1 - unseen) + unseen * lowest, value + unseen * (1 - value)
 
 
 def variance_and_freedom(strata: Sequence[Stratum]) -> tuple[float, float]:
@@ -50,24 +51,23 @@ def variance_and_freedom(strata: Sequence[Stratum]) -> tuple[float, float]:
 
 
 def t_quantile(freedom: float) -> float:
-    """Student's 97.5% point, by Fisher's expansion, which spares a report the import of SciPy."""
-    z = _Z
-    terms = (
-        (z**3 + z) / 4,
-        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
-        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
-        (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
-    )
-    return z + sum(term / freedom**power for power, term in enumerate(terms, 1))
+    """Student's 97.5% point."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(freedom, 0.975))
+
+
+def checked_seed(seed: object) -> int:
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError(f"The seed is {seed}. Give a whole number from 0 up.")
+    return int(seed)
 
 
 class Bootstrap:
     """The result depends on the seed and on each stratum's name and values, and not on the order of rows."""
 
     def __init__(self, seed: int) -> None:
-        if not isinstance(seed, int | np.integer) or seed < 0:
-            raise InputError(f"The seed is {seed}. Give a whole number from 0 up.")
-        self._seed: int = seed
+        self._seed = checked_seed(seed)
         self._deviations: dict[tuple[str, bytes], NDArray[np.float64]] = {}
 
     def interval(self, strata: Sequence[Stratum], estimate: float) -> tuple[float, float]:
@@ -113,8 +113,7 @@ def figures(averages: Iterable[Average], seed: int) -> Iterator[Figure]:
         if score is not None and size > 1:
             low, high = bootstrap.interval(average.strata, score)
             if low == high:
-                unseen = unseen_share(size)
-                low, high = score * (1 - unseen), score + unseen * (1 - score)
+                low, high = interval_of_equal_values(score, size, lowest=0.0)
             low, high = max(low, 0.0), max(min(high, 1.0), score)
         yield Figure(
             average.breakdown, average.name, score, low, high, size, average.rows, average.partial, average.percent

@@ -5,8 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from lbmetrics.reports.figures import Stratum
+from lbmetrics.statistics.averages import Stratum
 from lbmetrics.statistics.intervals import variance_and_freedom
+
+SIGNIFICANT = 0.05
 
 
 def p_value(strata: Sequence[Stratum], estimate: float) -> float:

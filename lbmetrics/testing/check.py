@@ -10,10 +10,11 @@ from typing import Any
 
 from hypothesis import HealthCheck, Phase, given, settings
 
+from lbmetrics.base.notices import some
 from lbmetrics.errors import InputError
-from lbmetrics.notices import some
 from lbmetrics.profiles import SWITCHES, Profile, describe, get_profile
-from lbmetrics.registry import get_task, list_scorers, score
+from lbmetrics.scoring.registry import list_scorers, score
+from lbmetrics.suites.catalogue import BENCHMARKS, get_task
 from lbmetrics.testing import mistakes, strategies
 from lbmetrics.testing.conformance import Case, conformance_cases
 
@@ -28,17 +29,24 @@ def check_scorer(
 ) -> None:
     """Raise `AssertionError`, with the smallest differing input found, unless `function` scores as `profile` does.
 
-    It is called as `function(task, prediction, answers)`, with `language=` and `all_classes=` if it takes them; for
-    a single task, `function(prediction, answers)` will do. `tasks` is a benchmark, a task, or several. For T4 it must
-    give the ROUGE-L half alone. `examples` is the number of generated cases a task; they are the same on every run.
+    Args:
+        function: Called as `function(task, prediction, answers)`, with `language=` and `all_classes=` if it takes them.
+            For a single task, `function(prediction, answers)` will do. For T4 it must give the ROUGE-L half alone.
+        tasks: A benchmark, a task, or several of either.
+        profile: The rules that it should score by.
+        tolerance: The largest difference that is allowed.
+        examples: The number of generated cases for each task. They are the same on every run.
+
+    Returns:
+        Nothing, if no input differs.
+
+    >>> check_scorer(score, "T2.1", examples=1)
     """
     __tracebackhide__ = True
     names = [
         name
         for given_name in ([tasks] if isinstance(tasks, str) else tasks)
-        for name in (
-            list_scorers(given_name) if given_name in ("pro", "v1", "v1e", "v2") else [get_task(given_name).name]
-        )
+        for name in (list_scorers(given_name) if given_name in BENCHMARKS else [get_task(given_name).name])
     ]
     if not names:
         raise InputError("There are no tasks to check. Name a benchmark or a task.")
@@ -116,8 +124,9 @@ class _Check:
     def outcome(self, case: Case) -> object:
         """What the function returns or raises."""
         keywords = {name: getattr(case, name) for name in self._keywords}
+        task = [case.task] if self.takes_task else []
         try:
-            return self._function(*[case.task] * self.takes_task, case.prediction, list(case.answers), **keywords)
+            return self._function(*task, case.prediction, list(case.answers), **keywords)
         except Exception as error:  # a crash is a difference to report, with its input
             return error
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from lbmetrics.registry import get_task
+from lbmetrics.metrics.lists import ListMetric
+from lbmetrics.suites.catalogue import get_task
 from lbmetrics.testing.conformance import Case
 
 Scoring = Callable[[Case], float]
@@ -30,7 +31,7 @@ def known_mistakes(theirs: Scoring, task: str) -> Iterator[str]:
             yield "T4 is always 0, even for a summary that equals its reference"
         elif english > 0 and gives("今天天气不错", ["今天天气很好"], "Chinese") == 0:
             yield "jieba is skipped, so a Chinese sentence counts as one word"
-    elif get_task(task).benchmark == "pro":
+    elif isinstance(get_task(task).metric, ListMetric):
         if gives("[Answer]\na\nb", ["a", "b"]) < gives("[Answer]a\nb", ["a", "b"]):
             yield "the answer area is not stripped, so the line break after [Answer] is read as a blank first item"
         if metric != "accuracy" and scores_as_accuracy(theirs, task):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from hypothesis import strategies as st
 
-from lbmetrics.registry import get_task
+from lbmetrics.suites.catalogue import get_task
 from lbmetrics.testing.conformance import Case
 
 __all__ = ["any_text", "cases", "gold_lists", "list_replies", "prose"]
@@ -14,24 +14,7 @@ __all__ = ["any_text", "cases", "gold_lists", "list_replies", "prose"]
 _ITEMS = ("a", "b", "c", "D", "e  1", "E 1", "1", "10", "-2.2%", "段落2", "甲", "x y z")
 _MARKERS = ("[Answer]\n", "", "[答案]\n", "[Answer] ", "b\n[Answer]\n", "[Answer]\nc\n[答案]\n", "**[Answer]**\n")
 _ENGLISH = ("cat", "the", "a", "sat", "The", "dog's", "on", "mat,", "7", "30", " ", " ", ".", ". ", "\n", "an")
-_CHINESE = (
-    "今天",
-    "天气",
-    "很好",
-    "长文本",
-    "评测",
-    "的",
-    "杭研",
-    "《",
-    "》",
-    "。",
-    "，",
-    "GPT-4",
-    "3.5%",
-    " ",
-    ".",
-    "\n",
-)
+_CHINESE = (*"今天 天气 很好 长文本 评测 的 杭研 《 》 。 ， GPT-4 3.5%".split(), " ", ".", "\n")  # noqa: SIM905
 _CODE = ("x", " = ", "foo(", ")", "return ", "    ", "\n", "\n", "# note", "//", "`", "self.", ";", "1")
 _CHOICE = ("The correct answer is ", "(A)", "(B)", "C", "D", "**", "Based on", ". ", "\n", "</think>")
 _CLASSES = ("a", "b", "ab", "abc", "City", "Other city")
@@ -69,7 +52,7 @@ def list_replies(draw: st.DrawFn, gold: Sequence[str]) -> str:
 def cases(draw: st.DrawFn, task: str) -> Case:
     """Inputs to one task that its official scorer accepts."""
     declared = get_task(task)
-    language, classes = draw(st.sampled_from(declared.languages)), None
+    language, classes = draw(st.sampled_from(declared.languages or ("English", "Chinese"))), None
     metric = declared.metric.name
     if metric == "choice":
         return Case(declared.name, draw(_joined(_CHOICE, most=8)), [draw(st.sampled_from("ABCD"))])
@@ -87,4 +70,4 @@ def cases(draw: st.DrawFn, task: str) -> Case:
         gold = draw(gold_lists())
         return Case(declared.name, draw(list_replies(gold)), gold, language)
     answers = draw(st.lists(references, min_size=1, max_size=3))
-    return Case(declared.name, draw(replies), answers, None if declared.benchmark == "v1" else language, classes)
+    return Case(declared.name, draw(replies), answers, None if declared.languages else language, classes)

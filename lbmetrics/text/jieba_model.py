@@ -17,8 +17,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from lbmetrics.base.plain_pickle import load_plain_pickle
 from lbmetrics.errors import InputError
-from lbmetrics.plain_pickle import load_plain_pickle
 
 JIEBA_VERSION = "0.42.1"
 CHARACTER_BITS = 21

@@ -23,6 +23,12 @@ _Words = tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.float64]]  # start
 def segment(text: str) -> list[str]:
     """The tokens that `jieba.cut` gives with its own dictionary, white space and punctuation included.
 
+    Args:
+        text: Any text.
+
+    Returns:
+        The tokens, which join to give the text again.
+
     >>> segment("长文本评测 GPT-4")
     ['长', '文本', '评测', ' ', 'GPT', '-', '4']
     """

@@ -14,7 +14,11 @@ _ASCII_SEPARATORS = {code: " " for code in range(128) if not chr(code).isalnum()
 def tokenize(text: str) -> list[str]:
     """Lower-case words: runs of letters and digits, with Chinese cut by jieba. Punctuation is dropped.
 
-    On ASCII text these are the tokens of rouge-score's default tokenizer.
+    Args:
+        text: English, Chinese or mixed text.
+
+    Returns:
+        The words. On ASCII text they are those of rouge-score's default tokenizer.
 
     >>> tokenize("GPT-4 阅读了长文本。It's good!")
     ['gpt', '4', '阅读', '了', '长', '文本', 'it', 's', 'good']

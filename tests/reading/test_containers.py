@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from support import EXAMPLE, cli, pro_row, read_lines, v1_row, warnings_of, write_lines
 
 import lbmetrics as lb
-from lbmetrics.reading import limits, source
-from lbmetrics.reading.list_text import parse_list
+from lbmetrics.base.list_text import parse_list
+from lbmetrics.reading import json_records, limits
 
 ROWS = read_lines(EXAMPLE)
 AWKWARD = [
@@ -76,9 +76,9 @@ CONTAINERS = {
     header=st.sampled_from([str, str.upper, lambda name: f" {name.replace('_', ' ').title()} "]),
     informal=st.booleans(),
     compress=st.booleans(),
-    chunk=st.sampled_from([2**20, 2**20, 257]),
+    window=st.sampled_from([2**16, 2**16, 1]),
 )
-def test_every_container_and_variation(rows, gold, container, gold_form, encoding, header, informal, compress, chunk):
+def test_every_container_and_variation(rows, gold, container, gold_form, encoding, header, informal, compress, window):
     rows = [ROWS[13], *rows, {**ROWS[34], "answer": gold, "prediction": "\n".join(gold)}]
     written = [{**row, "answer": GOLD_FORMS[gold_form](row["answer"])} for row in rows]
     for row in written if informal else ():
@@ -86,7 +86,7 @@ def test_every_container_and_variation(rows, gold, container, gold_form, encodin
         row.update(language={"English": "english", "Chinese": "zh"}[row["language"]])
     data = CONTAINERS[container]([{header(name): value for name, value in row.items()} for row in written])
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(source, "CHUNK", chunk)
+        patch.setattr(json_records, "_SMALLEST_WINDOW", window)
         report = lb.evaluate(io.BytesIO(gzip.compress(data.encode(encoding)) if compress else data.encode(encoding)))
     assert report == lb.evaluate(rows)
     assert report.scores[-1] == 1
@@ -164,8 +164,9 @@ HEADER = b"secondary_task,answer,prediction\n"
 def test_a_broken_row_is_named_or_skipped_and_counted(tmp_path, data, message):
     path = tmp_path / "run.jsonl"
     path.write_bytes(data)
-    with pytest.raises(lb.InputError, match=f"run.jsonl, {message}"):
+    with pytest.raises(lb.InputError, match=f"run.jsonl, {message}") as caught:
         lb.evaluate(path)
+    assert (caught.value.path, caught.value.line) == (str(path), int(message[5]))
     report = cli("score", path, "--skip-bad-rows", "--format", "json").json
     assert (report["skipped_rows"], len(report["rows"]["score"])) == (1, 1)
     assert "skipped:1" in report["signature"]

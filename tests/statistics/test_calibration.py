@@ -8,7 +8,7 @@ from scipy import stats
 from support import pro_row, v1_row
 
 import lbmetrics as lb
-from lbmetrics.reports.report import averages
+from lbmetrics.runs.report import run_of
 from lbmetrics.statistics.intervals import figures, t_quantile
 from lbmetrics.statistics.significance import holm
 
@@ -20,11 +20,12 @@ def pro_run(questions, repeats=1):
 
 
 def with_scores(report, scores):
-    return replace(report, _table=replace(report._table, score=tuple(np.ravel(scores).astype(float).tolist())))
+    run = run_of(report)
+    return lb.Report(replace(run, table=replace(run.table, score=np.ravel(scores).astype(float))))
 
 
 def overall(report, seed):
-    return next(figures([next(averages(report._table, report._settings))], seed))
+    return next(figures(run_of(report).averages[:1], seed))
 
 
 @pytest.mark.parametrize("kind", ["right or wrong", "skewed", "repeats are copies", "repeats vary"])
@@ -86,7 +87,7 @@ def test_the_language_gap_is_welchs_test():
 
 
 def test_small_parts():
-    assert [t_quantile(n) for n in (3, 10, 59)] == pytest.approx(stats.t.ppf(0.975, [3, 10, 59]), rel=2e-3)
+    assert [t_quantile(n) for n in (1, 3, 59)] == pytest.approx([12.7062, 3.1824, 2.0010], abs=1e-4)
     assert holm([0.04, 0.01, 0.03, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.9])
     assert pro_run(60).figures[0].low == pytest.approx(stats.binomtest(60, 60).proportion_ci().low)
     assert pro_run(1).figures[0].low is None

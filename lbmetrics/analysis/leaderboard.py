@@ -1,0 +1,128 @@
+"""Official Pro summaries as leaderboard rows, and where a run would stand among them."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from lbmetrics.base.decoding import read_json
+from lbmetrics.base.files import PathLike
+from lbmetrics.embedding.sentence_model import OFFICIAL_MODEL
+from lbmetrics.errors import InputError
+from lbmetrics.runs.report import Report, run_of
+from lbmetrics.suites import pro
+
+_SHARES = Counter(task.group for task in pro.TASKS)  # every secondary task has as many questions
+
+
+@dataclass(frozen=True)
+class Entry:
+    model: str
+    mode: str
+    """`thinking`, `nonthinking`, or empty."""
+    overall: float
+    primary_tasks: Mapping[str, float]
+    rouge_only: bool = False
+
+
+@dataclass(frozen=True)
+class Standing:
+    rank: int
+    tasks: tuple[str, ...]
+    """The primary tasks that every score here is taken over."""
+    rows: tuple[tuple[Entry, float], ...]
+    """Each entry with its score on those tasks, the best first. The run is at `rank`."""
+    partial: bool
+    """Whether the run lacks some questions of those tasks, which the other entries all answered."""
+
+
+def load_leaderboard(path: PathLike) -> list[Entry]:
+    """Read official Pro summaries.
+
+    Args:
+        path: One summary file, or a folder laid out as MODEL/MODE_..._summary.json.
+
+    Returns:
+        An entry for each, with its `model`, `mode`, `overall` score and `primary_tasks`.
+    """
+    files = sorted(Path(path).rglob("*summary.json")) if Path(path).is_dir() else [Path(path)]
+    if not files:
+        raise InputError(f"{path} holds no file named *summary.json. Name a folder of official summaries.")
+    return list(map(_entry, files))
+
+
+def _entry(path: Path) -> Entry:
+    summary: Any = read_json(path)
+    mode = next((mode for mode in ("thinking", "nonthinking") if path.name.startswith(f"{mode}_")), "")
+    model = (
+        path.absolute().parent.name if mode else path.name.removesuffix(".json").removesuffix("summary").rstrip("._")
+    )
+    try:
+        tasks = {name: float(score) for name, score in summary["average_primary_task_metric"].items()}
+        overall = float(summary["average_overall_metric"])
+        if not all(0 <= score <= 1 for score in (overall, *tasks.values())):
+            raise ValueError("a score is not from 0 to 1")
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"{path} is not an official Pro summary ({error!r}). Remove it, or write it again.") from None
+    return Entry(
+        model or path.absolute().parent.name, mode, overall, tasks, "rouge-only" in str(summary.get("signature"))
+    )
+
+
+def standing(report: Report, entries: Iterable[Entry] | PathLike) -> Standing:
+    """Where a Pro run would stand on the leaderboard. T4 counts only if it was scored with the official embedder.
+
+    Args:
+        report: A run under the official profile.
+        entries: What `load_leaderboard` gave, or the path to give it.
+
+    Returns:
+        The run's `rank`, the `tasks` that counted, and every entry's score on those in `rows`.
+    """
+    scored_run = run_of(report)
+    if scored_run.benchmark is not pro.PRO or report.profile.switches:
+        raise InputError("The leaderboard holds LongBench Pro under the official profile. Score the run that way.")
+    ours = {a.name: a.score or 0.0 for a in scored_run.averages if a.breakdown == "primary_task"}
+    run = Entry(report.name or "this run", "", report.overall, ours)
+    everyone = [run, *(load_leaderboard(entries) if isinstance(entries, str | os.PathLike) else entries)]
+    embedder = (scored_run.settings.embedder or "").rpartition("/")[2]
+    same_t4 = embedder == OFFICIAL_MODEL.rpartition("/")[2] and not any(entry.rouge_only for entry in everyone)
+    answered = scored_run.table.task
+    unanswered = {task.group for task in pro.TASKS if task.name not in answered}
+    tasks = tuple(
+        name
+        for name in pro.PRIMARY_TASKS
+        if name not in unanswered
+        and (same_t4 or name != pro.SUMMARY_GROUP)
+        and all(name in entry.primary_tasks for entry in everyone)
+    )
+    if not tasks:
+        raise InputError("The run has no whole primary task that is comparable with the leaderboard. Score more tasks.")
+    total = sum(_SHARES[name] for name in tasks)
+    scored = [(e, math.fsum(_SHARES[name] * e.primary_tasks[name] for name in tasks) / total) for e in everyone]
+    rows = tuple(sorted(scored, key=lambda row: -row[1]))
+    asked = scored_run.table.questions.labels(scored_run.table.group).count(*tasks)
+    rank = next(rank for rank, (entry, _) in enumerate(rows, 1) if entry is run)
+    return Standing(rank, tasks, rows, partial=asked < total * pro.QUESTIONS // len(pro.TASKS))
+
+
+def thinking_gains(entries: Iterable[Entry]) -> dict[str, float]:
+    """What thinking adds to each model of the leaderboard. For two runs of your own, use `compare`.
+
+    Args:
+        entries: What `load_leaderboard` gave.
+
+    Returns:
+        For each model that has both modes, its thinking score minus its non-thinking one.
+    """
+    scores = {(entry.model, entry.mode): entry.overall for entry in entries}
+    return {
+        model: score - scores[model, "nonthinking"]
+        for (model, mode), score in scores.items()
+        if mode == "thinking" and (model, "nonthinking") in scores
+    }

@@ -1,0 +1,113 @@
+"""Lining several runs up, question by question."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lbmetrics.base.notices import Notice, counted, some
+from lbmetrics.errors import InputError
+from lbmetrics.metrics.summary import Summary
+from lbmetrics.profiles import differences
+from lbmetrics.runs.scored import ScoredRun
+from lbmetrics.statistics.table import Table
+from lbmetrics.suites.catalogue import find_task
+
+_LABELS = ("group", "language", "length", "difficulty", "context", "domain")
+
+
+@dataclass(frozen=True)
+class Paired:
+    runs: Mapping[str, ScoredRun]
+    """Each run cut down to the shared questions, which have the same numbers and labels in all."""
+    rows: Mapping[str, Sequence[Sequence[int]]]
+    """For each run and question, its rows in the whole run."""
+    notices: Sequence[Notice]
+
+
+def check_one_family(runs: Mapping[str, ScoredRun]) -> None:
+    first_name, first = next(iter(runs.items()))
+    for name, run in runs.items():
+        if not run.benchmark.is_family_of(first.benchmark):
+            kinds = f"{first_name} is {first.benchmark.title} and {name} is {run.benchmark.title}"
+            raise InputError(f"{kinds}, so they share no questions. Give runs of one benchmark.")
+
+
+def pair_up(runs: Mapping[str, ScoredRun], *, shared: bool | None = None) -> Paired:
+    """Unless `shared`, runs that differ in scoring or questions are refused. With `None`, the caller never shares."""
+    check_one_family(runs)
+    (first_name, first), notices = next(iter(runs.items())), []
+
+    def note(problem: str, code: str) -> None:
+        if not shared:
+            otherwise = "" if shared is None else ", or pass --shared (shared=True) to use what they share"
+            raise InputError(f"{problem} Make them alike{otherwise}.", code=code)
+        notices.append(Notice(code, f"{problem} Only what they share is used."))
+
+    unlike_tasks: set[str] = set()
+    for name, run in runs.items():
+        if tasks := scored_differently(first, run):
+            unlike_tasks |= tasks
+            signatures = f"in {some(sorted(tasks))}: {first.signature} against {run.signature}"
+            note(f"{first_name} and {name} have different signatures, {signatures}.", "signatures")
+    by_key = {name: _rows_by_key(keys, runs[name].table, unlike_tasks) for name, keys in question_keys(runs).items()}
+    everywhere = set(by_key[first_name]).intersection(*by_key.values())
+    if not (common := [key for key in by_key[first_name] if key in everywhere]):
+        message = "The runs share no question that was scored alike. Check their signatures, ids and gold."
+        raise InputError(message, code="nothing_shared")
+    extra = [f"{name} has {len(own) - len(common):,} more" for name, own in by_key.items() if len(own) > len(common)]
+    if extra:
+        note(
+            f"The runs have different questions: they share {counted(len(common), 'question')}; {some(extra)}.",
+            "questions",
+        )
+    rows = {name: [own[key] for key in common] for name, own in by_key.items()}
+    labelled = first.table.take(np.array([own[0] for own in rows[first_name]]))
+    aligned = {name: ScoredRun(first.settings, _aligned(runs[name].table, own, labelled)) for name, own in rows.items()}
+    return Paired(aligned, rows, notices)
+
+
+def scored_differently(first: ScoredRun, other: ScoredRun) -> set[str]:
+    """The tasks that the two runs' settings could score differently."""
+    switches, unlike = set(differences(first.settings.profile, other.settings.profile)), set()
+    for name in {*first.table.task.values, *other.table.task.values}:
+        task = find_task(name)
+        is_embedded_alike = first.settings.embedder == other.settings.embedder or not (
+            task and isinstance(task.metric, Summary)
+        )
+        if switches.intersection(task.switches if task else switches) or not is_embedded_alike:
+            unlike.add(name)
+    return unlike
+
+
+def question_keys(runs: Mapping[str, ScoredRun]) -> dict[str, list[Hashable]]:
+    """For each run, a key for each row that is the same for that question in the other runs."""
+    tables, benchmark = {name: run.table for name, run in runs.items()}, next(iter(runs.values())).benchmark
+    if not any(table.rows_without_id for table in tables.values()):
+        # One id with two golds is two questions, except where a row may hold a verdict and no gold.
+        keys: dict[str, list[Hashable]] = {
+            name: table.question_keys()
+            if benchmark.stores_verdicts
+            else list(zip(table.task, table.id, table.gold.data, strict=True))
+            for name, table in tables.items()
+        }
+        if benchmark.has_ids or len({frozenset(own) for own in keys.values()}) == 1:
+            return keys
+    with_length = not any(None in table.length for table in tables.values())
+    return {name: table.question_keys(by_id=False, with_length=with_length) for name, table in tables.items()}
+
+
+def _rows_by_key(keys: Sequence[Hashable], table: Table, left_out: set[str]) -> dict[Hashable, list[int]]:
+    rows: dict[Hashable, list[int]] = {}
+    for row in np.flatnonzero(~table.task.among(*left_out)).tolist():
+        rows.setdefault(keys[row], []).append(row)
+    return rows
+
+
+def _aligned(table: Table, rows: Sequence[Sequence[int]], labelled: Table) -> Table:
+    questions = np.repeat(np.arange(len(rows)), list(map(len, rows)))
+    labels = {name: getattr(labelled, name).take(questions) for name in _LABELS}
+    own = table.take(np.array([row for question in rows for row in question]))
+    return replace(own, id=list(map(str, questions.tolist())), **labels)

@@ -1,0 +1,116 @@
+"""Two runs set against each other: on one figure, and on one question."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+
+from lbmetrics.analysis.pairing import Paired
+from lbmetrics.formats.document import p_text, percent
+from lbmetrics.runs.scored import ScoredRun
+from lbmetrics.statistics.averages import Average
+from lbmetrics.statistics.intervals import Bootstrap, interval_of_equal_values
+from lbmetrics.statistics.significance import SIGNIFICANT, holm, p_value
+
+_CHANGES_KEPT = 200
+_TIE = 1e-12  # means of equal scores over different numbers of repeats may differ in the last bit
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Run `a` against run `b` on one figure. `difference` is a - b, and wins are a's."""
+
+    a: str
+    b: str
+    breakdown: str
+    name: str
+    score_a: float
+    score_b: float
+    difference: float
+    low: float | None
+    high: float | None
+    p_value: float
+    """With Holm's correction over all pairs of runs and all figures of this breakdown."""
+    p_uncorrected: float
+    wins: int
+    ties: int
+    losses: int
+
+
+@dataclass(frozen=True)
+class Change:
+    """A question on which two runs differ. `row_a` and `row_b` index their reports' rows, at repeats that show it."""
+
+    a: str
+    b: str
+    task: str
+    id: str | None
+    score_a: float
+    score_b: float
+    row_a: int
+    row_b: int
+
+
+def pairs_between(
+    averages: Mapping[str, Sequence[Average]], names: Sequence[tuple[str, str]], seed: int
+) -> Iterator[Pair]:
+    """Each figure for each two runs that are named. The runs' averages are over the same questions."""
+    bootstrap = Bootstrap(seed)
+    for a, b in names:
+        for of_a, of_b in zip(averages[a], averages[b], strict=True):
+            if of_a.strata and of_b.strata:
+                yield _pair(a, b, of_a, of_b, bootstrap)
+
+
+def _pair(a: str, b: str, of_a: Average, of_b: Average, bootstrap: Bootstrap) -> Pair:
+    strata = [
+        replace(ours, values=np.where(abs(ours.values - theirs.values) > _TIE, ours.values - theirs.values, 0.0))
+        for ours, theirs in zip(of_a.strata, of_b.strata, strict=True)
+    ]
+    difference, signs = replace(of_a, strata=strata).score or 0.0, np.sign(np.concatenate([s.values for s in strata]))
+    low = high = None
+    if len(signs) > 1:
+        low, high = (max(-1.0, min(bound, 1.0)) for bound in bootstrap.interval(strata, difference))
+        if low == high != 0:
+            low, high = interval_of_equal_values(difference, len(signs), lowest=-1.0)
+    p = p_value(strata, difference)
+    wins, ties, losses = (int(np.count_nonzero(signs == sign)) for sign in (1, 0, -1))
+    scores = (of_a.score or 0.0, of_b.score or 0.0)
+    return Pair(a, b, of_a.breakdown, of_a.name, *scores, difference, low, high, p, p, wins, ties, losses)
+
+
+def corrected(family: Sequence[Pair]) -> list[Pair]:
+    adjusted = holm([pair.p_uncorrected for pair in family])
+    return [replace(pair, p_value=p) for pair, p in zip(family, adjusted, strict=True)]
+
+
+def verdict(pair: Pair) -> str:
+    if not pair.difference:
+        return f"{pair.a} and {pair.b} score the same, {percent(pair.score_a)}."
+    (worse, low), (better, high) = sorted(((pair.a, pair.score_a), (pair.b, pair.score_b)), key=lambda run: run[1])
+    evidence = "is significant" if pair.p_value < SIGNIFICANT else "is not significant"
+    return (
+        f"{better} ({percent(high)}) is better than {worse} ({percent(low)}) by {percent(high - low)} points, "
+        f"which {evidence} (p {p_text(pair.p_value)})."
+    )
+
+
+def changes_between(runs: Mapping[str, ScoredRun], paired: Paired) -> Iterator[Change]:
+    """The largest changes over all pairs of runs, the largest first."""
+    means = {name: run.table.questions.means(run.table.score) for name, run in paired.runs.items()}
+    found = []
+    for a, b in combinations(runs, 2):
+        sizes = abs(means[a] - means[b])
+        largest = np.argsort(-sizes, kind="stable")[:_CHANGES_KEPT]
+        found += [
+            (size, a, b, at) for size, at in zip(sizes[largest].tolist(), largest.tolist(), strict=True) if size > _TIE
+        ]
+    for _, a, b, question in sorted(found, key=lambda change: -change[0])[:_CHANGES_KEPT]:
+        score_a, score_b, table = float(means[a][question]), float(means[b][question]), runs[a].table
+        choose_a, choose_b = (max, min) if score_a > score_b else (min, max)
+        row_a = choose_a(paired.rows[a][question], key=table.score.item)
+        row_b = choose_b(paired.rows[b][question], key=runs[b].table.score.item)
+        yield Change(a, b, table.task[row_a], table.id[row_a], score_a, score_b, row_a, row_b)

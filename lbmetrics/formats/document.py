@@ -1,0 +1,83 @@
+"""What a result says of itself, in terms that know nothing of any output format."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+MISSING = "missing"
+
+
+class Cell(str):
+    """A cell's text, with what only some formats can show."""
+
+    bold: bool
+    shade: float | None
+    """For a heat map: from 0 to 1, or from -1 for a loss."""
+    rows: Mapping[str, str] | None
+    """The labels of the rows behind the figure, which a page links to."""
+
+    def __new__(
+        cls, text: str, *, bold: bool = False, shade: float | None = None, rows: Mapping[str, str] | None = None
+    ) -> Cell:
+        cell = super().__new__(cls, text)
+        cell.bold, cell.shade, cell.rows = bold, shade, rows
+        return cell
+
+
+def is_bold(cell: str) -> bool:
+    return isinstance(cell, Cell) and cell.bold
+
+
+@dataclass(frozen=True)
+class Grid:
+    headers: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    text_columns: int = 1
+    """How many columns, from the left, hold text. The rest hold numbers, and are aligned to the right."""
+    title: str = ""
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    grids: Sequence[Grid]
+    notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+    """Shown only where there is no stderr to carry them."""
+
+
+class Point(NamedTuple):
+    score: float
+    low: float | None = None
+    high: float | None = None
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Scores, as fractions, against labelled steps such as lengths or budgets."""
+
+    title: str
+    steps: Sequence[str]
+    series: Mapping[str, Mapping[str, Point]]
+    """Each curve's points by their steps. A curve need not have every step."""
+
+
+def percent(value: float | None, *, signed: bool = False) -> str:
+    return MISSING if value is None else f"{100 * value:{'+' if signed else ''}.2f}"
+
+
+def interval(low: float | None, high: float | None, *, signed: bool = False) -> str:
+    return "" if low is None else f"{percent(low, signed=signed)} to {percent(high, signed=signed)}"
+
+
+def p_text(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def shortened(text: str, most: int) -> str:
+    """The two ends of a long text. The answer is usually at the far one."""
+    if len(text) <= most:
+        return text
+    return f"{text[: most // 3]} [... {len(text) - most:,} characters ...] {text[most // 3 - most :]}"

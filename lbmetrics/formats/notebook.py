@@ -1,0 +1,34 @@
+"""A document as a fragment of HTML, for notebooks."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Sequence
+
+from lbmetrics.formats.document import Document, Grid
+from lbmetrics.formats.escaping import visible
+
+
+def _text(text: str) -> str:
+    return html.escape(visible(text))
+
+
+def _table(grid: Grid) -> str:
+    def row(cells: Sequence[str], tag: str) -> str:
+        parts = (
+            f'<{tag} style="text-align:{"left" if index < grid.text_columns else "right"}">{_text(cell)}</{tag}>'
+            for index, cell in enumerate(cells)
+        )
+        return f"<tr>{''.join(parts)}</tr>"
+
+    caption = f"<caption>{_text(grid.title)}</caption>" if grid.title else ""
+    body = "".join(row(cells, "td") for cells in grid.rows)
+    return f"<table>{caption}<thead>{row(grid.headers, 'th')}</thead><tbody>{body}</tbody></table>"
+
+
+def as_fragment(document: Document) -> str:
+    """The classes keep MathJax off dollar signs."""
+    warnings = "".join(f"<p><b>Warning:</b> {_text(warning)}</p>" for warning in document.warnings)
+    notes = "".join(f"<p><small>{_text(note)}</small></p>" for note in document.notes)
+    body = f"<h3>{_text(document.title)}</h3>{warnings}{''.join(map(_table, document.grids))}{notes}"
+    return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'

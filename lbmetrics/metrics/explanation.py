@@ -1,0 +1,87 @@
+"""Why a reply got its score."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+
+from lbmetrics.formats.document import Document, Grid, shortened
+from lbmetrics.formats.result import Views
+from lbmetrics.metrics.statuses import STATUSES
+
+_MOST_ITEMS, _LONGEST_ITEM = 200, 600
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Why a reply got its score. Items and words are shown as the metric saw them, after cleaning."""
+
+    score: float
+    status: str
+    extracted: tuple[str, ...] = ()
+    """What was taken from the reply as its answer."""
+    matched: tuple[str, ...] = ()
+    """The gold items or words that counted."""
+    missed: tuple[str, ...] = ()
+    """The gold items or words that did not."""
+    extra: tuple[str, ...] = ()
+    """The predicted items or words that earned nothing."""
+    misordered: tuple[str, ...] = ()
+    """The fewest matched items that would have to move to give the gold's order."""
+    reference: str | None = None
+    """The reference that gave the score, for metrics that take the best of several."""
+    details: Mapping[str, float] = field(default_factory=dict)
+    """The parts of the formula, such as precision and recall."""
+
+    def __str__(self) -> str:
+        return explanation_views(self).render("table")
+
+
+def explanation_views(explanation: Explanation, title: str = "") -> Views:
+    fields = explanation_fields(explanation)
+    grids = [Grid(("score", repr(explanation.score)), fields, text_columns=2)]
+    if explanation.reference is None and (len(explanation.extracted) > 1 or len(explanation.missed) > 1):
+        grids.append(_item_grid(explanation))
+    return Views(
+        lambda: [Document(title, grids)],
+        lambda: asdict(explanation),
+        lambda: [{"score": explanation.score, **dict(fields)}],
+    )
+
+
+def _shown(item: str) -> str:
+    return shortened(item, _LONGEST_ITEM) or '""'
+
+
+def _listed(items: Sequence[str], separator: str, most: int) -> str:
+    more = f" (and {len(items) - most:,} more)" if len(items) > most else ""
+    return separator.join(map(_shown, items[:most])) + more
+
+
+def explanation_fields(explanation: Explanation, most: int = _MOST_ITEMS) -> list[tuple[str, str]]:
+    separator = ", " if explanation.reference is None else " "  # a metric with references compares words
+    lists = {
+        "extracted": explanation.extracted,
+        "reference": () if explanation.reference is None else (explanation.reference,),
+        "matched": explanation.matched,
+        "missing": explanation.missed,
+        "extra": explanation.extra,
+        "misordered": explanation.misordered,
+    }
+    return [
+        ("status", f"{explanation.status}: {STATUSES[explanation.status]}"),
+        *((name, _listed(items, separator, most)) for name, items in lists.items() if items),
+        *((name, f"{value:.4f}") for name, value in explanation.details.items()),
+    ]
+
+
+def _item_grid(explanation: Explanation) -> Grid:
+    """Each line of a list answer with its verdict, and then the gold that is missing."""
+    verdicts = {**dict.fromkeys(explanation.matched, "matched"), **dict.fromkeys(explanation.misordered, "misordered")}
+    last = {item: line for line, item in enumerate(explanation.extracted, 1)}
+    rows = [
+        (str(line), _shown(item), verdicts.get(item, "extra") if last[item] == line else "repeated")
+        for line, item in enumerate(explanation.extracted[:_MOST_ITEMS], 1)
+    ]
+    rows += [("", _shown(item), "missing") for item in explanation.missed[:_MOST_ITEMS]]
+    return Grid(("Line", "Item", "Verdict"), rows, text_columns=3)

@@ -1,0 +1,156 @@
+"""From what a caller gives (paths, patterns, folders, streams or rows) to a list of things that can be opened."""
+
+from __future__ import annotations
+
+import glob
+import io
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+from lbmetrics.errors import InputError, unreadable
+from lbmetrics.reading import limits
+from lbmetrics.reading.containers import buffered, open_contents
+from lbmetrics.reading.file_names import NameHints, name_hints
+from lbmetrics.reading.frames import memory_contents
+from lbmetrics.reading.records import Contents
+
+STANDARD_INPUT, UNNAMED_STREAM = "standard input", "The stream"
+
+
+@dataclass(frozen=True, eq=False)
+class Input:
+    """A file, an open stream, or rows in memory."""
+
+    name: str
+    path: Path | None = None
+    held: Any = None
+    is_named: bool = True
+    """Whether the caller named it, as opposed to a folder that holds it."""
+
+    @cached_property
+    def hints(self) -> NameHints:
+        return name_hints(Path(self.name)) if self.name not in ("", STANDARD_INPUT, UNNAMED_STREAM) else NameHints()
+
+    @cached_property
+    def size(self) -> int:
+        """Its bytes, if it is a regular file."""
+        return self.path.stat().st_size if self.path and self.path.is_file() else 0
+
+    @property
+    def can_reread(self) -> bool:
+        if self.held is None:
+            return bool(self.path and self.path.is_file())
+        return isinstance(self.held, io.BytesIO) or not isinstance(self.held, Iterator)
+
+    def rereadable(self) -> Input:
+        """A pipe's bytes are kept in memory, so that they can be read twice."""
+        if self.can_reread:
+            return self
+        with self._stream() as stream:
+            return replace(self, held=io.BytesIO(stream.read()))
+
+    @contextmanager
+    def open(
+        self, encoding: str | None, header_score: Callable[[list[str]], int]
+    ) -> Iterator[tuple[Contents, Callable[[], int]]]:
+        """The contents, and a function that gives the bytes read so far. Errors are given this input's name."""
+        if self.path is None and not hasattr(self.held, "read"):
+            yield memory_contents(self.held), lambda: 0
+            return
+        try:
+            with self._stream() as source:
+                stream = buffered(source)
+                with open_contents(
+                    stream, self.path if self.held is None else None, encoding, header_score
+                ) as contents:
+                    yield contents, stream.tell
+        except InputError as error:
+            raise (error if error.path else error.at(self.name)) from None
+        except OSError as error:
+            raise unreadable(self.name, error) from None
+        except MemoryError:
+            raise limits.too_large("a row does not fit in memory. Remove its largest fields.").at(self.name) from None
+
+    @contextmanager
+    def _stream(self) -> Iterator[IO[bytes]]:
+        if isinstance(self.held, io.BytesIO):
+            self.held.seek(0)
+        stream = getattr(self.held, "buffer", self.held)
+        if isinstance(stream, io.TextIOBase):
+            stream = io.BytesIO(stream.read().encode(errors="surrogatepass"))
+        with open(self.name, "rb") if stream is None else nullcontext(stream) as opened:
+            yield opened
+
+
+def given_paths(given: object) -> tuple[list[Path], Input | None]:
+    """The paths that exist under what was given, with patterns expanded; or else the stream or rows that it is."""
+    if isinstance(given, Iterator) and not hasattr(given, "read"):
+        first = next(given, None)
+        given = [first, *given] if _is_path(first) else chain(() if first is None else [first], given)
+    paths = [given] if _is_path(given) else given
+    if isinstance(paths, list | tuple) and paths and all(map(_is_path, paths)):
+        return [path for text in map(os.fspath, paths) for path in _existing(text)], None
+    if given is None:
+        raise InputError("Cannot score None. Give paths, a data frame, or an iterable of mappings.")
+    return [], Input(str(getattr(given, "name", UNNAMED_STREAM)) if hasattr(given, "read") else "", held=given)
+
+
+def file_input(path: Path, *, is_named: bool = True) -> Input:
+    if str(path) == "-":
+        return Input(STANDARD_INPUT, held=sys.stdin.buffer)
+    return Input(str(path), path, is_named=is_named)
+
+
+def folder_contents(folder: Path) -> tuple[list[Path], list[Path]]:
+    """A folder's files and its folders, in order, without the hidden ones."""
+    try:
+        with os.scandir(folder) as listing:
+            entries = [entry for entry in listing if not entry.name.startswith((".", "~$"))]
+    except OSError as error:
+        raise unreadable(folder, error) from None
+    entries.sort(key=lambda entry: natural_order(entry.name))
+    is_folder = {entry.name: os.path.isdir(entry) if entry.is_symlink() else entry.is_dir() for entry in entries}
+    return [folder / name for name in is_folder if not is_folder[name]], [
+        folder / name for name in is_folder if is_folder[name]
+    ]
+
+
+def files_under(folder: Path) -> list[Path]:
+    """Every file in a tree. A folder that links lead to twice is visited once."""
+    found, pending, visited = list[Path](), [folder], set[Path]()
+    while pending:
+        if (real := (current := pending.pop()).resolve()) not in visited:
+            visited.add(real)
+            files, folders = folder_contents(current)
+            found += files
+            pending += reversed(folders)
+            if len(found) + len(visited) + len(pending) > limits.TREE_ENTRIES:
+                message = f"it holds more than {limits.TREE_ENTRIES:,} files and folders. Name the runs' own folders."
+                raise limits.too_large(message).at(str(folder))
+    return found
+
+
+def natural_order(name: object) -> list[str]:
+    """A sort key that puts shard 2 before shard 10."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"([0-9]+)", str(name))]
+
+
+def _is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def _existing(given: str) -> list[Path]:
+    if given and "\0" not in given:
+        expanded = os.path.expanduser(given) if given.startswith("~/") else given
+        # Windows shells, and Python callers, pass patterns on unexpanded.
+        if matches := [expanded] if given == "-" or os.path.exists(expanded) else glob.glob(expanded):
+            return [Path(match) for match in sorted(matches, key=natural_order)]
+    raise InputError("there is no such file or folder. Check the path.", code="not_found").at(given)

@@ -1,0 +1,159 @@
+"""Reading one run's inputs as chunks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import groupby
+
+from lbmetrics.base.notices import Notice
+from lbmetrics.errors import InputError
+from lbmetrics.reading import fields, layouts
+from lbmetrics.reading.building import build_chunk
+from lbmetrics.reading.cell_text import CellText
+from lbmetrics.reading.datasets import as_record
+from lbmetrics.reading.file_names import NameHints
+from lbmetrics.reading.inputs import Input
+from lbmetrics.reading.join import Join
+from lbmetrics.reading.records import Batch, Entries, Record
+from lbmetrics.reading.task_names import TaskNames
+from lbmetrics.reading.where import Selection
+from lbmetrics.scoring.chunk import Chunk, join_chunks
+from lbmetrics.statistics.table import Origin
+
+_ROWS_A_BATCH, _CHARACTERS_A_BATCH = 1024, 1_000_000
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    benchmark: str | None = None
+    task: str | None = None
+    where: tuple[str, ...] = ()
+    mapping: Mapping[str, str] = field(default_factory=dict)
+    questions: Mapping[str, Record] | None = None
+    """The dataset that rows are joined to, by id."""
+    encoding: str | None = None
+    most_skipped: float = 0
+    """How many broken rows may be left out."""
+    unescape_newlines: bool = False
+
+
+class Reader:
+    """As it reads, it gathers the rows that it skipped and the warnings that it has to give."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self._options, self._selection = options, Selection(options.where)
+        self._join = None if options.questions is None else Join(options.questions)
+        self._notices: list[Notice] = []
+        self.skipped: list[InputError] = []
+        self.rows_read = self.bytes_read = 0
+        self.first_record: Record = {}
+
+    def chunks(self, source: Input) -> Generator[Chunk, None, None]:
+        options, bytes_before = self._options, self.bytes_read
+        header_score = partial(fields.header_score, mapping=options.mapping)
+        with source.open(options.encoding, header_score) as (contents, position):
+            name = source.name or "The input"
+            origin, task_names = (
+                Origin(source.name, contents.unit),
+                TaskNames(source.hints, options.task, options.benchmark),
+            )
+            cell_text = CellText(name, is_csv=contents.is_csv, unescape=options.unescape_newlines)
+            for entry in self._batches(contents.entries):
+                for batch, chunk in _built(entry, origin, task_names, self._skip):
+                    self.rows_read, self.bytes_read = self.rows_read + len(chunk), bytes_before + position()
+                    cell_text.watch(chunk, batch)
+                    if kept := chunk.take(self._selection.kept(chunk, batch.columns)) if self._selection else chunk:
+                        yield kept
+        self._notices += [*task_names.notices(name), *cell_text.notices()]
+
+    def notices(self) -> list[Notice]:
+        """Call it once all is read."""
+        found = [*self._notices, *(self._join.notices() if self._join else ())]
+        return [*found, *(self._selection.notices() if self.rows_read else ())]
+
+    def _batches(self, entries: Entries) -> Iterator[Batch | InputError]:
+        """Neighbouring rows with the same fields, as columns. The first row comes alone, for those who only look."""
+        numbers, rows, size, most = list[int](), list[Record](), 0, 1
+        for number, row in self._rows(entries):
+            is_full = len(rows) >= most or size >= _CHARACTERS_A_BATCH
+            if rows and (is_full or not isinstance(row, Mapping) or row.keys() != rows[0].keys()):
+                yield _as_batch(numbers, rows)
+                numbers, rows, size, most = [], [], 0, _ROWS_A_BATCH
+            if isinstance(row, Batch | InputError):
+                yield row
+            else:
+                numbers.append(number)
+                rows.append(row)
+                size += sum(len(value) for value in row.values() if type(value) is str)
+        if rows:
+            yield _as_batch(numbers, rows)
+
+    def _rows(self, entries: Entries) -> Iterator[tuple[int, Record | Batch | InputError]]:
+        """Flat rows, with mapped fields and their dataset's. A batch that needs none of that is passed on whole."""
+        mapping, join = self._options.mapping, self._join
+        for number, entry in entries:
+            if isinstance(entry, Batch):
+                self.first_record = self.first_record or next(entry.records())
+                if mapping or join or layouts.candidates(tuple(entry.columns)):
+                    yield from self._rows(zip(entry.numbers, entry.records(), strict=True))
+                else:
+                    yield number, entry
+                continue
+            try:
+                record = as_record(entry)
+                self.first_record = self.first_record or record
+                rows = layouts.flatten(record)
+                if mapping:
+                    rows = [fields.mapped(row, record, mapping, required=not join) for row in rows]
+                if join:
+                    rows = [whole for whole in map(join.complete, rows) if whole]
+            except InputError as error:
+                error.line = number
+                yield number, error
+            else:
+                yield from ((number, row) for row in rows)
+
+    def _skip(self, error: InputError) -> None:
+        self.skipped.append(error)
+        if len(self.skipped) > self._options.most_skipped:
+            error = self.skipped[0]
+            message = f"{error} (--skip-bad-rows leaves such rows out.)"
+            raise InputError(message, code=error.code, path=error.path, line=error.line) from None
+
+
+def read_records(records: Iterable[Record], task: str | None) -> Chunk:
+    """Flat records that a harness hands over, which may be of several benchmarks, as one chunk."""
+    chunks = []
+    for _, group in groupby(enumerate(records, 1), lambda entry: entry[1].keys()):
+        batch = _as_batch(*zip(*group, strict=True))
+        chunks += [chunk for _, chunk in _built(batch, Origin(), TaskNames(NameHints(), task, None), _raise)]
+    return join_chunks(chunks)
+
+
+def _raise(error: InputError) -> None:
+    raise error from None
+
+
+def _built(
+    batch: Batch | InputError, origin: Origin, task_names: TaskNames, on_error: Callable[[InputError], None]
+) -> Iterator[tuple[Batch, Chunk]]:
+    """A batch that fails is halved until the row at fault stands alone, so one set of checks serves both ways."""
+    if isinstance(batch, InputError):
+        on_error(batch.at(origin.file, unit=origin.unit))
+        return
+    try:
+        chunk = build_chunk(batch, origin, task_names)
+    except InputError as error:
+        if (middle := len(batch.numbers) // 2) == 0:
+            on_error(error.at(origin.file, batch.numbers[0], origin.unit))
+            return
+        for rows in (slice(middle), slice(middle, None)):
+            yield from _built(batch.part(rows), origin, task_names, on_error)
+    else:
+        yield batch, chunk
+
+
+def _as_batch(numbers: Sequence[int], rows: Sequence[Record]) -> Batch:
+    return Batch(numbers, {key: [row[key] for row in rows] for key in rows[0]})

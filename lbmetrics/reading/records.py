@@ -1,0 +1,58 @@
+"""What containers hand on, before anything is known of its meaning."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from lbmetrics.errors import InputError
+
+Record = Mapping[Any, Any]
+Entries = Iterator[tuple[int, object]]
+"""A container's entries, each with its number. A broken one is an `InputError`, so that reading can go on past it."""
+
+NOT_PREDICTIONS = "not_predictions"
+"""The code of an error that a file of something else would give. In a folder, such a file is left out."""
+
+
+class Contents(NamedTuple):
+    entries: Entries
+    unit: str = "line"
+    """What the entries' numbers count."""
+    is_csv: bool = False
+
+
+class Batch(NamedTuple):
+    """Rows that all have the same fields, as unchecked columns."""
+
+    numbers: Sequence[int]
+    columns: Mapping[Any, Sequence[Any]]
+
+    def records(self) -> Iterator[Record]:
+        if not self.columns:
+            return ({} for _ in self.numbers)
+        return (dict(zip(self.columns, row, strict=True)) for row in zip(*self.columns.values(), strict=True))
+
+    def part(self, rows: slice) -> Batch:
+        return Batch(self.numbers[rows], {name: column[rows] for name, column in self.columns.items()})
+
+
+class Pinned(NamedTuple):
+    """A key for a field whose meaning is certain. It outranks every name, and no file can hold it."""
+
+    field: str
+
+    def __str__(self) -> str:
+        return self.field
+
+
+def pinned(**values: object) -> dict[Pinned, object]:
+    return {Pinned(name): value for name, value in values.items()}
+
+
+def not_predictions(message: str, line: int | None = None) -> InputError:
+    return InputError(message, code=NOT_PREDICTIONS, line=line)
+
+
+def numbered(rows: Iterable[object]) -> Contents:
+    return Contents(enumerate(rows, 1), "row")

@@ -1,1 +1,0 @@
-"""Results as text: terminal tables, CSV, Markdown, LaTeX, JSON and HTML. Users' text stays text in each."""

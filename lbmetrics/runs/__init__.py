@@ -1,0 +1,1 @@
+"""Finding runs among files, scoring them, and reporting and storing the result."""

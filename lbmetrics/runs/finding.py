@@ -1,0 +1,246 @@
+"""From any tree of paths to named runs, before any scoring.
+
+Each file starts as a run of its own, labelled by its path. Labels are then made coarser step by step, and files whose
+labels meet are joined, but only if they hold different questions. So names suggest shards, and rows decide.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from lbmetrics.base.notices import Notice, some
+from lbmetrics.errors import InputError
+from lbmetrics.reading import limits
+from lbmetrics.reading.datasets import dataset_inputs
+from lbmetrics.reading.file_names import data_suffix, run_name
+from lbmetrics.reading.inputs import Input, file_input, files_under, folder_contents, given_paths, natural_order
+from lbmetrics.runs import labelling, sifting
+from lbmetrics.runs.labelling import Label
+from lbmetrics.runs.options import Options
+from lbmetrics.runs.sifting import LeftOut, path_of
+from lbmetrics.runs.survey import OWN_OUTPUT, PREDICTIONS, SUMMARY, Sighting, hold_same_questions, share_a_task
+
+_VERSION_WORD = re.compile(r"(?:v\d+|new|old|orig|final|fixed|test|tmp|temp|rerun|retry)[-_]?\d*", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class FoundRun:
+    name: str
+    files: tuple[Sighting, ...]
+    notices: tuple[Notice, ...] = ()
+    protected: tuple[Path, ...] = ()
+    """The data files that were given or found with it, scored or not. No output may replace one."""
+
+    @property
+    def kind(self) -> str:
+        return self.files[0].kind
+
+    @property
+    def inputs(self) -> list[Input]:
+        return [file.source for file in self.files]
+
+
+@dataclass(frozen=True)
+class _Group:
+    label: Label
+    files: tuple[Sighting, ...]
+    notices: tuple[Notice, ...] = ()
+
+    @property
+    def file_is_run(self) -> bool:
+        return self.files[0].kind == SUMMARY or bool((look := self.files[0].look) and look.file_is_run)
+
+    @property
+    def sort(self) -> object:
+        """Only groups of one sort can be one run."""
+        first = self.files[0]
+        return first if first.kind == SUMMARY else (first.kind, first.look and first.look.benchmark)
+
+
+def find_runs(given: object, options: Options, *, expects_one: bool = False, summaries: bool = False) -> list[FoundRun]:
+    """With `expects_one`, a folder's own run hides those below it, and paths that can be one run's parts are joined."""
+    paths, held = given_paths(given)
+    dataset = (
+        tuple(source.path for source in dataset_inputs(options.dataset) if source.path)
+        if _is_path(options.dataset)
+        else ()
+    )
+    if held:
+        return [FoundRun("", (Sighting(held, options.reading),), protected=dataset)]
+    listed = {path: _listed(path, options, expects_one) for path in dict.fromkeys(paths)}
+    files = [file for own, _ in listed.values() for file in own]
+    if len(files) > limits.DATA_FILES and sum(bool(data_suffix(path_of(f))) for f in files) > limits.DATA_FILES:
+        raise limits.too_large(
+            f"{some(paths)}: there are over {limits.DATA_FILES:,} data files. Name fewer runs at once."
+        )
+    protected = (*(path_of(f) for f in files if _is_protected(f)), *dataset)
+    if len(files) == 1 and files[0].source.is_named:
+        return [FoundRun(run_name(paths[0]), (files[0],), protected=protected)]
+    files = [replace(file, source=file.source.rereadable()) if file.source.is_named else file for file in files]
+    left_out, groups = _groups(files, options, expects_one, summaries)
+    reasons = {path_of(file): reason for file, reason in left_out.items()}
+    scored = {path_of(file).parent for group in groups for file in group.files}
+    reasons.update((f, "a folder inside the run's") for _, hidden in listed.values() for f in hidden if f not in scored)
+    if not groups:
+        notes = "".join(f" {notice}" for notice in _left_out_notice(reasons))
+        raise InputError(
+            f"{some(paths)}: there are no rows to score.{notes} Give a file or folder of predictions.", code="no_rows"
+        )
+    if expects_one and len(groups) > 1 and len(paths) > 1:
+        groups = _joined_arguments(groups, [{path_of(file) for file in own} for own, _ in listed.values()])
+    return [
+        FoundRun(name, group.files, (*group.notices, *_left_out_notice(reasons, group, groups)), protected)
+        for name, group in zip(_names(groups), groups, strict=True)
+    ]
+
+
+def is_a_file_each(found: Sequence[FoundRun]) -> bool:
+    """Whether these are runs of a benchmark whose own scorer lists several, one for each file."""
+    benchmarks = {run.files[0].look and run.files[0].look.benchmark for run in found}
+    return len(benchmarks) == 1 and all(benchmark and benchmark.file_is_run for benchmark in benchmarks)
+
+
+def _is_path(dataset: object) -> bool:
+    return isinstance(dataset, str | Path) or (isinstance(dataset, list | tuple) and all(map(_is_path, dataset)))
+
+
+def _is_protected(file: Sighting) -> bool:
+    return file.source.is_named or (bool(data_suffix(path_of(file))) and file.kind != OWN_OUTPUT)
+
+
+def _listed(path: Path, options: Options, expects_one: bool) -> tuple[list[Sighting], list[Path]]:
+    """The files that a path stands for, and the folders of data that its own run hides."""
+    if not path.is_dir():
+        return [Sighting(file_input(path), options.reading)], []
+
+    def sighted(paths: Sequence[Path]) -> list[Sighting]:
+        return [Sighting(file_input(own, is_named=False), options.reading) for own in paths]
+
+    own, folders = folder_contents(path)
+    if expects_one and folders and len(own) <= limits.DATA_FILES:
+        files = sighted(own)
+        if any(data_suffix(path_of(file)) and file.kind == PREDICTIONS and sifting.has_rows(file) for file in files):
+            return files, [folder for folder in folders if any(map(data_suffix, folder_contents(folder)[0]))]
+    return sighted(files_under(path)), []
+
+
+def _groups(
+    files: list[Sighting], options: Options, expects_one: bool, summaries: bool
+) -> tuple[LeftOut, list[_Group]]:
+    left_out = sifting.by_name(files, keeps_summaries=summaries)
+    left_out |= sifting.by_contents([file for file in files if file not in left_out])
+    if not (files := [file for file in files if file not in left_out]):
+        return left_out, []
+    root = labelling.common_folder(list(map(path_of, files)))
+    left_out |= sifting.other_forms(files, root, prefers_evaluation=False)
+    if expects_one and any(file.kind == PREDICTIONS for file in files):
+        reports = (file for file in files if file.kind != PREDICTIONS and not file.source.is_named)
+        left_out = dict.fromkeys(reports, "a saved report") | left_out
+    groups = [_Group(labelling.label_of(path_of(file), root), (file,)) for file in files if file not in left_out]
+    groups = [g if g.file_is_run else replace(g, label=labelling.without_datasets(g.label)) for g in groups]
+    groups = _joined(groups, lambda label: label)
+    groups = _joined(groups, labelling.without_shard_marks, even_whole_runs=True)
+    groups = _joined(groups, labelling.without_benchmark_parts, even_whole_runs=True)
+    groups = _joined(groups, labelling.without_times)
+    for from_end in (1, 2):
+        groups = _joined(groups, partial(labelling.without_number, from_end=from_end), only_if=share_a_task)
+    groups = _joined(groups, labelling.without_numbers, only_if=share_a_task)
+    strays = _strays(groups)
+    left_out.update((file, f"a second file for {file.dataset}") for group in strays for file in group.files)
+    groups = _joined([group for group in groups if group not in strays], labelling.without_file_name, warns=True)
+    return left_out, groups
+
+
+def _joined(
+    groups: Sequence[_Group],
+    coarser: Callable[[Label], Label],
+    *,
+    even_whole_runs: bool = False,
+    only_if: Callable[[list[tuple[Sighting, ...]]], bool] = bool,
+    warns: bool = False,
+) -> list[_Group]:
+    meeting: dict[tuple[object, Label], list[_Group]] = {}
+    for group in groups:
+        stays_apart = group.file_is_run and not even_whole_runs
+        meeting.setdefault((group if stays_apart else group.sort, coarser(group.label)), []).append(group)
+    joined = []
+    for (_, label), own in meeting.items():
+        parts = [group.files for group in own]
+        if len(own) == 1 or not only_if(parts) or hold_same_questions(parts):
+            joined += own
+            continue
+        names = {labelling.without_roles(group.label)[-1] for group in own if group.files[0].dataset}
+        joined.append(_union(own, label, sorted(filter(None, names)) if warns and len(names) > 1 else ()))
+    return joined
+
+
+def _union(groups: Sequence[_Group], label: Label, unlike_names: Sequence[object]) -> _Group:
+    notices = [notice for group in groups for notice in group.notices]
+    if unlike_names:
+        text = f"Files with different names ({some(unlike_names)}) were taken as one run, since no question is in two."
+        notices.append(Notice("joined", f"{text} If they are not one run, give each by itself."))
+    return _Group(label, tuple(file for group in groups for file in group.files), tuple(notices))
+
+
+def _strays(groups: Sequence[_Group]) -> list[_Group]:
+    """A second try at a few datasets, such as qasper_v2.jsonl beside a run's plainly named files, is not a run."""
+    by_folder: dict[object, list[_Group]] = {}
+    for group in (group for group in groups if not group.file_is_run and group.files[0].dataset):
+        by_folder.setdefault((group.sort, group.label[:-1]), []).append(group)
+    strays = []
+    for own in by_folder.values():
+        plain = [group for group in own if not labelling.without_roles(group.label)[-1]]
+        datasets = {file.dataset for file in plain[0].files} if len(plain) == 1 else set()
+        for group in (group for group in own if datasets and group is not plain[0]):
+            repeated = {file.dataset for file in group.files}
+            is_version = _VERSION_WORD.fullmatch(group.label[-1]) and len(repeated) <= max(len(datasets) // 2, 1)
+            if repeated <= datasets and (is_version or (len(own) == 2 and len(repeated) == 1 and len(datasets) > 2)):
+                strays.append(group)
+    return strays
+
+
+def _joined_arguments(groups: list[_Group], arguments: Sequence[set[Path]]) -> list[_Group]:
+    """Paths that were given together are one run's parts, if each holds no more than a part."""
+    paths = [set(map(path_of, group.files)) for group in groups]
+    is_part = all(sum(not own.isdisjoint(argument) for own in paths) <= 1 for argument in arguments)
+    is_alike = len({group.sort for group in groups}) == 1 and not groups[0].file_is_run
+    if not (is_part and is_alike) or hold_same_questions([group.files for group in groups]):
+        return groups
+    folders = sorted({path_of(group.files[0]).parent for group in groups if group.files[0].kind == PREDICTIONS})
+    return [_union(groups, ("",), folders if len(folders) > 1 else ())]
+
+
+def _names(groups: Sequence[_Group]) -> list[str]:
+    folders = [labelling.common_folder(list(map(path_of, group.files))) for group in groups]
+    fallbacks = [labelling.without_datasets((*folder.parts, ""))[-2:][0] for folder in folders]
+    if len(groups) == 1:
+        (group,), stems = groups, {run_name(path_of(file)) for file in groups[0].files}
+        is_named_by_file = group.files[0].source.is_named or (group.file_is_run and len(stems) == 1)
+        return [run_name(path_of(group.files[0])) if is_named_by_file else folders[0].name]
+    sharing = [group.label[:-1] for group in groups]
+    is_folder = [
+        sharing.count(g.label[:-1]) == 1 and bool(g.label[:-1]) and not g.files[0].source.is_named for g in groups
+    ]
+    labels = [(*g.label[:-1], "") if alone else g.label for g, alone in zip(groups, is_folder, strict=True)]
+    names = labelling.run_names(labels, fallbacks)
+    is_as_on_disk = all(
+        g.file_is_run or (alone and g.label[-2] == f.name)
+        for g, alone, f in zip(groups, is_folder, folders, strict=True)
+    )
+    return list(labelling.distinct(names if is_as_on_disk else labelling.without_common_part(names)))
+
+
+def _left_out_notice(
+    reasons: dict[Path, str], group: _Group | None = None, groups: Sequence[_Group] = ()
+) -> tuple[Notice, ...]:
+    """A run is told of what was left out beside its files. The first is also told of what lay beside no run's."""
+    paths = [path for path, reason in reasons.items() if reason]
+    if paths and group and len(groups) > 1:
+        own, anyones = ({path_of(file).parent for g in chosen for file in g.files} for chosen in ([group], groups))
+        paths = [path for path in paths if path.parent in own or (group is groups[0] and path.parent not in anyones)]
+    names = some((f"{path} ({reasons[path]})" for path in sorted(paths, key=natural_order)), 20)
+    return (Notice("files_left_out", f"Not scored: {names}."),) if paths else ()

@@ -1,0 +1,109 @@
+"""What a caller asks of reading and scoring, checked once."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from dataclasses import fields as dataclass_fields
+from functools import cached_property
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+from lbmetrics.embedding.embedder import Embedder, as_embedder
+from lbmetrics.errors import InputError, brief
+from lbmetrics.metrics.summary import Summary
+from lbmetrics.profiles import Profile, check_switch_names, get_profile
+from lbmetrics.reading.datasets import load_questions
+from lbmetrics.reading.fields import checked_mapping
+from lbmetrics.reading.reader import ReadOptions
+from lbmetrics.statistics.intervals import checked_seed
+from lbmetrics.suites.benchmark import Benchmark
+from lbmetrics.suites.catalogue import get_benchmark, look_up
+from lbmetrics.suites.settings import LENGTH_EDGES, Settings
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+Where = str | Sequence[str] | Mapping[str, object] | None
+Progress = Callable[[int, float | None], None]
+
+
+@dataclass(frozen=True)
+class Options:
+    """The keywords of `evaluate`, which describes them."""
+
+    profile: str | Profile | None = None
+    benchmark: str | None = None
+    embedder: object = None
+    where: Where = None
+    length_edges: Sequence[int] | None = None
+    task: str | None = None
+    fields: Mapping[str, str] | None = None
+    dataset: object = None
+    encoding: str | None = None
+    skip_bad_rows: bool = False
+    unescape_newlines: bool = False
+    jobs: int | None = 1
+    executor: Executor | None = None
+    progress: Progress | None = None
+    seed: int | None = None
+    switches: Mapping[str, str | None] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any]) -> Options:
+        """From a public function's `locals()`, which spares each of them a second list of its keywords."""
+        names = [entry.name for entry in dataclass_fields(cls) if entry.name in arguments]
+        check_switch_names(arguments["switches"], [name for name in arguments if name != "switches"])
+        return cls(**{name: arguments[name] for name in names})
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and self.jobs < 1:
+            raise InputError(f"jobs is {self.jobs}. Give 1 or more.")
+        checked_seed(self.seed or 0)
+        get_profile(self.profile or "official", **self.switches)
+        if self.benchmark is not None:
+            get_benchmark(self.benchmark)
+        if self.task is not None:
+            look_up(self.task)
+
+    @cached_property
+    def conditions(self) -> tuple[str, ...]:
+        if not isinstance(self.where, Mapping):
+            return (self.where,) if self.where and isinstance(self.where, str) else tuple(self.where or ())
+        lists = {name: own if isinstance(own, list | tuple | set) else [own] for name, own in self.where.items()}
+        return tuple(f"{name}={value}" for name, values in lists.items() for value in sorted(values, key=str))
+
+    @cached_property
+    def reading(self) -> ReadOptions:
+        mapping = checked_mapping(self.fields)
+        return ReadOptions(
+            self.benchmark,
+            self.task,
+            self.conditions,
+            mapping,
+            None if self.dataset is None else load_questions(self.dataset, self.encoding, mapping),
+            self.encoding,
+            math.inf if self.skip_bad_rows else 0,
+            self.unescape_newlines,
+        )
+
+    @cached_property
+    def _embedder(self) -> Embedder | None:
+        return None if self.embedder is None else as_embedder(self.embedder)
+
+    def embedder_for(self, benchmark: Benchmark) -> Embedder | None:
+        return self._embedder if any(isinstance(task.metric, Summary) for task in benchmark.tasks) else None
+
+    def settings(self, benchmark: Benchmark) -> Settings:
+        edges = LENGTH_EDGES if self.length_edges is None else tuple(self.length_edges)
+        if not edges or not all(isinstance(high, int) and low < high for low, high in pairwise((0, *edges))):
+            raise InputError(f"The length edges are {brief(edges)}. Give rising whole numbers, such as 4000,8000.")
+        if self.length_edges is not None and not benchmark.takes_length_edges:
+            raise InputError("Length edges are for LongBench-E. Pass --benchmark v1e too, or leave them out.")
+        profile, embedder = (
+            benchmark.profile(self.profile or benchmark.default_profile, self.switches),
+            self.embedder_for(benchmark),
+        )
+        name = embedder.name if embedder else None
+        return Settings(benchmark.name, profile, name, self.conditions, edges, self.unescape_newlines)

@@ -1,0 +1,66 @@
+"""Warnings that hold for every benchmark: replies that were no answer, and rows that stand twice."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from lbmetrics.base.notices import Notice, counted, some
+from lbmetrics.metrics.lists import ListMetric
+from lbmetrics.metrics.statuses import BLANK, EMPTY, OK, ROUGE_TOO_LONG
+from lbmetrics.statistics.table import FINISHED_REASONING, UNFINISHED_REASONING, Table
+from lbmetrics.suites.benchmark import Benchmark
+from lbmetrics.suites.catalogue import find_task
+from lbmetrics.suites.settings import Settings
+
+
+def reply_notices(table: Table, settings: Settings, benchmark: Benchmark) -> Iterator[Notice]:
+    yield from _reasoning(table, settings)
+    sizes, silent = table.task.counts(), table.task.take(np.flatnonzero(table.status.among(EMPTY, BLANK))).counts()
+    if wholly := sorted(f"{task} ({counted(n, 'row')})" for task, n in silent.items() if n == sizes[task]):
+        yield Notice("blank_task", f"Every prediction is blank in {some(wholly, 25)}. Check the generation step.")
+    if others := sum(n for task, n in silent.items() if n < sizes[task]):
+        rows = f"{others:,} of {counted(len(table), 'row')}"
+        yield Notice("blank_replies", f"The prediction is empty or blank in {rows}.")
+    if too_long := table.status.count(ROUGE_TOO_LONG):
+        yield Notice(
+            "rouge_too_long",
+            f"The official ROUGE-L fails on a long sentence in {counted(too_long, 'row')}, and counts that as 0. "
+            "--set rouge_failure=repair gives the true values.",
+        )
+    if len(table.questions) < len(table):
+        yield from _duplicates(table, benchmark)
+
+
+def _reasoning(table: Table, settings: Settings) -> Iterator[Notice]:
+    unfinished = table.reasoning.count(UNFINISHED_REASONING)
+    if settings.profile.reasoning == "drop":
+        if unfinished:
+            yield Notice("reasoning", f"{counted(unfinished, 'prediction')} ended inside <think>, and scored 0.")
+        return
+    # A marker keeps finished reasoning out of a list answer.
+    is_list = table.task.where(lambda name: (task := find_task(name)) and isinstance(task.metric, ListMetric))
+    finished = np.count_nonzero(table.reasoning.among(FINISHED_REASONING) & ~(is_list & table.status.among(OK)))
+    if finished or unfinished:
+        yield Notice(
+            "reasoning",
+            f"Reasoning text (<think>) is in {finished + unfinished:,} of {counted(len(table), 'prediction')}, and "
+            f"was scored as if it were the answer; {unfinished:,} of them are cut off before any answer. "
+            "--set reasoning=drop scores the answers alone.",
+        )
+
+
+def _duplicates(table: Table, benchmark: Benchmark) -> Iterator[Notice]:
+    # Where a benchmark has repeats, rows with no bon_idx are taken as those.
+    repeats = table.questions.repeats if benchmark.has_repeats else table.repeat.codes
+    order = np.lexsort((repeats, table.questions.of_row))
+    is_again = (np.diff(table.questions.of_row[order]) == 0) & (repeats[order][1:] == repeats[order][:-1])
+    if len(again := order[1:][is_again]):
+        ids = sorted(Counter(str(table.id[row]) for row in again.tolist()))
+        yield Notice(
+            "duplicates",
+            f"There are duplicate rows: {len(again):,} with the id and repeat of an earlier one ({some(ids, 3)}). "
+            "All were averaged, as the official scorer does. Remove them if a file was given or written twice.",
+        )

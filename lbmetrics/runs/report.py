@@ -1,0 +1,148 @@
+"""The report of one run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lbmetrics.base.decoding import parse_json
+from lbmetrics.base.files import PathLike, write_text
+from lbmetrics.base.notices import Notice
+from lbmetrics.errors import InputError, brief, suggest
+from lbmetrics.formats.result import Result, Views, data_frame
+from lbmetrics.profiles import Profile
+from lbmetrics.runs import report_views, stored
+from lbmetrics.runs.report_views import Shown
+from lbmetrics.runs.row_records import row_records
+from lbmetrics.runs.scored import ScoredRun, merged
+from lbmetrics.statistics.averages import Figure
+
+
+@dataclass(frozen=True, repr=False)
+class Report(Result):
+    """Per-row scores, and every figure that follows from them. It is immutable, and its scores are fractions."""
+
+    _run: ScoredRun
+    seed: int = 0
+    name: str = field(default="", compare=False)
+
+    def __len__(self) -> int:
+        return len(self._run.table)
+
+    def __repr__(self) -> str:
+        return f"<Report {self.overall:.4f} {self.signature}>"
+
+    @property
+    def benchmark(self) -> str:
+        return self._run.settings.benchmark
+
+    @property
+    def profile(self) -> Profile:
+        return self._run.settings.profile
+
+    @property
+    def signature(self) -> str:
+        """One line that names all that decides the numbers."""
+        return self._run.signature
+
+    @property
+    def overall(self) -> float:
+        """The benchmark's own average."""
+        return self._run.overall
+
+    @property
+    def scores(self) -> NDArray[np.float64]:
+        """Each row's score, in input order."""
+        return self._run.table.score
+
+    @property
+    def status_counts(self) -> dict[str, int]:
+        return self._shown.status_counts
+
+    @property
+    def skipped_rows(self) -> int:
+        """The broken rows that `skip_bad_rows` left out."""
+        return self._run.skipped_rows
+
+    @property
+    def leaderboard_range(self) -> tuple[float, float] | None:
+        """When T4 was scored without an embedder, the range in which the leaderboard's overall score must lie."""
+        return self._run.leaderboard_range
+
+    @property
+    def warnings(self) -> tuple[Notice, ...]:
+        return self._run.warnings
+
+    @property
+    def figures(self) -> tuple[Figure, ...]:
+        """The overall score first, then every breakdown, each with its count and 95% interval."""
+        return self._shown.figures
+
+    def breakdown(self, name: str) -> dict[str, Figure]:
+        """The figures of one breakdown, such as `"language"`, by their names."""
+        if found := {figure.name: figure for figure in self.figures if figure.breakdown == name}:
+            return found
+        known = dict.fromkeys(figure.breakdown for figure in self.figures)
+        hint = f"{suggest(name, known)} This report has {', '.join(known)}."
+        raise InputError(f"There is no breakdown {brief(name)}.{hint}")
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        """Each row's task, score, status and labels, in input order."""
+        return row_records(self._run)
+
+    def official(self) -> dict[str, Any]:
+        """What the benchmark's own scorer writes: Pro's summary, v1's result.json, or v2's line of result.txt."""
+        return report_views.official(self._run)
+
+    def to_pandas(self) -> Any:
+        """A frame of the figures. For a frame of the rows, use `pandas.DataFrame(report.rows())`."""
+        return data_frame(self.figures)
+
+    def to_json(self) -> str:
+        return self.render("json")
+
+    def save(self, path: PathLike) -> None:
+        """Write the report as JSON, whole or not at all."""
+        write_text(path, [self.to_json()], self._run.protected)
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Report:
+        return cls._only(stored.parse(parse_json(text, "The report"), "The report"), "The text")
+
+    @classmethod
+    def load(cls, path: PathLike) -> Report:
+        return cls._only(stored.load(path), str(path))
+
+    @classmethod
+    def merge(cls, reports: Iterable[Report]) -> Report:
+        """The report of the whole, from the reports of its shards."""
+        if not (shards := list(reports)):
+            raise InputError("There are no reports to merge. Give at least one.")
+        return cls(merged(list(map(run_of, shards))), shards[0].seed, shards[0].name)
+
+    @classmethod
+    def _only(cls, contents: list[stored.Contents], origin: str) -> Report:
+        if len(contents) != 1:
+            raise InputError(f"{origin} holds {len(contents)} reports. Open it with lbmetrics.evaluate_runs.")
+        return cls(*contents[0])
+
+    @cached_property
+    def _shown(self) -> Shown:
+        return Shown(self._run, self.seed, self.name)
+
+    def _views(self) -> Views:
+        return views_of([self])
+
+
+def run_of(report: Report) -> ScoredRun:
+    """For the rest of the package. It is no attribute, since those of a report are public."""
+    return report._run
+
+
+def views_of(reports: Sequence[Report]) -> Views:
+    return report_views.views([report._shown for report in reports])

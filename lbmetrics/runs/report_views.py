@@ -1,0 +1,125 @@
+"""How reports describe themselves."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from itertools import groupby
+
+from lbmetrics.formats.document import MISSING, Cell, Document, Grid, interval
+from lbmetrics.formats.page import Section
+from lbmetrics.formats.result import Views
+from lbmetrics.runs import stored
+from lbmetrics.runs.overview import rows_behind
+from lbmetrics.runs.page import page_of
+from lbmetrics.runs.scored import ScoredRun
+from lbmetrics.statistics.averages import Figure
+from lbmetrics.statistics.intervals import figures
+from lbmetrics.suites.pro import range_text
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A run with its name and its figures, which take a bootstrap to make."""
+
+    run: ScoredRun
+    seed: int
+    name: str
+
+    @cached_property
+    def figures(self) -> tuple[Figure, ...]:
+        repeats = self.run.benchmark.repeat_averages(self.run.table, self.run.settings)
+        return tuple(figures((*self.run.averages, *repeats), self.seed))
+
+    @property
+    def status_counts(self) -> dict[str, int]:
+        return dict(sorted(self.run.table.status.counts().items(), key=lambda entry: (-entry[1], entry[0])))
+
+    def score_text(self, figure: Figure) -> str:
+        if figure.percent is None:
+            return MISSING
+        return f"{figure.percent:.{self.run.benchmark.decimals}f}{'*' if figure.partial else ''}"
+
+    def grids(self) -> Iterator[Grid]:
+        benchmark = self.run.benchmark
+        for heading, part in groupby(self.figures, lambda figure: benchmark.heading(figure.breakdown)):
+            rows = []
+            for figure in part:
+                behind = {"run": self.name or "Run", **rows_behind(figure.breakdown, figure.name)}
+                title = Cell(benchmark.figure_title(figure.breakdown, figure.name), rows=behind)
+                score = Cell(self.score_text(figure), rows=behind)
+                rows.append((title, score, interval(figure.low, figure.high), f"{figure.questions:,}"))
+            yield Grid((heading, "Score", "95% interval", "Questions"), rows)
+
+    def headline(self) -> str:
+        overall = self.figures[0]
+        bounds = "" if overall.low is None else f" (95% interval {interval(overall.low, overall.high)})"
+        return f"{self.name or 'The run'} scores {self.score_text(overall).rstrip('*')}{bounds}."
+
+    def document(self) -> Document:
+        run, benchmark = self.run, self.run.benchmark
+        notes = []
+        if any(figure.partial for figure in self.figures):
+            notes.append("* Partial: fewer datasets or rows than the benchmark has.")
+        if run.leaderboard_range:
+            bounds = range_text(run.leaderboard_range)
+            notes.append(f"T4 is ROUGE-L alone. With an embedder the overall score lies {bounds}.")
+        statuses = ", ".join(f"{status} {count:,}" for status, count in self.status_counts.items())
+        notes += [f"Rows: {len(run.table):,} ({statuses})", f"Signature: {run.signature}"]
+        title = ": ".join(filter(None, (benchmark.title, self.name)))
+        return Document(title, list(self.grids()), notes, list(map(str, run.warnings)))
+
+    def record(self) -> dict[str, object]:
+        run = self.run
+        return {
+            "format": stored.REPORT_FORMAT,
+            "format_version": stored.FORMAT_VERSION,
+            "signature": run.signature,
+            "benchmark": run.settings.benchmark,
+            "overall": run.overall,
+            "leaderboard_range": run.leaderboard_range,
+            "warnings": list(map(asdict, run.warnings)),
+            "status_counts": self.status_counts,
+            "skipped_rows": run.skipped_rows,
+            "figures": list(map(asdict, self.figures)),
+            "seed": self.seed,
+            "settings": asdict(run.settings),
+            "read_warnings": list(map(asdict, run.read_notices)),
+            "rows": run.table.stored_columns(),
+        }
+
+
+def official(run: ScoredRun) -> dict[str, object]:
+    result = run.benchmark.official(run.table, run.settings)
+    return {**result, "signature": run.signature} if run.leaderboard_range else result
+
+
+def views(reports: Sequence[Shown]) -> Views:
+    def record() -> dict[str, object]:
+        if len(reports) == 1:
+            return reports[0].record()
+        records = {report.name: report.record() for report in reports}
+        return {"format": stored.SEVERAL_FORMAT, "format_version": stored.FORMAT_VERSION, "reports": records}
+
+    def lines() -> Iterator[dict[str, object]]:
+        for report in reports:
+            model = {"model": report.name} if len(reports) > 1 else {}
+            yield from ({**model, **asdict(figure), "signature": report.run.signature} for figure in report.figures)
+
+    def official_text() -> str:
+        return reports[0].run.benchmark.official_text({report.name: official(report.run) for report in reports})
+
+    others = {"official": official_text, "html": lambda: _page(reports)}
+    return Views(lambda: [report.document() for report in reports], record, lines, others)
+
+
+def _page(reports: Sequence[Shown]) -> str:
+    runs = {report.name or "Run": report.run for report in reports}
+    return page_of(
+        runs,
+        {name: run.table.question_keys() for name, run in runs.items()},
+        reports[0].seed,
+        lead=[report.headline() for report in reports],
+        last=[Section(f"Every figure of {report.name or 'the run'}", list(report.grids())) for report in reports],
+    )

@@ -1,0 +1,99 @@
+"""A scored run, as the rest of the package sees it. `Report` is its public face."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from lbmetrics.base.notices import Notice, counted
+from lbmetrics.embedding.embedder import Embedder
+from lbmetrics.errors import InputError
+from lbmetrics.profiles import PROFILES, differences
+from lbmetrics.runs.reply_notices import reply_notices
+from lbmetrics.scoring.chunk import Chunk
+from lbmetrics.scoring.grader import Grader
+from lbmetrics.statistics.averages import Average
+from lbmetrics.statistics.table import Table, concatenate
+from lbmetrics.suites.benchmark import Benchmark
+from lbmetrics.suites.catalogue import BENCHMARKS
+from lbmetrics.suites.settings import LENGTH_EDGES, Settings
+
+
+@dataclass(frozen=True, repr=False)
+class ScoredRun:
+    settings: Settings
+    table: Table
+    read_notices: tuple[Notice, ...] = ()
+    skipped_rows: int = 0
+    # The rest is neither stored nor pickled.
+    embedder: Embedder | None = field(default=None, compare=False)
+    get_text: Callable[[], Chunk | None] | None = field(default=None, compare=False)
+    protected: tuple[Path, ...] = field(default=(), compare=False)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return ScoredRun, (self.settings, self.table, self.read_notices, self.skipped_rows)
+
+    @property
+    def benchmark(self) -> Benchmark:
+        return BENCHMARKS[self.settings.benchmark]
+
+    @property
+    def grader(self) -> Grader:
+        return Grader(self.settings.profile, self.embedder)
+
+    @cached_property
+    def text(self) -> Chunk | None:
+        """The table's rows with their replies and gold, where those are still to be had."""
+        return self.get_text() if self.get_text else None
+
+    @cached_property
+    def averages(self) -> tuple[Average, ...]:
+        return tuple(self.benchmark.averages(self.table, self.settings))
+
+    @property
+    def overall(self) -> float:
+        return self.averages[0].score or 0.0
+
+    @cached_property
+    def leaderboard_range(self) -> tuple[float, float] | None:
+        return self.benchmark.leaderboard_range(self.table, self.settings)
+
+    @cached_property
+    def warnings(self) -> tuple[Notice, ...]:
+        found = [*self.read_notices, *reply_notices(self.table, self.settings, self.benchmark)]
+        if self.skipped_rows:
+            found.append(Notice("skipped_rows", f"Skipped {counted(self.skipped_rows, 'broken row')}."))
+        return (*found, *self.benchmark.notices(self.table, self.settings))
+
+    @cached_property
+    def signature(self) -> str:
+        settings, profile = self.settings, self.settings.profile
+        base = self.benchmark.profile(profile.name) if profile.name in PROFILES else PROFILES["official"]
+        parts = {"benchmark": settings.benchmark, "profile": profile.name, **differences(profile, base)}
+        parts.update(self.benchmark.signature_parts(self.table, settings))
+        if settings.length_edges != LENGTH_EDGES:
+            parts["edges"] = ",".join(map(str, settings.length_edges))
+        if settings.unescape_newlines:
+            parts["newlines"] = "unescaped"
+        if settings.where:
+            parts["where"] = ",".join(settings.where)
+        parts["rows"] = str(len(self.table))
+        if self.skipped_rows:
+            parts["skipped"] = str(self.skipped_rows)
+        parts["lbmetrics"] = settings.version
+        return "|".join(f"{name}:{' '.join(value.replace('|', '/').split())}" for name, value in parts.items())
+
+
+def merged(shards: Sequence[ScoredRun]) -> ScoredRun:
+    for shard in shards:
+        if replace(shard.settings, version="") != replace(shards[0].settings, version=""):
+            signatures = f"{shards[0].signature} and {shard.signature}"
+            raise InputError(f"These shards were scored differently: {signatures}. Score them with the same options.")
+    return ScoredRun(
+        shards[0].settings,
+        concatenate([shard.table for shard in shards]),
+        tuple(dict.fromkeys(notice for shard in shards for notice in shard.read_notices)),
+        sum(shard.skipped_rows for shard in shards),
+    )

@@ -1,0 +1,145 @@
+"""Which files hold runs. Whatever else could be taken for one is left out, with its reason."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from lbmetrics.errors import InputError
+from lbmetrics.reading.file_names import DATA_SUFFIXES, data_suffix, stem
+from lbmetrics.reading.records import NOT_PREDICTIONS
+from lbmetrics.runs import labelling
+from lbmetrics.runs.survey import (
+    OWN_OUTPUT,
+    PREDICTIONS,
+    REPORT,
+    SUMMARY,
+    Sighting,
+    hold_same_questions,
+    hold_same_replies,
+)
+
+LeftOut = dict[Sighting, str]
+"""Files with their reasons. An empty reason leaves a file out in silence."""
+
+# What scorers and harnesses put beside their predictions.
+_SCORES_OR_SETTINGS = re.compile(
+    r"(?:result|metrics|summary|metadata|config|args|model_info)\.(?:json|txt)|.*_summary\.json|results_\d.*\.json"
+)
+_NOT_DATA = (".html", ".md", ".txt", ".log", ".tex", ".pdf", ".png", ".svg", ".yaml", ".yml", ".toml", ".py", ".sh")
+_COPY = re.compile(
+    r"(?:^|[\s._-]+)(?:copy(?: of | \d+)?|backup|bak)(?![a-z0-9])|[\s-]*副本|\s*\(\d+\)|~$", re.IGNORECASE
+)
+_OLD = re.compile(r"[\s._-]+(?:old|orig)(?![a-z0-9])", re.IGNORECASE)
+_EVALUATION = re.compile(r"_evaluation(?![a-z])")
+
+
+def path_of(file: Sighting) -> Path:
+    return file.source.path or Path(file.source.name)
+
+
+def by_name(files: Sequence[Sighting], *, keeps_summaries: bool) -> LeftOut:
+    paths, seen, left_out = {path_of(file) for file in files}, set[Path](), {}
+    folders = {path.parent for path in paths if data_suffix(path) and not _COPY.search(path.name)}
+    for file in files:
+        path, is_named = path_of(file), file.source.is_named
+        is_copy = any(
+            pattern.search(path.name) and path.parent / pattern.sub("", path.name) in paths for pattern in (_COPY, _OLD)
+        )
+        if (real := path.resolve() if file.source.size else path) in seen:
+            left_out[file] = "given twice"
+        elif is_copy or (_COPY.search(path.name) and not is_named and path.parent in folders):
+            left_out[file] = "a copy or backup"
+        elif not is_named and not data_suffix(path):
+            left_out[file] = "" if path.suffix.lower() in _NOT_DATA else "not named as a data file"
+        elif (
+            file.kind == OWN_OUTPUT
+            or (file.kind == SUMMARY and not keeps_summaries)
+            or (file.kind == PREDICTIONS and _SCORES_OR_SETTINGS.fullmatch(path.name) and not has_rows(file))
+        ):
+            left_out[file] = ""
+        else:
+            seen.add(real)
+    return left_out
+
+
+def has_rows(file: Sighting) -> bool:
+    try:
+        return file.look is not None
+    except InputError:
+        return False
+
+
+def by_contents(files: Sequence[Sighting]) -> LeftOut:
+    """Raises for a file that is broken, or that must be predictions and is not."""
+    left_out, errors = {}, []
+    for file in (file for file in files if file.kind != SUMMARY):
+        try:
+            if file.look is None:
+                left_out[file] = "no rows to score in it"
+        except InputError as error:
+            if not _may_be_something_else(file, error):
+                raise
+            left_out[file] = "no predictions of a known task in it"
+            errors.append(error)
+    if errors and len(left_out) == len(files):
+        raise errors[0]
+    return left_out
+
+
+def _may_be_something_else(file: Sighting, error: InputError) -> bool:
+    path = path_of(file)
+    is_lines = data_suffix(path) in (".jsonl", ".ndjson")
+    is_named_as_dataset = not labelling.without_shard_marks(labelling.without_datasets((stem(path),)))[-1]
+    if file.kind == REPORT or (is_lines and is_named_as_dataset):
+        return False
+    is_settings = not is_lines and re.search("config|args|setting|param|meta|summary|metric|score", path.name.lower())
+    return bool(is_settings) or (error.code == NOT_PREDICTIONS and not file.source.is_named)
+
+
+def other_forms(files: Sequence[Sighting], root: Path, *, prefers_evaluation: bool) -> LeftOut:
+    """Tools write the same rows twice: in two containers, or before and after scoring. The fuller form is kept."""
+    alike: dict[object, list[Sighting]] = {}
+    for file in files:
+        alike.setdefault(labelling.without_roles(labelling.label_of(path_of(file), root)), []).append(file)
+    left_out = dict(_reports_of_runs(files))
+    for group in alike.values():
+        if rows := [file for file in group if file.kind == PREDICTIONS]:
+            left_out.update((file, "") for file in group if file.kind == SUMMARY)
+            left_out.update(_lesser_forms(rows, prefers_evaluation))
+    return left_out
+
+
+def _reports_of_runs(files: Sequence[Sighting]) -> Iterator[tuple[Sighting, str]]:
+    for report in (file for file in files if file.kind == REPORT and not file.source.is_named):
+        beside = [f for f in files if f.kind == PREDICTIONS and path_of(f).parent == path_of(report).parent]
+        if beside and hold_same_replies(report, beside):
+            yield report, ""
+
+
+def _lesser_forms(files: Sequence[Sighting], prefers_evaluation: bool) -> Iterator[tuple[Sighting, str]]:
+    def is_evaluation(file: Sighting) -> bool:
+        return bool(_EVALUATION.search(path_of(file).name))
+
+    def form(file: Sighting) -> object:
+        return file.look and file.look.fields, data_suffix(path_of(file)), is_evaluation(file)
+
+    def rank(file: Sighting) -> tuple[bool, bool, int, int]:
+        container = (*DATA_SUFFIXES, "").index(data_suffix(path_of(file)))
+        fields = len(file.look.fields) if file.look else 0
+        return is_evaluation(file) != prefers_evaluation, "reply" not in file.sample[0].basis, container, -fields
+
+    by_dataset: dict[str | None, list[Sighting]] = {}
+    for file in files:
+        by_dataset.setdefault(file.dataset, []).append(file)
+    for own in (own for own in by_dataset.values() if len(set(map(form, own))) > 1):
+        best = min(own, key=rank)
+        kept = [file for file in own if form(file) == form(best)]
+        for file in (file for file in own if form(file) != form(best) and hold_same_questions([kept, [file]])):
+            is_twin = path_of(file).with_name(stem(path_of(file))) == path_of(best).with_name(stem(path_of(best)))
+            if is_evaluation(file) != is_evaluation(best):
+                copy = "the official scorer's copy of the rows, with their scores"
+                yield file, copy if is_evaluation(file) else "the same rows without their scores"
+            elif not (file.source.is_named and best.source.is_named) and (is_twin or hold_same_replies(file, kept)):
+                yield file, f"another form of {path_of(best).name}"

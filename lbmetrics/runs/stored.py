@@ -1,0 +1,94 @@
+"""Opening saved reports. The names and types here are the stored format, and stay."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
+
+from lbmetrics.base.decoding import read_json
+from lbmetrics.base.files import PathLike
+from lbmetrics.base.notices import Notice
+from lbmetrics.errors import InputError
+from lbmetrics.runs.scored import ScoredRun
+from lbmetrics.statistics.table import Origin, Table
+from lbmetrics.suites.catalogue import BENCHMARKS
+from lbmetrics.suites.settings import Settings
+
+REPORT_FORMAT, SEVERAL_FORMAT = "lbmetrics-report", "lbmetrics-reports"
+FORMAT_VERSION = ROWS_VERSION = 1
+
+_Count = Annotated[int, msgspec.Meta(ge=0, lt=10**15)]
+_Checksum = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
+
+
+class _Rows(msgspec.Struct):
+    task: list[str]
+    group: list[str]
+    score: list[Annotated[float, msgspec.Meta(ge=0, le=1000)]]  # OpenCompass adds over references, and so passes 1
+    status: list[str]
+    id: list[str | None]
+    repeat: list[_Count | None]
+    language: list[str | None]
+    length: list[str | _Count | None]
+    difficulty: list[str | None]
+    context: list[str | None]
+    domain: list[str | None]
+    basis: list[str]
+    reasoning: list[int]
+    gold: list[_Checksum]
+    reply: list[_Checksum]
+
+
+class _Report(msgspec.Struct):
+    """The figures are stored too, for other programs. On loading they are computed anew from the rows."""
+
+    settings: Settings
+    rows: _Rows
+    read_warnings: tuple[Notice, ...]
+    skipped_rows: _Count
+    seed: Annotated[int, msgspec.Meta(ge=0)]
+
+
+class Contents(NamedTuple):
+    run: ScoredRun
+    seed: int
+    name: str
+
+
+def checked_record(record: object, origin: str, formats: tuple[str, ...], newest: int) -> dict[str, Any]:
+    if not isinstance(record, dict) or record.get("format") not in formats:
+        raise InputError(f"it is not in the format {formats[0]}. Give a file that lbmetrics wrote.").at(origin)
+    if record.get("format_version") not in range(1, newest + 1):
+        message = f"it has format version {record.get('format_version')!r}. Upgrade lbmetrics to read it."
+        raise InputError(message, code="newer_format").at(origin)
+    return record
+
+
+def load(path: PathLike) -> list[Contents]:
+    return parse(read_json(path), str(path), Path(path).stem)
+
+
+def parse(document: object, origin: str, name: str = "") -> list[Contents]:
+    record = checked_record(document, origin, (REPORT_FORMAT, SEVERAL_FORMAT), FORMAT_VERSION)
+    try:
+        records = record.get("reports") if record["format"] == SEVERAL_FORMAT else {name: record}
+        if not (reports := msgspec.convert(records, dict[str, _Report])):
+            raise ValueError("it holds no report")
+        return [Contents(_run(report), report.seed, own) for own, report in reports.items()]
+    except (ValueError, msgspec.MsgspecError) as error:
+        raise InputError(f"it is damaged ({error}). Score the run again.", code="damaged").at(origin) from None
+
+
+def _run(report: _Report) -> ScoredRun:
+    columns, size, settings = msgspec.structs.asdict(report.rows), len(report.rows.task), report.settings
+    if not size or {len(column) for column in columns.values()} != {size}:
+        raise ValueError("its columns are empty or differ in length")
+    if settings.benchmark not in BENCHMARKS or not settings.length_edges:
+        raise ValueError("its benchmark is unknown, or it has no length edges")
+    benchmark = BENCHMARKS[settings.benchmark]
+    if not benchmark.takes_custom_tasks and not {task.name for task in benchmark.tasks}.issuperset(columns["task"]):
+        raise ValueError("a task is unknown")
+    table = Table.of(**columns, origin=[Origin()] * size, line=[0] * size)
+    return ScoredRun(settings, table, report.read_warnings, report.skipped_rows)

@@ -1,0 +1,1 @@
+"""Scorers, their registry, and the one routine that scores a chunk of rows."""

@@ -1,0 +1,49 @@
+"""Some thousand checked rows, as columns. Readers yield chunks and scorers take them, so no row becomes an object."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from itertools import chain
+
+from lbmetrics.statistics.table import Origin
+
+
+@dataclass
+class Chunk:
+    task: list[str]
+    benchmark: list[str]
+    reply: list[str | None]
+    answers: list[Sequence[str]]
+    classes: list[Sequence[str] | None]
+    id: list[str | None]
+    repeat: list[int | None]
+    language: list[str | None]
+    length: list[str | int | None]
+    difficulty: list[str | None]
+    context: list[str | None]
+    domain: list[str | None]
+    stored: list[float | None]
+    """The score that the file itself holds."""
+    basis: list[str]
+    """What the row is scored from: its `reply`, the letter in `pred` (kept in `reply`), its `judge`, or an `error`."""
+    origin: list[Origin]
+    line: list[int]
+
+    def __len__(self) -> int:
+        return len(self.task)
+
+    def take(self, rows: Sequence[int]) -> Chunk:
+        return Chunk(*(list(map(getattr(self, name).__getitem__, rows)) for name in COLUMNS))
+
+    def place(self, row: int) -> str:
+        return self.origin[row].place(self.line[row])
+
+
+COLUMNS = tuple(entry.name for entry in fields(Chunk))
+
+
+def join_chunks(chunks: Sequence[Chunk]) -> Chunk:
+    if len(chunks) == 1:
+        return chunks[0]
+    return Chunk(*(list(chain.from_iterable(getattr(chunk, name) for chunk in chunks)) for name in COLUMNS))

@@ -1,0 +1,67 @@
+"""The one routine that scores a chunk, for files, columns and every adapter."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from lbmetrics.embedding.embedder import Embedder
+from lbmetrics.metrics.base import Result, Results
+from lbmetrics.metrics.choice import LETTERS, gold_letters
+from lbmetrics.metrics.explanation import Explanation
+from lbmetrics.metrics.statuses import EMPTY, NO_ANSWER, OK
+from lbmetrics.profiles import Profile
+from lbmetrics.scoring import pipeline
+from lbmetrics.scoring.chunk import Chunk
+from lbmetrics.statistics.labels import members
+from lbmetrics.suites.catalogue import BENCHMARKS, get_task
+from lbmetrics.suites.task import Task
+
+
+@dataclass(frozen=True)
+class Grader:
+    profile: Profile
+    embedder: Embedder | None = None
+    adapts_profile: bool = False
+    """Whether the profile is still to be adapted to each row's benchmark. A run's already is."""
+
+    def score(self, chunk: Chunk) -> Results:
+        """Group the rows by task, score each group at once, and put the results back in the rows' order."""
+        scores, statuses = np.empty(len(chunk)), np.empty(len(chunk), dtype=object)
+        columns: tuple[list[Any], ...] = (chunk.reply, chunk.answers, chunk.language, chunk.classes)
+        for (name, benchmark, basis), own in members(
+            zip(chunk.task, chunk.benchmark, chunk.basis, strict=True)
+        ).items():
+            rows = own.tolist()
+            if basis == "reply":
+                replies, answers, languages, classes = (list(map(column.__getitem__, rows)) for column in columns)
+                found = pipeline.results(*self._rules(name, benchmark), replies, answers, languages, classes)
+                scores[own], statuses[own] = found
+            else:
+                for row in rows:
+                    scores[row], statuses[row] = _stored_result(chunk, row)
+        return scores, statuses
+
+    def explain(self, chunk: Chunk, row: int) -> Explanation:
+        reply = chunk.reply[row]
+        if chunk.basis[row] != "reply":
+            letter = (reply,) if chunk.basis[row] == "pred" and reply else ()
+            return Explanation(*_stored_result(chunk, row), extracted=letter)
+        task, profile = self._rules(chunk.task[row], chunk.benchmark[row])
+        return pipeline.explanation(task, profile, reply, chunk.answers[row], chunk.language[row], chunk.classes[row])
+
+    def _rules(self, name: str, benchmark: str) -> tuple[Task, Profile]:
+        profile = BENCHMARKS[benchmark].profile(self.profile) if self.adapts_profile else self.profile
+        return pipeline.with_embedder(get_task(name), self.embedder), profile
+
+
+def _stored_result(chunk: Chunk, row: int) -> Result:
+    """The result of a row that has no reply to score."""
+    if chunk.basis[row] == "judge":
+        return chunk.stored[row] or 0.0, OK
+    if chunk.basis[row] == "error":
+        return 0.0, EMPTY
+    letter = chunk.reply[row]
+    return float(letter in gold_letters(chunk.answers[row])), OK if letter in LETTERS else NO_ANSWER

@@ -1,0 +1,103 @@
+"""From checked replies to one task's results: what happens to a reply before its metric, and to its status after."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from lbmetrics.embedding.embedder import as_embedder
+from lbmetrics.metrics.base import Case, Cases, Result, Results
+from lbmetrics.metrics.explanation import Explanation
+from lbmetrics.metrics.lists import ListMetric
+from lbmetrics.metrics.statuses import BLANK, EMPTY, OK, UNFINISHED_REASONING
+from lbmetrics.metrics.summary import Summary
+from lbmetrics.profiles import Profile
+from lbmetrics.suites.task import Task
+from lbmetrics.text.answer_lines import clean, quotes_awkward_gold
+from lbmetrics.text.reasoning import drop_reasoning
+
+
+def with_embedder(task: Task, embedder: object) -> Task:
+    if embedder is None or not isinstance(task.metric, Summary):
+        return task
+    return replace(task, metric=Summary(as_embedder(embedder)))
+
+
+def prepare(task: Task, profile: Profile, reply: str | None, answers: Sequence[str]) -> str | Result:
+    """The text that the metric sees, or the result itself where the metric has nothing to do."""
+    if reply is None or not (reply or task.scores_empty_replies):
+        return 0.0, EMPTY
+    if (
+        profile.dress == "strip"
+        and isinstance(task.metric, ListMetric)
+        and quotes_awkward_gold(reply, answers, profile)
+    ):
+        return 1.0, OK
+    if profile.reasoning == "drop" and (reply := drop_reasoning(reply)) is None:
+        return 0.0, UNFINISHED_REASONING
+    return _trimmed(task, profile, reply) if task.text_switches else reply
+
+
+def _trimmed(task: Task, profile: Profile, reply: str) -> str:
+    if profile.strip == "left":
+        reply = reply.lstrip()
+    elif profile.strip == "text" and not task.is_code:
+        reply = reply.strip()
+    if task.first_line_only and profile.first_line != "off":
+        reply = reply.lstrip("\n" if profile.first_line == "newlines" else None).partition("\n")[0]
+    return reply
+
+
+def _status(reply: str | None, metric_status: str) -> str:
+    if not reply:
+        return EMPTY
+    return BLANK if reply.isspace() else metric_status
+
+
+def explanation(
+    task: Task,
+    profile: Profile,
+    reply: str | None,
+    answers: Sequence[str],
+    language: str | None,
+    classes: Sequence[str] | None,
+) -> Explanation:
+    text = prepare(task, profile, reply, answers)
+    if not isinstance(text, str):
+        items = tuple(map(clean, answers))
+        return Explanation(*text, extracted=items, matched=items) if text[0] else Explanation(*text, missed=items)
+    found = task.metric.explain(Case(text, answers, language, classes), profile)
+    return replace(found, status=_status(reply, found.status))
+
+
+def results(
+    task: Task,
+    profile: Profile,
+    replies: Sequence[str | None],
+    answers: Sequence[Sequence[str]],
+    languages: Sequence[str | None],
+    classes: Sequence[Sequence[str] | None],
+) -> Results:
+    texts = [reply or "" for reply in replies]
+    silent = [row for row, text in enumerate(texts) if not text or text.isspace()]
+    changes_text = task.text_switches or profile.reasoning == "drop" or profile.dress == "strip"
+    settled: dict[int, Result] = {}
+    for row in range(len(texts)) if changes_text else silent:
+        prepared = prepare(task, profile, replies[row], answers[row])
+        if isinstance(prepared, str):
+            texts[row] = prepared
+        else:
+            settled[row], texts[row] = prepared, ""
+    cases = Cases(texts, answers, languages, classes)
+    scores, statuses = np.empty(len(texts)), np.empty(len(texts), dtype=object)
+    if texts and (not settled or isinstance(task.metric, ListMetric)):  # these lose more by copying than they save
+        scores, statuses = task.metric.score_many(cases, profile)
+    elif live := [row for row in range(len(texts)) if row not in settled]:
+        scores[live], statuses[live] = task.metric.score_many(cases.take(live), profile)
+    for row, result in settled.items():
+        scores[row], statuses[row] = result
+    for row in silent:
+        statuses[row] = _status(replies[row], statuses[row])
+    return scores, statuses

@@ -1,0 +1,91 @@
+"""A report's figures, and the question-level values that each one averages."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lbmetrics.statistics.table import Questions, mean
+
+OVERALL = "overall"
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One number of a report, as a fraction, with its 95% interval. `score` is `None` where no rows fall."""
+
+    breakdown: str
+    name: str
+    score: float | None
+    low: float | None
+    high: float | None
+    questions: int
+    rows: int
+    partial: bool
+    """Whether it rests on fewer datasets or rows than the benchmark has."""
+    percent: float | None
+    """The score as a percentage, rounded as the benchmark's own scorer rounds it."""
+
+
+@dataclass(frozen=True)
+class Stratum:
+    """Questions that are averaged, and resampled, together."""
+
+    name: str
+    weight: float
+    questions: NDArray[np.intp]
+    values: NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Average:
+    """A figure before it is reduced to a number: a weighted sum of the means of strata."""
+
+    breakdown: str
+    name: str
+    strata: Sequence[Stratum]
+    rows: int
+    partial: bool = False
+    official_percent: float | None = None
+
+    @functools.cached_property
+    def score(self) -> float | None:
+        return math.fsum(part.weight * mean(part.values) for part in self.strata) if self.strata else None
+
+    @property
+    def questions(self) -> int:
+        return sum(len(part.values) for part in self.strata)
+
+    @property
+    def percent(self) -> float | None:
+        if self.official_percent is not None or (score := self.score) is None:
+            return self.official_percent
+        return round(100 * score, 2)
+
+    def row_weights(self, questions: Questions) -> NDArray[np.float64]:
+        """Each row's share of this average."""
+        weights = np.zeros(len(questions))
+        for stratum in self.strata:
+            weights[stratum.questions] = stratum.weight / len(stratum.questions)
+        return np.asarray((weights / questions.sizes)[questions.of_row])
+
+
+def plain_average(
+    breakdown: str,
+    name: str,
+    values: NDArray[np.float64],
+    sizes: NDArray[np.intp],
+    questions: NDArray[np.intp] | None = None,
+    *,
+    partial: bool = False,
+) -> Average:
+    """The mean of the chosen questions' values, leaving out those that are NaN."""
+    questions = np.arange(len(values)) if questions is None else questions
+    questions = questions[~np.isnan(values[questions])]
+    strata = [Stratum("", 1.0, questions, values[questions])] if len(questions) else []
+    return Average(breakdown, name, strata, int(sizes[questions].sum()), partial)

@@ -1,1 +1,0 @@
-"""Each benchmark's tasks, as a table of declarations."""

@@ -1,0 +1,102 @@
+import csv
+import io
+import os
+import subprocess
+import sys
+
+import pytest
+from support import EXAMPLE, cli, read_lines, write_lines
+
+import lbmetrics as lb
+from lbmetrics.base import files
+from lbmetrics.cli import output
+
+COMMAND = [sys.executable, "-m", "lbmetrics"]
+posix_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's devices and limits")
+
+
+def test_the_example_covers_every_task_in_both_languages(tmp_path):
+    outcome = cli("score", EXAMPLE, "--rows", tmp_path / "rows.jsonl")
+    rows = read_lines(tmp_path / "rows.jsonl")
+    assert (outcome.code, len({(row["task"], row["language"]) for row in rows})) == (0, 50)
+    assert [row["id"] for row in rows] == [row["id"] for row in read_lines(EXAMPLE)]
+    assert f"{100 * lb.evaluate(EXAMPLE).overall:.2f}" in outcome.out
+    assert "warning" in outcome.err
+    assert "warning" not in outcome.out
+
+
+def test_csv_holds_fractions():
+    first = next(csv.DictReader(io.StringIO(cli("score", EXAMPLE, "--format", "csv").out)))
+    assert float(first["score"]) == lb.evaluate(EXAMPLE).overall
+
+
+def test_catalogues():
+    assert [task["name"] for task in cli("tasks", "--format", "json").json["tasks"]] == list(lb.list_scorers())
+    assert "rouge_failure=repair" in cli("profiles").out
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [["nowhere"], [EXAMPLE, "--set", "profile=x"], [EXAMPLE, "--jobs", "0"], [EXAMPLE, "--rows", "nowhere/rows.jsonl"]],
+)
+def test_bad_input_exits_with_2(arguments):
+    outcome = cli("score", *arguments)
+    assert (outcome.code, outcome.out, outcome.err[:7]) == (2, "", "error: ")
+
+
+@pytest.mark.parametrize("flag", ["--rows", "--html"])
+def test_an_input_is_never_overwritten(tmp_path, flag):
+    path = write_lines(tmp_path / "run.jsonl", read_lines(EXAMPLE))
+    assert "is an input" in cli("score", tmp_path, flag, path).err
+    assert read_lines(path) == read_lines(EXAMPLE)
+
+
+def test_an_interrupt_leaves_the_old_file(tmp_path):
+    def parts():
+        yield "new"
+        raise KeyboardInterrupt
+
+    path = tmp_path / "out"
+    path.write_text("old")
+    with pytest.raises(KeyboardInterrupt):
+        files.write_text(path, parts())
+    assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
+
+
+def test_standard_input():
+    done = subprocess.run([*COMMAND, "score", "-", "--format", "json"], input=EXAMPLE.read_bytes(), capture_output=True)
+    assert lb.Report.from_json(done.stdout) == lb.evaluate(EXAMPLE)
+
+
+@posix_only
+def test_a_closed_pipe_and_a_full_disk(tmp_path):
+    import resource
+
+    def run(*more, **options):
+        done = subprocess.run([*COMMAND, "score", EXAMPLE, *more], stderr=subprocess.PIPE, text=True, **options)
+        assert "Traceback" not in done.stderr
+        return done.returncode
+
+    reader, writer = os.pipe()
+    os.close(reader)
+    assert run(stdout=writer) == 141
+    os.close(writer)
+    with open("/dev/full", "w") as full:
+        assert run(stdout=full) == 2
+    small = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))}
+    assert run("--rows", tmp_path / "rows.jsonl", env={**os.environ, "PYTHONDONTWRITEBYTECODE": "1"}, **small) == 2
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_progress_bar_is_drawn_on_a_terminal_only(monkeypatch):
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    monkeypatch.setattr(output, "_SECONDS_BEFORE_A_BAR", 0)
+    monkeypatch.setenv("TERM", "xterm")
+    for stream, drawn in ((Terminal(), True), (io.StringIO(), False)):
+        monkeypatch.setattr(sys, "stderr", stream)
+        with output.progress_bar() as progress:
+            lb.evaluate(EXAMPLE, progress=progress)
+        assert ("Scored 50 rows" in stream.getvalue()) == drawn

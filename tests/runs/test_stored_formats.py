@@ -1,0 +1,40 @@
+"""What release 0.1.0 wrote still opens, whole."""
+
+import json
+import shutil
+
+import pytest
+from support import EXAMPLE, ROOT, cli, read_json, read_lines
+
+import lbmetrics as lb
+
+STORED = ROOT / "tests" / "stored"
+
+
+@pytest.mark.parametrize("name", ["report-1.json", "report-1-robust.json"])
+def test_reports(name):
+    stored, report = read_json(STORED / name), lb.Report.load(STORED / name)
+    assert (report.overall, report.signature) == (stored["overall"], stored["signature"])
+    assert json.loads(report.to_json())["rows"] == stored["rows"]
+
+
+def test_row_files():
+    assert lb.audit(EXAMPLE, STORED / "rows-1.jsonl").switches == {}
+    assert lb.audit(EXAMPLE, STORED / "rows-1.jsonl", "robust").switches == {"summary_text": "whole"}
+    old, new = read_lines(STORED / "rows-1.jsonl")[0], next(lb.evaluate(EXAMPLE).rows())
+    assert {**old, "file": new["file"]}.items() <= new.items()
+
+
+def test_the_embedding_cache(tmp_path):
+    shutil.copytree(STORED / "embedding-cache-1", tmp_path / "cache")
+    embedder = lb.Embedder(
+        lambda texts: pytest.fail("the cache was not used"), name="letters", cache=tmp_path / "cache"
+    )
+    assert lb.score("T4.1", "a cat sat", ["the cat", "one dog"], embedder=embedder) == 0.5535533881932737
+
+
+def test_a_saved_report_takes_a_seed_and_refuses_another_benchmark(tmp_path):
+    lb.evaluate(EXAMPLE, seed=3).save(path := tmp_path / "report.json")
+    assert lb.evaluate(path).seed == 3
+    assert lb.evaluate(path, seed=5).figures == lb.evaluate(EXAMPLE, seed=5).figures
+    assert "another benchmark" in cli("score", path, "--benchmark", "v1").err
