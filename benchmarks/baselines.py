@@ -1,6 +1,7 @@
 """What people run today: one call of `rouge`, jieba, pytrec_eval or fuzzywuzzy for each row.
 
-`python benchmarks/baselines.py FOLDER` scores a v1 run as a whole process, and prints its result.json.
+`python benchmarks/baselines.py FOLDER` scores a v1 run as a whole process, and prints its result.json. Given a Pro
+run's file, it prints the overall score, with T4 as ROUGE-L alone.
 """
 
 import contextlib
@@ -142,5 +143,38 @@ def pro_loops():
     }
 
 
+def score_pro(path):
+    loops, scores = pro_loops(), []
+    like = {
+        "T1": "T1.1",
+        "T2": "T2.1",
+        "T6.3": "T2.1",
+        "T3": "T3.1",
+        "T11": "T3.1",
+        "T6.1": "T8.1",
+        "T8": "T8.1",
+        "T10": "T8.1",
+    }
+    for row in map(json.loads, Path(path).read_bytes().splitlines()):
+        task, reply = row["secondary_task"].split()[0], row["prediction"]
+        if not reply or (task.startswith("T4") and not reply.strip()):
+            scores.append(0.0)
+        elif task.startswith("T4"):
+            scores.append(pro_rouge_l(reply, row["answer"], row["language"] == "Chinese"))
+        else:
+            (score,) = loops[like.get(task) or like.get(task.split(".")[0], "T5.1")]([reply], [row["answer"]])
+            scores.append(score if score <= 1 else 0.0)
+    return sum(scores) / len(scores)
+
+
+def pro_rouge_l(prediction, references, is_chinese):
+    reply, *references = (" ".join(text.lower().split()) for text in (prediction, *references))
+    if is_chinese:
+        reply, *references = (" ".join(jieba.cut(text)) for text in (reply, *references))
+    with contextlib.suppress(ValueError, RecursionError):
+        return max(score["rouge-l"]["f"] for score in Rouge().get_scores([reply] * len(references), references))
+    return 0.0
+
+
 if __name__ == "__main__":
-    print(json.dumps(score_v1(sys.argv[1])))
+    print(json.dumps(score_v1(sys.argv[1]) if Path(sys.argv[1]).is_dir() else score_pro(sys.argv[1])))

@@ -19,13 +19,15 @@ from functools import partial
 from pathlib import Path
 
 import baselines
+import numpy as np
+from generated import TASK_OF_METRIC, list_rows, write_copies, write_short_rows
 
 import lbmetrics as lb
+from lbmetrics.profiles import PROFILES
 from lbmetrics.text.segmentation import segment_many
 
 LBMETRICS = [sys.executable, "-m", "lbmetrics", "score"]
 ENGLISH_ROUGE = ("gov_report", "multi_news", "qmsum")
-TASK_OF_METRIC = {"ndcg": "T1.1", "pairwise": "T2.1", "accuracy": "T3.1", "f1": "T5.1", "subem": "T8.1"}
 
 
 def timed(work, times=3):
@@ -126,18 +128,6 @@ def lm_eval(run):
         )
 
 
-def list_rows(metric, count, chance):
-    """Generated rows, no two alike, with items from 100,000 names: gold of one item for accuracy, else of 2 to 8."""
-    for number in range(count):
-        form, marker = (("Part {}", "[Answer]"), ("段落{}", "[答案]"))[number % 2]
-        names = [form.format(n) for n in chance.sample(range(50_000), 10)]
-        gold = names[: 1 if metric == "accuracy" else chance.randint(2, 8)]
-        lines = [item if chance.random() < 0.8 else names[-1 - index % 2] for index, item in enumerate(gold)]
-        if chance.random() < 0.3:
-            chance.shuffle(lines)
-        yield f"Reply {number}, after some thought.\n{marker}\n" + "\n".join(lines), gold
-
-
 def lists(run):
     shares = Counter(lb.get_scorer(task).metric for task in lb.list_scorers("pro"))
     del shares["summary"]
@@ -156,6 +146,13 @@ def lists(run):
             lambda tasks=tasks: [loops[task](*data[task]) for task in tasks],
             6,
         )
+    for profile in sorted({"robust", "reward"}.intersection(PROFILES)):
+        for name, columns_of in (("those rows", data), ("a Pro run's list rows", by_task(pro_list_rows(run) * 10))):
+            scored = {
+                own: lambda own=own, found=columns_of: [lb.get_scorer(t, own).batch(*pair) for t, pair in found.items()]
+                for own in (profile, "official")
+            }
+            slowdown(f"{profile} / official, on {name}", scored[profile], scored["official"])
     even = {task: [column[:8000] for column in pair] for task, pair in data.items()}
     race(
         "The five metrics in equal shares / a tight loop",
@@ -174,21 +171,86 @@ def lists(run):
         )
 
 
+def pro_file(run):
+    return next((run.parents[1] / "pro" / "model-a").iterdir())
+
+
+def pro_list_rows(run):
+    rows = map(json.loads, pro_file(run).read_bytes().splitlines())
+    return [row for row in rows if not row["secondary_task"].startswith("T4")]
+
+
+def by_task(rows):
+    found = {}
+    for row in rows:
+        replies, answers = found.setdefault(row["secondary_task"], ([], []))
+        replies.append(row["prediction"])
+        answers.append(row["answer"])
+    return found
+
+
+def slowdown(name, ours, baseline, times=5):
+    """For work that must take longer than its baseline, and gives something else."""
+    ours, baseline = map(min, zip(*((timed(ours, 1)[0], timed(baseline, 1)[0]) for _ in range(times)), strict=True))
+    print(f"{name:58} {ours:8.3f} s {baseline:8.3f} s {ours / baseline:7.1f} times as long", flush=True)
+
+
+def parsing(run):
+    def only_parse():
+        with path.open(encoding="utf-8") as file:
+            for line in file:
+                json.loads(line)
+
+    with tempfile.TemporaryDirectory() as folder:
+        write_copies(path := Path(folder) / "run.jsonl", pro_list_rows(run), 50)
+        for jobs in (1, 2):
+            name = f"207,000 list rows to a summary, jobs={jobs} / json.loads"
+            slowdown(name, lambda jobs=jobs: lb.evaluate(path, jobs=jobs).official(), only_parse)
+
+
+def pro_run(run):
+    race(
+        "Pro run with T4, whole process / rouge, jieba, pytrec_eval",
+        lambda: round(printed_json(*LBMETRICS, pro_file(run), "--format", "official")["average_overall_metric"], 12),
+        lambda: round(printed_json(sys.executable, baselines.__file__, pro_file(run)), 12),
+    )
+
+
+def growth(run):
+    rows, random = pro_list_rows(run), np.random.default_rng(0)
+    reports = [
+        lb.evaluate([{**row, "prediction": row["prediction"] if random.random() < 0.8 else ""} for row in rows])
+        for _ in range(20)
+    ]
+    many, few = (partial(lb.compare, dict(enumerate(reports[:count]))) for count in (20, 2))
+    slowdown("compare, 20 runs / 2 runs", many, few, 2)
+    items = [
+        (range(size), [n % 20 for n in range(size)], range(20), random.random((size, 20))) for size in (47_500, 4750)
+    ]
+    slowdown(
+        "mini fit, 47,500 items / 4,750", *(partial(lb.mini.fit, lb.mini.ScoreTable(*own), 237) for own in items), 1
+    )
+
+
+def peak_kilobytes(*command):
+    """Through a small go-between, since on Linux a child's peak starts from its parent's."""
+    peak = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], capture_output=True, check=True);"
+    return printed_json(sys.executable, "-c", peak + "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)", *command)
+
+
 def memory(run):
-    tasks = [task for task in lb.list_scorers("pro") if not task.startswith("T4")]
+    for name, call in {
+        "320 replies of 50,000 lines": r"lb.get_scorer('T5.1').batch(['1\n' * 50_000] * 320, ['1'] * 320)",
+        "A reply of a million equal Chinese characters": "lb.score('vcsum', '哈' * 10**6, '哈哈')",
+    }.items():
+        kilobytes = peak_kilobytes(sys.executable, "-c", f"import lbmetrics as lb; {call}")
+        print(f"{name:69} {kilobytes / 1024:7.0f} MB of memory", flush=True)
     seconds = {}
     with tempfile.TemporaryDirectory() as folder:
         for count, padding in ((40_000, 10_000), (100_000, 0), (1_000_000, 0)):
             path = Path(folder) / "run.jsonl"
-            with path.open("w") as file:
-                for n, (reply, gold) in enumerate(list_rows("f1", count, random.Random(0))):
-                    row = {"id": f"{n:064}", "bon_idx": 1, "secondary_task": tasks[n % 23], "language": "English"}
-                    reply = "so then I " * (padding // 10) + reply
-                    print(json.dumps({**row, "token_length": "8k", "answer": gold, "prediction": reply}), file=file)
-            # A small go-between, since on Linux a child's peak starts from its parent's.
-            peak = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], capture_output=True, check=True);"
-            peak += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
-            seconds[count], kilobytes = timed(partial(printed_json, sys.executable, "-c", peak, *LBMETRICS, path))
+            write_short_rows(path, count, padding)
+            seconds[count], kilobytes = timed(partial(peak_kilobytes, *LBMETRICS, path), 1)
             name = f"{count:,} rows, {path.stat().st_size / 1e6:.0f} MB"
             print(f"{name:58} {seconds[count]:8.3f} s {kilobytes / 1024:7.0f} MB of memory", flush=True)
     print(f"Ten times the rows takes {seconds[1_000_000] / seconds[100_000]:.1f} times as long")
@@ -227,7 +289,8 @@ def stuck(run):
         print(f"{name:58} {times[worst]:8.3f} s", flush=True)
 
 
-PARTS = {f.__name__: f for f in (whole_process, rouge, textbook_rouge, segmentation, lm_eval, lists, memory, stuck)}
+_RACES = (whole_process, pro_run, rouge, textbook_rouge, segmentation, lm_eval, lists, parsing)
+PARTS = {part.__name__: part for part in (*_RACES, growth, memory, stuck)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -131,10 +131,10 @@ def compare(reports: Mapping[str, Report], seed: int = 0, *, shared: bool = Fals
     reports = {str(name): report for name, report in reports.items()}
     runs = {name: run_of(report) for name, report in reports.items()}
     paired = pair_up(runs, shared=shared)
+    names = {pair: number for number, pair in enumerate(combinations(runs, 2))}
     families: dict[str, list[Pair]] = {}
-    for pair in pairs_between(
-        {name: run.averages for name, run in paired.runs.items()}, list(combinations(runs, 2)), seed
-    ):
+    found = pairs_between({name: run.averages for name, run in paired.runs.items()}, list(names), seed)
+    for pair in sorted(found, key=lambda pair: names[pair.a, pair.b]):
         families.setdefault(pair.breakdown, []).append(pair)
     overall = corrected(families.pop(OVERALL))
     return Comparison(

@@ -12,6 +12,7 @@ from lbmetrics.errors import InputError
 from lbmetrics.metrics.summary import Summary
 from lbmetrics.profiles import differences
 from lbmetrics.runs.scored import ScoredRun
+from lbmetrics.statistics.ids import Ids
 from lbmetrics.statistics.table import Table
 from lbmetrics.suites.catalogue import find_task
 
@@ -85,7 +86,7 @@ def scored_differently(first: ScoredRun, other: ScoredRun) -> set[str]:
 def question_keys(runs: Mapping[str, ScoredRun]) -> dict[str, list[Hashable]]:
     """For each run, a key for each row that is the same for that question in the other runs."""
     tables, benchmark = {name: run.table for name, run in runs.items()}, next(iter(runs.values())).benchmark
-    if not any(table.rows_without_id for table in tables.values()):
+    if not any(table.id.missing for table in tables.values()):
         # One id with two golds is two questions, except where a row may hold a verdict and no gold.
         keys: dict[str, list[Hashable]] = {
             name: table.question_keys()
@@ -110,4 +111,4 @@ def _aligned(table: Table, rows: Sequence[Sequence[int]], labelled: Table) -> Ta
     questions = np.repeat(np.arange(len(rows)), list(map(len, rows)))
     labels = {name: getattr(labelled, name).take(questions) for name in _LABELS}
     own = table.take(np.array([row for question in rows for row in question]))
-    return replace(own, id=list(map(str, questions.tolist())), **labels)
+    return replace(own, id=Ids.of(map(str, questions.tolist())), **labels)

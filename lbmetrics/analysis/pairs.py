@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -13,7 +14,8 @@ from lbmetrics.formats.document import p_text, percent
 from lbmetrics.runs.scored import ScoredRun
 from lbmetrics.statistics.averages import Average
 from lbmetrics.statistics.intervals import Bootstrap, interval_of_equal_values
-from lbmetrics.statistics.significance import SIGNIFICANT, holm, p_value
+from lbmetrics.statistics.significance import SIGNIFICANT, holm, p_values
+from lbmetrics.statistics.table import mean
 
 _CHANGES_KEPT = 200
 _TIE = 1e-12  # means of equal scores over different numbers of repeats may differ in the last bit
@@ -59,27 +61,32 @@ def pairs_between(
 ) -> Iterator[Pair]:
     """Each figure for each two runs that are named. The runs' averages are over the same questions."""
     bootstrap = Bootstrap(seed)
-    for a, b in names:
-        for of_a, of_b in zip(averages[a], averages[b], strict=True):
-            if of_a.strata and of_b.strata:
-                yield _pair(a, b, of_a, of_b, bootstrap)
+    for of_each_run in zip(*averages.values(), strict=True):
+        if of_each_run[0].strata:
+            yield from _pairs(dict(zip(averages, of_each_run, strict=True)), names, bootstrap)
 
 
-def _pair(a: str, b: str, of_a: Average, of_b: Average, bootstrap: Bootstrap) -> Pair:
-    strata = [
-        replace(ours, values=np.where(abs(ours.values - theirs.values) > _TIE, ours.values - theirs.values, 0.0))
-        for ours, theirs in zip(of_a.strata, of_b.strata, strict=True)
-    ]
-    difference, signs = replace(of_a, strata=strata).score or 0.0, np.sign(np.concatenate([s.values for s in strata]))
-    low = high = None
-    if len(signs) > 1:
-        low, high = (max(-1.0, min(bound, 1.0)) for bound in bootstrap.interval(strata, difference))
-        if low == high != 0:
-            low, high = interval_of_equal_values(difference, len(signs), lowest=-1.0)
-    p = p_value(strata, difference)
-    wins, ties, losses = (int(np.count_nonzero(signs == sign)) for sign in (1, 0, -1))
-    scores = (of_a.score or 0.0, of_b.score or 0.0)
-    return Pair(a, b, of_a.breakdown, of_a.name, *scores, difference, low, high, p, p, wins, ties, losses)
+def _pairs(averages: Mapping[str, Average], names: Sequence[tuple[str, str]], bootstrap: Bootstrap) -> Iterator[Pair]:
+    """One figure for all pairs at once, as strata that have a row of differences for each pair."""
+    figure, strata = averages[names[0][0]], []
+    for index, stratum in enumerate(figure.strata):
+        gaps = np.array([averages[a].strata[index].values - averages[b].strata[index].values for a, b in names])
+        strata.append(replace(stratum, values=np.where(abs(gaps) > _TIE, gaps, 0.0)))
+    weighted = [[stratum.weight * mean(row) for row in stratum.values] for stratum in strata]
+    differences = np.array(list(map(math.fsum, zip(*weighted, strict=True))))
+    lows, highs = (np.clip(differences + margin, -1.0, 1.0).tolist() for margin in bootstrap.margins(strata))
+    signs = np.sign(np.hstack([stratum.values for stratum in strata]))
+    wins, ties, losses = (np.count_nonzero(signs == sign, axis=1).tolist() for sign in (1, 0, -1))
+    ps = p_values(strata, differences).tolist()
+    for (a, b), difference, low, high, p, *counts in zip(
+        names, differences.tolist(), lows, highs, ps, wins, ties, losses, strict=True
+    ):
+        if figure.questions == 1:
+            low = high = None
+        elif low == high != 0:
+            low, high = interval_of_equal_values(difference, figure.questions, lowest=-1.0)
+        scores = (averages[a].score or 0.0, averages[b].score or 0.0)
+        yield Pair(a, b, figure.breakdown, figure.name, *scores, difference, low, high, p, p, *counts)
 
 
 def corrected(family: Sequence[Pair]) -> list[Pair]:

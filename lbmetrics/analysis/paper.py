@@ -14,7 +14,7 @@ from lbmetrics.runs.lengths import curve, effective_length
 from lbmetrics.runs.report import Report, run_of
 from lbmetrics.statistics.averages import Figure, Stratum
 from lbmetrics.statistics.intervals import Bootstrap
-from lbmetrics.statistics.significance import p_value
+from lbmetrics.statistics.significance import p_values
 from lbmetrics.statistics.table import mean
 from lbmetrics.suites.pro import PRO, passes
 
@@ -80,7 +80,8 @@ def language_gap(report: Report) -> Gap:
     if len(strata := language_strata(report)) < 2:
         raise InputError("The language gap needs a LongBench Pro run with English and Chinese questions.")
     difference = mean(strata[0].values) - mean(strata[1].values)
-    return Gap(difference, *Bootstrap(report.seed).interval(strata, difference), p_value(strata, difference))
+    p = p_values(strata, np.array([difference])).item()
+    return Gap(difference, *Bootstrap(report.seed).interval(strata, difference), p)
 
 
 def difficulty_labels(top: Sequence[Report], middle: Sequence[Report], bottom: Sequence[Report]) -> dict[str, str]:
@@ -99,9 +100,7 @@ def difficulty_labels(top: Sequence[Report], middle: Sequence[Report], bottom: S
     runs = {
         name: run_of(report) for label, tier in tiers.items() for name, report in zip(names[label], tier, strict=True)
     }
-    if min(map(len, tiers.values())) < 2 or any(
-        r.benchmark is not PRO or r.table.rows_without_id for r in runs.values()
-    ):
+    if min(map(len, tiers.values())) < 2 or any(r.benchmark is not PRO or r.table.id.missing for r in runs.values()):
         raise InputError("Difficulty labels need at least two LongBench Pro runs, with ids, in each tier.")
     paired = pair_up(runs)
     ids = [str(run_of(top[0]).table.id[rows[0]]) for rows in next(iter(paired.rows.values()))]

@@ -45,7 +45,7 @@ class Rescorer:
             known.update((key, key[1][0]) for key in keys if isinstance(key[1], tuple))
             if new := [key for key in keys if key not in known]:
                 cases = ((seen, text.answers[row], text.language[row], text.classes[row]) for row, seen in new)
-                found = task.metric.score_many(Cases(*zip(*cases, strict=True)), profile)[0]
+                found = task.metric.score_all(Cases(*zip(*cases, strict=True)), profile)[0]
                 known.update(zip(new, found.tolist(), strict=True))
             scores[replied[own]] = [known[key] for key in keys]
         return scores[rows]

@@ -16,8 +16,9 @@ BYTES_LOOKED_AHEAD = 2**22
 
 def open_text(stream: io.BufferedReader, encoding: str | None = None) -> io.TextIOWrapper:
     """Lines keep their ends. Bytes that do not decode become lone surrogates, which `damage` finds."""
+    head = stream.peek()
     try:
-        return io.TextIOWrapper(stream, encoding or _detected(stream.peek()), "surrogateescape", newline="")
+        return io.TextIOWrapper(stream, encoding or _detected(head), "surrogateescape", newline="")
     except (LookupError, ValueError):
         message = f"there is no encoding {brief(encoding)}. Try utf-8, utf-16 or gb18030."
         raise InputError(message, code="encoding") from None

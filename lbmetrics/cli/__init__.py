@@ -3,33 +3,53 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
+import importlib
 import os
 import sys
 from collections.abc import Sequence
 
 from lbmetrics.base.version import __version__
-from lbmetrics.cli import audit, catalogue, compare, explain, mini, score
 from lbmetrics.cli.output import say
 from lbmetrics.errors import InputError, ServiceError
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
 
-def _parser() -> argparse.ArgumentParser:
+_MODULE_OF_COMMAND = {
+    "score": "score",
+    "compare": "compare",
+    "analyze": "compare",
+    "audit": "audit",
+    "explain": "explain",
+    "mini": "mini",
+    "tasks": "catalogue",
+    "profiles": "catalogue",
+}
+
+
+def _parser(first_word: str) -> argparse.ArgumentParser:
 
     parser = argparse.ArgumentParser(prog="lbmetrics", description="Score predictions on the LongBench family.")
     parser.add_argument("--version", action="version", version=f"lbmetrics {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (score, compare, audit, explain, mini, catalogue):
-        command.add_to(commands)
+    # Importing only the command that is asked for shortens every start.
+    modules = [_MODULE_OF_COMMAND[first_word]] if first_word in _MODULE_OF_COMMAND else _MODULE_OF_COMMAND.values()
+    for module in dict.fromkeys(modules):
+        importlib.import_module(f"lbmetrics.cli.{module}").add_to(commands)
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and give its exit code: 0, 2 for bad input, or 1 for a gap that `audit` cannot explain."""
 
+    if argv is None:  # the process is ours, and short: sweeping its modules for cycles again and again is wasted time
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     try:
-        arguments = _parser().parse_args(argv)
+        words = sys.argv[1:] if argv is None else argv
+        arguments = _parser(words[0] if words else "").parse_args(words)
         return int(arguments.run(arguments) or 0)
     except KeyboardInterrupt:
         return _INTERRUPTED

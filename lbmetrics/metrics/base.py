@@ -13,6 +13,10 @@ from numpy.typing import NDArray
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.profiles import Profile
 
+# These also keep the arrays in the processor's cache.
+_ROWS_AT_ONCE, _CHARACTERS_AT_ONCE = 2048, 1_000_000
+_CHARACTERS_A_GOLD_ITEM = 10  # a guess, since measuring them would slow every batch
+
 Result = tuple[float, str]
 Results = tuple[NDArray[np.float64], NDArray[np.object_]]
 
@@ -38,6 +42,9 @@ class Cases:
     def take(self, rows: Sequence[int]) -> Cases:
         columns: tuple[Sequence[Any], ...] = (self.replies, self.answers, self.languages, self.classes)
         return Cases(*(list(map(column.__getitem__, rows)) for column in columns))
+
+    def part(self, rows: slice) -> Cases:
+        return Cases(self.replies[rows], self.answers[rows], self.languages[rows], self.classes[rows])
 
     def __iter__(self) -> Iterator[Case]:
         return map(Case, self.replies, self.answers, self.languages, self.classes)
@@ -68,8 +75,25 @@ class Metric(ABC):
     @abstractmethod
     def explain(self, case: Case, profile: Profile) -> Explanation: ...
 
+    def score_all(self, cases: Cases, profile: Profile) -> Results:
+        """The batch form, a span of rows at a time, so that its memory is bounded by text as well as by rows."""
+        if len(cases.replies) == 1:
+            return self.score_many(cases, profile)
+        parts = [self.score_many(cases.part(span), profile) for span in _spans(cases)]
+        return np.concatenate([scores for scores, _ in parts]), np.concatenate([statuses for _, statuses in parts])
+
     def score_many(self, cases: Cases, profile: Profile) -> Results:
         return as_columns([self.score(case, profile) for case in cases])
+
+
+def _spans(cases: Cases) -> Iterator[slice]:
+    sizes = np.fromiter(map(len, cases.replies), np.intp, len(cases.replies))
+    sizes += _CHARACTERS_A_GOLD_ITEM * np.fromiter(map(len, cases.answers), np.intp, len(sizes))
+    ends, start = np.cumsum(sizes), 0
+    while start < len(sizes):
+        end = max(int(ends.searchsorted(ends[start] - sizes[start] + _CHARACTERS_AT_ONCE)), start + 1)
+        yield slice(start, end := min(end, start + _ROWS_AT_ONCE))
+        start = end
 
 
 def as_columns(results: Sequence[Result]) -> Results:

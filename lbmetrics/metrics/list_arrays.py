@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, repeat
 from operator import itemgetter
 
 import numpy as np
@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from lbmetrics.metrics.base import f_measures
 from lbmetrics.profiles import Profile
-from lbmetrics.text.jieba_model import code_points
 from lbmetrics.text.line_keys import line_keys
 
 Integers = NDArray[np.intp]
@@ -72,25 +71,36 @@ def _groups(rows: Integers, keys: Sequence[NDArray[np.uint64]]) -> Integers:
     return groups
 
 
-def _sides(answers: Sequence[Sequence[str]], areas: Sequence[str]) -> tuple[_Side, _Side]:
+def _sides(answers: Sequence[Sequence[str]], areas: Sequence[str], profile: Profile) -> tuple[_Side, _Side]:
     size = len(areas)
-    sizes = np.fromiter(map(len, chain(answers, areas)), np.intp, 2 * size)
-    text = "\n".join(areas)
-    line_breaks = np.flatnonzero(code_points(text) == ord("\n"))
-    sizes[size:] = np.diff(line_breaks.searchsorted(np.cumsum(sizes[size:] + 1) - 1), prepend=-1)
+    sizes = np.fromiter(chain(map(len, answers), map(str.count, areas, repeat("\n"))), np.intp, 2 * size)
+    sizes[size:] += 1
     total = int(sizes.sum())
     rows = np.repeat(np.tile(np.arange(size), 2), sizes)
     positions = np.arange(total) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    groups = _groups(rows, _keys(lambda: chain.from_iterable(answers), [text], total))
+    groups = _groups(rows, _keys(lambda: chain.from_iterable(answers), areas, total))
 
     def side(row_span: slice, span: slice) -> _Side:
-        last = np.full(total, -1)
-        np.maximum.at(last, groups[span], positions[span])
-        is_last = last[groups[span]] == positions[span]
-        return _Side(sizes[row_span], rows[span], positions[span], groups[span], is_last, last)
+        found = _side(sizes[row_span], rows[span], positions[span], groups[span], total)
+        return _without_repeats(found) if profile.repeated_items == "first" and not found.is_last.all() else found
 
     split = int(sizes[:size].sum())
     return side(slice(size), slice(split)), side(slice(size, None), slice(split, None))
+
+
+def _side(sizes: Integers, rows: Integers, positions: Integers, groups: Integers, group_count: int) -> _Side:
+    last = np.full(group_count, -1)
+    np.maximum.at(last, groups, positions)
+    return _Side(sizes, rows, positions, groups, last[groups] == positions, last)
+
+
+def _without_repeats(side: _Side) -> _Side:
+    first = side.last_position.copy()
+    np.minimum.at(first, side.groups, side.positions)
+    is_first = first[side.groups] == side.positions
+    sizes, rows = side.count(is_first), side.rows[is_first]
+    positions = np.arange(len(rows)) - (np.cumsum(sizes) - sizes)[rows]
+    return _side(sizes, rows, positions, side.groups[is_first], len(first))
 
 
 def accuracy(answers: Sequence[Sequence[str]], areas: Sequence[str], profile: Profile) -> Floats:
@@ -101,19 +111,19 @@ def accuracy(answers: Sequence[Sequence[str]], areas: Sequence[str], profile: Pr
 
 
 def f1(answers: Sequence[Sequence[str]], areas: Sequence[str], profile: Profile) -> Floats:
-    gold, predicted = _sides(answers, areas)
+    gold, predicted = _sides(answers, areas, profile)
     common = gold.count(gold.is_last & (predicted.last_position[gold.groups] >= 0))
     return f_measures(common, predicted.count(predicted.is_last), gold.count(gold.is_last))
 
 
 def subem(answers: Sequence[Sequence[str]], areas: Sequence[str], profile: Profile) -> Floats:
-    gold, predicted = _sides(answers, areas)
+    gold, predicted = _sides(answers, areas, profile)
     total = np.maximum(gold.sizes, predicted.sizes) if profile.subem == "larger" else gold.sizes
     return gold.count(predicted.last_position[gold.groups] >= 0) / total
 
 
 def pairwise(answers: Sequence[Sequence[str]], areas: Sequence[str], profile: Profile) -> Floats:
-    gold, predicted = _sides(answers, areas)
+    gold, predicted = _sides(answers, areas, profile)
     positions = predicted.last_position[gold.groups]
     found = gold.count(positions >= 0)
     rows, positions = gold.rows[positions >= 0], positions[positions >= 0]
@@ -133,7 +143,7 @@ def pairwise(answers: Sequence[Sequence[str]], areas: Sequence[str], profile: Pr
 
 
 def ndcg(answers: Sequence[Sequence[str]], areas: Sequence[str], profile: Profile) -> Floats:
-    gold, predicted = _sides(answers, areas)
+    gold, predicted = _sides(answers, areas, profile)
     discounts = np.array([math.log2(rank + 2) for rank in range(gold.sizes.max())])  # np.log2 may differ by a bit
 
     def discounted(side: _Side) -> Floats:

@@ -15,9 +15,10 @@ from lbmetrics.metrics.lcs import trace
 from lbmetrics.metrics.statuses import NO_ANSWER, NO_MARKER, OK, OUT_OF_RANGE
 from lbmetrics.profiles import Profile
 from lbmetrics.text.answer_lines import CHINESE_MARKER, MARKER, answer_area, items
+from lbmetrics.text.plain_rows import may_be_formatted
 
 _FEWEST_ROWS_FOR_ARRAYS = 32  # below this, NumPy's overhead costs more than a loop
-_ROWS_AT_ONCE = 1024  # keeps the arrays in the processor's cache
+
 _STATUS_BY_CODE = np.array([OK, NO_MARKER, NO_ANSWER, OUT_OF_RANGE], dtype=object)
 
 
@@ -37,24 +38,24 @@ class ListMetric(Metric):
         return score, NO_ANSWER if not area else OK if marked else NO_MARKER
 
     def score_many(self, cases: Cases, profile: Profile) -> Results:
-        lines_are_plain = (profile.marker, profile.dress, profile.repeated_items) == ("exact", "keep", "last")
-        if len(cases.replies) < _FEWEST_ROWS_FOR_ARRAYS or not lines_are_plain:
+        replies = cases.replies
+        if len(replies) < _FEWEST_ROWS_FOR_ARRAYS:
             return super().score_many(cases, profile)
-        spans = [slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(cases.replies), _ROWS_AT_ONCE)]
-        parts = [self._score_arrays(cases.replies[span], cases.answers[span], profile) for span in spans]
-        return np.concatenate([scores for scores, _ in parts]), np.concatenate([statuses for _, statuses in parts])
-
-    def _score_arrays(self, replies: Sequence[str], answers: Sequence[Sequence[str]], profile: Profile) -> Results:
         # `answer_area` without a call for each row. With no marker, the tail is the whole reply.
         tails = [reply.rpartition(MARKER if MARKER in reply else CHINESE_MARKER)[2] for reply in replies]
         areas = list(map(str.strip, tails))
-        scores = self.array_formula(answers, areas, profile)
-        codes = np.fromiter(map(eq, tails, replies), bool, len(replies)).astype(np.intp)
+        scores = self.array_formula(cases.answers, areas, profile)
+        codes = np.fromiter(map(eq, tails, replies), np.intp, len(replies))
         if not all(areas):
             codes[np.fromiter(map(not_, areas), bool, len(areas))] = 2
         codes[scores > 1] = 3
         scores[scores > 1] = 0.0
-        return scores, _STATUS_BY_CODE[codes]
+        statuses = _STATUS_BY_CODE[codes]
+        if (profile.marker, profile.dress) != ("exact", "keep"):
+            formatted = may_be_formatted(areas) | may_be_formatted(list(map("\n".join, cases.answers)))
+            if len(rows := np.flatnonzero(formatted)):
+                scores[rows], statuses[rows] = super().score_many(cases.take(rows.tolist()), profile)
+        return scores, statuses
 
     def explain(self, case: Case, profile: Profile) -> Explanation:
         score, status = self.score(case, profile)

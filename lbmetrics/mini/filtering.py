@@ -18,7 +18,7 @@ from lbmetrics.reading import fields
 from lbmetrics.reading.datasets import dataset_inputs, raw_records
 from lbmetrics.reading.inputs import Input
 from lbmetrics.reading.records import Record
-from lbmetrics.runs.describing import gold_checksum
+from lbmetrics.runs.describing import gold_checksums
 from lbmetrics.suites.catalogue import find
 from lbmetrics.suites.v1 import V1
 
@@ -38,7 +38,7 @@ def _named_rows(sources: Sequence[Input]) -> Iterator[tuple[Record, str, list[st
                 ids = list(filter(None, [values.label(found.get("id")), values.label(record.get("item"))]))
                 if listed and found.get("answer") is not None:
                     length = listed.benchmark.labels.get("length", values.label)(found.get("length"))
-                    ids.append(content_id(task, gold_checksum(parse_gold(found["answer"])), length))
+                    ids.append(content_id(task, int(gold_checksums([parse_gold(found["answer"])])[0]), length))
                 if task:
                     ids.append(position_id(task, positions[task]))
                     positions[task] += 1

@@ -13,6 +13,7 @@ flat around them.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -33,7 +34,7 @@ _LIKENESS_REACH = 1.5
 _FACTOR_SHRINKAGE, _ANY_CORRELATION, _CATEGORY_CORRELATION = 0.3, 0.4, 0.6
 # Worth one model: a dataset that every training model failed may still vary for the next.
 _PRIOR_ITEM_VARIANCE, _PRIOR_FACTOR_VARIANCE = 0.02, 0.002
-_LARGEST_BLOCK = 1000  # likeness takes memory in the square of a dataset's size
+LARGEST_BLOCK = 500  # likeness takes time and memory in the square of a block's size; v1's largest dataset is one block
 
 
 @dataclass(frozen=True)
@@ -76,28 +77,56 @@ class _Covariance:
         for own, factor, root_row in zip(groups.values(), factors, root, strict=True):
             loading, noise = _loadings_and_noise(deviations[own], factor)
             loadings[own] = np.outer(loading, root_row)
-            for part in np.array_split(np.arange(len(own)), len(own) // _LARGEST_BLOCK + 1):
+            for part in np.array_split(np.arange(len(own)), math.ceil(len(own) / LARGEST_BLOCK)):
                 self._place.update((item, (len(self._blocks), at)) for at, item in enumerate(own[part].tolist()))
                 self._blocks.append((own[part], _likeness(scores[own[part]], noise[part])))
-        self._shared = np.hstack([np.sqrt(_FACTORS) * loadings, np.sqrt(_SAMPLE) * deviations])
+        self.shared = np.hstack([np.sqrt(_FACTORS) * loadings, np.sqrt(_SAMPLE) * deviations])
 
     def times(self, vectors: Floats) -> Floats:
-        product: Floats = self._shared @ (self._shared.T @ vectors)
+        product: Floats = self.shared @ (self.shared.T @ vectors)
         for own, block in self._blocks:
             product[own] += block @ vectors[own]
         return product
 
     def diagonal(self) -> Floats:
-        diagonal: Floats = (self._shared**2).sum(axis=1)
+        diagonal: Floats = (self.shared**2).sum(axis=1)
         for own, block in self._blocks:
             diagonal[own] += block.diagonal()
         return diagonal
 
-    def column(self, item: int) -> Floats:
-        (number, at), column = self._place[item], self._shared @ self._shared[item]
+    def block_row(self, item: int) -> tuple[NDArray[np.intp], Floats]:
+        """The items of this one's block, and its likeness to each."""
+        number, at = self._place[item]
         own, block = self._blocks[number]
-        column[own] += block[at]
-        return np.asarray(column)
+        return own, block[at]
+
+
+class _Chosen:
+    """The chosen items' columns of the covariance, kept in their sparse parts.
+
+    Whole columns of a large benchmark would not fit the processor's cache, and every step reads them all.
+    """
+
+    def __init__(self, covariance: _Covariance, size: int) -> None:
+        self._covariance, self.items, self._ends = covariance, list[int](), [0]
+        self._places, self._likeness = np.empty(size * LARGEST_BLOCK, np.intp), np.empty(size * LARGEST_BLOCK)
+
+    def add(self, item: int) -> Floats:
+        """Returns its covariance with each item that was chosen before it."""
+        own, likeness = self._covariance.block_row(item)
+        shared, within = self._covariance.shared, np.zeros(len(self._covariance.shared))
+        within[own] = likeness
+        with_earlier: Floats = shared[self.items] @ shared[item] + within[self.items]
+        span = slice(self._ends[-1], self._ends[-1] + len(own))
+        self._places[span], self._likeness[span] = own, likeness
+        self.items.append(item)
+        self._ends.append(span.stop)
+        return with_earlier
+
+    def times(self, weights: Floats) -> Floats:
+        shared, used = self._covariance.shared, slice(self._ends[-1])
+        terms = self._likeness[used] * np.repeat(weights, np.diff(self._ends))
+        return np.asarray(shared @ (weights @ shared[self.items]) + np.bincount(self._places[used], terms, len(shared)))
 
 
 def _factor_covariance(factors: Floats, categories: Sequence[str]) -> Floats:
@@ -122,35 +151,34 @@ def _loadings_and_noise(deviations: Floats, factor: Floats) -> tuple[Floats, Flo
 def _likeness(scores: Floats, noise: Floats) -> Floats:
     lengths = (scores**2).sum(axis=1)
     squared = np.maximum(lengths[:, None] + lengths - 2 * scores @ scores.T, 0)
+    usual = squared.mean()
     # Where all items look alike, that is for want of evidence, and does not make them move as one.
-    kernel = (
-        np.exp(-np.sqrt(squared / squared.mean()) / _LIKENESS_REACH) if squared.mean() > 1e-9 else np.eye(len(noise))
-    )
-    return np.asarray(_LIKENESS * np.sqrt(np.outer(noise, noise)) * kernel + _NOISE * np.diag(noise))
+    kernel = np.exp(np.sqrt(squared) / (-_LIKENESS_REACH * np.sqrt(usual))) if usual > 1e-9 else np.eye(len(noise))
+    kernel *= np.outer(_LIKENESS * np.sqrt(noise), np.sqrt(noise))
+    kernel.flat[:: len(noise) + 1] += _NOISE * noise
+    return np.asarray(kernel)
 
 
 def fit_linear(
     scores: Floats, datasets: Sequence[str], targets: Mapping[str, Floats], size: int, eligible: NDArray[np.bool_]
 ) -> tuple[list[int], Linear]:
     """Take, one by one, the item that most reduces the variance of the first target. This is a pivoted Cholesky."""
-    from scipy.linalg import solve_triangular
 
     covariance, means, weights = _Covariance(scores, datasets), scores.mean(axis=1), np.array(list(targets.values()))
     with_targets, variances, eligible = covariance.times(weights.T), covariance.diagonal(), eligible.copy()
-    unexplained, factor = with_targets[:, 0].copy(), np.zeros((size, len(scores)))
-    chosen: list[int] = []
+    unexplained, columns = with_targets[:, 0].copy(), _Chosen(covariance, size)
+    inverse = np.zeros((size, size))  # of the Cholesky factor among the chosen items
     for step in range(size):
         gains = np.where(eligible, unexplained**2 / np.maximum(variances, 1e-12), -1.0)
         item = int(np.argmax(gains >= gains.max() * (1 - 1e-9)))  # the first of equals, whatever the last bits
-        root = np.sqrt(variances[item])
-        factor[step] = (covariance.column(item) - factor[:step, item] @ factor[:step]) / root
-        unexplained -= factor[step] * (unexplained[item] / root)
-        variances -= factor[step] ** 2
+        root, earlier = np.sqrt(variances[item]), inverse[:step, :step]
+        inverse[step, : step + 1] = np.append(-(earlier @ columns.add(item)) @ earlier, 1.0) / root
+        factor = columns.times(inverse[step, : step + 1])
+        unexplained -= factor * (unexplained[item] / root)
+        variances -= factor**2
         eligible[item] = False
-        chosen.append(item)
-    upper = factor[:, chosen]
-    slopes = solve_triangular(upper, solve_triangular(upper, with_targets[chosen], trans="T")).T[:, np.argsort(chosen)]
-    chosen.sort()
+    slopes = (inverse.T @ (inverse @ with_targets[columns.items])).T[:, np.argsort(columns.items)]
+    chosen = sorted(columns.items)
     spread = float(_spread(slopes[0], scores[chosen] - means[chosen, None]).mean())
     return chosen, Linear(
         dict(zip(targets, (weights @ means - slopes @ means[chosen]).tolist(), strict=True)),

@@ -28,7 +28,7 @@ def position_id(dataset: str, index: int) -> str:
 
 def item_ids(table: Table, *, by_id: bool) -> list[str]:
     """Each row's item."""
-    if by_id and not table.rows_without_id:
+    if by_id and not table.id.missing:
         return list(map(str, table.id))
     ids = list(map(content_id, table.task, table.gold.tolist(), table.length))
     uses = Counter(zip(ids, table.repeat, strict=True))

@@ -70,7 +70,7 @@ class ScoreTable:
         runs = {name: run_of(report) for name, report in reports.items()}
         if len(runs) > 1:
             pair_up(runs)  # refuses unlike runs
-        by_id = not any(run.table.rows_without_id for run in runs.values())
+        by_id = not any(run.table.id.missing for run in runs.values())
         columns = [item_scores(report, item_ids(runs[name].table, by_id=by_id)) for name, report in reports.items()]
         table = next(iter(runs.values())).table
         names = (domain or task for task, domain in zip(table.task, table.domain, strict=True))

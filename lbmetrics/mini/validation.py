@@ -43,7 +43,7 @@ def cross_validate(
         for name, values in estimator.predict(seen).items():
             estimates[name][held] = values
     errors = {name: (estimates[name] - weights @ scores) / unusualness for name, weights in targets.items()}
-    half_widths = {name: t_quantile(models) * math.sqrt(float((own**2).mean())) for name, own in errors.items()}
+    half_widths = {name: float(t_quantile(models)) * math.sqrt(float((own**2).mean())) for name, own in errors.items()}
     return accuracy(estimates[OVERALL], targets[OVERALL] @ scores), half_widths
 
 

@@ -7,6 +7,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from operator import itemgetter
 
 from lbmetrics.base.arguments import reply_text
 from lbmetrics.base.notices import Notice, counted
@@ -24,6 +25,7 @@ _MESSAGES = re.compile(r"""\[\s*\{\s*['"](?:role|content)['"]\s*:""")
 _WRAPPED = re.compile(r"""\[+(['"]).*\1\]+""", re.DOTALL)
 # Lists as Spark, Postgres and R write them, and JSON that was encoded twice.
 _OTHER_LIST = re.compile(r"""\[[^\[\]]*,.*|\{[^:,]*,[^:]*\}|c\(".*|"\[.*""", re.DOTALL)
+_LIST_START = re.compile(r"""\[['"]""")
 _SEPARATOR = re.compile(r"[,;|，；、]")
 _ADVICE = {
     "escaped_newlines": "no prediction holds a real newline, and backslash-n (\\n) is in {predictions}. They were "
@@ -62,10 +64,13 @@ class CellText:
             ]
         self._counts["messages_as_text"] += len(list(filter(_MESSAGES.match, filter(None, chunk.reply))))
         given = [batch.columns[key] for key in plan(tuple(batch.columns))["answer"]]
+        has_bare_gold = any(str in set(map(type, column)) for column in given)
+        if not has_bare_gold and not any(map(_LIST_START.match, map(itemgetter(0), filter(None, chunk.answers)))):
+            return
         for row in [row for row, answers in enumerate(chunk.answers) if len(answers) == 1]:
             gold = chunk.answers[row][0]
             # A list that was written as text and then wrapped in another, unless the reply quotes it whole.
-            if gold.startswith(('["', "['")) and gold not in (chunk.reply[row] or gold):
+            if _LIST_START.match(gold) and gold not in (chunk.reply[row] or gold):
                 if not get_task(chunk.task[row]).is_code:
                     self._counts["gold_like_a_list"] += 1
             elif any(type(column[row]) is str and column[row] == gold for column in given):

@@ -9,11 +9,10 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
-from lbmetrics.base.decoding import BYTES_LOOKED_AHEAD, open_text, undecodable
+from lbmetrics.base.decoding import BYTE_ORDER_MARK, BYTES_LOOKED_AHEAD, open_text, undecodable
 from lbmetrics.errors import InputError, brief, import_extra
 from lbmetrics.reading import limits
 from lbmetrics.reading.csv_records import csv_entries
@@ -23,7 +22,7 @@ from lbmetrics.reading.records import Contents, not_predictions, numbered
 _GZIP, _ZIP, _OLD_WORKBOOK = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _OTHER_COMPRESSION = (b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh9", b"7z\xbc\xaf", _GZIP)
 _JSON_START = re.compile(r"\s*(?:\{|\[\s*(?:[\[{\]]|\Z))")
-_LINES_TO_RECOGNISE = 3
+_BYTES_TO_RECOGNISE = 2**18
 
 
 class _Counted(io.RawIOBase):
@@ -64,7 +63,8 @@ def open_contents(
             return
         text = open_text(stream, encoding)
         try:
-            yield _text_contents(text, path, header_score)
+            contents = _text_contents(text, stream.peek(), path, header_score)
+            yield contents if path else contents._replace(is_divisible=False)
         except UnicodeError:
             raise undecodable(text.encoding) from None
     except (gzip.BadGzipFile, zlib.error) as error:
@@ -90,22 +90,14 @@ def _binary_contents(stream: io.BufferedReader, path: Path | None) -> Contents |
     return None
 
 
-def _text_contents(text: io.TextIOWrapper, path: Path | None, header_score: Callable[[list[str]], int]) -> Contents:
-    lines, blank_lines, blanks = limits.lines(text), 0, 0
-    for first in lines:
-        if first.strip():
-            break
-        blank_lines, blanks = blank_lines + 1, blanks + len(first)
-        if blanks > limits.ROW_CHARACTERS:
-            raise limits.too_long(blank_lines)
-    else:
-        return Contents(iter(()))
-    head = [first, *(next(lines, "") for _ in range(_LINES_TO_RECOGNISE - 1))]
-    start, lines = "".join(head), chain(filter(None, head), lines)
+def _text_contents(
+    text: io.TextIOWrapper, head: bytes, path: Path | None, header_score: Callable[[list[str]], int]
+) -> Contents:
+    start = head[:_BYTES_TO_RECOGNISE].decode(text.encoding, errors="replace").removeprefix(BYTE_ORDER_MARK).lstrip()
     has_broken_first_line = path and path.suffix == ".jsonl" and re.match(r"[^\n]*\n\s*\{", start)
-    if _JSON_START.match(start) or has_broken_first_line:
-        return json_contents(start, lines, blank_lines + 1, text.encoding)
-    return Contents(csv_entries(lines, blank_lines + 1, text.encoding, header_score), is_csv=True)
+    if not start or _JSON_START.match(start) or has_broken_first_line:
+        return json_contents(start, text)
+    return Contents(csv_entries(text, header_score), is_csv=True)
 
 
 def _parquet_rows(source: Path | IO[bytes]) -> Iterator[object]:

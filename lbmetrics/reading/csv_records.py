@@ -7,9 +7,9 @@ import importlib.util
 import re
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
-from typing import Any
+from typing import Any, TextIO
 
-from lbmetrics.base.decoding import damage
+from lbmetrics.base.decoding import BYTE_ORDER_MARK, damage
 from lbmetrics.errors import InputError, brief
 from lbmetrics.reading import limits
 from lbmetrics.reading.records import Entries, not_predictions
@@ -30,19 +30,19 @@ def _csv() -> Any:
     return module
 
 
-def csv_entries(
-    lines: Iterator[str], first_line: int, encoding: str, header_score: Callable[[list[str]], int]
-) -> Entries:
-    head = list(islice(lines, _LINES_ABOVE_HEADER))
+def csv_entries(text: TextIO, header_score: Callable[[list[str]], int]) -> Entries:
+    lines, encoding = _lines(text), text.encoding
+    first_line, first = next(((number, line) for number, line in enumerate(lines, 1) if line.strip()), (1, ""))
+    head = [first, *islice(lines, _LINES_ABOVE_HEADER - 1)]
     above, delimiter, names = _find_header(head, first_line, header_score)
     row_size = 0
 
     def measured() -> Iterator[str]:
         nonlocal row_size
-        for text in chain(head[above + 1 :], lines):
-            if (row_size := row_size + len(text)) > limits.ROW_CHARACTERS:
+        for part in chain(head[above + 1 :], lines):
+            if (row_size := row_size + len(part)) > limits.ROW_CHARACTERS:
                 raise limits.too_long(line)
-            yield text
+            yield part
 
     reader = _csv().reader(measured(), delimiter=delimiter, strict=True)
     while True:
@@ -66,6 +66,13 @@ def csv_entries(
             yield line, InputError(f"{problem}. {cure}", code="bad_csv")
         else:
             yield line, damage(joined, encoding) or dict(zip(names, cells, strict=False))
+
+
+def _lines(text: TextIO) -> Iterator[str]:
+    for number, line in enumerate(iter(functools.partial(text.readline, limits.ROW_CHARACTERS + 1), ""), 1):
+        if len(line) > limits.ROW_CHARACTERS:
+            raise limits.too_long(number)
+        yield line.removeprefix(BYTE_ORDER_MARK) if number == 1 else line
 
 
 def _find_header(

@@ -15,11 +15,13 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
+from lbmetrics.base.decoding import open_text
 from lbmetrics.errors import InputError, unreadable
 from lbmetrics.reading import limits
 from lbmetrics.reading.containers import buffered, open_contents
 from lbmetrics.reading.file_names import NameHints, name_hints
 from lbmetrics.reading.frames import memory_contents
+from lbmetrics.reading.json_records import json_lines
 from lbmetrics.reading.records import Contents
 
 STANDARD_INPUT, UNNAMED_STREAM = "standard input", "The stream"
@@ -34,6 +36,9 @@ class Input:
     held: Any = None
     is_named: bool = True
     """Whether the caller named it, as opposed to a folder that holds it."""
+
+    is_part: bool = False
+    """Whether it holds some whole lines of a file of JSON Lines in UTF-8."""
 
     @cached_property
     def hints(self) -> NameHints:
@@ -57,6 +62,18 @@ class Input:
         with self._stream() as stream:
             return replace(self, held=io.BytesIO(stream.read()))
 
+    def part(self, start: int, end: int) -> tuple[Input, int]:
+        """The lines of a divisible file that begin within a range of its bytes, and their number."""
+        with self._stream() as stream:
+            if start:
+                stream.seek(start - 1)
+                stream.readline(limits.ROW_CHARACTERS)
+            data = stream.read(max(end - stream.tell(), 0))
+            if data and not data.endswith(b"\n"):
+                data += stream.readline(limits.ROW_CHARACTERS + 1)
+        lines = len(data.splitlines()) if b"\r" in data else data.count(b"\n")
+        return replace(self, held=io.BytesIO(data), is_part=True), lines
+
     @contextmanager
     def open(
         self, encoding: str | None, header_score: Callable[[list[str]], int]
@@ -68,6 +85,9 @@ class Input:
         try:
             with self._stream() as source:
                 stream = buffered(source)
+                if self.is_part:
+                    yield Contents(json_lines(open_text(stream, "utf-8"))), stream.tell
+                    return
                 with open_contents(
                     stream, self.path if self.held is None else None, encoding, header_score
                 ) as contents:

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import codecs
+import io
 import json
 import re
-from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
 import msgspec
 
-from lbmetrics.base.decoding import damage
+from lbmetrics.base.decoding import BYTE_ORDER_MARK, damage
 from lbmetrics.errors import InputError
 from lbmetrics.reading import limits
+from lbmetrics.reading.json_columns import ColumnDecoder
 from lbmetrics.reading.records import Contents, Entries, numbered
 
 _decode_fast = msgspec.json.Decoder().decode
@@ -21,28 +23,56 @@ _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
 _INDEX_KEYED = re.compile(r'\s*\{\s*"\d+"\s*:\s*\{')
 _SPREAD_OBJECT = re.compile(r'\s*\{(?:[ \t]*[\r\n]|[^\r\n]*[,\[{][ \t]*[\r\n]\s*(?:"|(?<=[ \t])\{))')
 _SMALLEST_WINDOW = 2**16
+_BLOCK_BYTES = 2**18
 _WRAPPERS = ("samples", "predictions", "results", "rows", "data", "records", "outputs")
 
 
-def json_contents(start: str, lines: Iterator[str], first_line: int, encoding: str) -> Contents:
-    """`start` is the first few of `lines`, which tell the kind of JSON."""
-    stream = _Stream(lines, first_line, encoding)
-    if start.lstrip().startswith("["):
+def json_contents(start: str, text: io.TextIOWrapper) -> Contents:
+    """`start` is the first of the text that is not blank, which tells the kind of JSON."""
+    stream = _Stream(text)
+    if start.startswith("["):
         return Contents(stream.entries("]"))
     if _INDEX_KEYED.match(start):
         return Contents(stream.entries("}"))
-    entries = stream.values() if _SPREAD_OBJECT.match(start) else _json_lines(lines, first_line, encoding)
+    is_lines = not _SPREAD_OBJECT.match(start)
+    entries = json_lines(text) if is_lines else stream.values()
     head = list(islice(entries, 2))
     # A file that is one object may be a whole table, and not a row.
     if len(head) == 1 and isinstance(head[0][1], dict) and (rows := _rows_within(head[0][1])) is not None:
         return numbered(rows)
-    return Contents(chain(head, entries))
+    return Contents(chain(head, entries), is_divisible=is_lines and _is_utf8(text))
 
 
-def _json_lines(lines: Iterator[str], first_line: int, encoding: str) -> Entries:
-    for number, line in enumerate(lines, first_line):
-        if not line.isspace():
-            yield number, damage(line, encoding) or _parse_line(line)
+def _is_utf8(text: io.TextIOWrapper) -> bool:
+    return codecs.lookup(text.encoding).name in ("utf-8", "utf-8-sig")
+
+
+def json_lines(text: io.TextIOWrapper) -> Entries:
+    """In blocks. The last row of a block that was read line by line gives the fields that later blocks should have."""
+    # UTF-8 is left as bytes, which the decoder takes without a copy.
+    stream: Any = text.buffer if _is_utf8(text) else text
+    decoder, number, size = None, 1, 1  # the first line comes alone, for those who only look
+    while block := stream.read(size):
+        rest = stream.readline(limits.ROW_CHARACTERS + 1)
+        block += rest
+        if len(rest) > limits.ROW_CHARACTERS:
+            raise limits.too_long(number + len(_split(block)) - 1)
+        lines = _split(block)
+        if decoder and (batch := decoder.batch(lines, number)):
+            yield number, batch
+        else:
+            entry, block = None, block if isinstance(block, str) else block.decode(errors="surrogateescape")
+            for own_number, line in enumerate(io.StringIO(block, newline=""), number):
+                if line.lstrip(BYTE_ORDER_MARK).strip():
+                    yield own_number, (entry := damage(line, text.encoding) or _parse_line(line))
+            decoder = ColumnDecoder.of(entry)
+        number, size = number + len(lines), _BLOCK_BYTES if number > 1 else 1
+
+
+def _split(block: str | bytes) -> list[str] | list[bytes]:
+    if isinstance(block, str):
+        return list(io.StringIO(block, newline=""))
+    return block.splitlines() if b"\r" in block else block.removesuffix(b"\n").split(b"\n")  # that is the quicker
 
 
 def _bad_json(message: str, line: int | None = None) -> InputError:
@@ -97,9 +127,8 @@ def _rows_within(document: dict[str, Any]) -> list[object] | None:
 class _Stream:
     """JSON values from a sliding window of text, with their line numbers."""
 
-    def __init__(self, lines: Iterator[str], first_line: int, encoding: str) -> None:
-        self._lines, self._encoding = lines, encoding
-        self._window, self._position, self._line = "", 0, first_line
+    def __init__(self, text: io.TextIOWrapper) -> None:
+        self._text, self._window, self._position, self._line = text, "", 0, 1
 
     def values(self) -> Entries:
         while self._peek():
@@ -124,17 +153,12 @@ class _Stream:
 
     def _grow(self) -> bool:
         """Double what is left of the window, so that a long value is decoded only a few times."""
-        parts = [self._window[self._position :]]
-        if len(parts[0]) > limits.ROW_CHARACTERS:
+        rest = self._window[self._position :]
+        if len(rest) > limits.ROW_CHARACTERS:
             raise limits.too_long(self._line)
-        wanted = min(max(len(parts[0]), _SMALLEST_WINDOW), limits.ROW_CHARACTERS - len(parts[0]))
-        for line in self._lines:
-            parts.append(line)
-            if (wanted := wanted - len(line)) < 0:
-                break
-        if len(parts) > 1:
-            self._window, self._position = "".join(parts), 0
-        return len(parts) > 1
+        if more := self._text.read(min(max(len(rest), _SMALLEST_WINDOW), limits.ROW_CHARACTERS + 1 - len(rest))):
+            self._window, self._position = rest + more, 0
+        return bool(more)
 
     def _peek(self) -> str:
         while True:
@@ -167,4 +191,4 @@ class _Stream:
                 raise _bad_json("a number has too many digits. Put it in quotes.", self._line) from None
         line, source = self._line, self._window[self._position : end]
         self._advance(end)
-        return line, damage(source, self._encoding) or _within_depth(value, source)
+        return line, damage(source, self._text.encoding) or _within_depth(value, source)

@@ -2,11 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import partial
-from typing import TextIO
-
-from lbmetrics.base.decoding import BYTE_ORDER_MARK
 from lbmetrics.errors import InputError
 
 ROW_CHARACTERS = 100_000_000
@@ -28,14 +23,6 @@ def too_long(line: int) -> InputError:
 
 def too_deep(line: int | None = None) -> InputError:
     return too_large(f"the row nests more than {NESTING} levels deep. Remove the nested field.", line)
-
-
-def lines(text: TextIO) -> Iterator[str]:
-    """The lines of a text, with their ends and without a byte-order mark."""
-    for number, line in enumerate(iter(partial(text.readline, ROW_CHARACTERS + 1), ""), 1):
-        if len(line) > ROW_CHARACTERS:
-            raise too_long(number)
-        yield line.removeprefix(BYTE_ORDER_MARK) if number == 1 else line
 
 
 def check_expansion(expanded: int, compressed: int) -> None:

@@ -49,12 +49,15 @@ class Reader:
         self.skipped: list[InputError] = []
         self.rows_read = self.bytes_read = 0
         self.first_record: Record = {}
+        self.is_divisible = False
+        self.has_doubts = False
+        """Whether anything was read that a reader of another part of the same file would need to know."""
 
     def chunks(self, source: Input) -> Generator[Chunk, None, None]:
         options, bytes_before = self._options, self.bytes_read
         header_score = partial(fields.header_score, mapping=options.mapping)
         with source.open(options.encoding, header_score) as (contents, position):
-            name = source.name or "The input"
+            name, self.is_divisible = source.name or "The input", contents.is_divisible
             origin, task_names = (
                 Origin(source.name, contents.unit),
                 TaskNames(source.hints, options.task, options.benchmark),
@@ -67,6 +70,14 @@ class Reader:
                     if kept := chunk.take(self._selection.kept(chunk, batch.columns)) if self._selection else chunk:
                         yield kept
         self._notices += [*task_names.notices(name), *cell_text.notices()]
+        self.has_doubts = bool(self._notices or self.skipped or task_names.passed_over)
+
+    def absorb(self, other: Reader) -> None:
+        """Take over what the reader of a later part of the run has gathered."""
+        self._notices += other._notices
+        self._selection.absorb(other._selection)
+        self.skipped += other.skipped
+        self.rows_read, self.bytes_read = self.rows_read + other.rows_read, self.bytes_read + other.bytes_read
 
     def notices(self) -> list[Notice]:
         """Call it once all is read."""

@@ -20,6 +20,8 @@ class Contents(NamedTuple):
     unit: str = "line"
     """What the entries' numbers count."""
     is_csv: bool = False
+    is_divisible: bool = False
+    """Whether each line of the bytes can be read without those before it."""
 
 
 class Batch(NamedTuple):

@@ -26,7 +26,7 @@ class TaskNames:
         self._default = catalogue.look_up(default) if default else None
         self._known: dict[tuple[object, ...], dict[object, Listed]] = {}
         self._naming_fields: set[object] = set()
-        self._passed_over: dict[object, object] = {}  # the fields that held something else, with the first such value
+        self.passed_over: dict[object, object] = {}  # the fields that held something else, with the first such value
 
     def read(self, batch: Batch) -> tuple[list[str], list[Listed]]:
         """Each row's task, and the distinct tasks with their benchmarks."""
@@ -41,7 +41,7 @@ class TaskNames:
         return list(map(names.__getitem__, rows)), [known[given] for given in distinct]
 
     def notices(self, file: str) -> Iterator[Notice]:
-        for key, name in self._passed_over.items():
+        for key, name in self.passed_over.items():
             if key in self._naming_fields and self._default:
                 yield Notice(
                     "unknown_task",
@@ -66,7 +66,7 @@ class TaskNames:
         )
         if not must_be_a_task and (default := self._default or _by_look(record)):
             if unknown is not None:
-                self._passed_over.setdefault(unknown, record[unknown])
+                self.passed_over.setdefault(unknown, record[unknown])
             self._default = default
             return default
         if not keys["prediction"]:

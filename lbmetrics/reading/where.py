@@ -108,6 +108,11 @@ class Selection:
             verdicts.append(map({own: condition.holds(own) for own in dict.fromkeys(spellings)}.get, spellings))
         return [row for row, holds in enumerate(zip(*verdicts, strict=True)) if all(holds)]
 
+    def absorb(self, other: Selection) -> None:
+        self._fields |= other._fields
+        for meaning, condition in self._conditions.items():
+            condition.seen |= other._conditions[meaning].seen
+
     def notices(self) -> Iterator[Notice]:
         """After all rows: the values that no row has. Raises for a field that no row has."""
         for condition in self._conditions.values():

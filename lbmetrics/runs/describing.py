@@ -6,41 +6,49 @@ import zlib
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lbmetrics.scoring.chunk import Chunk
+from lbmetrics.statistics.ids import Ids
 from lbmetrics.statistics.labels import Labels
 from lbmetrics.statistics.table import FINISHED_REASONING, NO_REASONING, UNFINISHED_REASONING, Floats, Table
 from lbmetrics.suites.catalogue import get_task
-from lbmetrics.text.reasoning import drop_reasoning, holds_reasoning
+from lbmetrics.text.reasoning import drop_reasoning, holds_reasoning, rows_with_tags
 
 _COPIED = ("repeat", "language", "length", "difficulty", "context", "domain", "basis", "origin")
 
 
-def checksum(text: str | None) -> int:
-    return zlib.crc32((text or "").encode(errors="surrogatepass"))
+def checksums(texts: Sequence[str]) -> NDArray[np.uint32]:
+    try:
+        return np.fromiter(map(zlib.crc32, map(str.encode, texts)), np.uint32, len(texts))
+    except UnicodeEncodeError:  # a lone surrogate
+        return np.array([zlib.crc32(text.encode(errors="surrogatepass")) for text in texts], np.uint32)
 
 
-def gold_checksum(answers: Sequence[str]) -> int:
-    return checksum("\0".join(answers))
+def gold_checksums(answers: Iterable[Sequence[str]]) -> NDArray[np.uint32]:
+    return checksums(list(map("\0".join, answers)))
 
 
-def _reasoning(reply: str | None) -> int:
-    if not reply or not holds_reasoning(reply):
+def _reasoning(reply: str) -> int:
+    if not holds_reasoning(reply):
         return NO_REASONING
     return UNFINISHED_REASONING if drop_reasoning(reply) is None else FINISHED_REASONING
 
 
 def describe(chunk: Chunk, scores: Floats, statuses: Iterable[str]) -> Table:
-    tasks = Labels.of(chunk.task)
+    tasks, replies = Labels.of(chunk.task), [reply or "" for reply in chunk.reply]
+    reasoning = [NO_REASONING] * len(replies)
+    for row in rows_with_tags(replies):
+        reasoning[row] = _reasoning(replies[row])
     return Table(
         **{name: Labels.of(getattr(chunk, name)) for name in _COPIED},
         task=tasks,
         group=tasks.map(lambda name: get_task(name).group),
         score=scores,
         status=Labels.of(statuses),
-        id=chunk.id,
-        reasoning=Labels.of(map(_reasoning, chunk.reply)),
-        gold=np.fromiter(map(gold_checksum, chunk.answers), np.uint32, len(chunk)),
-        reply=np.fromiter(map(checksum, chunk.reply), np.uint32, len(chunk)),
+        id=Ids.of(chunk.id),
+        reasoning=Labels.of(reasoning),
+        gold=gold_checksums(chunk.answers),
+        reply=checksums(replies),
         line=np.array(chunk.line, np.uint32),
     )

@@ -128,11 +128,12 @@ def several_runs(given: object, names: Sequence[str]) -> InputError:
 
 
 def reports_of(found: Sequence[FoundRun], options: Options, *, keep_text: bool = False) -> Iterator[Report]:
+    scored = iter(score_found([run for run in found if run.kind != REPORT], options, keep_text=keep_text))
     for run in found:
         if run.kind == REPORT:
             yield from _saved_reports(run, options)
         else:
-            yield Report(score_found(run, options, keep_text=keep_text), options.seed or 0, run.name)
+            yield Report(next(scored), options.seed or 0, run.name)
 
 
 def _saved_reports(found: FoundRun, options: Options) -> Iterator[Report]:

@@ -8,10 +8,10 @@ from lbmetrics.errors import InputError
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.profiles import Profile
 from lbmetrics.reading.reader import Reader
+from lbmetrics.runs.chunking import read_chunks
 from lbmetrics.runs.evaluation import several_runs
 from lbmetrics.runs.finding import find_runs, is_a_file_each
 from lbmetrics.runs.options import Options, Where
-from lbmetrics.runs.work import read_chunks
 from lbmetrics.scoring.chunk import Chunk
 from lbmetrics.scoring.grader import Grader
 from lbmetrics.suites.catalogue import BENCHMARKS
@@ -54,7 +54,7 @@ def find_and_explain(given: object, number: int, options: Options) -> tuple[Chun
     found, rows_before = find_runs(given, options, expects_one=True), 0
     if len(found) > 1 and not is_a_file_each(found):
         raise several_runs(given, [run.name for run in found])
-    for chunk in (chunk for run in found for chunk in read_chunks(run, Reader(options.reading))):
+    for chunk in (chunk for run in found for chunk in read_chunks(run.inputs, Reader(options.reading))):
         if 0 < number - rows_before <= len(chunk):
             row, benchmark = chunk.take([number - rows_before - 1]), BENCHMARKS[chunk.benchmark[0]]
             return row, Grader(options.settings(benchmark).profile, options.embedder_for(benchmark)).explain(row, 0)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from itertools import groupby
+from itertools import chain, groupby
 
 from lbmetrics.formats.document import MISSING, Cell, Document, Grid, interval
 from lbmetrics.formats.page import Section
@@ -29,8 +29,9 @@ class Shown:
 
     @cached_property
     def figures(self) -> tuple[Figure, ...]:
-        repeats = self.run.benchmark.repeat_averages(self.run.table, self.run.settings)
-        return tuple(figures((*self.run.averages, *repeats), self.seed))
+        benchmark, scored = self.run.benchmark, (self.run.table, self.run.settings)
+        # One at a time, since each average holds a copy of its questions' scores.
+        return tuple(figures(chain(benchmark.averages(*scored), benchmark.repeat_averages(*scored)), self.seed))
 
     @property
     def status_counts(self) -> dict[str, int]:

@@ -52,9 +52,9 @@ class ScoredRun:
     def averages(self) -> tuple[Average, ...]:
         return tuple(self.benchmark.averages(self.table, self.settings))
 
-    @property
+    @cached_property
     def overall(self) -> float:
-        return self.averages[0].score or 0.0
+        return next(self.benchmark.averages(self.table, self.settings)).score or 0.0
 
     @cached_property
     def leaderboard_range(self) -> tuple[float, float] | None:

@@ -41,6 +41,7 @@ class Look(NamedTuple):
     task: str
     fields: frozenset[str]
     file_is_run: bool
+    is_divisible: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +81,9 @@ class Sighting:
             return None
         benchmark, layout = BENCHMARKS[first.benchmark[0]], layout_of(reader.first_record)
         file_is_run = benchmark.file_is_run or bool(layout and layout.file_is_run)
-        return Look(benchmark, first.task[0], frozenset(map(str, reader.first_record)), file_is_run)
+        return Look(
+            benchmark, first.task[0], frozenset(map(str, reader.first_record)), file_is_run, reader.is_divisible
+        )
 
     @property
     def dataset(self) -> str | None:
@@ -151,7 +154,7 @@ class _Evidence(NamedTuple):
     @classmethod
     def shared(cls, *files: Sighting) -> _Evidence:
         tables = [file.sample[0] for file in files]
-        ids = not any(table.rows_without_id for table in tables)
+        ids = not any(table.id.missing for table in tables)
         lengths = not ids and all(type(length) is int for table in tables for length in table.length.values)
         return cls(ids, not ids or not any("judge" in table.basis for table in tables), lengths)
 

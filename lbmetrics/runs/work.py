@@ -1,12 +1,10 @@
-"""Scoring a run that was found: reading its chunks, scoring them here or on an executor, and keeping their table."""
+"""Scoring the runs that were found: in this process, on workers that read files themselves, or on an executor."""
 
 from __future__ import annotations
 
-import os
-import signal
 from collections import deque
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING
@@ -14,124 +12,164 @@ from typing import TYPE_CHECKING
 from lbmetrics.base.notices import Notice, some
 from lbmetrics.errors import InputError
 from lbmetrics.reading.reader import Reader
+from lbmetrics.runs.chunking import read_chunks
 from lbmetrics.runs.describing import describe
 from lbmetrics.runs.finding import FoundRun
 from lbmetrics.runs.options import Options
+from lbmetrics.runs.pieces import Done, Piece, pieces_of, renumbered, score_piece, seconds_for
 from lbmetrics.runs.scored import ScoredRun
+from lbmetrics.runs.workers import Workers
 from lbmetrics.scoring.chunk import Chunk, join_chunks
 from lbmetrics.scoring.grader import Grader
 from lbmetrics.statistics.table import Table, concatenate
+from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.catalogue import BENCHMARKS, custom_task_names, get_task
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor, Future
+    from concurrent.futures import Future
 
-_CHUNK_ROWS, _CHUNK_CHARACTERS = 8192, 4_000_000
 _EMBEDDED_ROWS_A_STEP = 1024  # so that a progress bar moves
 _SECONDS_A_JOB = 0.25
-_SECONDS_THAT_REPAY_A_POOL = 1.5  # each process loads jieba's dictionary, and may have to start Python
-_MOST_AUTOMATIC_JOBS = 16
-_MOST_JOBS_IN_FLIGHT = 32
+_MOST_JOBS_IN_FLIGHT = 16
 
 
-def read_chunks(found: FoundRun, reader: Reader) -> Iterator[Chunk]:
-    """The run's rows in chunks of a good size, all of one benchmark."""
-    pending, rows, size, first = list[Chunk](), 0, 0, None
-    for chunk in chain.from_iterable(map(reader.chunks, found.inputs)):
-        first = first or chunk.take([0])
-        _check_benchmark(chunk, first)
-        pending.append(chunk)
-        rows, size = rows + len(chunk), size + _characters(chunk)
-        if rows >= _CHUNK_ROWS or size >= _CHUNK_CHARACTERS:
-            yield join_chunks(pending)
-            pending, rows, size = [], 0, 0
-    if pending:
-        yield join_chunks(pending)
-    if first is None:
-        reasons = map(str, (*found.notices, *reader.notices(), *reader.skipped[:1]))
-        cure = (
-            "No row meets every condition of the selection."
-            if reader.rows_read
-            else "Give a file or folder of predictions."
-        )
-        names = some(source.name or "The input" for source in found.inputs)
-        raise InputError(" ".join((f"{names}: there are no rows to score.", *reasons, cure)), code="no_rows")
+def score_found(found: Sequence[FoundRun], options: Options, *, keep_text: bool = False) -> list[ScoredRun]:
+    with closing(Workers(options.jobs)) as workers:
+        work = _Work(options, workers, sum(source.size for run in found for source in run.inputs), keep_text)
+        handed_out = work.hand_out(found)
+        return [work.gathered(run, own) or work.read_here(run) for run, own in zip(found, handed_out, strict=True)]
 
 
-def _check_benchmark(chunk: Chunk, first: Chunk) -> None:
-    if chunk.benchmark[0] != first.benchmark[0]:
-        ours, theirs = (BENCHMARKS[own.benchmark[0]].title for own in (chunk, first))
-        with chunk.origin[0].naming(chunk.line[0]):
-            raise InputError(
-                f"this row is of {ours}, and {first.place(0)} is of {theirs}. Score each benchmark by itself."
+class _Work:
+    def __init__(self, options: Options, workers: Workers, size: int, keep_text: bool) -> None:
+        self._options, self._workers, self._size, self._keep_text = options, workers, size, keep_text
+        self._rows_done = self._bytes_done = 0  # in the runs that are finished
+        self._seconds_seen = 0.0
+
+    def hand_out(self, found: Sequence[FoundRun]) -> list[list[tuple[Piece, Future[Done | None]]]]:
+        """Each run's pieces, if workers can read its files themselves and would repay their start."""
+        options, seconds = self._options, 0.0
+        stays_here = options.executor or options.embedder is not None or options.dataset is not None or self._keep_text
+        if self._workers.count > 1 and not stays_here and not custom_task_names():
+            benchmarks = list(map(self._benchmark_of_files, found))
+            seconds = sum(
+                seconds_for(file) for run, own in zip(found, benchmarks, strict=True) if own for file in run.files
             )
+        if not self._workers.would_repay(seconds):
+            return [[] for _ in found]
+        handed_out: list[list[tuple[Piece, Future[Done | None]]]] = []
+        for run, benchmark in zip(found, benchmarks, strict=True):
+            handed_out.append([])
+            if benchmark:
+                pieces = [piece for file in run.files for piece in pieces_of(file, seconds / self._workers.count)]
+                arguments = (options.reading, Grader(options.settings(benchmark).profile), benchmark.name)
+                longest_first = sorted(pieces, key=lambda piece: -piece.seconds)
+                futures = {piece: self._workers.pool.submit(score_piece, piece, *arguments) for piece in longest_first}
+                handed_out[-1] += [(piece, futures[piece]) for piece in pieces]
+        return handed_out
 
+    def _benchmark_of_files(self, run: FoundRun) -> Benchmark | None:
+        try:
+            look = all(source.size and source.held is None for source in run.inputs) and run.files[0].look
+        except InputError:
+            return None
+        return look.benchmark if look and self._options.benchmark in (None, look.benchmark.name) else None
 
-def _characters(chunk: Chunk) -> int:
-    return sum(map(len, filter(None, chunk.reply))) + sum(map(len, chain.from_iterable(chunk.answers)))
+    def gathered(self, run: FoundRun, handed_out: Sequence[tuple[Piece, Future[Done | None]]]) -> ScoredRun | None:
+        reader, results, rows = Reader(self._options.reading), [], 0
+        for _, future in handed_out:
+            if (done := future.result()) is None:
+                for _, other in handed_out:
+                    other.cancel()
+                return None
+            results.append(done)
+            reader.absorb(done.reader)
+            self._report_progress(rows := rows + len(done.table or ()), reader.bytes_read)
+        if not rows or not run.files[0].look:
+            return None
+        table = concatenate(list(renumbered([piece for piece, _ in handed_out], results)))
+        return self._finished(run, run.files[0].look.benchmark, reader, table, [])
 
-
-def score_found(found: FoundRun, options: Options, *, keep_text: bool = False) -> ScoredRun:
-    reader = Reader(options.reading)
-    chunks = read_chunks(found, reader)
-    first = next(chunks)
-    benchmark = BENCHMARKS[first.benchmark[0]]
-    if options.benchmark not in (None, benchmark.name):
-        with first.origin[0].naming(first.line[0]):
-            asked = BENCHMARKS[str(options.benchmark)].title
-            raise InputError(f"this is a row of {benchmark.title}, not of {asked}. Leave --benchmark out.")
-    settings, embedder = options.settings(benchmark), options.embedder_for(benchmark)
-    kept = [first, *chunks] if keep_text else []
-    tables, size = [], sum(source.size for source in found.inputs)
-    with ExitStack() as stack:
-        for table in _tables(kept or chain([first], chunks), Grader(settings.profile, embedder), options, stack):
+    def read_here(self, run: FoundRun) -> ScoredRun:
+        options, reader = self._options, Reader(self._options.reading)
+        chunks = read_chunks(run.inputs, reader)
+        if (first := next(chunks, None)) is None:
+            raise _no_rows(run, reader)
+        benchmark = BENCHMARKS[first.benchmark[0]]
+        if options.benchmark is not None and options.benchmark != benchmark.name:
+            with first.origin[0].naming(first.line[0]):
+                asked = BENCHMARKS[options.benchmark].title
+                raise InputError(f"this is a row of {benchmark.title}, not of {asked}. Leave --benchmark out.")
+        grader = Grader(options.settings(benchmark).profile, options.embedder_for(benchmark))
+        kept, tables, rows = [first, *chunks] if self._keep_text else [], [], 0
+        for table in self._tables(kept or chain([first], chunks), grader):
             tables.append(table)
-            if options.progress:
-                done = sum(map(len, tables))
-                options.progress(done, min(reader.bytes_read / size, 1) * done / reader.rows_read if size else None)
-    table, notices = concatenate(tables), [*reader.notices(), *found.notices]
-    if reader.skipped:
-        notices.append(Notice("first_skipped_row", f"The first broken row: {reader.skipped[0]}"))
-    get_text = partial(join_chunks, kept) if keep_text else partial(_read_again, found, options, table)
-    return ScoredRun(settings, table, tuple(notices), len(reader.skipped), embedder, get_text, found.protected)
+            self._report_progress(rows := rows + len(table), reader.bytes_read * rows // reader.rows_read)
+        return self._finished(run, benchmark, reader, concatenate(tables), kept)
+
+    def _tables(self, chunks: Iterable[Chunk], grader: Grader) -> Iterator[Table]:
+        """A caller's executor gets every chunk. Our own workers get only those that cost more than sending them."""
+        pending, executor = deque["Future[Table]"](), self._options.executor
+        try:
+            for chunk in chunks:
+                # An embedder stays with its model and its cache, and other processes do not know a user's own tasks.
+                can_travel = grader.embedder is None and set(custom_task_names()).isdisjoint(chunk.task)
+                seconds = _slow_seconds(chunk) if can_travel and (executor or self._workers.count > 1) else 0.0
+                self._seconds_seen += seconds
+                if can_travel and (executor or (seconds and self._workers.would_repay(self._seconds_seen))):
+                    for part in _parts(chunk, int(seconds / _SECONDS_A_JOB) + 1):
+                        pending.append((executor or self._workers.pool).submit(_scored, grader, part))
+                        if len(pending) > _MOST_JOBS_IN_FLIGHT:
+                            yield pending.popleft().result()
+                    continue
+                yield from (pending.popleft().result() for _ in range(len(pending)))
+                steps = len(chunk) // _EMBEDDED_ROWS_A_STEP + 1 if grader.embedder else 1
+                yield from (_scored(grader, part) for part in _parts(chunk, steps))
+            yield from (pending.popleft().result() for _ in range(len(pending)))
+        finally:
+            for future in pending:
+                future.cancel()
+
+    def _report_progress(self, rows: int, size: int) -> None:
+        if self._options.progress:
+            share = min((self._bytes_done + size) / self._size, 1.0) if self._size else None
+            self._options.progress(self._rows_done + rows, share)
+
+    def _finished(
+        self, run: FoundRun, benchmark: Benchmark, reader: Reader, table: Table, kept: list[Chunk]
+    ) -> ScoredRun:
+        self._rows_done, self._bytes_done = self._rows_done + len(table), self._bytes_done + reader.bytes_read
+        options, notices = self._options, [*reader.notices(), *run.notices]
+        if reader.skipped:
+            notices.append(Notice("first_skipped_row", f"The first broken row: {reader.skipped[0]}"))
+        get_text = partial(join_chunks, kept) if kept else partial(read_again, run, options, table)
+        settings, embedder = options.settings(benchmark), options.embedder_for(benchmark)
+        return ScoredRun(settings, table, tuple(notices), len(reader.skipped), embedder, get_text, run.protected)
 
 
-def _read_again(found: FoundRun, options: Options, table: Table) -> Chunk | None:
+def _no_rows(run: FoundRun, reader: Reader) -> InputError:
+    reasons = map(str, (*run.notices, *reader.notices(), *reader.skipped[:1]))
+    cure = (
+        "No row meets every condition of the selection."
+        if reader.rows_read
+        else "Give a file or folder of predictions."
+    )
+    names = some(source.name or "The input" for source in run.inputs)
+    return InputError(" ".join((f"{names}: there are no rows to score.", *reasons, cure)), code="no_rows")
+
+
+def read_again(run: FoundRun, options: Options, table: Table) -> Chunk | None:
     """The text of a run that was scored without keeping it, unless its files are gone or have changed."""
-    if not all(source.can_reread for source in found.inputs):
-        return None
     try:
-        text = join_chunks(list(read_chunks(found, Reader(options.reading))))
+        chunks = list(read_chunks(run.inputs, Reader(options.reading))) if all(s.can_reread for s in run.inputs) else []
     except InputError:
         return None
+    text = join_chunks(chunks)
     return text if len(text) == len(table) and describe(text, table.score, table.status) == table else None
 
 
 def _scored(grader: Grader, chunk: Chunk) -> Table:
     return describe(chunk, *grader.score(chunk))
-
-
-def _tables(chunks: Iterable[Chunk], grader: Grader, options: Options, stack: ExitStack) -> Iterator[Table]:
-    """With `jobs=None`, processes start once the work has proved long enough to repay them."""
-    executor, pending, seconds_seen = options.executor, deque["Future[Table]"](), 0.0
-    stack.callback(lambda: [future.cancel() for future in pending])
-    for chunk in chunks:
-        # An embedder stays with its model and its cache, and other processes do not know a user's own tasks.
-        can_travel = grader.embedder is None and set(custom_task_names()).isdisjoint(chunk.task)
-        seconds = _seconds(chunk) if can_travel and (executor or options.jobs != 1) else 0.0
-        seconds_seen += seconds
-        if executor is None and seconds and (options.jobs or seconds_seen > _SECONDS_THAT_REPAY_A_POOL):
-            executor = stack.enter_context(_pool(options.jobs))
-        if executor and can_travel and (seconds or options.executor):
-            for part in _parts(chunk, int(seconds / _SECONDS_A_JOB) + 1):
-                pending.append(executor.submit(_scored, grader, part))
-                while len(pending) > _MOST_JOBS_IN_FLIGHT:
-                    yield pending.popleft().result()
-        else:
-            yield from (pending.popleft().result() for _ in range(len(pending)))
-            steps = len(chunk) // _EMBEDDED_ROWS_A_STEP + 1 if grader.embedder else 1
-            yield from (_scored(grader, part) for part in _parts(chunk, steps))
-    yield from (pending.popleft().result() for _ in range(len(pending)))
 
 
 def _parts(chunk: Chunk, count: int) -> Iterator[Chunk]:
@@ -140,16 +178,7 @@ def _parts(chunk: Chunk, count: int) -> Iterator[Chunk]:
         yield chunk if count == 1 else chunk.take(range(start, min(start + size, len(chunk))))
 
 
-def _seconds(chunk: Chunk) -> float:
+def _slow_seconds(chunk: Chunk) -> float:
     rates = {name: get_task(name).metric.seconds_per_character() for name in set(chunk.task)}
     rows = zip(chunk.task, chunk.reply, chunk.answers, strict=True) if any(rates.values()) else ()
     return sum(rates[name] * (len(reply or "") + sum(map(len, gold))) for name, reply, gold in rows if rates[name])
-
-
-def _pool(jobs: int | None) -> Executor:
-    from concurrent.futures import ProcessPoolExecutor
-
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    # Ctrl-C is for the parent, which stops the pool.
-    ignoring_interrupts = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
-    return ProcessPoolExecutor(jobs or min(cores, _MOST_AUTOMATIC_JOBS), initializer=ignoring_interrupts)

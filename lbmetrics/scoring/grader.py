@@ -15,7 +15,7 @@ from lbmetrics.metrics.statuses import EMPTY, NO_ANSWER, OK
 from lbmetrics.profiles import Profile
 from lbmetrics.scoring import pipeline
 from lbmetrics.scoring.chunk import Chunk
-from lbmetrics.statistics.labels import members
+from lbmetrics.statistics.labels import Labels, Positions
 from lbmetrics.suites.catalogue import BENCHMARKS, get_task
 from lbmetrics.suites.task import Task
 
@@ -31,9 +31,7 @@ class Grader:
         """Group the rows by task, score each group at once, and put the results back in the rows' order."""
         scores, statuses = np.empty(len(chunk)), np.empty(len(chunk), dtype=object)
         columns: tuple[list[Any], ...] = (chunk.reply, chunk.answers, chunk.language, chunk.classes)
-        for (name, benchmark, basis), own in members(
-            zip(chunk.task, chunk.benchmark, chunk.basis, strict=True)
-        ).items():
+        for (name, benchmark, basis), own in _groups(chunk).items():
             rows = own.tolist()
             if basis == "reply":
                 replies, answers, languages, classes = (list(map(column.__getitem__, rows)) for column in columns)
@@ -55,6 +53,16 @@ class Grader:
     def _rules(self, name: str, benchmark: str) -> tuple[Task, Profile]:
         profile = BENCHMARKS[benchmark].profile(self.profile) if self.adapts_profile else self.profile
         return pipeline.with_embedder(get_task(name), self.embedder), profile
+
+
+def _groups(chunk: Chunk) -> dict[tuple[str, str, str], Positions]:
+    """Tasks that are scored by the same rules form one group, under the first one's name, so that arrays are long."""
+    firsts: dict[object, str] = {}
+    if len(Labels.of(chunk.benchmark).values) == len(Labels.of(chunk.basis).values) == 1:
+        keys = Labels.of(chunk.task).map(lambda name: (name, chunk.benchmark[0], chunk.basis[0]))
+    else:
+        keys = Labels.of(zip(chunk.task, chunk.benchmark, chunk.basis, strict=True))
+    return keys.map(lambda key: (firsts.setdefault(get_task(key[0]).rules, key[0]), key[1], key[2])).members()
 
 
 def _stored_result(chunk: Chunk, row: int) -> Result:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,8 +15,8 @@ from lbmetrics.metrics.statuses import BLANK, EMPTY, OK, UNFINISHED_REASONING
 from lbmetrics.metrics.summary import Summary
 from lbmetrics.profiles import Profile
 from lbmetrics.suites.task import Task
-from lbmetrics.text.answer_lines import clean, quotes_awkward_gold
-from lbmetrics.text.reasoning import drop_reasoning
+from lbmetrics.text.answer_lines import clean, quotes_awkward_gold, rows_with_awkward_gold
+from lbmetrics.text.reasoning import drop_reasoning, rows_with_tags
 
 
 def with_embedder(task: Task, embedder: object) -> Task:
@@ -72,6 +72,17 @@ def explanation(
     return replace(found, status=_status(reply, found.status))
 
 
+def _rows_to_prepare(
+    task: Task, profile: Profile, texts: Sequence[str], answers: Sequence[Sequence[str]], silent: Sequence[int]
+) -> Iterable[int]:
+    """`prepare` would hand back any other row as it is."""
+    if task.text_switches:
+        return range(len(texts))
+    tagged = rows_with_tags(texts) if profile.reasoning == "drop" else ()
+    is_forgiving = profile.dress == "strip" and isinstance(task.metric, ListMetric)
+    return {*silent, *tagged, *(rows_with_awkward_gold(answers) if is_forgiving else ())}
+
+
 def results(
     task: Task,
     profile: Profile,
@@ -81,10 +92,10 @@ def results(
     classes: Sequence[Sequence[str] | None],
 ) -> Results:
     texts = [reply or "" for reply in replies]
-    silent = [row for row, text in enumerate(texts) if not text or text.isspace()]
-    changes_text = task.text_switches or profile.reasoning == "drop" or profile.dress == "strip"
+    all_speak = all(texts) and not any(map(str.isspace, texts))
+    silent = [] if all_speak else [row for row, text in enumerate(texts) if not text or text.isspace()]
     settled: dict[int, Result] = {}
-    for row in range(len(texts)) if changes_text else silent:
+    for row in _rows_to_prepare(task, profile, texts, answers, silent):
         prepared = prepare(task, profile, replies[row], answers[row])
         if isinstance(prepared, str):
             texts[row] = prepared
@@ -93,9 +104,9 @@ def results(
     cases = Cases(texts, answers, languages, classes)
     scores, statuses = np.empty(len(texts)), np.empty(len(texts), dtype=object)
     if texts and (not settled or isinstance(task.metric, ListMetric)):  # these lose more by copying than they save
-        scores, statuses = task.metric.score_many(cases, profile)
+        scores, statuses = task.metric.score_all(cases, profile)
     elif live := [row for row in range(len(texts)) if row not in settled]:
-        scores[live], statuses[live] = task.metric.score_many(cases.take(live), profile)
+        scores[live], statuses[live] = task.metric.score_all(cases.take(live), profile)
     for row, result in settled.items():
         scores[row], statuses[row] = result
     for row in silent:

@@ -85,7 +85,11 @@ def plain_average(
     partial: bool = False,
 ) -> Average:
     """The mean of the chosen questions' values, leaving out those that are NaN."""
-    questions = np.arange(len(values)) if questions is None else questions
-    questions = questions[~np.isnan(values[questions])]
-    strata = [Stratum("", 1.0, questions, values[questions])] if len(questions) else []
-    return Average(breakdown, name, strata, int(sizes[questions].sum()), partial)
+    if questions is None:
+        questions = np.arange(len(values))
+    else:
+        values, sizes = values[questions], sizes[questions]
+    if not (is_known := ~np.isnan(values)).all():
+        questions, values, sizes = questions[is_known], values[is_known], sizes[is_known]
+    strata = [Stratum("", 1.0, questions, values)] if len(questions) else []
+    return Average(breakdown, name, strata, int(sizes.sum()), partial)

@@ -2,32 +2,44 @@
 
 from __future__ import annotations
 
+import hashlib
 import math
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lbmetrics.errors import InputError
 from lbmetrics.statistics.averages import Average, Figure, Stratum
-from lbmetrics.statistics.table import mean
+from lbmetrics.statistics.table import Floats
 
 RESAMPLES = 2000
 _Z = 1.959963984540054
 _LARGEST_RESAMPLED = 2000  # with more questions than this, the bootstrap's distribution is the normal one
 
 
-def _borrowed_errors(strata: Sequence[Stratum]) -> list[float]:
-    """A standard error for each stratum whose values are all equal, as a lone question's is; 0 for the others.
+class _Part(NamedTuple):
+    """A stratum of one or more samples over the same questions, such as the differences of every pair of runs."""
 
-    Such a stratum would weigh in full and never vary, so it gets the spread of one more question at the mean of all.
+    name: str
+    weight: float
+    values: Floats
+    """A sorted row for each sample, so that the order of the questions cannot matter."""
+    borrowed_error: Floats
+
+
+def _parts(strata: Sequence[Stratum]) -> list[_Part]:
+    """A stratum whose values are all equal would weigh in full and never vary, and so would make a figure look certain.
+
+    It borrows an error: how far its mean would move if one of its values were the mean of all strata.
     """
-    if len(strata) == 1 or all(np.ptp(part.values) for part in strata):
-        return [0.0] * len(strata)
-    values = np.concatenate([part.values for part in strata])
-    centre = mean(values) if np.ptp(values) else float(values[0])
-    return [0.0 if np.ptp(part.values) else abs(float(part.values[0]) - centre) / len(part.values) for part in strata]
+    values = [np.sort(np.atleast_2d(part.values)) for part in strata]
+    everything = values[0] if len(values) == 1 else np.hstack(values)
+    centre = np.where(np.ptp(everything, axis=1), everything.mean(axis=1), everything[:, 0])
+    errors = (np.where(own[:, 0] < own[:, -1], 0.0, abs(own[:, 0] - centre) / own.shape[1]) for own in values)
+    return [_Part(part.name, part.weight, own, error) for part, own, error in zip(strata, values, errors, strict=True)]
 
 
 def interval_of_equal_values(value: float, size: int, lowest: float) -> tuple[float, float]:
@@ -36,25 +48,29 @@ def interval_of_equal_values(value: float, size: int, lowest: float) -> tuple[fl
     return value * (1 - unseen) + unseen * lowest, value + unseen * (1 - value)
 
 
-def variance_and_freedom(strata: Sequence[Stratum]) -> tuple[float, float]:
-    """The variance of a weighted sum of means, and its degrees of freedom (Welch and Satterthwaite)."""
-    parts = [
-        part.weight**2
-        * (float(np.sort(part.values).var(ddof=1)) / len(part.values) if np.ptp(part.values) else error**2)
-        for part, error in zip(strata, _borrowed_errors(strata), strict=True)
-    ]
-    if not (variance := math.fsum(parts)):
-        return 0.0, math.inf
-    # A borrowed error is cautious already. With one degree of freedom, its interval would cover every possible score.
-    freedoms = [len(part.values) - 1 if np.ptp(part.values) else max(len(part.values), 3) for part in strata]
-    return variance, 1 / math.fsum((v / variance) ** 2 / own for v, own in zip(parts, freedoms, strict=True))
+def variance_and_freedom(strata: Sequence[Stratum]) -> tuple[Floats, Floats]:
+    """Each sample's variance of a weighted sum of means, and its degrees of freedom (Welch and Satterthwaite)."""
+    return _variance_and_freedom(_parts(strata))
 
 
-def t_quantile(freedom: float) -> float:
+def _variance_and_freedom(parts: Sequence[_Part]) -> tuple[Floats, Floats]:
+    variances, freedoms = [], []
+    for _, weight, values, error in parts:
+        size, varies = values.shape[1], values[:, 0] < values[:, -1]
+        variances.append(weight**2 * np.where(varies, values.var(axis=1) / max(size - 1, 1), error**2))
+        # A borrowed error is cautious already. With one degree of freedom, its interval would cover every score.
+        freedoms.append(np.where(varies, size - 1, max(size, 3)))
+    variance = np.sum(variances, axis=0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        freedom = 1 / np.sum((variances / variance) ** 2 / freedoms, axis=0)
+    return variance, np.where(variance, freedom, np.inf)
+
+
+def t_quantile(freedom: float | Floats) -> Floats:
     """Student's 97.5% point."""
     from scipy.special import stdtrit
 
-    return float(stdtrit(freedom, 0.975))
+    return np.asarray(stdtrit(freedom, 0.975))
 
 
 def checked_seed(seed: object) -> int:
@@ -68,41 +84,55 @@ class Bootstrap:
 
     def __init__(self, seed: int) -> None:
         self._seed = checked_seed(seed)
-        self._deviations: dict[tuple[str, bytes], NDArray[np.float64]] = {}
+        self._known: dict[tuple[str, bytes], Floats] = {}
 
     def interval(self, strata: Sequence[Stratum], estimate: float) -> tuple[float, float]:
-        """A percentile interval, widened for small samples as Student's interval is."""
-        deviations = np.zeros(RESAMPLES)
-        for part, error in zip(strata, _borrowed_errors(strata), strict=True):
-            own = self._random(part).normal(0, error, RESAMPLES) if error else self._resampled(part)
-            deviations += part.weight * own
+        (below,), (above,) = self.margins(strata)
+        return estimate + float(below), estimate + float(above)
+
+    def margins(self, strata: Sequence[Stratum]) -> tuple[Floats, Floats]:
+        """How far each sample's percentile interval reaches down and up, widened as Student's interval is."""
+        parts, tail = _parts(strata), RESAMPLES // 40
+        deviations = np.zeros((len(parts[0].values), RESAMPLES))
+        for part in parts:
+            deviations += part.weight * self._resampled(part)
+            if part.borrowed_error.any():
+                deviations += part.weight * np.outer(part.borrowed_error, self._random(part).normal(size=RESAMPLES))
         deviations.sort()
-        tail = RESAMPLES // 40
-        widening = t_quantile(variance_and_freedom(strata)[1]) / _Z
-        low, high = min(deviations[tail - 1], 0.0), max(deviations[-tail], 0.0)
-        return estimate + widening * float(low), estimate + widening * float(high)
+        widening = t_quantile(_variance_and_freedom(parts)[1]) / _Z
+        return widening * np.minimum(deviations[:, tail - 1], 0.0), widening * np.maximum(deviations[:, -tail], 0.0)
 
-    def _random(self, stratum: Stratum) -> np.random.Generator:
-        return np.random.default_rng([self._seed, zlib.crc32(stratum.name.encode(errors="replace"))])
+    def _random(self, part: _Part) -> np.random.Generator:
+        return np.random.default_rng([self._seed, zlib.crc32(part.name.encode(errors="replace"))])
 
-    def _resampled(self, stratum: Stratum) -> NDArray[np.float64]:
-        """How far the mean of each resample falls from the sample's own."""
-        values, size = np.sort(stratum.values), len(stratum.values)
-        key = (stratum.name, values.tobytes())
-        if values[0] == values[-1]:
-            return np.zeros(RESAMPLES)
-        if key not in self._deviations:
-            random = self._random(stratum)
-            values -= values.mean()
-            if size > _LARGEST_RESAMPLED:
-                from scipy.special import ndtri
+    def _resampled(self, part: _Part) -> Floats:
+        """How far the mean of each resample falls from the sample's own. One draw serves all the samples."""
+        samples, size = part.values.shape
+        if not (varies := part.values[:, :1] < part.values[:, -1:]).any():
+            return np.zeros((samples, RESAMPLES))
+        if (key := (part.name, hashlib.sha256(part.values.data).digest())) in self._known:
+            return self._known[key]
+        random, values = self._random(part), part.values - part.values.mean(axis=1, keepdims=True)
+        values[~varies[:, 0]] = 0.0
+        draws = (random.integers(size, size=(RESAMPLES // 20, size), dtype=np.uint32) for _ in range(20))
+        if size > _LARGEST_RESAMPLED:
+            from scipy.special import ndtri
 
-                means = random.permutation(ndtri((np.arange(RESAMPLES) + 0.5) / RESAMPLES)) * values.std() / size**0.5
-            else:
-                blocks = (random.integers(size, size=(RESAMPLES // 20, size), dtype=np.uint32) for _ in range(20))
-                means = np.concatenate([values.take(block).mean(axis=1) for block in blocks])
-            self._deviations[key] = means * math.sqrt(size / (size - 1))
-        return self._deviations[key]
+            normal = random.permutation(ndtri((np.arange(RESAMPLES) + 0.5) / RESAMPLES))
+            means = np.outer(values.std(axis=1) / size**0.5, normal)
+        elif samples == 1:
+            means = np.hstack([values[0].take(drawn).mean(axis=1) for drawn in draws])[None]
+        else:
+            means = np.hstack([values @ _times_drawn(drawn).T / size for drawn in draws])
+        self._known[key] = means * math.sqrt(size / (size - 1))
+        return self._known[key]
+
+
+def _times_drawn(drawn: NDArray[np.uint32]) -> Floats:
+    """For each resample, how often it holds each question."""
+    resamples, size = drawn.shape
+    places = drawn + size * np.arange(resamples)[:, None]
+    return np.bincount(places.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(np.float64)
 
 
 def figures(averages: Iterable[Average], seed: int) -> Iterator[Figure]:

@@ -65,9 +65,11 @@ def repeat_notices(table: Table) -> Iterator[Notice]:
         yield Notice("repeats_from_zero", "Repeats (bon_idx) are numbered from 0, and were renumbered from 1.")
     if None in table.repeat and len(numbers) > 1:
         yield Notice("repeats_unnumbered", "Rows that share an id and have no bon_idx were taken as repeats, in order.")
-    if table.rows_without_id:
-        rows = counted(table.rows_without_id, "row")
+    if table.id.missing:
+        rows = counted(table.id.missing, "row")
         yield Notice("no_ids", f"There is no id in {rows}, so questions were told apart by content.")
+    if len(numbers) == 1:
+        return
     pairs = _distinct(questions.of_row * len(numbers) + np.searchsorted(numbers, questions.repeats))
     if lacking := int(np.count_nonzero(np.bincount(pairs // len(numbers)) < len(numbers))):
         yield Notice(

@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
+
+import numpy as np
 
 from lbmetrics.statistics.averages import Stratum
 from lbmetrics.statistics.intervals import variance_and_freedom
+from lbmetrics.statistics.table import Floats
 
 SIGNIFICANT = 0.05
 
 
-def p_value(strata: Sequence[Stratum], estimate: float) -> float:
-    """Two-sided, against 0. On one stratum of differences it is the paired t-test; on two samples, Welch's."""
+def p_values(strata: Sequence[Stratum], estimates: Floats) -> Floats:
+    """Two-sided, against 0, for each sample. On one stratum of differences it is the paired t-test; on two, Welch's."""
     from scipy.special import stdtr
 
     variance, freedom = variance_and_freedom(strata)
-    if variance:
-        return float(2 * stdtr(freedom, -abs(estimate) / math.sqrt(variance)))
+    by_t = 2 * stdtr(freedom, -abs(estimates) / np.sqrt(np.where(variance, variance, 1.0)))
     # With no spread, t is undefined. This is the chance that every difference has the sign it has, or the other.
-    moved = sum(int((part.values != 0).sum()) for part in strata)
-    return min(1.0, 2.0 ** (1 - moved)) if estimate else 1.0
+    moved = sum(np.count_nonzero(np.atleast_2d(part.values), axis=1) for part in strata)
+    return np.where(variance, by_t, np.where(estimates, np.minimum(1.0, 2.0 ** (1 - moved)), 1.0))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -8,13 +8,13 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
-from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lbmetrics.errors import InputError, place
+from lbmetrics.statistics.ids import Ids
 from lbmetrics.statistics.labels import Labels, Positions
 
 Floats = NDArray[np.float64]
@@ -45,7 +45,7 @@ class Table:
     group: Labels[str]
     score: Floats
     status: Labels[str]
-    id: Sequence[str | None]
+    id: Ids
     repeat: Labels[int | None]
     language: Labels[str | None]
     length: Labels[str | int | None]
@@ -66,7 +66,7 @@ class Table:
     @classmethod
     def of(cls, **columns: Iterable[Any]) -> Table:
         """From plain lists."""
-        built: dict[str, Any] = {"id": list(columns.pop("id"))}
+        built: dict[str, Any] = {"id": Ids.of(columns.pop("id"))}
         for name, values in columns.items():
             built[name] = np.fromiter(values, _NUMBER_TYPES[name]) if name in _NUMBER_TYPES else Labels.of(values)
         return cls(**built)
@@ -86,15 +86,10 @@ class Table:
         return {name: column.tolist() if name in _NUMBER_TYPES else list(column) for name, column in columns.items()}
 
     def take(self, rows: Positions) -> Table:
-        columns = {name: getattr(self, name).take(rows) for name in COLUMNS if name != "id"}
-        return Table(**columns, id=list(map(self.id.__getitem__, rows.tolist())))
+        return Table(**{name: getattr(self, name).take(rows) for name in COLUMNS})
 
     def place(self, row: int) -> str:
         return self.origin[row].place(int(self.line[row]) or row + 1)
-
-    @functools.cached_property
-    def rows_without_id(self) -> int:
-        return self.id.count(None)
 
     def question_keys(self, *, by_id: bool = True, with_length: bool = True) -> list[Hashable]:
         """What makes rows the same question: the id or, failing that, the content.
@@ -102,7 +97,7 @@ class Table:
         Rows of equal content are told apart by their rank in an order that does not depend on the file's.
         """
         keys: list[Hashable] = list(zip(self.task, self.id, strict=True))
-        if by_id and not self.rows_without_id:
+        if by_id and not self.id.missing:
             return keys
         lengths = self.length if with_length else [None] * len(self)
         contents = list(zip(self.task, self.gold.tolist(), self.language, lengths, strict=True))
@@ -115,7 +110,7 @@ class Table:
 
     @functools.cached_property
     def questions(self) -> Questions:
-        if self.rows_without_id:
+        if self.id.missing:
             return Questions(self, Labels.of(self.question_keys()).codes)
         # Distinct hashes mean distinct ids, which spares a large run a dict of them all.
         hashes = np.sort(np.fromiter(map(hash, self.id), np.int64, len(self)))
@@ -135,7 +130,7 @@ _NUMBER_TYPES = {"score": np.float64, "gold": np.uint32, "reply": np.uint32, "li
 def concatenate(tables: Sequence[Table]) -> Table:
     if len(tables) == 1:
         return tables[0]
-    joined: dict[str, Any] = {"id": list(chain.from_iterable(table.id for table in tables))}
+    joined: dict[str, Any] = {"id": Ids.concatenate([table.id for table in tables])}
     for name in set(COLUMNS) - {"id"}:
         parts = [getattr(table, name) for table in tables]
         joined[name] = np.concatenate(parts) if name in _NUMBER_TYPES else Labels.concatenate(parts)

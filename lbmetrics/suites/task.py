@@ -32,6 +32,11 @@ class Task:
         return ("reasoning", *self.text_switches, *self.metric.switches)
 
     @property
+    def rules(self) -> tuple[object, ...]:
+        """Two tasks with equal rules give any reply the same score."""
+        return id(self.metric), self.scores_empty_replies, self.text_switches, self.first_line_only
+
+    @property
     def is_code(self) -> bool:
         return self.metric.name == "code_similarity"
 

@@ -13,6 +13,7 @@ MARKER, CHINESE_MARKER = "[Answer]", "[答案]"
 _ANY_MARKER = re.compile(r"[\[【［][ \t*_]{0,4}(?:answer|ａｎｓｗｅｒ|答案)[ \t*_:：]{0,5}[\]】］]", re.IGNORECASE)
 _COLON = re.compile(r"\A(?:[:：]|[ \t]+[:：](?!\S))")
 _EMPHASIS = "*_`"
+_AWKWARD_CHARACTERS = frozenset("\n>]】］")
 
 
 def clean(text: str) -> str:
@@ -61,6 +62,14 @@ def items(area: str, answers: Sequence[str], profile: Profile) -> tuple[list[str
     if profile.repeated_items == "first":
         gold, predicted = list(dict.fromkeys(gold)), list(dict.fromkeys(predicted))
     return gold, predicted
+
+
+def rows_with_awkward_gold(answers: Sequence[Sequence[str]]) -> list[int]:
+    """The only rows for which `quotes_awkward_gold` can hold."""
+    gold = list(map("".join, answers))
+    if not any(map("".join(gold).__contains__, _AWKWARD_CHARACTERS)):
+        return []
+    return [row for row, text in enumerate(gold) if not _AWKWARD_CHARACTERS.isdisjoint(text)]
 
 
 def quotes_awkward_gold(reply: str, answers: Sequence[str], profile: Profile) -> bool:

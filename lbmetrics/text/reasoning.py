@@ -2,7 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 _OPEN, _CLOSE = "<think>", "</think>"
+
+
+def rows_with_tags(replies: Sequence[str]) -> list[int]:
+    """The replies that may hold reasoning. A search for one character is many times quicker than one for a tag."""
+    return [row for row, reply in enumerate(replies) if "<" in reply]
 
 
 def holds_reasoning(reply: str) -> bool:

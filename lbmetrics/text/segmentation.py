@@ -41,7 +41,7 @@ def segment_many(texts: Iterable[str]) -> dict[str, list[str]]:
     for group in _groups(dict.fromkeys(texts)):
         joined = "\0".join(("", *group, ""))  # NUL is a token of its own, so no word spans two texts
         bounds = _token_bounds(joined, jieba_model())
-        words = [joined[start:end] for start, end in pairwise(bounds.tolist())]
+        words = [joined[start:end] for start, end in pairwise(bounds.data)]
         firsts = np.searchsorted(bounds, list(accumulate((len(text) + 1 for text in group), initial=1))).tolist()
         for text, (first, after) in zip(group, pairwise(firsts), strict=True):
             tokens[text] = words[first : after - 1]
@@ -79,7 +79,8 @@ def _token_bounds(text: str, model: JiebaModel) -> NDArray[np.intp]:
     # A run of one-character words goes to the HMM, unless the run is itself a word that the route turned down.
     single = np.concatenate(([False], in_block & is_bound[:-1] & is_bound[1:]))
     run_starts, run_ends = np.flatnonzero(single[1:] != single[:-1]).reshape(-1, 2).T
-    word_keys, run_keys = np.sort(starts * len(text) + ends), run_starts * len(text) + run_ends
+    word_keys, run_keys = starts * len(text) + ends, run_starts * len(text) + run_ends
+    word_keys.sort()
     nearest_word = np.minimum(np.searchsorted(word_keys, run_keys), len(word_keys) - 1)
     unknown = (run_ends - run_starts > 1) & (word_keys[nearest_word] != run_keys)
     guessed: dict[str, list[int]] = {}
@@ -152,9 +153,12 @@ def _best_to_block_end(in_block: NDArray[np.bool_], words: _Words) -> NDArray[np
     """The best log probability from each offset to the end of its block, added up from the right as jieba does."""
     offsets = np.arange(len(in_block))
     block_ends = np.minimum.accumulate(np.where(in_block, len(in_block), offsets)[::-1])[::-1]
-    distances = (block_ends - offsets)[words[0]]
-    order = distances.astype(np.min_scalar_type(distances.max(initial=0))).argsort(kind="stable")
-    starts, ends, weights = words[0][order], words[1][order], words[2][order]
+    distances = block_ends - offsets
+    distances = distances.astype(np.min_scalar_type(distances.max(initial=0)))[words[0]]
+    order = distances.argsort(kind="stable")
+    for column in words:  # in place, since a reply of one repeated character has millions of words
+        column[:] = column[order]
+    starts, ends, weights = words
     best, done = np.where(in_block, -np.inf, 0.0), 0
     # All blocks step left together, for as long as enough of them last.
     for count in np.bincount(distances)[1:].tolist():
@@ -163,7 +167,7 @@ def _best_to_block_end(in_block: NDArray[np.bool_], words: _Words) -> NDArray[np
         step, done = slice(done, done + count), done + count
         np.maximum.at(best, starts[step], weights[step] + best[ends[step]])
     view: Any = best.data  # much quicker than NumPy for one number at a time
-    for start, end, weight in zip(starts[done:].tolist(), ends[done:].tolist(), weights[done:].tolist(), strict=True):
+    for start, end, weight in zip(starts[done:].data, ends[done:].data, weights[done:].data, strict=True):
         if (total := weight + view[end]) > view[start]:
             view[start] = total
     return best

@@ -8,30 +8,62 @@ import pytest
 from support import EXAMPLE, pro_row, read_lines
 
 import lbmetrics as lb
+from lbmetrics.metrics import base
 from lbmetrics.reading import reader
-from lbmetrics.runs import work
+from lbmetrics.runs import chunking, work, workers
 
 SPAWNED = functools.partial(ProcessPoolExecutor, mp_context=multiprocessing.get_context("spawn"))
 
 
+def watch_submissions(monkeypatch, pool):
+    """The first argument of each job that this kind of pool is handed."""
+    handed, submit = [], pool.submit
+    monkeypatch.setattr(pool, "submit", lambda self, job, *rest: handed.append(rest[0]) or submit(self, job, *rest))
+    return handed
+
+
 @pytest.mark.parametrize("pool", [ThreadPoolExecutor, SPAWNED])
-def test_any_executor_gives_the_same_report(pool, monkeypatch):
+def test_any_executor_is_given_the_work_and_gives_the_same_report(pool, monkeypatch):
     expected = lb.evaluate(EXAMPLE)
-    monkeypatch.setattr(work, "_CHUNK_ROWS", 7)
+    monkeypatch.setattr(chunking, "_CHUNK_ROWS", 7)
+    monkeypatch.setattr(reader, "_ROWS_A_BATCH", 7)
     with pool(2) as executor:
-        assert lb.evaluate(EXAMPLE, executor=executor) == expected
+        handed = watch_submissions(monkeypatch, type(executor))
+        assert lb.evaluate(read_lines(EXAMPLE), executor=executor) == expected
+        assert len(handed) >= 7
         assert executor.submit(abs, -1).result() == 1  # it is the caller's, and stays open
 
 
 @pytest.mark.parametrize("jobs", [2, None])
-def test_jobs_give_the_same_report(jobs, monkeypatch):
-    monkeypatch.setattr(work, "_SECONDS_THAT_REPAY_A_POOL", 0)
-    monkeypatch.setattr(work, "_SECONDS_A_JOB", 1e-6)
-    assert lb.evaluate(EXAMPLE, jobs=jobs) == lb.evaluate(EXAMPLE)
+@pytest.mark.parametrize("where", [None, ["task!=T4", "language=zh", "difficulty!=Tough"]])
+def test_workers_are_given_ranges_of_bytes(jobs, where, monkeypatch):
+    monkeypatch.setattr(workers, "_SECONDS_THAT_REPAY_A_POOL", 0)
+    monkeypatch.setattr(workers.os, "sched_getaffinity", lambda _: {0, 1}, raising=False)
+    expected, handed = lb.evaluate(EXAMPLE, where=where), watch_submissions(monkeypatch, ProcessPoolExecutor)
+    monkeypatch.delattr(work._Work, "read_here")
+    report = lb.evaluate(EXAMPLE, jobs=jobs, where=where)
+    assert (report, list(report.rows())) == (expected, list(expected.rows()))
+    assert len({piece.span for piece in handed}) == 6
+
+
+def test_slow_rows_in_memory_are_handed_out_too(monkeypatch):
+    handed = watch_submissions(monkeypatch, ProcessPoolExecutor)
+    assert lb.evaluate(read_lines(EXAMPLE), jobs=2) == lb.evaluate(EXAMPLE)
+    assert handed
+
+
+def test_a_batch_is_bounded_by_text(monkeypatch):
+    monkeypatch.setattr(base, "_CHARACTERS_AT_ONCE", 100_000)
+    replies, scorer = [f"{n}\n" * 2000 for n in range(320)], lb.get_scorer("T5.1")
+    tracemalloc.start()
+    scores = scorer.batch(replies, [["1"]] * 320)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (scores[:3].tolist(), peak < 10_000_000) == ([0, 1, 0], True)  # all at once, its 640,000 lines take 60 MB
 
 
 def test_text_is_not_kept(monkeypatch):
-    monkeypatch.setattr(work, "_CHUNK_CHARACTERS", 500_000)
+    monkeypatch.setattr(chunking, "_CHUNK_CHARACTERS", 500_000)
     monkeypatch.setattr(reader, "_CHARACTERS_A_BATCH", 100_000)
     lb.evaluate([pro_row()])
     calls = []

@@ -21,6 +21,9 @@ from lbmetrics.text.answer_lines import clean
 
 TASKS = [*lb.list_scorers("pro"), *lb.list_scorers("v1"), *lb.list_scorers("v2")]
 LISTS = {"ndcg": "T1.1", "pairwise": "T2.1", "accuracy": "T3.1", "f1": "T5.1", "subem": "T8.1"}
+NEARLY_PLAIN = st.lists(st.sampled_from([*"aB1\n\n .-_/%,、甲", "[Answer]", "Answer is ", "答案是"]), max_size=5).map(
+    "".join
+)
 SWITCH_SETS = st.fixed_dictionaries({}, optional={name: st.sampled_from(list(v)) for name, v in SWITCHES.items()})
 
 
@@ -61,6 +64,15 @@ def test_only_the_declared_switches_matter(task, data):
 def test_any_text_on_both_sides(task, rows):
     rows = [*rows, *(("\n".join(gold), gold) for _, gold in rows)]
     scorer = lb.get_scorer(task)
+    assert scorer.batch(*zip(*rows * 20, strict=True)).tolist() == [scorer(*row) for row in rows] * 20
+
+
+@pytest.mark.parametrize("task", LISTS.values())
+@settings(max_examples=settings().max_examples * 3)
+@given(st.lists(st.tuples(NEARLY_PLAIN, st.lists(NEARLY_PLAIN, min_size=1, max_size=3)), min_size=1, max_size=4))
+def test_forgiving_profiles_agree_in_bulk_on_nearly_plain_text(task, rows):
+    rows = [*rows, *((f"[Answer]\n{gold[0]}{reply}", gold) for reply, gold in rows)]
+    scorer = lb.get_scorer(task, "robust")
     assert scorer.batch(*zip(*rows * 20, strict=True)).tolist() == [scorer(*row) for row in rows] * 20
 
 

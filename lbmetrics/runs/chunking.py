@@ -1,0 +1,42 @@
+"""A run's rows in chunks of a good size, all of one benchmark."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+from lbmetrics.errors import InputError
+from lbmetrics.reading.inputs import Input
+from lbmetrics.reading.reader import Reader
+from lbmetrics.scoring.chunk import Chunk, join_chunks
+from lbmetrics.suites.catalogue import BENCHMARKS
+
+_CHUNK_ROWS, _CHUNK_CHARACTERS = 2048, 4_000_000
+_ROWS_A_GOLD_MEASURED = 16
+
+
+def read_chunks(inputs: Sequence[Input], reader: Reader) -> Iterator[Chunk]:
+    pending, rows, size, first = list[Chunk](), 0, 0, None
+    for chunk in chain.from_iterable(map(reader.chunks, inputs)):
+        first = first or chunk.take([0])
+        if chunk.benchmark[0] != first.benchmark[0]:
+            ours, theirs = (BENCHMARKS[own.benchmark[0]].title for own in (chunk, first))
+            with chunk.origin[0].naming(chunk.line[0]):
+                raise InputError(
+                    f"this row is of {ours}, and {first.place(0)} is of {theirs}. Score each benchmark by itself."
+                )
+        pending.append(chunk)
+        rows, size = rows + len(chunk), size + _characters(chunk)
+        if rows >= _CHUNK_ROWS or size >= _CHUNK_CHARACTERS:
+            yield join_chunks(pending)
+            pending, rows, size = [], 0, 0
+    if pending:
+        yield join_chunks(pending)
+
+
+def _characters(chunk: Chunk) -> int:
+    """The gold is sampled, since measuring it all would slow a large run."""
+    sample = chunk.answers[::_ROWS_A_GOLD_MEASURED]
+    return sum(map(len, filter(None, chunk.reply))) + sum(map(len, chain.from_iterable(sample))) * len(chunk) // len(
+        sample
+    )
