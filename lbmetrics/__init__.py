@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from lbmetrics import mini as mini
     from lbmetrics.analysis.comparison import Comparison, compare
     from lbmetrics.analysis.pairs import Pair
+    from lbmetrics.analysis.tables.making import table
+    from lbmetrics.analysis.tables.run_table import RunTable
     from lbmetrics.auditing.audit import Audit, audit
     from lbmetrics.base.notices import Notice
     from lbmetrics.embedding.embedder import Embedder
@@ -45,6 +47,7 @@ __all__ = [
     "Pair",
     "Profile",
     "Report",
+    "RunTable",
     "Scorer",
     "ServiceError",
     "__version__",
@@ -60,6 +63,7 @@ __all__ = [
     "score",
     "score_columns",
     "segment",
+    "table",
     "tokenize",
 ]
 
@@ -67,6 +71,8 @@ __all__ = [
 _HOMES = {
     "analysis.comparison": ("Comparison", "compare"),
     "analysis.pairs": ("Pair",),
+    "analysis.tables.making": ("table",),
+    "analysis.tables.run_table": ("RunTable",),
     "auditing.audit": ("Audit", "audit"),
     "base.notices": ("Notice",),
     "embedding.embedder": ("Embedder",),

@@ -43,6 +43,8 @@ RELEASED = {
         "score_columns": "batch profile",
         "segment": "text",
         "tokenize": "text",
+        "RunTable": "",
+        "table": "paths profile * by columns mean baseline label cache",
     },
     "lbmetrics.analysis": {
         "difficulty_labels": "top middle bottom",

@@ -9,6 +9,7 @@ from typing import Any
 
 from lbmetrics.analysis.pairing import Paired, pair_up, question_keys
 from lbmetrics.analysis.pairs import Change, Pair, changes_between, corrected, pairs_between, verdict
+from lbmetrics.analysis.tables.run_table import RunTable
 from lbmetrics.base.notices import Notice
 from lbmetrics.errors import InputError, brief
 from lbmetrics.formats.document import Cell, Document, Grid, interval, p_text, percent
@@ -77,6 +78,10 @@ class Comparison(Result):
 
     def _document(self) -> Document:
         grids, runs = self._grids(), ("Run A", "Run B") if len(self.pairs) > 1 else ()
+        notes = [_KEY]
+        if runs:  # every figure of every pair would fill many screens
+            grids = [RunTable(self._paired.runs).grid(), grids[0]]
+            notes.append("The JSON and CSV formats, and the page, also have each pair's difference in every figure.")
         changes = [
             (
                 c.task,
@@ -89,7 +94,7 @@ class Comparison(Result):
         ]
         if changes:
             grids.append(Grid(("Task", "Question", *runs, "A", "B"), changes, 2 + len(runs), "Changed most"))
-        notes = [_KEY, *(f"Signature of {name}: {report.signature}" for name, report in self.reports.items())]
+        notes += [f"Signature of {name}: {report.signature}" for name, report in self.reports.items()]
         return Document(" against ".join(self.reports), grids, notes, list(map(str, self.warnings)))
 
     def _page(self) -> str:
@@ -104,6 +109,7 @@ class Comparison(Result):
             question_keys(runs),
             next(iter(self.reports.values())).seed,
             lead=[verdict(self.pairs[0])],
+            first=[RunTable(self._paired.runs).section()],
             last=[Section("Each pair of runs", self._grids(), notes=[_KEY])],
             difference_maps=maps,
             warnings=list(map(str, self._paired.notices)),

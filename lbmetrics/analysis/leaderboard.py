@@ -6,14 +6,14 @@ import math
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from lbmetrics.base.decoding import read_json
+from lbmetrics.analysis.pairing import official_embedder
 from lbmetrics.base.files import PathLike
 from lbmetrics.embedding.sentence_model import OFFICIAL_MODEL
 from lbmetrics.errors import InputError
+from lbmetrics.runs.published import Published, load_published, mode_of
 from lbmetrics.runs.report import Report, run_of
 from lbmetrics.suites import pro
 
@@ -57,21 +57,13 @@ def load_leaderboard(path: PathLike) -> list[Entry]:
 
 
 def _entry(path: Path) -> Entry:
-    summary: Any = read_json(path)
-    mode = next((mode for mode in ("thinking", "nonthinking") if path.name.startswith(f"{mode}_")), "")
-    model = (
-        path.absolute().parent.name if mode else path.name.removesuffix(".json").removesuffix("summary").rstrip("._")
-    )
-    try:
-        tasks = {name: float(score) for name, score in summary["average_primary_task_metric"].items()}
-        overall = float(summary["average_overall_metric"])
-        if not all(0 <= score <= 1 for score in (overall, *tasks.values())):
-            raise ValueError("a score is not from 0 to 1")
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise InputError(f"{path} is not an official Pro summary ({error!r}). Remove it, or write it again.") from None
-    return Entry(
-        model or path.absolute().parent.name, mode, overall, tasks, "rouge-only" in str(summary.get("signature"))
-    )
+    mode = mode_of(path)
+    model = "" if mode else path.name.removesuffix(".json").removesuffix("summary").rstrip("._")
+    return entry_of(load_published(path), model or path.absolute().parent.name, mode)
+
+
+def entry_of(summary: Published, model: str, mode: str = "") -> Entry:
+    return Entry(model, mode, summary.overall, summary.breakdown("primary_task"), summary.settings.embedder is None)
 
 
 def standing(report: Report, entries: Iterable[Entry] | PathLike) -> Standing:
@@ -88,27 +80,31 @@ def standing(report: Report, entries: Iterable[Entry] | PathLike) -> Standing:
     if scored_run.benchmark is not pro.PRO or report.profile.switches:
         raise InputError("The leaderboard holds LongBench Pro under the official profile. Score the run that way.")
     ours = {a.name: a.score or 0.0 for a in scored_run.averages if a.breakdown == "primary_task"}
-    run = Entry(report.name or "this run", "", report.overall, ours)
-    everyone = [run, *(load_leaderboard(entries) if isinstance(entries, str | os.PathLike) else entries)]
-    embedder = (scored_run.settings.embedder or "").rpartition("/")[2]
-    same_t4 = embedder == OFFICIAL_MODEL.rpartition("/")[2] and not any(entry.rouge_only for entry in everyone)
-    answered = scored_run.table.task
-    unanswered = {task.group for task in pro.TASKS if task.name not in answered}
+    has_official_t4 = official_embedder(scored_run.settings.embedder) == OFFICIAL_MODEL
+    unanswered = {task.group for task in pro.TASKS if task.name not in scored_run.table.task}
+    whole = {name: score for name, score in ours.items() if name not in unanswered}
+    run = Entry(report.name or "this run", "", report.overall, whole, rouge_only=not has_official_t4)
+    found = rank_among(run, load_leaderboard(entries) if isinstance(entries, str | os.PathLike) else entries)
+    asked = scored_run.table.questions.labels(scored_run.table.group).count(*found.tasks)
+    return replace(found, partial=asked < sum(_SHARES[name] for name in found.tasks) * pro.QUESTIONS // len(pro.TASKS))
+
+
+def rank_among(run: Entry, entries: Iterable[Entry]) -> Standing:
+    everyone = [run, *entries]
+    same_t4 = not any(entry.rouge_only for entry in everyone)
     tasks = tuple(
         name
         for name in pro.PRIMARY_TASKS
-        if name not in unanswered
-        and (same_t4 or name != pro.SUMMARY_GROUP)
-        and all(name in entry.primary_tasks for entry in everyone)
+        if (same_t4 or name != pro.SUMMARY_GROUP) and all(name in entry.primary_tasks for entry in everyone)
     )
     if not tasks:
         raise InputError("The run has no whole primary task that is comparable with the leaderboard. Score more tasks.")
     total = sum(_SHARES[name] for name in tasks)
     scored = [(e, math.fsum(_SHARES[name] * e.primary_tasks[name] for name in tasks) / total) for e in everyone]
     rows = tuple(sorted(scored, key=lambda row: -row[1]))
-    asked = scored_run.table.questions.labels(scored_run.table.group).count(*tasks)
+
     rank = next(rank for rank, (entry, _) in enumerate(rows, 1) if entry is run)
-    return Standing(rank, tasks, rows, partial=asked < total * pro.QUESTIONS // len(pro.TASKS))
+    return Standing(rank, tasks, rows, partial=False)
 
 
 def thinking_gains(entries: Iterable[Entry]) -> dict[str, float]:

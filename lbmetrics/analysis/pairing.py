@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from lbmetrics.base.notices import Notice, counted, some
+from lbmetrics.embedding.sentence_model import OFFICIAL_MODEL
 from lbmetrics.errors import InputError
 from lbmetrics.metrics.summary import Summary
 from lbmetrics.profiles import differences
@@ -15,6 +16,7 @@ from lbmetrics.runs.scored import ScoredRun
 from lbmetrics.statistics.ids import Ids
 from lbmetrics.statistics.table import Table
 from lbmetrics.suites.catalogue import find_task
+from lbmetrics.suites.settings import STORED, Settings
 
 _LABELS = ("group", "language", "length", "difficulty", "context", "domain")
 
@@ -49,7 +51,9 @@ def pair_up(runs: Mapping[str, ScoredRun], *, shared: bool | None = None) -> Pai
 
     unlike_tasks: set[str] = set()
     for name, run in runs.items():
-        if tasks := scored_differently(first, run):
+        if tasks := scored_differently(
+            first.settings, run.settings, {*first.table.task.values, *run.table.task.values}
+        ):
             unlike_tasks |= tasks
             signatures = f"in {some(sorted(tasks))}: {first.signature} against {run.signature}"
             note(f"{first_name} and {name} have different signatures, {signatures}.", "signatures")
@@ -70,15 +74,19 @@ def pair_up(runs: Mapping[str, ScoredRun], *, shared: bool | None = None) -> Pai
     return Paired(aligned, rows, notices)
 
 
-def scored_differently(first: ScoredRun, other: ScoredRun) -> set[str]:
-    """The tasks that the two runs' settings could score differently."""
-    switches, unlike = set(differences(first.settings.profile, other.settings.profile)), set()
-    for name in {*first.table.task.values, *other.table.task.values}:
+def official_embedder(name: str | None) -> str | None:
+    """The official model goes by its folder's name too, and stored scores are taken to be the official scorer's."""
+    return OFFICIAL_MODEL if name and name.rpartition("/")[2] in (STORED, OFFICIAL_MODEL.rpartition("/")[2]) else name
+
+
+def scored_differently(first: Settings, other: Settings, tasks: Iterable[str]) -> set[str]:
+    """Those of the tasks that the two settings could score differently."""
+    switches, unlike = set(differences(first.profile, other.profile)), set()
+    embeds_alike = official_embedder(first.embedder) == official_embedder(other.embedder)
+    for name in tasks:
         task = find_task(name)
-        is_embedded_alike = first.settings.embedder == other.settings.embedder or not (
-            task and isinstance(task.metric, Summary)
-        )
-        if switches.intersection(task.switches if task else switches) or not is_embedded_alike:
+        is_summary = task and isinstance(task.metric, Summary)
+        if switches.intersection(task.switches if task else switches) or (is_summary and not embeds_alike):
             unlike.add(name)
     return unlike
 

@@ -57,16 +57,18 @@ class Change:
 
 
 def pairs_between(
-    averages: Mapping[str, Sequence[Average]], names: Sequence[tuple[str, str]], seed: int
+    averages: Mapping[str, Sequence[Average]], names: Sequence[tuple[str, str]], seed: int | None
 ) -> Iterator[Pair]:
-    """Each figure for each two runs that are named. The runs' averages are over the same questions."""
-    bootstrap = Bootstrap(seed)
+    """Each figure for each two runs that are named, over the same questions. Without a seed there are no intervals."""
+    bootstrap = None if seed is None else Bootstrap(seed)
     for of_each_run in zip(*averages.values(), strict=True):
         if of_each_run[0].strata:
             yield from _pairs(dict(zip(averages, of_each_run, strict=True)), names, bootstrap)
 
 
-def _pairs(averages: Mapping[str, Average], names: Sequence[tuple[str, str]], bootstrap: Bootstrap) -> Iterator[Pair]:
+def _pairs(
+    averages: Mapping[str, Average], names: Sequence[tuple[str, str]], bootstrap: Bootstrap | None
+) -> Iterator[Pair]:
     """One figure for all pairs at once, as strata that have a row of differences for each pair."""
     figure, strata = averages[names[0][0]], []
     for index, stratum in enumerate(figure.strata):
@@ -74,14 +76,15 @@ def _pairs(averages: Mapping[str, Average], names: Sequence[tuple[str, str]], bo
         strata.append(replace(stratum, values=np.where(abs(gaps) > _TIE, gaps, 0.0)))
     weighted = [[stratum.weight * mean(row) for row in stratum.values] for stratum in strata]
     differences = np.array(list(map(math.fsum, zip(*weighted, strict=True))))
-    lows, highs = (np.clip(differences + margin, -1.0, 1.0).tolist() for margin in bootstrap.margins(strata))
+    margins = bootstrap.margins(strata) if bootstrap else (0.0, 0.0)
+    lows, highs = (np.clip(differences + margin, -1.0, 1.0).tolist() for margin in margins)
     signs = np.sign(np.hstack([stratum.values for stratum in strata]))
     wins, ties, losses = (np.count_nonzero(signs == sign, axis=1).tolist() for sign in (1, 0, -1))
     ps = p_values(strata, differences).tolist()
     for (a, b), difference, low, high, p, *counts in zip(
         names, differences.tolist(), lows, highs, ps, wins, ties, losses, strict=True
     ):
-        if figure.questions == 1:
+        if figure.questions == 1 or not bootstrap:
             low = high = None
         elif low == high != 0:
             low, high = interval_of_equal_values(difference, figure.questions, lowest=-1.0)

@@ -3,57 +3,80 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
-from lbmetrics.analysis.leaderboard import Entry, Standing, standing, thinking_gains
+from lbmetrics.analysis.leaderboard import Entry, Standing, entry_of, rank_among, standing, thinking_gains
 from lbmetrics.analysis.paper import Gap, language_gap, language_strata, length_curve
 from lbmetrics.formats.document import Document, Grid, interval, p_text, percent
 from lbmetrics.formats.result import Views
 from lbmetrics.runs.lengths import effective_length
+from lbmetrics.runs.published import Published
 from lbmetrics.runs.report import Report
+from lbmetrics.statistics.averages import Figure
 from lbmetrics.statistics.significance import SIGNIFICANT
 
 
-def analysis_views(reports: Mapping[str, Report], threshold: float, leaderboard: Sequence[Entry]) -> Views:
+def analysis_views(reports: Mapping[str, Report | Published], threshold: float, leaderboard: Sequence[Entry]) -> Views:
     """CSV is one table, so it holds the curves alone."""
     documents, records, lines = [], {}, []
     for name, report in reports.items():
-        curves = {language or "All": length_curve(report, language) for language in (None, "English", "Chinese")}
+        curves = _curves(report)
+        signature = report.signature if isinstance(report, Report) else "none, since this is an official summary"
         reach = {language: effective_length(own, threshold) for language, own in curves.items()}
         points = [{"language": language, **asdict(point)} for language, own in curves.items() for point in own]
         lines += [{"run": name, **point} for point in points]
         record = records[name] = {
-            "signature": report.signature,
+            "signature": signature,
             "threshold": threshold,
             "effective_context_length": reach,
             "length_curves": points,
         }
         rows = [
-            (language, point.name, percent(point.score), interval(point.low, point.high), str(point.questions))
+            (language, point.name, percent(point.score), interval(point.low, point.high), str(point.questions or ""))
             for language, own in curves.items()
             for point in own
         ]
         grids = [Grid(("Language", "Length", "Score", "95% interval", "Questions"), rows, 2)]
         reached = ", ".join(f"{language} {length}" for language, length in reach.items() if length) or "none"
         notes = [f"Effective context length, at {threshold:.0%} of the score at the shortest length: {reached}."]
-        if len(language_strata(report)) == 2:
+        if isinstance(report, Published):
+            if len(languages := report.breakdown("language")) == 2:
+                record["language_gap"] = {"difference": (difference := languages["English"] - languages["Chinese"])}
+                notes.append(f"{_gap_words(difference)}. A summary has no rows to test that on.")
+        elif len(language_strata(report)) == 2:
             record["language_gap"] = asdict(gap := language_gap(report))
             notes.append(_gap_sentence(gap))
         if leaderboard:
-            found, gains = standing(report, leaderboard), thinking_gains(leaderboard)
+            gains = thinking_gains(leaderboard)
+            if isinstance(report, Report):
+                found = standing(report, leaderboard)
+            else:
+                found = replace(rank_among(entry_of(report, name), leaderboard), partial=report.is_partial)
             record.update(_standing_record(found), thinking_gains=gains)
             grids.append(_standing_grid(found, gains))
             notes += _standing_notes(found, gains)
-        documents.append(Document(f"Analysis: {name}", grids, [*notes, f"Signature: {report.signature}"]))
+        documents.append(Document(f"Analysis: {name}", grids, [*notes, f"Signature: {signature}"]))
     whole: Mapping[str, object] = next(iter(records.values())) if len(records) == 1 else {"runs": records}
     return Views(lambda: documents, lambda: whole, lambda: lines)
 
 
+def _curves(report: Report | Published) -> dict[str, list[Figure]]:
+    if isinstance(report, Report):
+        return {language or "All": length_curve(report, language) for language in (None, "English", "Chinese")}
+    scores = report.breakdown("token_length").items()
+    return {
+        "All": [Figure("length", name, score, None, None, 0, 0, False, round(100 * score, 2)) for name, score in scores]
+    }
+
+
+def _gap_words(difference: float) -> str:
+    return f"English scores {percent(abs(difference))} points {'higher' if difference >= 0 else 'lower'} than Chinese"
+
+
 def _gap_sentence(gap: Gap) -> str:
-    side = "higher" if gap.difference >= 0 else "lower"
     verdict = "is significant" if gap.p_value < SIGNIFICANT else "is within noise"
     evidence = f"p {p_text(gap.p_value)}, 95% interval {interval(gap.low, gap.high, signed=True)}"
-    return f"English scores {percent(abs(gap.difference))} points {side} than Chinese, which {verdict} ({evidence})."
+    return f"{_gap_words(gap.difference)}, which {verdict} ({evidence})."
 
 
 def _standing_record(found: Standing) -> dict[str, object]:

@@ -7,15 +7,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 
 from lbmetrics.auditing.causes import Cause, causes
+from lbmetrics.auditing.checking import check
 from lbmetrics.auditing.claims import Difference
 from lbmetrics.auditing.rescoring import Rescorer
-from lbmetrics.auditing.search import MOST_SWITCHES, Search
 from lbmetrics.auditing.their_numbers import readings
-from lbmetrics.base.notices import counted
 from lbmetrics.errors import InputError
 from lbmetrics.formats.document import MISSING, Document, Grid, percent
 from lbmetrics.formats.result import Result, Views
-from lbmetrics.profiles import PROFILES, Profile, describe, differences
+from lbmetrics.profiles import Profile
 from lbmetrics.runs.evaluation import one_report
 from lbmetrics.runs.options import Options, Where
 from lbmetrics.runs.report import Report, run_of
@@ -126,29 +125,5 @@ def audit_report(report: Report, against: object) -> Audit:
             f"{100 * abs(report.overall + found.lost - found.gained):.2f}."
         )
         return Audit(report, verdict, causes=found.causes)
-    for claims in readings(rescorer, report.name, against):
-        search = Search(rescorer, claims)
-        if (switches := search.smallest()) is not None:
-            return Audit(report, _explanation(report.profile, switches), switches=switches, notes=tuple(claims.notes))
-    closest, misses = search.closest()
-    verdict = (
-        f"Not explained: no profile, and no set of up to {MOST_SWITCHES} switches, reproduces those numbers. "
-        f"The closest is {_flags(closest) or f'the {report.profile.name} profile'}, "
-        f"which misses {counted(len(misses), 'number')}. "
-        "They may come from other predictions, or from a scorer with rules of its own."
-    )
-    return Audit(report, verdict, explained=False, differences=tuple(misses), notes=tuple(claims.notes))
-
-
-def _flags(switches: Mapping[str, str]) -> str:
-    return " ".join(f"--set {name}={value}" for name, value in switches.items())
-
-
-def _explanation(base: Profile, switches: Mapping[str, str]) -> str:
-    if not switches:
-        return f"Explained: those numbers were made with the {base.name} profile's defaults."
-    tools = [name for name, profile in PROFILES.items() if switches.items() <= differences(profile, base).items()]
-    also = f" Profiles that do so: {', '.join(tools)}." if tools else ""
-    return (
-        f"Explained: those numbers were made with {describe(switches)}. Reproduce them with {_flags(switches)}.{also}"
-    )
+    verdict, switches, misses, notes = check(rescorer, readings(run_of(report), report.name, against))
+    return Audit(report, verdict, switches is not None, switches or {}, tuple(misses), notes=tuple(notes))

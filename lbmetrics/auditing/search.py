@@ -2,68 +2,100 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from itertools import chain, combinations, product
+from collections.abc import Iterable, Iterator, Mapping
 
-from lbmetrics.auditing.claims import Claims, Difference
+from lbmetrics.auditing.claims import Claims, Difference, Scores
 from lbmetrics.auditing.rescoring import Rescorer
 from lbmetrics.profiles import PROFILES, SWITCHES, differences, get_profile
 
 MOST_SWITCHES = 4
+Switches = Mapping[str, str]
 
 
 class Search:
-    def __init__(self, rescorer: Rescorer, claims: Claims) -> None:
-        self._rescorer, self._claims, self._base = rescorer, claims.claims, rescorer.run.settings.profile
-        self._switches = [rescorer.switches(claim.rows) for claim in self._claims]
-        self._relevant = [name for name in SWITCHES if any(name in found for found in self._switches)]
-        self._order = list(range(len(self._claims)))
-        self._known: dict[tuple[int, frozenset[tuple[str, str]]], list[Difference]] = {}
+    """A claim that is missed can be mended only by a switch that touches its rows, so only those are tried next."""
 
-    def smallest(self) -> dict[str, str] | None:
-        """Tries every set of up to `MOST_SWITCHES`, smallest first, and then each named profile."""
-        for switches in chain(self._sets(MOST_SWITCHES), self._profiles()):
-            if self._reproduces(switches):
-                for name in list(switches):
-                    if self._reproduces(fewer := {key: value for key, value in switches.items() if key != name}):
-                        switches = fewer
-                return switches
+    def __init__(self, rescorer: Rescorer, claims: Claims) -> None:
+        self._rescorer, self._base = rescorer, rescorer.run.settings.profile
+        self._claims = sorted(claims.claims, key=lambda claim: rescorer.cost(claim.rows))
+        self._touching = [rescorer.switches(claim.rows) for claim in self._claims]
+        self._known: dict[tuple[int, frozenset[tuple[str, str]]], list[Difference]] = {}
+        self._suspects: list[int] = []  # the claims that were missed before, which are the likeliest to be again
+
+    def fits(self) -> bool:
+        return self._first_missed({}) is None
+
+    def smallest(self, likely: Iterable[Switches] = ()) -> dict[str, str] | None:
+        """Tries no switch, those that are `likely`, every set of up to `MOST_SWITCHES`, and each named profile."""
+        for switches in self._candidates(likely):
+            if self._first_missed(switches) is None:
+                kept = dict(switches)
+                for name in switches:
+                    if self._first_missed(fewer := {key: value for key, value in kept.items() if key != name}) is None:
+                        kept = fewer
+                return {name: kept[name] for name in SWITCHES if name in kept}
         return None
 
-    def closest(self) -> tuple[dict[str, str], list[Difference]]:
-        """Of no switch, each single one and each profile, the one that misses the fewest numbers; and those."""
-        tried = []
-        for switches in chain(self._sets(1), self._profiles()):
-            by_name = {miss.name: miss for index in sorted(self._order) for miss in self._misses(index, switches)}
-            tried.append((switches, list(by_name.values())))
-        switches, misses = min(tried, key=lambda entry: len(entry[1]))
-        return switches, sorted(misses, key=lambda miss: -abs(miss.theirs - (miss.ours or 0)))
+    def closest(self) -> tuple[Switches, list[Difference]]:
+        """Of no switch, each single one that could help, and each profile: the one that misses the fewest numbers."""
+        missed = [index for index in range(len(self._claims)) if self._misses(index, {})]
+        singles = (switches for index in missed for switches in self._extended({}, index))
+        best, best_misses = dict[str, str](), self.misses({})
+        for switches in {frozenset(own.items()): own for own in (*singles, *self._profiles())}.values():
+            if (misses := self._all_misses(switches, len(best_misses))) is not None:
+                best, best_misses = dict(switches), misses
+        return best, sorted(best_misses, key=lambda miss: -abs(miss.theirs - (miss.ours or 0)))
 
-    def _sets(self, most: int) -> Iterator[dict[str, str]]:
-        for size in range(most + 1):
-            for names in combinations(self._relevant, size):
-                others = ([value for value in SWITCHES[name] if value != getattr(self._base, name)] for name in names)
-                yield from (dict(zip(names, values, strict=True)) for values in product(*others))
+    def misses(self, switches: Switches) -> list[Difference]:
+        return self._all_misses(switches, None) or []
 
-    def _profiles(self) -> Iterator[dict[str, str]]:
+    def remarks(self, switches: Switches) -> list[str]:
+        met = [(index, claim.remark) for index, claim in enumerate(self._claims) if not self._misses(index, switches)]
+        return list(filter(None, (remark(self._scores(index, switches)) for index, remark in met if remark)))
+
+    def _candidates(self, likely: Iterable[Switches]) -> Iterator[Switches]:
+        yield {}
+        yield from likely
+        level: list[Switches] = [{}]
+        for _ in range(MOST_SWITCHES):
+            larger: dict[object, Switches] = {}
+            for switches in level:
+                for own in self._extended(switches, self._first_missed(switches) or 0):
+                    if larger.setdefault(frozenset(own.items()), own) is own:
+                        yield own
+            level = list(larger.values())
+        yield from self._profiles()
+
+    def _extended(self, switches: Switches, claim: int) -> Iterator[Switches]:
+        for name in (name for name in SWITCHES if name in self._touching[claim] and name not in switches):
+            yield from ({**switches, name: value} for value in SWITCHES[name] if value != getattr(self._base, name))
+
+    def _profiles(self) -> Iterator[Switches]:
+        relevant = frozenset[str]().union(*self._touching).intersection(SWITCHES)
         for profile in PROFILES.values():
-            yield {name: value for name, value in differences(profile, self._base).items() if name in self._relevant}
+            yield {name: value for name, value in differences(profile, self._base).items() if name in relevant}
 
-    def _reproduces(self, switches: Mapping[str, str]) -> bool:
-        # What is already known costs nothing, and the claim that failed last is the likeliest to fail again.
-        if any(self._known.get(self._key(index, switches)) for index in self._order):
-            return False
-        for position, index in enumerate(self._order):
+    def _first_missed(self, switches: Switches) -> int | None:
+        for index in (*self._suspects, *range(len(self._claims))):
             if self._misses(index, switches):
-                self._order.insert(0, self._order.pop(position))
-                return False
-        return True
+                self._suspects = sorted({*self._suspects, index})
+                return index
+        return None
 
-    def _key(self, index: int, switches: Mapping[str, str]) -> tuple[int, frozenset[tuple[str, str]]]:
-        return index, frozenset(entry for entry in switches.items() if entry[0] in self._switches[index])
+    def _all_misses(self, switches: Switches, fewer_than: int | None) -> list[Difference] | None:
+        by_name: dict[str, Difference] = {}
+        for index in range(len(self._claims)):
+            by_name.update((miss.name, miss) for miss in self._misses(index, switches) if miss.name not in by_name)
+            if fewer_than is not None and len(by_name) >= fewer_than:
+                return None
+        return list(by_name.values())
 
-    def _misses(self, index: int, switches: Mapping[str, str]) -> list[Difference]:
-        if (key := self._key(index, switches)) not in self._known:
-            claim = self._claims[index]
-            self._known[key] = claim.misses(self._rescorer.scores(claim.rows, get_profile(self._base, **dict(key[1]))))
+    def _scores(self, index: int, switches: Switches) -> Scores:
+        own = {name: value for name, value in switches.items() if name in self._touching[index]}
+        return self._rescorer.scores(self._claims[index].rows, get_profile(self._base, **own))
+
+    def _misses(self, index: int, switches: Switches) -> list[Difference]:
+        key = index, frozenset(entry for entry in switches.items() if entry[0] in self._touching[index])
+        if key not in self._known:
+            self._known[key] = self._claims[index].misses(self._scores(index, switches))
         return self._known[key]

@@ -1,117 +1,106 @@
-"""Reading the file that a run is audited against."""
+"""Telling what kind of file a run is audited against, and turning it into claims."""
 
 from __future__ import annotations
 
 import json
 import os
-from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping
-from itertools import count
-from typing import Any
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 
-from lbmetrics.auditing import claims
+import numpy as np
+from numpy.typing import NDArray
+
+from lbmetrics.auditing import row_claims
 from lbmetrics.auditing.claims import Claims
-from lbmetrics.auditing.rescoring import Rescorer
-from lbmetrics.base import values
+from lbmetrics.auditing.figure_claims import figure_claims
+from lbmetrics.auditing.numbers import json_numbers, table_numbers, table_rows
+from lbmetrics.auditing.summary_claims import summary_claims
 from lbmetrics.base.decoding import read_text
 from lbmetrics.errors import InputError, brief
 from lbmetrics.reading import fields
 from lbmetrics.reading.datasets import dataset_inputs, raw_records
+from lbmetrics.reading.file_names import name_hints
 from lbmetrics.reading.layouts import flatten
-from lbmetrics.reading.records import Record
 from lbmetrics.runs import stored
 from lbmetrics.runs.report import Report, run_of
-from lbmetrics.statistics.table import Table
+from lbmetrics.runs.scored import ScoredRun
 
 OWN_ROWS = "rows"
-_KINDS = "a result.json, a result.txt, a Pro summary, or rows with a `score` or `metric`"
+_KINDS = "a result.json, a result.txt, a table of scores, a Pro summary, or rows with a `score` or `metric`"
 
 
-def readings(rescorer: Rescorer, run_name: str, against: object) -> list[Claims]:
+def readings(run: ScoredRun, run_name: str, against: object) -> list[Claims]:
     """The ways to read their numbers, the strictest first."""
-    if not isinstance(against, Mapping | Report | str | os.PathLike):
-        raise InputError(f"against cannot be {brief(against)}. Give a report, or the path of {_KINDS}.")
     if isinstance(against, Report):
-        return _from_report(rescorer, against)
-    name = "The numbers to check" if isinstance(against, Mapping) else os.fspath(against)
+        return list(row_claims.row_claims(run, row_claims.from_table(run, run_of(against).table)))
+    if isinstance(against, bool) or not isinstance(against, Mapping | str | os.PathLike | int | float):
+        raise InputError(f"against cannot be {brief(against)}. Give a report, a number, or the path of {_KINDS}.")
+    is_path = isinstance(against, os.PathLike) or (
+        isinstance(against, str) and (os.path.exists(against) or not any(json_numbers(against)))
+    )
+    name = os.fspath(against) if isinstance(against, str | os.PathLike) and is_path else "The numbers to check"
     try:
-        found = (
-            _from_record(rescorer, against) if isinstance(against, Mapping) else _from_path(rescorer, run_name, name)
-        )
+        found = [
+            own
+            for own in (_from_path(run, run_name, name) if is_path else _from_json(run, run_name, against))
+            if own.claims
+        ]
     except InputError as error:
         raise (error if error.path else error.at(name)) from None
-    if not found or not found[0].claims:
+    if not found:
         origin = "The run's own files" if name == OWN_ROWS else name
-        raise InputError(f"{origin}: there is no number for this run's rows. Give {_KINDS}.")
+        raise InputError(
+            f"there is no number for {run_name or 'this run'}'s rows. Give {_KINDS}.", code="no_numbers"
+        ).about(origin)
     return found
 
 
-def _from_path(rescorer: Rescorer, run_name: str, path: str) -> list[Claims]:
-    own = {os.path.realpath(origin.file) for origin in rescorer.run.table.origin.values}
+def _from_path(run: ScoredRun, run_name: str, path: str) -> Iterator[Claims]:
+    own = {os.path.realpath(origin.file) for origin in run.table.origin.values}
     if path == OWN_ROWS or {os.path.realpath(source.name) for source in dataset_inputs(path)} == own:
-        return claims.row_claims(rescorer, rescorer.text.stored)
+        return row_claims.row_claims(run, run.text.stored if run.text else ())
     if os.path.isfile(path) and not path.endswith((".gz", ".parquet", ".eval")):
-        text = read_text(path)
-        if text.startswith("Model\t"):
-            return [claims.result_txt_claims(rescorer, run_name, text)]
+        text, beside = read_text(path), _rows_beside(run, Path(path))
         try:
-            record = json.loads(text)
+            document = json.loads(text)
         except (ValueError, RecursionError):
-            record = None
-        if isinstance(record, dict) and record.get("format") == stored.REPORT_FORMAT:
-            return _from_report(rescorer, Report.load(path))
-        if isinstance(record, dict) and not fields.plan(tuple(record))["score"]:
-            return _from_record(rescorer, record)
-    rows = [row for source in dataset_inputs(path) for *_, record in raw_records(source) for row in flatten(record)]
-    return claims.row_claims(rescorer, _aligned(rescorer, rows))
+            rows = [] if text.lstrip().startswith(("{", "[")) else table_rows(text)
+            if rows and not _are_rows(run, rows[0], len(rows) - 1):
+                return figure_claims(run, run_name, table_numbers(rows), beside)
+        else:
+            if isinstance(document, dict) and document.get("format") == stored.REPORT_FORMAT:
+                return row_claims.row_claims(run, row_claims.from_table(run, stored.parse(document, path)[0].run.table))
+            records = document if isinstance(document, list) else [document]
+            if not (records and isinstance(records[0], dict) and _are_rows(run, list(records[0]), len(records))):
+                return _from_json(run, run_name, document, beside)
+    flat = [row for source in dataset_inputs(path) for *_, record in raw_records(source) for row in flatten(record)]
+    return row_claims.row_claims(run, row_claims.from_records(run, flat))
 
 
-def _from_report(rescorer: Rescorer, report: Report) -> list[Claims]:
-    """A report's rows are paired by content where they have no ids, since v1 files come in any order."""
-    theirs, ours = _row_keys(run_of(report).table), _row_keys(rescorer.run.table)
-    scores = dict(zip(theirs, report.scores.tolist(), strict=True))
-    if scores.keys().isdisjoint(ours):
-        raise InputError("The report shares no question with the run. Give a report of the same predictions.")
-    return claims.row_claims(rescorer, [scores.get(key) for key in ours])
+def _are_rows(run: ScoredRun, names: list[str], count: int) -> bool:
+    """Whether records with these fields are the scores of rows, as opposed to those of datasets or runs."""
+    keys = fields.plan(tuple(names))
+    is_one_each = count == len(run.table) > len(run.table.task.values)
+    return bool(
+        (keys["score"] or keys["judge"]) and (keys["id"] or keys["prediction"] or keys["answer"] or is_one_each)
+    )
 
 
-def _row_keys(table: Table) -> list[Hashable]:
-    """A key for each row. Rows of one question and repeat number are told apart by their order."""
-    turns: defaultdict[Hashable, Iterator[int]] = defaultdict(count)
-    return [(key, next(turns[key])) for key in zip(table.question_keys(), table.repeat, strict=True)]
+def _rows_beside(run: ScoredRun, path: Path) -> NDArray[np.bool_] | None:
+    """The rows of the dataset that a file is named after, or else those in its folder."""
+    in_folder = run.table.origin.where(
+        lambda origin: origin.file and Path(origin.file).absolute().parent == path.absolute().parent
+    )
+    return next((rows for rows in (run.table.task.among(name_hints(path).task), in_folder) if rows.any()), None)
 
 
-def _from_record(rescorer: Rescorer, record: Mapping[str, Any]) -> list[Claims]:
-    if "average_overall_metric" in record:
-        return [claims.summary_claims(rescorer, record)]
-    if record and all(isinstance(scores, list) for scores in record.values()):  # each dataset's row scores, in order
-        by_row: list[float | None] = [None] * len(rescorer.text)
-        for name, rows in rescorer.run.table.task.members().items():
-            if len(scores := record.get(name, rows)) != len(rows):
-                raise InputError(
-                    f"it has {len(scores)} scores for {name}, and the run {len(rows)} rows. Check the run."
-                )
-            for row, score in zip(rows, record.get(name, ()), strict=False):
-                by_row[row] = values.stored_score(score)
-        return claims.row_claims(rescorer, by_row)
-    return [claims.result_claims(rescorer, record)]
-
-
-def _aligned(rescorer: Rescorer, records: list[Record]) -> list[float | None]:
-    """Their score for each of our rows: by id and repeat where those tell rows apart, or else by position."""
-
-    def read(record: Record, *names: str) -> object:
-        found = fields.plan(tuple(record))
-        return next((record[key] for name in names for key in found[name]), None)
-
-    rouge_only = rescorer.run.leaderboard_range is not None
-    scores = [
-        values.stored_score(record["rouge_l"] if rouge_only and "rouge_l" in record else read(record, "score", "judge"))
-        for record in records
-    ]
-    keys = [(values.label(read(record, "id")), values.whole_number(read(record, "bon_idx"))) for record in records]
-    if len(by_key := dict(zip(keys, scores, strict=True))) == len(keys) and all(name for name, _ in keys):
-        return list(map(by_key.get, zip(rescorer.text.id, rescorer.text.repeat, strict=True)))
-    if len(scores) != len(rescorer.text):
-        raise InputError(f"its {len(scores)} rows have no distinct ids, and the run has {len(rescorer.text)}. Add ids.")
-    return scores
+def _from_json(
+    run: ScoredRun, run_name: str, document: object, beside: NDArray[np.bool_] | None = None
+) -> Iterator[Claims]:
+    if isinstance(document, Mapping) and "average_overall_metric" in document:
+        return iter([summary_claims(run, document)])
+    if isinstance(document, Mapping) and any(isinstance(document.get(name), list) for name in run.table.task.values):
+        return row_claims.row_claims(
+            run, row_claims.from_lists(run, {k: v for k, v in document.items() if isinstance(v, list)})
+        )
+    return figure_claims(run, run_name, json_numbers(document), beside)

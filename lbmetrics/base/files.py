@@ -22,13 +22,17 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
 
 def write_text(path: PathLike, parts: Iterable[str], inputs: Iterable[PathLike] = ()) -> None:
     """Write UTF-8. A lone surrogate becomes its backslash escape, which is also its form in JSON."""
+    write_bytes(path, (part.encode(errors="backslashreplace") for part in parts), inputs)
+
+
+def write_bytes(path: PathLike, parts: Iterable[bytes], inputs: Iterable[PathLike] = ()) -> None:
     check_output(path, inputs)
     is_stream = os.path.exists(path) and not os.path.isfile(path)  # a pipe or a device must not be replaced
     target = Path(path) if is_stream else Path(path).resolve()
     draft = target if is_stream else target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.tmp")
     try:
         with draft.open("wb") as file:
-            file.writelines(part.encode(errors="backslashreplace") for part in parts)
+            file.writelines(parts)
             if not is_stream:
                 file.flush()
                 os.fsync(file.fileno())

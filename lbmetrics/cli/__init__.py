@@ -19,6 +19,7 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
 _MODULE_OF_COMMAND = {
     "score": "score",
+    "table": "table",
     "compare": "compare",
     "analyze": "compare",
     "audit": "audit",

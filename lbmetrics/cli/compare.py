@@ -10,17 +10,21 @@ from lbmetrics.analysis.paper_views import analysis_views
 from lbmetrics.cli import options, output
 from lbmetrics.cli.runs import load_runs
 from lbmetrics.errors import InputError
+from lbmetrics.runs.naming import contents_of, find_each
+from lbmetrics.runs.report import Report
 
 
 def add_to(commands: options.Commands) -> None:
     comparing = commands.add_parser("compare", help="compare runs, question by question")
-    comparing.add_argument("runs", nargs="+", metavar="RUN", help="a file, a folder or a saved report; or NAME=PATH")
+    comparing.add_argument(
+        "runs", nargs="+", metavar="RUN", help="a run, a saved report or a sweep's folder; or NAME=GLOB"
+    )
     comparing.add_argument("--shared", action="store_true", help="compare unlike runs on what they share")
     comparing.add_argument("--html", metavar="FILE", help="also write a self-contained page")
     comparing.set_defaults(run=run_compare)
 
     analyze = commands.add_parser("analyze", help="score by length, the language gap, and a place on the leaderboard")
-    analyze.add_argument("run_path", metavar="RUN", help="a file, a folder or a saved report")
+    analyze.add_argument("run_path", metavar="RUN", help="a file, a folder, a saved report or an official summary")
     analyze.add_argument("--threshold", type=float, default=0.9, help="for the effective context length (default: 0.9)")
     analyze.add_argument("--leaderboard", metavar="FOLDER", help="official Pro summary files")
     analyze.set_defaults(run=run_analyze)
@@ -40,5 +44,8 @@ def run_compare(arguments: argparse.Namespace) -> None:
 
 def run_analyze(arguments: argparse.Namespace) -> None:
     entries = load_leaderboard(arguments.leaderboard) if arguments.leaderboard else []
-    reports = load_runs([arguments.run_path], arguments)
-    output.present(analysis_views(reports, arguments.threshold, entries).render, arguments, output.warnings_of(reports))
+    with output.progress_bar() as progress:
+        chosen = options.options_of(arguments, progress)
+        contents = contents_of(find_each([arguments.run_path], chosen, summaries=True), chosen)
+    warnings = output.warnings_of({name: own for name, own in contents.items() if isinstance(own, Report)})
+    output.present(analysis_views(contents, arguments.threshold, entries).render, arguments, warnings)

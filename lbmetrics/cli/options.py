@@ -13,6 +13,7 @@ from lbmetrics.formats.result import FORMATS
 from lbmetrics.profiles import PROFILES, SWITCHES, check_switch_names
 from lbmetrics.runs.options import Options, Progress
 from lbmetrics.suites.catalogue import BENCHMARKS
+from lbmetrics.suites.settings import STORED
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 READING = ("benchmark", "where", "task", "dataset", "encoding", "skip_bad_rows", "unescape_newlines")
@@ -47,7 +48,8 @@ def add_scoring(parser: argparse.ArgumentParser) -> None:
     add(
         "--embedder",
         metavar="NAME",
-        help="a sentence-transformers model or folder for T4; `official` is Qwen/Qwen3-Embedding-8B",
+        help="a sentence-transformers model or folder for T4; `official` is Qwen/Qwen3-Embedding-8B, and "
+        "`stored` takes T4 from the rows' own scores",
     )
     add("--embedder-url", metavar="URL", help="get that model from this /v1 server; its key goes in LBMETRICS_API_KEY")
     add("--embedding-cache", metavar="FOLDER", help="keep embeddings here between runs")
@@ -73,11 +75,11 @@ def add_work(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, help="for the intervals (default: 0)")
 
 
-def embedder(arguments: argparse.Namespace) -> Embedder | None:
-    if arguments.embedder is None:
+def embedder(arguments: argparse.Namespace) -> Embedder | str | None:
+    if arguments.embedder in (None, STORED):
         if arguments.embedding_cache or arguments.embedder_url:
             raise InputError("--embedding-cache and --embedder-url need a model. Pass --embedder NAME too.")
-        return None
+        return STORED if arguments.embedder else None
     model = arguments.embedder
     if arguments.embedder_url:
         from lbmetrics.integrations.embedding_server import ServerEmbedder

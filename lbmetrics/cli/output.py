@@ -29,7 +29,7 @@ def say(text: str) -> None:
 def check_files(arguments: argparse.Namespace, found: Sequence[FoundRun]) -> None:
     """Refuse, before any long work, the files that a command could not or must not write."""
     flags: dict[str, str] = {}
-    for flag in ("rows", "html", "out"):
+    for flag in ("rows", "html", "out", "plot"):
         if path := getattr(arguments, flag, None):
             if (other := flags.setdefault(os.path.realpath(path), flag)) != flag:
                 raise InputError(f"--{other} and --{flag} both name {path}. Give each a file of its own.")

@@ -38,14 +38,16 @@ class Embedder:
     def __init__(
         self, model: Any, *, name: str | None = None, cache: str | os.PathLike[str] | None = None, batch_size: int = 32
     ) -> None:
+        if isinstance(model, str) and model == "stored":
+            raise InputError("Stored scores are in a run's files, so only a whole run can be scored with them.")
         if isinstance(model, str | os.PathLike):
             model = SentenceModel(os.fspath(model))
         if not hasattr(model, "encode") and not callable(model):
             raise InputError(f"The embedder is {brief(model)}. Give a model name, a function or an object with encode.")
         if batch_size < 1:
             raise InputError(f"batch_size is {batch_size}. Give 1 or more.")
-        self._cache_key = name or getattr(model, "cache_key", None)
-        if cache is not None and self._cache_key is None:
+        self.cache_key: str | None = name or getattr(model, "cache_key", None)
+        if cache is not None and self.cache_key is None:
             raise InputError("A cache is keyed by the model's name, and this embedder has none. Pass name=.")
         self.name: str = name or getattr(model, "signature_name", None) or _describe(model)
         pads_on_the_left = getattr(getattr(model, "tokenizer", None), "padding_side", "") == "left"
@@ -100,7 +102,7 @@ class Embedder:
         if self._cache is None or not groups:
             return dict(entry for batch in self._embed(groups, known) for entry in batch.items())
 
-        with open_cache(self._cache, str(self._cache_key)) as cache:
+        with open_cache(self._cache, str(self.cache_key)) as cache:
             vectors = cache.get(key for texts in groups for key in texts)
             for batch in self._embed(groups, {**known, **vectors}):
                 cache.put(batch)  # at once, so that an interrupted run keeps its work

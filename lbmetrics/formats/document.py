@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import groupby
 from typing import NamedTuple
 
 MISSING = "missing"
@@ -37,6 +38,16 @@ class Grid:
     text_columns: int = 1
     """How many columns, from the left, hold text. The rest hold numbers, and are aligned to the right."""
     title: str = ""
+    headings: Sequence[str] = ()
+    """For each column, the heading that it shares with its neighbours."""
+    short_headers: Sequence[str] = ()
+    """For print, where the page is narrow."""
+    rules: Sequence[int] = ()
+    """The rows that start a new group."""
+
+    def spans(self) -> list[tuple[str, int]]:
+        """Each heading, with the number of columns that it covers."""
+        return [(heading, len(list(own))) for heading, own in groupby(self.headings)]
 
 
 @dataclass(frozen=True)
@@ -62,6 +73,11 @@ class Chart:
     steps: Sequence[str]
     series: Mapping[str, Mapping[str, Point]]
     """Each curve's points by their steps. A curve need not have every step."""
+    axes: tuple[str, str] = ("Length", "Score")
+    places: Sequence[float] = ()
+    """Where each step lies on its axis. Without these, the steps are evenly spaced."""
+    levels: Mapping[str, Point] = field(default_factory=dict)
+    """Scores that do not depend on the step, such as the full cache's."""
 
 
 def percent(value: float | None, *, signed: bool = False) -> str:

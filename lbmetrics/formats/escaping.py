@@ -9,6 +9,7 @@ _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}"},
+    **{"†": r"\dag{}", "‡": r"\ddag{}"},
 }
 
 
@@ -31,7 +32,7 @@ def latex_text(text: str) -> str:
     """Plain pdfLaTeX knows only the usual accented letters, so any other character is written as its code point."""
     return "".join(
         _LATEX.get(character, character)
-        if character < "\x7f" or ("\xc0" <= character <= "\xff" and character not in "ÐÞðþ")
+        if character < "\x7f" or character in _LATEX or ("\xc0" <= character <= "\xff" and character not in "ÐÞðþ")
         else f"\\lbchar{{{ord(character):04X}}}"
         for character in visible(text)
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import html
 from collections.abc import Sequence
 
-from lbmetrics.formats.document import Document, Grid
+from lbmetrics.formats.document import Document, Grid, is_bold
 from lbmetrics.formats.escaping import visible
 
 
@@ -13,10 +13,14 @@ def _text(text: str) -> str:
     return html.escape(visible(text))
 
 
+def _cell(cell: str) -> str:
+    return f"<b>{_text(cell)}</b>" if is_bold(cell) else _text(cell)
+
+
 def _table(grid: Grid) -> str:
     def row(cells: Sequence[str], tag: str) -> str:
         parts = (
-            f'<{tag} style="text-align:{"left" if index < grid.text_columns else "right"}">{_text(cell)}</{tag}>'
+            f'<{tag} style="text-align:{"left" if index < grid.text_columns else "right"}">{_cell(cell)}</{tag}>'
             for index, cell in enumerate(cells)
         )
         return f"<tr>{''.join(parts)}</tr>"

@@ -1,37 +1,83 @@
-"""A document as plain text, with its tables laid out by rich."""
+"""A document as plain text that fits the terminal, with its tables laid out by rich."""
 
 from __future__ import annotations
 
 import io
 import shutil
+import textwrap
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
-from lbmetrics.formats.document import Document, Grid
+from lbmetrics.formats.document import Document, Grid, is_bold
 from lbmetrics.formats.escaping import visible
 
-_WIDEST_COLUMN = 66
-_WIDTH_OF_A_PIPE = 120
-_RULE_UNDER_HEADERS = "    \n    \n -  \n    \n    \n    \n    \n    \n"  # in the notation of rich's boxes
+_WIDEST_COLUMN, _WIDTH_OF_A_PIPE, _GAP = 66, 120, 2
+_RULES = (
+    "    \n    \n -  \n    \n -  \n    \n    \n    \n"  # under the headers and between groups, as rich writes boxes
+)
 
 
 def as_terminal(document: Document) -> str:
-    blocks = [visible(document.title), *map(_table, document.grids), "\n".join(map(visible, document.notes))]
-    return "\n\n".join(filter(None, blocks)) + "\n"
+    width = shutil.get_terminal_size((0, 0)).columns
+
+    def wrapped(text: str) -> str:
+        """Sentences stay whole in a pipe, where they are searched, and a signature always does."""
+        return (
+            textwrap.fill(visible(text), width, break_long_words=False, break_on_hyphens=False)
+            if width
+            else visible(text)
+        )
+
+    tables = [table for grid in document.grids for table in _tables(grid, width or _WIDTH_OF_A_PIPE)]
+    return "\n\n".join(filter(None, (wrapped(document.title), *tables, "\n".join(map(wrapped, document.notes))))) + "\n"
 
 
-def _table(grid: Grid) -> str:
+def _tables(grid: Grid, width: int) -> Iterator[str]:
+    """Numbers are never folded. Those that do not fit go into a further table, under the same first columns."""
+    from rich.cells import cell_len
+
+    rows = [
+        [f"[{visible(cell)}]" if is_bold(cell) else visible(cell) for cell in row] for row in (grid.headers, *grid.rows)
+    ]
+    widths = [min(max(map(cell_len, column)), _WIDEST_COLUMN) + _GAP for column in zip(*rows, strict=True)]
+    texts, numbers = list(range(grid.text_columns)), range(grid.text_columns, len(widths))
+    room = width + _GAP - min(sum(widths[: grid.text_columns]), width // 2)
+    blocks: list[list[int]] = [[]]
+    for _, group in groupby(numbers, lambda column: grid.headings[column] if grid.headings else column):
+        columns = list(group)
+        if grid.headings:  # a heading is no wider than its columns
+            widths[columns[0]] += max(cell_len(grid.headings[columns[0]]) + _GAP - sum(widths[c] for c in columns), 0)
+        for together in [columns] if sum(widths[c] for c in columns) <= room else [[column] for column in columns]:
+            if blocks[-1] and sum(widths[column] for column in (*blocks[-1], *together)) > room:
+                blocks.append([])
+            blocks[-1] += together
+    for block in blocks:
+        yield "\n".join(filter(None, (visible(grid.title), _table(grid, rows, [*texts, *block], widths, width))))
+
+
+def _table(grid: Grid, rows: Sequence[Sequence[str]], columns: Sequence[int], widths: Sequence[int], width: int) -> str:
     from rich.box import Box
+    from rich.cells import set_cell_size
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
-    table = Table(box=Box(_RULE_UNDER_HEADERS, ascii=True), show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    for index, header in enumerate(grid.headers):
-        is_text = index < grid.text_columns
-        table.add_column(
-            Text(visible(header)), justify="left" if is_text else "right", max_width=_WIDEST_COLUMN, overflow="fold"
-        )
-    for row in grid.rows:
-        table.add_row(*(Text(visible(cell)) for cell in row))
-    output, width = io.StringIO(), shutil.get_terminal_size((_WIDTH_OF_A_PIPE, 0)).columns
-    Console(file=output, width=width, color_system=None, force_jupyter=False, legacy_windows=False).print(table)
-    return "\n".join([*filter(None, [visible(grid.title)]), *map(str.rstrip, output.getvalue().splitlines())])
+    table = Table(box=Box(_RULES, ascii=True), show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for column in columns:
+        if column < grid.text_columns:
+            table.add_column(Text(rows[0][column]), max_width=_WIDEST_COLUMN, overflow="fold")
+        else:
+            table.add_column(Text(rows[0][column]), justify="right", width=widths[column] - _GAP, overflow="fold")
+    for number, row in enumerate(rows[1:], 1):
+        table.add_row(*(Text(row[column]) for column in columns), end_section=number in grid.rules)
+    console = Console(
+        file=(output := io.StringIO()), width=width, color_system=None, force_jupyter=False, legacy_windows=False
+    )
+    console.print(table)
+    lines = output.getvalue().splitlines()
+    if any(grid.headings):
+        spans = groupby(columns[grid.text_columns :], grid.headings.__getitem__)
+        sizes = [(heading, sum(widths[column] for column in own)) for heading, own in spans]
+        indent = console.measure(table).maximum + _GAP - sum(size for _, size in sizes)
+        lines.insert(0, " " * indent + "".join(set_cell_size(visible(heading), size) for heading, size in sizes))
+    return "\n".join(map(str.rstrip, lines))

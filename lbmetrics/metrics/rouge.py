@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
+from lbmetrics.base.memo import Memo
 from lbmetrics.metrics.base import Case, Cases, Metric, Result, Results, as_columns, precision_and_recall
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.rouge_variants import VARIANTS, Words
@@ -17,6 +18,20 @@ from lbmetrics.text.segmentation import segment, segment_many
 _ROWS_AT_ONCE = 64  # words take ten times the memory of their text
 
 _Pairs = list[tuple[Words, Words]]  # the prediction and the reference, for each reference
+
+
+_Reference = tuple[str, bool, str]  # the variant, whether to put spaces between Chinese words, and the text
+
+
+def _read_references(references: Sequence[_Reference]) -> Iterator[Words]:
+    tokens = segment_many(text for _, spaced, text in references if spaced)
+    for variant, spaced, text in references:
+        (words,) = VARIANTS[variant].read([" ".join(tokens[text]) if spaced else text]).values()
+        yield words
+
+
+# Repeats, a sweep's runs and a trainer's rollouts all share their references. This holds those of a whole benchmark.
+_references = Memo(_read_references, size_of=lambda reference: len(reference[2]), capacity=2_000_000)
 
 
 @dataclass(frozen=True)
@@ -66,25 +81,30 @@ class RougeL(Metric):
         )
 
     def _pairs(self, cases: Sequence[Case], profile: Profile) -> Iterator[_Pairs]:
-        """Read each distinct text once."""
+        """Read each distinct reply once, and each reference only the first time that this process meets it."""
         variant = VARIANTS[profile.rouge]
         to_space = [
             variant.wants_spaced_chinese and (case.language == "Chinese" if self.chinese is None else self.chinese)
             for case in cases
         ]
-        tokens = segment_many(
-            text for case, wanted in zip(cases, to_space, strict=True) if wanted for text in (case.reply, *case.answers)
+        rows = list(zip(cases, to_space, strict=True))
+        gold = _references.get_many(
+            [(profile.rouge, spaced, answer) for case, spaced in rows for answer in case.answers]
         )
-        rows = []
-        for case, wanted in zip(cases, to_space, strict=True):
-            reply, *references = (" ".join(tokens[text]) if wanted else text for text in (case.reply, *case.answers))
-            replies = [reply] * len(references)
-            if wanted and profile.segment == "again":
-                for index in range(1, len(replies)):
-                    replies[index] = " ".join(segment(replies[index - 1]))
-            rows.append(list(zip(replies, references, strict=True)))
-        words = variant.read(text for row in rows for pair in row for text in pair)
-        return ([(words[reply], words[reference]) for reply, reference in row] for row in rows)
+        tokens = segment_many(case.reply for case, spaced in rows if spaced)
+        replies = []
+        for case, spaced in rows:
+            own = [" ".join(tokens[case.reply]) if spaced else case.reply] * len(case.answers)
+            if spaced and profile.segment == "again":
+                for index in range(1, len(own)):
+                    own[index] = " ".join(segment(own[index - 1]))
+            replies.append(own)
+        words = variant.read(chain.from_iterable(replies))
+        for (case, spaced), own in zip(rows, replies, strict=True):
+            yield [
+                (words[reply], gold[profile.rouge, spaced, answer])
+                for reply, answer in zip(own, case.answers, strict=True)
+            ]
 
     def _best(self, pairs: _Pairs, profile: Profile, *, alone: bool) -> tuple[Result, int]:
         """The row's result, and the index of the reference that decided it."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from lbmetrics.base import values
 from lbmetrics.errors import InputError
+from lbmetrics.metrics.summary import Summary
 from lbmetrics.reading import columns
 from lbmetrics.reading.fields import plan
 from lbmetrics.reading.records import Batch
@@ -14,11 +15,12 @@ from lbmetrics.reading.verdicts import read_evidence
 from lbmetrics.scoring.chunk import COLUMNS, Chunk
 from lbmetrics.statistics.table import Origin
 from lbmetrics.suites.benchmark import Benchmark
+from lbmetrics.suites.catalogue import get_task
 
 _FIELD_OF_COLUMN = {"context": "contextual_requirement", "classes": "all_classes"}
 
 
-def build_chunk(batch: Batch, origin: Origin, task_names: TaskNames) -> Chunk:
+def build_chunk(batch: Batch, origin: Origin, task_names: TaskNames, takes_stored: bool = False) -> Chunk:
     """Any fault raises for the whole batch. The caller finds the row by building smaller ones."""
     size, keys = len(batch.numbers), plan(tuple(batch.columns))
     names, listed = task_names.read(batch)
@@ -52,7 +54,20 @@ def build_chunk(batch: Batch, origin: Origin, task_names: TaskNames) -> Chunk:
         for name, answers, classes in zip(names, chunk.answers, chunk.classes, strict=True):
             if answers:
                 tasks[name].check_gold(answers, classes)
+    for row in summary_rows(chunk) if takes_stored else ():
+        if (score := chunk.stored[row]) is None or score > 1:
+            raise InputError(
+                "field metric holds no score from 0 to 1, which --embedder stored needs. Give the official scorer's "
+                "_evaluation file, or name the field with --field score=NAME.",
+                code="missing_field",
+            )
+        chunk.basis[row] = "stored"
     return chunk
+
+
+def summary_rows(chunk: Chunk) -> list[int]:
+    summaries = {name for name in set(chunk.task) if isinstance(get_task(name).metric, Summary)}
+    return [row for row, name in enumerate(chunk.task) if name in summaries] if summaries else []
 
 
 def _evidence(batch: Batch, benchmark: Benchmark, scores: list[float | None]) -> dict[str, object]:

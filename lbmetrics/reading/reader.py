@@ -10,7 +10,7 @@ from itertools import groupby
 from lbmetrics.base.notices import Notice
 from lbmetrics.errors import InputError
 from lbmetrics.reading import fields, layouts
-from lbmetrics.reading.building import build_chunk
+from lbmetrics.reading.building import build_chunk, summary_rows
 from lbmetrics.reading.cell_text import CellText
 from lbmetrics.reading.datasets import as_record
 from lbmetrics.reading.file_names import NameHints
@@ -37,6 +37,7 @@ class ReadOptions:
     most_skipped: float = 0
     """How many broken rows may be left out."""
     unescape_newlines: bool = False
+    takes_stored_scores: bool = False
 
 
 class Reader:
@@ -50,6 +51,7 @@ class Reader:
         self.rows_read = self.bytes_read = 0
         self.first_record: Record = {}
         self.is_divisible = False
+        self.has_stored_summaries = False
         self.has_doubts = False
         """Whether anything was read that a reader of another part of the same file would need to know."""
 
@@ -63,8 +65,11 @@ class Reader:
                 TaskNames(source.hints, options.task, options.benchmark),
             )
             cell_text = CellText(name, is_csv=contents.is_csv, unescape=options.unescape_newlines)
+            build = partial(build_chunk, task_names=task_names, takes_stored=options.takes_stored_scores)
             for entry in self._batches(contents.entries):
-                for batch, chunk in _built(entry, origin, task_names, self._skip):
+                for batch, chunk in _built(entry, origin, build, self._skip):
+                    if any(chunk.stored) and not self.has_stored_summaries:
+                        self.has_stored_summaries = any(map(chunk.stored.__getitem__, summary_rows(chunk)))
                     self.rows_read, self.bytes_read = self.rows_read + len(chunk), bytes_before + position()
                     cell_text.watch(chunk, batch)
                     if kept := chunk.take(self._selection.kept(chunk, batch.columns)) if self._selection else chunk:
@@ -77,6 +82,7 @@ class Reader:
         self._notices += other._notices
         self._selection.absorb(other._selection)
         self.skipped += other.skipped
+        self.has_stored_summaries |= other.has_stored_summaries
         self.rows_read, self.bytes_read = self.rows_read + other.rows_read, self.bytes_read + other.bytes_read
 
     def notices(self) -> list[Notice]:
@@ -136,10 +142,10 @@ class Reader:
 
 def read_records(records: Iterable[Record], task: str | None) -> Chunk:
     """Flat records that a harness hands over, which may be of several benchmarks, as one chunk."""
-    chunks = []
+    chunks, build = [], partial(build_chunk, task_names=TaskNames(NameHints(), task, None))
     for _, group in groupby(enumerate(records, 1), lambda entry: entry[1].keys()):
         batch = _as_batch(*zip(*group, strict=True))
-        chunks += [chunk for _, chunk in _built(batch, Origin(), TaskNames(NameHints(), task, None), _raise)]
+        chunks += [chunk for _, chunk in _built(batch, Origin(), build, _raise)]
     return join_chunks(chunks)
 
 
@@ -148,20 +154,23 @@ def _raise(error: InputError) -> None:
 
 
 def _built(
-    batch: Batch | InputError, origin: Origin, task_names: TaskNames, on_error: Callable[[InputError], None]
+    batch: Batch | InputError,
+    origin: Origin,
+    build: Callable[[Batch, Origin], Chunk],
+    on_error: Callable[[InputError], None],
 ) -> Iterator[tuple[Batch, Chunk]]:
     """A batch that fails is halved until the row at fault stands alone, so one set of checks serves both ways."""
     if isinstance(batch, InputError):
         on_error(batch.at(origin.file, unit=origin.unit))
         return
     try:
-        chunk = build_chunk(batch, origin, task_names)
+        chunk = build(batch, origin)
     except InputError as error:
         if (middle := len(batch.numbers) // 2) == 0:
             on_error(error.at(origin.file, batch.numbers[0], origin.unit))
             return
         for rows in (slice(middle), slice(middle, None)):
-            yield from _built(batch.part(rows), origin, task_names, on_error)
+            yield from _built(batch.part(rows), origin, build, on_error)
     else:
         yield batch, chunk
 

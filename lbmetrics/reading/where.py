@@ -42,7 +42,7 @@ class _Condition:
     seen: set[str] = field(default_factory=set)
 
     def spellings(self, rows: Chunk | Table, others: Record) -> Iterator[_Spellings]:
-        of_task = {name: self._of_task(name) for name in set(rows.task)}
+        of_task = {name: self.of_task(name) for name in set(rows.task)}
         labels = getattr(rows, _COLUMNS[self.meaning]) if self.meaning in _COLUMNS else [None] * len(rows)
         starts = (folded(self.name), folded(self.name.partition(".")[0]))
         columns = {key: column for key, column in others.items() if folded(key) in starts}
@@ -55,7 +55,7 @@ class _Condition:
             except LookupError:
                 yield ()
 
-    def _of_task(self, name: str) -> _Spellings:
+    def of_task(self, name: str) -> _Spellings:
         task = find_task(name)
         group = task.group.casefold() if task else ""
         number = group.partition(". ")[0]  # T4, of "T4. Summarization & Synthesis"
@@ -107,6 +107,15 @@ class Selection:
             spellings = list(condition.spellings(rows, others))
             verdicts.append(map({own: condition.holds(own) for own in dict.fromkeys(spellings)}.get, spellings))
         return [row for row, holds in enumerate(zip(*verdicts, strict=True)) if all(holds)]
+
+    def tasks_left(self, names: Iterable[str]) -> tuple[str, ...]:
+        """The tasks that the conditions on a task's name, group and language leave."""
+
+        def is_left(name: str) -> bool:
+            spellings = ((condition, condition.of_task(name)) for condition in self._conditions.values())
+            return all(condition.holds(own) for condition, own in spellings if own)
+
+        return tuple(filter(is_left, names))
 
     def absorb(self, other: Selection) -> None:
         self._fields |= other._fields

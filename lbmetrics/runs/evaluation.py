@@ -13,11 +13,11 @@ from lbmetrics.errors import InputError
 from lbmetrics.profiles import Profile
 from lbmetrics.reading.file_names import run_name
 from lbmetrics.reading.inputs import given_paths
+from lbmetrics.runs.cache import score_with_cache
 from lbmetrics.runs.finding import FoundRun, find_runs
 from lbmetrics.runs.options import Options, Progress, Where
 from lbmetrics.runs.report import Report, run_of
-from lbmetrics.runs.survey import REPORT
-from lbmetrics.runs.work import score_found
+from lbmetrics.runs.survey import REPORT, SUMMARY
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -49,7 +49,7 @@ def evaluate(
         rows_or_paths: Files, folders or patterns; a data frame, a dataset or an iterable of mappings; or saved reports.
         profile: The rules to score by. By default they are those of the benchmark's own scorer.
         benchmark: `"pro"`, `"v1"`, `"v1e"`, `"v2"` or `"mini"`. By default it is recognised from the rows.
-        embedder: What gives the semantic half of T4. See `Embedder`.
+        embedder: What gives the semantic half of T4. See `Embedder`. `"stored"` takes T4 from the rows' own scores.
         where: Conditions that rows must meet, such as `"language=en"`, or a dict of fields and values.
         length_edges: The bounds of LongBench-E's buckets, in place of 4000 and 8000.
         task: The task of rows that name none.
@@ -128,7 +128,10 @@ def several_runs(given: object, names: Sequence[str]) -> InputError:
 
 
 def reports_of(found: Sequence[FoundRun], options: Options, *, keep_text: bool = False) -> Iterator[Report]:
-    scored = iter(score_found([run for run in found if run.kind != REPORT], options, keep_text=keep_text))
+    for run in (run for run in found if run.kind == SUMMARY):
+        message = "it is an official summary, which has no rows to score. `lbmetrics table` and `analyze` take it."
+        raise InputError(message, code="no_rows").at(run.inputs[0].name)
+    scored = iter(score_with_cache([run for run in found if run.kind != REPORT], options, keep_text=keep_text))
     for run in found:
         if run.kind == REPORT:
             yield from _saved_reports(run, options)

@@ -136,7 +136,7 @@ def _groups(
     if not (files := [file for file in files if file not in left_out]):
         return left_out, []
     root = labelling.common_folder(list(map(path_of, files)))
-    left_out |= sifting.other_forms(files, root, prefers_evaluation=False)
+    left_out |= sifting.other_forms(files, root, prefers_evaluation=options.takes_stored_scores)
     if expects_one and any(file.kind == PREDICTIONS for file in files):
         reports = (file for file in files if file.kind != PREDICTIONS and not file.source.is_named)
         left_out = dict.fromkeys(reports, "a saved report") | left_out

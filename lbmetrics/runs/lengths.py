@@ -10,11 +10,15 @@ import numpy as np
 
 from lbmetrics.errors import InputError
 from lbmetrics.runs.scored import ScoredRun
-from lbmetrics.statistics.averages import Figure
+from lbmetrics.statistics.averages import Average, Figure
 from lbmetrics.statistics.intervals import figures
 
 
 def curve(run: ScoredRun, seed: int, language: str | None = None) -> list[Figure]:
+    return list(figures(length_averages(run, language), seed))
+
+
+def length_averages(run: ScoredRun, language: str | None = None) -> list[Average]:
     """The benchmark's own average at each length, for one language or for all."""
     table, benchmark = run.table, run.benchmark
     order, labels = benchmark.length_labels(table, run.settings)
@@ -25,14 +29,13 @@ def curve(run: ScoredRun, seed: int, language: str | None = None) -> list[Figure
         if chosen.any():  # v1's code counts for both languages, but makes no curve for one that the run lacks
             chosen |= table.task.where(lambda name: language in languages.get(name, ()))
     parts = {length: np.flatnonzero(chosen & labels.among(length)) for length in order}
-    points = (
+    return [
         replace(
             next(benchmark.averages(table.take(rows), run.settings)), breakdown="length", name=length, partial=False
         )
         for length, rows in parts.items()
         if len(rows)
-    )
-    return list(figures(points, seed))
+    ]
 
 
 def effective_length(points: Sequence[Figure], threshold: float) -> str | None:

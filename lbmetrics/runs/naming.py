@@ -1,4 +1,4 @@
-"""Runs that a caller lists one by one, each as PATH or NAME=PATH."""
+"""Runs that a caller lists, each as PATH or NAME=PATH, and what they hold."""
 
 from __future__ import annotations
 
@@ -8,9 +8,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from lbmetrics.runs.evaluation import reports_of
 from lbmetrics.runs.finding import FoundRun, find_runs
 from lbmetrics.runs.labelling import distinct
 from lbmetrics.runs.options import Options
+from lbmetrics.runs.published import Published, load_published
+from lbmetrics.runs.report import Report
+from lbmetrics.runs.survey import SUMMARY
 
 
 def named_path(text: str) -> tuple[str, str]:
@@ -21,10 +25,10 @@ def named_path(text: str) -> tuple[str, str]:
 
 
 def find_each(given: Sequence[str], options: Options, *, summaries: bool = False) -> list[FoundRun]:
-    """A run without a NAME is named after its file or folder, or by its whole path where those are alike."""
+    """Each path is one run, or a sweep. A run is named after its file or folder, or its path where those are alike."""
     found = []
     for name, path in map(named_path, given):
-        runs = find_runs(path, options, expects_one=True, summaries=summaries)
+        runs = find_runs(path, options, expects_one=bool(name) or len(given) > 1, summaries=summaries)
         if len(runs) == 1:
             found.append((name or runs[0].name or path, path, runs[0]))
         else:
@@ -32,3 +36,25 @@ def find_each(given: Sequence[str], options: Options, *, summaries: bool = False
     uses = Counter(name for name, *_ in found)
     names = distinct([name if uses[name] == 1 else path for name, path, _ in found])
     return [replace(run, name=name) for name, (*_, run) in zip(names, found, strict=True)]
+
+
+def find_all(given: Sequence[str], options: Options) -> list[FoundRun]:
+    """The paths are one tree, whose runs may each have files under several. Those with a NAME are taken apart."""
+    is_named = [bool(named_path(text)[0]) for text in given]
+    plain = [text for text, named in zip(given, is_named, strict=True) if not named]
+    found = find_runs(plain, options, summaries=True) if plain else []
+    named_runs = find_each([text for text in given if text not in plain], options, summaries=True)
+    found = [*named_runs, *found] if is_named[0] else [*found, *named_runs]
+    return [
+        replace(run, name=name) for name, run in zip(distinct([r.name or "run" for r in found]), found, strict=True)
+    ]
+
+
+def contents_of(
+    found: Sequence[FoundRun], options: Options, *, keep_text: bool = False
+) -> dict[str, Report | Published]:
+    scored = reports_of([run for run in found if run.kind != SUMMARY], options, keep_text=keep_text)
+    contents: dict[str, Report | Published] = {report.name: report for report in scored}
+    contents.update((run.name, load_published(run.inputs[0].name)) for run in found if run.kind == SUMMARY)
+    order = {run.name: number for number, run in enumerate(found)}
+    return dict(sorted(contents.items(), key=lambda entry: order.get(entry[0], len(order))))

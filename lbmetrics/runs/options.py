@@ -10,6 +10,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
+from lbmetrics.base.files import PathLike
 from lbmetrics.embedding.embedder import Embedder, as_embedder
 from lbmetrics.errors import InputError, brief
 from lbmetrics.metrics.summary import Summary
@@ -17,10 +18,11 @@ from lbmetrics.profiles import Profile, check_switch_names, get_profile
 from lbmetrics.reading.datasets import load_questions
 from lbmetrics.reading.fields import checked_mapping
 from lbmetrics.reading.reader import ReadOptions
+from lbmetrics.reading.where import Selection
 from lbmetrics.statistics.intervals import checked_seed
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.catalogue import get_benchmark, look_up
-from lbmetrics.suites.settings import LENGTH_EDGES, Settings
+from lbmetrics.suites.settings import LENGTH_EDGES, STORED, Settings
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -48,6 +50,7 @@ class Options:
     executor: Executor | None = None
     progress: Progress | None = None
     seed: int | None = None
+    cache: PathLike | None = None
     switches: Mapping[str, str | None] = field(default_factory=dict)
 
     @classmethod
@@ -66,6 +69,14 @@ class Options:
             get_benchmark(self.benchmark)
         if self.task is not None:
             look_up(self.task)
+
+    @property
+    def takes_stored_scores(self) -> bool:
+        return isinstance(self.embedder, str) and self.embedder == STORED
+
+    @property
+    def embeds(self) -> bool:
+        return self.embedder is not None and not self.takes_stored_scores
 
     @cached_property
     def conditions(self) -> tuple[str, ...]:
@@ -86,14 +97,15 @@ class Options:
             self.encoding,
             math.inf if self.skip_bad_rows else 0,
             self.unescape_newlines,
+            self.takes_stored_scores,
         )
 
     @cached_property
     def _embedder(self) -> Embedder | None:
-        return None if self.embedder is None else as_embedder(self.embedder)
+        return as_embedder(self.embedder) if self.embeds else None
 
     def embedder_for(self, benchmark: Benchmark) -> Embedder | None:
-        return self._embedder if any(isinstance(task.metric, Summary) for task in benchmark.tasks) else None
+        return self._embedder if _has_summaries(benchmark) else None
 
     def settings(self, benchmark: Benchmark) -> Settings:
         edges = LENGTH_EDGES if self.length_edges is None else tuple(self.length_edges)
@@ -106,4 +118,12 @@ class Options:
             self.embedder_for(benchmark),
         )
         name = embedder.name if embedder else None
-        return Settings(benchmark.name, profile, name, self.conditions, edges, self.unescape_newlines)
+        if self.takes_stored_scores and _has_summaries(benchmark):
+            name = STORED
+        left = Selection(self.conditions).tasks_left(benchmark.task_names())
+        scope = () if left == benchmark.task_names() else left
+        return Settings(benchmark.name, profile, name, self.conditions, edges, self.unescape_newlines, scope=scope)
+
+
+def _has_summaries(benchmark: Benchmark) -> bool:
+    return any(isinstance(task.metric, Summary) for task in benchmark.tasks)

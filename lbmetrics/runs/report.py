@@ -21,6 +21,7 @@ from lbmetrics.runs.report_views import Shown
 from lbmetrics.runs.row_records import row_records
 from lbmetrics.runs.scored import ScoredRun, merged
 from lbmetrics.statistics.averages import Figure
+from lbmetrics.suites.pro_estimate import LeaderboardEstimate
 
 
 @dataclass(frozen=True, repr=False)
@@ -73,6 +74,11 @@ class Report(Result):
     def leaderboard_range(self) -> tuple[float, float] | None:
         """When T4 was scored without an embedder, the range in which the leaderboard's overall score must lie."""
         return self._run.leaderboard_range
+
+    @property
+    def leaderboard_estimate(self) -> LeaderboardEstimate | None:
+        """An estimate of that score, with `score`, `low` and `high`. It is `None` where it would be unfounded."""
+        return self._run.leaderboard_estimate
 
     @property
     def warnings(self) -> tuple[Notice, ...]:

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import chain, groupby
 
-from lbmetrics.formats.document import MISSING, Cell, Document, Grid, interval
+from lbmetrics.formats.document import MISSING, Cell, Document, Grid, interval, percent
 from lbmetrics.formats.page import Section
 from lbmetrics.formats.result import Views
 from lbmetrics.runs import stored
@@ -17,6 +17,7 @@ from lbmetrics.runs.scored import ScoredRun
 from lbmetrics.statistics.averages import Figure
 from lbmetrics.statistics.intervals import figures
 from lbmetrics.suites.pro import range_text
+from lbmetrics.suites.pro_estimate import LeaderboardEstimate
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,10 @@ class Shown:
         # One at a time, since each average holds a copy of its questions' scores.
         return tuple(figures(chain(benchmark.averages(*scored), benchmark.repeat_averages(*scored)), self.seed))
 
+    @cached_property
+    def other_means(self) -> tuple[Figure, ...]:
+        return tuple(figures(self.run.benchmark.other_means(self.run.table, self.run.settings), self.seed))
+
     @property
     def status_counts(self) -> dict[str, int]:
         return dict(sorted(self.run.table.status.counts().items(), key=lambda entry: (-entry[1], entry[0])))
@@ -44,7 +49,9 @@ class Shown:
 
     def grids(self) -> Iterator[Grid]:
         benchmark = self.run.benchmark
-        for heading, part in groupby(self.figures, lambda figure: benchmark.heading(figure.breakdown)):
+        for heading, part in groupby(
+            (*self.figures, *self.other_means), lambda figure: benchmark.heading(figure.breakdown)
+        ):
             rows = []
             for figure in part:
                 behind = {"run": self.name or "Run", **rows_behind(figure.breakdown, figure.name)}
@@ -66,6 +73,10 @@ class Shown:
         if run.leaderboard_range:
             bounds = range_text(run.leaderboard_range)
             notes.append(f"T4 is ROUGE-L alone. With an embedder the overall score lies {bounds}.")
+        if run.leaderboard_estimate:
+            notes.append(estimate_sentence(run.leaderboard_estimate))
+        if len(benchmark.means) > 1:
+            notes.append(f"Overall is {next(iter(benchmark.means.values()))}.")
         statuses = ", ".join(f"{status} {count:,}" for status, count in self.status_counts.items())
         notes += [f"Rows: {len(run.table):,} ({statuses})", f"Signature: {run.signature}"]
         title = ": ".join(filter(None, (benchmark.title, self.name)))
@@ -80,15 +91,21 @@ class Shown:
             "benchmark": run.settings.benchmark,
             "overall": run.overall,
             "leaderboard_range": run.leaderboard_range,
+            "leaderboard_estimate": run.leaderboard_estimate and asdict(run.leaderboard_estimate),
             "warnings": list(map(asdict, run.warnings)),
             "status_counts": self.status_counts,
             "skipped_rows": run.skipped_rows,
             "figures": list(map(asdict, self.figures)),
-            "seed": self.seed,
-            "settings": asdict(run.settings),
-            "read_warnings": list(map(asdict, run.read_notices)),
-            "rows": run.table.stored_columns(),
+            "other_means": list(map(asdict, self.other_means)),
+            **stored.essentials(run, self.seed),
         }
+
+
+def estimate_sentence(found: LeaderboardEstimate) -> str:
+    return (
+        f"Estimate of the leaderboard's number, which is not a score: {percent(found.score)} (95% interval "
+        f"{interval(found.low, found.high)}). It takes T4 from how the published models do at this level."
+    )
 
 
 def official(run: ScoredRun) -> dict[str, object]:

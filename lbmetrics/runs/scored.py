@@ -18,6 +18,7 @@ from lbmetrics.statistics.averages import Average
 from lbmetrics.statistics.table import Table, concatenate
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.catalogue import BENCHMARKS
+from lbmetrics.suites.pro_estimate import LeaderboardEstimate
 from lbmetrics.suites.settings import LENGTH_EDGES, Settings
 
 
@@ -59,6 +60,10 @@ class ScoredRun:
     @cached_property
     def leaderboard_range(self) -> tuple[float, float] | None:
         return self.benchmark.leaderboard_range(self.table, self.settings)
+
+    @cached_property
+    def leaderboard_estimate(self) -> LeaderboardEstimate | None:
+        return self.benchmark.leaderboard_estimate(self.table, self.settings)
 
     @cached_property
     def warnings(self) -> tuple[Notice, ...]:

@@ -139,7 +139,7 @@ def _lesser_forms(files: Sequence[Sighting], prefers_evaluation: bool) -> Iterat
         for file in (file for file in own if form(file) != form(best) and hold_same_questions([kept, [file]])):
             is_twin = path_of(file).with_name(stem(path_of(file))) == path_of(best).with_name(stem(path_of(best)))
             if is_evaluation(file) != is_evaluation(best):
-                copy = "the official scorer's copy of the rows, with their scores"
+                copy = "the official scorer's copy of the rows, from which --embedder stored takes T4"
                 yield file, copy if is_evaluation(file) else "the same rows without their scores"
             elif not (file.source.is_named and best.source.is_named) and (is_twin or hold_same_replies(file, kept)):
                 yield file, f"another form of {path_of(best).name}"

@@ -1,7 +1,8 @@
-"""Opening saved reports. The names and types here are the stored format, and stay."""
+"""Saved reports. The names and types here are the stored format, and stay."""
 
 from __future__ import annotations
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -55,6 +56,19 @@ class Contents(NamedTuple):
     run: ScoredRun
     seed: int
     name: str
+
+
+def essentials(run: ScoredRun, seed: int) -> dict[str, object]:
+    """All that a saved report needs in order to open."""
+    return {
+        "format": REPORT_FORMAT,
+        "format_version": FORMAT_VERSION,
+        "skipped_rows": run.skipped_rows,
+        "seed": seed,
+        "settings": asdict(run.settings),
+        "read_warnings": list(map(asdict, run.read_notices)),
+        "rows": run.table.stored_columns(),
+    }
 
 
 def checked_record(record: object, origin: str, formats: tuple[str, ...], newest: int) -> dict[str, Any]:

@@ -107,7 +107,7 @@ class Sighting:
         return concatenate(tables), True
 
     def _reader(self, most_skipped: float) -> Reader:
-        return Reader(replace(self.options, where=(), most_skipped=most_skipped))
+        return Reader(replace(self.options, where=(), most_skipped=most_skipped, takes_stored_scores=False))
 
 
 def share_a_task(groups: Sequence[Sequence[Sighting]]) -> bool:

@@ -49,7 +49,7 @@ class _Work:
     def hand_out(self, found: Sequence[FoundRun]) -> list[list[tuple[Piece, Future[Done | None]]]]:
         """Each run's pieces, if workers can read its files themselves and would repay their start."""
         options, seconds = self._options, 0.0
-        stays_here = options.executor or options.embedder is not None or options.dataset is not None or self._keep_text
+        stays_here = options.executor or options.embeds or options.dataset is not None or self._keep_text
         if self._workers.count > 1 and not stays_here and not custom_task_names():
             benchmarks = list(map(self._benchmark_of_files, found))
             seconds = sum(
@@ -140,6 +140,12 @@ class _Work:
     ) -> ScoredRun:
         self._rows_done, self._bytes_done = self._rows_done + len(table), self._bytes_done + reader.bytes_read
         options, notices = self._options, [*reader.notices(), *run.notices]
+        if reader.has_stored_summaries and options.embedder is None:
+            text = "The rows hold scores of their own. If those are the official scorer's, --embedder stored takes T4"
+            notices.append(Notice("stored_scores", f"{text} from them, which gives the leaderboard's number."))
+        elif "score" in options.reading.mapping and not options.takes_stored_scores:
+            text = "The field mapped to score is read only by audit --against and by --embedder stored."
+            notices.append(Notice("stored_scores", f"{text} Every score here was computed from the replies."))
         if reader.skipped:
             notices.append(Notice("first_skipped_row", f"The first broken row: {reader.skipped[0]}"))
         get_text = partial(join_chunks, kept) if kept else partial(read_again, run, options, table)

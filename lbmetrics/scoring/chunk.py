@@ -26,7 +26,7 @@ class Chunk:
     stored: list[float | None]
     """The score that the file itself holds."""
     basis: list[str]
-    """What the row is scored from: its `reply`, the letter in `pred` (kept in `reply`), its `judge`, or an `error`."""
+    """What the row is scored from: its `reply`, the letter in `pred`, its `judge`, its `stored` score or an `error`."""
     origin: list[Origin]
     line: list[int]
 

@@ -66,9 +66,11 @@ def _groups(chunk: Chunk) -> dict[tuple[str, str, str], Positions]:
 
 
 def _stored_result(chunk: Chunk, row: int) -> Result:
-    """The result of a row that has no reply to score."""
+    """The result of a row that is not scored from its reply."""
     if chunk.basis[row] == "judge":
         return chunk.stored[row] or 0.0, OK
+    if chunk.basis[row] == "stored":
+        return chunk.stored[row] or 0.0, pipeline.status_of(chunk.reply[row], OK)
     if chunk.basis[row] == "error":
         return 0.0, EMPTY
     letter = chunk.reply[row]

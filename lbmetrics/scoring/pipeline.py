@@ -50,7 +50,7 @@ def _trimmed(task: Task, profile: Profile, reply: str) -> str:
     return reply
 
 
-def _status(reply: str | None, metric_status: str) -> str:
+def status_of(reply: str | None, metric_status: str) -> str:
     if not reply:
         return EMPTY
     return BLANK if reply.isspace() else metric_status
@@ -69,7 +69,7 @@ def explanation(
         items = tuple(map(clean, answers))
         return Explanation(*text, extracted=items, matched=items) if text[0] else Explanation(*text, missed=items)
     found = task.metric.explain(Case(text, answers, language, classes), profile)
-    return replace(found, status=_status(reply, found.status))
+    return replace(found, status=status_of(reply, found.status))
 
 
 def _rows_to_prepare(
@@ -110,5 +110,5 @@ def results(
     for row, result in settled.items():
         scores[row], statuses[row] = result
     for row in silent:
-        statuses[row] = _status(replies[row], statuses[row])
+        statuses[row] = status_of(replies[row], statuses[row])
     return scores, statuses

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from lbmetrics.base.notices import Notice
 from lbmetrics.errors import InputError
@@ -13,9 +13,17 @@ from lbmetrics.profiles import PROFILES, Profile, get_profile
 from lbmetrics.statistics.averages import OVERALL, Average, plain_average
 from lbmetrics.statistics.labels import Labels
 from lbmetrics.statistics.table import Table
+from lbmetrics.suites.pro_estimate import LeaderboardEstimate
 from lbmetrics.suites.settings import Settings
 from lbmetrics.suites.task import Task
 from lbmetrics.text.jieba_model import JIEBA_VERSION
+
+
+class ColumnTitles(NamedTuple):
+    heading: str
+    title: str
+    short: str
+    """As papers print it."""
 
 
 class Benchmark:
@@ -56,6 +64,14 @@ class Benchmark:
     """What row files call the length."""
     topic_column = "task"
     """The column that says what a question is about."""
+    means: ClassVar[Mapping[str, str]] = {"questions": "the overall score, which is the mean over all questions"}
+    """The ways that papers average it, each in words. The first is the benchmark's own."""
+    breakdown_aliases: ClassVar[Mapping[str, tuple[str, ...]]] = {"default": ("task",)}
+    """Other names for the breakdowns that a table of runs may have as its columns."""
+    task_sets: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    """Sets of tasks that papers report by themselves."""
+    plots_lengths = True
+    """Whether its lengths hold like questions, so that a curve over them means something."""
 
     def aliases(self) -> Mapping[str, Task]:
         """The names in files and calls that mean a task of this very benchmark."""
@@ -88,6 +104,17 @@ class Benchmark:
         for name, members in questions.labels(table.task).members(self.task_names()).items():
             yield plain_average("task", name, means, questions.sizes, members)
 
+    def mean(self, table: Table, settings: Settings, kind: str) -> Average:
+        """The average of one of `means`."""
+        return next(self.averages(table, settings))
+
+    def other_means(self, table: Table, settings: Settings) -> Iterator[Average]:
+        """Averages that the benchmark does not define, but that papers report."""
+        return iter(())
+
+    def column_titles(self, breakdown: str, name: str) -> ColumnTitles:
+        return ColumnTitles(self.heading(breakdown), name, name)
+
     def repeat_averages(self, table: Table, settings: Settings) -> Iterator[Average]:
         """Figures that depend on the number of repeats, and so are left out of comparisons."""
         return iter(())
@@ -102,6 +129,9 @@ class Benchmark:
 
     def leaderboard_range(self, table: Table, settings: Settings) -> tuple[float, float] | None:
         """Where the official score must lie, if this run's is not that one."""
+        return None
+
+    def leaderboard_estimate(self, table: Table, settings: Settings) -> LeaderboardEstimate | None:
         return None
 
     def notices(self, table: Table, settings: Settings) -> Iterator[Notice]:

@@ -18,8 +18,9 @@ from lbmetrics.metrics.summary import Summary
 from lbmetrics.statistics.averages import OVERALL, Average, plain_average
 from lbmetrics.statistics.labels import Positions
 from lbmetrics.statistics.repeats import REPEAT_TITLES, best_of, repeat_averages, repeat_notices, repeat_numbers
-from lbmetrics.statistics.table import Floats, Table, mean
-from lbmetrics.suites.benchmark import Benchmark
+from lbmetrics.statistics.table import NO_REASONING, Floats, Table, mean
+from lbmetrics.suites.benchmark import Benchmark, ColumnTitles
+from lbmetrics.suites.pro_estimate import LeaderboardEstimate, estimate
 from lbmetrics.suites.settings import Settings
 from lbmetrics.suites.task import Task
 
@@ -91,6 +92,7 @@ SUMMARY_TASKS = tuple(task.name for task in TASKS if task.metric == SUMMARY)
 SUMMARY_GROUP = next(task.group for task in TASKS if task.metric == SUMMARY)
 # 0.65 stands for a ROUGE-L of 0.5 and a cosine of 0.8.
 _SUMMARY_PASS_MARK, _ROUGE_ONLY_PASS_MARK = 0.65, 0.5
+_MOST_UNUSUAL_SUMMARIES = 0.1  # the share that may be blank or hold reasoning, for the estimate to be founded
 # Each breakdown's column and labels, in the order of the official summary, which has all but the last.
 _BREAKDOWNS = {
     "token_length": ("length", LENGTHS),
@@ -114,6 +116,12 @@ class Pro(Benchmark):
     }
     has_repeats = takes_custom_tasks = True
     lengths, length_field = LENGTHS, "token_length"
+    breakdown_aliases: ClassVar[Mapping[str, tuple[str, ...]]] = {
+        "default": ("primary_task",),
+        "task": ("secondary_task",),
+        "length": ("token_length",),
+        "paper": ("language", "difficulty"),
+    }
 
     def averages(self, table: Table, settings: Settings) -> Iterator[Average]:
         means, sizes = table.questions.means(table.score), table.questions.sizes
@@ -134,6 +142,26 @@ class Pro(Benchmark):
         open_rows = is_summary & ~table.status.among(*unspoken)
         low, high = (np.where(open_rows, bound, table.score) for bound in (0.0, 0.5 + 0.5 * table.score))
         return mean(table.questions.means(low)), mean(table.questions.means(high))
+
+    def leaderboard_estimate(self, table: Table, settings: Settings) -> LeaderboardEstimate | None:
+        """Only for a whole run under the official rules, whose summaries look like the leaderboard's."""
+        bounds, questions = self.leaderboard_range(table, settings), table.questions
+        tasks = questions.labels(table.task)
+        if (
+            not bounds
+            or settings.profile.switches
+            or tasks.counts() != dict.fromkeys(self.task_names(), QUESTIONS // len(TASKS))
+        ):
+            return None
+        is_unusual = table.status.among(statuses.EMPTY, statuses.BLANK) | ~table.reasoning.among(NO_REASONING)
+        if is_unusual[table.task.among(*SUMMARY_TASKS)].mean() > _MOST_UNUSUAL_SUMMARIES:
+            return None
+        return estimate(mean(questions.means(table.score)[~tasks.among(*SUMMARY_TASKS)]), bounds)
+
+    def column_titles(self, breakdown: str, name: str) -> ColumnTitles:
+        title = name.partition(". ")[0]  # T4, of "T4. Summarization & Synthesis"
+        title = self.figure_title(breakdown, name) if breakdown in REPEAT_TITLES else title
+        return ColumnTitles(self.heading(breakdown), title, title)
 
     def notices(self, table: Table, settings: Settings) -> Iterator[Notice]:
         questions = table.questions

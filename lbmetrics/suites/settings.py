@@ -8,6 +8,8 @@ from lbmetrics.base.version import __version__
 from lbmetrics.profiles import Profile
 
 LENGTH_EDGES = (4000, 8000)
+STORED = "stored"
+"""In place of an embedder's name: each summary's score is the one that its row holds."""
 
 
 @dataclass(frozen=True)
@@ -19,3 +21,5 @@ class Settings:
     length_edges: tuple[int, ...] = LENGTH_EDGES
     unescape_newlines: bool = False
     version: str = __version__
+    scope: tuple[str, ...] = ()
+    """The tasks that a selection leaves, if it leaves some out. The others are then not missing."""

@@ -22,7 +22,7 @@ from lbmetrics.metrics.token_f1 import TokenF1
 from lbmetrics.statistics.averages import OVERALL, Average, Stratum
 from lbmetrics.statistics.labels import Labels
 from lbmetrics.statistics.table import Floats, Table
-from lbmetrics.suites.benchmark import Benchmark
+from lbmetrics.suites.benchmark import Benchmark, ColumnTitles
 from lbmetrics.suites.settings import Settings
 from lbmetrics.suites.task import Task
 
@@ -75,6 +75,14 @@ TASKS = tuple(
     for name, languages, metric in datasets
 )
 CATEGORY_OF = {task.name: task.group for task in TASKS}
+_SHORT_NAMES = {
+    **{"narrativeqa": "NrtvQA", "qasper": "Qasper", "multifieldqa_en": "MF-en", "multifieldqa_zh": "MF-zh"},
+    **{"hotpotqa": "HotpotQA", "2wikimqa": "2WikiMQA", "musique": "Musique", "dureader": "DuReader"},
+    **{"gov_report": "GovReport", "qmsum": "QMSum", "multi_news": "MultiNews", "vcsum": "VCSUM"},
+    **{"trec": "TREC", "triviaqa": "TriviaQA", "samsum": "SAMSum", "lsht": "LSHT"},
+    **{"passage_count": "PCount", "passage_retrieval_en": "PRe", "passage_retrieval_zh": "PRe-zh"},
+    **{"lcc": "LCC", "repobench-p": "RB-P"},
+}
 
 
 class LongBenchV1(Benchmark):
@@ -89,7 +97,15 @@ class LongBenchV1(Benchmark):
         "length": values.whole_number,
         "classes": parse_classes,
     }
-    has_ids = False
+    has_ids = plots_lengths = False
+    means: ClassVar[Mapping[str, str]] = {
+        "categories": "the mean of the category means, as in LongBench's paper",
+        "datasets": "the plain mean of the datasets, as in most KV-cache papers",
+    }
+    breakdown_aliases: ClassVar[Mapping[str, tuple[str, ...]]] = {"default": ("dataset",), "task": ("dataset",)}
+    task_sets: ClassVar[Mapping[str, tuple[str, ...]]] = {
+        language.lower(): tuple(task.name for task in TASKS if language in task.languages) for language in _BOTH
+    }
 
     def aliases(self) -> Mapping[str, Task]:
         return {**super().aliases(), "repobench": TASKS[-1], "repobench_p": TASKS[-1]}
@@ -98,16 +114,30 @@ class LongBenchV1(Benchmark):
         return tuple(self.sizes)
 
     def averages(self, table: Table, settings: Settings) -> Iterator[Average]:
-        datasets = self.datasets(table)
+        datasets = self.datasets(table, settings)
         yield combined(OVERALL, OVERALL, datasets)
-        for language in _BOTH:
-            yield combined("language", language, {t.name: datasets[t.name] for t in TASKS if language in t.languages})
+        yield from (combined("language", language, own) for language, own in _by_language(datasets).items())
         yield from categories("category", datasets)
         yield from datasets.values()
+
+    def mean(self, table: Table, settings: Settings, kind: str) -> Average:
+        return combined(OVERALL, OVERALL, self.datasets(table, settings), is_plain=kind == "datasets")
+
+    def other_means(self, table: Table, settings: Settings) -> Iterator[Average]:
+        datasets = self.datasets(table, settings)
+        languages = _by_language(datasets)
+        for name, own in {"All": datasets, **(languages if len(languages) > 1 else {})}.items():
+            yield combined("plain_mean_of_datasets", name, own, is_plain=True)
+
+    def column_titles(self, breakdown: str, name: str) -> ColumnTitles:
+        if name not in CATEGORY_OF:
+            return super().column_titles(breakdown, name)
+        return ColumnTitles(CATEGORY_OF[name], name, _SHORT_NAMES[name])
 
     def datasets(
         self,
         table: Table,
+        settings: Settings,
         breakdown: str = "dataset",
         within: NDArray[np.bool_] | None = None,
         percent: Callable[[Floats], float] | None = None,
@@ -115,7 +145,7 @@ class LongBenchV1(Benchmark):
         """An average for every dataset of the benchmark, in the paper's order, with no strata where it has no rows."""
         means, rows_of = table.questions.means(table.score), table.task.members()
         found = {}
-        for name in (name for name in CATEGORY_OF if name in self.sizes or name in rows_of):
+        for name in (name for name in CATEGORY_OF if name in self._expected(settings) or name in rows_of):
             rows = rows_of.get(name, np.arange(0))
             is_partial = len(rows) < self.sizes.get(name, 0)
             rows = rows if within is None else rows[within[rows]]
@@ -124,6 +154,9 @@ class LongBenchV1(Benchmark):
             official = (percent or _percent)(table.score[rows]) if len(rows) else None
             found[name] = Average(breakdown, name, strata, len(rows), is_partial, official)
         return found
+
+    def _expected(self, settings: Settings) -> dict[str, int]:
+        return {name: size for name, size in self.sizes.items() if name in (settings.scope or self.sizes)}
 
     def length_labels(self, table: Table, settings: Settings) -> tuple[Sequence[str], Labels[str | int | None]]:
         edges = settings.length_edges
@@ -134,7 +167,7 @@ class LongBenchV1(Benchmark):
         return {name: weight / sizes[name] for name, weight in _dataset_weights(sizes).items()}
 
     def notices(self, table: Table, settings: Settings) -> Iterator[Notice]:
-        expected, sizes = self.sizes, table.task.counts()
+        expected, sizes = self._expected(settings), table.task.counts()
         if missing := [name for name in expected if name not in sizes]:
             text = f"{len(missing)} of {self.title}'s {len(expected)} datasets are missing: {some(missing, 21)}."
             yield Notice("partial", f"The averages are partial. {text}")
@@ -147,7 +180,7 @@ class LongBenchV1(Benchmark):
             text = f"There are more rows than {self.title} has in {some(sorted(excess), 21)}. All were averaged"
             yield Notice("excess_rows", f"{text}; a run that was restarted may have appended to its old files.")
         for other in type(self).__subclasses__():  # their files look just like these
-            telling = [name for name, size in sizes.items() if size == other.sizes.get(name) != expected[name]]
+            telling = [name for name, size in sizes.items() if size == other.sizes.get(name) != self.sizes[name]]
             if len(telling) * 2 >= len(sizes):
                 text = f"The row counts are {other.title}'s. If so, pass --benchmark {other.name}."
                 yield Notice("benchmark_hint", text)
@@ -156,15 +189,16 @@ class LongBenchV1(Benchmark):
         return {"code_similarity": settings.profile.code_similarity, **super().signature_parts(table, settings)}
 
     def official(self, table: Table, settings: Settings) -> dict[str, object]:
-        return {name: average.percent for name, average in self.datasets(table).items() if average.strata}
+        return {name: average.percent for name, average in self.datasets(table, settings).items() if average.strata}
 
 
 V1 = LongBenchV1()
 
 
-def combined(breakdown: str, name: str, datasets: Mapping[str, Average]) -> Average:
-    """The paper's average of some datasets: the mean of their categories' means."""
-    weights = _dataset_weights([dataset for dataset, average in datasets.items() if average.strata])
+def combined(breakdown: str, name: str, datasets: Mapping[str, Average], *, is_plain: bool = False) -> Average:
+    """The paper's average of some datasets, which is the mean of their categories' means, or else their plain mean."""
+    present = [dataset for dataset, average in datasets.items() if average.strata]
+    weights = {dataset: 1 / len(present) for dataset in present} if is_plain else _dataset_weights(present)
     strata = [replace(datasets[dataset].strata[0], weight=weight) for dataset, weight in weights.items()]
     partial = any(average.partial or not average.strata for average in datasets.values())
     return Average(breakdown, name, strata, sum(average.rows for average in datasets.values()), partial)
@@ -172,7 +206,15 @@ def combined(breakdown: str, name: str, datasets: Mapping[str, Average]) -> Aver
 
 def categories(breakdown: str, datasets: Mapping[str, Average]) -> Iterator[Average]:
     for category in _TABLE:
-        yield combined(breakdown, category, {name: d for name, d in datasets.items() if CATEGORY_OF[name] == category})
+        if own := {name: average for name, average in datasets.items() if CATEGORY_OF[name] == category}:
+            yield combined(breakdown, category, own)
+
+
+def _by_language(datasets: Mapping[str, Average]) -> dict[str, dict[str, Average]]:
+    """Code counts for both languages, but makes no figure for one that a selection has left out."""
+    tasks = [task for task in TASKS if task.name in datasets]
+    languages = [language for language in _BOTH if any(task.languages == (language,) for task in tasks)]
+    return {language: {t.name: datasets[t.name] for t in tasks if language in t.languages} for language in languages}
 
 
 def _dataset_weights(datasets: Collection[str]) -> dict[str, float]:

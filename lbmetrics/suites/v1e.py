@@ -22,7 +22,7 @@ class LongBenchE(LongBenchV1):
     name, title = "v1e", "LongBench-E"
     sizes: ClassVar[Mapping[str, int]] = {**_SIZES, "qasper": 224, "multifieldqa_en": 150, "multi_news": 294}
     profile_changes: ClassVar[Mapping[str, Mapping[str, str]]] = {"kvpress": {"strip": "none"}}
-    takes_length_edges = True
+    takes_length_edges = plots_lengths = True
 
     def aliases(self) -> Mapping[str, Task]:
         return {f"{name}_e": task for name, task in super().aliases().items() if task.name in self.sizes}
@@ -31,7 +31,7 @@ class LongBenchE(LongBenchV1):
         return "pred_e" in folders
 
     def averages(self, table: Table, settings: Settings) -> Iterator[Average]:
-        datasets, buckets = self.datasets(table), self._buckets(table, settings)
+        datasets, buckets = self.datasets(table, settings), self._buckets(table, settings)
         yield combined(OVERALL, OVERALL, datasets)
         yield from (combined("length", name, found) for name, found in buckets.items())
         yield from categories("category", datasets)
@@ -55,7 +55,7 @@ class LongBenchE(LongBenchV1):
 
     def _buckets(self, table: Table, settings: Settings) -> dict[str, dict[str, Average]]:
         names, labels = self.length_labels(table, settings)
-        return {name: self.datasets(table, f"dataset {name}", labels.among(name), _percent) for name in names}
+        return {name: self.datasets(table, settings, f"dataset {name}", labels.among(name), _percent) for name in names}
 
 
 V1E = LongBenchE()

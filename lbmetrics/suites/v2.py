@@ -47,6 +47,7 @@ class LongBenchV2(Benchmark):
         "lm-eval": "lm-eval scores LongBench v2 by log-likelihood, so it has no rule for text",
         "opencompass": "OpenCompass reads the letter with a long list of patterns that lbmetrics does not copy",
     }
+    breakdown_aliases: ClassVar[Mapping[str, tuple[str, ...]]] = {"default": tuple(_LABELS)}
     decimals, lengths, topic_column = 1, _LABELS["length"], "domain"
 
     def aliases(self) -> Mapping[str, Task]:

@@ -1,0 +1,207 @@
+"""The table of runs, and how it describes itself."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from lbmetrics.analysis.pairing import question_keys
+from lbmetrics.analysis.tables.charts import chart_of
+from lbmetrics.analysis.tables.columns import AVERAGE, Key, columns_of, plan_for
+from lbmetrics.analysis.tables.grids import key_to_marks, modes_grid, runs_grid
+from lbmetrics.analysis.tables.labels import read_labels
+from lbmetrics.analysis.tables.rows import Row, fill_differences, fill_entries, find_row
+from lbmetrics.base.files import PathLike, write_bytes
+from lbmetrics.base.notices import Notice, counted, some
+from lbmetrics.errors import InputError
+from lbmetrics.formats.document import Document, Grid, percent
+from lbmetrics.formats.page import Section
+from lbmetrics.formats.plot import as_picture, picture_kind
+from lbmetrics.formats.result import Result, Views, data_frame
+from lbmetrics.runs.page import page_of
+from lbmetrics.runs.published import Published, mode_of
+from lbmetrics.runs.report_views import estimate_sentence
+from lbmetrics.runs.scored import ScoredRun
+from lbmetrics.suites.benchmark import Benchmark
+from lbmetrics.suites.catalogue import BENCHMARKS
+
+
+class RunTable(Result):
+    """A row for each run, and a column for each dataset, task or length. Get one from `table`. Scores are fractions."""
+
+    def __init__(
+        self,
+        runs: Mapping[str, ScoredRun | Published],
+        *,
+        files: Mapping[str, str] | None = None,
+        by: str | None = None,
+        columns: Sequence[str] = (),
+        mean: str | None = None,
+        baseline: str | None = None,
+        label: str | None = None,
+        seed: int = 0,
+        notices: Sequence[Notice] = (),
+    ) -> None:
+        self._scored = {name: run for name, run in runs.items() if isinstance(run, ScoredRun)}
+        self._plan, names = plan_for(_one_benchmark(runs), list(self._scored.values()), by, columns, mean)
+        self._rows = [
+            Row(
+                name,
+                run,
+                {} if isinstance(run, Published) else self._plan.averages(run),
+                mode_of((files or {}).get(name, "")),
+            )
+            for name, run in runs.items()
+        ]
+        figures = [row.run if isinstance(row.run, Published) else row.averages for row in self._rows]
+        self._columns = columns_of(self._plan, figures, names, also=self._plan.tasks if columns else ())
+        unlike = list(fill_entries(self._rows, self._plan, [*self._columns, AVERAGE]))
+        self._baseline = None if baseline is None else find_row(self._rows, baseline)
+        if self._baseline:
+            fill_differences(self._rows, self._baseline, self._plan, [*self._columns, AVERAGE])
+        self._fields = read_labels(self._rows, label) if label else []
+        self._seed, self._notices = seed, (*notices, *unlike)
+        self._is_by_mode = by == "paper" and not (baseline or label) and any(row.mode for row in self._rows)
+
+    def __repr__(self) -> str:
+        return f"<RunTable of {counted(len(self._rows), 'run')} by {counted(len(self._columns), 'column')}>"
+
+    @property
+    def columns(self) -> list[str]:
+        return list(map(self._name, self._columns))
+
+    @property
+    def scores(self) -> dict[str, dict[str, float | None]]:
+        """Each run's score in each column, or `None` where it has no rows."""
+        return {row.name: {self._name(key): row.score(key) for key in self._columns} for row in self._rows}
+
+    @property
+    def averages(self) -> dict[str, float | None]:
+        """Each run's average, or `None` where it lacks one of the datasets."""
+        return {row.name: row.score(AVERAGE) for row in self._rows}
+
+    @property
+    def warnings(self) -> tuple[Notice, ...]:
+        """A warning that several runs have is given once, with their names."""
+        names: dict[Notice, list[str]] = {}
+        for name, run in self._scored.items():
+            for notice in (notice for notice in run.warnings if notice.code != "partial"):  # the cells show that
+                names.setdefault(notice, []).append(name)
+        return (*(Notice(notice.code, f"{some(own)}: {notice}") for notice, own in names.items()), *self._notices)
+
+    def to_pandas(self) -> Any:
+        """A frame with a row for each run, indexed by its name."""
+        return data_frame(self._lines()).set_index("run")
+
+    def plot(self, path: PathLike) -> None:
+        """Draw the scores against budget or length, as PDF, PNG or SVG by the path's suffix. It needs matplotlib."""
+        chart = chart_of(self._rows, self._plan, self._columns, self._fields, self._seed)
+        write_bytes(
+            path, [as_picture(chart, picture_kind(path))], {p for run in self._scored.values() for p in run.protected}
+        )
+
+    def grid(self) -> Grid:
+        if not self._is_by_mode:
+            return runs_grid(self._rows, self._plan, self._columns, self._fields, self._baseline)
+        models = {row.name: row.name.rpartition(f"/{row.mode}_")[0] or row.name for row in self._rows}
+        return modes_grid(self._rows, self._plan, self._columns, models)
+
+    def _name(self, key: Key) -> str:
+        is_shared = sum(name == key[1] for _, name in self._columns) > 1
+        return f"{key[0]} {key[1]}" if is_shared else key[1]
+
+    def _notes(self, grid: Grid) -> list[str]:
+        plan = self._plan
+        notes = [f"{'Average' if plan.tasks else 'Overall'} is {plan.benchmark.means[plan.mean]}."]
+        if plan.tasks:
+            notes[0] += f" It is over {counted(len(plan.tasks), 'dataset')}."
+        if len(self._rows) > 1:
+            notes.append(
+                f"The best of each {'budget' if grid.rules else 'column'} is in bold, or in [brackets] in a terminal."
+            )
+        if self._baseline:
+            notes.append(f"Differences are from {self._baseline.name}, on the questions that both runs have.")
+        notes += key_to_marks(grid)
+        estimates = {name: run.leaderboard_estimate for name, run in self._scored.items()}
+        notes += [f"{name}: {estimate_sentence(found)}" for name, found in estimates.items() if found]
+        signatures: dict[str, list[str]] = {}
+        for name, run in self._scored.items():
+            signatures.setdefault(run.signature, []).append(name)
+        return notes + [
+            f"Signature{f' of {some(own)}' if len(signatures) > 1 else ''}: {text}" for text, own in signatures.items()
+        ]
+
+    def _lines(self) -> Iterator[dict[str, object]]:
+        for row, scores in zip(self._rows, self.scores.values(), strict=True):
+            line: dict[str, object] = {
+                "run": row.name,
+                **row.labels,
+                **scores,
+                "average": row.score(AVERAGE),
+                "mean": self._plan.mean,
+            }
+            for key, found in row.differences.items():
+                name = "average" if key == AVERAGE else self._name(key)
+                line.update({f"{name} difference": found.value, f"{name} p_value": found.p_value})
+            yield line
+
+    def _record(self) -> dict[str, object]:
+        names, runs = {**{key: self._name(key) for key in self._columns}, AVERAGE: "average"}, {}
+        for row, scores in zip(self._rows, self.scores.values(), strict=True):
+            runs[row.name] = {
+                "scores": scores,
+                "average": row.score(AVERAGE),
+                "partial": [names[key] for key, entry in row.entries.items() if entry.is_partial],
+                "unranked": [names[key] for key, entry in row.entries.items() if not entry.is_ranked],
+                "labels": row.labels,
+                "differences": {
+                    names[key]: {"difference": own.value, "p_value": own.p_value, "significant": own.is_significant}
+                    for key, own in row.differences.items()
+                },
+                "signature": row.run.signature if isinstance(row.run, ScoredRun) else None,
+            }
+        return {
+            "benchmark": self._plan.benchmark.name,
+            "mean": self._plan.mean,
+            "baseline": self._baseline and self._baseline.name,
+            "columns": self.columns,
+            "runs": runs,
+            "warnings": list(map(asdict, self.warnings)),
+        }
+
+    def _views(self) -> Views:
+        def document() -> Document:
+            grid = self.grid()
+            return Document(self._plan.benchmark.title, [grid], self._notes(grid), list(map(str, self.warnings)))
+
+        return Views(lambda: [document()], self._record, self._lines, {"html": self._page})
+
+    def section(self) -> Section:
+        grid = self.grid()
+        return Section("Runs", [grid], notes=[note for note in self._notes(grid) if not note.startswith("Signature")])
+
+    def _page(self) -> str:
+        if not self._scored:
+            raise InputError("A page shows rows, and official summaries have none. Add a run, or leave --html out.")
+        ranked = [row for row in self._rows if AVERAGE in row.entries and row.entries[AVERAGE].is_ranked]
+        best = max(ranked, key=lambda row: row.entries[AVERAGE].score, default=None)
+        lead = [
+            f"{best.name} is the best run, with {percent(best.score(AVERAGE))}." if best else "No run has every column."
+        ]
+        warnings = list(map(str, self._notices))
+        return page_of(
+            self._scored, question_keys(self._scored), self._seed, lead=lead, first=[self.section()], warnings=warnings
+        )
+
+
+def _one_benchmark(runs: Mapping[str, ScoredRun | Published]) -> Benchmark:
+    names: dict[str, list[str]] = {}
+    for name, run in runs.items():
+        names.setdefault(run.settings.benchmark, []).append(name)
+    if len(names) > 1:
+        kinds = "; ".join(f"{BENCHMARKS[benchmark].title}: {some(own, 3)}" for benchmark, own in names.items())
+        raise InputError(
+            f"These runs are of several benchmarks ({kinds}). Give those of one.", code="several_benchmarks"
+        )
+    return BENCHMARKS[next(iter(names))]

@@ -1,0 +1,62 @@
+"""Checking a run against someone's numbers, and saying what was found."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from lbmetrics.auditing.claims import Claims, Difference
+from lbmetrics.auditing.rescoring import Rescorer
+from lbmetrics.auditing.search import MOST_SWITCHES, Search, Switches
+from lbmetrics.base.notices import counted, some
+from lbmetrics.profiles import PROFILES, Profile, describe, differences
+
+
+class Finding(NamedTuple):
+    verdict: str
+    switches: Switches | None
+    """`None` if no set of them reproduces the numbers."""
+    differences: Sequence[Difference] = ()
+    notes: Sequence[str] = ()
+
+
+def check(rescorer: Rescorer, readings: Sequence[Claims], likely: Iterable[Switches] = ()) -> Finding:
+    searches = [(Search(rescorer, claims), claims.notes) for claims in readings]
+    base = rescorer.run.settings.profile
+    # A reading that fits as it stands is simpler than any that needs a switch.
+    for search, notes in sorted(searches, key=lambda entry: not entry[0].fits()):
+        if (switches := search.smallest(likely)) is not None:
+            return Finding(_explanation(base, switches), switches, notes=[*search.remarks(switches), *notes])
+    results = [(*search.closest(), search, notes) for search, notes in searches]
+    closest, misses, search, notes = min(results, key=lambda result: (len(result[1]), _relative_gap(result[1])))
+    verdict = (
+        f"Not explained: no profile, and no set of up to {MOST_SWITCHES} switches, reproduces those numbers. "
+        f"The closest is {flags(closest) or f'the {base.name} profile'}, "
+        f"which misses {counted(len(misses), 'number')}. "
+        f"They may come from other predictions, or from a scorer with rules of its own. {_noise_sentence(misses)}"
+    )
+    return Finding(verdict.strip(), None, misses, [*search.remarks(closest), *notes])
+
+
+def flags(switches: Switches) -> str:
+    return " ".join(f"--set {name}={value}" for name, value in switches.items())
+
+
+def _relative_gap(misses: Sequence[Difference]) -> float:
+    return sum(abs(miss.theirs - (miss.ours or 0)) / (max(miss.theirs, miss.ours or 0) or 1) for miss in misses)
+
+
+def _noise_sentence(misses: Sequence[Difference]) -> str:
+    if beyond := [miss.name for miss in misses if miss.is_within_noise is False]:
+        return f"If they are from other predictions, the gap is larger than sampling noise for {some(beyond)}."
+    if any(miss.is_within_noise for miss in misses):
+        return "If they are from other predictions, every gap is within sampling noise."
+    return ""
+
+
+def _explanation(base: Profile, switches: Switches) -> str:
+    if not switches:
+        return f"Explained: those numbers were made with the {base.name} profile's defaults."
+    tools = [name for name, profile in PROFILES.items() if switches.items() <= differences(profile, base).items()]
+    also = f" Profiles that do so: {', '.join(tools)}." if tools else ""
+    return f"Explained: those numbers were made with {describe(switches)}. Reproduce them with {flags(switches)}.{also}"

@@ -1,0 +1,129 @@
+"""What each of someone's numbers is about: which run, and which of its rows."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lbmetrics.auditing.numbers import Number
+from lbmetrics.reading.file_names import data_suffix, dataset_pattern, stem
+from lbmetrics.runs import labelling
+from lbmetrics.runs.scored import ScoredRun
+from lbmetrics.suites.catalogue import get_task
+
+_AVERAGE_WORDS = frozenset(("avg", "average", "averages", "mean", "overall", "all", "平均"))
+_COUNT_WORDS = frozenset(
+    (*("n", "num", "count", "counts", "samples", "rows", "size", "total", "correct", "errors", "failed", "tasks"),
+     *("length", "time", "tokens", "std", "stderr", "shot", "seed", "version", "versions", "configs"))
+)  # fmt: skip
+_PLAIN_WORDS = frozenset(
+    re.split(
+        " ",
+        "score scores result results metric metrics value acc accuracy f1 qa rouge l "
+        "task dataset datasets eval evaluation standard longbench none summary by per",
+    )
+)
+_LANGUAGE_WORDS = {"en": "english", "zh": "chinese"}
+_LETTERS_OF_A_CATEGORY = 6  # "Single-Doc QA" and "Single-document QA" are one
+
+
+@dataclass(frozen=True)
+class Meaning:
+    name: str
+    value: float | None
+    rows: NDArray[np.bool_]
+    owner: str
+    """The words that are left over, which may name a run. There are none for the run's own file."""
+    task: str | None
+    is_whole: bool
+    """Whether nothing narrows it to a part of the run."""
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text.lower())
+
+
+def _part_name(text: str) -> str:
+    return _LANGUAGE_WORDS.get(_letters(text), _letters(text)) + ("+" if text.endswith("+") else "")
+
+
+class Interpreter:
+    def __init__(self, run: ScoredRun, name: str) -> None:
+        self._run, table, benchmark = run, run.table, run.benchmark
+        self._paths = {origin: Path(origin.file) for origin in table.origin.values if origin.file}
+        labels = (
+            labelling.without_datasets((*path.absolute().parent.parts[-2:], stem(path)))
+            for path in self._paths.values()
+        )
+        self.own_names = {
+            _letters(part) for part in (name, *name.split("/"), *(p for label in labels for p in label))
+        } - {""}
+        self._short = {_letters(benchmark.column_titles("", t.name).short): t.name for t in benchmark.tasks}
+        order, lengths = benchmark.length_labels(table, run.settings)
+        self._parts = {_part_name(length): lengths.among(length) for length in order}
+        for average in run.averages[1:]:
+            if " " not in average.breakdown and average.breakdown != "letters":
+                rows = average.row_weights(table.questions) > 0
+                size = _LETTERS_OF_A_CATEGORY if average.breakdown == "category" else None
+                self._parts.setdefault(_letters(average.name)[:size], rows)
+
+    def meanings(self, numbers: Iterable[Number]) -> Iterator[Meaning]:
+        """Counts, and numbers that are keyed by another run's file, are left out."""
+        for path, value in numbers:
+            rows, task, others, is_whole = np.ones(len(self._run.table), bool), None, list[str](), True
+            for key in path:
+                if (own := self._file_rows(key)).any():
+                    rows, is_whole = rows & own, False
+                    task = (
+                        next(iter(tasks), None)
+                        if len(tasks := self._run.table.task.take(np.flatnonzero(own)).values) == 1
+                        else None
+                    )
+                    continue
+                if data_suffix(Path(key)) and labelling.without_datasets((stem(Path(key)),))[-1]:
+                    break
+                named, rest = self._task_in(stem(Path(key)) if data_suffix(Path(key)) else key)
+                task, words = named or task, [word for word in re.split(r"[^\w+.-]+|_+", rest.lower()) if word]
+                left = [word for word in words if word not in _PLAIN_WORDS | _AVERAGE_WORDS]
+                if (part := self._part(rest, left)) is not None:
+                    rows, is_whole = rows & part, False
+                elif not _COUNT_WORDS.isdisjoint(left) and _letters(key) not in self.own_names:
+                    break
+                elif left:
+                    others.append(rest)
+            else:
+                rows = rows & self._run.table.task.among(task) if task else rows
+                yield Meaning(
+                    "/".join(filter(None, path)) or "score", value, rows, "/".join(others), task, is_whole and not task
+                )
+
+    def is_own(self, owner: str) -> bool:
+        return any(_letters(part) in self.own_names for part in (owner, *owner.split("/")))
+
+    def _file_rows(self, key: str) -> NDArray[np.bool_]:
+        own = [
+            origin
+            for origin, path in self._paths.items()
+            if key == path.name or (key.endswith(path.name) and str(path.absolute()).endswith(key))
+        ]
+        return self._run.table.origin.among(*own)
+
+    def _task_in(self, key: str) -> tuple[str | None, str]:
+        if short := self._short.get(_letters(key)):
+            return short, ""
+        if found := max(dataset_pattern().findall(key), key=len, default=None):
+            return get_task(found).name, labelling.without_datasets((key,))[-1]
+        return None, key
+
+    def _part(self, key: str, words: list[str]) -> NDArray[np.bool_] | None:
+        for text in (key, "".join(words)):
+            name = _part_name(text)
+            for spelling in (name, name[:_LETTERS_OF_A_CATEGORY], name[:4] if name.startswith("code") else ""):
+                if spelling in self._parts:
+                    return self._parts[spelling]
+        return None

@@ -1,0 +1,85 @@
+"""The numbers in someone's file of results, each with the words that lead to it. Nothing here knows their meaning."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from lbmetrics.reading.file_names import dataset_pattern
+
+_NUMERAL = re.compile(r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d{1,2})?")
+_NO_NUMBER = ("", "-", "--", "nan", "null", "none", "n/a", "missing")
+_DESCRIPTIVE_COLUMNS = ("version", "metric", "mode")  # OpenCompass's
+_DEEPEST = 8
+
+
+class Number(NamedTuple):
+    path: tuple[str, ...]
+    value: float | None
+    """`None` where the file has a blank, NaN or -1, as for a dataset that was not run."""
+
+
+def _numbers(path: tuple[str, ...], value: object) -> Iterator[Number]:
+    """None for text that is no number, such as a remark."""
+    text = str(value).strip().strip("*").removesuffix("%").strip()
+    if isinstance(value, bool) or len(text) > 40:
+        return
+    if _NUMERAL.fullmatch(text):
+        number = float(text.replace(",", "."))
+        yield Number(path, number if 0 <= number < 1e15 else None)
+    elif text.lower() in _NO_NUMBER:
+        yield Number(path, None)
+
+
+def json_numbers(value: object, path: tuple[str, ...] = ()) -> Iterator[Number]:
+    if len(path) > _DEEPEST:
+        return
+    if isinstance(value, Mapping):
+        for key, inner in value.items():
+            yield from json_numbers(inner, (*path, str(key)))
+    elif isinstance(value, list):  # of records such as {"dataset": "qasper", "score": 40.1}
+        for record in (record for record in value if isinstance(record, Mapping)):
+            names = [own for own in record.values() if isinstance(own, str) and not _NUMERAL.fullmatch(own)]
+            yield from json_numbers(record, (*path, *(names or [""])))
+    else:
+        yield from _numbers(path, value)
+
+
+def table_rows(text: str) -> list[list[str]]:
+    """The rows of a CSV, TSV or Markdown table, from its header on."""
+    delimiter = max("\t;|,", key=lambda own: min(line.count(own) for line in text.strip().splitlines()[-2:] or [""]))
+    try:
+        rows = [
+            [cell.strip() for cell in row] for row in csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
+        ]
+    except csv.Error:
+        return []
+    rows = [row[1:] if delimiter == "|" and not row[0] else row for row in rows if "".join(row).strip("-: ")]
+    header = next((number for number, row in enumerate(rows) if sum(map(bool, row)) > 1), 0)
+    return rows[header:]
+
+
+def table_numbers(rows: list[list[str]]) -> Iterator[Number]:
+    """Datasets may run across or down. A row's first cell is its name, even if that is a number, as a budget is."""
+    if not rows:
+        return
+    header, *body = rows
+    if dataset_pattern().search(header[0]) and all(map(_NUMERAL.fullmatch, filter(None, header[1:]))):
+        header, body = [""] * len(header), rows
+    has_names = not dataset_pattern().search(header[0])
+    for row in body:
+        cells = [
+            (title, cell) for title, cell in zip(header, row, strict=False) if title.lower() not in _DESCRIPTIVE_COLUMNS
+        ]
+        is_named = bool(cells) and has_names and (len(body) > 1 or not _NUMERAL.fullmatch(cells[0][1]))
+        values = cells[1:] if is_named else cells
+        words = [
+            cell
+            for title, cell in values
+            if not any(_numbers((), cell)) and re.search("(?i)data|task|model|method", title)
+        ]
+        for title, cell in values:
+            yield from _numbers((*([cells[0][1]] if is_named else ()), *words, title), cell)

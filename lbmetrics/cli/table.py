@@ -1,0 +1,43 @@
+"""`lbmetrics table`."""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import replace
+
+from lbmetrics.analysis.tables.making import table_of
+from lbmetrics.cli import options, output
+from lbmetrics.formats.plot import picture_kind
+from lbmetrics.runs.naming import find_all
+
+
+def add_to(commands: options.Commands) -> None:
+    parser = commands.add_parser("table", help="set the runs of a folder of experiments side by side")
+    add = parser.add_argument
+    add("paths", nargs="+", metavar="PATH", help="folders or files of runs, reports or Pro summaries; or NAME=PATH")
+    add("--by", metavar="BREAKDOWN", help="the columns' kind, such as category, task or length; for Pro, also paper")
+    add("--columns", metavar="NAME,...", help="english, chinese, or the columns to show")
+    add("--mean", choices=("categories", "datasets"), help="how v1's datasets are averaged (default: categories)")
+    add("--baseline", metavar="RUN", help="add each run's differences from this one, and mark the significant ones")
+    add("--label", metavar="PATTERN", help="read fields from the runs' names, as in '{method}_{budget}'")
+    add("--plot", metavar="FILE", help="also draw score against budget or length, as .pdf, .png or .svg")
+    add("--html", metavar="FILE", help="also write a self-contained page")
+    add("--cache", metavar="FOLDER", help="keep scored runs here, and score only those that are new or changed")
+    options.add_format(parser)
+    options.add_work(parser)
+    options.add_scoring(parser)
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if arguments.plot:
+        picture_kind(arguments.plot)
+    with output.progress_bar() as progress:
+        chosen = replace(options.options_of(arguments, progress), cache=arguments.cache)
+        found = find_all(arguments.paths, chosen)
+        output.check_files(arguments, found)
+        layout = {name: getattr(arguments, name) for name in ("by", "columns", "mean", "baseline", "label")}
+        table = table_of(found, chosen, keep_text=bool(arguments.html), **layout)
+    if arguments.plot:
+        table.plot(arguments.plot)
+    output.present(table.render, arguments, table.warnings)

@@ -1,0 +1,93 @@
+"""Scored runs kept in a folder, each under a hash of all that decides its scores."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from lbmetrics.base.decoding import read_json
+from lbmetrics.base.files import write_text
+from lbmetrics.base.version import __version__
+from lbmetrics.errors import InputError
+from lbmetrics.runs import stored
+from lbmetrics.runs.finding import FoundRun
+from lbmetrics.runs.options import Options
+from lbmetrics.runs.scored import ScoredRun
+from lbmetrics.runs.work import read_again, score_found
+from lbmetrics.statistics.table import Origin, Table
+from lbmetrics.suites.catalogue import custom_task_names
+
+FORMAT, FORMAT_VERSION = "lbmetrics-cached-run", 1
+
+
+def score_with_cache(found: Sequence[FoundRun], options: Options, *, keep_text: bool = False) -> list[ScoredRun]:
+    if options.cache is None:
+        return score_found(found, options, keep_text=keep_text)
+    folder = Path(options.cache)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder} cannot be the cache ({error.strerror}). Name another folder.") from None
+    paths = [folder / f"{key}.json" if (key := _key(run, options)) else None for run in found]
+    cached = [_load(path, run, options) if path else None for run, path in zip(found, paths, strict=True)]
+    # What was left out beside a run is no part of its scores, and is found anew each time.
+    missing = [replace(run, notices=()) for run, known in zip(found, cached, strict=True) if known is None]
+    fresh, scored = iter(score_found(missing, options, keep_text=keep_text)), []
+    for run, path, known in zip(found, paths, cached, strict=True):
+        own = known or next(fresh)
+        if path and not known:
+            write_text(path, [json.dumps(_record(own), separators=(",", ":"))])
+        scored.append(replace(own, read_notices=(*own.read_notices, *run.notices)))
+    return scored
+
+
+def _key(run: FoundRun, options: Options) -> str | None:
+    """`None` where something that decides the scores has no lasting name: a pipe, a function or an unnamed embedder."""
+    if custom_task_names() or not all(source.size and source.held is None for source in run.inputs):
+        return None
+    if not (look := run.files[0].look) or (
+        (embedder := options.embedder_for(look.benchmark)) and not embedder.cache_key
+    ):
+        return None
+    settings = (__version__, options.settings(look.benchmark), options.reading, embedder and embedder.cache_key)
+    digest = hashlib.sha256(ascii(settings).encode())
+    for source in run.inputs:
+        digest.update(ascii((source.name, source.hints, source.size)).encode())
+        with open(source.name, "rb") as file:
+            for block in iter(partial(file.read, 2**20), b""):
+                digest.update(block)
+    return digest.hexdigest()
+
+
+def _record(run: ScoredRun) -> dict[str, object]:
+    """A report without its figures, and with the places of its rows."""
+    origins = {"values": run.table.origin.values, "codes": run.table.origin.codes.tolist()}
+    return {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "report": stored.essentials(run, seed=0),
+        "origins": origins,
+        "lines": run.table.line.tolist(),
+    }
+
+
+def _load(path: Path, found: FoundRun, options: Options) -> ScoredRun | None:
+    """An entry that is missing or damaged is made again."""
+    try:
+        record = stored.checked_record(read_json(path), str(path), (FORMAT,), FORMAT_VERSION)
+        ((run, *_),) = stored.parse(record["report"], str(path))
+        origins = msgspec.convert(record["origins"]["values"], list[Origin])
+        places = {"origin": map(origins.__getitem__, record["origins"]["codes"]), "line": record["lines"]}
+        table = Table.of(**run.table.stored_columns(), **places)
+    except (ValueError, LookupError, TypeError, OverflowError, msgspec.MsgspecError):
+        return None
+    if not len(table) == len(table.origin) == len(table.line):
+        return None
+    embedder, get_text = options.embedder_for(run.benchmark), partial(read_again, found, options, table)
+    return replace(run, table=table, embedder=embedder, get_text=get_text, protected=found.protected)

@@ -1,0 +1,69 @@
+"""LongBench Pro's official summary files, which have a run's figures without its rows."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from lbmetrics.base.decoding import read_json
+from lbmetrics.base.files import PathLike
+from lbmetrics.embedding.sentence_model import OFFICIAL_MODEL
+from lbmetrics.errors import InputError
+from lbmetrics.profiles import PROFILES
+from lbmetrics.statistics.averages import OVERALL
+from lbmetrics.suites.pro import PRO, QUESTIONS
+from lbmetrics.suites.settings import Settings
+
+MODES = ("nonthinking", "thinking")
+_BREAKDOWN_OF_KEY = {
+    r"inference_iteration_(\d+)_overall_metric": "repeat",
+    r"BoN-(\d+)": "best_of_n",
+    r"pass@(\d+)": "pass_at_n",
+}
+
+
+@dataclass(frozen=True)
+class Published:
+    scores: Mapping[tuple[str, str], float]
+    """By breakdown and name."""
+    questions: int
+    settings: Settings
+
+    @property
+    def overall(self) -> float:
+        return self.scores[OVERALL, OVERALL]
+
+    @property
+    def is_partial(self) -> bool:
+        return self.questions < QUESTIONS
+
+    def breakdown(self, name: str) -> dict[str, float]:
+        return {own: score for (breakdown, own), score in self.scores.items() if breakdown == name}
+
+
+def mode_of(path: PathLike) -> str:
+    """The official scripts start a file's name with its mode."""
+    return next((mode for mode in MODES if Path(path).name.startswith(f"{mode}_")), "")
+
+
+def load_published(path: PathLike) -> Published:
+    summary: Any = read_json(path)
+    try:
+        scores = {(OVERALL, OVERALL): float(summary["average_overall_metric"])}
+        for key, value in summary.items():
+            if (found := re.fullmatch(r"average_(\w+)_metric", key)) and found[1] != OVERALL:
+                scores.update(((found[1], name), float(score)) for name, score in value.items())
+            for pattern, breakdown in _BREAKDOWN_OF_KEY.items():
+                if found := re.fullmatch(pattern, key):
+                    scores[breakdown, found[1]] = float(value["overall_metric"] if isinstance(value, dict) else value)
+        if not all(0 <= score <= 1 for score in scores.values()):
+            raise ValueError("a score is not from 0 to 1")
+        questions = int(summary.get("total_questions_num", QUESTIONS))
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        message = f"it is not an official Pro summary ({error!r}). Remove it, or write it again."
+        raise InputError(message, code="damaged").at(str(path)) from None
+    embedder = None if "rouge-only" in str(summary.get("signature")) else OFFICIAL_MODEL
+    return Published(scores, questions, Settings(PRO.name, PROFILES["official"], embedder))

@@ -1,0 +1,38 @@
+"""An estimate of Pro's overall score for a run whose summaries (T4) were not embedded.
+
+On the leaderboard, T4 follows the mean of the other tasks closely. benchmarks/leaderboard_fit.py makes and checks these
+constants.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+SUMMARY_SHARE = 2 / 25
+CURVE = (-0.3819, 0.5219, 0.3598)  # T4 as a quadratic in the mean of the other tasks
+OTHERS_RANGE, SUMMARY_RANGE = (0.0998, 0.7508), (0.3808, 0.5646)  # among the published runs
+MARGIN = 0.0031  # the overall score's error is within this for 95% of the models that the fit did not see
+
+
+@dataclass(frozen=True)
+class LeaderboardEstimate:
+    """An estimate with its 95% interval, as fractions. It is not a score: it knows nothing of the run's summaries."""
+
+    score: float
+    low: float
+    high: float
+
+
+def estimate(others: float, bounds: tuple[float, float]) -> LeaderboardEstimate:
+    """From the mean of the other tasks, within the bounds that any embedder would keep to."""
+    known = (1 - SUMMARY_SHARE) * others
+    score = known + SUMMARY_SHARE * float(np.polyval(CURVE, np.clip(others, *OTHERS_RANGE)))
+    low, high = score - MARGIN, score + MARGIN
+    if not OTHERS_RANGE[0] <= others <= OTHERS_RANGE[1]:  # the curve says nothing here, so T4 may be any that was seen
+        low, high = (
+            min(low, known + SUMMARY_SHARE * SUMMARY_RANGE[0]),
+            max(high, known + SUMMARY_SHARE * SUMMARY_RANGE[1]),
+        )
+    return LeaderboardEstimate(*np.clip([score, low, high], *bounds).tolist())
