@@ -74,6 +74,23 @@ def whole_process(run):
     print(f"{'  with intervals':58} {seconds:8.3f} s")
 
 
+def sweep(run):
+    """Six copies of each real run. A copy's replies get a word of their own, so that no result can be reused."""
+    runs = [folder for folder in sorted(run.parent.iterdir()) if folder.name != "expected" and folder.is_dir()]
+    with tempfile.TemporaryDirectory() as root:
+        for folder, copy in itertools.product(runs, range(6)):
+            (target := Path(root) / f"{folder.name}_{copy}").mkdir()
+            for path in folder.glob("*.jsonl"):
+                rows = map(json.loads, path.read_bytes().splitlines())
+                lines = [json.dumps({**row, "pred": f"{row['pred']} w{copy}"}) + "\n" for row in rows]
+                (target / path.name).write_text("".join(lines), encoding="utf-8")
+        ours, _ = timed(lambda: printed_json(*LBMETRICS[:-1], "table", root, "--format", "json"))
+        first = [Path(root) / f"{folder.name}_0" for folder in runs]
+        theirs, _ = timed(lambda: [printed_json(sys.executable, baselines.__file__, own) for own in first], 1)
+    name = f"A table of {6 * len(runs)} v1 runs / six times one copy's baseline"
+    print(f"{name:58} {ours:8.3f} s {6 * theirs:8.3f} s {6 * theirs / ours:7.1f}x", flush=True)
+
+
 def rouge(run):
     replies, answers = columns(run, ENGLISH_ROUGE)
     race(
@@ -289,7 +306,7 @@ def stuck(run):
         print(f"{name:58} {times[worst]:8.3f} s", flush=True)
 
 
-_RACES = (whole_process, pro_run, rouge, textbook_rouge, segmentation, lm_eval, lists, parsing)
+_RACES = (whole_process, sweep, pro_run, rouge, textbook_rouge, segmentation, lm_eval, lists, parsing)
 PARTS = {part.__name__: part for part in (*_RACES, growth, memory, stuck)}
 
 if __name__ == "__main__":

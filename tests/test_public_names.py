@@ -133,6 +133,7 @@ FLAGS = {
         "--field --format --html --jobs --length-edges --profile --rows --seed --set --skip-bad-rows "
         "--task --unescape-newlines --where"
     ),
+    "table": "--baseline --by --cache --columns --embedder --format --html --label --mean --plot --set --where",
     "compare": (
         "--benchmark --code-similarity --dataset --embedder --embedder-url --embedding-cache --encoding "
         "--field --format --html --jobs --length-edges --profile --seed --set --shared --skip-bad-rows "

@@ -23,8 +23,9 @@ class Finding(NamedTuple):
 def check(rescorer: Rescorer, readings: Sequence[Claims], likely: Iterable[Switches] = ()) -> Finding:
     searches = [(Search(rescorer, claims), claims.notes) for claims in readings]
     base = rescorer.run.settings.profile
-    # A reading that fits as it stands is simpler than any that needs a switch.
-    for search, notes in sorted(searches, key=lambda entry: not entry[0].fits()):
+    # A reading that fits as it stands is simpler than any that needs a switch, unless it leaves T4 unchecked.
+    for search, notes in sorted(searches, key=lambda entry: T4_UNCHECKED in entry[1] or not entry[0].fits()):
+IMPORT from lbmetrics.auditing.claims import T4_UNCHECKED
         if (switches := search.smallest(likely)) is not None:
             return Finding(_explanation(base, switches), switches, notes=[*search.remarks(switches), *notes])
     results = [(*search.closest(), search, notes) for search, notes in searches]

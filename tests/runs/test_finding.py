@@ -1,0 +1,80 @@
+"""Any tree of paths becomes named runs, and several runs are never averaged."""
+
+import pytest
+from support import cli, pro_row, write_lines
+
+import lbmetrics as lb
+
+DATASETS = ("qasper", "hotpotqa")
+
+
+def rows(right, questions=range(4)):
+    return [{"pred": f"a{n}" if n < right else "no", "answers": [f"a{n}"], "length": 100 + n} for n in questions]
+
+
+def write(path, records):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return write_lines(path, records)
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "{run}/{dataset}.jsonl",
+        "{dataset}-{run}.jsonl",
+        "model/{dataset}_{run}.jsonl",
+        "{dataset}/{run}.json",
+        "model/{run}/pred/{dataset}.jsonl",
+        "longbench__{dataset}__org--model__{run}/predictions.jsonl",
+    ],
+)
+@pytest.mark.parametrize("names", [("snap", "h2o"), ("512", "1024")])
+def test_wherever_the_method_is_written(tmp_path, pattern, names):
+    for dataset in DATASETS:
+        for run, right in zip(names, (1, 3), strict=True):
+            write(tmp_path / pattern.format(run=run, dataset=dataset), rows(right))
+    averages = lb.table(tmp_path).averages
+    assert {name: next(v for run, v in averages.items() if name in run) for name in names} == dict(
+        zip(names, (0.25, 0.75), strict=True)
+    )
+    refusal = cli("score", tmp_path)
+    assert (refusal.code, refusal.out) == (2, "")
+    assert f"lbmetrics table {tmp_path}" in refusal.err
+
+
+def test_shards_are_one_run_whatever_their_numbers(tmp_path):
+    write(tmp_path / "qasper_512.jsonl", rows(3, [0, 1]))
+    write(tmp_path / "qasper_1024.jsonl", rows(3, [2, 3]))
+    assert lb.evaluate(tmp_path).overall == 0.75
+
+
+def test_a_file_for_each_repeat_is_one_run(tmp_path):
+    for repeat, reply in enumerate("AB", 1):
+        write(tmp_path / f"part{repeat}.jsonl", [pro_row(prediction=f"[Answer]\n{reply}", bon_idx=repeat)])
+    assert lb.evaluate(tmp_path).overall == 0.5
+
+
+def test_two_runs_given_together_are_not_averaged(tmp_path):
+    paths = [write(tmp_path / run / "qasper.jsonl", rows(right)).parent for run, right in (("a", 1), ("b", 2))]
+    with pytest.raises(lb.InputError, match="several runs"):
+        lb.evaluate(paths)
+    assert cli("compare", tmp_path).code == 0
+    named = cli("compare", f"x={tmp_path}/a/*.jsonl", f"y={tmp_path}/b/*.jsonl")
+    assert named.out.startswith("x against y")
+
+
+def test_steps_of_a_training_run_are_runs(tmp_path):
+    for step, reply in ((10, "B"), (20, "A")):
+        row = {"output": f"[Answer]\n{reply}", "gts": ["A"], "input": "Which?", "step": step, "score": 0}
+        write(tmp_path / f"{step}.jsonl", [row])
+    assert sorted(lb.table(tmp_path, task="T3.1").averages.values()) == [0, 1]
+    assert cli("score", tmp_path, "--task", "T3.1").code == 2
+
+
+def test_two_lm_eval_tasks_on_the_same_questions_are_runs(tmp_path):
+    for task, reply in (("pro_plain", "B"), ("pro_thinking", "A")):
+        doc = {"id": "q", "secondary_task": "T3.1", "answer": ["A"], "language": "English"}
+        row = {"doc_id": 0, "doc": doc, "resps": [[f"[Answer]\n{reply}"]], "filtered_resps": [f"[Answer]\n{reply}"]}
+        write(tmp_path / f"samples_{task}_2026-01-02T03-04-05.000006.jsonl", [row])
+    assert sorted(lb.table(tmp_path).averages.values()) == [0, 1]
+    assert cli("score", tmp_path).code == 2
