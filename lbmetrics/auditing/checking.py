@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from lbmetrics.auditing.claims import Claims, Difference
+from lbmetrics.auditing.claims import T4_UNCHECKED, Claims, Difference
 from lbmetrics.auditing.rescoring import Rescorer
 from lbmetrics.auditing.search import MOST_SWITCHES, Search, Switches
 from lbmetrics.base.notices import counted, some
@@ -25,7 +25,6 @@ def check(rescorer: Rescorer, readings: Sequence[Claims], likely: Iterable[Switc
     base = rescorer.run.settings.profile
     # A reading that fits as it stands is simpler than any that needs a switch, unless it leaves T4 unchecked.
     for search, notes in sorted(searches, key=lambda entry: T4_UNCHECKED in entry[1] or not entry[0].fits()):
-IMPORT from lbmetrics.auditing.claims import T4_UNCHECKED
         if (switches := search.smallest(likely)) is not None:
             return Finding(_explanation(base, switches), switches, notes=[*search.remarks(switches), *notes])
     results = [(*search.closest(), search, notes) for search, notes in searches]
