@@ -50,5 +50,5 @@ def as_latex(document: Document) -> str:
             blocks.append(f"\\medskip\\noindent {latex_text(grid.title)}")
         blocks += _tables(grid)
     notes = (latex_text(note).replace(r"\textbar{}", r"\textbar\allowbreak{}") for note in document.notes)
-    text = "\n\n".join([*blocks, *(rf"{{\raggedright\noindent {note}\par}}" for note in notes)])
+    text = "\n\n".join([*blocks, *(rf"\smallskip{{\footnotesize\raggedright\noindent {note}\par}}" for note in notes)])
     return "\n".join([*(definition for use, definition in _MACROS.items() if use in text), text, ""])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import textwrap
 from itertools import cycle
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ _KINDS = ("pdf", "png", "svg")
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _MARKERS, _DASHES = "osD^vPX*<>", ("--", ":", "-.")
 _RANGE_FOR_A_LOG_AXIS = 4
+_TITLE_WIDTH = 55
 
 
 def picture_kind(path: PathLike) -> str:
@@ -55,7 +57,7 @@ def as_picture(chart: Chart, kind: str) -> bytes:
     axes.set_xticks(list(places.values()), list(map(_text, places)))
     axes.minorticks_off()
     axes.set(xlabel=_text(chart.axes[0]), ylabel=_text(chart.axes[1]))
-    axes.set_title(_text(chart.title), fontsize="medium")
+    axes.set_title(textwrap.fill(_text(chart.title), _TITLE_WIDTH), fontsize="medium")
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", color="#e5e5e5")
     names = [f" {_text(name)}" for name in (*chart.series, *chart.levels)]  # a name that starts with _ would be dropped

@@ -7,6 +7,7 @@ labels meet are joined, but only if they hold different questions. So names sugg
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -92,9 +93,11 @@ def find_runs(given: object, options: Options, *, expects_one: bool = False, sum
         )
     if expects_one and len(groups) > 1 and len(paths) > 1:
         groups = _joined_arguments(groups, [{path_of(file) for file in own} for own, _ in listed.values()])
+    places = [labelling.common_folder(list(map(path_of, group.files))) for group in groups]
+    names = labelling.from_arguments(_names(groups, places), places, paths)
     return [
         FoundRun(name, group.files, (*group.notices, *_left_out_notice(reasons, group, groups)), protected)
-        for name, group in zip(_names(groups), groups, strict=True)
+        for name, group in zip(names, groups, strict=True)
     ]
 
 
@@ -144,6 +147,7 @@ def _groups(
     groups = [g if g.file_is_run else replace(g, label=labelling.without_datasets(g.label)) for g in groups]
     groups = _joined(groups, lambda label: label)
     groups = _joined(groups, labelling.without_shard_marks, even_whole_runs=True)
+    groups = _joined(groups, labelling.without_last_shard_mark, even_whole_runs=True)
     groups = _joined(groups, labelling.without_benchmark_parts, even_whole_runs=True)
     groups = _joined(groups, labelling.without_times)
     for from_end in (1, 2):
@@ -174,7 +178,10 @@ def _joined(
             joined += own
             continue
         names = {labelling.without_roles(group.label)[-1] for group in own if group.files[0].dataset}
-        joined.append(_union(own, label, sorted(filter(None, names)) if warns and len(names) > 1 else ()))
+        unlike = sorted(filter(None, names)) if warns and len(names) > 1 else []
+        # Folders named 2 and 4 may be two workers or two budgets, and only a task that they share shows which.
+        numbered = {"/".join(group.label[:-1]) for group in own if any(map(str.isdigit, group.label[:-1]))}
+        joined.append(_union(own, label, sorted(numbered) if len(numbered) > 1 and not share_a_task(parts) else unlike))
     return joined
 
 
@@ -214,24 +221,37 @@ def _joined_arguments(groups: list[_Group], arguments: Sequence[set[Path]]) -> l
     return [_union(groups, ("",), folders if len(folders) > 1 else ())]
 
 
-def _names(groups: Sequence[_Group]) -> list[str]:
-    folders = [labelling.common_folder(list(map(path_of, group.files))) for group in groups]
+def _names(groups: Sequence[_Group], folders: Sequence[Path]) -> list[str]:
     fallbacks = [labelling.without_datasets((*folder.parts, ""))[-2:][0] for folder in folders]
     if len(groups) == 1:
         (group,), stems = groups, {run_name(path_of(file)) for file in groups[0].files}
-        is_named_by_file = group.files[0].source.is_named or (group.file_is_run and len(stems) == 1)
-        return [run_name(path_of(group.files[0])) if is_named_by_file else folders[0].name]
-    sharing = [group.label[:-1] for group in groups]
+        first = group.files[0]
+        is_named_by_file = first.source.is_named or (group.file_is_run and len(stems) == 1 and first.kind != SUMMARY)
+        return [run_name(path_of(first)) if is_named_by_file else folders[0].name]
+    sharing = Counter(group.label[:-1] for group in groups)
+    # A method keeps its name where it is alone in its folder, if it has rivals in another.
+    methods = {
+        g.label[-1] for g in groups if sharing[g.label[:-1]] > 1 and not g.file_is_run and g.files[0].dataset
+    } - {""}
     is_folder = [
-        sharing.count(g.label[:-1]) == 1 and bool(g.label[:-1]) and not g.files[0].source.is_named for g in groups
+        sharing[g.label[:-1]] == 1 and bool(g.label[:-1]) and not (g.files[0].source.is_named or g.label[-1] in methods)
+        for g in groups
     ]
     labels = [(*g.label[:-1], "") if alone else g.label for g, alone in zip(groups, is_folder, strict=True)]
-    names = labelling.run_names(labels, fallbacks)
+    uses = Counter(labels)
+    labels = [own if uses[own] == 1 else (*own[:-1], _twins_name(g)) for g, own in zip(groups, labels, strict=True)]
+    names = labelling.run_names(labelling.by_mode(labels), fallbacks)
     is_as_on_disk = all(
         g.file_is_run or (alone and g.label[-2] == f.name)
         for g, alone, f in zip(groups, is_folder, folders, strict=True)
     )
     return list(labelling.distinct(names if is_as_on_disk else labelling.without_common_part(names)))
+
+
+def _twins_name(group: _Group) -> str:
+    """For runs whose labels are equal, as those of qasper and qasper_e are once the dataset is cut out."""
+    first = group.files[0]
+    return run_name(path_of(first)) if len(group.files) == 1 or not first.look else first.look.benchmark.name
 
 
 def _left_out_notice(

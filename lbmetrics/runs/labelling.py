@@ -31,7 +31,7 @@ _ROLE = _words(
     r"pred(?:iction)?s?|results?|reviews?|outputs?|samples|generations|inference|eval(?:uation)?|summary|scored"
     r"|(?:mini)?longbench(?:[-_]?v2)?"
 )
-_PRO_MODE = re.compile(r"(?:non)?thinking_context-\d+")
+_PRO_MODE = re.compile(r"((?:non)?thinking)_context-\d+")
 
 
 def label_of(path: Path, root: Path) -> Label:
@@ -67,6 +67,12 @@ def without_shard_marks(label: Label) -> Label:
     return (*(folder for folder in folders if not re.fullmatch(r"\d\d?", folder)), name)
 
 
+def without_last_shard_mark(label: Label) -> Label:
+    """In chunk512_rank0, the first mark is a setting of the method."""
+    found = list(_SHARD_MARK.finditer(label[-1]))
+    return (*label[:-1], _cut(label[-1], *found[-1].span())) if len(found) > 1 else label
+
+
 def without_benchmark_parts(label: Label) -> Label:
     return (*label[:-1], _without(_PART_OF_BENCHMARK, label[-1]))
 
@@ -93,6 +99,13 @@ def without_roles(label: Label) -> Label:
     return _erased(_ROLE, without_times(without_shard_marks(without_datasets(label))))
 
 
+def by_mode(labels: Sequence[Label]) -> list[Label]:
+    """The official Pro script's long file names become their modes, where that tells a folder's runs apart."""
+    short = [(*own[:-1], found[1]) if own[:-1] and (found := _PRO_MODE.match(own[-1])) else own for own in labels]
+    uses = Counter(short)
+    return [new if uses[new] == 1 else old for new, old in zip(short, labels, strict=True)]
+
+
 def run_names(labels: Sequence[Label], fallbacks: Sequence[str]) -> list[str]:
     """What tells each label from the others. A label with nothing of its own takes its fallback."""
     shared = set(labels[0]).intersection(*labels)
@@ -103,6 +116,23 @@ def run_names(labels: Sequence[Label], fallbacks: Sequence[str]) -> list[str]:
         name if uses[name] == 1 else "/".join(filter(None, label)) or name
         for name, label in zip(names, labels, strict=True)
     ]
+
+
+def from_arguments(names: Sequence[str], places: Sequence[Path], paths: Sequence[Path]) -> list[str]:
+    """Names without the folders that only lead to the given paths. `places` are the folders that hold the runs."""
+    given = {Path(os.path.abspath(path if path.is_dir() else path.parent)) for path in paths}
+    homes = [next((own for own in (place, *place.parents) if own in given), None) for place in places]
+    sweeps = {home for home, place in zip(homes, places, strict=True) if home != place}
+    is_long, shortened = max(map(len, names)) > _LONGEST_NAME, []
+    for name, home in zip(names, homes, strict=True):
+        parts = name.split("/")
+        start = parts.index(home.name) if home and home.name in parts else None
+        if start is not None and sweeps == {home} and homes.count(home) > 1:
+            parts = parts[start + 1 :] or parts  # the one sweep needs no name of its own
+        elif start is not None and is_long and without_roles((parts[start],))[0][:1].isalpha():
+            parts = parts[start:]
+        shortened.append("/".join(parts))
+    return shortened if len(given) > 1 and len(set(shortened)) == len(names) else list(names)
 
 
 def distinct(names: Sequence[str]) -> Iterator[str]:
@@ -116,7 +146,8 @@ def without_common_part(names: Sequence[str]) -> list[str]:
     """Long names, without the words that all of them start or end with."""
     if len(names) < 2 or max(map(len, names)) <= _LONGEST_NAME:
         return list(names)
-    words = [re.split(r"(/|_+|-+)", name) for name in names]  # every second entry is a separator
+    # Every second entry is a separator. A hyphen between digits is none, so that a date stays whole.
+    words = [re.split(r"(/|_+|(?<!\d)-+|-+(?!\d))", name) for name in names]
     while min(map(len, words)) > 1 and len({own[0] for own in words}) == 1:
         words = [own[2:] for own in words]
     while min(map(len, words)) > 1 and len({own[-1] for own in words}) == 1:

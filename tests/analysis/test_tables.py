@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from support import EXAMPLE, ROOT, SHARED, cli, needs, needs_data, read_json, read_lines, write_lines
+from support import EXAMPLE, ROOT, SHARED, cli, needs, needs_data, pro_row, read_json, read_lines, write_lines
 
 import lbmetrics as lb
 
@@ -130,3 +130,47 @@ def test_published_summaries_are_runs():
     published = read_json(next(folder.iterdir()))["average_overall_metric"]
     assert published in lb.table([folder, SHARED / "pro" / "model-b"]).averages.values()
     assert "Effective context length" in cli("analyze", folder).out
+
+
+def qasper(right, questions=4):
+    return [
+        {"task": "qasper", "pred": f"a{n}" if n < right else "no", "answers": [f"a{n}"], "length": 100 + n}
+        for n in range(questions)
+    ]
+
+
+def bold_averages(table):
+    return [line.split("|")[-2].strip(" *\\") for line in table.render("markdown").splitlines() if "** |" in line]
+
+
+@pytest.mark.parametrize("label", ["{model}/{method}_{budget}", "{method}_{budget}", "{model}/{press}_{size}"])
+def test_methods_compete_on_one_model_at_one_budget(label):
+    rights = {"big/full": 4, "big/a_1": 3, "big/b_1": 2, "small/full": 2, "small/a_1": 0, "small/b_1": 1}
+    assert bold_averages(lb.table({name: qasper(n) for name, n in rights.items()}, label=label)) == ["75.00", "25.00"]
+
+
+def test_an_unfinished_run_is_not_ranked_by_length():
+    table = lb.table({"whole": qasper(100, 200), "begun": qasper(10, 10)}, by="length")
+    assert "0-4k" in json.loads(table.render("json"))["runs"]["begun"]["unranked"]
+
+
+def test_a_plot_names_the_runs_that_are_not_ranked(tmp_path):
+    needs("matplotlib")
+    lb.table({"a_1": qasper(100, 200), "a_2": qasper(10, 10)}, label="{method}_{budget}").plot(tmp_path / "a.svg")
+    assert "rules: a_2" in (tmp_path / "a.svg").read_text(encoding="utf-8")
+
+
+def test_summaries_are_named_by_model_and_mode(tmp_path):
+    for name in ("published/both/thinking", "published/both/nonthinking", "published/one/thinking", "mine/thinking"):
+        (path := tmp_path / f"{name}_context-120000_bon-3_summary.json").parent.mkdir(parents=True, exist_ok=True)
+        path.write_text('{"average_overall_metric": 0.5, "average_language_metric": {"English": 0.5}}', "utf-8")
+    table = lb.table([tmp_path / "published", tmp_path / "mine"], by="language")
+    assert set(table.averages) == {"both/thinking", "both/nonthinking", "one", "mine"}
+
+
+def test_a_models_two_modes_share_a_line(tmp_path):
+    (folder := tmp_path / "mine").mkdir()
+    rows = [pro_row(id="a", language="English", difficulty="Easy")]
+    for mode in ("thinking", "nonthinking"):
+        write_lines(folder / f"{mode}_context-120000_bon-1_inference_1-of-1.jsonl", rows)
+    assert [line[0] for line in lb.table(folder, by="paper").grid().rows] == ["mine"]

@@ -78,3 +78,44 @@ def test_two_lm_eval_tasks_on_the_same_questions_are_runs(tmp_path):
         write(tmp_path / f"samples_{task}_2026-01-02T03-04-05.000006.jsonl", [row])
     assert sorted(lb.table(tmp_path).averages.values()) == [0, 1]
     assert cli("score", tmp_path).code == 2
+
+
+def test_a_method_that_is_alone_in_its_folder_keeps_its_name(tmp_path):
+    for run in ("64/{}/snap", "64/{}/h2o", "128/{}/snap"):
+        write(tmp_path / f"b{run.format('qasper')}.json", rows(1))
+    assert set(lb.table(tmp_path).averages) == {"b64/snap", "b64/h2o", "b128/snap"}
+
+
+def test_a_setting_that_looks_like_a_shard_mark_stays_in_the_name(tmp_path):
+    for size, right in ((128, 1), (512, 3)):
+        for rank in (0, 1):
+            write(tmp_path / f"qasper_chunk{size}_rank{rank}.jsonl", rows(right, [rank, rank + 2]))
+    assert lb.table(tmp_path).averages == {"chunk128": 0.25, "chunk512": 0.75}
+
+
+def test_numbered_folders_with_no_task_in_common_are_not_joined_in_silence(tmp_path):
+    write(tmp_path / "2" / "qasper.jsonl", rows(1))
+    write(tmp_path / "4" / "hotpotqa.jsonl", rows(3))
+    assert "(2, 4) were taken as one run" in cli("table", tmp_path).err
+
+
+@pytest.mark.parametrize(
+    ("given", "names"),
+    [
+        (["theirs", "mine"], {"snap", "h2o", "mine"}),
+        (["theirs", "more"], {"theirs/snap", "theirs/h2o", "more/quest", "more/kivi"}),
+        (["far/away/in/another/tree/best", "mine"], {"best", "mine"}),
+        (["theirs/snap", "more/quest"], {"theirs/snap", "more/quest"}),
+    ],
+)
+def test_names_lose_the_folders_that_only_lead_to_them(tmp_path, given, names):
+    for run in ("theirs/snap", "theirs/h2o", "more/quest", "more/kivi", "mine", "far/away/in/another/tree/best"):
+        write(tmp_path / run / "qasper.jsonl", rows(1))
+    assert set(lb.table([tmp_path / path for path in given]).averages) == names
+
+
+def test_runs_that_differ_in_their_times_keep_the_dates_whole(tmp_path):
+    times = {"2025-01-01T10-00-00.1", "2025-01-02T11-00-00.1"}
+    for time in times:
+        write(tmp_path / f"samples_longbench_qasper_{time}.jsonl", rows(1))
+    assert set(lb.table(tmp_path).averages) == times

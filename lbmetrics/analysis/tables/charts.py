@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from lbmetrics.analysis.tables.columns import AVERAGE, Key, Plan
 from lbmetrics.analysis.tables.labels import budget_field, budget_number
 from lbmetrics.analysis.tables.rows import Row
+from lbmetrics.base.notices import some
 from lbmetrics.errors import InputError
 from lbmetrics.formats.document import Chart, Point
 from lbmetrics.runs.labelling import without_common_part
@@ -65,4 +66,8 @@ def _against_budget(rows: Sequence[Row], plan: Plan, fields: Sequence[str], seed
 
 
 def _title(rows: Sequence[Row]) -> str:
-    return "" if all(isinstance(row.run, Published) for row in rows) else "Bars are 95% intervals"
+    """A curve cannot carry the table's marks, so the title names the runs that the table does not rank."""
+    lines = [] if all(isinstance(row.run, Published) for row in rows) else ["Bars are 95% intervals"]
+    if unranked := [row.name for row in rows if AVERAGE not in row.entries or not row.entries[AVERAGE].is_ranked]:
+        lines.append(f"Incomplete or scored by other rules: {some(unranked, 3)}")
+    return ". ".join(lines)

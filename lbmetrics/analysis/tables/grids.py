@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 
 from lbmetrics.analysis.tables.columns import AVERAGE, Key, Plan
-from lbmetrics.analysis.tables.labels import budget_field, by_budget
+from lbmetrics.analysis.tables.labels import group_fields, groups_of
 from lbmetrics.analysis.tables.rows import Row
 from lbmetrics.formats.document import MISSING, Cell, Grid
 from lbmetrics.runs.labelling import without_common_part
@@ -54,16 +54,13 @@ def _average_title(plan: Plan) -> str:
 def runs_grid(
     rows: Sequence[Row], plan: Plan, columns: Sequence[Key], fields: Sequence[str], baseline: Row | None
 ) -> Grid:
-    """With `fields`, runs are grouped by budget, and each group has its own best."""
+    """With `fields`, runs are grouped by model and budget, and each group has its own best."""
     keys, decimals = [*columns, AVERAGE], plan.benchmark.decimals
     names = dict(zip((row.name for row in rows), without_common_part([row.name for row in rows]), strict=True))
-    fields = sorted(fields, key=lambda name: name != budget_field(fields))
+    groups = groups_of(rows, fields)
+    fields = list(dict.fromkeys([*group_fields(fields), *fields])) if fields else []
     lines, rules = list[list[str]](), []
-    for group in (
-        by_budget(rows, fields)
-        if len(fields) > 1
-        else [[row for own in by_budget(rows, fields or [""]) for row in own]]
-    ):
+    for group in groups:
         rules.append(len(lines))
         for row in group:
             padding = [""] * (len(fields) - 1)

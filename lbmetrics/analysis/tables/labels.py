@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from lbmetrics.analysis.tables.rows import Row
 from lbmetrics.base.notices import some
@@ -28,6 +30,17 @@ def read_labels(rows: Sequence[Row], pattern: str) -> list[str]:
     return list(dict.fromkeys(name for row in rows for name in row.labels))
 
 
+def models_of(rows: Sequence[Row], files: Mapping[str, str]) -> dict[str, str]:
+    """Each run's name without its mode. Two runs of one model in one mode keep their whole names."""
+    models = {
+        row.name: re.sub(rf"(^|/){row.mode}(_[^/]*)?$", "", row.name) or Path(files[row.name]).resolve().parent.name
+        for row in rows
+        if row.mode
+    }
+    uses = Counter((models[row.name], row.mode) for row in rows if row.mode)
+    return {row.name: models[row.name] if uses[models.get(row.name, ""), row.mode] == 1 else row.name for row in rows}
+
+
 def budget_field(fields: Sequence[str]) -> str:
     return "budget" if "budget" in fields else fields[-1]
 
@@ -37,11 +50,32 @@ def budget_number(text: str) -> float | None:
     return float(found[1]) * _UNITS[found[2]] if found else None
 
 
-def by_budget(rows: Sequence[Row], fields: Sequence[str]) -> list[list[Row]]:
-    """Runs with no number for a budget come first, and then each budget from the smallest."""
-    groups: dict[str, list[Row]] = {}
+def group_fields(fields: Sequence[str]) -> list[str]:
+    """The fields that rivals have in common. Methods compete at one budget, and on one model if there are several."""
+    budget = budget_field(fields)
+    models = [name for name in ("model", "folder") if name in fields and name != budget]
+    return [*models[: max(len(fields) - 2, 0)], budget]
+
+
+def groups_of(rows: Sequence[Row], fields: Sequence[str]) -> list[list[Row]]:
+    """Model by model, the runs with no number for a budget and then each budget from the smallest."""
+    if not fields:
+        return [list(rows)]
+    *model_fields, budget = group_fields(fields)
+    models = list(dict.fromkeys(tuple(row.labels.get(name, "") for name in model_fields) for row in rows if row.labels))
+    groups: dict[tuple[int, bool, float, str], list[Row]] = {}
     for row in rows:
-        groups.setdefault(row.labels.get(budget_field(fields), ""), []).append(row)
-    numbers = {text: budget_number(text) for text in groups}
-    in_order = sorted(groups, key=lambda text: (numbers[text] is not None, numbers[text] or 0))
-    return [groups[text] for text in in_order]
+        text = row.labels.get(budget, "")
+        number = budget_number(text)
+        place = (_model_number(row, model_fields, models), number is not None, number or 0, text)
+        groups.setdefault(place, []).append(row)
+    in_order = [groups[place] for place in sorted(groups)]
+    return in_order if len(fields) > 1 else [[row for group in in_order for row in group]]
+
+
+def _model_number(row: Row, fields: Sequence[str], models: Sequence[tuple[str, ...]]) -> int:
+    """A run that the label does not fit, such as llama/full, goes with the longest model's name that its own holds."""
+    if row.labels:
+        return models.index(tuple(row.labels.get(name, "") for name in fields))
+    held = [model for model in models if all(part in row.name for part in model)]
+    return models.index(max(held, key=lambda model: len("".join(model)))) if held else -1

@@ -97,7 +97,8 @@ def _entry(row: Row, key: Key, plan: Plan, rows: Sequence[Row], is_unlike: bool)
         return None
     most = max(other.averages[key].questions for other in rows if key in other.averages)
     run_is_partial = row.averages[AVERAGE].partial
-    is_partial = average.partial if plan.tasks else run_is_partial
+    # Only a task has a known size, so a length or a difficulty is partial whenever its run is.
+    is_partial = average.partial if plan.tasks and key[0] != "length" else run_is_partial
     is_short = is_partial and (average.questions < most or has_whole_summary)
     widest = {stratum.name for other in rows if key in other.averages for stratum in other.averages[key].strata}
     lacks_tasks = len(average.strata) < (len(plan.tasks or widest) if key == AVERAGE else len(widest))

@@ -10,7 +10,7 @@ from lbmetrics.analysis.pairing import question_keys
 from lbmetrics.analysis.tables.charts import chart_of
 from lbmetrics.analysis.tables.columns import AVERAGE, Key, columns_of, plan_for
 from lbmetrics.analysis.tables.grids import key_to_marks, modes_grid, runs_grid
-from lbmetrics.analysis.tables.labels import read_labels
+from lbmetrics.analysis.tables.labels import group_fields, models_of, read_labels
 from lbmetrics.analysis.tables.rows import Row, fill_differences, fill_entries, find_row
 from lbmetrics.base.files import PathLike, write_bytes
 from lbmetrics.base.notices import Notice, counted, some
@@ -43,6 +43,7 @@ class RunTable(Result):
         seed: int = 0,
         notices: Sequence[Notice] = (),
     ) -> None:
+        self._files = files or {}
         self._scored = {name: run for name, run in runs.items() if isinstance(run, ScoredRun)}
         self._plan, names = plan_for(_one_benchmark(runs), list(self._scored.values()), by, columns, mean)
         self._rows = [
@@ -50,7 +51,7 @@ class RunTable(Result):
                 name,
                 run,
                 {} if isinstance(run, Published) else self._plan.averages(run),
-                mode_of((files or {}).get(name, "")),
+                mode_of(self._files.get(name, "")),
             )
             for name, run in runs.items()
         ]
@@ -104,8 +105,7 @@ class RunTable(Result):
     def grid(self) -> Grid:
         if not self._is_by_mode:
             return runs_grid(self._rows, self._plan, self._columns, self._fields, self._baseline)
-        models = {row.name: row.name.rpartition(f"/{row.mode}_")[0] or row.name for row in self._rows}
-        return modes_grid(self._rows, self._plan, self._columns, models)
+        return modes_grid(self._rows, self._plan, self._columns, models_of(self._rows, self._files))
 
     def _name(self, key: Key) -> str:
         is_shared = sum(name == key[1] for _, name in self._columns) > 1
@@ -117,9 +117,8 @@ class RunTable(Result):
         if plan.tasks:
             notes[0] += f" It is over {counted(len(plan.tasks), 'dataset')}."
         if len(self._rows) > 1:
-            notes.append(
-                f"The best of each {'budget' if grid.rules else 'column'} is in bold, or in [brackets] in a terminal."
-            )
+            among = " and ".join(group_fields(self._fields)) if grid.rules else "column"
+            notes.append(f"The best of each {among} is in bold, or in [brackets] in a terminal.")
         if self._baseline:
             notes.append(f"Differences are from {self._baseline.name}, on the questions that both runs have.")
         notes += key_to_marks(grid)
