@@ -18,6 +18,7 @@ from lbmetrics.errors import InputError
 Vector = NDArray[np.float32]
 FORMAT_VERSION = 1
 _STORED_AS = "<f4"
+_WHOLE = "typeof(vector) = 'blob' AND length(vector) > 0 AND length(vector) % 4 = 0"
 
 
 def _digest(text: str) -> bytes:
@@ -30,9 +31,20 @@ class Cache:
     model: str
 
     def get(self, texts: Iterable[str]) -> dict[str, Vector]:
-        query = "SELECT vector FROM embeddings WHERE model = ? AND text_sha256 = ?"
+        """A damaged vector is left out, so that its text is embedded again."""
+        query = f"SELECT vector FROM embeddings WHERE model = ? AND text_sha256 = ? AND {_WHOLE}"
         rows = {text: self.database.execute(query, (self.model, _digest(text))).fetchone() for text in texts}
-        return {text: np.frombuffer(row[0], dtype=_STORED_AS) for text, row in rows.items() if row}
+        vectors = {text: np.frombuffer(row[0], dtype=_STORED_AS) for text, row in rows.items() if row}
+        return {text: vector for text, vector in vectors.items() if np.isfinite(vector).all()}
+
+    def usual_size(self) -> int:
+        """The size of most of the model's vectors. The first hundred tell, so a large cache costs no more."""
+        query = (
+            f"SELECT size FROM (SELECT length(vector) / 4 AS size FROM embeddings WHERE model = ? AND {_WHOLE}"
+            " LIMIT 100) GROUP BY size ORDER BY count(*) DESC, size DESC"
+        )
+        row = self.database.execute(query, (self.model,)).fetchone()
+        return int(row[0]) if row else 0
 
     def put(self, vectors: Mapping[str, Vector]) -> None:
         rows = [(self.model, _digest(text), vector.astype(_STORED_AS).tobytes()) for text, vector in vectors.items()]

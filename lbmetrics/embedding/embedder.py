@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import hashlib
 import os
-import threading
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lbmetrics.embedding.cache import Vector, open_cache
-from lbmetrics.embedding.sentence_model import LeftPadded, SentenceModel
+from lbmetrics.embedding.batches import Limits, by_length
+from lbmetrics.embedding.cache import Cache, Vector, open_cache
+from lbmetrics.embedding.locks import ProcessLock
+from lbmetrics.embedding.sentence_model import OFFICIAL_DTYPE, LeftPadded, SentenceModel, dtype_of, with_dtype
 from lbmetrics.errors import InputError, brief
 
 Group = tuple[str, ...]
@@ -26,17 +27,25 @@ class Embedder:
 
     Args:
         model: A function from a list of texts to their vectors, an object with such an `encode` method, or the name or
-            folder of a sentence-transformers model. `"official"` is Qwen/Qwen3-Embedding-8B.
+            folder of a sentence-transformers model. `"official"` is Qwen/Qwen3-Embedding-8B. It runs in float32,
+            unless the name ends in `@bfloat16` or `@float16`.
         name: What signatures and the cache call the model. To be cached, a function or an object needs one.
         cache: A folder that keeps vectors between runs.
         batch_size: The most texts that the model is given at once.
+        batch_tokens: The most tokens that it is given at once, padding included. A longer text goes by itself.
 
     >>> Embedder(lambda texts: [[len(text), 1] for text in texts], name="lengths")
     <Embedder lengths>
     """
 
     def __init__(
-        self, model: Any, *, name: str | None = None, cache: str | os.PathLike[str] | None = None, batch_size: int = 32
+        self,
+        model: Any,
+        *,
+        name: str | None = None,
+        cache: str | os.PathLike[str] | None = None,
+        batch_size: int = 32,
+        batch_tokens: int = 16384,
     ) -> None:
         if isinstance(model, str) and model == "stored":
             raise InputError("Stored scores are in a run's files, so only a whole run can be scored with them.")
@@ -44,27 +53,26 @@ class Embedder:
             model = SentenceModel(os.fspath(model))
         if not hasattr(model, "encode") and not callable(model):
             raise InputError(f"The embedder is {brief(model)}. Give a model name, a function or an object with encode.")
-        if batch_size < 1:
-            raise InputError(f"batch_size is {batch_size}. Give 1 or more.")
-        self.cache_key: str | None = name or getattr(model, "cache_key", None)
-        if cache is not None and self.cache_key is None:
+        for option, limit in (("batch_size", batch_size), ("batch_tokens", batch_tokens)):
+            if limit < 1:
+                raise InputError(f"{option} is {limit}. Give 1 or more.")
+        key, dtype = name or getattr(model, "cache_key", None), dtype_of(model)
+        if cache is not None and key is None:
             raise InputError("A cache is keyed by the model's name, and this embedder has none. Pass name=.")
-        self.name: str = name or getattr(model, "signature_name", None) or _describe(model)
+        self.cache_key: str | None = key and with_dtype(key, dtype)
+        self.name: str = with_dtype(name or getattr(model, "signature_name", None) or _describe(model), dtype)
         pads_on_the_left = getattr(getattr(model, "tokenizer", None), "padding_side", "") == "left"
         if pads_on_the_left and hasattr(model, "max_seq_length"):
             model = LeftPadded(model)
-        self._model, self._cache, self._batch_size = model, cache, batch_size
+        self._model, self._cache, self._limits = model, cache, Limits(batch_size, batch_tokens)
         self._remembered: dict[str, Vector] = {}
-        self._lock = threading.Lock()
+        self._lock = ProcessLock()
 
     def __repr__(self) -> str:
         return f"<Embedder {self.name}>"
 
     def __getstate__(self) -> dict[str, object]:
-        return {**self.__dict__, "_remembered": {}, "_lock": None}
-
-    def __setstate__(self, state: dict[str, object]) -> None:
-        self.__dict__.update(state, _lock=threading.Lock())
+        return {**self.__dict__, "_remembered": {}}
 
     def unit_vectors(self, groups: Iterable[Group]) -> dict[Group, NDArray[np.float64]]:
         """For each group, its texts' embeddings scaled to length 1. A zero vector stays zero."""
@@ -103,20 +111,28 @@ class Embedder:
             return dict(entry for batch in self._embed(groups, known) for entry in batch.items())
 
         with open_cache(self._cache, str(self.cache_key)) as cache:
-            vectors = cache.get(key for texts in groups for key in texts)
+            vectors = self._sound(cache, groups)
             for batch in self._embed(groups, {**known, **vectors}):
                 cache.put(batch)  # at once, so that an interrupted run keeps its work
                 vectors.update(batch)
             return vectors
 
+    def _sound(self, cache: Cache, groups: list[dict[str, str]]) -> dict[str, Vector]:
+        """The cached vectors that need not be made again."""
+        vectors = cache.get(key for texts in groups for key in texts)
+        if isinstance(self._model, SentenceModel) and self._model.dtype == OFFICIAL_DTYPE:
+            # lbmetrics 0.1.0 could store bfloat16 under this key. Such numbers have nothing in their last 16 bits.
+            vectors = {key: vector for key, vector in vectors.items() if (vector.view("<u4") & 0xFFFF).any()}
+        size = cache.usual_size()  # any other was cut short
+        return {key: vector for key, vector in vectors.items() if len(vector) == size}
+
     def _embed(self, groups: list[dict[str, str]], known: Mapping[str, Vector]) -> Iterator[dict[str, Vector]]:
         groups = [texts for texts in groups if texts.keys() - known.keys()]
         if isinstance(self._model, LeftPadded):
-            batches = list(self._model.batches(groups, self._batch_size))
+            batches = list(self._model.batches(groups, self._limits))
         else:
             new = {key: text for texts in groups for key, text in texts.items() if key not in known}
-            entries = sorted(new.items(), key=lambda entry: len(entry[1]))  # like lengths need less padding
-            batches = [dict(entries[at : at + self._batch_size]) for at in range(0, len(entries), self._batch_size)]
+            batches = list(by_length(new, self._limits))
         encode = getattr(self._model, "encode", self._model)
         for batch in batches:
             yield dict(zip(batch, self._checked(encode(list(batch.values())), len(batch)), strict=True))

@@ -8,9 +8,25 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from lbmetrics.embedding.batches import Limits
+from lbmetrics.embedding.locks import ProcessLock
 from lbmetrics.errors import InputError, import_extra
 
 OFFICIAL_MODEL = "Qwen/Qwen3-Embedding-8B"
+OFFICIAL_DTYPE = "float32"
+_DTYPES = (OFFICIAL_DTYPE, "bfloat16", "float16")
+_LOADING = ProcessLock()  # or threads that start together would each load a copy
+
+
+def dtype_of(model: object) -> str:
+    """The type of a torch model's weights. Anything else is taken to compute as the official scorer does."""
+    dtype = str(getattr(model, "dtype", "")).removeprefix("torch.")
+    return dtype if dtype in _DTYPES else OFFICIAL_DTYPE
+
+
+def with_dtype(name: str, dtype: str) -> str:
+    suffix = "" if dtype == OFFICIAL_DTYPE else f"@{dtype}"
+    return name.removesuffix(suffix) + suffix
 
 
 class LeftPadded:
@@ -26,13 +42,13 @@ class LeftPadded:
     def loaded(self) -> Any:
         return self._model
 
-    def batches(self, groups: Iterable[dict[str, str]], size: int) -> Iterator[dict[str, str]]:
+    def batches(self, groups: Iterable[dict[str, str]], limits: Limits) -> Iterator[dict[str, str]]:
         by_width: dict[int, dict[str, str]] = {}
         for texts in groups:
             model = self.loaded()
             tokens = model.tokenizer(list(texts.values()), truncation=True, max_length=model.max_seq_length)
             width = max(map(len, tokens["input_ids"]))
-            if width in by_width and len(by_width[width]) + len(texts) > size:
+            if width in by_width and not limits.allow(len(by_width[width]) + len(texts), width):
                 yield by_width.pop(width)
             by_width.setdefault(width, {}).update(texts)
         yield from by_width.values()
@@ -42,10 +58,12 @@ class LeftPadded:
 
 
 class SentenceModel(LeftPadded):
-    """One by name or folder, loaded when first needed."""
+    """One by name or folder, loaded when first needed. The name may end in a dtype, as `official@bfloat16` does."""
 
     def __init__(self, name: str) -> None:
         super().__init__(None)
+        stem, _, dtype = name.rpartition("@")
+        name, self.dtype = (stem, dtype) if stem and dtype in _DTYPES else (name, OFFICIAL_DTYPE)
         self._source = self.signature_name = self.cache_key = OFFICIAL_MODEL if name == "official" else name
         folder = Path(self._source)
         if name and folder.is_dir():
@@ -59,15 +77,18 @@ class SentenceModel(LeftPadded):
 
     def loaded(self) -> Any:
         if self._model is None:
-            self._model = _load(self._source, self.cache_key)
+            with _LOADING:
+                self._model = _load(self._source, self.cache_key, self.dtype)
         return self._model
 
 
 @functools.lru_cache(maxsize=1)  # or `score(..., embedder=name)` in a loop would load the model for every row
-def _load(source: str, version: str) -> Any:
+def _load(source: str, version: str, dtype: str) -> Any:
     library = import_extra("sentence_transformers", "sentence-transformers", "An embedder given by name")
     try:
-        model = library.SentenceTransformer(source)
+        # Left to itself, transformers 5 takes the checkpoint's dtype, where version 4 took float32.
+        is_old = int(import_extra("transformers", "transformers", "An embedder").__version__.partition(".")[0]) < 5
+        model = library.SentenceTransformer(source, model_kwargs={"torch_dtype" if is_old else "dtype": dtype})
     except (OSError, ValueError) as error:
         raise InputError(f"The embedding model {source} did not load: {error} Check its name or folder.") from error
     model.tokenizer.padding_side = "left"

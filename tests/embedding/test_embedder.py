@@ -1,6 +1,9 @@
+import multiprocessing
 import sqlite3
+import threading
 from contextlib import closing
 
+import numpy as np
 import pytest
 from support import letter_counts, pro_row
 
@@ -69,3 +72,47 @@ def test_the_cache_is_keyed_by_model_and_text(tmp_path):
 def test_bad_vectors_are_errors_and_not_zeros(output):
     with pytest.raises(lb.InputError, match="one finite vector"):
         lb.score("T4.1", "a", ["b"], embedder=lambda texts: output)
+
+
+@pytest.mark.parametrize("damage", [b"", b"abc", b"abcd", "text", None, np.full(7, np.nan, "<f4").tobytes()])
+def test_a_damaged_vector_is_embedded_again(tmp_path, damage):
+    def embedded():
+        model = Recorder()
+        score = lb.score("T4.1", "a cat", ["a dog"], embedder=lb.Embedder(model, name="toy", cache=tmp_path))
+        return score, sum(map(len, model.batches))
+
+    score, _ = embedded()
+    with closing(sqlite3.connect(tmp_path / "embeddings.sqlite")) as database, database:
+        database.execute("UPDATE embeddings SET vector = ? WHERE rowid = 1", (damage,))
+    assert (embedded(), embedded()) == ((score, 1), (score, 0))
+
+
+def test_a_batch_is_capped_by_tokens():
+    model, groups = Recorder(), [(letter * size,) for letter in "abcd" for size in (3, 150, 900)]
+    lb.Embedder(model, batch_tokens=100).unit_vectors(groups)
+    assert list(map(len, model.batches)) == [4, 2, 2, 1, 1, 1, 1]
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="this system cannot fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("is_cached", [False, True])
+def test_a_child_forked_while_a_thread_embeds_can_embed(tmp_path, is_cached):
+    started, may_end = threading.Event(), threading.Event()
+
+    def model(texts):
+        if "slow" in texts:
+            started.set()
+            may_end.wait(30)
+        return letter_counts(texts)
+
+    embedder = lb.Embedder(model, name="toy", cache=tmp_path if is_cached else None)
+    (thread := threading.Thread(target=embedder.unit_vectors, args=([("slow",)],))).start()
+    started.wait(30)
+    child = multiprocessing.get_context("fork").Process(target=embedder.unit_vectors, args=([("quick",)],))
+    child.start()
+    child.join(15)
+    code = child.exitcode
+    child.kill()
+    may_end.set()
+    thread.join()
+    assert code == 0

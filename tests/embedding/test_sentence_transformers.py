@@ -1,5 +1,10 @@
 """T4 with a real model."""
 
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import numpy as np
 import pytest
 from support import SHARED, SMALL_MODEL, cli, flattened, needs, needs_data, read_json, read_lines
 
@@ -38,3 +43,45 @@ def test_left_padding_does_not_make_a_score_depend_on_its_batch():
     replies, gold = ["a cat", "the dog sat on the mat all day"], [["cats", "one cat sat here"], ["cats", "dog " * 30]]
     alone = [lb.score("T4.1", *row, embedder=SMALL_MODEL) for row in zip(replies, gold, strict=True)]
     assert lb.get_scorer("T4.1", embedder=model).batch(replies, gold).tolist() == pytest.approx(alone, abs=1e-6)
+
+
+@pytest.fixture(scope="module")
+def half_size(tmp_path_factory):
+    """A checkpoint stored in bfloat16, as the official model's is."""
+    folder = tmp_path_factory.mktemp("models") / "half"
+    SentenceTransformer(SMALL_MODEL).bfloat16().save(str(folder))
+    return folder
+
+
+def test_a_model_runs_in_float32_unless_its_name_says_otherwise(half_size, tmp_path):
+    def vector(embedder):
+        return embedder.unit_vectors([("a cat",)])["a cat",][0]
+
+    usual, half = (lb.Embedder(name, cache=tmp_path) for name in (half_size, f"{half_size}@bfloat16"))
+    assert (usual.name, half.name) == ("half", "half@bfloat16")
+    model = SentenceTransformer(str(half_size))
+    assert lb.Embedder(model.bfloat16(), name="mine").cache_key == "mine@bfloat16"
+    assert vector(usual) == pytest.approx(vector(lb.Embedder(model.float())), abs=1e-6)
+    assert vector(half) != pytest.approx(vector(usual), abs=1e-5)
+
+    with closing(sqlite3.connect(tmp_path / "embeddings.sqlite")) as database, database:
+        database.execute(
+            "UPDATE OR REPLACE embeddings SET model = ? WHERE model = ?", (usual.cache_key, half.cache_key)
+        )
+    assert np.array_equal(vector(lb.Embedder(half_size, cache=tmp_path)), vector(usual))
+
+
+def test_threads_load_one_model_and_batches_are_capped_by_its_tokens(half_size, monkeypatch):
+    sizes = []
+
+    class Watched(SentenceTransformer):
+        def encode(self, texts, **options):
+            sizes.append(len(texts))
+            return super().encode(texts, **options)
+
+    monkeypatch.setattr("sentence_transformers.SentenceTransformer", Watched)
+    embedders = [lb.Embedder(f"{half_size}@float16", batch_tokens=256) for _ in range(3)]
+    with ThreadPoolExecutor(3) as pool:
+        assert len({id(model) for model in pool.map(lambda embedder: embedder._model.loaded(), embedders)}) == 1
+    embedders[0].unit_vectors([(f"{n} " + "cat " * 200,) for n in range(5)])  # each is cut to 128 tokens
+    assert sizes == [2, 2, 1]
