@@ -96,8 +96,9 @@ RELEASED = {
     },
     "lbmetrics.integrations.opencompass": {"LongBenchEvaluator": ""},
     "lbmetrics.integrations.trl": {
-        "make_reward": "profile * embedder task starts_in_reasoning name",
+        "make_reward": "profile * embedder task starts_in_reasoning other_tasks name",
         "reward": "prompts completions * profile",
+        "make_format_reward": "profile * task starts_in_reasoning other_tasks name",
     },
     "lbmetrics.integrations.verifiers": {
         "contains_answer_reward": "completion answer state",

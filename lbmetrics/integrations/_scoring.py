@@ -36,12 +36,12 @@ class Scoring:
         self._grader = Grader(
             get_profile(profile), None if embedder is None else as_embedder(embedder), adapts_profile=True
         )
-        self._task = task
+        self.profile, self.task = self._grader.profile, task
         if task is not None:
             look_up(task)
 
     def read(self, records: Iterable[Record]) -> Chunk:
-        return read_records(records, self._task)
+        return read_records(records, self.task)
 
     def batch(self, records: Iterable[Record]) -> Scored:
         scores, statuses = self._grader.score(rows := self.read(records))

@@ -2,19 +2,38 @@
 
 from __future__ import annotations
 
+import logging
+import os
+import re
 from typing import Any
 
 from lbmetrics.errors import InputError, ServiceError, import_extra
-from lbmetrics.integrations._openai_client import failure
+from lbmetrics.integrations._openai_client import failure, reason
 
 __all__ = ["ServerEmbedder"]
+
+_REFUSALS = (400, 413, 422)
+_ABOUT_LENGTH = re.compile(r"long|length|token|large|exceed|maximum|limit", re.IGNORECASE)
+_CURES = {
+    **dict.fromkeys(_REFUSALS, "Check that it serves the model {model} for embeddings."),
+    **dict.fromkeys((401, 403), "Check the key."),
+    404: "Check that the address ends in /v1, and that the model is called {model} there.",
+    429: "It is busy or over its quota. Try later, or raise retries.",
+}
+
+
+class _Refused(ServiceError):
+    """The server would not take the request, perhaps because of one text in it."""
+
+    is_about_length = False
 
 
 class ServerEmbedder:
     """Pass it as `embedder`, or wrap it in `lbmetrics.Embedder` for a cache or another batch size.
 
     Time-outs, lost connections, 429 and 5xx are retried `retries` times, with back-off. OPENAI_API_KEY is never
-    read, since it would be sent to whatever server is named here.
+    read, since it would be sent to whatever server is named here. A text that the server refuses as too long is cut
+    at the end, as a local model would cut it. An empty text that it refuses gets a vector of zeros.
     """
 
     def __init__(
@@ -29,27 +48,71 @@ class ServerEmbedder:
             "timeout": timeout,
             "max_retries": retries,
         }
-        self._client: Any = None
+        self._clients: dict[int, Any] = {}  # by process, since a forked child must not share its parent's connections
+        self._has_warned = False
 
     def __repr__(self) -> str:
         return f"<ServerEmbedder {self._model}>"
 
     def __getstate__(self) -> dict[str, object]:
-        return {**self.__dict__, "_client": None}
+        return {**self.__dict__, "_clients": {}}
 
     def encode(self, texts: list[str]) -> list[list[float]]:
-        openai = import_extra("openai", "openai", "An embedding server")
-        self._client = self._client or openai.OpenAI(**self._options)
         try:
-            data = self._client.embeddings.create(model=self._model, input=texts, encoding_format="float").data
+            return self._request(texts)
+        except _Refused:
+            pass
+        # If even one word is refused, no text is to blame, and this raises.
+        size = len(self._request(["text"])[0])
+        return [self._alone(text, size) for text in texts]
+
+    def _alone(self, text: str, size: int) -> list[float]:
+        try:
+            return self._request([text])[0]
+        except _Refused as refusal:
+            if not text.strip():
+                return [0.0] * size
+            if refusal.is_about_length and (vector := self._longest_start(text)):
+                return vector
+            raise
+
+    def _longest_start(self, text: str) -> list[float] | None:
+        """Servers do not state their limit in any one way, so it is found by halving, to within 2%."""
+        vector, taken, refused = None, 0, len(text)
+        while refused - taken > max(1, taken // 50):
+            middle = (taken + refused) // 2
+            try:
+                vector, taken = self._request([text[:middle]])[0], middle
+            except _Refused:
+                refused = middle
+        if vector and not self._has_warned:
+            self._has_warned = True
+            message = (
+                "The embedding server took only the first %d of a text's %d characters. Long texts are cut to fit."
+            )
+            logging.getLogger("lbmetrics").warning(message, taken, len(text))
+        return vector
+
+    def _request(self, texts: list[str]) -> list[list[float]]:
+        openai = import_extra("openai", "openai", "An embedding server")
+        if (client := self._clients.get(os.getpid())) is None:
+            client = self._clients[os.getpid()] = openai.OpenAI(**self._options)
+        status, is_about_length = 0, False
+        try:
+            data = client.embeddings.create(model=self._model, input=texts, encoding_format="float").data
             vectors = {entry.index: entry.embedding for entry in data}
         except (openai.OpenAIError, AttributeError, TypeError, ValueError) as error:
-            problem = failure(error, self._client)
+            problem, status = failure(error, client), getattr(error, "status_code", 0)
+            is_about_length = status == 413 or bool(_ABOUT_LENGTH.search(reason(error)))
         else:
             if len(data) == len(texts) and vectors.keys() == set(range(len(texts))):
                 return [vectors[index] for index in range(len(texts))]
             problem = f"{len(vectors)} distinct embeddings, or wrong indices, for {len(texts)} texts"
         # Raised out here, so that the original error, which may quote the key, is not chained to it.
-        raise ServiceError(
-            f"The embedding server failed ({problem}). Check its address, key and model ({self._model})."
-        )
+        cure = _CURES.get(status, "Check that it is running at that address, and read its log.")
+        message = f"The embedding server failed ({problem}). {cure.format(model=self._model)}"
+        if status not in _REFUSALS:
+            raise ServiceError(message)
+        refusal = _Refused(message)
+        refusal.is_about_length = is_about_length
+        raise refusal

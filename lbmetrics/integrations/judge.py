@@ -12,6 +12,7 @@ from typing import Any
 from lbmetrics.base.arguments import reply_text
 from lbmetrics.base.list_text import parse_gold
 from lbmetrics.errors import InputError, ServiceError, brief
+from lbmetrics.integrations._event_loop import submit
 from lbmetrics.integrations._openai_client import failure
 from lbmetrics.text.reasoning import drop_reasoning
 
@@ -62,13 +63,16 @@ class Judge:
             raise InputError("A judge is a function of the prompt, or an OpenAI-compatible client and a model's name.")
         self._ask: Callable[[str], Any] = self._chat if self._client else judge
         self._options = {"model": model, **options}
+        self._used_own_loop = False
 
     def __call__(self, question: str, answers: object, prediction: object) -> float:
         if (prompt := _prompt(question, answers, prediction)) is None:
             return 0.0
         try:
             response = self._ask(prompt)
-            response = asyncio.run(_awaited(response)) if inspect.isawaitable(response) else response
+            if inspect.isawaitable(response):
+                self._used_own_loop = True
+                response = submit(response).result()
         except Exception as error:  # whatever went wrong, it is not a wrong answer
             response = error
         return self._verdict(response)
@@ -78,7 +82,10 @@ class Judge:
         if (prompt := _prompt(question, answers, prediction)) is None:
             return 0.0
         try:
-            response = await _awaited(await asyncio.to_thread(self._ask, prompt))
+            response = await asyncio.to_thread(self._ask, prompt)
+            if inspect.isawaitable(response):
+                # A client's connections work only in the loop that opened them.
+                response = await (asyncio.wrap_future(submit(response)) if self._used_own_loop else response)
         except Exception as error:
             response = error
         return self._verdict(response)
@@ -100,10 +107,6 @@ class Judge:
         if len(verdicts) != 1:
             raise ServiceError(f"The judge's reply is neither yes nor no: {brief(text or response, 200)}")
         return float(verdicts.pop())
-
-
-async def _awaited(value: object) -> Any:
-    return await value if inspect.isawaitable(value) else value
 
 
 def _prompt(question: str, answers: object, prediction: object) -> str | None:

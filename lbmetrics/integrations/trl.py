@@ -2,37 +2,88 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from lbmetrics.base.arguments import column, reply_text
+from lbmetrics.base.arguments import column, is_missing
+from lbmetrics.errors import InputError, brief
+from lbmetrics.integrations._embedders import shared_embedder
+from lbmetrics.integrations._questions import gold_of, is_ours, task_names, task_of, unslugged
+from lbmetrics.integrations._replies import FAULTS, fault_of, opens_reasoning, rollout_text
 from lbmetrics.integrations._scoring import Scoring, record
 from lbmetrics.profiles import Profile
 from lbmetrics.reading.fields import field_named
+from lbmetrics.reading.records import Record
+from lbmetrics.suites.catalogue import look_up
+from lbmetrics.suites.task import Task
 
-__all__ = ["make_reward", "reward"]
+__all__ = ["make_format_reward", "make_reward", "reward"]
 
 _NEEDED = ("answer", "task", "language", "all_classes")
 
 
-class _Reward:
-    def __init__(self, scoring: Scoring, name: str, starts_in_reasoning: bool) -> None:
-        self._scoring, self.__name__, self._starts_in_reasoning = scoring, name, starts_in_reasoning
+class _Rollout(NamedTuple):
+    question: Record
+    task: Task | None
+    reply: str | None
 
-    def __call__(self, prompts: Any = None, completions: Sequence[object] = (), **columns: object) -> list[float]:
-        replies = list(column(completions, "completions"))
-        size = len(replies)
+
+class _Reward:
+    def __init__(self, scoring: Scoring, name: str, starts_in_reasoning: bool, other_tasks: str) -> None:
+        if other_tasks not in ("raise", "skip"):
+            raise InputError(f"other_tasks cannot be {brief(other_tasks)}. Use raise or skip.")
+        self._scoring, self.__name__, self._starts_in_reasoning = scoring, name, starts_in_reasoning
+        self._skips = other_tasks == "skip"
+
+    def __call__(self, prompts: Any = None, completions: Sequence[object] = (), **columns: Any) -> list[float | None]:
+        replies = column(completions, "completions")
+        prompts = [None] * len(replies) if prompts is None or len(prompts) != len(replies) else prompts
+        profile, default, ours = self._scoring.profile, self._scoring.task, {}
+        for row, (prompt, question) in enumerate(zip(prompts, self._questions(columns, len(replies)), strict=True)):
+            if not self._skips or is_ours(question, default):
+                is_open = self._starts_in_reasoning or opens_reasoning(prompt, profile)
+                ours[row] = _Rollout(question, task_of(question, default), rollout_text(replies[row], profile, is_open))
+        values = self._values(list(ours.values()), columns.get("log_metric")) if ours else []
+        return list(map(dict(zip(ours, values, strict=True)).get, range(len(replies))))
+
+    def _questions(self, columns: Mapping[str, object], size: int) -> list[Record]:
         needed = {
             name: [values] * size if isinstance(values, str) else column(values, name, size)
             for name, values in columns.items()
             if field_named(name) in _NEEDED and values is not None
         }
-        # A prompt that opens the <think> block leaves the completion no tag to show that it never closed it.
-        for row, prompt in enumerate([None] * size if prompts is None or len(prompts) != size else prompts):
-            if self._starts_in_reasoning or (isinstance(prompt, str) and prompt[-20:].rstrip().endswith("<think>")):
-                replies[row] = f"<think>{reply_text(replies[row]) or ''}"
-        records = (record({name: values[row] for name, values in needed.items()}, replies[row]) for row in range(size))
-        return self._scoring.batch(records).scores
+        task_columns = [name for name in needed if field_named(name) == "task"]
+        if self._skips and not task_columns and self._scoring.task is None:
+            raise InputError("No column names the task, so every row would be skipped. Add secondary_task to the data.")
+        needed.update({name: list(map(unslugged, needed[name])) for name in task_columns})
+        # In mixed data, the columns of the other benchmarks are null.
+        return [{name: own[row] for name, own in needed.items() if not is_missing(own[row])} for row in range(size)]
+
+    def _values(self, rollouts: Sequence[_Rollout], log_metric: object) -> list[float]:
+        scores = self._scoring.batch(map(_record, rollouts)).scores
+        if callable(log_metric):
+            faults = self._faults(rollouts)
+            for fault in FAULTS:
+                log_metric(f"{self.__name__}/{fault}", faults.count(fault) / len(faults))
+        return scores
+
+    def _faults(self, rollouts: Sequence[_Rollout]) -> list[str | None]:
+        return [fault_of(rollout.reply, rollout.task, self._scoring.profile) for rollout in rollouts]
+
+
+class _FormatReward(_Reward):
+    def _values(self, rollouts: Sequence[_Rollout], log_metric: object) -> list[float]:
+        for rollout in rollouts:
+            if rollout.task is None and (names := task_names(rollout.question)):
+                look_up(names[0])
+        return [float(fault is None) for fault in self._faults(rollouts)]
+
+
+def _record(rollout: _Rollout) -> Record:
+    question, task, reply = rollout
+    gold = {name: gold_of(value, task) for name, value in question.items() if field_named(name) == "answer"}
+    with_classes = next((value for value in gold.values() if isinstance(value, Mapping)), None)
+    return record({**question, **gold}, reply, with_classes)
 
 
 def make_reward(
@@ -41,13 +92,35 @@ def make_reward(
     embedder: object = None,
     task: str | None = None,
     starts_in_reasoning: bool = False,
+    other_tasks: str = "raise",
     name: str = "longbench_reward",
-) -> Callable[..., list[float]]:
-    """A picklable reward function, which TRL logs under `name`.
+) -> Callable[..., list[float | None]]:
+    """A picklable reward function, which also logs the shares of unfinished, unmarked and blank replies.
 
-    Set `starts_in_reasoning` when the chat template ends the prompt with `<think>`.
+    Args:
+        profile: The rules of scoring. Give `"reward"` for training.
+        embedder: The model for the semantic half of T4.
+        task: The task of rows that name none.
+        starts_in_reasoning: Whether the chat template ends the prompt with `<think>` or its like.
+        other_tasks: `"skip"` gives `None` for a row of another benchmark. A mistyped task of ours still raises.
+        name: What TRL logs the reward and the shares under.
     """
-    return _Reward(Scoring(profile, embedder, task), name, starts_in_reasoning)
+    return _Reward(Scoring(profile, embedder, task), name, starts_in_reasoning, other_tasks)
+
+
+def make_format_reward(
+    profile: str | Profile = "robust",
+    *,
+    task: str | None = None,
+    starts_in_reasoning: bool = False,
+    other_tasks: str = "raise",
+    name: str = "longbench_format",
+) -> Callable[..., list[float | None]]:
+    """A reward of 1 for a reply that ends its reasoning and gives an answer after the marker, right or wrong.
+
+    The arguments are `make_reward`'s. It needs no gold, and tasks that have no answer marker need none.
+    """
+    return _FormatReward(Scoring(profile, None, task), name, starts_in_reasoning, other_tasks)
 
 
 def reward(
@@ -57,9 +130,9 @@ def reward(
     profile: str | Profile = "robust",
     embedder: object = None,
     starts_in_reasoning: bool = False,
+    other_tasks: str = "raise",
     **columns: object,
-) -> list[float]:
+) -> list[float | None]:
     """Each completion's score, from the dataset's `answer`, `secondary_task` and `language` columns, or their like."""
-    return make_reward(profile, embedder=embedder, starts_in_reasoning=starts_in_reasoning)(
-        prompts, completions, **columns
-    )
+    scoring = Scoring(profile, shared_embedder(embedder))
+    return _Reward(scoring, "reward", starts_in_reasoning, other_tasks)(prompts, completions, **columns)

@@ -2,19 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+import functools
+from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any
 
 from lbmetrics.base.arguments import column
-from lbmetrics.errors import InputError
+from lbmetrics.errors import InputError, brief
+from lbmetrics.integrations._embedders import shared_embedder
+from lbmetrics.integrations._fallback import Fallback
+from lbmetrics.integrations._questions import gold_of, is_ours, resembles_task, task_of, unslugged
+from lbmetrics.integrations._replies import FAULTS, fault_of, rollout_text
 from lbmetrics.integrations._scoring import Scoring, record
-from lbmetrics.profiles import SWITCHES, Profile
+from lbmetrics.profiles import OPTION_NAMES, SWITCHES, Profile, get_profile
+from lbmetrics.reading.records import Record, pinned
 from lbmetrics.suites.catalogue import find_task
 
 __all__ = ["compute_score", "compute_score_batch"]
 
-_OPTIONS = ("profile", "embedder", "starts_in_reasoning")
+_OPTIONS = (
+    "profile",
+    "embedder",
+    "embedder_url",
+    "embedding_cache",
+    "starts_in_reasoning",
+    "fallback",
+    "format_weight",
+)
 
 
 def compute_score(
@@ -24,10 +38,10 @@ def compute_score(
     extra_info: Mapping[str, object] | None = None,
     **options: Any,
 ) -> dict[str, Any]:
-    """The `score`, with the `task`, `language` and `status` that let `lbmetrics score` read verl's dumps.
+    """The `score`, with what verl should log beside it. `options` are `compute_score_batch`'s, from `reward_kwargs`.
 
-    The task is `extra_info["secondary_task"]`, or else `data_source` (after its last "/"). `options` come from
-    `reward_kwargs`: those of `compute_score_batch`.
+    `task`, `language` and `status` let `lbmetrics score` read verl's dumps. `format_reward`, `unfinished`, `unmarked`
+    and `blank` are 0 or 1, so that their means are shares.
     """
     return compute_score_batch([data_source], [solution_str], [ground_truth], [extra_info], **options)[0]
 
@@ -40,35 +54,98 @@ def compute_score_batch(
     *,
     profile: str | Profile = "robust",
     embedder: object = None,
+    embedder_url: str | None = None,
+    embedding_cache: str | None = None,
     starts_in_reasoning: bool = False,
+    fallback: object = None,
+    format_weight: float = 0.0,
     **others: object,
 ) -> list[dict[str, Any]]:
-    """`compute_score` for a whole batch, as verl's batch reward manager calls it."""
-    _refuse_mistaken(others)
+    """`compute_score` for many rows at once.
+
+    Args:
+        profile: The rules of scoring. Give `"reward"` for training.
+        embedder: The model for the semantic half of T4. A process loads it once.
+        embedder_url: The address of a server that runs that model. Any key is read from LBMETRICS_API_KEY.
+        embedding_cache: A folder that keeps vectors between runs.
+        starts_in_reasoning: Whether the chat template ends the prompt with `<think>` or its like.
+        fallback: A verl reward function, or its dotted name, for the rows of other benchmarks.
+        format_weight: What a well-formed reply earns on top of its score.
+        **others: Anything that `get_profile` takes. verl's own keywords are passed on to the fallback.
+    """
+    if not isinstance(format_weight, int | float):
+        raise InputError(f"format_weight is {brief(format_weight)}. Give a number, such as 0.1.")
+    switches, keywords = _sorted_out(others)
+    scoring = Scoring(get_profile(profile, **switches), shared_embedder(embedder, embedder_url, embedding_cache))
+    other_reward = None if fallback is None else Fallback(fallback)
     size = len(replies := column(solution_strs, "solution_strs"))
     rows = zip(
         column(data_sources, "data_sources", size),
-        (f"<think>{reply or ''}" if starts_in_reasoning else reply for reply in replies),
+        replies,
         column(ground_truths, "ground_truths", size),
         [None] * size if extra_infos is None else column(extra_infos, "extra_infos", size),
         strict=True,
     )
-    records = (record(_question(source, info), reply, gold) for source, reply, gold, info in rows)
-    read, scores, statuses = Scoring(profile, embedder).batch(records)
-    return [
-        {"score": score, "task": task, "language": language or "", "status": status}
-        for score, task, language, status in zip(scores, read.task, read.language, statuses, strict=True)
-    ]
+    results, records, faults = {}, {}, []
+    for row, (source, reply, gold, info) in enumerate(rows):
+        question = _question(source, info)
+        if other_reward and not is_ours(question, None):
+            score = other_reward.score((source, reply, gold, info), keywords)
+            results[row] = _result(score, str(source), None, "other_task", None, False)
+        else:
+            task, text = task_of(question, None), rollout_text(reply, scoring.profile, starts_in_reasoning)
+            records[row] = record(question, text, gold_of(gold, task))
+            faults.append(fault_of(text, task, scoring.profile))
+    if records:
+        read, scores, statuses = scoring.batch(records.values())
+        for row, score, name, language, status, fault in zip(
+            records, scores, read.task, read.language, statuses, faults, strict=True
+        ):
+            bonus = 0 if fault else format_weight
+            results[row] = _result(score + bonus, name, language, status, fault, fault is None)
+    return [results[row] for row in range(size)]
 
 
-def _question(data_source: str, extra_info: Mapping[str, object] | None) -> dict[str, Any]:
-    name = str(data_source).rpartition("/")[2]
+def _result(
+    score: float, task: str, language: str | None, status: str, fault: str | None, is_well_formed: bool
+) -> dict[str, object]:
+    """verl looks up the first row's keys in every other row, so all have the same."""
+    form = {"format_reward": float(is_well_formed), **{name: float(name == fault) for name in FAULTS}}
+    return {"score": score, "task": task, "language": language or "", "status": status, **form}
+
+
+def _question(data_source: object, extra_info: object) -> Record:
+    if not isinstance(info := {} if extra_info is None else extra_info, Mapping):
+        raise InputError(f"extra_info is {brief(extra_info)}. Give a dict, or leave it out.")
+    source = str(unslugged(str(data_source).rpartition("/")[2]))
     # A source that is a task outranks the `task` and `dataset` of `extra_info`, which people use for anything.
-    return {**(extra_info or {}), "task" if find_task(name) else "data_source": name}
+    question = {**info, "task" if find_task(source) else "data_source": source}
+    if not info.get("secondary_task"):
+        mode, name = info.get("reward_mode"), info.get("task_name")
+        if isinstance(name, str) and (task := unslugged(name)) != name:
+            return {**question, **pinned(task=task)}
+        if isinstance(mode, str) and not find_task(source) and (source == "longbench_pro" or resembles_task(mode)):
+            return {**question, **pinned(task=mode)} if mode else question
+    return question
 
 
-def _refuse_mistaken(keywords: Iterable[str]) -> None:
-    """verl passes keywords of its own, so only those that look meant for us are refused."""
+def _sorted_out(others: Mapping[str, object]) -> tuple[dict[str, Any], dict[str, object]]:
+    """The profile's options, and the keywords that are not ours."""
+    switches = {name: _from_yaml(name, value) for name, value in others.items() if name in OPTION_NAMES}
+    keywords = {name: value for name, value in others.items() if name not in OPTION_NAMES}
     for name in keywords:
-        if name in SWITCHES or get_close_matches(name, _OPTIONS, cutoff=0.75):
-            raise InputError(f"reward_kwargs cannot hold {name}. The options are {', '.join(_OPTIONS)}.")
+        _refuse_mistaken(name)
+    return switches, keywords
+
+
+def _from_yaml(name: str, value: object) -> object:
+    return "off" if value is False and name in SWITCHES else value  # YAML reads `first_line: off` as False
+
+
+@functools.lru_cache(maxsize=64)
+def _refuse_mistaken(name: str) -> None:
+    """verl passes keywords of its own, so only those that look meant for us are refused."""
+    if name == "other_tasks":
+        raise InputError("reward_kwargs cannot hold other_tasks, since verl needs a score for every row. Set fallback.")
+    if near := get_close_matches(name, (*_OPTIONS, *OPTION_NAMES), n=1, cutoff=0.75):
+        raise InputError(f"reward_kwargs cannot hold {name}. Did you mean {near[0]}?", code="unknown_option")

@@ -55,7 +55,18 @@ def _lm_eval(record: Record) -> Iterator[Record]:
     if isinstance(reply, list) and not all(isinstance(entry, str) for entry in reply):
         raise InputError("field resps: these are log-likelihoods, with no text to score. Run a generate_until task.")
     # `target` is a Python repr, so the gold comes from `doc`.
-    yield {**doc, **pinned(prediction=reply, id=_own_id(doc, record.get("doc_id")), score=record.get("score"))}
+    row = {**doc, **pinned(prediction=reply, id=_own_id(doc, record.get("doc_id")), score=record.get("score"))}
+    sampled = _list(next(iter(_list(record.get("resps"))), None))
+    if isinstance(reply, list) and reply:
+        repeats, scores = reply, [record.get(f"score_{repeat + 1}") for repeat in range(len(reply))]
+    elif len(sampled) > 1 and sampled[0] == reply and record.get("filter", "none") == "none":
+        # The default filter keeps and scores only the first of the repeats.
+        repeats, scores = sampled, [record.get("score"), *[None] * (len(sampled) - 1)]
+    else:
+        yield row
+        return
+    for repeat, (text, score) in enumerate(zip(repeats, scores, strict=True), 1):
+        yield {**row, **pinned(prediction=text, bon_idx=repeat, score=score)}
 
 
 def _inspect(sample: Record) -> Iterator[Record]:

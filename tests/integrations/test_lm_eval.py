@@ -18,17 +18,20 @@ QUESTIONS, REPLIES = questions_and_replies()
 class Replay(needs("lm_eval.models.dummy").DummyLM):
     def __init__(self, replies):
         super().__init__()
-        self.replies = replies
+        self.replies, self.asked = replies, []
 
     def generate_until(self, requests, disable_tqdm=False):
-        return [self.replies[request.args[0]] for request in requests]
+        self.asked += [request.args[1] for request in requests]
+        replies = [self.replies[request.args[0]] for request in requests]
+        return [reply if isinstance(reply, str) else next(reply) for reply in replies]
 
 
 def run(task, replies, folder, **manager):
     """The harness's own score, and the path of its log."""
     tracker = loggers.EvaluationTracker(output_path=str(folder / "out"))
     manager = tasks.TaskManager(include_defaults=False, **manager)
-    results = lm_eval.simple_evaluate(Replay(replies), tasks=[task], task_manager=manager, evaluation_tracker=tracker)
+    model = replies if isinstance(replies, Replay) else Replay(replies)
+    results = lm_eval.simple_evaluate(model, tasks=[task], task_manager=manager, evaluation_tracker=tracker)
     samples = results.pop("samples")
     tracker.save_results_aggregated(results=results, samples=samples)
     tracker.save_results_samples(task_name=task, samples=samples[task])
@@ -40,10 +43,35 @@ def test_the_pro_tasks(tmp_path, task, field):
     local = {"data_files": str(write_lines(tmp_path / "questions.jsonl", QUESTIONS))}
     replies = {f"text\n\n\n\n{row[f'question_{field}']}": REPLIES[row["id"]] for row in QUESTIONS}
     score, log = run(task, replies, tmp_path, include_path=TASKS_FOLDER, metadata=local)
-    logged = {row["doc"]["id"]: row["score"] for row in read_lines(next(log.rglob("samples_*")))}
-    assert scores_by_id(log) == logged == scores_by_id(EXAMPLE)
+    logged = {row["doc"]["id"]: row for row in read_lines(next(log.rglob("samples_*")))}
+    assert scores_by_id(log) == scores_by_id(EXAMPLE) == {key: row["score_1"] for key, row in logged.items()}
+    assert {key: row["score"] for key, row in logged.items()} == pytest.approx(scores_by_id(EXAMPLE), abs=1e-15)
     assert score == pytest.approx(lb.evaluate(log).overall)
     assert lb.audit(log, "rows").explained
+
+
+def one_question(folder):
+    question = {**QUESTIONS[0], "secondary_task": "T3.1", "answer": ["A"]}
+    question.update(question_nonthinking="Q", question_thinking="Q")
+    return {"include_path": TASKS_FOLDER, "metadata": {"data_files": str(write_lines(folder / "q.jsonl", [question]))}}
+
+
+@pytest.mark.parametrize(("task", "tokens"), [("longbench_pro", 1024), ("longbench_pro_thinking", 8192)])
+def test_the_pro_tasks_sample_three_times(tmp_path, task, tokens):
+    model = Replay({"text\n\n\n\nQ": iter("BAA")})
+    score, log = run(task, model, tmp_path, **one_question(tmp_path))
+    assert model.asked == [{"until": [], "do_sample": True, "temperature": 1.0, "max_gen_toks": tokens}] * 3
+    assert lb.evaluate(log).scores.tolist() == [0, 1, 1]
+    assert score == pytest.approx(2 / 3) == lb.evaluate(log).overall
+    assert lb.audit(log, "rows").explained
+
+
+def test_a_missing_embedder_is_found_before_any_generation(tmp_path, monkeypatch):
+    (tmp_path / "no-model").mkdir()
+    monkeypatch.setenv("LBMETRICS_EMBEDDER", str(tmp_path / "no-model"))
+    with pytest.raises(lb.InputError, match="did not load"):
+        run("longbench_pro", model := Replay({}), tmp_path, **one_question(tmp_path))
+    assert not model.asked
 
 
 @pytest.mark.parametrize(

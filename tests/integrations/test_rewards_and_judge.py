@@ -63,7 +63,7 @@ def test_verls_source_outranks_a_loose_label():
     assert verl.compute_score("T3.1", "A", ["A"], {"secondary_task": "T5.1"})["task"] == "T5.1"
 
 
-@pytest.mark.parametrize("option", ["profil", "start_in_reasoning", "dress"])
+@pytest.mark.parametrize("option", ["profil", "start_in_reasoning", "dres", "embeder_url", "other_tasks"])
 def test_verl_refuses_an_option_that_would_do_nothing(option):
     assert verl.compute_score("T3.1", "A", ["A"], reward_router_address=None, reward_model_tokenizer=None)["score"] == 1
     with pytest.raises(lb.InputError, match=option):

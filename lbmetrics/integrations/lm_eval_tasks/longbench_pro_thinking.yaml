@@ -3,4 +3,6 @@ task: longbench_pro_thinking
 doc_to_text: !function lbmetrics.integrations.lm_eval._thinking_prompt
 generation_kwargs:
   until: []
-  max_gen_toks: 32768
+  do_sample: true
+  temperature: 1.0
+  max_gen_toks: 8192
