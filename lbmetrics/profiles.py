@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from types import MappingProxyType
 from typing import Any
@@ -24,13 +25,13 @@ class Profile:
     reasoning: str = _switch(
         {
             "keep": "reasoning scored as part of the answer",
-            "drop": "text up to the last </think> dropped, and an unclosed <think> taken as no answer",
+            "drop": "reasoning dropped, and reasoning that never ends taken as no answer",
         }
     )
     marker: str = _switch(
         {
             "exact": "the last [Answer], or failing that the last [答案], exactly so",
-            "any": "the last marker of either language, in any case, brackets or emphasis",
+            "any": "the last marker of either language in any form, or failing that an announcement such as Answer:",
         }
     )
     summary_text: str = _switch(
@@ -39,7 +40,7 @@ class Profile:
     dress: str = _switch(
         {
             "keep": "answer lines compared as they are",
-            "strip": "blank lines, fences, bullets, numbering, emphasis and full-width forms forgiven",
+            "strip": "blank lines, Markdown, LaTeX, quotes, brackets, end punctuation and one-line lists forgiven",
         }
     )
     repeated_items: str = _switch(
@@ -65,6 +66,7 @@ class Profile:
             "rouge": "ROUGE-L from the rouge package",
             "rouge-chinese": "rouge-chinese installed over the rouge package",
             "rouge-score": "the textbook ROUGE-L of rouge-score, on bilingual tokens",
+            "content": "ROUGE on content words and their pairs, which junk cannot earn",
         }
     )
     rouge_failure: str = _switch(
@@ -112,12 +114,41 @@ class Profile:
     choice: str = _switch(
         {
             "first": "the first 'The correct answer is (X)' taken as the v2 letter",
-            "last": "the last stated v2 letter taken, in any dress",
+            "last": "the last stated v2 letter taken, however it is formatted",
             "anywhere": "v2 counted right when the gold's sentence appears anywhere",
         }
     )
+    chat_tokens: str = _switch(
+        {
+            "keep": "leaked chat tokens, such as <|im_end|>, scored as text",
+            "cut": "a reply ended at its first leaked chat token",
+        }
+    )
+    extra_items: str = _switch(
+        {
+            "free": "items past the gold's count left to the metric",
+            "cost": "a reply with more items than the gold paid at most the gold's share of them",
+        }
+    )
+    cosine: str = _switch(
+        {"half": "T4 as half cosine and half ROUGE", "scales": "T4 as ROUGE, scaled by the cosine from a half to all"}
+    )
+
+    reasoning_tags: tuple[str, ...] = ()
+    """Your own opening and closing tag of reasoning."""
+    answer_marker: str = ""
+    """Your own text that comes before the answer."""
+    stop: tuple[str, ...] = ()
+    """A reply is cut where the first of these begins."""
 
     def __post_init__(self) -> None:
+        if len(self.reasoning_tags) not in (0, 2) or not all(self.reasoning_tags):
+            given = brief(self.reasoning_tags)
+            raise InputError(f"reasoning_tags cannot be {given}. Give two tags, as in '<reason>,</reason>'.")
+        if not all(self.stop):
+            raise InputError("A stop string cannot be empty. Give the text at which replies should end.")
+        if not isinstance(self.answer_marker, str):
+            raise InputError(f"answer_marker cannot be {brief(self.answer_marker)}. Give text, such as 'Result:'.")
         for switch, values in SWITCHES.items():
             value = getattr(self, switch)
             if not isinstance(value, str) or value not in values:
@@ -126,12 +157,21 @@ class Profile:
     @property
     def switches(self) -> dict[str, str]:
         """The switches that differ from the official scorer's."""
-        return differences(self, _OFFICIAL)
+        return differences(self, _OFFICIAL) | text_options(self)
 
 
 SWITCHES: Mapping[str, Mapping[str, str]] = MappingProxyType(
     {entry.name: entry.metadata["values"] for entry in fields(Profile) if entry.metadata}
 )
+TEXT_OPTIONS = ("reasoning_tags", "answer_marker", "stop")
+OPTION_NAMES = (*SWITCHES, *TEXT_OPTIONS)
+REWARD_ONLY = (("rouge", "content"), ("extra_items", "cost"), ("cosine", "scales"))
+
+
+def text_options(profile: Profile) -> dict[str, str]:
+    """Those that are set, each as text that `get_profile` takes."""
+    values = {name: value for name in TEXT_OPTIONS if (value := getattr(profile, name))}
+    return {name: own if isinstance(own, str) else json.dumps(own, ensure_ascii=False) for name, own in values.items()}
 
 
 def differences(profile: Profile, base: Profile) -> dict[str, str]:
@@ -145,23 +185,26 @@ def describe(switches: Mapping[str, str]) -> str:
 
 
 _OFFICIAL = Profile()
+_ROBUST = Profile(
+    "robust",
+    reasoning="drop",
+    marker="any",
+    summary_text="answer",
+    dress="strip",
+    repeated_items="first",
+    pairwise="larger",
+    subem="larger",
+    rouge_failure="repair",
+    first_line="whitespace",
+    code_line="nonblank",
+    title_mark="delete",
+    choice="last",
+    chat_tokens="cut",
+)
 _NAMED = (
     _OFFICIAL,
-    Profile(
-        "robust",
-        reasoning="drop",
-        marker="any",
-        summary_text="answer",
-        dress="strip",
-        repeated_items="first",
-        pairwise="larger",
-        subem="larger",
-        rouge_failure="repair",
-        first_line="whitespace",
-        code_line="nonblank",
-        title_mark="delete",
-        choice="last",
-    ),
+    _ROBUST,
+    replace(_ROBUST, name="reward", rouge="content", extra_items="cost", cosine="scales"),
     Profile("lm-eval", first_line="off", strip="text", code_line="nonblank"),
     Profile("opencompass", code_similarity="levenshtein", references="sum", segment="again"),
     Profile("kvpress", strip="left", first_line="whitespace", choice="anywhere"),
@@ -173,18 +216,33 @@ PROFILES: Mapping[str, Profile] = MappingProxyType({profile.name: profile for pr
 def check_switch_names(switches: Iterable[str], options: Iterable[str] = ()) -> None:
     """`options` are the other keywords of the function that was called, one of which may have been meant."""
     for name in switches:
-        if name not in SWITCHES:
-            kind, hint = "option" if options else "switch", suggest(name, [*options, *SWITCHES])
+        if name not in OPTION_NAMES:
+            kind, hint = "option" if options else "switch", suggest(name, [*options, *OPTION_NAMES])
             message = f"Unknown {kind} {brief(name)}.{hint} `lbmetrics profiles` lists the switches."
             raise InputError(message, code="unknown_option")
 
 
-def get_profile(profile: str | Profile = "official", **switches: str | None) -> Profile:
+def _texts(name: str, given: object) -> tuple[str, ...]:
+    """From a list, a list written as JSON, one stop string, or two tags with a comma or a space between them."""
+    if isinstance(given, str):
+        try:
+            given = json.loads(given) if given.startswith('["') else [given] if name == "stop" else given
+        except ValueError:
+            given = [given]
+    if isinstance(given, str):
+        given = [tag.strip() for tag in given.split("," if "," in given else None)]
+    if not isinstance(given, Sequence) or not all(isinstance(text, str) for text in given):
+        raise InputError(f"{name} cannot be {brief(given)}. Give text, or a list of texts.")
+    return tuple(given)
+
+
+def get_profile(profile: str | Profile = "official", **switches: str | Sequence[str] | None) -> Profile:
     """A named profile, with any switches set on top of it. A switch given as `None` is left alone.
 
     Args:
         profile: The name of a profile, such as `"official"` or `"robust"`, or a `Profile`.
-        **switches: Values for any of the switches that `lbmetrics profiles` lists.
+        **switches: Values for any of the switches that `lbmetrics profiles` lists. Three more take your own text:
+            `reasoning_tags` (a pair, which also turns `reasoning` to `"drop"`), `answer_marker` and `stop`.
 
     Returns:
         A frozen `Profile`, which every function that scores takes as `profile`.
@@ -199,5 +257,8 @@ def get_profile(profile: str | Profile = "official", **switches: str | None) -> 
             )
         profile = PROFILES[profile]
     check_switch_names(switches)
-    changes = {name: value for name, value in switches.items() if value is not None}
+    changes: dict[str, Any] = {name: value for name, value in switches.items() if value is not None}
+    changes.update({name: _texts(name, changes[name]) for name in ("reasoning_tags", "stop") if name in changes})
+    if changes.get("reasoning_tags"):
+        changes.setdefault("reasoning", "drop")
     return replace(profile, **changes) if changes else profile

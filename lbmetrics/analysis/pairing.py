@@ -11,7 +11,7 @@ from lbmetrics.base.notices import Notice, counted, some
 from lbmetrics.embedding.sentence_model import OFFICIAL_MODEL
 from lbmetrics.errors import InputError
 from lbmetrics.metrics.summary import Summary
-from lbmetrics.profiles import differences
+from lbmetrics.profiles import differences, text_options
 from lbmetrics.runs.scored import ScoredRun
 from lbmetrics.statistics.ids import Ids
 from lbmetrics.statistics.table import Table
@@ -82,6 +82,9 @@ def official_embedder(name: str | None) -> str | None:
 def scored_differently(first: Settings, other: Settings, tasks: Iterable[str]) -> set[str]:
     """Those of the tasks that the two settings could score differently."""
     switches, unlike = set(differences(first.profile, other.profile)), set()
+    switches |= first.corrected_since ^ other.corrected_since
+    if text_options(first.profile) != text_options(other.profile):
+        return set(tasks)
     embeds_alike = official_embedder(first.embedder) == official_embedder(other.embedder)
     for name in tasks:
         task = find_task(name)

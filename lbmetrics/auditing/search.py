@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from lbmetrics.auditing.claims import Claims, Difference, Scores
 from lbmetrics.auditing.rescoring import Rescorer
-from lbmetrics.profiles import PROFILES, SWITCHES, differences, get_profile
+from lbmetrics.profiles import PROFILES, REWARD_ONLY, SWITCHES, differences, get_profile
 
 MOST_SWITCHES = 4
 Switches = Mapping[str, str]
@@ -68,7 +68,10 @@ class Search:
 
     def _extended(self, switches: Switches, claim: int) -> Iterator[Switches]:
         for name in (name for name in SWITCHES if name in self._touching[claim] and name not in switches):
-            yield from ({**switches, name: value} for value in SWITCHES[name] if value != getattr(self._base, name))
+            yield from ({**switches, name: value} for value in SWITCHES[name] if self._is_worth_trying(name, value))
+
+    def _is_worth_trying(self, name: str, value: str) -> bool:
+        return value != getattr(self._base, name) and (name, value) not in REWARD_ONLY
 
     def _profiles(self) -> Iterator[Switches]:
         relevant = frozenset[str]().union(*self._touching).intersection(SWITCHES)

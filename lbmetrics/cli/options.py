@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import json
 import os
 from typing import TypeAlias
 
@@ -43,6 +44,7 @@ def add_scoring(parser: argparse.ArgumentParser) -> None:
     add("--benchmark", choices=BENCHMARKS, help="by default, recognised from the rows")
     add("--profile", metavar="NAME", help=f"{', '.join(PROFILES)} (default: the benchmark's official scorer)")
     add("--set", type=_assignment, action="append", default=[], metavar="SWITCH=VALUE", help="see `lbmetrics profiles`")
+    add("--stop", action="append", metavar="TEXT", help="cut each reply where this text begins; \\n is a line break")
     add("--code-similarity", choices=SWITCHES["code_similarity"], help="short for --set code_similarity=...")
     add("--length-edges", type=_edges, metavar="N,N", help="LongBench-E's buckets (default: 4000,8000)")
     add(
@@ -90,7 +92,8 @@ def embedder(arguments: argparse.Namespace) -> Embedder | str | None:
 
 
 def options_of(arguments: argparse.Namespace, progress: Progress | None = None) -> Options:
-    switches = {"code_similarity": arguments.code_similarity}
+    stops = arguments.stop and json.dumps([stop.replace("\\n", "\n") for stop in arguments.stop])
+    switches = {"code_similarity": arguments.code_similarity, "stop": stops}
     switches.update((name.replace("-", "_"), value) for name, value in arguments.set)
     check_switch_names(switches)
     return Options(

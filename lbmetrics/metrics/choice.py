@@ -24,15 +24,17 @@ _DRESS = r"(?:[\s:_`$\"'“‘(\[{【]|\\[(\[]|\\(?:boxed|text|textbf|mathbf|mat
 _LETTER = r"([A-D]|(?<=[(\[{])[a-d](?=[)\]}]))(?![A-Za-z0-9])"
 _STATED = rf"(?i:the\s{{1,4}}correct\s{{1,4}}answer\s{{1,4}}is){_DRESS}(?<![A-Za-z]){_LETTER}"
 _OTHER_FORMS = (
-    rf"(?:\\boxed|(?i:answer)(?:\s{{0,4}}:|\]|\s{{1,4}}is\b)|答案(?:[:\]】]|是|为)){_DRESS}{_LETTER}"
-    r"|(?m:^)[ \t_`(\[]{0,8}([A-D])[ \t\r_`)\].。]{0,8}(?m:$)"
+    rf"(?:\\boxed|(?i:answer)(?:\s{{0,4}}:|[\]>]|\s{{1,4}}is\b)|答案(?:[:\]】]|是|为)){_DRESS}{_LETTER}"
+    r"|(?m:^)[ \t_`$\"'“‘(\[【]{0,8}([A-D])[ \t\r_`$\"'”’)\]】.。!]{0,8}(?m:$)"
 )
+_ALONE = r"(?<![A-Za-z0-9])[A-D](?![A-Za-z0-9])"
+_RUN_OF_LETTERS = re.compile(rf"{_ALONE}(?:(?:[\s,;/、或和()*]|or|and){{1,8}}{_ALONE}(?! (?!or |and )[a-z]))*")
 
 
 @dataclass(frozen=True)
 class Choice(Metric):
     name = "choice"
-    switches = ("choice",)
+    switches = ("choice", "extra_items")
 
     def gold_problem(self, answers: Sequence[str], classes: Sequence[str] | None) -> str | None:
         if all(letter in LETTERS for letter in gold_letters(answers)):
@@ -41,7 +43,10 @@ class Choice(Metric):
 
     def score(self, case: Case, profile: Profile) -> Result:
         letter = _letter(case, profile)
-        return float(letter in gold_letters(case.answers)), OK if letter else NO_ANSWER
+        score = float(letter in gold_letters(case.answers))
+        if score and profile.extra_items == "cost":
+            score /= _letters_offered(case.reply, str(letter))
+        return score, OK if letter else NO_ANSWER
 
     def explain(self, case: Case, profile: Profile) -> Explanation:
         score, status = self.score(case, profile)
@@ -53,6 +58,12 @@ class Choice(Metric):
 
 def gold_letters(answers: Sequence[str]) -> tuple[str, ...]:
     return tuple(answer.strip().upper() for answer in answers)
+
+
+def _letters_offered(reply: str, letter: str) -> int:
+    """How many letters stand together where the answer is last named: 3 in "(A), (B) or (C)"."""
+    runs = [run for run in _RUN_OF_LETTERS.findall(reply.translate(_HALF_WIDTH)) if letter in run]
+    return len(set(runs[-1]).intersection(LETTERS)) if runs else 1
 
 
 def _letter(case: Case, profile: Profile) -> str | None:

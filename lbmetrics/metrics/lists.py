@@ -14,7 +14,7 @@ from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.lcs import trace
 from lbmetrics.metrics.statuses import NO_ANSWER, NO_MARKER, OK, OUT_OF_RANGE
 from lbmetrics.profiles import Profile
-from lbmetrics.text.answer_lines import CHINESE_MARKER, MARKER, answer_area, items
+from lbmetrics.text.answer_lines import CHINESE_MARKER, MARKER, all_items, answer_area, counted_once, items
 from lbmetrics.text.plain_rows import may_be_formatted
 
 _FEWEST_ROWS_FOR_ARRAYS = 32  # below this, NumPy's overhead costs more than a loop
@@ -27,14 +27,18 @@ class ListMetric(Metric):
     name: str
     formula: Callable[[Sequence[str], Sequence[str], Profile], float]
     array_formula: Callable[[Sequence[Sequence[str]], Sequence[str], Profile], list_arrays.Floats]
-    switches: tuple[str, ...] = ("marker", "dress", "repeated_items")
+    switches: tuple[str, ...] = ("marker", "dress", "repeated_items", "extra_items")
+    ignores_extra_items: bool = False
 
     def score(self, case: Case, profile: Profile) -> Result:
         area, marked = answer_area(case.reply, profile)
-        gold, predicted = items(area, case.answers, profile)
-        score = self.formula(gold, predicted, profile)
+        gold, predicted = all_items(area, case.answers, profile)
+        score = self.formula(*counted_once(gold, predicted, profile), profile)
         if score > 1:
             return 0.0, OUT_OF_RANGE
+        if profile.extra_items == "cost" and len(predicted) > len(gold):
+            share = len(gold) / len(predicted)
+            score = score * share if self.ignores_extra_items else min(score, share)
         return score, NO_ANSWER if not area else OK if marked else NO_MARKER
 
     def score_many(self, cases: Cases, profile: Profile) -> Results:
@@ -51,6 +55,10 @@ class ListMetric(Metric):
         codes[scores > 1] = 3
         scores[scores > 1] = 0.0
         statuses = _STATUS_BY_CODE[codes]
+        if profile.extra_items == "cost":
+            given = np.array([area.count("\n") + 1 for area in areas])
+            shares = np.minimum(np.array(list(map(len, cases.answers))) / given, 1.0)
+            scores = scores * shares if self.ignores_extra_items else np.minimum(scores, shares)
         if (profile.marker, profile.dress) != ("exact", "keep"):
             formatted = may_be_formatted(areas) | may_be_formatted(list(map("\n".join, cases.answers)))
             if len(rows := np.flatnonzero(formatted)):
@@ -81,8 +89,8 @@ class ListMetric(Metric):
         )
 
 
-ACCURACY = ListMetric("accuracy", list_formulas.accuracy, list_arrays.accuracy)
+ACCURACY = ListMetric("accuracy", list_formulas.accuracy, list_arrays.accuracy, ignores_extra_items=True)
 F1 = ListMetric("f1", list_formulas.f1, list_arrays.f1)
 SUBEM = ListMetric("subem", list_formulas.subem, list_arrays.subem, (*F1.switches, "subem"))
 PAIRWISE = ListMetric("pairwise", list_formulas.pairwise, list_arrays.pairwise, (*F1.switches, "pairwise"))
-NDCG = ListMetric("ndcg", list_formulas.ndcg, list_arrays.ndcg)
+NDCG = ListMetric("ndcg", list_formulas.ndcg, list_arrays.ndcg, ignores_extra_items=True)

@@ -1,20 +1,24 @@
-"""The three things called ROUGE-L: the `rouge` package's, `rouge-chinese`'s, and the textbook one of `rouge-score`."""
+"""The kinds of ROUGE: the `rouge` package's, `rouge-chinese`'s, `rouge-score`'s textbook one, and the reward's."""
 
 from __future__ import annotations
 
 import math
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
-from itertools import chain
+from dataclasses import dataclass, field
+from itertools import chain, pairwise
 
 from lbmetrics.metrics.base import Result, f_measure
 from lbmetrics.metrics.lcs import lcs_length, trace, traced_words
 from lbmetrics.metrics.statuses import OK, ROUGE_NO_SENTENCE, ROUGE_TOO_LONG
+from lbmetrics.text.stop_words import STOP_WORDS
 from lbmetrics.text.tokens import tokenize_many
 
 # rouge-score fills a whole table in Python. Past this size our own LCS gives the same number without the stall.
 _LARGEST_ROUGE_SCORE_TABLE = 1_000_000
+_WEIGHT_OF_PAIRS = 0.75  # single words are easy to guess without the document
+_LEEWAY = 0.7  # a share may fall this far below the reference's before it costs
 # rouge-chinese breaks a line between the two groups of each pattern, in this order.
 _SENTENCE_BREAKS = (
     r"([。！？?])([^”’])",
@@ -30,6 +34,8 @@ class Words:
 
     sentences: list[list[str]]
     counted: Collection[str]  # the words that precision or recall divides by
+    pairs: Counter[tuple[str, str]] = field(default_factory=Counter)  # of neighbouring words, for `ContentRouge`
+    size: int = 0  # with the stop words
 
 
 def _words_of(sentence: str) -> list[str]:
@@ -136,4 +142,46 @@ class TextbookRouge(ChineseRouge):
         return float(scorer.score(reference.counted, predicted.counted)["rougeL"].fmeasure), OK
 
 
-VARIANTS = {"rouge": OfficialRouge(), "rouge-chinese": ChineseRouge(), "rouge-score": TextbookRouge()}
+class ContentRouge(ChineseRouge):
+    """ROUGE-L on content words, with ROUGE-2 on the pairs of neighbours that hold one, for text that reads as prose."""
+
+    version = "content-1"
+    wants_spaced_chinese = False
+
+    def read(self, texts: Iterable[str]) -> dict[str, Words]:
+        found = {}
+        for text, words in tokenize_many(texts).items():
+            content = [word for word in words if word not in STOP_WORDS] or words
+            pairs = Counter(pair for pair in pairwise(words) if not STOP_WORDS.issuperset(pair))
+            pairs.update([*pairwise(content)] * 2)  # a pair with a stop word is easier to guess, so it counts for less
+            found[text] = Words([content], content, pairs, len(words))
+        return found
+
+    def score(self, predicted: Words, reference: Words, step_limit: float = math.inf) -> Result:
+        in_order = lcs_length(reference.sentences[0], predicted.sentences[0])
+        score = f_measure(in_order, len(predicted.counted), len(reference.counted))
+        if reference.pairs:
+            shared = (predicted.pairs & reference.pairs).total()
+            pairs = f_measure(shared, predicted.pairs.total(), reference.pairs.total())
+            score = (1 - _WEIGHT_OF_PAIRS) * score + _WEIGHT_OF_PAIRS * pairs
+        return score and score * _likeness_to_prose(predicted, reference), OK
+
+
+def _likeness_to_prose(predicted: Words, reference: Words) -> float:
+    """1 for an honest summary. Less for one that repeats itself, is padded with stop words, or lists keywords."""
+
+    def shares(words: Words) -> tuple[float, float, float]:
+        content = len(words.counted) / words.size
+        return len(set(words.counted)) / len(words.counted), content, 1.05 - content
+
+    return math.prod(
+        min(1.0, ours / theirs / _LEEWAY) for ours, theirs in zip(shares(predicted), shares(reference), strict=True)
+    )
+
+
+VARIANTS = {
+    "rouge": OfficialRouge(),
+    "rouge-chinese": ChineseRouge(),
+    "rouge-score": TextbookRouge(),
+    "content": ContentRouge(),
+}

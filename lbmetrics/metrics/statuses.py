@@ -18,7 +18,7 @@ STATUSES: Mapping[str, str] = {
     BLANK: "the reply is white space alone",
     NO_MARKER: "the reply has no answer marker, so all of it was taken as the answer",
     NO_ANSWER: "no answer was found: nothing after the marker, or no letter, number or class",
-    UNFINISHED_REASONING: "the reply ends inside <think>, so it has no answer",
+    UNFINISHED_REASONING: "the reply ends inside its reasoning, so it has no answer",
     OUT_OF_RANGE: "the formula left [0, 1], which the official scorer counts as a failure and 0",
     ROUGE_TOO_LONG: "a sentence is too long for the official ROUGE-L, which gives 0",
     ROUGE_NO_SENTENCE: "the reply or a reference has no sentence, so the official ROUGE-L gives 0",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import TYPE_CHECKING
 
 from lbmetrics.metrics.base import Case, Cases, Metric, Result, Results, as_columns
@@ -27,25 +28,25 @@ class Summary(Metric):
     embedder: Embedder | None = None
 
     name = "summary"
-    switches = ("marker", "summary_text", *_ROUGE.switches)
+    switches = ("marker", "summary_text", "cosine", *_ROUGE.switches)
 
     def seconds_per_character(self) -> float:
         return _ROUGE.seconds_per_character() / 2  # half of the questions are English
 
     def score(self, case: Case, profile: Profile) -> Result:
         case = _cleaned(case, profile)
-        return _blend(case, _ROUGE.score(case, profile), self._cosines([case], profile)[0])
+        return _blend(case, _ROUGE.score(case, profile), self._cosines([case], profile)[0], profile)
 
     def score_many(self, cases: Cases, profile: Profile) -> Results:
         cleaned = [_cleaned(case, profile) for case in cases]
         scores, statuses = _ROUGE.score_many(Cases(*zip(*cleaned, strict=True)), profile)
         rouge = zip(scores.tolist(), statuses.tolist(), strict=True)
-        return as_columns(list(map(_blend, cleaned, rouge, self._cosines(cleaned, profile))))
+        return as_columns(list(map(_blend, cleaned, rouge, self._cosines(cleaned, profile), repeat(profile))))
 
     def explain(self, case: Case, profile: Profile) -> Explanation:
         case = _cleaned(case, profile)
         rouge, cosine = _ROUGE.explain(case, profile), self._cosines([case], profile)[0]
-        score, status = _blend(case, (rouge.score, rouge.status), cosine)
+        score, status = _blend(case, (rouge.score, rouge.status), cosine, profile)
         details = {**rouge.details, "rouge_l": rouge.score, **({} if cosine is None else {"cosine": cosine})}
         return replace(rouge, score=score, status=status, details=details)
 
@@ -64,15 +65,17 @@ class Summary(Metric):
 
 def _cleaned(case: Case, profile: Profile) -> Case:
     # Official quirk: the marker and whatever precedes it are part of the summary.
-    text = answer_area(case.reply, profile)[0] if profile.summary_text == "answer" else case.reply
+    text = answer_area(case.reply, profile, is_prose=True)[0] if profile.summary_text == "answer" else case.reply
     language = case.language or ("Chinese" if is_chinese(case.answers) else "English")
     return Case(clean(text), [clean(answer) for answer in case.answers], language)
 
 
-def _blend(case: Case, rouge: Result, cosine: float | None) -> Result:
+def _blend(case: Case, rouge: Result, cosine: float | None, profile: Profile) -> Result:
     if not case.reply:
         return 0.0, NO_ANSWER
     if cosine is None:
         return rouge
+    if profile.cosine == "scales":  # any text on the same subject has a high cosine, so it must earn nothing alone
+        return rouge[0] * (0.5 + 0.5 * max(cosine, 0.0)), rouge[1]
     score = 0.5 * cosine + 0.5 * rouge[0]
     return (score, rouge[1]) if score >= 0 else (0.0, OUT_OF_RANGE)

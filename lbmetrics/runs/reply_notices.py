@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from lbmetrics.base.notices import Notice, counted, some
+from lbmetrics.metrics import statuses
 from lbmetrics.metrics.lists import ListMetric
 from lbmetrics.metrics.statuses import BLANK, EMPTY, OK, ROUGE_TOO_LONG
 from lbmetrics.statistics.table import FINISHED_REASONING, UNFINISHED_REASONING, Table
@@ -37,8 +38,8 @@ def reply_notices(table: Table, settings: Settings, benchmark: Benchmark) -> Ite
 def _reasoning(table: Table, settings: Settings) -> Iterator[Notice]:
     unfinished = table.reasoning.count(UNFINISHED_REASONING)
     if settings.profile.reasoning == "drop":
-        if unfinished:
-            yield Notice("reasoning", f"{counted(unfinished, 'prediction')} ended inside <think>, and scored 0.")
+        if cut_off := table.status.count(statuses.UNFINISHED_REASONING):
+            yield Notice("reasoning", f"{counted(cut_off, 'prediction')} ended inside the reasoning, and scored 0.")
         return
     # A marker keeps finished reasoning out of a list answer.
     is_list = table.task.where(lambda name: (task := find_task(name)) and isinstance(task.metric, ListMetric))
@@ -46,7 +47,7 @@ def _reasoning(table: Table, settings: Settings) -> Iterator[Notice]:
     if finished or unfinished:
         yield Notice(
             "reasoning",
-            f"Reasoning text (<think>) is in {finished + unfinished:,} of {counted(len(table), 'prediction')}, and "
+            f"Reasoning text is in {finished + unfinished:,} of {counted(len(table), 'prediction')}, and "
             f"was scored as if it were the answer; {unfinished:,} of them are cut off before any answer. "
             "--set reasoning=drop scores the answers alone.",
         )

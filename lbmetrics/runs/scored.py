@@ -6,11 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from urllib.parse import quote
 
 from lbmetrics.base.notices import Notice, counted
 from lbmetrics.embedding.embedder import Embedder
 from lbmetrics.errors import InputError
-from lbmetrics.profiles import PROFILES, differences
+from lbmetrics.profiles import PROFILES, differences, text_options
 from lbmetrics.runs.reply_notices import reply_notices
 from lbmetrics.scoring.chunk import Chunk
 from lbmetrics.scoring.grader import Grader
@@ -20,6 +21,8 @@ from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.catalogue import BENCHMARKS
 from lbmetrics.suites.pro_estimate import LeaderboardEstimate
 from lbmetrics.suites.settings import LENGTH_EDGES, Settings
+
+_PLAIN_IN_SIGNATURE = "\"#'()*,/:<=>?[\\]{}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -76,7 +79,11 @@ class ScoredRun:
     def signature(self) -> str:
         settings, profile = self.settings, self.settings.profile
         base = self.benchmark.profile(profile.name) if profile.name in PROFILES else PROFILES["official"]
+        if settings.version == "0.1.0":  # no profile cut chat tokens then
+            base = replace(base, chat_tokens="keep")
         parts = {"benchmark": settings.benchmark, "profile": profile.name, **differences(profile, base)}
+        # The user's own text is escaped, so that two texts never look alike on one line.
+        parts.update((name, quote(text, safe=_PLAIN_IN_SIGNATURE)) for name, text in text_options(profile).items())
         parts.update(self.benchmark.signature_parts(self.table, settings))
         if settings.length_edges != LENGTH_EDGES:
             parts["edges"] = ",".join(map(str, settings.length_edges))
@@ -93,7 +100,8 @@ class ScoredRun:
 
 def merged(shards: Sequence[ScoredRun]) -> ScoredRun:
     for shard in shards:
-        if replace(shard.settings, version="") != replace(shards[0].settings, version=""):
+        own, first = shard.settings, shards[0].settings
+        if replace(own, version="") != replace(first, version="") or own.corrected_since != first.corrected_since:
             signatures = f"{shards[0].signature} and {shard.signature}"
             raise InputError(f"These shards were scored differently: {signatures}. Score them with the same options.")
     return ScoredRun(

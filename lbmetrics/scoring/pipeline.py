@@ -13,9 +13,16 @@ from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.lists import ListMetric
 from lbmetrics.metrics.statuses import BLANK, EMPTY, OK, UNFINISHED_REASONING
 from lbmetrics.metrics.summary import Summary
-from lbmetrics.profiles import Profile
+from lbmetrics.profiles import Profile, text_options
 from lbmetrics.suites.task import Task
-from lbmetrics.text.answer_lines import clean, quotes_awkward_gold, rows_with_awkward_gold
+from lbmetrics.text.answer_lines import (
+    answer_area,
+    clean,
+    quotes_awkward_gold,
+    rows_with_awkward_gold,
+    with_standard_marker,
+)
+from lbmetrics.text.endings import cut_at, may_hold_chat_token, rows_with_chat_tokens, without_chat_tokens
 from lbmetrics.text.reasoning import drop_reasoning, rows_with_tags
 
 
@@ -29,14 +36,22 @@ def prepare(task: Task, profile: Profile, reply: str | None, answers: Sequence[s
     """The text that the metric sees, or the result itself where the metric has nothing to do."""
     if reply is None or not (reply or task.scores_empty_replies):
         return 0.0, EMPTY
+    if profile.stop:
+        reply = cut_at(reply, profile.stop)
     if (
         profile.dress == "strip"
         and isinstance(task.metric, ListMetric)
         and quotes_awkward_gold(reply, answers, profile)
     ):
         return 1.0, OK
-    if profile.reasoning == "drop" and (reply := drop_reasoning(reply)) is None:
+    if profile.reasoning == "drop" and (reply := drop_reasoning(reply, profile.reasoning_tags)) is None:
         return 0.0, UNFINISHED_REASONING
+    if profile.chat_tokens == "cut" and may_hold_chat_token(reply):
+        reply = without_chat_tokens(reply, answers)
+    if profile.answer_marker and profile.answer_marker in reply:
+        reply = with_standard_marker(reply, profile.answer_marker)
+        if not isinstance(task.metric, ListMetric):
+            reply = answer_area(reply, profile)[0]
     return _trimmed(task, profile, reply) if task.text_switches else reply
 
 
@@ -76,9 +91,11 @@ def _rows_to_prepare(
     task: Task, profile: Profile, texts: Sequence[str], answers: Sequence[Sequence[str]], silent: Sequence[int]
 ) -> Iterable[int]:
     """`prepare` would hand back any other row as it is."""
-    if task.text_switches:
+    if task.text_switches or text_options(profile):
         return range(len(texts))
-    tagged = rows_with_tags(texts) if profile.reasoning == "drop" else ()
+    tagged = rows_with_tags(texts) if profile.reasoning == "drop" else []
+    if profile.chat_tokens == "cut":
+        tagged += rows_with_chat_tokens(texts)
     is_forgiving = profile.dress == "strip" and isinstance(task.metric, ListMetric)
     return {*silent, *tagged, *(rows_with_awkward_gold(answers) if is_forgiving else ())}
 

@@ -136,7 +136,7 @@ class Pro(Benchmark):
     def leaderboard_range(self, table: Table, settings: Settings) -> tuple[float, float] | None:
         """With any embedder, a cosine is from -1 to 1, and a negative score is 0."""
         is_summary = table.task.among(*SUMMARY_TASKS)
-        if settings.embedder or not is_summary.any():
+        if settings.embedder or not is_summary.any() or settings.profile.cosine != "half":
             return None
         unspoken = (statuses.EMPTY, statuses.BLANK, statuses.NO_ANSWER, statuses.UNFINISHED_REASONING)
         open_rows = is_summary & ~table.status.among(*unspoken)

@@ -8,6 +8,7 @@ from lbmetrics.base.version import __version__
 from lbmetrics.profiles import Profile
 
 LENGTH_EDGES = (4000, 8000)
+_WIDENED_AFTER_0_1 = frozenset(("reasoning", "marker", "dress", "choice"))
 STORED = "stored"
 """In place of an embedder's name: each summary's score is the one that its row holds."""
 
@@ -23,3 +24,8 @@ class Settings:
     version: str = __version__
     scope: tuple[str, ...] = ()
     """The tasks that a selection leaves, if it leaves some out. The others are then not missing."""
+
+    @property
+    def corrected_since(self) -> frozenset[str]:
+        """The switches in use that now forgive more than they did in the version that scored this run."""
+        return _WIDENED_AFTER_0_1.intersection(self.profile.switches) if self.version == "0.1.0" else frozenset()

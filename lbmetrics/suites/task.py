@@ -29,7 +29,7 @@ class Task:
     @property
     def switches(self) -> tuple[str, ...]:
         """The switches that can change this task's scores."""
-        return ("reasoning", *self.text_switches, *self.metric.switches)
+        return ("reasoning", "chat_tokens", *self.text_switches, *self.metric.switches)
 
     @property
     def rules(self) -> tuple[object, ...]:

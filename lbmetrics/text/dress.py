@@ -1,22 +1,45 @@
-"""Taking Markdown and full-width dress off an answer line, for the `dress=strip` switch."""
+"""Taking the formatting off an answer line, for the `dress=strip` switch."""
 
 from __future__ import annotations
 
+import functools
 import re
 import unicodedata
-from collections.abc import Container
+from collections.abc import Collection, Container, Iterator
 
-_MOST_LAYERS = 32  # each layer copies the line, so a line of nothing but bullets must not be peeled to the end
+_MOST_FORMS = 64  # each form copies the line, so a line of nothing but bullets must not be peeled to the end
+_LONGEST_REMEMBERED = 200
 _NORMALISED_AT_ONCE = 256  # NFKC takes quadratic time on a long run of combining marks
-_FENCE = re.compile(r"(?:`{3,}|~{3,}) ?[\w+#.-]*")
+_NO_ITEM = re.compile(r"(?:`{3,}|~{3,}) ?[\w+#.-]*|\$\$|\\[\[\]]|-{3,}")
 # A dash needs a space after it, and a number's stop no digit, so "-2.2%" and "1.5" keep their meaning.
-_BULLET_OR_NUMBER = re.compile(r"[-*+] |[•·] ?|\(?\d{1,4}\)(?: |(?=.))|\d{1,4}[.、](?: |(?=\D))|\*\*\d{1,4}[.)]\*\* ")
-_WRAPPERS = ("**", "*", "`")  # not underscores: "__init__" is a name
+_PREFIX = re.compile(
+    r"[-*+] |[•·] ?|\(?\d{1,4}\)(?: |(?=.))|\d{1,4}[.、](?: |(?=\D))|\*\*\d{1,4}[.)]\*\* "
+    r"|\**(?:the )?(?:final |correct )?answers?(?:\**:\**| is\b:?| are\b:?) ?|(?:最终|正确)?答案(?:[是为]:?|:) ?"
+)
+_END_PUNCTUATION = ".。,、;!"
+# Not underscores: "__init__" is a name.
+_WRAPPERS = {
+    **{mark: mark for mark in ("**", "*", "`", "$$", "$", '"', "'")},
+    **dict(zip("([{<“‘「『《【", ")]}>”’」』》】", strict=True)),
+    **{rf"\{name}{{": "}" for name in ("boxed", "fbox", "text", "textbf", "texttt", "mathbf", "mathrm")},
+    r"\(": r"\)",
+    r"\[": r"\]",
+    "<answer>": "</answer>",
+}
+_OPENERS = tuple(_WRAPPERS)
+_LATEX_ESCAPE = re.compile(r"\\([%$&#_ ])")
+_SEPARATOR = re.compile(r"( ?(?:[,;、>→]|->) ?(?:and )?)")
+_THOUSANDS = re.compile(r"(?<![\d.])\d{1,3}(?:,\d{3})+(?!\d)")
+_MOST_PIECES_AN_ITEM = 8
+
+
+def is_folded(text: str) -> bool:
+    return text.isascii() or (len(text) <= _NORMALISED_AT_ONCE and unicodedata.is_normalized("NFKC", text))
 
 
 def fold(line: str) -> str:
     """A cleaned line with full-width and other compatibility forms made plain (NFKC)."""
-    if line.isascii():
+    if is_folded(line):
         return line
     step = _NORMALISED_AT_ONCE
     plain = "".join(unicodedata.normalize("NFKC", line[start : start + step]) for start in range(0, len(line), step))
@@ -24,23 +47,71 @@ def fold(line: str) -> str:
 
 
 def undress(line: str, gold: Container[str]) -> str:
-    """Take layers off a folded line until it is a gold item or bare. A code fence becomes the empty line."""
-    for _ in range(_MOST_LAYERS):
-        if line in gold:
-            break
-        if _FENCE.fullmatch(line):
-            return ""
-        inner = _without_outer_layer(line)
-        if inner == line:
-            break
-        line = inner
-    return line
+    """The gold item that a folded line is under its formatting, or else the bare line. A code fence becomes ""."""
+    if line in gold or line.isalnum():
+        return line
+    forms, bare = (_remembered_forms if len(line) <= _LONGEST_REMEMBERED else _forms)(line)
+    for form in forms:
+        if form in gold:
+            return form
+    return bare
 
 
-def _without_outer_layer(line: str) -> str:
-    if prefix := _BULLET_OR_NUMBER.match(line):
-        return line[prefix.end() :]
-    for wrapper in _WRAPPERS:
-        if len(line) > 2 * len(wrapper) and line.startswith(wrapper) and line.endswith(wrapper):
-            return line[len(wrapper) : -len(wrapper)].strip()
-    return line
+def _forms(line: str) -> tuple[Collection[str], str]:
+    """The line with its layers taken off in every order, since the stop of `1. Acme Inc.` may be the item's own."""
+    forms, waiting, bare = dict[str, None](), [line], None
+    while waiting and len(forms) < _MOST_FORMS:
+        if (form := waiting.pop()) not in forms:
+            forms[form] = None
+            inner = [] if _NO_ITEM.fullmatch(form) else list(_without_a_layer(form))
+            if bare is None and not inner:
+                bare = "" if _NO_ITEM.fullmatch(form) else form
+            waiting += reversed(inner)
+    return sorted(forms, key=len, reverse=True), form if bare is None else bare
+
+
+_remembered_forms = functools.lru_cache(4096)(_forms)
+
+
+def _without_a_layer(line: str) -> Iterator[str]:
+    if len(line) > 1 and line[-1] in _END_PUNCTUATION:
+        yield line[:-1].rstrip()
+    if prefix := _PREFIX.match(line):
+        yield line[prefix.end() :]
+    for opener in _OPENERS if line.startswith(_OPENERS) else ():
+        closer = _WRAPPERS[opener]
+        if line.startswith(opener) and line.endswith(closer) and len(line) > len(opener + closer):
+            inner = line[len(opener) : -len(closer)].strip()
+            if not _ends_early(inner, opener[-1], closer):
+                yield _LATEX_ESCAPE.sub(r"\1", inner) if opener[0] in "\\$" else inner
+
+
+def _ends_early(inner: str, opener: str, closer: str) -> bool:
+    """Whether the outer marks belong to different items, as in `(a), (b)`."""
+    before, closed, after = inner.partition(closer)
+    return bool(closed and opener not in before and _SEPARATOR.match(after))
+
+
+def split_list(line: str, gold: Collection[str]) -> list[str]:
+    """The items of a list on one line. A comma stays in a gold item, and in a number such as `1,200`."""
+    parts = _SEPARATOR.split(line)  # pieces, with the separators between them
+    is_all_gold = all(piece in gold for piece in parts[::2])
+    longest = 2 * min(max(len(_SEPARATOR.findall(item)) for item in gold), _MOST_PIECES_AN_ITEM) + 1
+    found, start = [], 0
+    while start < len(parts):
+        sizes = (size for size in range(longest, 1, -2) if undress("".join(parts[start : start + size]), gold) in gold)
+        size = next(sizes, 1)
+        while (
+            size < 2 * _MOST_PIECES_AN_ITEM
+            and not is_all_gold
+            and _number_goes_on(parts[start : start + size + 2], size)
+        ):
+            size += 2
+        found.append(undress("".join(parts[start : start + size]), gold))
+        start += size + 1
+    return found
+
+
+def _number_goes_on(parts: list[str], size: int) -> bool:
+    comma = len("".join(parts[:size]))
+    return len(parts) > size and any(m.start() < comma < m.end() for m in _THOUSANDS.finditer("".join(parts)))

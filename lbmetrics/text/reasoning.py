@@ -1,22 +1,42 @@
-"""The `<think>` blocks that reasoning models write before their answer."""
+"""The reasoning that models write before their answer."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-_OPEN, _CLOSE = "<think>", "</think>"
+_TAGS = (
+    ("<think>", "</think>"),  # Qwen, DeepSeek, GLM
+    ("<thinking>", "</thinking>"),
+    ("<seed:think>", "</seed:think>"),
+    ("[THINK]", "[/THINK]"),  # Magistral
+    ("<|channel|>analysis", "<|channel|>final<|message|>"),  # gpt-oss
+    ("<|channel>thought", "<channel|>"),  # Gemma 4
+)
+
+
+def may_hold_tags(reply: str) -> bool:
+    """A search for one character is many times quicker than one for each tag."""
+    return "<" in reply or ("K" in reply and "THINK]" in reply)
 
 
 def rows_with_tags(replies: Sequence[str]) -> list[int]:
-    """The replies that may hold reasoning. A search for one character is many times quicker than one for a tag."""
-    return [row for row, reply in enumerate(replies) if "<" in reply]
+    """`may_hold_tags`, without a call for each row."""
+    return [row for row, reply in enumerate(replies) if "<" in reply or ("K" in reply and "THINK]" in reply)]
 
 
-def holds_reasoning(reply: str) -> bool:
-    return _OPEN in reply or _CLOSE in reply
+def _pairs(own: Sequence[str]) -> Sequence[Sequence[str]]:
+    return (*_TAGS, own) if own else _TAGS
 
 
-def drop_reasoning(reply: str) -> str | None:
+def holds_reasoning(reply: str, tags: Sequence[str] = ()) -> bool:
+    """`tags` are the user's own opening and closing tag, if any."""
+    return any(tag in reply for pair in _pairs(tags) for tag in pair)
+
+
+def drop_reasoning(reply: str, tags: Sequence[str] = ()) -> str | None:
     """What follows the reasoning, or `None` when the reasoning never ends."""
-    answer = reply.rpartition(_CLOSE)[2]
-    return None if _OPEN in answer else answer
+    if not tags and not may_hold_tags(reply):
+        return reply
+    for _, closing in _pairs(tags):
+        reply = reply.rpartition(closing)[2]
+    return None if any(opening in reply for opening, _ in _pairs(tags)) else reply
