@@ -41,7 +41,7 @@ def test_scores_equal_the_local_models_after_retries(model, embed, monkeypatch):
     with serving(embed, [429, 500]) as (url, requests):
         report = run_recipe("An embedding server", url=url, key=KEY)["report"]
     assert report.scores == pytest.approx(lb.evaluate(EXAMPLE, embedder=model).scores, abs=1e-5)
-    assert [len(request["input"]) for request in requests] == [8] * 4
+    assert [len(request["input"]) for request in requests] == [16] * 3  # two faults, then every text of T4 at once
     assert KEY not in report.to_json()
 
 

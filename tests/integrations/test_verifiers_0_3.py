@@ -25,6 +25,6 @@ def test_a_run_and_its_log(tmp_path, monkeypatch):
         )
     logged = {row["info"]["id"]: row for row in read_lines(tmp_path / "results.jsonl")}
     ours = {name: row["metrics"]["task_metric_reward"] for name, row in logged.items()}
-    assert ours == scores_by_id(tmp_path) == scores_by_id(EXAMPLE)
+    assert ours == scores_by_id(tmp_path, profile="reward") == scores_by_id(EXAMPLE, profile="reward")
     assert [logged[name]["reward"] for name in ("T2.1-zh", "T2.1-en")] == [1, 0]
     assert [name for name, row in logged.items() if row.get("error")] == ["T1.1-en"]

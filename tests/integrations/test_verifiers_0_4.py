@@ -35,7 +35,7 @@ def test_scored_traces_and_their_log(tmp_path):
         assert trace.reward == trace.rewards["judge_reward"].score == 1
         scores[task.data.id] = trace.rewards["task_metric_reward"].score
         write_episode(tmp_path, Episode[type(task.data)](task=trace.task, traces=[trace]))
-    assert scores == scores_by_id(tmp_path) == scores_by_id(EXAMPLE)
+    assert scores == scores_by_id(tmp_path, profile="reward") == scores_by_id(EXAMPLE, profile="reward")
 
 
 def test_a_failed_judge_leaves_no_reward():
