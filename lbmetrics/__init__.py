@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from lbmetrics.metrics.explanation import Explanation
     from lbmetrics.profiles import Profile, get_profile
     from lbmetrics.runs.columns import score_columns
+    from lbmetrics.runs.diagnosis import Diagnosis, diagnose
     from lbmetrics.runs.evaluation import evaluate, evaluate_runs
     from lbmetrics.runs.explaining import explain_row
     from lbmetrics.runs.report import Report
@@ -39,6 +40,7 @@ __all__ = [
     "Audit",
     "BilingualTokenizer",
     "Comparison",
+    "Diagnosis",
     "Embedder",
     "Explanation",
     "Figure",
@@ -53,6 +55,7 @@ __all__ = [
     "__version__",
     "audit",
     "compare",
+    "diagnose",
     "evaluate",
     "evaluate_runs",
     "explain_row",
@@ -79,6 +82,7 @@ _HOMES = {
     "metrics.explanation": ("Explanation",),
     "profiles": ("Profile", "get_profile"),
     "runs.columns": ("score_columns",),
+    "runs.diagnosis": ("Diagnosis", "diagnose"),
     "runs.evaluation": ("evaluate", "evaluate_runs"),
     "runs.explaining": ("explain_row",),
     "runs.report": ("Report",),

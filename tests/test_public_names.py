@@ -44,6 +44,7 @@ RELEASED = {
         "segment": "text",
         "tokenize": "text",
         "RunTable": "",
+        "Diagnosis": "causes rows report warnings render to_pandas",
         "table": "paths profile * by columns mean baseline label cache",
     },
     "lbmetrics.analysis": {
@@ -135,6 +136,7 @@ FLAGS = {
         "--task --unescape-newlines --where"
     ),
     "table": "--baseline --by --cache --columns --embedder --format --html --label --mean --plot --set --where",
+    "diagnose": "--format --profile --set --stop --where",
     "compare": (
         "--benchmark --code-similarity --dataset --embedder --embedder-url --embedding-cache --encoding "
         "--field --format --html --jobs --length-edges --profile --seed --set --shared --skip-bad-rows "

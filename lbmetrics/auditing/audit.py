@@ -4,25 +4,27 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
 from lbmetrics.auditing.causes import Cause, causes
 from lbmetrics.auditing.checking import check
 from lbmetrics.auditing.claims import Difference
-from lbmetrics.auditing.rescoring import Rescorer
 from lbmetrics.auditing.their_numbers import readings
 from lbmetrics.errors import InputError
-from lbmetrics.formats.document import MISSING, Document, Grid, percent
+from lbmetrics.formats.document import MISSING, Document, Grid, percent, shortened
 from lbmetrics.formats.result import Result, Views
 from lbmetrics.profiles import Profile
+from lbmetrics.runs.causes import MODELS_OWN
+from lbmetrics.runs.diagnosis import Diagnosis, Loss, grid_of, sentences
 from lbmetrics.runs.evaluation import one_report
 from lbmetrics.runs.options import Options, Where
 from lbmetrics.runs.report import Report, run_of
+from lbmetrics.runs.rescoring import Rescorer
 
 _MOST_DIFFERENCES, _CHARACTERS_SHOWN = 20, 100
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Audit(Result):
     report: Report
     verdict: str
@@ -35,6 +37,10 @@ class Audit(Result):
     causes: tuple[Cause, ...] = ()
     """Without `against`: what the run loses to format and gains from loopholes."""
     notes: tuple[str, ...] = ()
+    _slips: Mapping[str, Loss] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"<Audit: {shortened(' '.join(self.verdict.split()), 200)}>"
 
     @property
     def lost(self) -> float:
@@ -54,6 +60,7 @@ class Audit(Result):
             "overall": self.report.overall,
             **({"lost": self.lost, "gained": self.gained} if causes else {}),
             "causes": causes,
+            "diagnosis": {name: asdict(loss) for name, loss in self._slips.items()},
             "differences": differences,
             "notes": self.notes,
         }
@@ -66,7 +73,7 @@ class Audit(Result):
             (c.description, c.switch, percent(c.lost), f"{c.rows_lost:,}", percent(c.gained), f"{c.rows_gained:,}")
             for c in self.causes
         ]
-        grids = [Grid(("Cause", "Cure", "Lost", "Rows", "Gained", "Rows"), causes, 2)]
+        grids = [grid_of(self._slips), Grid(("Official rule", "Cure", "Lost", "Rows", "Gained", "Rows"), causes, 2)]
         for cause in self.causes:
             for row in cause.examples:
                 reply, gold = row.reply_end[-_CHARACTERS_SHOWN:], " | ".join(row.answers)[:_CHARACTERS_SHOWN]
@@ -113,17 +120,25 @@ def audit(
     return audit_report(one_report(rows_or_paths, Options.of(locals()), keep_text=True), against)
 
 
+def _verdict(found: Audit) -> str:
+    overall, parts = found.report.overall, []
+    if found.causes:
+        parts.append(
+            f"It loses {percent(found.lost)} points to format and gains {percent(found.gained)} from loopholes; "
+            f"without both it scores {percent(abs(overall + found.lost - found.gained))}."
+        )
+    for loss in list(found._slips.values())[:1]:
+        parts.append(f"Its largest slip costs {percent(loss.points)} points. {loss.description}")
+    return " ".join((f"The run scores {percent(overall)}.", *(parts or ["It loses nothing to format."])))
+
+
 def audit_report(report: Report, against: object) -> Audit:
     if run_of(report).text is None:
         raise InputError(f"{report.name} is a saved report, with no text to audit. Give the predictions.")
     rescorer = Rescorer(run_of(report))
     if against is None:
-        found = Audit(report, "", causes=tuple(causes(rescorer)))
-        verdict = (
-            f"The run scores {100 * report.overall:.2f}. It loses {100 * found.lost:.2f} points to format and gains "
-            f"{100 * found.gained:.2f} from loopholes; without both it scores "
-            f"{100 * abs(report.overall + found.lost - found.gained):.2f}."
-        )
-        return Audit(report, verdict, causes=found.causes)
+        slips = {name: loss for name, loss in Diagnosis(report).causes.items() if name not in MODELS_OWN}
+        found = Audit(report, "", causes=tuple(causes(rescorer)), _slips=slips)
+        return replace(found, verdict=_verdict(found), notes=tuple(map(sentences, list(slips.values())[:3])))
     verdict, switches, misses, notes = check(rescorer, readings(run_of(report), report.name, against))
     return Audit(report, verdict, switches is not None, switches or {}, tuple(misses), notes=tuple(notes))

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lbmetrics.auditing.rescoring import Rescorer
 from lbmetrics.profiles import PROFILES, SWITCHES, differences, get_profile
+from lbmetrics.runs.rescoring import Rescorer
 
 _EXAMPLES_EACH_WAY = 1
 _KEPT_CHARACTERS = 300

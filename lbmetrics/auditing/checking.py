@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from lbmetrics.auditing.claims import T4_UNCHECKED, Claims, Difference
-from lbmetrics.auditing.rescoring import Rescorer
 from lbmetrics.auditing.search import MOST_SWITCHES, Search, Switches
 from lbmetrics.base.notices import counted, some
 from lbmetrics.profiles import PROFILES, Profile, describe, differences
+from lbmetrics.runs.rescoring import Rescorer
 
 
 class Finding(NamedTuple):

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from lbmetrics.auditing.checking import flags
 from lbmetrics.auditing.claims import Claims
-from lbmetrics.auditing.rescoring import Rescorer
 from lbmetrics.auditing.search import Search, Switches
 from lbmetrics.auditing.their_numbers import readings
 from lbmetrics.base.decoding import read_text
 from lbmetrics.base.notices import Notice, some
 from lbmetrics.errors import InputError
 from lbmetrics.profiles import describe
+from lbmetrics.runs.rescoring import Rescorer
 from lbmetrics.runs.scored import ScoredRun
 
 _NAMES = ("result.json", "metrics.json", "result.txt")

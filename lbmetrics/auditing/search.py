@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 
 from lbmetrics.auditing.claims import Claims, Difference, Scores
-from lbmetrics.auditing.rescoring import Rescorer
 from lbmetrics.profiles import PROFILES, REWARD_ONLY, SWITCHES, differences, get_profile
+from lbmetrics.runs.rescoring import Rescorer
 
 MOST_SWITCHES = 4
 Switches = Mapping[str, str]

@@ -22,6 +22,7 @@ _MODULE_OF_COMMAND = {
     "table": "table",
     "compare": "compare",
     "analyze": "compare",
+    "diagnose": "diagnose",
     "audit": "audit",
     "explain": "explain",
     "mini": "mini",

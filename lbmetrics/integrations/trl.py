@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 from lbmetrics.base.arguments import column, is_missing
 from lbmetrics.errors import InputError, brief
 from lbmetrics.integrations._embedders import shared_embedder
-from lbmetrics.integrations._questions import gold_of, is_ours, task_names, task_of, unslugged
 from lbmetrics.integrations._replies import FAULTS, fault_of, opens_reasoning, rollout_text
 from lbmetrics.integrations._scoring import Scoring, record
 from lbmetrics.profiles import Profile
 from lbmetrics.reading.fields import field_named
 from lbmetrics.reading.records import Record
+from lbmetrics.reading.training_rows import gold_of, is_ours, task_names, task_of, unslugged
 from lbmetrics.suites.catalogue import look_up
 from lbmetrics.suites.task import Task
 

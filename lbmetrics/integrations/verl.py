@@ -11,11 +11,11 @@ from lbmetrics.base.arguments import column
 from lbmetrics.errors import InputError, brief
 from lbmetrics.integrations._embedders import shared_embedder
 from lbmetrics.integrations._fallback import Fallback
-from lbmetrics.integrations._questions import gold_of, is_ours, resembles_task, task_of, unslugged
 from lbmetrics.integrations._replies import FAULTS, fault_of, rollout_text
 from lbmetrics.integrations._scoring import Scoring, record
 from lbmetrics.profiles import OPTION_NAMES, SWITCHES, Profile, get_profile
 from lbmetrics.reading.records import Record, pinned
+from lbmetrics.reading.training_rows import gold_of, is_ours, resembles_task, task_of, unslugged
 from lbmetrics.suites.catalogue import find_task
 
 __all__ = ["compute_score", "compute_score_batch"]

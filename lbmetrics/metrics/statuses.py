@@ -20,6 +20,9 @@ STATUSES: Mapping[str, str] = {
     NO_ANSWER: "no answer was found: nothing after the marker, or no letter, number or class",
     UNFINISHED_REASONING: "the reply ends inside its reasoning, so it has no answer",
     OUT_OF_RANGE: "the formula left [0, 1], which the official scorer counts as a failure and 0",
-    ROUGE_TOO_LONG: "a sentence is too long for the official ROUGE-L, which gives 0",
+    ROUGE_TOO_LONG: (
+        "the official ROUGE-L gave 0 for a reference, since one of its sentences and one of the reply's have about "
+        "1,000 words or more between them (only '.' ends a sentence)"
+    ),
     ROUGE_NO_SENTENCE: "the reply or a reference has no sentence, so the official ROUGE-L gives 0",
 }

@@ -63,11 +63,14 @@ class Summary(Metric):
         return list(map(cosines.get, rows))
 
 
-def _cleaned(case: Case, profile: Profile) -> Case:
+def summary_text(reply: str, profile: Profile) -> str:
     # Official quirk: the marker and whatever precedes it are part of the summary.
-    text = answer_area(case.reply, profile, is_prose=True)[0] if profile.summary_text == "answer" else case.reply
+    return clean(answer_area(reply, profile, is_prose=True)[0] if profile.summary_text == "answer" else reply)
+
+
+def _cleaned(case: Case, profile: Profile) -> Case:
     language = case.language or ("Chinese" if is_chinese(case.answers) else "English")
-    return Case(clean(text), [clean(answer) for answer in case.answers], language)
+    return Case(summary_text(case.reply, profile), [clean(answer) for answer in case.answers], language)
 
 
 def _blend(case: Case, rouge: Result, cosine: float | None, profile: Profile) -> Result:

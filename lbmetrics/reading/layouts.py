@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from lbmetrics.base.arguments import plain, reply_text
 from lbmetrics.errors import InputError, brief
 from lbmetrics.reading.records import Record, pinned
+from lbmetrics.reading.training_rows import gold_of, task_of
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,8 @@ def _verl(record: Record) -> Iterator[Record]:
     # Rollouts of one question share nothing but their prompt and gold.
     question = repr((record["input"], record["gts"])).encode() if record.get("input") else None
     own_id = _own_id(record, question and hashlib.sha256(question).hexdigest()[:32])
-    yield {**record, **pinned(prediction=record["output"], answer=record["gts"], id=own_id)}
+    gold = gold_of(record["gts"], task_of(record, None))
+    yield {**record, **pinned(prediction=record["output"], answer=gold, id=own_id)}
 
 
 def _opencompass_classes(record: Record) -> Iterator[Record]:

@@ -1,7 +1,9 @@
-"""Choosing rows by `FIELD=VALUE` and `FIELD!=VALUE`."""
+"""Choosing rows by `FIELD=VALUE` and `FIELD!=VALUE`, and by comparing numbers, as in `score<0.5`."""
 
 from __future__ import annotations
 
+import math
+import operator
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -9,6 +11,7 @@ from dataclasses import dataclass, field
 from lbmetrics.base.arguments import language_name, plain
 from lbmetrics.base.notices import Notice, some
 from lbmetrics.errors import InputError, brief, suggest
+from lbmetrics.metrics.statuses import STATUSES
 from lbmetrics.reading.fields import dig, field_named, folded
 from lbmetrics.reading.records import Record
 from lbmetrics.scoring.chunk import Chunk
@@ -20,6 +23,8 @@ _COLUMNS = {
     **{"bon_idx": "repeat", "contextual_requirement": "context"},
 }
 _MOST_VALUES_REMEMBERED = 100
+_CONDITION = re.compile(r"\s*([^=!<>]+?)\s*(!=|==?|[<>]=?)(.*)", re.DOTALL)
+_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _Spellings = tuple[str, ...]
 """The ways to name one row's value. There are none if the row has no such field."""
 
@@ -31,6 +36,20 @@ def _text(value: object) -> str:
     return "null" if value is None else str(value).strip().casefold()
 
 
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
+
+
+def is_about_results(condition: str) -> bool:
+    """Whether it can be judged only after scoring. A status that is none of ours is a field of the file's own."""
+    parts = _CONDITION.fullmatch(condition) if isinstance(condition, str) else None
+    name = parts and folded(parts[1])
+    return name in ("score", "cause") or bool(parts and name == "status" and _text(parts[3]) in STATUSES)
+
+
 @dataclass
 class _Condition:
     """All that is asked of one field: it equals any of `wanted`, if there are some, and none of `unwanted`."""
@@ -39,6 +58,7 @@ class _Condition:
     meaning: str
     wanted: set[str] = field(default_factory=set)
     unwanted: set[str] = field(default_factory=set)
+    bounds: list[tuple[str, float]] = field(default_factory=list)
     seen: set[str] = field(default_factory=set)
 
     def spellings(self, rows: Chunk | Table, others: Record) -> Iterator[_Spellings]:
@@ -73,6 +93,8 @@ class _Condition:
         is_banned = all if self.meaning == "language" and spellings else any
         if is_banned(spelling in self.unwanted for spelling in spellings):
             return False
+        if not all(spellings and _COMPARISONS[sign](_number(spellings[0]), bound) for sign, bound in self.bounds):
+            return False
         return not self.wanted or not self.wanted.isdisjoint(spellings)
 
 
@@ -81,10 +103,10 @@ class Selection:
         self._conditions: dict[str, _Condition] = {}
         self._fields: set[str] = set()
         for text in conditions:
-            parts = re.fullmatch(r"\s*([^=!]+?)\s*(!=|==?)(.*)", text, re.DOTALL) if isinstance(text, str) else None
+            parts = _CONDITION.fullmatch(text) if isinstance(text, str) else None
             if not parts:
-                raise InputError(f"Cannot select by {brief(text)}. Write FIELD=VALUE or FIELD!=VALUE.")
-            name, operator, value = parts.groups()
+                raise InputError(f"Cannot select by {brief(text)}. Write FIELD=VALUE, FIELD!=VALUE or FIELD<NUMBER.")
+            name, sign, value = parts.groups()
             meaning = field_named(name) or folded(name)
             if meaning == "task" and (task := find_task(value)):
                 value = task.name
@@ -94,7 +116,17 @@ class Selection:
                 except InputError as error:
                     raise error.about(f"Cannot select by {brief(text)}") from None
             condition = self._conditions.setdefault(meaning, _Condition(name, meaning))
-            (condition.unwanted if operator == "!=" else condition.wanted).add(_text(value))
+            if sign in _COMPARISONS or (is_about_results(text) and meaning == "score"):
+                if math.isnan(number := _number(value)) or (folded(name) == "score" and number > 1 and "=" in sign):
+                    raise InputError(f"Cannot select by {brief(text)}. Give a number. Scores are from 0 to 1 here.")
+                value = _text(number)
+            if sign in _COMPARISONS:
+                condition.bounds.append((sign, float(value)))
+            else:
+                (condition.unwanted if sign == "!=" else condition.wanted).add(_text(value))
+
+    def asks_for(self, meaning: str) -> bool:
+        return meaning in self._conditions
 
     def __bool__(self) -> bool:
         return bool(self._conditions)

@@ -13,6 +13,7 @@ from lbmetrics.statistics.ids import Ids
 from lbmetrics.statistics.labels import Labels
 from lbmetrics.statistics.table import FINISHED_REASONING, NO_REASONING, UNFINISHED_REASONING, Floats, Table
 from lbmetrics.suites.catalogue import get_task
+from lbmetrics.text.endings import next_question, rows_that_may_run_on, rows_with_chat_tokens, without_chat_tokens
 from lbmetrics.text.reasoning import drop_reasoning, holds_reasoning, rows_with_tags
 
 _COPIED = ("repeat", "language", "length", "difficulty", "context", "domain", "basis", "origin")
@@ -35,6 +36,23 @@ def _reasoning(reply: str) -> int:
     return UNFINISHED_REASONING if drop_reasoning(reply) is None else FINISHED_REASONING
 
 
+def _flaws(chunk: Chunk, replies: Sequence[str], scores: Floats) -> list[str | None]:
+    """Signs of a fault in generation, in the rows that lost points."""
+    flaws: list[str | None] = [None] * len(replies)
+    losing = np.flatnonzero(scores < 1).tolist()
+    texts = list(map(replies.__getitem__, losing))
+    # Only a short answer in free text is spoilt by what follows it.
+    spoilt = {name for name in set(chunk.task) if (task := get_task(name)).is_short_answer and not task.first_line_only}
+    for index in rows_that_may_run_on(texts) if spoilt else ():
+        if chunk.task[row := losing[index]] in spoilt and next_question(drop_reasoning(replies[row]) or ""):
+            flaws[row] = "ran_on"
+    for row in map(losing.__getitem__, rows_with_chat_tokens(texts)):
+        answer = drop_reasoning(replies[row]) or ""
+        if without_chat_tokens(answer, chunk.answers[row]) != answer:
+            flaws[row] = "leaked_tokens"
+    return flaws
+
+
 def describe(chunk: Chunk, scores: Floats, statuses: Iterable[str]) -> Table:
     tasks, replies = Labels.of(chunk.task), [reply or "" for reply in chunk.reply]
     reasoning = [NO_REASONING] * len(replies)
@@ -48,6 +66,7 @@ def describe(chunk: Chunk, scores: Floats, statuses: Iterable[str]) -> Table:
         status=Labels.of(statuses),
         id=Ids.of(chunk.id),
         reasoning=Labels.of(reasoning),
+        flaw=Labels.of(_flaws(chunk, replies, scores)),
         gold=gold_checksums(chunk.answers),
         reply=checksums(replies),
         line=np.array(chunk.line, np.uint32),

@@ -17,6 +17,7 @@ from lbmetrics.runs.cache import score_with_cache
 from lbmetrics.runs.finding import FoundRun, find_runs
 from lbmetrics.runs.options import Options, Progress, Where
 from lbmetrics.runs.report import Report, run_of
+from lbmetrics.runs.selecting import selected
 from lbmetrics.runs.survey import REPORT, SUMMARY
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ def evaluate(
         profile: The rules to score by. By default they are those of the benchmark's own scorer.
         benchmark: `"pro"`, `"v1"`, `"v1e"`, `"v2"` or `"mini"`. By default it is recognised from the rows.
         embedder: What gives the semantic half of T4. See `Embedder`. `"stored"` takes T4 from the rows' own scores.
-        where: Conditions that rows must meet, such as `"language=en"`, or a dict of fields and values.
+        where: Conditions that rows must meet, such as `"language=en"` or `"score<0.5"`, or a dict of fields and values.
         length_edges: The bounds of LongBench-E's buckets, in place of 4000 and 8000.
         task: The task of rows that name none.
         fields: Where to find a field, as in `{"prediction": "choices.0.text"}`.
@@ -109,6 +110,9 @@ def evaluate_runs(
 
 
 def one_report(given: object, options: Options, *, keep_text: bool = False) -> Report:
+    if isinstance(given, Report):
+        _refuse_rescoring(given, options, given.name or "The report")
+        return Report(selected(run_of(given), options.conditions), given.seed, given.name)
     found = find_runs(given, options, expects_one=True)
     reports = list(reports_of(found, options, keep_text=keep_text)) if len(found) == 1 else []
     if len(reports) != 1:
@@ -131,12 +135,13 @@ def reports_of(found: Sequence[FoundRun], options: Options, *, keep_text: bool =
     for run in (run for run in found if run.kind == SUMMARY):
         message = "it is an official summary, which has no rows to score. `lbmetrics table` and `analyze` take it."
         raise InputError(message, code="no_rows").at(run.inputs[0].name)
+    keep_text = keep_text or bool(options.result_conditions)
     scored = iter(score_with_cache([run for run in found if run.kind != REPORT], options, keep_text=keep_text))
     for run in found:
         if run.kind == REPORT:
             yield from _saved_reports(run, options)
         else:
-            yield Report(next(scored), options.seed or 0, run.name)
+            yield Report(selected(next(scored), options.result_conditions), options.seed or 0, run.name)
 
 
 def _saved_reports(found: FoundRun, options: Options) -> Iterator[Report]:
@@ -149,7 +154,7 @@ def _saved_reports(found: FoundRun, options: Options) -> Iterator[Report]:
     for name, shards in by_name.items():
         report = Report.merge(shards)
         _refuse_rescoring(report, options, found.inputs[0].name)
-        run = replace(run_of(report), protected=found.protected)
+        run = selected(replace(run_of(report), protected=found.protected), options.conditions)
         yield Report(run, report.seed if options.seed is None else options.seed, name)
 
 
@@ -162,7 +167,6 @@ def _refuse_rescoring(report: Report, options: Options, path: str) -> None:
         "profile": (options.profile or any(options.switches.values())) and asked.profile != saved.profile,
         "embedder": asked.embedder not in (None, saved.embedder),
         "length edges": options.length_edges and asked.length_edges != saved.length_edges,
-        "selection": options.conditions,
     }
     if names := [name for name, differs in differing.items() if differs]:
         message = (

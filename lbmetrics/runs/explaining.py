@@ -9,9 +9,10 @@ from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.profiles import Profile
 from lbmetrics.reading.reader import Reader
 from lbmetrics.runs.chunking import read_chunks
-from lbmetrics.runs.evaluation import several_runs
+from lbmetrics.runs.evaluation import one_report, several_runs
 from lbmetrics.runs.finding import find_runs, is_a_file_each
 from lbmetrics.runs.options import Options, Where
+from lbmetrics.runs.report import run_of
 from lbmetrics.scoring.chunk import Chunk
 from lbmetrics.scoring.grader import Grader
 from lbmetrics.suites.catalogue import BENCHMARKS
@@ -51,6 +52,11 @@ def explain_row(
 
 def find_and_explain(given: object, number: int, options: Options) -> tuple[Chunk, Explanation]:
     """The row, as a chunk of one, and its explanation."""
+    if options.result_conditions:
+        run = run_of(one_report(given, options, keep_text=True))
+        if run.text and 0 < number <= len(run.text):
+            return run.text.take([number - 1]), run.grader.explain(run.text, number - 1)
+        raise _no_such_row(number)
     found, rows_before = find_runs(given, options, expects_one=True), 0
     if len(found) > 1 and not is_a_file_each(found):
         raise several_runs(given, [run.name for run in found])
@@ -59,4 +65,8 @@ def find_and_explain(given: object, number: int, options: Options) -> tuple[Chun
             row, benchmark = chunk.take([number - rows_before - 1]), BENCHMARKS[chunk.benchmark[0]]
             return row, Grader(options.settings(benchmark).profile, options.embedder_for(benchmark)).explain(row, 0)
         rows_before += len(chunk)
-    raise InputError(f"There is no row {number}. Rows are counted from 1, among those that are selected.")
+    raise _no_such_row(number)
+
+
+def _no_such_row(number: int) -> InputError:
+    return InputError(f"There is no row {number}. Rows are counted from 1, among those that are selected.")

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from dataclasses import fields as dataclass_fields
 from functools import cached_property
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 from typing import TYPE_CHECKING, Any
 
 from lbmetrics.base.files import PathLike
@@ -18,7 +18,7 @@ from lbmetrics.profiles import Profile, check_switch_names, get_profile
 from lbmetrics.reading.datasets import load_questions
 from lbmetrics.reading.fields import checked_mapping
 from lbmetrics.reading.reader import ReadOptions
-from lbmetrics.reading.where import Selection
+from lbmetrics.reading.where import Selection, is_about_results
 from lbmetrics.statistics.intervals import checked_seed
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.catalogue import get_benchmark, look_up
@@ -85,13 +85,21 @@ class Options:
         lists = {name: own if isinstance(own, list | tuple | set) else [own] for name, own in self.where.items()}
         return tuple(f"{name}={value}" for name, values in lists.items() for value in sorted(values, key=str))
 
+    @property
+    def reading_conditions(self) -> tuple[str, ...]:
+        return tuple(filterfalse(is_about_results, self.conditions))
+
+    @property
+    def result_conditions(self) -> tuple[str, ...]:
+        return tuple(filter(is_about_results, self.conditions))
+
     @cached_property
     def reading(self) -> ReadOptions:
         mapping = checked_mapping(self.fields)
         return ReadOptions(
             self.benchmark,
             self.task,
-            self.conditions,
+            self.reading_conditions,
             mapping,
             None if self.dataset is None else load_questions(self.dataset, self.encoding, mapping),
             self.encoding,
@@ -122,7 +130,9 @@ class Options:
             name = STORED
         left = Selection(self.conditions).tasks_left(benchmark.task_names())
         scope = () if left == benchmark.task_names() else left
-        return Settings(benchmark.name, profile, name, self.conditions, edges, self.unescape_newlines, scope=scope)
+        return Settings(
+            benchmark.name, profile, name, self.reading_conditions, edges, self.unescape_newlines, scope=scope
+        )
 
 
 def _has_summaries(benchmark: Benchmark) -> bool:

@@ -19,6 +19,7 @@ from lbmetrics.suites.settings import Settings
 
 def reply_notices(table: Table, settings: Settings, benchmark: Benchmark) -> Iterator[Notice]:
     yield from _reasoning(table, settings)
+    yield from _flaws(table, settings)
     sizes, silent = table.task.counts(), table.task.take(np.flatnonzero(table.status.among(EMPTY, BLANK))).counts()
     if wholly := sorted(f"{task} ({counted(n, 'row')})" for task, n in silent.items() if n == sizes[task]):
         yield Notice("blank_task", f"Every prediction is blank in {some(wholly, 25)}. Check the generation step.")
@@ -51,6 +52,18 @@ def _reasoning(table: Table, settings: Settings) -> Iterator[Notice]:
             f"was scored as if it were the answer; {unfinished:,} of them are cut off before any answer. "
             "--set reasoning=drop scores the answers alone.",
         )
+
+
+def _flaws(table: Table, settings: Settings) -> Iterator[Notice]:
+    if settings.profile.stop:
+        return
+    rows, ending = counted(len(table), "prediction"), "`lbmetrics diagnose` shows what that costs, and the cure."
+    if (leaked := table.flaw.count("leaked_tokens")) and settings.profile.chat_tokens == "keep":
+        yield Notice(
+            "leaked_tokens", f"Chat tokens, such as </s> or [/INST], leaked into {leaked:,} of {rows}. {ending}"
+        )
+    if ran_on := table.flaw.count("ran_on"):
+        yield Notice("ran_on", f"The reply runs on into a next question in {ran_on:,} of {rows}. {ending}")
 
 
 def _duplicates(table: Table, benchmark: Benchmark) -> Iterator[Notice]:

@@ -17,6 +17,7 @@ from lbmetrics.errors import InputError, brief, suggest
 from lbmetrics.formats.result import Result, Views, data_frame
 from lbmetrics.profiles import Profile
 from lbmetrics.runs import report_views, stored
+from lbmetrics.runs.causes import causes_of
 from lbmetrics.runs.report_views import Shown
 from lbmetrics.runs.row_records import row_records
 from lbmetrics.runs.scored import ScoredRun, merged
@@ -97,17 +98,20 @@ class Report(Result):
         hint = f"{suggest(name, known)} This report has {', '.join(known)}."
         raise InputError(f"There is no breakdown {brief(name)}.{hint}")
 
-    def rows(self) -> Iterator[dict[str, Any]]:
-        """Each row's task, score, status and labels, in input order."""
-        return row_records(self._run)
+    def rows(self, *, text: bool = False) -> Iterator[dict[str, Any]]:
+        """Each row's task, score, status and labels, in input order.
+
+        With `text`, also its `cause`, its `reply`, what was `extracted` from that, and the gold `answer`.
+        """
+        return row_records(self._run, causes_of(self._run) if text else None)
 
     def official(self) -> dict[str, Any]:
         """What the benchmark's own scorer writes: Pro's summary, v1's result.json, or v2's line of result.txt."""
         return report_views.official(self._run)
 
-    def to_pandas(self) -> Any:
-        """A frame of the figures. For a frame of the rows, use `pandas.DataFrame(report.rows())`."""
-        return data_frame(self.figures)
+    def to_pandas(self, *, rows: bool = False) -> Any:
+        """A frame of the figures or, with `rows`, of the rows with their text."""
+        return data_frame(self.rows(text=True) if rows else self.figures)
 
     def to_json(self) -> str:
         return self.render("json")
@@ -148,6 +152,10 @@ class Report(Result):
 def run_of(report: Report) -> ScoredRun:
     """For the rest of the package. It is no attribute, since those of a report are public."""
     return report._run
+
+
+def headline_of(report: Report) -> str:
+    return report._shown.headline()
 
 
 def views_of(reports: Sequence[Report]) -> Views:

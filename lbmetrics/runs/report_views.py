@@ -132,12 +132,35 @@ def views(reports: Sequence[Shown]) -> Views:
     return Views(lambda: [report.document() for report in reports], record, lines, others)
 
 
+def _runs_grid(reports: Sequence[Shown]) -> Grid:
+    """A row for each run, with the columns that `table` has by default."""
+    cells: list[dict[str, str]] = [{} for _ in reports]
+    for own, report in zip(cells, reports, strict=True):
+        benchmark = report.run.benchmark
+        parts = [figure for figure in report.figures if figure.breakdown in benchmark.breakdown_aliases["default"]]
+        for figure in (report.figures[0], *parts):
+            behind = {"run": report.name, **rows_behind(figure.breakdown, figure.name)}
+            own[benchmark.figure_title(figure.breakdown, figure.name)] = Cell(report.score_text(figure), rows=behind)
+    titles = list(dict.fromkeys(chain.from_iterable(cells)))
+    rows = [[r.name, *(own.get(title, MISSING) for title in titles)] for r, own in zip(reports, cells, strict=True)]
+    return Grid(["Run", *titles], rows)
+
+
 def _page(reports: Sequence[Shown]) -> str:
     runs = {report.name or "Run": report.run for report in reports}
+    ranked = sorted(reports, key=lambda report: -report.run.overall)
+    lead, first = [ranked[0].headline()], []
+    if len(reports) > 1:
+        lead.append(f"That is the highest of {len(reports)} runs. `lbmetrics compare` tests whether they differ.")
+        first.append(Section("Runs", [_runs_grid(reports)], can_be_copied=True))
+    is_partial = any(figure.partial for report in reports for figure in report.figures)
+    notes = ["* rests on fewer datasets or rows than the benchmark has."] if is_partial else []
     return page_of(
         runs,
         {name: run.table.question_keys() for name, run in runs.items()},
         reports[0].seed,
-        lead=[report.headline() for report in reports],
-        last=[Section(f"Every figure of {report.name or 'the run'}", list(report.grids())) for report in reports],
+        lead=lead,
+        best=ranked[0].name or "Run",
+        first=first,
+        last=[Section(f"Every figure of {r.name or 'the run'}", list(r.grids()), notes=notes) for r in reports],
     )

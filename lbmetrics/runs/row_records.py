@@ -6,15 +6,27 @@ from collections.abc import Iterator
 
 from lbmetrics.runs.scored import ScoredRun
 from lbmetrics.runs.stored import ROWS_VERSION
+from lbmetrics.statistics.labels import Labels, Positions
 
 
-def row_records(run: ScoredRun) -> Iterator[dict[str, object]]:
-    table = run.table
+def row_records(
+    run: ScoredRun, causes: Labels[str | None] | None = None, rows: Positions | None = None
+) -> Iterator[dict[str, object]]:
+    """With `causes`, a record also has its cause, its reply, the answer extracted from that, and the gold."""
+    table, grader = run.table if rows is None else run.table.take(rows), run.grader
     names = ("task", "score", "status", "id", "bon_idx", "language", run.benchmark.length_field, "difficulty", "domain")
     labels = (table.id, table.repeat, table.language, table.length, table.difficulty, table.domain)
-    rows = zip(table.task, table.score.data, table.status, *labels, strict=True)
-    for row, origin, line in zip(rows, table.origin, table.line.data, strict=True):
-        record: dict[str, object] = {name: value for name, value in zip(names, row, strict=True) if value is not None}
+    values = zip(table.task, table.score.data, table.status, *labels, strict=True)
+    numbers = range(len(table)) if rows is None else rows.tolist()
+    for row, own, origin, line in zip(numbers, values, table.origin, table.line.data, strict=True):
+        record: dict[str, object] = {name: value for name, value in zip(names, own, strict=True) if value is not None}
         if origin.file:
             record.update({"file": origin.file, origin.unit: line})
-        yield {**record, "format_version": ROWS_VERSION}
+        record["format_version"] = ROWS_VERSION  # before the text, since a file of ours is known by how it starts
+        if causes is not None:
+            record.update(cause=causes[row], extracted=None, answer=None, reply=None)
+            if text := run.text:
+                record.update(
+                    extracted=grader.extracted(text, row), answer=list(text.answers[row]), reply=text.reply[row]
+                )
+        yield record

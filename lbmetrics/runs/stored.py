@@ -40,6 +40,7 @@ class _Rows(msgspec.Struct):
     reasoning: list[int]
     gold: list[_Checksum]
     reply: list[_Checksum]
+    flaw: list[str | None] | None = None
 
 
 class _Report(msgspec.Struct):
@@ -97,7 +98,7 @@ def parse(document: object, origin: str, name: str = "") -> list[Contents]:
 
 def _run(report: _Report) -> ScoredRun:
     columns, size, settings = msgspec.structs.asdict(report.rows), len(report.rows.task), report.settings
-    if not size or {len(column) for column in columns.values()} != {size}:
+    if not size or {len(column) for column in columns.values() if column is not None} != {size}:
         raise ValueError("its columns are empty or differ in length")
     if settings.benchmark not in BENCHMARKS or not settings.length_edges:
         raise ValueError("its benchmark is unknown, or it has no length edges")

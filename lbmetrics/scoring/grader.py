@@ -11,7 +11,9 @@ from lbmetrics.embedding.embedder import Embedder
 from lbmetrics.metrics.base import Result, Results
 from lbmetrics.metrics.choice import LETTERS, gold_letters
 from lbmetrics.metrics.explanation import Explanation
+from lbmetrics.metrics.rouge import RougeL
 from lbmetrics.metrics.statuses import EMPTY, NO_ANSWER, OK
+from lbmetrics.metrics.summary import Summary, summary_text
 from lbmetrics.profiles import Profile
 from lbmetrics.scoring import pipeline
 from lbmetrics.scoring.chunk import Chunk
@@ -49,6 +51,19 @@ class Grader:
             return Explanation(*_stored_result(chunk, row), extracted=letter)
         task, profile = self._rules(chunk.task[row], chunk.benchmark[row])
         return pipeline.explanation(task, profile, reply, chunk.answers[row], chunk.language[row], chunk.classes[row])
+
+    def seen(self, chunk: Chunk, row: int) -> str:
+        """The part of the reply that reaches the metric."""
+        rules = self._rules(chunk.task[row], chunk.benchmark[row])
+        text = pipeline.prepare(*rules, chunk.reply[row], chunk.answers[row])
+        return text if isinstance(text, str) else ""
+
+    def extracted(self, chunk: Chunk, row: int) -> list[str]:
+        """What `explain` gives under that name, without the work of comparing a summary."""
+        task, profile = self._rules(chunk.task[row], chunk.benchmark[row])
+        if isinstance(task.metric, Summary):
+            return [summary_text(self.seen(chunk, row), profile)]
+        return [self.seen(chunk, row)] if isinstance(task.metric, RougeL) else list(self.explain(chunk, row).extracted)
 
     def _rules(self, name: str, benchmark: str) -> tuple[Task, Profile]:
         profile = BENCHMARKS[benchmark].profile(self.profile) if self.adapts_profile else self.profile

@@ -54,6 +54,7 @@ class Table:
     domain: Labels[str | None]
     basis: Labels[str]
     reasoning: Labels[int]
+    flaw: Labels[str | None]
     gold: NDArray[np.uint32]
     """A checksum, as is `reply`: enough to pair rows that have no id."""
     reply: NDArray[np.uint32]
@@ -66,7 +67,9 @@ class Table:
     @classmethod
     def of(cls, **columns: Iterable[Any]) -> Table:
         """From plain lists."""
-        built: dict[str, Any] = {"id": Ids.of(columns.pop("id"))}
+        ids = list(columns.pop("id"))
+        built: dict[str, Any] = {"id": Ids.of(ids)}
+        columns["flaw"] = columns.get("flaw") or [None] * len(ids)
         for name, values in columns.items():
             built[name] = np.fromiter(values, _NUMBER_TYPES[name]) if name in _NUMBER_TYPES else Labels.of(values)
         return cls(**built)
@@ -83,6 +86,8 @@ class Table:
     def stored_columns(self) -> dict[str, list[object]]:
         """Where the rows came from is not stored, so that shards and the whole give one report."""
         columns = {name: getattr(self, name) for name in COLUMNS if name not in ("origin", "line")}
+        if self.flaw.count(None) == len(self):  # the column is optional, and the first reports lack it
+            del columns["flaw"]
         return {name: column.tolist() if name in _NUMBER_TYPES else list(column) for name, column in columns.items()}
 
     def take(self, rows: Positions) -> Table:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from lbmetrics.errors import InputError
 from lbmetrics.metrics.base import Metric
+from lbmetrics.metrics.token_f1 import TokenF1
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,10 @@ class Task:
     @property
     def is_code(self) -> bool:
         return self.metric.name == "code_similarity"
+
+    @property
+    def is_short_answer(self) -> bool:
+        return isinstance(self.metric, TokenF1)
 
     def check_gold(self, answers: Sequence[str], classes: Sequence[str] | None) -> None:
         if problem := self.metric.gold_problem(answers, classes):

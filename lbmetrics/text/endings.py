@@ -13,7 +13,7 @@ CHAT_TOKEN = re.compile(
 _HEADER = re.compile(r"\s*(?:assistant|model|final)?\s*")
 _NEXT_QUESTION = re.compile(
     r"\n[ \t]*(?:#+ ?)?(?:Question|Q|Passage|Dialogue|Human|User|问题|新闻内容) ?[:：]"
-    r"|(?<=[.。]) ?(?:Question:|问题：)"
+    r"|(?<=[.。 ])(?:Question:|问题：)|\n\nAnswer:"
 )
 
 
@@ -41,6 +41,11 @@ def without_chat_tokens(reply: str, answers: Sequence[str] = ()) -> str:
 def next_question(reply: str) -> re.Match[str] | None:
     """Where the reply, having said something, starts another question."""
     return _NEXT_QUESTION.search(reply, len(reply) - len(reply.lstrip()) + 1)
+
+
+def rows_that_may_run_on(replies: Sequence[str]) -> list[int]:
+    signs = filter("".join(replies).__contains__, (":", "："))
+    return [row for sign in signs for row, reply in enumerate(replies) if sign in reply]
 
 
 def cut_at(reply: str, stops: Iterable[str]) -> str:

@@ -65,7 +65,13 @@ def test_two_runs_given_together_are_not_averaged(tmp_path):
 
 def test_steps_of_a_training_run_are_runs(tmp_path):
     for step, reply in ((10, "B"), (20, "A")):
-        row = {"output": f"[Answer]\n{reply}", "gts": ["A"], "input": "Which?", "step": step, "score": 0}
+        row = {
+            "output": f"[Answer]\n{reply}",
+            "gts": '{"doc_ids": ["A"], "summary": ""}',
+            "input": "Which?",
+            "step": step,
+            "score": 0,
+        }
         write(tmp_path / f"{step}.jsonl", [row])
     assert sorted(lb.table(tmp_path, task="T3.1").averages.values()) == [0, 1]
     assert cli("score", tmp_path, "--task", "T3.1").code == 2

@@ -62,8 +62,9 @@ def gold_of(given: object, task: Task | None) -> object:
     gold = _unwrapped(given)
     if not isinstance(gold, Mapping) or not is_missing(gold.get("answers")):
         return gold
-    if task is None:
-        return None  # reading the row will say what is wrong with its task
+    if task is None:  # reading the row will say what is wrong with its task, unless the caller names one
+        filled = [key for key in ("summary", "doc_ids") if plain(gold.get(key)) not in (None, "", [], [""])]
+        return gold[filled[0]] if len(filled) == 1 else None
     is_summary = isinstance(task.metric, Summary)
     key = "summary" if is_summary else "doc_ids"
     items = plain(gold.get(key))

@@ -52,7 +52,7 @@ class Rescorer:
         replied = np.flatnonzero(table.basis.among("reply")[rows])
         for name, own in table.task.take(rows[replied]).members().items():
             task, chosen = self._tasks[name], rows[replied[own]].tolist()
-            if any(getattr(profile, switch) != getattr(own_profile, switch) for switch in task.switches):
+            if any(getattr(profile, option) != getattr(own_profile, option) for option in (*task.switches, "stop")):
                 if new := [row for row in chosen if row not in self._remembered]:
                     as_scored = zip(self._keys(task, new, own_profile), table.score[new].tolist(), strict=True)
                     self._known_under(task, own_profile).update(as_scored)

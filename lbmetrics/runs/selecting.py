@@ -1,0 +1,50 @@
+"""Choosing among rows that are scored already: by score, status or cause, or those of a saved report."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from lbmetrics.base.notices import Notice
+from lbmetrics.errors import InputError
+from lbmetrics.reading.where import Selection, is_about_results
+from lbmetrics.runs.causes import causes_of
+from lbmetrics.runs.scored import ScoredRun
+from lbmetrics.statistics.labels import Labels, Positions
+
+
+def chosen_rows(
+    run: ScoredRun, conditions: Sequence[str], causes: Labels[str | None] | None = None
+) -> tuple[Positions, list[Notice]]:
+    if not conditions:
+        return np.arange(len(run.table)), []
+    selection = Selection(conditions)
+    results: dict[object, object] = {"score": run.table.score.tolist(), "status": run.table.status}
+    if selection.asks_for("cause"):
+        results["cause"] = causes_of(run) if causes is None else causes
+    return np.array(selection.kept(run.table, results), np.intp), list(selection.notices())
+
+
+def selected(run: ScoredRun, conditions: Sequence[str]) -> ScoredRun:
+    if not conditions:
+        return run
+    rows, notices = chosen_rows(run, conditions)
+    if not len(rows):
+        raise InputError(
+            " ".join(("No row meets every condition of the selection.", *map(str, notices))), code="no_rows"
+        )
+    if any(map(is_about_results, conditions)):
+        notices.append(
+            Notice("chosen_by_result", "The rows were chosen by how they did, so their mean ranks no model.")
+        )
+    where, names = tuple(dict.fromkeys((*run.settings.where, *conditions))), run.benchmark.task_names()
+    left = Selection(where).tasks_left(names)
+    return replace(
+        run,
+        settings=replace(run.settings, where=where, scope=() if left == names else left),
+        table=run.table.take(rows),
+        read_notices=(*run.read_notices, *notices),
+        get_text=lambda: run.text and run.text.take(rows.tolist()),
+    )

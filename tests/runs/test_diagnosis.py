@@ -1,0 +1,104 @@
+import json
+
+import pytest
+from support import EXAMPLE, SHARED, cli, needs, needs_data, pro_row, read_lines, v1_row, write_lines
+
+import lbmetrics as lb
+
+LONG = " ".join(f"w{n}" for n in range(1500))
+
+
+def qa(reply):
+    return {**v1_row(reply, ["north quay"]), "task": "hotpotqa"}
+
+
+@pytest.mark.parametrize(
+    ("cause", "row"),
+    [
+        ("blank", pro_row(prediction=" ")),
+        ("blank", {"_id": "1", "error": "timed out", "difficulty": "easy", "length": "short", "answer": "A"}),
+        ("reasoning_cut_off", pro_row(prediction="[THINK]It may be")),
+        ("reasoning_scored", qa("<think>Let me look at each passage.</think>north quay")),
+        ("marker_missing", pro_row(prediction="[答案]: A")),
+        ("marker_missing", pro_row(prediction="I read it all, and think\nthat it is the first.")),
+        ("formatting", pro_row(prediction="[答案]\n- A")),
+        ("leaked_tokens", qa("north quay [/INST] Where is it?")),
+        ("ran_on", qa("north quay\n\nQuestion: who rowed home?")),
+        ("far_longer", qa("As far as I can tell from this, it lies at North Quay.")),
+        ("stuck_repeating", qa("it is the one that " * 30)),
+        ("rouge_limit", pro_row(task="T4.1", prediction=LONG, answer=["w0 x"])),
+        ("no_answer", pro_row(prediction="[Answer]")),
+        ("wrong_order", pro_row(task="T2.1", prediction="[Answer]\nb\na\nc", answer=["a", "b", "c"])),
+        ("partly_right", qa("north pier")),
+        ("wrong", qa("south pier</s>")),
+    ],
+)
+def test_each_cause(cause, row):
+    assert list(lb.diagnose([row], benchmark="v2" if "error" in row else None).causes) == [cause]
+
+
+def assert_adds_up(path):
+    found, report = json.loads(cli("diagnose", path, "--format", "json").out), lb.evaluate(path)
+    assert sum(cause["points"] for cause in found["causes"].values()) == pytest.approx(1 - report.overall, abs=1e-12)
+    assert sum(cause["rows"] for cause in found["causes"].values()) == len(found["rows"]) == (report.scores < 1).sum()
+    assert {"task", "score", "status", "cause", "extracted", "answer"} <= set(found["rows"][0])
+
+
+def test_the_points_add_up():
+    assert_adds_up(EXAMPLE)
+
+
+@needs_data
+@pytest.mark.parametrize(
+    "run", ["pro/model-a", "v1/phi-2", "v1e/rwkv-5-7b", "v2/results/gpt-4o-mini.jsonl", "mini/example"]
+)
+def test_they_add_up_on_every_benchmark(run):
+    assert_adds_up(SHARED / run)
+
+
+def test_a_warning_leads_to_a_cure_that_works(tmp_path):
+    path = write_lines(tmp_path / "run.jsonl", [qa("north quay\nQuestion: why?"), qa("north quay<|eot_id|>")])
+    assert {"ran_on", "leaked_tokens"} <= {warning.code for warning in lb.evaluate(path).warnings}
+    assert lb.diagnose(path).causes["ran_on"].flags == r"--stop '\nQuestion:'"
+    assert "ran on into" in lb.audit(path).render()
+    cured = json.loads(cli("score", path, "--stop", r"\nQuestion:", "--stop", "<|eot_id|>", "--format", "json").out)
+    assert cured["overall"] == 1
+    assert "stop:" in cured["signature"]
+
+
+@pytest.mark.parametrize(
+    ("where", "test"),
+    [
+        ("score=0", lambda row: row["score"] == 0),
+        ("score<0.5", lambda row: row["score"] < 0.5),
+        ("status=ok", lambda row: row["status"] == "ok"),
+        ("language=zh", lambda row: row["language"] == "Chinese"),
+        ("cause=wrong", lambda row: row["cause"] == "wrong"),
+    ],
+)
+def test_rows_are_chosen_by_how_they_did(tmp_path, where, test):
+    report = lb.evaluate(EXAMPLE)
+    expected = [row for row in report.rows(text=True) if test(row)]
+    assert cli("score", EXAMPLE, "--where", where, "--rows", tmp_path / "rows.jsonl").code == 0
+    assert read_lines(tmp_path / "rows.jsonl") == expected
+    if "cause" not in where:
+        report.save(tmp_path / "saved.json")
+        assert lb.evaluate(tmp_path / "saved.json", where=where).scores.tolist() == [row["score"] for row in expected]
+
+
+def test_score_ends_with_what_to_do_next():
+    ending = " ".join(cli("score", EXAMPLE).out.split()[-60:])
+    assert "scores 76.59" in ending
+    assert "not comparable" in ending
+    assert "lbmetrics diagnose" in ending
+
+
+@needs_data
+def test_the_english_half_of_v1_is_a_whole_run():
+    outcome = cli("score", SHARED / "v1" / "llama3-8b-instruct", "--where", "language=en")
+    assert not {"chinese", "partial"} & set((outcome.out + outcome.err).lower().replace(".", " ").split())
+
+
+def test_rows_as_a_frame():
+    needs("pandas")
+    assert len(lb.diagnose(EXAMPLE).to_pandas()) == (lb.evaluate(EXAMPLE).to_pandas(rows=True).score < 1).sum()
