@@ -99,7 +99,10 @@ class Comparison(Result):
 
     def _page(self) -> str:
         runs, maps = {name: run_of(report) for name, report in self.reports.items()}, []
-        for pair in self.pairs[:_PAIRS_MAPPED]:
+        best, *others = sorted(runs, key=lambda name: -self._paired.runs[name].overall)
+        by_names = {frozenset((pair.a, pair.b)): pair for pair in self.pairs}
+        leading = [by_names[frozenset((best, other))] for other in others[:_PAIRS_MAPPED]]
+        for pair in leading:
             ours, theirs = (self._paired.runs[name].table for name in (pair.a, pair.b))
             differences = ours.questions.means(ours.score) - theirs.questions.means(theirs.score)
             title, link = f"{pair.a} minus {pair.b}", {"run": pair.a, "against": pair.b}
@@ -108,12 +111,13 @@ class Comparison(Result):
             runs,
             question_keys(runs),
             next(iter(self.reports.values())).seed,
-            lead=[verdict(self.pairs[0])],
+            lead=list(map(verdict, leading)),
+            best=best,
             first=[RunTable(self._paired.runs).section()],
             last=[Section("Each pair of runs", self._grids(), notes=[_KEY])],
             difference_maps=maps,
             warnings=list(map(str, self._paired.notices)),
-            pair=(self.pairs[0].a, self.pairs[0].b),
+            pair=(leading[0].a, leading[0].b),
         )
 
 

@@ -29,7 +29,6 @@ class Card:
     points: float
     labels: Mapping[str, Sequence[str]]
     """What the row can be filtered by."""
-    reason: str
     fields: Sequence[tuple[str, str]]
 
 
@@ -39,6 +38,8 @@ class Section:
     grids: Sequence[Grid] = ()
     charts: Sequence[Chart] = ()
     notes: Sequence[str] = ()
+    can_be_copied: bool = False
+    """Whether its tables get a button that copies them for a spreadsheet."""
 
 
 @dataclass(frozen=True)

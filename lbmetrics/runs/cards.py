@@ -11,7 +11,11 @@ from lbmetrics.errors import place
 from lbmetrics.formats.document import shortened
 from lbmetrics.formats.page import Card
 from lbmetrics.metrics.explanation import explanation_fields
+from lbmetrics.metrics.statuses import OK, ROUGE_TOO_LONG, STATUSES
+from lbmetrics.runs.causes import CAUSES, MODELS_OWN, causes_of
+from lbmetrics.runs.overview import NOT_OK
 from lbmetrics.runs.scored import ScoredRun
+from lbmetrics.runs.warned_rows import warned_rows
 from lbmetrics.statistics.labels import Labels
 from lbmetrics.suites.catalogue import find_task
 
@@ -51,15 +55,21 @@ def _cards(name: str, run: ScoredRun, questions: Mapping[int, int], longest: int
     table, text, ids = run.table, run.text, list(run.table.id)
     lengths = run.benchmark.length_labels(table, run.settings)[1]
     names = ("task", "group", "length", "language", "difficulty", "context", "domain", "status")
-    columns = {label: getattr(table, label) for label in names} | {"length": lengths}
+    causes, warned = causes_of(run), warned_rows(run)
+    columns = {"cause": causes, **{label: getattr(table, label) for label in names}, "length": lengths}
     if len(table.questions) < len(table):
         columns["repeat"] = Labels.of(table.questions.repeats.tolist())
     for row, question in questions.items():
         labels = {label: [str(column[row])] for label, column in columns.items() if column[row] is not None}
         if (task := find_task(table.task[row])) and task.languages:
             labels["language"] = list(task.languages)
+        if table.status[row] != OK:
+            labels["status"].append(NOT_OK)
+        if codes := [code for code, is_counted in warned.items() if is_counted[row]]:
+            labels["warning"] = codes
         origin, number = table.origin[row], int(table.line[row]) or row + 1
         fields = [("row", ", ".join(filter(None, (place(PurePath(origin.file).name, number, origin.unit), ids[row]))))]
+        fields += _reasons(causes[row], table.status[row])
         if text is None:
             fields.append(("reply", _NO_TEXT))
         else:
@@ -68,11 +78,22 @@ def _cards(name: str, run: ScoredRun, questions: Mapping[int, int], longest: int
             if table.score[row] < 1 and total <= _MOST_CARDS_EXPLAINED:
                 fields += _explained(run, row, longest // 4)
         title = f"{table.task[row]}, {shortened(ids[row] or f'{origin.unit} {number}', _LONGEST_TITLE)}"
-        yield Card(name, question, title, 100 * float(table.score[row]), labels, table.status[row], fields)
+        yield Card(name, question, title, 100 * float(table.score[row]), labels, fields)
+
+
+def _reasons(cause: str | None, status: str) -> Iterator[tuple[str, str]]:
+    if cause:
+        yield "cause", CAUSES[cause].description
+    if status != OK:
+        yield "status", f"{status}: {STATUSES[status]}."
+    if cause and cause not in MODELS_OWN:
+        yield "cure", CAUSES[cause].cure
 
 
 def _explained(run: ScoredRun, row: int, longest: int) -> Iterator[tuple[str, str]]:
     assert run.text is not None
+    if run.table.status[row] == ROUGE_TOO_LONG:  # its words were never compared, so none is missing or extra
+        return
     explanation = run.grader.explain(run.text, row)
     for name, text in explanation_fields(explanation, _MOST_ITEMS):
         is_shown_above = name == "reference" or (

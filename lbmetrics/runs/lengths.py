@@ -7,27 +7,55 @@ from dataclasses import replace
 from itertools import takewhile
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lbmetrics.errors import InputError
 from lbmetrics.runs.scored import ScoredRun
 from lbmetrics.statistics.averages import Average, Figure
 from lbmetrics.statistics.intervals import figures
 
+_ENOUGH_ROWS = 5
+
 
 def curve(run: ScoredRun, seed: int, language: str | None = None) -> list[Figure]:
-    return list(figures(length_averages(run, language), seed))
+    """Where a benchmark's lengths hold unlike tasks, the curve is over those that every length has."""
+    chosen = _in_language(run, language)
+    if not run.benchmark.plots_lengths:
+        chosen &= run.table.task.among(*alike_tasks(run, language))
+    return list(figures(_averages(run, chosen), seed))
 
 
-def length_averages(run: ScoredRun, language: str | None = None) -> list[Average]:
-    """The benchmark's own average at each length, for one language or for all."""
+def alike_tasks(run: ScoredRun, language: str | None = None) -> list[str]:
+    """The tasks with several rows at every length or, failing those, with any."""
+    order, labels = run.benchmark.length_labels(run.table, run.settings)
+    chosen = _in_language(run, language)
+    parts = [np.flatnonzero(chosen & labels.among(length)) for length in order]
+    sizes = [run.table.task.take(rows).counts() for rows in parts if len(rows)]
+    fewest = {task: min((own.get(task, 0) for own in sizes), default=0) for task in sorted(run.table.task.values)}
+    # A task weighs the same however few its rows, so one stray row would swing the curve.
+    enough = _ENOUGH_ROWS if max(fewest.values()) >= _ENOUGH_ROWS else 1
+    return [task for task, rows in fewest.items() if rows >= enough]
+
+
+def length_averages(run: ScoredRun) -> list[Average]:
+    """The benchmark's own average at each length, over all the rows there."""
+    return _averages(run, _in_language(run, None))
+
+
+def _in_language(run: ScoredRun, language: str | None) -> NDArray[np.bool_]:
     table, benchmark = run.table, run.benchmark
-    order, labels = benchmark.length_labels(table, run.settings)
     chosen = np.ones(len(table), bool)
     if language:
         languages = {task.name: task.languages for task in benchmark.tasks}
         chosen = table.language.among(language) | table.task.where(lambda name: languages.get(name) == (language,))
         if chosen.any():  # v1's code counts for both languages, but makes no curve for one that the run lacks
             chosen |= table.task.where(lambda name: language in languages.get(name, ()))
+    return chosen
+
+
+def _averages(run: ScoredRun, chosen: NDArray[np.bool_]) -> list[Average]:
+    table, benchmark = run.table, run.benchmark
+    order, labels = benchmark.length_labels(table, run.settings)
     parts = {length: np.flatnonzero(chosen & labels.among(length)) for length in order}
     return [
         replace(

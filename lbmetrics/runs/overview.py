@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from lbmetrics.base.notices import some
 from lbmetrics.formats.document import Cell, Chart, Grid, Point
-from lbmetrics.runs.lengths import curve
+from lbmetrics.runs.lengths import alike_tasks, curve
 from lbmetrics.runs.scored import ScoredRun
 from lbmetrics.statistics.averages import Figure
 from lbmetrics.statistics.labels import Positions
 from lbmetrics.statistics.table import Floats, mean
+
+NOT_OK = "not ok"
+"""The label that every row also has if its status is not `ok`."""
 
 _MOST_TASKS = 60
 _FULL_SHADE_DIFFERENCE = 1 / 3
@@ -26,6 +30,10 @@ _LABEL_OF_BREAKDOWN = {
 
 def rows_behind(breakdown: str, name: str) -> dict[str, str]:
     """The labels of the cards that a figure is made of. A breakdown may be within a length, as `dataset 0-4k` is."""
+    if (breakdown, name) == ("letters", "no_letter"):
+        return {"status": NOT_OK}
+    if breakdown == "plain_mean_of_datasets":
+        return {} if name == "All" else {"language": name}
     kind, _, length = breakdown.partition(" ")
     labels = {_LABEL_OF_BREAKDOWN[kind]: name} if kind in _LABEL_OF_BREAKDOWN else {}
     return {**labels, "length": length} if length else labels
@@ -60,13 +68,25 @@ def points_of(figures: list[Figure]) -> dict[str, Point]:
     return {figure.name: Point(figure.score or 0.0, figure.low, figure.high) for figure in figures}
 
 
-def length_charts(runs: Mapping[str, ScoredRun], seed: int) -> list[Chart]:
-    """One run gets a curve for each language, and several runs a curve each."""
+def length_charts(runs: Mapping[str, ScoredRun], seed: int) -> tuple[list[Chart], list[str]]:
+    """One run gets a curve for each language, and several runs a curve each. Notes say what the curves are over."""
     first = next(iter(runs.values()))
-    curves = {language: curve(first, seed, language) for language in ("English", "Chinese")} if len(runs) == 1 else {}
+    sources: dict[str, tuple[ScoredRun, str | None]] = {name: (first, name) for name in ("English", "Chinese")}
+    curves = {language: curve(first, seed, language) for language in sources} if len(runs) == 1 else {}
     if not any(curves.values()):
+        sources = {name: (run, None) for name, run in runs.items()}
         curves = {name: curve(run, seed) for name, run in runs.items()}
     series = {name: points_of(figures) for name, figures in curves.items() if figures}
     order = first.benchmark.length_labels(first.table, first.settings)[0]
     steps = [length for length in order if any(length in points for points in series.values())]
-    return [Chart("Score by length, with 95% intervals", steps, series)] if series else []
+    charts = [Chart("Score by length, with 95% intervals", steps, series)] if series else []
+    return charts, [] if first.benchmark.plots_lengths else list(_curve_notes({name: sources[name] for name in series}))
+
+
+def _curve_notes(sources: Mapping[str, tuple[ScoredRun, str | None]]) -> Iterator[str]:
+    yield "Datasets differ in length, so a curve is over only those that have questions at each of its lengths."
+    names: dict[str, list[str]] = {}
+    for name, source in sources.items():
+        names.setdefault(", ".join(alike_tasks(*source)), []).append(name)
+    for tasks, own in names.items():
+        yield f"For {some(own, len(own))}, those are {tasks}."

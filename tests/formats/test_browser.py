@@ -1,14 +1,36 @@
-"""The page in headless Chromium."""
+"""The page in headless Chromium, used as a reader would use it."""
 
+import re
 import shutil
 
 import pytest
-from support import EXAMPLE, HOSTILE, SHARED, cli, hostile_rows, is_required, needs, needs_data, write_lines
+from support import (
+    EXAMPLE,
+    HOSTILE,
+    ROOT,
+    SHARED,
+    cli,
+    hostile_rows,
+    is_required,
+    needs,
+    needs_data,
+    pro_row,
+    read_lines,
+    v1_row,
+    write_lines,
+)
+
+import lbmetrics as lb
+from lbmetrics.metrics.statuses import STATUSES
+from lbmetrics.runs import cards
+from lbmetrics.runs.causes import CAUSES
 
 playwright = needs("playwright.sync_api")
+expect = playwright.expect
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 # Chromium looks up its maker's hosts at every start, unless no name resolves.
 OFFLINE = ["--disable-background-networking", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND"]
+SWEEP = ROOT / "docs" / "sweep"
 pytestmark = pytest.mark.skipif(not CHROMIUM and not is_required("programs"), reason="needs chromium on PATH")
 
 
@@ -20,49 +42,224 @@ def browser():
 
 @pytest.fixture
 def page_of(browser, tmp_path):
-    page, requests, errors = browser.new_page(viewport={"width": 360, "height": 800}), [], []
-    page.on("request", lambda request: requests.append(request.url))
+    """Every page must fit a phone, load nothing, and log no error."""
+    context = browser.new_context(
+        viewport={"width": 360, "height": 800}, permissions=["clipboard-read", "clipboard-write"]
+    )
+    page, requests, errors, path = context.new_page(), set(), [], tmp_path / "page.html"
+    page.on("request", lambda request: requests.add(request.url.partition("#")[0]))
     page.on("pageerror", lambda error: errors.append(error))
     page.on("console", lambda message: errors.append(message.text))
 
     def open_page(*command):
-        assert cli(*command, "--html", tmp_path / "page.html").code == 0
-        page.goto((tmp_path / "page.html").as_uri())
-        page.evaluate("document.querySelectorAll('details').forEach(node => node.open = true)")
+        outcome = cli(*command, "--html", path)
+        assert outcome.code == 0, outcome.err
+        page.goto(path.as_uri())
+        page.wait_for_selector(".row")
+        unfold(page)
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        assert page.locator(".scroll").evaluate_all("all => all.every(box => box.scrollWidth <= box.clientWidth + 1)")
         return page
 
     yield open_page
-    assert (len(requests), errors) == (1, [])
-    page.close()
+    assert (requests, errors) == ({path.as_uri()}, [])
+    context.close()
+
+
+def unfold(page):
+    page.evaluate("document.querySelectorAll('details').forEach(node => node.open = true)")
+
+
+def expect_count(page, start):
+    expect(page.locator("#count")).to_have_text(re.compile(f"^{start}"))
+
+
+def v2_rows(count, without_letter):
+    replies = ["I cannot tell." if n < without_letter else "The correct answer is (A)" for n in range(count)]
+    labels = {"answer": "A", "difficulty": "easy", "length": "short", "domain": "Code", "sub_domain": "Repo"}
+    return [{"_id": str(n), "response": reply, **labels} for n, reply in enumerate(replies)]
 
 
 def test_filters(page_of):
     page = page_of("score", EXAMPLE)
     assert (page.locator(".heat tbody tr").count(), page.locator("svg .series1 rect").count()) == (25, 7)
+    assert page.locator("#task option").all_inner_texts()[-3:] == ["T10.2", "T11.1", "T11.2"]
     page.select_option("#task", "T4.1")
-    assert page.locator(".row:visible").count() == 2
+    assert page.locator(".row").count() == 2
     page.fill("#text", "有轨电车")
-    assert page.inner_text("#count") == "1 shown"
-    assert "matched" in page.inner_text(".row:visible")
+    expect_count(page, "1 of 50 rows")
+    unfold(page)
+    assert "matched" in page.inner_text(".row")
     page.select_option("#task", "T2.1")
-    assert page.locator(".row:visible").count() == 0
+    assert page.locator(".row").count() == 0
+
+
+def test_a_warning_and_a_figure_lead_to_all_the_replies_with_no_letter(page_of, tmp_path):
+    page = page_of("score", write_lines(tmp_path / "run.jsonl", v2_rows(503, 60)))
+    assert "All 503 rows are here" in page.inner_text("#rows")
+    for link in (".warnings li:has-text('No letter') a", "a:text('Replies with no letter')"):
+        page.click(link)
+        expect_count(page, "60 of 503")
+        page.click("text=Clear the filters")
+        expect_count(page, "503 of 503")
+
+
+def test_each_warning_leads_to_as_many_rows_as_it_counts(page_of, tmp_path):
+    replies = ["Paris", "", *["Paris</s>"] * 2, *["<think>Paris"] * 3, *["Paris\nQuestion: Why?\nAnswer: So"] * 4]
+    page = page_of("score", write_lines(tmp_path / "qasper.jsonl", [v1_row(reply) for reply in replies]))
+    for count, words in enumerate(("blank in 1 of", "leaked into 2 of", "is in 3 of", "question in 4 of"), 1):
+        page.click(f".warnings li:has-text('{words}') a")
+        expect_count(page, f"{count} of 11")
+
+
+def test_a_sample_says_so(page_of, monkeypatch):
+    monkeypatch.setattr(cards, "_MOST_CARDS", 20)
+    assert re.search(r"random sample of \d+ of the 50 rows", page_of("score", EXAMPLE).inner_text("#rows"))
+
+
+@pytest.mark.parametrize("path", [EXAMPLE, SWEEP / "full"], ids=["pro", "v1"])
+def test_cells_and_figures_lead_to_their_rows(page_of, path):
+    page = page_of("score", path)
+    cell = page.locator(".heat td.number a").first
+    cell.click()
+    expect(page.locator("#length")).not_to_have_value("")
+    scores = list(map(float, page.locator(".row summary b").all_inner_texts()))
+    assert sum(scores) / len(scores) == pytest.approx(float(cell.inner_text()), abs=0.6)
+    figures = page.locator(".figures tbody tr").evaluate_all(
+        "rows => rows.map(row => [row.querySelector('a').hash, row.lastElementChild.textContent.trim()])"
+    )
+    for link, questions in figures:
+        page.evaluate(
+            "link => new Promise(done => { onhashchange = done; location.hash = link + '&' + Math.random() })", link
+        )
+        assert (link, page.inner_text("#count").split()[0]) == (link, questions)
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"), [("[答案]: B", "marker_missing"), ("<think>It may be", "reasoning_cut_off")]
+)
+def test_a_card_gives_its_cause(page_of, tmp_path, reply, cause):
+    rows = [pro_row("lost", prediction=reply, answer=["B"], language="Chinese"), pro_row("won")]
+    page = page_of("score", write_lines(tmp_path / "run.jsonl", rows))
+    page.select_option("#cause", cause)
+    expect_count(page, "1 of 2")
+    unfold(page)
+    assert page.locator(".badge").all_inner_texts() == ["Chinese", cause]
+    assert all(sentence in page.inner_text(".row") for sentence in CAUSES[cause])
+
+
+def test_a_card_past_the_limit_of_rouge_lists_no_words(page_of, tmp_path):
+    row = v1_row(" ".join(f"w{n}" for n in range(1500)), ["w0 and more"])
+    page = page_of("score", write_lines(tmp_path / "gov_report.jsonl", [row]))
+    assert STATUSES["rouge_too_long"] in page.inner_text(".row")
+    assert not {"missing", "extra", "recall"} & set(page.locator("dt").all_inner_texts())
+
+
+def test_a_heading_is_the_mean_of_the_repeats_under_it(page_of, tmp_path):
+    def run(letters):
+        rows = [pro_row(prediction=f"[Answer]\n{letter}", bon_idx=n) for n, letter in enumerate(letters, 1)]
+        return write_lines(tmp_path / f"{letters}.jsonl", rows)
+
+    page = page_of("compare", run("AAB"), run("BCA"))
+    assert page.inner_text(".row summary b") == "66.7 (mean of 3) against 33.3 (mean of 3)"
+    scores = [float(text.split()[-1]) for text in page.locator(".row h3").all_inner_texts()]
+    assert scores == [100, 100, 0, 0, 0, 100]
+
+
+@pytest.mark.parametrize("command", ["compare", "table"])
+def test_three_runs_have_one_table_to_copy_and_changes_for_any_pair(page_of, command):
+    names = ["drop_128", "full", "keep_512"]
+    page = page_of(command, *(SWEEP / name for name in names))
+    page.click(".copy")
+    expect(page.locator(".copy")).to_have_text("Copied")
+    header, *lines = (line.split("\t") for line in page.evaluate("navigator.clipboard.readText()").splitlines())
+    assert {line[0]: line[header.index("qasper")] for line in lines} == dict(
+        zip(names, ("16.67*", "70.00*", "63.33*"), strict=True)
+    )
+    page.select_option("#run", "keep_512")
+    page.select_option("#against", "drop_128")
+    expect_count(page, r"\d+ of \d+ changed questions")
+    unfold(page)
+    assert [text.split(":")[0] for text in page.locator(".row h3").all_inner_texts()[:2]] == ["keep_512", "drop_128"]
+
+
+def test_several_scored_runs_share_a_table(page_of, tmp_path):
+    page = page_of("score", *(write_lines(tmp_path / f"run{n}.jsonl", v2_rows(10, n)) for n in (5, 1)))
+    assert page.inner_text(".lead").startswith("run1 scores 90.0")
+    page.click("section:has(.copy) a:text('50.0*')")
+    expect(page.locator("#run")).to_have_value("run5")
+
+
+@pytest.mark.parametrize(
+    ("command", "pattern"),
+    [
+        (("score", SWEEP / "full"), r"full scores 72\.22"),
+        (("compare", SWEEP / "drop_128", SWEEP / "full"), r"full \(72\.22\) is better than drop_128 .* is significant"),
+        (("table", SWEEP), r"full is the best run, with 72\.22\.\s+The next, keep_2048, .* significant"),
+    ],
+)
+def test_the_lead(page_of, command, pattern):
+    lead = page_of(*command).inner_text(".lead")
+    assert re.match(pattern, lead)
+    assert "not comparable with published numbers" in lead
+    assert "full scores lowest on musique (43.3)" in lead
+
+
+def test_the_curve_of_v1_has_the_same_datasets_at_every_length(page_of, tmp_path):
+    write_lines(tmp_path / "run" / "qasper.jsonl", [v1_row(length=length) for length in (100, 5000, 9000)] * 5)
+    write_lines(tmp_path / "run" / "musique.jsonl", [v1_row("Rome", length=9000)] * 5)
+    page = page_of("score", tmp_path / "run")
+    assert [tip.split()[2] for tip in page.locator("svg title").all_text_contents()] == ["100.00"] * 3
+    assert "those are qasper." in page.inner_text("main")
+    assert [point.score for point in lb.analysis.length_curve(lb.evaluate(tmp_path / "run"))] == [1, 1, 1]
+
+
+def test_going_back_restores_the_filters_and_their_rows(page_of):
+    page = page_of("score", EXAMPLE)
+    page.select_option("#task", "T4.1")
+    for leave in (lambda: page.goto("about:blank"), lambda: page.click("text=Clear the filters")):
+        leave()
+        page.go_back()
+        expect_count(page, "2 of 50")
+        expect(page.locator("#task")).to_have_value("T4.1")
+
+
+def test_the_page_does_not_tell_where_its_input_is(page_of, tmp_path):
+    path = write_lines(tmp_path / "private" / "runs" / "run.jsonl", [*read_lines(EXAMPLE), {"id": "broken"}])
+    page = page_of("score", path, "--skip-bad-rows")
+    assert "run.jsonl" in page.inner_text(".warnings")
+    assert "private" not in page.content()
 
 
 def test_hostile_text_stays_text(page_of, tmp_path):
-    page = page_of(
-        "compare", *(write_lines(tmp_path / f"{right}.jsonl", hostile_rows(right)) for right in (True, False))
-    )
+    names = {True: "=<img src=x>&#", False: "b"}
+    runs = (write_lines(tmp_path / f"{name}.jsonl", hostile_rows(right)) for right, name in names.items())
+    page = page_of("compare", *runs)
     assert all(text in page.inner_text("body") for text in HOSTILE if "\0" not in text)
+    page.click(".copy")
+    expect(page.locator(".copy")).to_have_text("Copied")
+    assert "\n'=<img src=x>&#\t" in page.evaluate("navigator.clipboard.readText()")
+    page.select_option("#difficulty", HOSTILE[0])
+    page.reload()
+    expect_count(page, "1 of")
     assert (page.evaluate("window.ran"), page.locator("script").count(), page.locator("img").count()) == (None, 1, 0)
 
 
 @needs_data
 @pytest.mark.parametrize(
-    "command", ["score v1/qwen3-8b", "score v2/results", "score mini/example", "compare pro/model-a pro/model-b"]
+    "command",
+    [
+        "score v1/qwen3-8b",
+        "score v2/results",
+        "score mini/example",
+        "compare pro/model-a pro/model-b",
+        "table v1/phi-2 v1/qwen3-8b",
+    ],
 )
 def test_real_runs(page_of, command):
     name, *paths = command.split()
     page = page_of(name, *(SHARED / path for path in paths))
-    assert page.locator(".row").count() == 200
+    assert re.search(r"All [\d,]+ rows are here", page.inner_text("#rows"))
+    assert page.locator(".row").count() == 100
     assert "Not available" not in page.inner_text("body")
+    assert str(SHARED) not in page.content()

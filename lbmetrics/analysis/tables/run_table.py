@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from lbmetrics.analysis.pairing import question_keys
@@ -15,7 +15,7 @@ from lbmetrics.analysis.tables.rows import Row, fill_differences, fill_entries, 
 from lbmetrics.base.files import PathLike, write_bytes
 from lbmetrics.base.notices import Notice, counted, some
 from lbmetrics.errors import InputError
-from lbmetrics.formats.document import Document, Grid, percent
+from lbmetrics.formats.document import Document, Grid, p_text, percent
 from lbmetrics.formats.page import Section
 from lbmetrics.formats.plot import as_picture, picture_kind
 from lbmetrics.formats.result import Result, Views, data_frame
@@ -25,6 +25,8 @@ from lbmetrics.runs.report_views import estimate_sentence
 from lbmetrics.runs.scored import ScoredRun
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.catalogue import BENCHMARKS
+
+_IN_A_TERMINAL = ", or in [brackets] in a terminal"
 
 
 class RunTable(Result):
@@ -118,7 +120,7 @@ class RunTable(Result):
             notes[0] += f" It is over {counted(len(plan.tasks), 'dataset')}."
         if len(self._rows) > 1:
             among = " and ".join(group_fields(self._fields)) if grid.rules else "column"
-            notes.append(f"The best of each {among} is in bold, or in [brackets] in a terminal.")
+            notes.append(f"The best of each {among} is in bold{_IN_A_TERMINAL}.")
         if self._baseline:
             notes.append(f"Differences are from {self._baseline.name}, on the questions that both runs have.")
         notes += key_to_marks(grid)
@@ -178,20 +180,37 @@ class RunTable(Result):
 
     def section(self) -> Section:
         grid = self.grid()
-        return Section("Runs", [grid], notes=[note for note in self._notes(grid) if not note.startswith("Signature")])
+        notes = [note.replace(_IN_A_TERMINAL, "") for note in self._notes(grid) if not note.startswith("Signature")]
+        return Section("Runs", [grid], notes=notes, can_be_copied=True)
 
     def _page(self) -> str:
         if not self._scored:
             raise InputError("A page shows rows, and official summaries have none. Add a run, or leave --html out.")
         ranked = [row for row in self._rows if AVERAGE in row.entries and row.entries[AVERAGE].is_ranked]
-        best = max(ranked, key=lambda row: row.entries[AVERAGE].score, default=None)
-        lead = [
-            f"{best.name} is the best run, with {percent(best.score(AVERAGE))}." if best else "No run has every column."
-        ]
-        warnings = list(map(str, self._notices))
+        ranked.sort(key=lambda row: -row.entries[AVERAGE].score)
+        names = dict.fromkeys(row.name for row in (*ranked, *self._rows) if row.name in self._scored)
         return page_of(
-            self._scored, question_keys(self._scored), self._seed, lead=lead, first=[self.section()], warnings=warnings
+            {name: self._scored[name] for name in names},  # only the first few get heat maps, so the best come first
+            question_keys(self._scored),
+            self._seed,
+            lead=list(self._lead(ranked)),
+            best=next(iter(names)),
+            first=[self.section()],
+            warnings=list(map(str, self._notices)),
         )
+
+    def _lead(self, ranked: Sequence[Row]) -> Iterator[str]:
+        if not ranked:
+            yield "No run has every column, so none is ranked."
+            return
+        best, *others = (replace(row, differences={}) for row in ranked)  # the table's own are from its baseline
+        yield f"{best.name} {'is the best run, with' if others else 'scores'} {percent(best.score(AVERAGE))}."
+        fill_differences(others, best, self._plan, [AVERAGE])
+        if others and (gap := others[0].differences.get(AVERAGE)):
+            evidence = "which cannot be tested without both runs' rows for the same questions"
+            if gap.p_value is not None:
+                evidence = f"which is {'' if gap.is_significant else 'not '}significant (p {p_text(gap.p_value)})"
+            yield f"The next, {others[0].name}, is {percent(abs(gap.value))} points behind, {evidence}."
 
 
 def _one_benchmark(runs: Mapping[str, ScoredRun | Published]) -> Benchmark:

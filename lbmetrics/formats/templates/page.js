@@ -58,9 +58,11 @@
   function entryNode(sides) {
     const [[first]] = sides;
     const scores = sides.map((rows) => mean(rows).toFixed(1) + (rows.length > 1 ? ` (mean of ${rows.length})` : ""));
-    const badges = [...(first.labels.length ?? []), ...(first.labels.language ?? []), sides.length > 1 ? "" : first.reason];
+    const worse = sides.reduce((a, b) => (mean(b) < mean(a) ? b : a));
+    const causes = new Set(worse.flatMap((card) => card.labels.cause ?? []));
+    const badges = [...(first.labels.length ?? []), ...(first.labels.language ?? []), ...causes];
     const heading = element("summary", {}, element("b", {}, scores.join(" against ")), ` ${first.title}`);
-    heading.append(...badges.filter(Boolean).map((text) => element("span", { className: "badge" }, text)));
+    heading.append(...badges.map((text) => element("span", { className: "badge" }, text)));
     const columns = sides.map((rows) => element("div", {}, ...rows.map(cardNode)));
     return element("details", { className: "row" }, heading, element("div", { className: "sides" }, ...columns));
   }
@@ -86,6 +88,22 @@
     list.replaceChildren();
     showMore();
   }
+
+  // Tabs and line breaks are what a spreadsheet reads. The quote keeps a run's name from being taken as a formula.
+  async function copy(button) {
+    const table = button.parentElement.querySelector("table");
+    const plain = (text) => text.replace(/\s+/g, " ").trim().replace(/^(?=[=@"]|[+-](?![\d.†]+$))/, "'");
+    const lines = [...table.tBodies[0].rows].map((row) => [...row.cells].map((cell) => cell.textContent));
+    const headers = [...table.tBodies[0].rows[0].cells].map((cell) => cell.dataset.label);
+    try {
+      await navigator.clipboard.writeText([headers, ...lines].map((cells) => cells.map(plain).join("\t")).join("\n"));
+      button.textContent = "Copied";
+    } catch {
+      getSelection().selectAllChildren(table);
+      button.textContent = "Selected: now press Ctrl+C";
+    }
+  }
+  for (const button of document.querySelectorAll(".copy")) button.addEventListener("click", () => copy(button));
 
   function goToRows() {
     show();

@@ -1,0 +1,35 @@
+"""The sentences at the top of a page that any kind of page has."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from lbmetrics.base.notices import some
+from lbmetrics.runs.comparability import comparability
+from lbmetrics.runs.scored import ScoredRun
+from lbmetrics.statistics.table import mean
+
+_WEAKEST = 3
+
+
+def comparable(runs: Mapping[str, ScoredRun]) -> Iterator[str]:
+    """Whether the runs can stand beside published numbers. Runs with the same answer share a sentence."""
+    names: dict[str, list[str]] = {}
+    for name, run in runs.items():
+        names.setdefault(comparability(run), []).append(name)
+    for sentence, own in names.items():
+        subject = own[0] if len(own) == 1 else "Each" if len(names) == 1 else f"Each of {some(own)}"
+        yield sentence if len(runs) == 1 else subject + sentence.removeprefix("It")
+
+
+def weakest(name: str, run: ScoredRun) -> Iterator[str]:
+    """The tasks with the lowest scores, where there are others to set them against."""
+    benchmark, questions = run.benchmark, run.table.questions
+    means, topic = questions.means(run.table.score), benchmark.topic_column
+    topics = questions.labels(getattr(run.table, topic)).members(benchmark.task_names())
+    scores = {task: mean(means[own]) for task, own in topics.items()}
+    below_best = [task for task in sorted(scores, key=scores.__getitem__) if scores[task] < max(scores.values())]
+    if lowest := below_best[:_WEAKEST]:
+        *others, last = (f"{benchmark.figure_title('task', task)} ({100 * scores[task]:.1f})" for task in lowest)
+        listed = f"{', '.join(others)} and {last}" if others else last
+        yield f"{name} scores lowest on {listed}."
