@@ -46,7 +46,7 @@ def page_of(
         Page(
             f"{benchmark}: {', '.join(names)}" if len(names) <= _MOST_HEAT_MAPS else f"{benchmark}: {len(names)} runs",
             [*lead, *comparable(runs), *weakest(best, runs[best])],
-            [*warnings, *_warnings(runs)],
+            list(_warnings(runs, warnings)),
             [*first, Section("Task by length", [*difference_maps, *maps], charts, [*notes, *curve_notes]), *last],
             {name: run.signature for name, run in runs.items()},
             *cards_of(runs, keys),
@@ -55,13 +55,16 @@ def page_of(
     )
 
 
-def _warnings(runs: Mapping[str, ScoredRun]) -> Iterator[str]:
+def _warnings(runs: Mapping[str, ScoredRun], of_all: Sequence[str]) -> Iterator[str]:
     """A warning that counts rows links to them. Any other is given once, with the names of the runs that have it."""
+    files = {origin.file for run in runs.values() for origin in run.table.origin.values}
+    folders = {folder for file in files for folder in PurePath(file).parents if len(folder.parts) > 1}
+    yield from (_without_folders(text, folders) for text in of_all)
     shared: dict[str, list[str]] = {}
     for name, run in runs.items():
         linked = warned_rows(run)
         for notice in run.warnings:
-            text = _without_folders(notice.message, run)
+            text = _without_folders(notice.message, folders)
             if notice.code in linked:
                 yield Cell(f"{name}: {text}" if len(runs) > 1 else text, rows={"run": name, "warning": notice.code})
             else:
@@ -69,10 +72,8 @@ def _warnings(runs: Mapping[str, ScoredRun]) -> Iterator[str]:
     yield from (f"{some(names)}: {text}" if len(runs) > 1 else text for text, names in shared.items())
 
 
-def _without_folders(text: str, run: ScoredRun) -> str:
+def _without_folders(text: str, folders: set[PurePath]) -> str:
     """A page is passed around, so it should not tell where its input was kept."""
-    folders = {folder for origin in run.table.origin.values for folder in PurePath(origin.file).parents}
     for folder in sorted(folders, key=lambda folder: -len(folder.parts)):
-        if len(folder.parts) > 1:
-            text = text.replace(f"{folder}{os.sep}", "")
+        text = text.replace(f"{folder}{os.sep}", "")
     return text
