@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -28,6 +29,7 @@ from lbmetrics.statistics.table import Origin, Questions
 
 _LAYOUT = "A score table has the columns item and dataset, and then one for each model."
 _SUMMARIES = ("average", "avg", "mean", "total", "sum", "overall", "平均", "平均值", "总计", "合计")
+_REMARKS = re.compile(r"(?:notes?|remarks?|comments?|description|备注|说明|注释)\d*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,6 +126,8 @@ def read_numbers(path: PathLike) -> tuple[list[str], list[str], list[str], NDArr
     items: list[str] = []
     datasets, rows = [], []
     columns: list[str] = []
+    faults: dict[str, InputError] = {}  # each column's first cell that is no number
+    has_prose: set[str] = set()
     for origin, number, entry in _entries(path):
         with origin.naming(number):
             record = as_record(entry)
@@ -137,11 +141,34 @@ def read_numbers(path: PathLike) -> tuple[list[str], list[str], list[str], NDArr
                 raise InputError("a column of scores has no name. Put the model's name in the header.")
             items.append(item)
             datasets.append(label(record.get(keys.get("dataset"))) or "")
-            rows.append([_number(record.get(name), name) for name in columns])
+        rows.append([_number_or_nan(record.get(name)) for name in columns])
+        for name, value in zip(columns, rows[-1], strict=True):
+            if not math.isfinite(value) and not is_null(cell := record.get(name)):
+                message = f"field {brief(name)}: {brief(cell)} is not a number. Write a fraction, or leave it blank."
+                faults.setdefault(name, InputError(message).at(origin.file, number, origin.unit))
+                if isinstance(cell, str) and re.search(r"[^\W\d]\W* +[^\W\d]", cell):
+                    has_prose.add(name)
 
     if not items:
         raise InputError(f"{path} has no rows. {_LAYOUT}")
-    return items, datasets, columns, np.array(rows)
+    numbers = np.array(rows)
+    kept = [
+        index
+        for index, name in enumerate(columns)
+        if not _is_remarks(name, numbers[:, index], has_text=name in faults, has_prose=name in has_prose)
+    ]
+    names = [columns[index] for index in kept]
+    for name in (name for name in faults if name in names):
+        raise faults[name]
+    if not names:
+        raise InputError(f"{path} has no scores. {_LAYOUT}")
+    return items, datasets, names, numbers[:, kept]
+
+
+def _is_remarks(name: str, numbers: NDArray[np.float64], *, has_text: bool, has_prose: bool) -> bool:
+    """A model's column with a bad cell, or with a word such as "wrong" in each, must not pass for remarks."""
+    has_numbers = bool(np.isfinite(numbers).any())
+    return (has_text or not has_numbers) if _REMARKS.fullmatch(folded(name)) else has_prose and not has_numbers
 
 
 def _number_or_nan(cell: Any) -> float:
@@ -154,9 +181,3 @@ def _number_or_nan(cell: Any) -> float:
         return float(text[:-1]) / 100 if text.endswith("%") else float(text)
     except (TypeError, ValueError, OverflowError):
         return math.nan
-
-
-def _number(cell: object, column: str) -> float:
-    if not math.isfinite(number := _number_or_nan(cell)) and not is_null(cell) and str(cell).lower() != "nan":
-        raise InputError(f"field {brief(column)}: {brief(cell)} is not a number. Write a fraction, or leave it blank.")
-    return number

@@ -119,6 +119,8 @@ def field_list(names: Iterable[object]) -> str:
 def missing_field(field: str, names: Iterable[object]) -> InputError:
     """A file with no replies may be anything else that lies in a run's folder, such as a table of scores."""
     join = ", or join the rows to their dataset with --dataset FILE" if field == "answer" else ""
+    if field == "prediction" and not any(map(field_named, map(str, names := list(names)))):
+        join = ", or, if these are ids with their replies, give the questions with --dataset FILE"
     return InputError(
         f"field {field} is missing or empty; the row has {field_list(names)}. Name it with --field {field}=NAME{join}.",
         code=NOT_PREDICTIONS if field == "prediction" else "missing_field",

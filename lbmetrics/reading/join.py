@@ -43,6 +43,21 @@ class Join:
         self._questions = questions
         self._matched: set[str] = set()
         self._strangers: dict[str, None] = {}
+        self._is_of_a_batch = False
+
+    def replies_by_id(self, record: Record) -> list[Record] | None:
+        """The rows of an object that maps ids to replies, or to lists of repeats. `None` for any other record."""
+        if plan(tuple(record))["id"] or not any(str(key).strip() in self._questions for key in record):
+            return None
+        if all(isinstance(value, int | float) for value in record.values()):  # these are scores
+            return None
+        rows: list[Record] = []
+        for key, reply in record.items():
+            if isinstance(reply, list) and reply and all(isinstance(own, str | None) for own in reply):
+                rows += [{"id": key, "prediction": own, "bon_idx": n} for n, own in enumerate(reply, 1)]
+            else:
+                rows.append({"id": key, "prediction": reply})
+        return rows
 
     def complete(self, record: Record) -> Record | None:
         """The prediction with its question's fields, or `None` if the dataset lacks its id."""
@@ -51,6 +66,7 @@ class Join:
             self._strangers[question_id] = None
             return None
         self._matched.add(question_id)
+        self._is_of_a_batch |= "custom_id" in record
         question = self._questions[question_id]
         # The gold is the dataset's, whatever the prediction's row calls an answer.
         own_gold = plan(tuple(record))["answer"] if plan(tuple(question))["answer"] else ()
@@ -65,5 +81,7 @@ class Join:
             found.append(Notice("unmatched_predictions", f"{ids}, and not scored: {some(self._strangers)}."))
         if unanswered := [key for key in self._questions if key not in self._matched]:
             ids = f"{counted(len(unanswered), 'dataset id')} with no prediction"
-            found.append(Notice("unmatched_questions", f"{ids}, and not counted: {some(unanswered)}."))
+            cure = " If their requests failed, give the batch's error file too, so that they count as 0."
+            text = f"{ids}, and not counted: {some(unanswered)}.{cure if self._is_of_a_batch else ''}"
+            found.append(Notice("unmatched_questions", text))
         return found

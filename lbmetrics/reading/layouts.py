@@ -12,9 +12,25 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 from lbmetrics.base.arguments import plain, reply_text
+from lbmetrics.base.notices import Notice
 from lbmetrics.errors import InputError, brief
-from lbmetrics.reading.records import Record, pinned
+from lbmetrics.reading.evalscope_letter import evalscope_letter
+from lbmetrics.reading.records import Pinned, Record, pinned
+from lbmetrics.reading.tool_answers import tool_answer
 from lbmetrics.reading.training_rows import gold_of, task_of
+
+NOTE = Pinned("note")
+"""Under this key a row may carry a warning. It is given once, with the number of such rows in place of {rows}."""
+_FAILED = Notice("failed_requests", "The request failed in {rows}, and each counts as 0. Send those again.")
+_COMPUTED = Notice(
+    "computed_answers",
+    "In {rows} the agent's code computed the answer, so the log does not hold it, and each counts as 0. "
+    "Run verifiers with --state-columns final_answer to save it.",
+)
+_EVALSCOPE = Notice(
+    "evalscope_letters",
+    "In {rows} the letter was taken by evalscope's rule (ANSWER: X), since its prompt is not the official one.",
+)
 
 
 @dataclass(frozen=True)
@@ -25,10 +41,16 @@ class Layout:
     rows: Callable[[Record], Iterator[Record]]
     nested: str | None = None
     """One of those fields, which must hold an object."""
-    file_is_run: bool = False
+    null: str | None = None
+    """One of those fields, which must be null."""
+    file_is_run: bool | None = None
+    """Whether each file is a whole run. By default the benchmark says."""
+    without_gold: str | None = None
+    """For a layout that holds no gold: what to do about that."""
 
     def fits(self, record: Record) -> bool:
-        return self.nested is None or isinstance(record[self.nested], Mapping)
+        is_nested = self.nested is None or isinstance(record[self.nested], Mapping)
+        return is_nested and (self.null is None or record[self.null] is None)
 
 
 def _mapping(value: object) -> Record:
@@ -83,10 +105,14 @@ def _inspect(sample: Record) -> Iterator[Record]:
 
 def _verifiers_result(record: Record) -> Iterator[Record]:
     info = _mapping(record.get("info"))
-    reply = record["completion"] if record.get("final_answer") is None else record["final_answer"]
+    reply, note = record.get("final_answer"), {}
+    if reply is None:
+        submitted = tool_answer(record["completion"])
+        reply = submitted.text if submitted else record["completion"]
+        note = {NOTE: _COMPUTED} if submitted and reply is None else {}
     score = record.get("task_metric_reward", _mapping(record.get("metrics")).get("task_metric_reward"))
-    own_id = _own_id(info, record.get("id", record["example_id"]))
-    yield {**record, **info, **pinned(prediction=reply, id=own_id, score=score)}
+    own_id = _own_id(info, info.get("dataset_example_id", record.get("id", record["example_id"])))
+    yield {**record, **info, **pinned(prediction=reply, id=own_id, score=score), **note}
 
 
 def _verifiers_episode(record: Record) -> Iterator[Record]:
@@ -120,6 +146,72 @@ def _opencompass_classes(record: Record) -> Iterator[Record]:
     yield {**record, **pinned(answer=record["gold"].get("answers"), all_classes=record["gold"].get("all_classes"))}
 
 
+def _second_step(field: str) -> Callable[[Record], Iterator[Record]]:
+    """A chain of thought takes two calls, and the usual field then holds the first."""
+
+    def rows(record: Record) -> Iterator[Record]:
+        yield {**record, **pinned(prediction=record[field])} if record[field] or record["cot_response"] else record
+
+    return rows
+
+
+def _evalscope_row(metadata: Record, reply: object, extracted: object = None) -> Record:
+    if "sub_domain" not in metadata:
+        return {**metadata, **pinned(prediction=reply)}
+    # The letter that it stored is its own rule's, in the version and with the filters that the run had.
+    letter = extracted if isinstance(extracted, str) else evalscope_letter(reply_text(reply) or "")
+    return {**metadata, "pred": letter, NOTE: _EVALSCOPE}
+
+
+def _evalscope_review(record: Record) -> Iterator[Record]:
+    sample = record["sample_score"]
+    score, metadata = _mapping(sample.get("score")), _mapping(sample.get("sample_metadata"))
+    row = _evalscope_row(metadata, score.get("prediction", record.get("messages")), score.get("extracted_prediction"))
+    value = next(iter(_mapping(score.get("value")).values()), None)
+    yield {**row, **pinned(answer=record["target"], score=value)}
+
+
+def _evalscope_prediction(record: Record) -> Iterator[Record]:
+    replies = _openai_replies(record["model_output"])
+    yield _evalscope_row(_mapping(record["metadata"]), replies[0]) if replies else record
+
+
+def _openai_replies(body: Record) -> list[object]:
+    """From the body of a chat completion, a plain completion, or a response of the Responses interface."""
+    if "output" in body:
+        return [[item for item in map(_mapping, _list(body["output"])) if item.get("type") == "message"]]
+    return [choice.get("message", choice.get("text")) for choice in map(_mapping, _list(body.get("choices")))]
+
+
+def _batch_rows(record: Record, replies: list[object]) -> Iterator[Record]:
+    """A request with no replies has failed."""
+    row = {**record, **pinned(id=record["custom_id"])}
+    if not replies:
+        yield {**row, **pinned(prediction=None, error=True), NOTE: _FAILED}
+    for repeat, reply in enumerate(replies, 1):
+        yield {**row, **pinned(prediction=reply), **(pinned(bon_idx=repeat) if len(replies) > 1 else {})}
+
+
+def _openai_batch(record: Record) -> Iterator[Record]:
+    response = _mapping(record["response"])
+    if "role" in response or "content" in response:  # a script's own rows, whose reply is a message
+        return iter([record])
+    body = _mapping(response.get("body", response))  # early versions of vLLM have no `body`
+    has_failed = record.get("error") or body.get("error") or response.get("status_code") not in (200, "200", None)
+    return _batch_rows(record, [] if has_failed else _openai_replies(body))
+
+
+def _anthropic_batch(record: Record) -> Iterator[Record]:
+    result = record["result"]
+    if result.get("type") not in ("succeeded", "errored", "canceled", "expired"):
+        return iter([record])
+    return _batch_rows(record, [result.get("message")] if result["type"] == "succeeded" else [])
+
+
+_JOIN = "Join it to the questions with --dataset FILE."
+# The failed requests of a batch may be in a file of their own.
+_batch = functools.partial(Layout, file_is_run=False, without_gold=_JOIN)
+
 LAYOUTS = (
     Layout("lm-eval", ("doc", "filtered_resps"), _lm_eval),
     Layout("lm-eval", ("doc", "resps"), _lm_eval),
@@ -129,6 +221,19 @@ LAYOUTS = (
     Layout("verifiers 0.3", ("example_id", "completion"), _verifiers_result),
     Layout("verl", ("gts", "output"), _verl, file_is_run=True),
     Layout("OpenCompass", ("gold",), _opencompass_classes, nested="gold"),
+    Layout("TensorRT-LLM", ("cot_response", "final_prediction"), _second_step("final_prediction")),
+    Layout("TensorRT-LLM", ("cot_response", "final_response"), _second_step("final_response")),
+    Layout("evalscope", ("sample_score", "target"), _evalscope_review, nested="sample_score"),
+    Layout(
+        "evalscope",
+        ("index", "model", "model_output", "metadata"),
+        _evalscope_prediction,
+        nested="model_output",
+        without_gold="Give its reviews folder, or join it to the questions with --dataset FILE.",
+    ),
+    _batch("OpenAI or vLLM batch", ("custom_id", "response"), _openai_batch, nested="response"),
+    _batch("OpenAI or vLLM batch", ("custom_id", "response", "error"), _openai_batch, null="response"),
+    _batch("Anthropic batch", ("custom_id", "result"), _anthropic_batch, nested="result"),
 )
 
 

@@ -2,27 +2,31 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
 
-from lbmetrics.base.notices import Notice
+from lbmetrics.base.notices import Notice, counted
 from lbmetrics.errors import InputError
 from lbmetrics.reading import fields, layouts
+from lbmetrics.reading.bare_letters import BareLetters
 from lbmetrics.reading.building import build_chunk, summary_rows
 from lbmetrics.reading.cell_text import CellText
 from lbmetrics.reading.datasets import as_record
 from lbmetrics.reading.file_names import NameHints
 from lbmetrics.reading.inputs import Input
 from lbmetrics.reading.join import Join
-from lbmetrics.reading.records import Batch, Entries, Record
+from lbmetrics.reading.records import Batch, Entries, Record, not_predictions
 from lbmetrics.reading.task_names import TaskNames
 from lbmetrics.reading.where import Selection
+from lbmetrics.reading.wrong_field import WrongField
 from lbmetrics.scoring.chunk import Chunk, join_chunks
 from lbmetrics.statistics.table import Origin
 
 _ROWS_A_BATCH, _CHARACTERS_A_BATCH = 1024, 1_000_000
+_GOLD = ("answer", "judge")
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,8 @@ class Reader:
         self._options, self._selection = options, Selection(options.where)
         self._join = None if options.questions is None else Join(options.questions)
         self._notices: list[Notice] = []
+        self._notes: Counter[Notice] = Counter()
+        self._wrong_field = WrongField()
         self.skipped: list[InputError] = []
         self.rows_read = self.bytes_read = 0
         self.first_record: Record = {}
@@ -66,20 +72,29 @@ class Reader:
             )
             cell_text = CellText(name, is_csv=contents.is_csv, unescape=options.unescape_newlines)
             build = partial(build_chunk, task_names=task_names, takes_stored=options.takes_stored_scores)
+            letters = BareLetters(options.mapping)
             for entry in self._batches(contents.entries):
                 for batch, chunk in _built(entry, origin, build, self._skip):
                     if any(chunk.stored) and not self.has_stored_summaries:
                         self.has_stored_summaries = any(map(chunk.stored.__getitem__, summary_rows(chunk)))
                     self.rows_read, self.bytes_read = self.rows_read + len(chunk), bytes_before + position()
                     cell_text.watch(chunk, batch)
-                    if kept := chunk.take(self._selection.kept(chunk, batch.columns)) if self._selection else chunk:
-                        yield kept
+                    letters.watch(chunk, batch)
+                    self._wrong_field.watch(chunk, batch)
+                    rows = self._selection.kept(chunk, batch.columns) if self._selection else None
+                    if layouts.NOTE in batch.columns:
+                        notes = batch.columns[layouts.NOTE]
+                        self._notes.update(notes if rows is None else map(notes.__getitem__, rows))
+                    yield from letters.passed(chunk if rows is None else chunk.take(rows))
+            yield from letters.rest()
         self._notices += [*task_names.notices(name), *cell_text.notices()]
-        self.has_doubts = bool(self._notices or self.skipped or task_names.passed_over)
+        self.has_doubts = bool(self._notices or self.skipped or task_names.passed_over or letters.were_found)
 
     def absorb(self, other: Reader) -> None:
         """Take over what the reader of a later part of the run has gathered."""
         self._notices += other._notices
+        self._notes += other._notes
+        self._wrong_field.absorb(other._wrong_field)
         self._selection.absorb(other._selection)
         self.skipped += other.skipped
         self.has_stored_summaries |= other.has_stored_summaries
@@ -87,7 +102,8 @@ class Reader:
 
     def notices(self) -> list[Notice]:
         """Call it once all is read."""
-        found = [*self._notices, *(self._join.notices() if self._join else ())]
+        notes = (Notice(note.code, note.message.format(rows=counted(n, "row"))) for note, n in self._notes.items())
+        found = [*self._notices, *notes, *self._wrong_field.notices(), *(self._join.notices() if self._join else ())]
         return [*found, *(self._selection.notices() if self.rows_read else ())]
 
     def _batches(self, entries: Entries) -> Iterator[Batch | InputError]:
@@ -121,11 +137,14 @@ class Reader:
             try:
                 record = as_record(entry)
                 self.first_record = self.first_record or record
-                rows = layouts.flatten(record)
+                layout = layouts.layout_of(record)
+                rows = list(layout.rows(record)) if layout else (join and join.replies_by_id(record)) or [record]
                 if mapping:
                     rows = [fields.mapped(row, record, mapping, required=not join) for row in rows]
                 if join:
                     rows = [whole for whole in map(join.complete, rows) if whole]
+                elif layout and layout.without_gold and not any(fields.plan(tuple(rows[0]))[own] for own in _GOLD):
+                    raise not_predictions(f"this is {layout.name} output, which holds no gold. {layout.without_gold}")
             except InputError as error:
                 error.line = number
                 yield number, error

@@ -10,6 +10,7 @@ from lbmetrics.errors import InputError, brief
 from lbmetrics.reading.fields import folded, missing_field, plan
 from lbmetrics.reading.file_names import NameHints
 from lbmetrics.reading.records import NOT_PREDICTIONS, Batch, Pinned, Record
+from lbmetrics.reading.verdicts import STORED_LETTER
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.catalogue import Listed
@@ -121,4 +122,6 @@ def _is_multiple_choice(record: Record) -> bool:
     gold = record[keys["answer"][0]] if keys["answer"] else None
     is_letter = isinstance(gold, str) and gold.strip().upper() in ("A", "B", "C", "D")
     has_usual_names = keys["domain"] or "_id" in record or {"pred", "response"} & set(map(folded, keys["prediction"]))
-    return bool((is_letter and has_usual_names) or ("_id" in record and keys["error"]))
+    reply = record[keys["prediction"][0]] if keys["prediction"] else "no reply"
+    is_extracted = values.is_null(reply) or (isinstance(reply, str) and STORED_LETTER.fullmatch(reply))
+    return bool((is_letter and (has_usual_names or is_extracted)) or ("_id" in record and keys["error"]))

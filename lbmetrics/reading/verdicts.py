@@ -13,7 +13,7 @@ from lbmetrics.reading.fields import folded, missing_field, plan
 from lbmetrics.reading.records import Batch
 from lbmetrics.suites.benchmark import Benchmark
 
-_STORED_LETTER = re.compile(r"\s*\(?([A-Za-z])\)?\.?\s*")
+STORED_LETTER = re.compile(r"\s*\(?([A-Za-z])\)?\.?\s*")
 
 
 class Evidence(NamedTuple):
@@ -37,7 +37,7 @@ def read_evidence(row: Batch, benchmark: Benchmark) -> Evidence:
     )
     (pred,) = columns.converted(row, letter_keys, arguments.reply_text)
     if answers and not reply and letter_keys and not (reply_keys and values.is_null(pred)):
-        if letter := _STORED_LETTER.fullmatch(pred or ""):
+        if letter := STORED_LETTER.fullmatch(pred or ""):
             return Evidence("pred", letter[1].upper(), answers, verdict)
         return (
             Evidence("pred", None, answers, verdict)

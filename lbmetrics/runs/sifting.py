@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from lbmetrics.errors import InputError
+from lbmetrics.reading.fields import ALIASES
 from lbmetrics.reading.file_names import DATA_SUFFIXES, data_suffix, stem
 from lbmetrics.reading.records import NOT_PREDICTIONS
 from lbmetrics.runs import labelling
@@ -32,6 +33,7 @@ _COPY = re.compile(
     r"(?:^|[\s._-]+)(?:copy(?: of | \d+)?|backup|bak)(?![a-z0-9])|[\s-]*副本|\s*\(\d+\)|~$", re.IGNORECASE
 )
 _OLD = re.compile(r"[\s._-]+(?:old|orig)(?![a-z0-9])", re.IGNORECASE)
+_LARGEST_SETTINGS = 2**16
 _EVALUATION = re.compile(r"_evaluation(?![a-z])")
 
 
@@ -95,7 +97,21 @@ def _may_be_something_else(file: Sighting, error: InputError) -> bool:
     if file.kind == REPORT or (is_lines and is_named_as_dataset):
         return False
     is_settings = not is_lines and re.search("config|args|setting|param|meta|summary|metric|score", path.name.lower())
-    return bool(is_settings) or (error.code == NOT_PREDICTIONS and not file.source.is_named)
+    return bool(is_settings) or (not file.source.is_named and (error.code == NOT_PREDICTIONS or _names_no_gold(file)))
+
+
+def _names_no_gold(file: Sighting) -> bool:
+    """A small table or JSON file that nowhere names a gold field holds scores or settings, however broken it is."""
+    path, options = path_of(file), file.options
+    if options.questions is not None or options.mapping or file.source.hints.task:
+        return False
+    if path.suffix.lower() not in (".json", ".csv", ".tsv") or not 0 < file.source.size <= _LARGEST_SETTINGS:
+        return False
+    try:
+        text = path.read_bytes().replace(b"\0", b"").decode(errors="replace").lower()
+    except OSError:
+        return False
+    return bool(text) and not any(name in text for name in (*ALIASES["answer"], "judge", "pred", "response"))
 
 
 def other_forms(files: Sequence[Sighting], root: Path, *, prefers_evaluation: bool) -> LeftOut:
@@ -132,7 +148,8 @@ def _lesser_forms(files: Sequence[Sighting], prefers_evaluation: bool) -> Iterat
 
     by_dataset: dict[str | None, list[Sighting]] = {}
     for file in files:
-        by_dataset.setdefault(file.dataset, []).append(file)
+        has_one_task = file.look and len(file.look.benchmark.tasks) == 1  # so a name that omits it means the same
+        by_dataset.setdefault(None if has_one_task else file.dataset, []).append(file)
     for own in (own for own in by_dataset.values() if len(set(map(form, own))) > 1):
         best = min(own, key=rank)
         kept = [file for file in own if form(file) == form(best)]

@@ -80,7 +80,7 @@ class Sighting:
                 raise reader.skipped[0]
             return None
         benchmark, layout = BENCHMARKS[first.benchmark[0]], layout_of(reader.first_record)
-        file_is_run = benchmark.file_is_run or bool(layout and layout.file_is_run)
+        file_is_run = benchmark.file_is_run if layout is None or layout.file_is_run is None else layout.file_is_run
         return Look(
             benchmark, first.task[0], frozenset(map(str, reader.first_record)), file_is_run, reader.is_divisible
         )

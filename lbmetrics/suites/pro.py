@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lbmetrics.base import values
-from lbmetrics.base.notices import Notice, counted
+from lbmetrics.base.notices import Notice, counted, some
+from lbmetrics.errors import brief, suggest
 from lbmetrics.metrics import statuses
 from lbmetrics.metrics.lists import ACCURACY, F1, NDCG, PAIRWISE, SUBEM
 from lbmetrics.metrics.summary import Summary
@@ -179,6 +180,7 @@ class Pro(Benchmark):
             if 0 < unlabelled < len(questions):
                 text = f"The {breakdown} breakdown leaves out {counted(unlabelled, 'question')} with none."
                 yield Notice("unlabelled", text)
+        yield from _unknown_labels(table)
 
     def signature_parts(self, table: Table, settings: Settings) -> dict[str, str]:
         return {**super().signature_parts(table, settings), "embedder": settings.embedder or "none(T4=rouge-only)"}
@@ -231,6 +233,19 @@ def passes(table: Table, settings: Settings) -> NDArray[np.bool_]:
 def range_text(bounds: tuple[float, float]) -> str:
     """In points, rounded outwards so that it stays true."""
     return f"between {math.floor(1e4 * bounds[0]) / 100:.2f} and {math.ceil(1e4 * bounds[1]) / 100:.2f}"
+
+
+def _unknown_labels(table: Table) -> Iterator[Notice]:
+    for breakdown in ("token_length", "difficulty", "contextual_requirement"):
+        column, known = _BREAKDOWNS[breakdown]
+        counts = getattr(table, column).counts()
+        if unknown := [label for label in counts if label is not None and label not in known]:
+            listed = some(f"{brief(label)} ({counted(counts[label], 'row')})" for label in unknown)
+            yield Notice(
+                "unknown_label",
+                f"LongBench Pro has no {breakdown} {listed}, so each is a bucket of its own. Its labels are "
+                f"{', '.join(known)}.{suggest(unknown[0], known) if len(unknown) == 1 else ''}",
+            )
 
 
 def _buckets(table: Table, breakdown: str) -> dict[str, Positions]:

@@ -255,3 +255,18 @@ def test_a_fit_does_not_depend_on_the_number_of_threads():
         with threadpool_limits(threads):
             fits.add(mini.fit(table.select(table.models[:20]), 237).to_json())
     assert len(fits) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"), [("Notes", ("odd", "2")), ("备注", ("", "")), ("why", ("", "gold is wrong"))]
+)
+def test_a_column_of_remarks_is_passed_over(tmp_path, name, cells):
+    (tmp_path / "t.csv").write_text(f"item,dataset,{name},a\nx,d,{cells[0]},1\ny,d,{cells[1]},0\n", encoding="utf-8")
+    table = mini.ScoreTable.read(tmp_path / "t.csv")
+    assert (table.models, table.scores.tolist()) == (["a"], [[1], [0]])
+
+
+def test_a_remark_among_scores_is_refused(tmp_path):
+    (tmp_path / "t.csv").write_text("item,dataset,a,b\nx,d,1,1\ny,d,0,timed out\n")
+    with pytest.raises(lb.InputError, match="line 3: field 'b'"):
+        mini.ScoreTable.read(tmp_path / "t.csv")
