@@ -1,7 +1,7 @@
 """Exact, fast scoring for LongBench Pro, v1, E, v2 and MiniLongBench.
 
-The names in `__all__`, here and in `lbmetrics.analysis`, `.integrations`, `.mini` and `.testing`, are public and stay.
-Every other module is internal.
+The names in `__all__`, here and in `lbmetrics.analysis`, `.compat`, `.integrations`, `.mini` and `.testing`, are
+public and stay. Every other module is internal.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from lbmetrics.errors import InputError, ServiceError
 
 if TYPE_CHECKING:
     from lbmetrics import analysis as analysis
+    from lbmetrics import compat as compat
     from lbmetrics import integrations as integrations
     from lbmetrics import mini as mini
     from lbmetrics.analysis.comparison import Comparison, compare
@@ -92,7 +93,7 @@ _HOMES = {
     "text.segmentation": ("segment",),
     "text.tokens": ("BilingualTokenizer", "tokenize"),
 }
-_PACKAGES = ("analysis", "integrations", "mini", "testing")
+_PACKAGES = ("analysis", "compat", "integrations", "mini", "testing")
 
 if not TYPE_CHECKING:  # or type checkers would accept any name
 

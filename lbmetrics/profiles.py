@@ -59,6 +59,7 @@ class Profile:
         {
             "gold": "SubEM matches divided by the gold's item count",
             "larger": "SubEM matches divided by the larger of the gold's and the prediction's item counts",
+            "substring": "SubEM as a substring match",
         }
     )
     rouge: str = _switch(
@@ -79,6 +80,7 @@ class Profile:
         {
             "once": "a Chinese prediction segmented once",
             "again": "a Chinese prediction segmented again for each further ROUGE-L reference",
+            "off": "jieba skipped, so that a Chinese sentence is one word of ROUGE-L",
         }
     )
     strip: str = _switch(
@@ -102,6 +104,7 @@ class Profile:
         {
             "difflib": "difflib's ratio for code (python-Levenshtein absent)",
             "levenshtein": "python-Levenshtein installed",
+            "rapidfuzz": "rapidfuzz's indel ratio for code, unrounded",
         }
     )
     references: str = _switch(
@@ -132,6 +135,32 @@ class Profile:
     )
     cosine: str = _switch(
         {"half": "T4 as half cosine and half ROUGE", "scales": "T4 as ROUGE, scaled by the cosine from a half to all"}
+    )
+    answer_area: str = _switch(
+        {
+            "stripped": "the answer area stripped",
+            "raw": "the answer area left unstripped, so that a line break after the marker makes a blank first item",
+        }
+    )
+    blank_lines: str = _switch({"keep": "a blank answer line counted as an item", "drop": "blank answer lines dropped"})
+    ndcg: str = _switch(
+        {
+            "graded": "NDCG with gains by rank",
+            "binary": "NDCG with binary gains",
+            "repeats": "NDCG counting a repeated item each time",
+        }
+    )
+    summaries: str = _switch({"scored": "T4 scored", "zero": "T4 always 0", "omitted": "T4 left out"})
+    errors: str = _switch({"zero": "v2 error rows counted as wrong", "omitted": "v2 error rows left out"})
+    first_line_on: str = _switch(
+        {
+            "few-shot": "the first-line cut on the four few-shot datasets",
+            "all": "the first-line cut on every dataset",
+            "qa": "LLMLingua-2's first-line cut, on the few-shot and QA datasets and vcsum",
+        }
+    )
+    stop_strings: str = _switch(
+        {"none": "no stop strings in the v1 scorer", "duoattention": "the stop strings of a DuoAttention fork"}
     )
 
     reasoning_tags: tuple[str, ...] = ()

@@ -44,7 +44,8 @@ RELEASED = {
         "segment": "text",
         "tokenize": "text",
         "RunTable": "",
-        "Diagnosis": "causes rows report warnings render to_pandas",
+        "diagnose": "rows_or_paths profile * where",
+        "Diagnosis": "",
         "table": "paths profile * by columns mean baseline label cache",
     },
     "lbmetrics.analysis": {
@@ -55,6 +56,18 @@ RELEASED = {
         "load_leaderboard": "path",
         "standing": "report entries",
         "thinking_gains": "entries",
+    },
+    "lbmetrics.compat.v1": {
+        **dict.fromkeys(("qa_f1_score", "qa_f1_zh_score", "rouge_score", "rouge_zh_score"), "prediction ground_truth"),
+        **dict.fromkeys(("retrieval_score", "retrieval_zh_score", "count_score"), "prediction ground_truth"),
+        **dict.fromkeys(("classification_score", "code_sim_score"), "prediction ground_truth"),
+        "dataset2metric": "",
+        "scorer": "dataset predictions answers all_classes",
+        "scorer_e": "dataset predictions answers lengths all_classes",
+    },
+    "lbmetrics.compat.pro": {
+        **dict.fromkeys(("NDCG", "Pairwise_Accuracy", "Accuracy", "F1_Score", "SubEM"), "answers prediction"),
+        "Summary": "model answers prediction is_zh",
     },
     "lbmetrics.mini": {
         "ScoreTable": "items datasets models scores origin",

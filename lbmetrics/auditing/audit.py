@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
 
 from lbmetrics.auditing.causes import Cause, causes
 from lbmetrics.auditing.checking import check
 from lbmetrics.auditing.claims import Difference
-from lbmetrics.auditing.their_numbers import readings
+from lbmetrics.auditing.own_results import RESULT_NAMES, own_result_files
+from lbmetrics.auditing.their_numbers import OWN_ROWS, readings
+from lbmetrics.base.notices import counted, some
 from lbmetrics.errors import InputError
 from lbmetrics.formats.document import MISSING, Document, Grid, percent, shortened
 from lbmetrics.formats.result import Result, Views
 from lbmetrics.profiles import Profile
 from lbmetrics.runs.causes import MODELS_OWN
 from lbmetrics.runs.diagnosis import Diagnosis, Loss, grid_of, sentences
-from lbmetrics.runs.evaluation import one_report
+from lbmetrics.runs.evaluation import reports_of
+from lbmetrics.runs.finding import find_runs
 from lbmetrics.runs.options import Options, Where
 from lbmetrics.runs.report import Report, run_of
 from lbmetrics.runs.rescoring import Rescorer
@@ -37,6 +42,8 @@ class Audit(Result):
     causes: tuple[Cause, ...] = ()
     """Without `against`: what the run loses to format and gains from loopholes."""
     notes: tuple[str, ...] = ()
+    runs: Mapping[str, Audit] = field(default_factory=dict)
+    """For a sweep: each run's own audit, by its name. `report` is then the first run's."""
     _slips: Mapping[str, Loss] = field(default_factory=dict)
 
     def __repr__(self) -> str:
@@ -51,6 +58,18 @@ class Audit(Result):
         return math.fsum(cause.gained for cause in self.causes)
 
     def _views(self) -> Views:
+        return self._sweep_views() if self.runs else self._run_views()
+
+    def _sweep_views(self) -> Views:
+        summary = {"explained": self.explained, "verdict": self.verdict}
+        rows = [(name, " ".join((own.verdict, *own.notes))) for name, own in self.runs.items()]
+        return Views(
+            lambda: [Document(self.verdict, [Grid(("Run", "Finding"), rows, 2)], self.notes)],
+            lambda: {**summary, "notes": self.notes, "runs": {n: own._views().json() for n, own in self.runs.items()}},
+            lambda: ({"run": name, "explained": self.runs[name].explained, "verdict": text} for name, text in rows),
+        )
+
+    def _run_views(self) -> Views:
         summary = {"explained": self.explained, "verdict": self.verdict}
         causes, differences = list(map(asdict, self.causes)), list(map(asdict, self.differences))
         record = {
@@ -80,11 +99,15 @@ class Audit(Result):
                 headers = (f"{cause.switch}: {row.before:.2f} to {row.after:.2f}", row.task)
                 grids.append(Grid(headers, [("row", row.place), ("reply ends", reply), ("gold", gold)], 2))
         differences = [
-            (miss.name, f"{miss.theirs:.8g}", MISSING if miss.ours is None else f"{miss.ours:.8g}")
+            (miss.name, f"{miss.theirs:.8g}", MISSING if miss.ours is None else f"{miss.ours:.8g}", _noise_text(miss))
             for miss in self.differences[:_MOST_DIFFERENCES]
         ]
-        grids.append(Grid(("Number", "Theirs", "Ours"), differences, 1, "The largest differences"))
+        grids.append(Grid(("Number", "Theirs", "Ours", "Sampling noise"), differences, 1, "The largest differences"))
         return [grid for grid in grids if grid.rows]
+
+
+def _noise_text(miss: Difference) -> str:
+    return "" if miss.is_within_noise is None else f"{'within' if miss.is_within_noise else 'beyond'} ±{miss.noise:.3g}"
 
 
 def audit(
@@ -107,9 +130,9 @@ def audit(
     """Find what a run loses to format and gains from loopholes or, with `against`, how other numbers for it were made.
 
     Args:
-        rows_or_paths: What `evaluate` takes. The other arguments, but for `against`, are also those of `evaluate`.
-        against: The path or contents of a result.json or a Pro summary, v2's result.txt, a report, a file of row
-            scores, or `"rows"` for the scores in the run's own files.
+        rows_or_paths: What `evaluate` takes, or a sweep. The arguments after `against` are those of `evaluate`.
+        against: A number, or the path or contents of a result.json, a table of scores, a Pro summary, a report or a
+            file of row scores. `"rows"` stands for the scores in the run's own rows or, failing those, in its folder.
 
     Returns:
         An `Audit`, whose `verdict` is the finding in words.
@@ -117,7 +140,46 @@ def audit(
     >>> audit([{"task": "trec", "pred": "a\\nb", "answers": ["a"], "all_classes": ["a", "b"]}], {"trec": 50}).switches
     {'first_line': 'off'}
     """
-    return audit_report(one_report(rows_or_paths, Options.of(locals()), keep_text=True), against)
+    return audit_paths(rows_or_paths, against, Options.of(locals()))
+
+
+def audit_paths(given: object, against: object, options: Options) -> Audit:
+    found = find_runs(given, options, expects_one=True)
+    reports = {report.name: report for report in reports_of(found, options, keep_text=len(found) == 1)}
+    results = own_result_files({name: run_of(report) for name, report in reports.items()})
+    audits, unchecked = dict[str, Audit](), list[str]()
+    for name, report in reports.items():
+        try:
+            likely = [own.switches for own in audits.values()]  # a sweep's runs were mostly scored alike
+            audits[name] = audit_report(report, _numbers_for(report, against, results[name]), likely)
+        except InputError as error:
+            if error.code != "no_numbers" or len(unchecked) + 1 == len(reports):
+                raise
+            unchecked.append(name)
+    if len(reports) == 1:
+        return audits[name]
+    explained, every = sum(own.explained for own in audits.values()), list(audits.values())
+    verdict = f"The numbers of {explained} of {counted(len(audits), 'run')} are explained."
+    return Audit(
+        every[0].report,
+        f"Here is what each of {len(audits)} runs loses." if against is None else verdict,
+        explained == len(audits),
+        every[0].switches if all(own.switches == every[0].switches for own in every) else {},
+        notes=(f"There are no numbers for {some(unchecked, 20)}.",) if unchecked else (),
+        runs=audits,
+    )
+
+
+def _numbers_for(report: Report, against: object, own_results: Sequence[Path]) -> object:
+    """A bare file name, such as result.json, may stand for the file of that name in each run's folder."""
+    run = run_of(report)
+    if against == OWN_ROWS:
+        has_scores = run.text and any(score is not None for score in run.text.stored)
+        return own_results[0] if own_results and not has_scores else against
+    if isinstance(against, str) and Path(against).name == against and not os.path.exists(against):
+        beside = (Path(origin.file).parent / against for origin in run.table.origin.values if origin.file)
+        return next(filter(os.path.isfile, beside), OWN_ROWS if against in RESULT_NAMES else against)
+    return against
 
 
 def _verdict(found: Audit) -> str:
@@ -132,7 +194,7 @@ def _verdict(found: Audit) -> str:
     return " ".join((f"The run scores {percent(overall)}.", *(parts or ["It loses nothing to format."])))
 
 
-def audit_report(report: Report, against: object) -> Audit:
+def audit_report(report: Report, against: object, likely: Sequence[Mapping[str, str]] = ()) -> Audit:
     if run_of(report).text is None:
         raise InputError(f"{report.name} is a saved report, with no text to audit. Give the predictions.")
     rescorer = Rescorer(run_of(report))
@@ -140,5 +202,5 @@ def audit_report(report: Report, against: object) -> Audit:
         slips = {name: loss for name, loss in Diagnosis(report).causes.items() if name not in MODELS_OWN}
         found = Audit(report, "", causes=tuple(causes(rescorer)), _slips=slips)
         return replace(found, verdict=_verdict(found), notes=tuple(map(sentences, list(slips.values())[:3])))
-    verdict, switches, misses, notes = check(rescorer, readings(run_of(report), report.name, against))
+    verdict, switches, misses, notes = check(rescorer, readings(run_of(report), report.name, against), likely)
     return Audit(report, verdict, switches is not None, switches or {}, tuple(misses), notes=tuple(notes))

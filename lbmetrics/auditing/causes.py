@@ -13,7 +13,7 @@ from lbmetrics.runs.rescoring import Rescorer
 _EXAMPLES_EACH_WAY = 1
 _KEPT_CHARACTERS = 300
 # A choice of back end is neither a slip nor a loophole.
-_NEUTRAL = ("rouge", "code_similarity", "segment")
+_NEUTRAL = ("rouge", "code_similarity", "segment", "summaries", "errors")
 
 
 @dataclass(frozen=True)

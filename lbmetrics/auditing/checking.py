@@ -26,7 +26,8 @@ def check(rescorer: Rescorer, readings: Sequence[Claims], likely: Iterable[Switc
     # A reading that fits as it stands is simpler than any that needs a switch, unless it leaves T4 unchecked.
     for search, notes in sorted(searches, key=lambda entry: T4_UNCHECKED in entry[1] or not entry[0].fits()):
         if (switches := search.smallest(likely)) is not None:
-            return Finding(_explanation(base, switches), switches, notes=[*search.remarks(switches), *notes])
+            rivals = [f"They fit as well with {describe(own)} ({flags(own)})." for own in search.rivals(switches)]
+            return Finding(_explanation(base, switches), switches, notes=[*rivals, *search.remarks(switches), *notes])
     results = [(*search.closest(), search, notes) for search, notes in searches]
     closest, misses, search, notes = min(results, key=lambda result: (len(result[1]), _relative_gap(result[1])))
     verdict = (

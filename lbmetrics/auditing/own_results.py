@@ -17,7 +17,7 @@ from lbmetrics.profiles import describe
 from lbmetrics.runs.rescoring import Rescorer
 from lbmetrics.runs.scored import ScoredRun
 
-_NAMES = ("result.json", "metrics.json", "result.txt")
+RESULT_NAMES = ("result.json", "metrics.json", "result.txt")
 
 
 def own_result_files(runs: Mapping[str, ScoredRun]) -> dict[str, list[Path]]:
@@ -29,7 +29,7 @@ def own_result_files(runs: Mapping[str, ScoredRun]) -> dict[str, list[Path]]:
     found = {}
     for name, own in files.items():
         summaries = (path.with_name(f"{path.name.partition('_inference')[0]}_summary.json") for path in own)
-        beside = dict.fromkeys(path.with_name(result) for path in own for result in _NAMES)
+        beside = dict.fromkeys(path.with_name(result) for path in own for result in RESULT_NAMES)
         found[name] = [
             *filter(Path.is_file, dict.fromkeys(summaries)),
             *(path for path in filter(Path.is_file, beside) if runs_in[path.parent] == 1 or _names_any(path, own)),

@@ -9,6 +9,7 @@ from lbmetrics.profiles import PROFILES, REWARD_ONLY, SWITCHES, differences, get
 from lbmetrics.runs.rescoring import Rescorer
 
 MOST_SWITCHES = 4
+_FEW_ROWS = 20
 Switches = Mapping[str, str]
 
 
@@ -19,7 +20,10 @@ class Search:
         self._rescorer, self._base = rescorer, rescorer.run.settings.profile
         self._claims = sorted(claims.claims, key=lambda claim: rescorer.cost(claim.rows))
         self._touching = [rescorer.switches(claim.rows) for claim in self._claims]
-        self._known: dict[tuple[int, frozenset[tuple[str, str]]], list[Difference]] = {}
+        # A claim about every row is always checked after those about their parts.
+        self._first_costly = sum(claim.rows.size < len(rescorer.run.table) for claim in self._claims)
+        self._hashes: dict[tuple[int, frozenset[tuple[str, str]]], int] = {}
+        self._known: dict[tuple[int, int], list[Difference]] = {}
         self._suspects: list[int] = []  # the claims that were missed before, which are the likeliest to be again
 
     def fits(self) -> bool:
@@ -35,6 +39,12 @@ class Search:
                         kept = fewer
                 return {name: kept[name] for name in SWITCHES if name in kept}
         return None
+
+    def rivals(self, switches: Switches) -> Iterator[Switches]:
+        """Other values of these switches that fit as well, since the run has no row that tells them apart."""
+        for name, value in switches.items():
+            others = (other for other in SWITCHES[name] if other != value and self._is_worth_trying(name, other))
+            yield from ({name: other} for other in others if self._first_missed({**switches, name: other}) is None)
 
     def closest(self) -> tuple[Switches, list[Difference]]:
         """Of no switch, each single one that could help, and each profile: the one that misses the fewest numbers."""
@@ -55,13 +65,15 @@ class Search:
 
     def _candidates(self, likely: Iterable[Switches]) -> Iterator[Switches]:
         yield {}
-        yield from likely
+        yield from filter(None, likely)
         level: list[Switches] = [{}]
         for _ in range(MOST_SWITCHES):
             larger: dict[object, Switches] = {}
             for switches in level:
-                for own in self._extended(switches, self._first_missed(switches) or 0):
-                    if larger.setdefault(frozenset(own.items()), own) is own:
+                claim = self._first_missed(switches) or 0
+                for own in self._extended(switches, claim):
+                    if frozenset(own.items()) not in larger and self._is_a_step(own, switches, claim):
+                        larger[frozenset(own.items())] = own
                         yield own
             level = list(larger.values())
         yield from self._profiles()
@@ -70,16 +82,24 @@ class Search:
         for name in (name for name in SWITCHES if name in self._touching[claim] and name not in switches):
             yield from ({**switches, name: value} for value in SWITCHES[name] if self._is_worth_trying(name, value))
 
+    def _is_a_step(self, switches: Switches, fewer: Switches, claim: int) -> bool:
+        """Over many rows, a needed switch has an effect and spoils no number. Over few, trying all is cheap."""
+        if self._claims[claim].rows.size * len(self._claims) < _FEW_ROWS:
+            return True
+        if (missed := self._first_missed(switches)) is not None and not self._misses(missed, fewer):
+            return False
+        return self._outcome(claim, switches)[1] != self._outcome(claim, fewer)[1]
+
     def _is_worth_trying(self, name: str, value: str) -> bool:
         return value != getattr(self._base, name) and (name, value) not in REWARD_ONLY
 
     def _profiles(self) -> Iterator[Switches]:
         relevant = frozenset[str]().union(*self._touching).intersection(SWITCHES)
-        for profile in PROFILES.values():
+        for profile in (own for own in PROFILES.values() if set(REWARD_ONLY).isdisjoint(own.switches.items())):
             yield {name: value for name, value in differences(profile, self._base).items() if name in relevant}
 
     def _first_missed(self, switches: Switches) -> int | None:
-        for index in (*self._suspects, *range(len(self._claims))):
+        for index in (*(own for own in self._suspects if own < self._first_costly), *range(len(self._claims))):
             if self._misses(index, switches):
                 self._suspects = sorted({*self._suspects, index})
                 return index
@@ -98,7 +118,14 @@ class Search:
         return self._rescorer.scores(self._claims[index].rows, get_profile(self._base, **own))
 
     def _misses(self, index: int, switches: Switches) -> list[Difference]:
+        return self._outcome(index, switches)[0]
+
+    def _outcome(self, index: int, switches: Switches) -> tuple[list[Difference], int]:
+        """The numbers missed, and a hash of the scores. Equal scores are judged once."""
         key = index, frozenset(entry for entry in switches.items() if entry[0] in self._touching[index])
-        if key not in self._known:
-            self._known[key] = self._claims[index].misses(self._scores(index, switches))
-        return self._known[key]
+        if key not in self._hashes:
+            scores = self._scores(index, switches)
+            self._hashes[key] = hash(scores.tobytes())
+            if (index, self._hashes[key]) not in self._known:
+                self._known[index, self._hashes[key]] = self._claims[index].misses(scores)
+        return self._known[index, self._hashes[key]], self._hashes[key]

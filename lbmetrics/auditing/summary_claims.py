@@ -39,8 +39,9 @@ def _margin(run: ScoredRun, rows: Positions) -> float:
 def summary_claims(run: ScoredRun, summary: Mapping[str, object]) -> Claims:
     table, theirs = run.table, {name: value for name, value in _numbers(summary).items() if name != "fail_samples_num"}
     their_t4 = theirs.get(_OF_TASK.format(SUMMARY_GROUP))
-    # A T4 of 0 is a port that does not score it, and no embedder's doing.
-    t4_unknown = bool(run.leaderboard_range) and "rouge-only" not in str(summary.get("signature")) and their_t4 != 0
+    # A T4 of 0, or none, is a port that does not score it, and no embedder's doing.
+    lacks_t4 = their_t4 == 0 or (their_t4 is None and any(name.startswith(_OF_TASK.format("")) for name in theirs))
+    t4_unknown = bool(run.leaderboard_range) and "rouge-only" not in str(summary.get("signature")) and not lacks_t4
     tolerance = max(rounding(decimals_of(theirs.values(), (3, 4, 6), 15)), EMBEDDED_TOLERANCE if run.embedder else 0)
 
     def task_claim(name: str, rows: Positions) -> Claim:

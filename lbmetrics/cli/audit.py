@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import argparse
 
-from lbmetrics.auditing.audit import audit_report
+from lbmetrics.auditing.audit import audit_paths
 from lbmetrics.cli import options, output
-from lbmetrics.runs.evaluation import one_report
 
 
 def add_to(commands: options.Commands) -> None:
@@ -17,7 +16,7 @@ def add_to(commands: options.Commands) -> None:
         nargs="?",
         const="rows",
         metavar="FILE",
-        help="a result.json, result.txt, Pro summary or file of row scores; alone, the scores in the run's own files",
+        help="a number, or a file of scores; alone, the scores in each run's own rows or folder",
     )
     options.add_format(parser)
     options.add_scoring(parser)
@@ -25,6 +24,7 @@ def add_to(commands: options.Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    found = audit_report(one_report(arguments.paths, options.options_of(arguments), keep_text=True), arguments.against)
-    output.present(found.render, arguments, found.report.warnings)
+    found = audit_paths(arguments.paths, arguments.against, options.options_of(arguments))
+    reports = {name: own.report for name, own in found.runs.items()} or {"": found.report}
+    output.present(found.render, arguments, output.warnings_of(reports))
     return 0 if found.explained else 1

@@ -34,7 +34,7 @@ _RUN_OF_LETTERS = re.compile(rf"{_ALONE}(?:(?:[\s,;/、或和()*]|or|and){{1,8}}
 @dataclass(frozen=True)
 class Choice(Metric):
     name = "choice"
-    switches = ("choice", "extra_items")
+    switches = ("choice", "extra_items", "errors")
 
     def gold_problem(self, answers: Sequence[str], classes: Sequence[str] | None) -> str | None:
         if all(letter in LETTERS for letter in gold_letters(answers)):

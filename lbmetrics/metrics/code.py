@@ -39,6 +39,10 @@ def _similarity(line: str, gold: str, profile: Profile) -> float:
     if line == gold:
         return 1.0
     total = len(line) + len(gold)
+    if profile.code_similarity == "rapidfuzz":
+        from rapidfuzz import fuzz
+
+        return fuzz.ratio(line, gold) / 100
     if 400 * min(len(line), len(gold)) < total:  # even a full match would round to 0
         return 0.0
     # Official quirk: the back end is whichever fuzzywuzzy finds installed. Here it is chosen by name.

@@ -23,7 +23,7 @@ def f1(gold: Sequence[str], predicted: Sequence[str], profile: Profile) -> float
 
 def subem(gold: Sequence[str], predicted: Sequence[str], profile: Profile) -> float:
     """The share of gold items that were given. Official quirk: whole lines must match, despite the name."""
-    given = set(predicted)
+    given = " ".join(predicted) if profile.subem == "substring" else set(predicted)
     # Official quirk: extra lines cost nothing, so listing every candidate scores 1.
     total = max(len(gold), len(predicted)) if profile.subem == "larger" else len(gold)
     return sum(item in given for item in gold) / total
@@ -45,8 +45,8 @@ def pairwise(gold: Sequence[str], predicted: Sequence[str], profile: Profile) ->
 
 def ndcg(gold: Sequence[str], predicted: Sequence[str], profile: Profile) -> float:
     """NDCG at k = `len(gold)`, where the gold item at index i has gain k - i."""
-    gain = {item: len(gold) - index for index, item in enumerate(gold)}
-    ranked = ranking(predicted)[: len(gold)]
+    gain = {item: 1 if profile.ndcg == "binary" else len(gold) - index for index, item in enumerate(gold)}
+    ranked = (predicted if profile.ndcg == "repeats" else ranking(predicted))[: len(gold)]
     return _discounted(gain.get(item, 0) for item in ranked) / _discounted(sorted(gain.values(), reverse=True))
 
 

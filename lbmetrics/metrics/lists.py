@@ -27,14 +27,14 @@ class ListMetric(Metric):
     name: str
     formula: Callable[[Sequence[str], Sequence[str], Profile], float]
     array_formula: Callable[[Sequence[Sequence[str]], Sequence[str], Profile], list_arrays.Floats]
-    switches: tuple[str, ...] = ("marker", "dress", "repeated_items", "extra_items")
+    switches: tuple[str, ...] = ("marker", "dress", "repeated_items", "extra_items", "answer_area", "blank_lines")
     ignores_extra_items: bool = False
 
     def score(self, case: Case, profile: Profile) -> Result:
         area, marked = answer_area(case.reply, profile)
         gold, predicted = all_items(area, case.answers, profile)
         score = self.formula(*counted_once(gold, predicted, profile), profile)
-        if score > 1:
+        if score > 1 and profile.ndcg != "repeats":
             return 0.0, OUT_OF_RANGE
         if profile.extra_items == "cost" and len(predicted) > len(gold):
             share = len(gold) / len(predicted)
@@ -43,7 +43,7 @@ class ListMetric(Metric):
 
     def score_many(self, cases: Cases, profile: Profile) -> Results:
         replies = cases.replies
-        if len(replies) < _FEWEST_ROWS_FOR_ARRAYS:
+        if len(replies) < _FEWEST_ROWS_FOR_ARRAYS or _copies_a_port(profile):
             return super().score_many(cases, profile)
         # `answer_area` without a call for each row. With no marker, the tail is the whole reply.
         tails = [reply.rpartition(MARKER if MARKER in reply else CHINESE_MARKER)[2] for reply in replies]
@@ -89,8 +89,14 @@ class ListMetric(Metric):
         )
 
 
+def _copies_a_port(profile: Profile) -> bool:
+    """Other scorers' slips are there for `audit` to name, and have only the scalar form."""
+    usual = (profile.answer_area, profile.blank_lines, profile.ndcg) == ("stripped", "keep", "graded")
+    return not usual or profile.subem == "substring"
+
+
 ACCURACY = ListMetric("accuracy", list_formulas.accuracy, list_arrays.accuracy, ignores_extra_items=True)
 F1 = ListMetric("f1", list_formulas.f1, list_arrays.f1)
 SUBEM = ListMetric("subem", list_formulas.subem, list_arrays.subem, (*F1.switches, "subem"))
 PAIRWISE = ListMetric("pairwise", list_formulas.pairwise, list_arrays.pairwise, (*F1.switches, "pairwise"))
-NDCG = ListMetric("ndcg", list_formulas.ndcg, list_arrays.ndcg, ignores_extra_items=True)
+NDCG = ListMetric("ndcg", list_formulas.ndcg, list_arrays.ndcg, (*F1.switches, "ndcg"), ignores_extra_items=True)

@@ -84,7 +84,9 @@ class RougeL(Metric):
         """Read each distinct reply once, and each reference only the first time that this process meets it."""
         variant = VARIANTS[profile.rouge]
         to_space = [
-            variant.wants_spaced_chinese and (case.language == "Chinese" if self.chinese is None else self.chinese)
+            variant.wants_spaced_chinese
+            and profile.segment != "off"
+            and (case.language == "Chinese" if self.chinese is None else self.chinese)
             for case in cases
         ]
         rows = list(zip(cases, to_space, strict=True))

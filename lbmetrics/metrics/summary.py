@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from lbmetrics.metrics.base import Case, Cases, Metric, Result, Results, as_columns
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.rouge import RougeL
-from lbmetrics.metrics.statuses import NO_ANSWER, OUT_OF_RANGE
+from lbmetrics.metrics.statuses import NO_ANSWER, OK, OUT_OF_RANGE
 from lbmetrics.profiles import Profile
 from lbmetrics.text.answer_lines import answer_area, clean
 from lbmetrics.text.tokens import is_chinese
@@ -28,7 +28,7 @@ class Summary(Metric):
     embedder: Embedder | None = None
 
     name = "summary"
-    switches = ("marker", "summary_text", "cosine", *_ROUGE.switches)
+    switches = ("marker", "summary_text", "cosine", "summaries", *_ROUGE.switches)
 
     def seconds_per_character(self) -> float:
         return _ROUGE.seconds_per_character() / 2  # half of the questions are English
@@ -76,6 +76,8 @@ def _cleaned(case: Case, profile: Profile) -> Case:
 def _blend(case: Case, rouge: Result, cosine: float | None, profile: Profile) -> Result:
     if not case.reply:
         return 0.0, NO_ANSWER
+    if profile.summaries != "scored":
+        return 0.0, OK
     if cosine is None:
         return rouge
     if profile.cosine == "scales":  # any text on the same subject has a high cosine, so it must earn nothing alone

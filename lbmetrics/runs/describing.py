@@ -8,11 +8,13 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from lbmetrics.metrics.lists import ListMetric
 from lbmetrics.scoring.chunk import Chunk
 from lbmetrics.statistics.ids import Ids
 from lbmetrics.statistics.labels import Labels
 from lbmetrics.statistics.table import FINISHED_REASONING, NO_REASONING, UNFINISHED_REASONING, Floats, Table
 from lbmetrics.suites.catalogue import get_task
+from lbmetrics.text.answer_lines import rows_with_a_later_chinese_marker
 from lbmetrics.text.endings import next_question, rows_that_may_run_on, rows_with_chat_tokens, without_chat_tokens
 from lbmetrics.text.reasoning import drop_reasoning, holds_reasoning, rows_with_tags
 
@@ -46,6 +48,9 @@ def _flaws(chunk: Chunk, replies: Sequence[str], scores: Floats) -> list[str | N
     for index in rows_that_may_run_on(texts) if spoilt else ():
         if chunk.task[row := losing[index]] in spoilt and next_question(drop_reasoning(replies[row]) or ""):
             flaws[row] = "ran_on"
+    for index in rows_with_a_later_chinese_marker(texts):
+        if isinstance(get_task(chunk.task[losing[index]]).metric, ListMetric):
+            flaws[losing[index]] = "earlier_marker"
     for row in map(losing.__getitem__, rows_with_chat_tokens(texts)):
         answer = drop_reasoning(replies[row]) or ""
         if without_chat_tokens(answer, chunk.answers[row]) != answer:

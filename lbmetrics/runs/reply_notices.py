@@ -55,6 +55,12 @@ def _reasoning(table: Table, settings: Settings) -> Iterator[Notice]:
 
 
 def _flaws(table: Table, settings: Settings) -> Iterator[Notice]:
+    if (earlier := table.flaw.count("earlier_marker")) and settings.profile.marker == "exact":
+        yield Notice(
+            "earlier_marker",
+            f"In {counted(earlier, 'prediction')}, an earlier [Answer], as in the reasoning, beats a later [答案]. "
+            "The official scorer does that too. --set marker=any takes the last marker.",
+        )
     if settings.profile.stop:
         return
     rows, ending = counted(len(table), "prediction"), "`lbmetrics diagnose` shows what that costs, and the cure."

@@ -13,9 +13,16 @@ from lbmetrics.runs.scored import ScoredRun
 from lbmetrics.scoring.chunk import Chunk
 from lbmetrics.scoring.pipeline import prepare, with_embedder
 from lbmetrics.statistics.labels import Positions
-from lbmetrics.statistics.table import Floats
+from lbmetrics.statistics.table import Floats, Table
 from lbmetrics.suites.catalogue import get_task
+from lbmetrics.suites.pro import SUMMARY_TASKS
 from lbmetrics.suites.task import Task
+
+
+def left_out(table: Table, profile: Profile) -> np.typing.NDArray[np.bool_]:
+    """The rows that a scorer with these switches does not count at all."""
+    summaries = table.task.among(*SUMMARY_TASKS if profile.summaries == "omitted" else ())
+    return summaries | table.basis.among("error") if profile.errors == "omitted" else summaries
 
 
 class Rescorer:
@@ -58,7 +65,7 @@ class Rescorer:
                     self._known_under(task, own_profile).update(as_scored)
                     self._remembered.update(new)
                 scores[replied[own]] = self._rescored(task, chosen, profile)
-        return scores
+        return np.where(left_out(table, profile)[rows], np.nan, scores)
 
     def _rescored(self, task: Task, rows: Sequence[int], profile: Profile) -> list[float]:
         text, known, keys = self.text, self._known_under(task, profile), self._keys(task, rows, profile)

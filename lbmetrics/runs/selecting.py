@@ -11,6 +11,7 @@ from lbmetrics.base.notices import Notice
 from lbmetrics.errors import InputError
 from lbmetrics.reading.where import Selection, is_about_results
 from lbmetrics.runs.causes import causes_of
+from lbmetrics.runs.rescoring import left_out
 from lbmetrics.runs.scored import ScoredRun
 from lbmetrics.statistics.labels import Labels, Positions
 
@@ -28,6 +29,10 @@ def chosen_rows(
 
 
 def selected(run: ScoredRun, conditions: Sequence[str]) -> ScoredRun:
+    if (is_left_out := left_out(run.table, run.settings.profile)).any():
+        if is_left_out.all():
+            raise InputError("The switches leave out every row of this run. Score it without them.", code="no_rows")
+        run = _part(run, np.flatnonzero(~is_left_out))
     if not conditions:
         return run
     rows, notices = chosen_rows(run, conditions)
@@ -42,9 +47,11 @@ def selected(run: ScoredRun, conditions: Sequence[str]) -> ScoredRun:
     where, names = tuple(dict.fromkeys((*run.settings.where, *conditions))), run.benchmark.task_names()
     left = Selection(where).tasks_left(names)
     return replace(
-        run,
+        _part(run, rows),
         settings=replace(run.settings, where=where, scope=() if left == names else left),
-        table=run.table.take(rows),
         read_notices=(*run.read_notices, *notices),
-        get_text=lambda: run.text and run.text.take(rows.tolist()),
     )
+
+
+def _part(run: ScoredRun, rows: Positions) -> ScoredRun:
+    return replace(run, table=run.table.take(rows), get_text=lambda: run.text and run.text.take(rows.tolist()))

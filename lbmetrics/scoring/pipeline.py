@@ -14,6 +14,7 @@ from lbmetrics.metrics.lists import ListMetric
 from lbmetrics.metrics.statuses import BLANK, EMPTY, OK, UNFINISHED_REASONING
 from lbmetrics.metrics.summary import Summary
 from lbmetrics.profiles import Profile, text_options
+from lbmetrics.scoring.trimming import trimmed
 from lbmetrics.suites.task import Task
 from lbmetrics.text.answer_lines import (
     answer_area,
@@ -52,17 +53,7 @@ def prepare(task: Task, profile: Profile, reply: str | None, answers: Sequence[s
         reply = with_standard_marker(reply, profile.answer_marker)
         if not isinstance(task.metric, ListMetric):
             reply = answer_area(reply, profile)[0]
-    return _trimmed(task, profile, reply) if task.text_switches else reply
-
-
-def _trimmed(task: Task, profile: Profile, reply: str) -> str:
-    if profile.strip == "left":
-        reply = reply.lstrip()
-    elif profile.strip == "text" and not task.is_code:
-        reply = reply.strip()
-    if task.first_line_only and profile.first_line != "off":
-        reply = reply.lstrip("\n" if profile.first_line == "newlines" else None).partition("\n")[0]
-    return reply
+    return trimmed(task, profile, reply) if task.text_switches else reply
 
 
 def status_of(reply: str | None, metric_status: str) -> str:

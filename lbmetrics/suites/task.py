@@ -35,7 +35,7 @@ class Task:
     @property
     def rules(self) -> tuple[object, ...]:
         """Two tasks with equal rules give any reply the same score."""
-        return id(self.metric), self.scores_empty_replies, self.text_switches, self.first_line_only
+        return (self.name,) if self.text_switches else (id(self.metric), self.scores_empty_replies)
 
     @property
     def is_code(self) -> bool:

@@ -68,7 +68,7 @@ TASKS = tuple(
         title=name,
         languages=languages,
         scores_empty_replies=True,  # Official quirk: v1 sends an empty prediction through its metric, and Pro does not.
-        text_switches=("strip", "first_line") if category == "Few-shot" else ("strip",),
+        text_switches=("strip", "stop_strings", "first_line" if category == "Few-shot" else "first_line_on"),
         first_line_only=category == "Few-shot",
     )
     for category, datasets in _TABLE.items()

@@ -37,7 +37,7 @@ def answer_area(reply: str, profile: Profile, *, is_prose: bool = False) -> tupl
     _, marker, area = reply.rpartition(MARKER)
     if not marker:
         _, marker, area = reply.rpartition(CHINESE_MARKER)
-    return area.strip(), bool(marker)
+    return area if profile.answer_area == "raw" else area.strip(), bool(marker)
 
 
 def _area_after_any_marker(reply: str, is_prose: bool) -> tuple[str, bool]:
@@ -67,6 +67,12 @@ def _area_after_any_marker(reply: str, is_prose: bool) -> tuple[str, bool]:
     return box[1].strip() if box else area, True
 
 
+def rows_with_a_later_chinese_marker(replies: Sequence[str]) -> list[int]:
+    """The replies in which that quirk takes an earlier [Answer], such as one in the reasoning."""
+    both = (row for row, reply in enumerate(replies) if CHINESE_MARKER in reply and MARKER in reply)
+    return [row for row in both if CHINESE_MARKER in replies[row].rpartition(MARKER)[2]]
+
+
 def with_standard_marker(reply: str, marker: str) -> str:
     """The reply with the last of the user's own markers rewritten, and any marker before it disarmed."""
     before, found, after = reply.rpartition(marker)
@@ -83,6 +89,8 @@ def all_items(area: str, answers: Sequence[str], profile: Profile) -> tuple[list
     # Official quirk: lines end at "\n" alone, and a blank line inside the area is the item "".
     gold = [" ".join(answer.lower().split()) for answer in answers]  # `clean`, without a call for each item
     predicted = [" ".join(line.split()) for line in area.lower().split("\n")]
+    if profile.blank_lines == "drop":
+        predicted = list(filter(None, predicted)) or [""]
     if profile.dress == "strip":
         gold = list(filter(None, gold if is_folded("\n".join(gold)) else map(fold, gold))) or [""]
         known = set(gold)

@@ -71,10 +71,10 @@ def test_a_t4_of_zero_is_not_put_down_to_the_embedder():
     t4 = [row for row in rows if row["secondary_task"].startswith("T4")]
     for row in t4:
         row["score"] = 0
-    assert len(lb.audit(rows, "rows").differences) == len(t4)
+    assert lb.audit(rows, "rows").switches == {"summaries": "zero"}
     summary = lb.evaluate([{**row, "prediction": "?"} if row in t4 else row for row in rows]).official()
     del summary["signature"]
-    assert not lb.audit(EXAMPLE, summary).explained
+    assert lb.audit(EXAMPLE, summary).switches == {"summaries": "zero"}
 
 
 def test_a_report_in_another_order():

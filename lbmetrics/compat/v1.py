@@ -1,0 +1,117 @@
+"""The names in LongBench's `metrics.py` and `eval.py`.
+
+The official code scores depend on the machine. These are the ones that it gives without python-Levenshtein. A machine
+with that package got others, up to 2 points higher: to get those, pass `code_similarity="levenshtein"` to
+`code_sim_score`, `scorer` or `scorer_e`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from lbmetrics.errors import InputError
+from lbmetrics.scoring.registry import get_scorer
+from lbmetrics.suites.settings import LENGTH_EDGES
+from lbmetrics.suites.v1 import TASKS
+
+__all__ = [
+    "classification_score",
+    "code_sim_score",
+    "count_score",
+    "dataset2metric",
+    "qa_f1_score",
+    "qa_f1_zh_score",
+    "retrieval_score",
+    "retrieval_zh_score",
+    "rouge_score",
+    "rouge_zh_score",
+    "scorer",
+    "scorer_e",
+]
+
+
+def _score(dataset: str, prediction: str, ground_truth: str, options: dict[str, object]) -> float:
+    similarity = options.get("code_similarity")
+    # The official metrics take the prediction whole. It is `scorer` that cuts it to its first line.
+    own = get_scorer(dataset, first_line="off", code_similarity=None if similarity is None else str(similarity))
+    return own(prediction, [ground_truth], all_classes=options.get("all_classes"))
+
+
+def qa_f1_score(prediction: str, ground_truth: str, **kwargs: object) -> float:
+    """The F1 of English words."""
+    return _score("hotpotqa", prediction, ground_truth, kwargs)
+
+
+def qa_f1_zh_score(prediction: str, ground_truth: str, **kwargs: object) -> float:
+    """The F1 of Chinese words."""
+    return _score("multifieldqa_zh", prediction, ground_truth, kwargs)
+
+
+def rouge_score(prediction: str, ground_truth: str, **kwargs: object) -> float:
+    """English ROUGE-L."""
+    return _score("gov_report", prediction, ground_truth, kwargs)
+
+
+def rouge_zh_score(prediction: str, ground_truth: str, **kwargs: object) -> float:
+    """Chinese ROUGE-L."""
+    return _score("vcsum", prediction, ground_truth, kwargs)
+
+
+def classification_score(prediction: str, ground_truth: str, **kwargs: object) -> float:
+    """The right class's share of the classes named. It needs the keyword `all_classes`."""
+    return _score("trec", prediction, ground_truth, kwargs)
+
+
+def retrieval_score(prediction: str, ground_truth: str, **kwargs: object) -> float:
+    """The share of the numbers given that are the right paragraph's."""
+    return _score("passage_retrieval_en", prediction, ground_truth, kwargs)
+
+
+def retrieval_zh_score(prediction: str, ground_truth: str, **kwargs: object) -> float:
+    """The share of the numbers given that are the right Chinese paragraph's."""
+    return _score("passage_retrieval_zh", prediction, ground_truth, kwargs)
+
+
+def count_score(prediction: str, ground_truth: str, **kwargs: object) -> float:
+    """The share of the numbers given that are the right count."""
+    return _score("passage_count", prediction, ground_truth, kwargs)
+
+
+def code_sim_score(prediction: str, ground_truth: str, **kwargs: object) -> float:
+    """The similarity of a line of code. Pass `code_similarity="levenshtein"` to score as with python-Levenshtein."""
+    return _score("lcc", prediction, ground_truth, kwargs)
+
+
+_FUNCTION_OF = {
+    **{"hotpotqa": qa_f1_score, "multifieldqa_zh": qa_f1_zh_score, "gov_report": rouge_score, "vcsum": rouge_zh_score},
+    **{"passage_retrieval_en": retrieval_score, "passage_retrieval_zh": retrieval_zh_score},
+    **{"trec": classification_score, "passage_count": count_score, "lcc": code_sim_score},
+}
+dataset2metric: dict[str, Callable[..., float]] = {
+    task.name: _FUNCTION_OF[like.name]
+    for task in TASKS
+    for like in TASKS
+    if like.name in _FUNCTION_OF and like.metric == task.metric
+}
+
+
+def scorer(dataset: str, predictions: object, answers: object, all_classes: object, **switches: str) -> float:
+    """A dataset's value in result.json: the mean score in percent, to two places."""
+    scores = get_scorer(dataset, "official", None, **switches).batch(predictions, answers, all_classes=all_classes)
+    if not len(scores):
+        raise InputError(f"{dataset} has no predictions. Give at least one.")
+    return round(100 * float(np.cumsum(scores)[-1]) / len(scores), 2)  # added from left to right, as the original is
+
+
+def scorer_e(
+    dataset: str, predictions: object, answers: object, lengths: Sequence[int], all_classes: object, **switches: str
+) -> dict[str, float]:
+    """A dataset's values in LongBench-E's result.json. A bucket with no rows is NaN, as it is there."""
+    scores = get_scorer(dataset, "official", None, **switches).batch(predictions, answers, all_classes=all_classes)
+    if len(lengths) != len(scores):
+        raise InputError(f"There are {len(scores)} predictions and {len(lengths)} lengths. Give one length for each.")
+    buckets = np.searchsorted(LENGTH_EDGES, lengths, side="right")
+    parts = {name: scores[buckets == number] for number, name in enumerate(("0-4k", "4-8k", "8k+"))}
+    return {name: float(round(100 * np.mean(own), 2)) if len(own) else float("nan") for name, own in parts.items()}

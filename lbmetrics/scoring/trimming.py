@@ -1,0 +1,33 @@
+"""How LongBench v1's scorer, and the copies that people have changed, trim a reply before its metric sees it."""
+
+from __future__ import annotations
+
+from lbmetrics.profiles import Profile
+from lbmetrics.suites.task import Task
+from lbmetrics.text.endings import cut_at
+
+_DUOATTENTION_STOPS = (".assistant", "\n\nQuestion", "</s>", "(Document", "\n\nAnswer", "(Passage")
+_DUOATTENTION_LATER_STOPS = {
+    "multifieldqa_zh": ("问题：",),
+    "dureader": ("问题：",),
+    "lsht": ("新闻内容：",),
+    "passage_retrieval_zh": ("请问", "提示"),
+}
+
+
+def trimmed(task: Task, profile: Profile, reply: str) -> str:
+    if profile.stop_strings == "duoattention":
+        reply = cut_at(reply, _DUOATTENTION_STOPS).strip()
+    if profile.strip == "left":
+        reply = reply.lstrip()
+    elif profile.strip == "text" and not task.is_code:
+        reply = reply.strip()
+    if profile.first_line != "off" and (task.first_line_only or _is_also_cut(task, profile.first_line_on)):
+        reply = reply.lstrip("\n" if profile.first_line == "newlines" else None).partition("\n")[0]
+    if profile.stop_strings == "duoattention" and task.name in _DUOATTENTION_LATER_STOPS:
+        reply = cut_at(reply, _DUOATTENTION_LATER_STOPS[task.name]).strip()
+    return reply
+
+
+def _is_also_cut(task: Task, first_line_on: str) -> bool:
+    return first_line_on == "all" or (first_line_on == "qa" and (task.group.endswith("QA") or task.name == "vcsum"))

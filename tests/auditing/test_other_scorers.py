@@ -1,0 +1,118 @@
+"""`audit` names the scorers that people really use, from numbers as they really keep them."""
+
+import json
+import shutil
+
+import pytest
+from support import EXAMPLE, ROOT, SHARED, cli, needs_data, pro_row, write_lines
+
+import lbmetrics as lb
+
+
+@pytest.mark.parametrize(
+    ("switch", "task", "reply", "gold", "official", "theirs"),
+    [
+        ("answer_area=raw", "T3.1", "[Answer]\nA", ["A"], 1, 0),
+        ("blank_lines=drop", "T5.1", "[Answer]\na\n\nb", ["a", "b"], 0.8, 1),
+        ("ndcg=binary", "T1.1", "[Answer]\nb\na", ["a", "b"], 0.8597, 1),
+        ("ndcg=repeats", "T1.1", "[Answer]\nb\nb", ["a", "b"], 0.3801, 0.6199),
+        ("subem=substring", "T8.1", "[Answer]\nit is 12", ["12"], 0, 1),
+        ("summaries=zero", "T4.1", "a b", ["a b"], 1, 0),
+        ("segment=off", "T4.1", "北京", ["北京欢迎你"], 0.5, 0),
+        ("first_line_on=qa", "qasper", "x\ny", ["x"], 0.6667, 1),
+        ("first_line_on=all", "passage_count", "3\n4", ["3"], 0.5, 1),
+        ("stop_strings=duoattention", "multifieldqa_zh", "石桥 问题：谁</s>", ["石桥"], 0.4, 1),
+        ("code_similarity=rapidfuzz", "lcc", "abc", ["abcd"], 0.86, 0.8571),
+    ],
+)
+def test_each_departure(switch, task, reply, gold, official, theirs):
+    switches = dict([switch.split("=")])
+    assert lb.score(task, reply, gold) == pytest.approx(official, abs=1e-4)
+    assert lb.get_scorer(task, **switches).batch([reply] * 40, [gold] * 40) == pytest.approx(theirs, abs=1e-4)
+
+
+@needs_data
+@pytest.mark.parametrize(
+    "switches",
+    [{"answer_area": "raw", "summaries": "omitted"}, {"blank_lines": "drop", "summaries": "zero", "ndcg": "binary"}],
+)
+def test_ports_of_pro(switches):
+    run = SHARED / "pro" / "model-a"
+    summary = {key: value for key, value in lb.evaluate(run, **switches).official().items() if key != "signature"}
+    assert lb.audit(run, summary).switches == switches
+
+
+@needs_data
+@pytest.mark.parametrize(
+    ("folder", "run", "numbers", "switches"),
+    [
+        ("against-file-keys", "pred", "pred/tiny-7b/result.json", {}),
+        ("first-line-everywhere", "pred", "pred/tiny/result.json", {"first_line_on": "all"}),
+        ("llmlingua", "answer_longbench.json", "metrics_longbench.json", {"first_line_on": "all"}),
+        ("run-on-replies", "pred", "pred/tiny/result.json", {"stop_strings": "duoattention"}),
+        ("rapidfuzz", "pred", "pred/tiny/result.json", {"code_similarity": "rapidfuzz"}),
+        ("fractions", "pred", "pred/tiny/result.json", {}),
+        ("flat-average", "pred", "pred/tiny/result.json", {}),
+        ("v2-error-rows", "results", "results/result.txt", {"errors": "omitted"}),
+        ("summary-csv-stops-folder", "results/tiny-7b_128", "results/tiny-7b_128/results.csv", {}),
+    ],
+)
+def test_runs_as_people_leave_them(folder, run, numbers, switches):
+    found = lb.audit(SHARED / "field" / folder / run, SHARED / "field" / folder / numbers)
+    assert (found.explained, found.switches) == (True, switches)
+
+
+FULL = ROOT / "docs" / "sweep" / "full"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"qasper.jsonl": 70.0, "hotpotqa.jsonl": 76.67}',
+        '{"qasper": 0.7, "hotpotqa": 0.7667}',
+        "72.22",
+        "model,qasper,hotpotqa,musique,triviaqa,avg,n\nfull,70.00,76.67,43.33,86.67,69.17,120\n",
+        "dataset,score,count\nqasper,70.00,30\nhotpotqa,76.67,30\n",
+    ],
+)
+def test_numbers_as_people_keep_them(tmp_path, text):
+    (tmp_path / "numbers").write_text(text, encoding="utf-8")
+    found = lb.audit(FULL, tmp_path / "numbers")
+    assert (found.explained, found.switches) == (True, {})
+    assert ("plain mean" in found.render()) == ("avg" in text)
+    (tmp_path / "numbers").write_text(text.replace("67", "17").replace("22", "17"), encoding="utf-8")
+    assert not lb.audit(FULL, tmp_path / "numbers").explained
+
+
+def test_a_papers_number_is_set_against_noise():
+    assert "within sampling noise" in lb.audit(FULL, 70.13).verdict
+    assert "larger than sampling noise" in lb.audit(FULL, 20.13).verdict
+    assert "\n" not in repr(lb.audit(EXAMPLE))
+
+
+def test_two_scorers_that_the_rows_cannot_tell_apart_are_both_named():
+    rows = [{"task": "qasper", "pred": "x\ny", "answers": ["x"]}]
+    assert "LLMLingua-2" in lb.audit(rows, {"qasper": 100}).notes[0]
+    rows.append({"task": "passage_count", "pred": "3\n4", "answers": ["3"]})
+    found = lb.audit(rows, {"qasper": 100, "passage_count": 50})
+    assert (found.switches, found.notes) == ({"first_line_on": "qa"}, ())
+
+
+def test_a_sweep(tmp_path):
+    sweep = shutil.copytree(FULL.parent, tmp_path / "sweep")
+    for path in (sweep / "drop_128").iterdir():
+        path.write_text(path.read_text(encoding="utf-8").replace("</s>", " (Passage 2)"), encoding="utf-8")
+    for name, switches in (("full", {}), ("drop_128", {"stop_strings": "duoattention"})):
+        (sweep / name / "result.json").write_text(json.dumps(lb.evaluate(sweep / name, **switches).official()))
+    for against in ((), ("result.json",)):
+        found = json.loads(cli("audit", sweep, "--format", "json", "--against", *against).out)
+        assert {name: list(own["switches"]) for name, own in found["runs"].items()} == {
+            "full": [],
+            "drop_128": ["stop_strings"],
+        }
+    assert len(lb.audit(sweep).runs) == 7
+
+
+def test_a_marker_in_the_reasoning_is_warned_of(tmp_path):
+    path = write_lines(tmp_path / "run.jsonl", [pro_row(prediction="<think>End with [Answer].</think>[答案]\nA")])
+    assert "beats a later [答案]" in cli("audit", path).err

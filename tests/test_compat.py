@@ -1,0 +1,60 @@
+"""The official names give the official values."""
+
+import math
+
+import pytest
+from support import SHARED, letter_counts, needs_data, read_json, read_lines
+
+import lbmetrics as lb
+from lbmetrics.compat import pro, v1
+from lbmetrics.testing import conformance_cases
+
+PRO = {
+    "ndcg": pro.NDCG,
+    "pairwise": pro.Pairwise_Accuracy,
+    "accuracy": pro.Accuracy,
+    "f1": pro.F1_Score,
+    "subem": pro.SubEM,
+}
+
+
+def test_the_conformance_set():
+    checked = set()
+    for case, official in conformance_cases():
+        if function := PRO.get(lb.get_scorer(case.task).metric):
+            assert function(case.answers, case.prediction) == pytest.approx(official, abs=1e-12)
+            checked.add(function)
+        elif (function := v1.dataset2metric.get(case.task)) and "\n" not in (case.prediction or "\n"):
+            best = max(function(case.prediction, gold, all_classes=case.all_classes) for gold in case.answers)
+            assert best == pytest.approx(official, abs=1e-12)
+            checked.add(function)
+    assert (len(checked), len(v1.dataset2metric)) == (14, 21)
+
+
+def test_only_the_scorer_cuts_to_the_first_line():
+    assert v1.classification_score("a\nb", "a", all_classes=["a", "b"]) == 0.5
+    assert v1.scorer("trec", ["a\nb"], [["a"]], ["a", "b"]) == 100
+
+
+def test_code_as_with_levenshtein():
+    assert v1.code_sim_score("tide", "diet") == 0.25
+    assert v1.code_sim_score("tide", "diet", code_similarity="levenshtein") == 0.5
+
+
+def test_summary():
+    expected = lb.score("T4.1", "会议讨论预算", ["预算获得通过"], "Chinese", embedder=letter_counts)
+    assert pro.Summary(letter_counts, ["预算获得通过"], "会议讨论预算", True) == expected
+
+
+def test_buckets():
+    found = v1.scorer_e("qasper", ["a b", "c"], [["b"], ["d"]], [3999, 4000], None)
+    assert (found["0-4k"], found["4-8k"], math.isnan(found["8k+"])) == (100, 0, True)
+
+
+@needs_data
+def test_a_published_result():
+    folder = SHARED / "v1" / "phi-2"
+    for dataset, published in read_json(folder / "result.json").items():
+        rows = read_lines(folder / f"{dataset}.jsonl")
+        columns = [row["pred"] for row in rows], [row["answers"] for row in rows], rows[-1]["all_classes"]
+        assert v1.scorer(dataset, *columns, code_similarity="levenshtein") == published
