@@ -183,7 +183,8 @@ class _Stream:
                 may_go_on = error.msg.startswith("Unterminated") or error.pos > len(self._window) - 16
                 if not (may_go_on and self._grow()):
                     self._advance(max(error.pos, self._position))
-                    problem = "the file is cut off" if may_go_on else "this is not valid JSON"
+                    is_cut = may_go_on and not self._window.startswith(("}", "]", ","), error.pos)
+                    problem = "the file is cut off" if is_cut else "this is not valid JSON"
                     raise _bad_json(f"{problem} ({error.msg}). Mend it, or write it again.", self._line) from None
             except RecursionError:
                 raise limits.too_deep(self._line) from None

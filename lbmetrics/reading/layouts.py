@@ -194,7 +194,9 @@ def _batch_rows(record: Record, replies: list[object]) -> Iterator[Record]:
 
 def _openai_batch(record: Record) -> Iterator[Record]:
     response = _mapping(record["response"])
-    if "role" in response or "content" in response:  # a script's own rows, whose reply is a message
+    # A script's own rows may have these fields too, with a message as the reply, or with the question's id and more.
+    has_own_id = not str(record.get("id", "batch")).startswith(("batch", "vllm"))
+    if "role" in response or "content" in response or (not response and has_own_id and len(record) > 4):
         return iter([record])
     body = _mapping(response.get("body", response))  # early versions of vLLM have no `body`
     has_failed = record.get("error") or body.get("error") or response.get("status_code") not in (200, "200", None)

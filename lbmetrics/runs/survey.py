@@ -29,7 +29,9 @@ _SIGNS = {
     SUMMARY: re.compile(rb'^[^"]*\{[^{\[]*"average_overall_metric":'),
     OWN_OUTPUT: re.compile(rb'^\{\s*"format":\s*"lbmetrics-|^\{[^\n]*"status": [^\n]*"format_version": \d'),
 }
-_HEAD_BYTES = 2048
+_REPORT_START = re.compile(rb'[^"\[]*\{\s*"[a-z_]+":')
+_REPORT_MARK = re.compile(rb'"format":\s*"lbmetrics-reports?"')
+_HEAD_BYTES, _LARGEST_SEARCHED = 2048, 2**24
 _ROWS_TO_RECOGNISE = 100
 _SAMPLE_ROWS, _SAMPLE_BYTES = 5000, 2**28  # a full run of any benchmark, unless it carries its contexts
 
@@ -58,9 +60,14 @@ class Sighting:
         try:
             with self.source.path.open("rb") as file:
                 head = file.read(_HEAD_BYTES).replace(b"\0", b"")  # PowerShell's ">" writes UTF-16
+                kind = next((kind for kind, sign in _SIGNS.items() if sign.search(head)), PREDICTIONS)
+                # A tool that sorts keys, such as `jq -S`, moves a report's mark from its start.
+                may_be_report = self.source.path.suffix == ".json" and self.source.size <= _LARGEST_SEARCHED
+                if kind == PREDICTIONS and may_be_report and _REPORT_START.match(head):
+                    return REPORT if _REPORT_MARK.search(head + file.read()) else kind
         except OSError:
             return PREDICTIONS  # reading it will name the fault
-        return next((kind for kind, sign in _SIGNS.items() if sign.search(head)), PREDICTIONS)
+        return kind
 
     @cached_property
     def saved(self) -> list[stored.Contents]:

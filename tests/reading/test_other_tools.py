@@ -260,3 +260,23 @@ def test_fuzzed_layouts_give_scores_or_input_errors():
         except lb.InputError:
             outcomes.add(lb.InputError)
     assert outcomes == {tuple, lb.InputError}
+
+
+def test_a_scripts_own_rows_are_not_taken_for_a_batch():
+    rows = [
+        {"id": f"q{n}", "custom_id": f"request-{n}", "response": reply, "error": None, "model": "m"}
+        for n, reply in enumerate([RIGHT, None, said(RIGHT)])
+    ]
+    assert lb.evaluate(rows, dataset=QUESTIONS).scores.tolist() == [1, 0, 1]
+
+
+def test_a_saved_report_with_sorted_keys(tmp_path):
+    saved = json.loads(lb.evaluate([pro_row()]).to_json())
+    for keys in (sorted(saved), reversed(saved)):
+        (tmp_path / "report.json").write_text(json.dumps({key: saved[key] for key in keys}))
+        assert lb.evaluate(tmp_path / "report.json").overall == 1
+
+
+def test_a_trailing_comma_is_not_called_a_cut():
+    with pytest.raises(lb.InputError, match="this is not valid JSON"):
+        lb.evaluate(io.BytesIO(b'{\n "q0": "B",\n}'), dataset=QUESTIONS)
