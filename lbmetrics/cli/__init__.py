@@ -50,6 +50,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
     try:
+        if sys.stdout is None:
+            raise InputError("Standard output is closed. Send it to a file, or to /dev/null.")
         words = sys.argv[1:] if argv is None else argv
         arguments = _parser(words[0] if words else "").parse_args(words)
         return int(arguments.run(arguments) or 0)

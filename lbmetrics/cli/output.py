@@ -23,7 +23,8 @@ _SECONDS_BEFORE_A_BAR = 1.0
 
 
 def say(text: str) -> None:
-    print(visible(text), file=sys.stderr)
+    if sys.stderr:  # with none, `print` would put the text among the results
+        print(visible(text), file=sys.stderr)
 
 
 def check_files(arguments: argparse.Namespace, found: Sequence[FoundRun]) -> None:
@@ -63,7 +64,7 @@ def progress_bar() -> Iterator[Callable[[int, float | None], None]]:
 
     def update(rows: int, share: float | None) -> None:
         nonlocal bar
-        if bar is None and sys.stderr.isatty() and time.monotonic() - started > _SECONDS_BEFORE_A_BAR:
+        if bar is None and sys.stderr and sys.stderr.isatty() and time.monotonic() - started > _SECONDS_BEFORE_A_BAR:
             bar = stack.enter_context(_new_bar())
             bar.add_task("", total=None if share is None else 1.0)
         if bar is not None:

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lbmetrics.base.locks import ProcessLock
 from lbmetrics.embedding.batches import Limits, by_length
 from lbmetrics.embedding.cache import Cache, Vector, open_cache
-from lbmetrics.embedding.locks import ProcessLock
 from lbmetrics.embedding.sentence_model import OFFICIAL_DTYPE, LeftPadded, SentenceModel, dtype_of, with_dtype
 from lbmetrics.errors import InputError, brief
 

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from lbmetrics.base.locks import ProcessLock
 from lbmetrics.embedding.batches import Limits
-from lbmetrics.embedding.locks import ProcessLock
 from lbmetrics.errors import InputError, import_extra
 
 OFFICIAL_MODEL = "Qwen/Qwen3-Embedding-8B"

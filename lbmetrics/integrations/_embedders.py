@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
+from lbmetrics.base.locks import ProcessLock
 from lbmetrics.embedding.embedder import Embedder
-from lbmetrics.embedding.locks import ProcessLock
 from lbmetrics.embedding.sentence_model import OFFICIAL_MODEL
 from lbmetrics.errors import InputError
 from lbmetrics.integrations.embedding_server import ServerEmbedder

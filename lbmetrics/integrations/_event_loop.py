@@ -10,7 +10,7 @@ from collections.abc import Awaitable
 from concurrent.futures import Future
 from typing import TypeVar
 
-from lbmetrics.embedding.locks import ProcessLock
+from lbmetrics.base.locks import ProcessLock
 
 T = TypeVar("T")
 _STARTING = ProcessLock()

@@ -125,6 +125,8 @@ def given_paths(given: object) -> tuple[list[Path], Input | None]:
 
 def file_input(path: Path, *, is_named: bool = True) -> Input:
     if str(path) == "-":
+        if sys.stdin is None:
+            raise InputError("Standard input is closed. Pipe the predictions in, or name their file.")
         return Input(STANDARD_INPUT, held=sys.stdin.buffer)
     return Input(str(path), path, is_named=is_named)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
 from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING
@@ -34,7 +33,7 @@ _MOST_JOBS_IN_FLIGHT = 16
 
 
 def score_found(found: Sequence[FoundRun], options: Options, *, keep_text: bool = False) -> list[ScoredRun]:
-    with closing(Workers(options.jobs)) as workers:
+    with Workers(options.jobs) as workers:
         work = _Work(options, workers, sum(source.size for run in found for source in run.inputs), keep_text)
         handed_out = work.hand_out(found)
         return [work.gathered(run, own) or work.read_here(run) for run, own in zip(found, handed_out, strict=True)]

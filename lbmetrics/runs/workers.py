@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import os
 import signal
+import threading
 from typing import TYPE_CHECKING
+
+from lbmetrics.errors import ServiceError
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -32,10 +35,29 @@ class Workers:
             self._pool = ProcessPoolExecutor(self.count, initializer=_start_worker)
         return self._pool
 
-    def close(self) -> None:
+    def __enter__(self) -> Workers:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if self._pool:
+            from concurrent.futures import BrokenExecutor
+
             self._pool.shutdown(cancel_futures=True)
+            if isinstance(error, BrokenExecutor):
+                raise ServiceError(
+                    "A worker process was killed, as happens when memory runs out. Try again with --jobs 1."
+                ) from None
 
 
 def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which stops the pool
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """A parent that is killed cannot stop its pool."""
+    from multiprocessing import parent_process
+
+    if parent := parent_process():
+        parent.join()
+        os._exit(1)

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import functools
 import math
-import threading
 import zlib
 from dataclasses import dataclass
 from importlib.machinery import PathFinder
@@ -17,6 +16,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from lbmetrics.base.locks import ProcessLock
 from lbmetrics.base.plain_pickle import load_plain_pickle
 from lbmetrics.errors import InputError
 
@@ -28,7 +28,7 @@ _CHECKSUMS = {
     "finalseg/prob_trans.p": 0xBCEE1659,
     "finalseg/prob_emit.p": 0xCE729CC4,
 }
-_LOADING = threading.Lock()
+_LOADING = ProcessLock()
 
 
 @dataclass(frozen=True)
