@@ -22,12 +22,10 @@ _COUNT_WORDS = frozenset(
      *("length", "time", "tokens", "std", "stderr", "shot", "seed", "version", "versions", "configs"))
 )  # fmt: skip
 _PLAIN_WORDS = frozenset(
-    re.split(
-        " ",
-        "score scores result results metric metrics value acc accuracy f1 qa rouge l "
-        "task dataset datasets eval evaluation standard longbench none summary by per",
-    )
-)
+    (*("score", "scores", "result", "results", "metric", "metrics", "value", "acc", "accuracy", "f1", "qa", "rouge"),
+     *("l", "task", "dataset", "datasets", "eval", "evaluation", "standard", "longbench", "none", "summary"),
+     *("by", "per"))
+)  # fmt: skip
 _LANGUAGE_WORDS = {"en": "english", "zh": "chinese"}
 _LETTERS_OF_A_CATEGORY = 6  # "Single-Doc QA" and "Single-document QA" are one
 

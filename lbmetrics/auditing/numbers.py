@@ -22,6 +22,10 @@ class Number(NamedTuple):
     """`None` where the file has a blank, NaN or -1, as for a dataset that was not run."""
 
 
+_SCORE_TITLE = re.compile(r"(?i)score|value|result|f1|acc(?:uracy)?")
+_DATASET_TITLE = re.compile(r"(?i)dataset|task")
+
+
 def _numbers(path: tuple[str, ...], value: object) -> Iterator[Number]:
     """None for text that is no number, such as a remark."""
     text = str(value).strip().strip("*").removesuffix("%").strip()
@@ -32,6 +36,10 @@ def _numbers(path: tuple[str, ...], value: object) -> Iterator[Number]:
         yield Number(path, number if 0 <= number < 1e15 else None)
     elif text.lower() in _NO_NUMBER:
         yield Number(path, None)
+
+
+_SCORE_TITLE = re.compile(r"(?i)score|value|result|f1|acc(?:uracy)?")
+_DATASET_TITLE = re.compile(r"(?i)dataset|task")
 
 
 def json_numbers(value: object, path: tuple[str, ...] = ()) -> Iterator[Number]:
@@ -48,6 +56,10 @@ def json_numbers(value: object, path: tuple[str, ...] = ()) -> Iterator[Number]:
         yield from _numbers(path, value)
 
 
+_SCORE_TITLE = re.compile(r"(?i)score|value|result|f1|acc(?:uracy)?")
+_DATASET_TITLE = re.compile(r"(?i)dataset|task")
+
+
 def table_rows(text: str) -> list[list[str]]:
     """The rows of a CSV, TSV or Markdown table, from its header on."""
     delimiter = max("\t;|,", key=lambda own: min(line.count(own) for line in text.strip().splitlines()[-2:] or [""]))
@@ -59,7 +71,13 @@ def table_rows(text: str) -> list[list[str]]:
         return []
     rows = [row[1:] if delimiter == "|" and not row[0] else row for row in rows if "".join(row).strip("-: ")]
     header = next((number for number, row in enumerate(rows) if sum(map(bool, row)) > 1), 0)
-    return rows[header:]
+    # Spreadsheets save empty columns too.
+    used = sorted({column for row in rows[header:] for column, cell in enumerate(row) if cell})
+    return [[row[column] if column < len(row) else "" for column in used] for row in rows[header:]]
+
+
+_SCORE_TITLE = re.compile(r"(?i)score|value|result|f1|acc(?:uracy)?")
+_DATASET_TITLE = re.compile(r"(?i)dataset|task")
 
 
 def table_numbers(rows: list[list[str]]) -> Iterator[Number]:
@@ -69,12 +87,14 @@ def table_numbers(rows: list[list[str]]) -> Iterator[Number]:
     header, *body = rows
     if dataset_pattern().search(header[0]) and all(map(_NUMERAL.fullmatch, filter(None, header[1:]))):
         header, body = [""] * len(header), rows
-    has_names = not dataset_pattern().search(header[0])
+    has_names = not dataset_pattern().search(header[0]) and not _SCORE_TITLE.fullmatch(header[0])
     for row in body:
         cells = [
             (title, cell) for title, cell in zip(header, row, strict=False) if title.lower() not in _DESCRIPTIVE_COLUMNS
         ]
         is_named = bool(cells) and has_names and (len(body) > 1 or not _NUMERAL.fullmatch(cells[0][1]))
+        if len(body) > 1 and any(_DATASET_TITLE.fullmatch(title) and not cell for title, cell in cells):
+            continue  # its number is of nothing that we can name
         values = cells[1:] if is_named else cells
         words = [
             cell

@@ -54,8 +54,13 @@ def reply_text(prediction: object) -> str | None:
     messages = prediction if isinstance(prediction, list | tuple) else [prediction]
     if not all(_part(message, "role") or _part(message, "content") is not None for message in messages):
         raise InputError(f"the prediction is {brief(prediction)}. Give one reply: text, null, or chat messages.")
-    spoken = [message for message in messages if _part(message, "role") in ("assistant", "model", None)]
+    spoken = [message for message in messages if _role(message) in ("assistant", "model", None)]
     return _content_text(_part(spoken[-1], "content")) if spoken else None
+
+
+def _role(message: object) -> object:
+    role = _part(message, "role")
+    return role.strip().lower() if isinstance(role, str) else role
 
 
 def _part(message: object, name: str) -> Any:

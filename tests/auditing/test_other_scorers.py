@@ -72,6 +72,9 @@ FULL = ROOT / "docs" / "sweep" / "full"
         '{"qasper": 0.7, "hotpotqa": 0.7667}',
         "72.22",
         "model,qasper,hotpotqa,musique,triviaqa,avg,n\nfull,70.00,76.67,43.33,86.67,69.17,120\n",
+        "dataset,score,\nqasper,70.00,\nhotpotqa,76.67,\n",
+        "score,dataset\n70.00,qasper\n76.67,hotpotqa\n",
+        "dataset,score\n,12.34\nhotpotqa,76.67\n",
         "dataset,score,count\nqasper,70.00,30\nhotpotqa,76.67,30\n",
     ],
 )
