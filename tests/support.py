@@ -3,7 +3,7 @@
 import base64
 import contextlib
 import gzip
-import importlib
+import importlib.util
 import io
 import json
 import os
@@ -11,6 +11,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+import loopback
 import pytest
 
 import lbmetrics
@@ -20,6 +21,8 @@ ROOT = Path(__file__).parent.parent
 EXAMPLE = ROOT / "docs" / "example.jsonl"
 SHARED = Path(os.environ.get("LBMETRICS_DATA", ROOT.parent / "shared" / "data"))
 SMALL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# The browser and the harnesses, which may call their makers' hosts.
+KEPT_OFFLINE = {"inspect_ai", "lm_eval", "opencompass", "playwright", "trl", "verifiers", "verl"}
 
 
 def is_required(kind):
@@ -34,6 +37,12 @@ needs_data = pytest.mark.skipif(
 
 
 def needs(module):
+    package = module.partition(".")[0]
+    if package in KEPT_OFFLINE and importlib.util.find_spec(package) and not loopback.is_isolated():
+        reason = f"{package} runs only with loopback alone: put `python tests/loopback.py` before the command"
+        if is_required("extras"):
+            pytest.fail(reason)
+        pytest.skip(reason, allow_module_level=True)
     return importlib.import_module(module) if is_required("extras") else pytest.importorskip(module)
 
 
