@@ -10,6 +10,7 @@ import json
 import math
 import os
 import random
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -273,6 +274,28 @@ def memory(run):
     print(f"Ten times the rows takes {seconds[1_000_000] / seconds[100_000]:.1f} times as long")
 
 
+def tenfold(run):
+    """`table` and `diagnose` at their usual size, and with ten times the runs or the rows."""
+    with tempfile.TemporaryDirectory() as root:
+        for times in (1, 10):
+            (runs := Path(root) / f"runs{times}").mkdir()
+            (rows := Path(root) / f"rows{times}").mkdir()
+            for number in range(6 * times):
+                shutil.copytree(run, runs / f"method{chr(97 + number % 6)}_{number // 6 + 1}k")
+            for path in (run.parent / "phi-2").glob("*.jsonl"):
+                found = list(map(json.loads, path.read_bytes().splitlines()))
+                lines = (
+                    json.dumps({**row, "pred": f"{row['pred']} w{n}"}) + "\n" for n in range(times) for row in found
+                )
+                (rows / path.name).write_text("".join(lines), encoding="utf-8")
+            for name, command in {
+                f"table, {6 * times} v1 runs": ("table", runs),
+                f"diagnose, {4750 * times:,} rows": ("diagnose", rows),
+            }.items():
+                seconds, kilobytes = timed(partial(peak_kilobytes, *LBMETRICS[:-1], *command), 1)
+                print(f"{name:58} {seconds:8.3f} s {kilobytes / 1024:7.0f} MB of memory", flush=True)
+
+
 def stuck(run):
     """The slowest metric, on replies of 200,000 characters that repeat themselves."""
     english, chinese = (baselines.read_v1(run, name)[0]["answers"] for name in ("gov_report", "vcsum"))
@@ -307,7 +330,7 @@ def stuck(run):
 
 
 _RACES = (whole_process, sweep, pro_run, rouge, textbook_rouge, segmentation, lm_eval, lists, parsing)
-PARTS = {part.__name__: part for part in (*_RACES, growth, memory, stuck)}
+PARTS = {part.__name__: part for part in (*_RACES, growth, memory, tenfold, stuck)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

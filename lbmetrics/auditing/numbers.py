@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from lbmetrics.reading.file_names import dataset_pattern
 _NUMERAL = re.compile(r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d{1,2})?")
 _NO_NUMBER = ("", "-", "--", "nan", "null", "none", "n/a", "missing")
 _DESCRIPTIVE_COLUMNS = ("version", "metric", "mode")  # OpenCompass's
+_SCORE_TITLE = re.compile(r"(?i)score|value|result|f1|acc(?:uracy)?")
+_DATASET_TITLE = re.compile(r"(?i)dataset|task")
 _DEEPEST = 8
 
 
@@ -22,13 +25,9 @@ class Number(NamedTuple):
     """`None` where the file has a blank, NaN or -1, as for a dataset that was not run."""
 
 
-_SCORE_TITLE = re.compile(r"(?i)score|value|result|f1|acc(?:uracy)?")
-_DATASET_TITLE = re.compile(r"(?i)dataset|task")
-
-
 def _numbers(path: tuple[str, ...], value: object) -> Iterator[Number]:
     """None for text that is no number, such as a remark."""
-    text = str(value).strip().strip("*").removesuffix("%").strip()
+    text = unicodedata.normalize("NFKC", str(value)[:100]).strip().strip("*").removesuffix("%").strip()
     if isinstance(value, bool) or len(text) > 40:
         return
     if _NUMERAL.fullmatch(text):
@@ -36,10 +35,6 @@ def _numbers(path: tuple[str, ...], value: object) -> Iterator[Number]:
         yield Number(path, number if 0 <= number < 1e15 else None)
     elif text.lower() in _NO_NUMBER:
         yield Number(path, None)
-
-
-_SCORE_TITLE = re.compile(r"(?i)score|value|result|f1|acc(?:uracy)?")
-_DATASET_TITLE = re.compile(r"(?i)dataset|task")
 
 
 def json_numbers(value: object, path: tuple[str, ...] = ()) -> Iterator[Number]:
@@ -56,13 +51,10 @@ def json_numbers(value: object, path: tuple[str, ...] = ()) -> Iterator[Number]:
         yield from _numbers(path, value)
 
 
-_SCORE_TITLE = re.compile(r"(?i)score|value|result|f1|acc(?:uracy)?")
-_DATASET_TITLE = re.compile(r"(?i)dataset|task")
-
-
 def table_rows(text: str) -> list[list[str]]:
     """The rows of a CSV, TSV or Markdown table, from its header on."""
-    delimiter = max("\t;|,", key=lambda own: min(line.count(own) for line in text.strip().splitlines()[-2:] or [""]))
+    lines = text.splitlines()
+    delimiter = max("\t;|,", key=lambda own: sum(own in line for line in lines))
     try:
         rows = [
             [cell.strip() for cell in row] for row in csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
@@ -70,14 +62,13 @@ def table_rows(text: str) -> list[list[str]]:
     except csv.Error:
         return []
     rows = [row[1:] if delimiter == "|" and not row[0] else row for row in rows if "".join(row).strip("-: ")]
-    header = next((number for number, row in enumerate(rows) if sum(map(bool, row)) > 1), 0)
+    # Titles, and headings such as the datasets' categories, may stand above the header.
+    wide = [number for number, row in enumerate(rows) if sum(map(bool, row)) > 1]
+    across = (number for number in wide[:2] if sum(bool(dataset_pattern().search(cell)) for cell in rows[number]) > 1)
+    header = next(across, wide[0] if wide else 0)
     # Spreadsheets save empty columns too.
     used = sorted({column for row in rows[header:] for column, cell in enumerate(row) if cell})
     return [[row[column] if column < len(row) else "" for column in used] for row in rows[header:]]
-
-
-_SCORE_TITLE = re.compile(r"(?i)score|value|result|f1|acc(?:uracy)?")
-_DATASET_TITLE = re.compile(r"(?i)dataset|task")
 
 
 def table_numbers(rows: list[list[str]]) -> Iterator[Number]:

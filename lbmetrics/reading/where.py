@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from lbmetrics.base.arguments import language_name, plain
@@ -43,11 +43,12 @@ def _number(text: str) -> float:
         return math.nan
 
 
-def is_about_results(condition: str) -> bool:
-    """Whether it can be judged only after scoring. A status that is none of ours is a field of the file's own."""
+def is_about_results(condition: str, own_fields: Container[str] = ()) -> bool:
+    """Whether it can be judged only after scoring. A field that the rows have themselves comes first."""
     parts = _CONDITION.fullmatch(condition) if isinstance(condition, str) else None
     name = parts and folded(parts[1])
-    return name in ("score", "cause") or bool(parts and name == "status" and _text(parts[3]) in STATUSES)
+    is_ours = name in ("score", "cause") or (parts and name == "status" and _text(parts[3]) in STATUSES)
+    return bool(is_ours) and str(name) not in own_fields
 
 
 @dataclass
@@ -116,9 +117,9 @@ class Selection:
                 except InputError as error:
                     raise error.about(f"Cannot select by {brief(text)}") from None
             condition = self._conditions.setdefault(meaning, _Condition(name, meaning))
-            if sign in _COMPARISONS or (is_about_results(text) and meaning == "score"):
-                if math.isnan(number := _number(value)) or (folded(name) == "score" and number > 1 and "=" in sign):
-                    raise InputError(f"Cannot select by {brief(text)}. Give a number. Scores are from 0 to 1 here.")
+            if sign in _COMPARISONS or (meaning == "score" and not math.isnan(_number(value))):
+                if math.isnan(number := _number(value)):
+                    raise InputError(f"Cannot select by {brief(text)}. Give a number, as in score<0.5.")
                 value = _text(number)
             if sign in _COMPARISONS:
                 condition.bounds.append((sign, float(value)))

@@ -5,14 +5,18 @@ from __future__ import annotations
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lbmetrics.base.notices import some
 from lbmetrics.errors import InputError
 from lbmetrics.profiles import Profile
+from lbmetrics.reading.datasets import raw_records
+from lbmetrics.reading.fields import folded
 from lbmetrics.reading.file_names import run_name
-from lbmetrics.reading.inputs import given_paths
+from lbmetrics.reading.inputs import Input, given_paths
+from lbmetrics.reading.layouts import flatten
 from lbmetrics.runs.cache import score_with_cache
 from lbmetrics.runs.finding import FoundRun, find_runs
 from lbmetrics.runs.options import Options, Progress, Where
@@ -135,6 +139,8 @@ def reports_of(found: Sequence[FoundRun], options: Options, *, keep_text: bool =
     for run in (run for run in found if run.kind == SUMMARY):
         message = "it is an official summary, which has no rows to score. `lbmetrics table` and `analyze` take it."
         raise InputError(message, code="no_rows").at(run.inputs[0].name)
+    if options.result_conditions and found and found[0].kind != REPORT:
+        options = replace(options, own_fields=_own_fields(found[0].inputs[0], options.encoding))
     keep_text = keep_text or bool(options.result_conditions)
     scored = iter(score_with_cache([run for run in found if run.kind != REPORT], options, keep_text=keep_text))
     for run in found:
@@ -142,6 +148,16 @@ def reports_of(found: Sequence[FoundRun], options: Options, *, keep_text: bool =
             yield from _saved_reports(run, options)
         else:
             yield Report(selected(next(scored), options.result_conditions), options.seed or 0, run.name)
+
+
+def _own_fields(source: Input, encoding: str | None) -> frozenset[str]:
+    try:
+        first = [record for *_, record in islice(raw_records(source, encoding), 1)] if source.can_reread else []
+        return frozenset(
+            folded(name) for record in first for row in flatten(record) for name in row if isinstance(name, str)
+        )
+    except InputError:
+        return frozenset()  # reading the run will say what is wrong
 
 
 def _saved_reports(found: FoundRun, options: Options) -> Iterator[Report]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from dataclasses import fields as dataclass_fields
 from functools import cached_property
-from itertools import filterfalse, pairwise
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from lbmetrics.base.files import PathLike
@@ -52,6 +52,8 @@ class Options:
     seed: int | None = None
     cache: PathLike | None = None
     switches: Mapping[str, str | None] = field(default_factory=dict)
+    own_fields: frozenset[str] = frozenset()
+    """The rows' own fields, which decide whether a condition on `score` means theirs or ours."""
 
     @classmethod
     def of(cls, arguments: Mapping[str, Any]) -> Options:
@@ -87,11 +89,11 @@ class Options:
 
     @property
     def reading_conditions(self) -> tuple[str, ...]:
-        return tuple(filterfalse(is_about_results, self.conditions))
+        return tuple(own for own in self.conditions if not is_about_results(own, self.own_fields))
 
     @property
     def result_conditions(self) -> tuple[str, ...]:
-        return tuple(filter(is_about_results, self.conditions))
+        return tuple(own for own in self.conditions if is_about_results(own, self.own_fields))
 
     @cached_property
     def reading(self) -> ReadOptions:

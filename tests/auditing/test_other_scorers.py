@@ -75,6 +75,8 @@ FULL = ROOT / "docs" / "sweep" / "full"
         "dataset,score,\nqasper,70.00,\nhotpotqa,76.67,\n",
         "score,dataset\n70.00,qasper\n76.67,hotpotqa\n",
         "dataset,score\n,12.34\nhotpotqa,76.67\n",
+        "Kind,QA,QA\nmodel,qasper,hotpotqa\nfull,70.00,76.67\n  \n\n",
+        "```csv\nmodel,qasper,hotpotqa\nfull,70.00,76.67\n```\n",
         "dataset,score,count\nqasper,70.00,30\nhotpotqa,76.67,30\n",
     ],
 )

@@ -86,6 +86,13 @@ def test_rows_are_chosen_by_how_they_did(tmp_path, where, test):
         assert lb.evaluate(tmp_path / "saved.json", where=where).scores.tolist() == [row["score"] for row in expected]
 
 
+def test_a_field_of_the_rows_own_keeps_its_meaning(tmp_path):
+    rows = [pro_row("a", status="ok", score=0), pro_row("b", prediction="[Answer]\nB", status="failed", score=1)]
+    for given in (rows, write_lines(tmp_path / "run.jsonl", rows)):
+        assert [lb.evaluate(given, where=where).overall for where in ("status=ok", "score=0", "score=1")] == [1, 1, 0]
+        assert [row["id"] for row in lb.diagnose(given, where="score=0").rows] == ["b"]
+
+
 def test_score_ends_with_what_to_do_next():
     ending = " ".join(cli("score", EXAMPLE).out.split()[-60:])
     assert "scores 76.59" in ending
