@@ -8,6 +8,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 MISSING = "missing"
+IN_BOLD = "is in bold."
+"""How a note ends that speaks of bold cells. A format that marks them in another way rewrites it."""
 
 
 class Cell(str):

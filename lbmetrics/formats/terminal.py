@@ -8,7 +8,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from lbmetrics.formats.document import Document, Grid, is_bold
+from lbmetrics.formats.document import IN_BOLD, Document, Grid, is_bold
 from lbmetrics.formats.escaping import visible
 
 _WIDEST_COLUMN, _WIDTH_OF_A_PIPE, _GAP = 66, 120, 2
@@ -29,7 +29,8 @@ def as_terminal(document: Document) -> str:
         )
 
     tables = [table for grid in document.grids for table in _tables(grid, width or _WIDTH_OF_A_PIPE)]
-    return "\n\n".join(filter(None, (wrapped(document.title), *tables, "\n".join(map(wrapped, document.notes))))) + "\n"
+    notes = (wrapped(note.replace(IN_BOLD, "is in [brackets].")) for note in document.notes)
+    return "\n\n".join(filter(None, (wrapped(document.title), *tables, "\n".join(notes)))) + "\n"
 
 
 def _tables(grid: Grid, width: int) -> Iterator[str]:

@@ -73,6 +73,8 @@ def compute_score_batch(
         format_weight: What a well-formed reply earns on top of its score.
         **others: Anything that `get_profile` takes. verl's own keywords are passed on to the fallback.
     """
+    if starts_in_reasoning not in (True, False, None):
+        raise InputError(f"starts_in_reasoning is {brief(starts_in_reasoning)}. Give true or false, without quotes.")
     if not isinstance(format_weight, int | float):
         raise InputError(f"format_weight is {brief(format_weight)}. Give a number, such as 0.1.")
     switches, keywords = _sorted_out(others)

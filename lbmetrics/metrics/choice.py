@@ -28,7 +28,7 @@ _OTHER_FORMS = (
     r"|(?m:^)[ \t_`$\"'“‘(\[【]{0,8}([A-D])[ \t\r_`$\"'”’)\]】.。!]{0,8}(?m:$)"
 )
 _ALONE = r"(?<![A-Za-z0-9])[A-D](?![A-Za-z0-9])"
-_RUN_OF_LETTERS = re.compile(rf"{_ALONE}(?:(?:[\s,;/、或和()*]|or|and){{1,8}}{_ALONE}(?! (?!or |and )[a-z]))*")
+_RUN_OF_LETTERS = re.compile(rf"{_ALONE}(?:(?:[\s,;/、或和()*]|or|and|maybe){{1,8}}{_ALONE}(?!\)? (?!or |and )[a-z]))*")
 
 
 @dataclass(frozen=True)

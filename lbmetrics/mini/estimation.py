@@ -125,10 +125,16 @@ def estimate(subset: Subset | PathLike, scores: object) -> Estimates:
     return Estimates(models, tuple(notices))
 
 
+def _as_first_recorded(report: Report) -> dict[str, object]:
+    """Subsets from 0.1.0 recorded `robust` without a switch that it has gained since, and must stay usable."""
+    switches = {name: value for name, value in report.profile.switches.items() if name != "chat_tokens"}
+    return {**scoring_of(report), "switches": switches} if report.profile.name == "robust" else scoring_of(report)
+
+
 def _run_scores(subset: Subset, name: str, report: Report, notices: list[Notice]) -> dict[str, float]:
     """A run's scores under each name that the subset could know its rows by."""
     table = run_of(report).table
-    if subset.scoring not in (None, scoring_of(report)):
+    if subset.scoring not in (None, scoring_of(report), _as_first_recorded(report)):
         raise InputError(
             f"{name} was scored with {scoring_of(report)}, the subset's runs with {subset.scoring}. Match them."
         )

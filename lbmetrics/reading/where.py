@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 import re
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from lbmetrics.base.arguments import language_name, plain
@@ -43,12 +43,13 @@ def _number(text: str) -> float:
         return math.nan
 
 
-def is_about_results(condition: str, own_fields: Container[str] = ()) -> bool:
+def is_about_results(condition: str, own_fields: Container[str] | None = ()) -> bool:
     """Whether it can be judged only after scoring. A field that the rows have themselves comes first."""
     parts = _CONDITION.fullmatch(condition) if isinstance(condition, str) else None
-    name = parts and folded(parts[1])
-    is_ours = name in ("score", "cause") or (parts and name == "status" and _text(parts[3]) in STATUSES)
-    return bool(is_ours) and str(name) not in own_fields
+    name = folded(parts[1]) if parts else ""
+    if parts and name == "status" and own_fields is None:  # the rows could not be looked at first
+        return _text(parts[3]) in STATUSES
+    return name in ("score", "status", "cause") and name not in (own_fields or ())
 
 
 @dataclass
@@ -125,6 +126,17 @@ class Selection:
                 condition.bounds.append((sign, float(value)))
             else:
                 (condition.unwanted if sign == "!=" else condition.wanted).add(_text(value))
+
+    def check_values(self, known: Mapping[str, Collection[str]], largest_score: float) -> None:
+        """Refuse a result that no row could have, such as a mistyped cause or a score in percent."""
+        for meaning, condition in self._conditions.items():
+            given = condition.wanted | condition.unwanted
+            for value in given.difference(known.get(meaning, given)):
+                hint = f"{suggest(value, known[meaning])} Use one of: {', '.join(known[meaning])}."
+                raise InputError(f"There is no {meaning} {brief(value)}.{hint}")
+            numbers = (*map(_number, given), *(bound for _, bound in condition.bounds))
+            if meaning == "score" and not all(number <= largest_score for number in numbers):
+                raise InputError("Cannot select by that score. Give a number from 0 to 1, as in score<0.5.")
 
     def asks_for(self, meaning: str) -> bool:
         return meaning in self._conditions

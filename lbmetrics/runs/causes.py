@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lbmetrics.base.notices import Notice
 from lbmetrics.metrics import statuses
 from lbmetrics.metrics.lists import NDCG, PAIRWISE, ListMetric
 from lbmetrics.metrics.rouge import RougeL
@@ -22,6 +23,7 @@ from lbmetrics.statistics.table import UNFINISHED_REASONING
 from lbmetrics.suites.catalogue import get_task
 from lbmetrics.text.answer_lines import clean
 from lbmetrics.text.endings import next_question
+from lbmetrics.text.reasoning import drop_reasoning
 
 
 class CauseText(NamedTuple):
@@ -68,11 +70,12 @@ CAUSES: Mapping[str, CauseText] = {
     ),
     "wrong_order": CauseText("The right items are in the wrong order.", "This is the model's own mistake."),
     "partly_right": CauseText(
-        "The answer is partly right.", "This is mostly the model's own doing, though no summary matches word for word."
+        "The answer is partly right.", "This is the model's own doing, or it uses other words than the gold."
     ),
     "wrong": CauseText("The answer is wrong.", "This is the model's own mistake."),
     "counted_twice": CauseText("The score is over 1, since references were summed.", "Use the official profile."),
 }
+NO_TEXT = Notice("no_text", "A saved report holds no replies, so few causes can be told. Give the predictions.")
 MODELS_OWN = ("wrong_order", "partly_right", "wrong")
 
 # In the pipeline's order. Each cure is tried on top of those before it, with the values that `robust` has.
@@ -91,6 +94,8 @@ _CAUSE_OF_STATUS = {
 }
 # A cure names the row's cause if it wins back this share of the loss, or of the cured score.
 _SHARE_OF_LOSS, _SHARE_OF_SCORE = 0.5, 0.2
+_ERROR_MESSAGE = re.compile(r"\s*\[?(?:\w*(?:Error|ERROR|Exception)(?: code)?[:\]]|Traceback \(most recent)")
+_MISSPELT_MARKER = re.compile(r"^\W{0,3}\[(?:[A-Za-z ]{4,14}|[\u4e00-\u9fff]{2,4})\]", re.MULTILINE)
 _MOST_STOPS = 12
 _LOOP_WINDOW, _SHORTEST_LOOP, _LOOP_COMPRESSION = 1000, 60, 0.25
 _TIMES_LONGER = 2
@@ -106,11 +111,12 @@ class Trial(NamedTuple):
 
 def causes_of(run: ScoredRun) -> Labels[str | None]:
     """Each row's cause, or `None` for a row that scored 1."""
-    return examine(run)[0]
+    return examine(Rescorer(run))[0]
 
 
-def examine(run: ScoredRun) -> tuple[Labels[str | None], dict[str, Trial]]:
+def examine(rescorer: Rescorer) -> tuple[Labels[str | None], dict[str, Trial]]:
     """The rows' causes, and each cure that was tried. Without text, only statuses and scores are there to go by."""
+    run = rescorer.run
     table, text = run.table, run.text
     found: list[str | None] = [None] * len(table)
     losing = np.flatnonzero(table.score != 1)
@@ -118,7 +124,7 @@ def examine(run: ScoredRun) -> tuple[Labels[str | None], dict[str, Trial]]:
         is_cut_off = table.reasoning[row] == UNFINISHED_REASONING
         found[row] = "reasoning_cut_off" if is_cut_off else _CAUSE_OF_STATUS.get(table.status[row])
     is_open = np.array([found[row] in (None, "rouge_limit") for row in losing.tolist()], bool)
-    trials = dict(_trials(run, text, losing[is_open])) if text and is_open.any() else {}
+    trials = dict(_trials(rescorer, text, losing[is_open])) if text and is_open.any() else {}
     gains = np.array([np.zeros(len(table)), *(trial.regained for trial in trials.values())])
     enough = np.minimum(_SHARE_OF_LOSS * (1 - table.score), _SHARE_OF_SCORE * (table.score + gains.sum(0)))
     cures = [None, *trials]
@@ -128,8 +134,9 @@ def examine(run: ScoredRun) -> tuple[Labels[str | None], dict[str, Trial]]:
     return Labels.of(found), trials
 
 
-def _trials(run: ScoredRun, text: Chunk, rows: Positions) -> Iterator[tuple[str, Trial]]:
-    rescorer, profile, best = Rescorer(run), run.settings.profile, run.table.score[rows]
+def _trials(rescorer: Rescorer, text: Chunk, rows: Positions) -> Iterator[tuple[str, Trial]]:
+    run = rescorer.run
+    profile, best = run.settings.profile, run.table.score[rows]
     for cause, options in _cures(profile, text, rows):
         profile, regained = get_profile(profile, **options), np.zeros(len(run.table))
         regained[rows] = np.maximum(rescorer.scores(rows, profile) - best, 0)
@@ -153,9 +160,11 @@ def _by_looking(run: ScoredRun, text: Chunk | None, row: int) -> str:
     if score > 1:
         return "counted_twice"
     reply = (text.reply[row] or "") if text and text.basis[row] == "reply" else ""
+    if not score and _ERROR_MESSAGE.match(reply) and not get_task(run.table.task[row]).is_code:
+        return "blank"
     if _is_stuck(reply):
         return "stuck_repeating"
-    if status == statuses.NO_ANSWER:
+    if status == statuses.NO_ANSWER or (reply and not (drop_reasoning(reply) or "").strip()):
         return "no_answer"
     if text and reply and (cause := _by_comparing(run, text, row)):
         return cause
@@ -175,7 +184,8 @@ def _by_comparing(run: ScoredRun, text: Chunk, row: int) -> str | None:
     gold, seen = list(map(clean, text.answers[row])), clean(run.grader.seen(text, row))
     if not isinstance(task.metric, ListMetric):
         return "far_longer" if any(_holds([answer], seen) for answer in gold) else None
-    if run.table.status[row] == statuses.NO_MARKER and len(seen) > _TIMES_LONGER * len(" ".join(gold)) + 20:
+    is_prose = len(seen) > _TIMES_LONGER * len(" ".join(gold)) + 20
+    if run.table.status[row] == statuses.NO_MARKER and (is_prose or _MISSPELT_MARKER.search(text.reply[row] or "")):
         return "marker_missing"
     explanation = run.grader.explain(text, row)
     if task.metric in (NDCG, PAIRWISE) and explanation.misordered and not explanation.missed:

@@ -11,19 +11,19 @@ from typing import Any
 
 import numpy as np
 
-from lbmetrics.base.notices import Notice, counted
+from lbmetrics.base.notices import counted
 from lbmetrics.formats.document import Document, Grid, percent, shortened
 from lbmetrics.formats.result import Result, Views, data_frame
-from lbmetrics.profiles import Profile
-from lbmetrics.runs.causes import CAUSES, MODELS_OWN, Trial, examine
+from lbmetrics.profiles import Profile, get_profile
+from lbmetrics.runs.causes import CAUSES, MODELS_OWN, NO_TEXT, Trial, examine
 from lbmetrics.runs.evaluation import one_report
 from lbmetrics.runs.options import Options, Where
 from lbmetrics.runs.report import Report, run_of
+from lbmetrics.runs.rescoring import Rescorer
 from lbmetrics.runs.row_records import row_records
 from lbmetrics.runs.selecting import chosen_rows
 
 _LEADING_CAUSES, _EXAMPLES_EACH, _CHARACTERS_SHOWN = 3, 2, 160
-_NO_TEXT = Notice("no_text", "A saved report holds no replies, so few causes can be told. Give the predictions.")
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Loss:
     flags: str = ""
     """The flags that score the run as if it were cured, if there are some."""
     regained: float = 0.0
-    """What those flags win back in these rows."""
+    """How far those flags raise the whole run's score. It is negative if other rows had gained from the fault."""
 
 
 class Diagnosis(Result):
@@ -46,11 +46,12 @@ class Diagnosis(Result):
 
     def __init__(self, report: Report, conditions: Sequence[str] = ()) -> None:
         self.report, self._run = report, run_of(report)
-        self._of_row, self._trials = examine(self._run)
+        self._rescorer, self._is_part = Rescorer(self._run), bool(conditions)
+        self._of_row, self._trials = examine(self._rescorer)
         chosen, notices = chosen_rows(self._run, conditions, self._of_row)
         self._rows = chosen[self._run.table.score[chosen] != 1]
         self._weights = self._run.averages[0].row_weights(self._run.table.questions)
-        self.warnings = (*report.warnings, *notices, *(() if self._run.text else (_NO_TEXT,)))
+        self.warnings = (*report.warnings, *dict.fromkeys((*notices, *(() if self._run.text else (NO_TEXT,)))))
 
     def __repr__(self) -> str:
         return f"<Diagnosis: {self._headline()}>"
@@ -60,10 +61,12 @@ class Diagnosis(Result):
         """Each cause's `rows`, `points`, `description` and `cure`, by its name, the largest first."""
         found = {}
         for name, rows in self._members.items():
-            weights, trial = self._weights[rows], self._trials.get(name)
-            loss = Loss(len(rows), math.fsum(weights * (1 - self._run.table.score[rows])), *CAUSES[name])
-            regained = math.fsum(weights * trial.regained[rows]) if trial else 0.0
-            found[name] = replace(loss, flags=_flags(trial), regained=regained) if trial and regained else loss
+            loss = Loss(len(rows), math.fsum(self._weights[rows] * (1 - self._run.table.score[rows])), *CAUSES[name])
+            trial = self._trials.get(name)
+            is_curable = trial and trial.regained[rows].any()
+            found[name] = (
+                replace(loss, flags=_flags(trial), regained=self._gain(trial)) if trial and is_curable else loss
+            )
         return dict(sorted(found.items(), key=lambda entry: -entry[1].points))
 
     @cached_property
@@ -79,9 +82,16 @@ class Diagnosis(Result):
     def _members(self) -> dict[str, np.typing.NDArray[np.intp]]:
         return {str(name): self._rows[own] for name, own in self._of_row.take(self._rows).members().items()}
 
+    def _gain(self, trial: Trial) -> float:
+        scores, profile = self._run.table.score, get_profile(self._run.settings.profile, **trial.options)
+        return math.fsum(self._weights * (self._rescorer.scores(np.arange(len(scores)), profile) - scores))
+
     def _headline(self) -> str:
         lost = math.fsum(loss.points for loss in self.causes.values())
         score = f"{self.report.name or 'The run'} scores {percent(self.report.overall)}."
+        if self._is_part:
+            whole, part = percent(1 - self.report.overall), counted(len(self._rows), "chosen row")
+            return f"{score} It lost {whole} points, and {percent(lost)} of them in {part}."
         return f"{score} It lost {percent(lost)} points in {counted(len(self._rows), 'row')}."
 
     def _documents(self) -> Iterator[Document]:
@@ -128,7 +138,8 @@ class Diagnosis(Result):
 
 
 def sentences(loss: Loss) -> str:
-    regained = f" Scoring with {loss.flags} wins back {percent(loss.regained)}." if loss.flags else ""
+    change = percent(loss.regained, signed=True)
+    regained = f" Scoring with {loss.flags} changes the run's score by {change}." if loss.flags else ""
     cost = f"That costs {percent(loss.points)} points in {counted(loss.rows, 'row')}."
     return f"{loss.description} {cost} {loss.cure}{regained}"
 

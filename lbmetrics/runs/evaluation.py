@@ -150,9 +150,11 @@ def reports_of(found: Sequence[FoundRun], options: Options, *, keep_text: bool =
             yield Report(selected(next(scored), options.result_conditions), options.seed or 0, run.name)
 
 
-def _own_fields(source: Input, encoding: str | None) -> frozenset[str]:
+def _own_fields(source: Input, encoding: str | None) -> frozenset[str] | None:
+    if not source.can_reread:
+        return None
     try:
-        first = [record for *_, record in islice(raw_records(source, encoding), 1)] if source.can_reread else []
+        first = [record for *_, record in islice(raw_records(source, encoding), 1)]
         return frozenset(
             folded(name) for record in first for row in flatten(record) for name in row if isinstance(name, str)
         )
@@ -180,12 +182,12 @@ def _refuse_rescoring(report: Report, options: Options, path: str) -> None:
     asked = options.settings(run_of(report).benchmark)
     differing = {
         "benchmark": options.benchmark not in (None, saved.benchmark),
-        "profile": (options.profile or any(options.switches.values())) and asked.profile != saved.profile,
+        "profile or stop string": (options.profile or any(options.switches.values()))
+        and asked.profile != saved.profile,
         "embedder": asked.embedder not in (None, saved.embedder),
         "length edges": options.length_edges and asked.length_edges != saved.length_edges,
     }
     if names := [name for name, differs in differing.items() if differs]:
-        message = (
-            f"it is a saved report, with no text to score with another {' or '.join(names)}. Give the predictions."
-        )
+        other = " or ".join(names)
+        message = f"it is a saved report, with no replies to score with another {other}. Give the predictions."
         raise InputError(message, code="saved_report").at(path)

@@ -52,7 +52,7 @@ class Options:
     seed: int | None = None
     cache: PathLike | None = None
     switches: Mapping[str, str | None] = field(default_factory=dict)
-    own_fields: frozenset[str] = frozenset()
+    own_fields: frozenset[str] | None = frozenset()
     """The rows' own fields, which decide whether a condition on `score` means theirs or ours."""
 
     @classmethod

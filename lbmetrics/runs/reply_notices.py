@@ -48,9 +48,9 @@ def _reasoning(table: Table, settings: Settings) -> Iterator[Notice]:
     if finished or unfinished:
         yield Notice(
             "reasoning",
-            f"Reasoning text is in {finished + unfinished:,} of {counted(len(table), 'prediction')}, and "
-            f"was scored as if it were the answer; {unfinished:,} of them are cut off before any answer. "
-            "--set reasoning=drop scores the answers alone.",
+            f"Reasoning text (<think> or the like) is in {finished + unfinished:,} of "
+            f"{counted(len(table), 'prediction')}, and was scored as if it were the answer; {unfinished:,} of them "
+            "are cut off before any answer. --set reasoning=drop scores the answers alone.",
         )
 
 

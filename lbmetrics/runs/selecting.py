@@ -9,8 +9,9 @@ import numpy as np
 
 from lbmetrics.base.notices import Notice
 from lbmetrics.errors import InputError
+from lbmetrics.metrics.statuses import STATUSES
 from lbmetrics.reading.where import Selection, is_about_results
-from lbmetrics.runs.causes import causes_of
+from lbmetrics.runs.causes import CAUSES, NO_TEXT, causes_of
 from lbmetrics.runs.rescoring import left_out
 from lbmetrics.runs.scored import ScoredRun
 from lbmetrics.statistics.labels import Labels, Positions
@@ -22,10 +23,14 @@ def chosen_rows(
     if not conditions:
         return np.arange(len(run.table)), []
     selection = Selection(conditions)
+    selection.check_values({"status": STATUSES, "cause": CAUSES}, largest_score=max(run.table.score.max(), 1))
     results: dict[object, object] = {"score": run.table.score.tolist(), "status": run.table.status}
     if selection.asks_for("cause"):
         results["cause"] = causes_of(run) if causes is None else causes
-    return np.array(selection.kept(run.table, results), np.intp), list(selection.notices())
+    return np.array(selection.kept(run.table, results), np.intp), [
+        *selection.notices(),
+        *([NO_TEXT] if "cause" in results and not run.text else []),
+    ]
 
 
 def selected(run: ScoredRun, conditions: Sequence[str]) -> ScoredRun:

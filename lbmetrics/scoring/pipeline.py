@@ -24,7 +24,7 @@ from lbmetrics.text.answer_lines import (
     with_standard_marker,
 )
 from lbmetrics.text.endings import cut_at, may_hold_chat_token, rows_with_chat_tokens, without_chat_tokens
-from lbmetrics.text.reasoning import drop_reasoning, rows_with_tags
+from lbmetrics.text.reasoning import drop_reasoning, holds_reasoning, rows_with_tags
 
 
 def with_embedder(task: Task, embedder: object) -> Task:
@@ -45,7 +45,8 @@ def prepare(task: Task, profile: Profile, reply: str | None, answers: Sequence[s
         and quotes_awkward_gold(reply, answers, profile)
     ):
         return 1.0, OK
-    if profile.reasoning == "drop" and (reply := drop_reasoning(reply, profile.reasoning_tags)) is None:
+    drops_reasoning = profile.reasoning == "drop" and not (task.is_code and any(map(holds_reasoning, answers)))
+    if drops_reasoning and (reply := drop_reasoning(reply, profile.reasoning_tags)) is None:
         return 0.0, UNFINISHED_REASONING
     if profile.chat_tokens == "cut" and may_hold_chat_token(reply):
         reply = without_chat_tokens(reply, answers)
@@ -53,7 +54,7 @@ def prepare(task: Task, profile: Profile, reply: str | None, answers: Sequence[s
         reply = with_standard_marker(reply, profile.answer_marker)
         if not isinstance(task.metric, ListMetric):
             reply = answer_area(reply, profile)[0]
-    return trimmed(task, profile, reply) if task.text_switches else reply
+    return trimmed(task, profile, reply, answers) if task.text_switches else reply
 
 
 def status_of(reply: str | None, metric_status: str) -> str:

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
+
 from lbmetrics.profiles import Profile
 from lbmetrics.suites.task import Task
+from lbmetrics.text.answer_lines import marked_answer
 from lbmetrics.text.endings import cut_at
 
+_QUOTED = re.compile("[“‘]([^“”]*)[”’][.。]?")  # the official F1 deletes only straight quotes
 _DUOATTENTION_STOPS = (".assistant", "\n\nQuestion", "</s>", "(Document", "\n\nAnswer", "(Passage")
 _DUOATTENTION_LATER_STOPS = {
     "multifieldqa_zh": ("问题：",),
@@ -15,7 +20,11 @@ _DUOATTENTION_LATER_STOPS = {
 }
 
 
-def trimmed(task: Task, profile: Profile, reply: str) -> str:
+def trimmed(task: Task, profile: Profile, reply: str, answers: Sequence[str]) -> str:
+    if profile.marker == "any" and "marker" in task.text_switches:
+        reply = marked_answer(reply)
+    if profile.dress == "strip" and "dress" in task.text_switches and (quoted := _QUOTED.fullmatch(reply.strip())):
+        reply = reply if any(quoted[0][0] in answer for answer in answers) else quoted[1]
     if profile.stop_strings == "duoattention":
         reply = cut_at(reply, _DUOATTENTION_STOPS).strip()
     if profile.strip == "left":

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from lbmetrics.base import values
 from lbmetrics.base.list_text import parse_classes
 from lbmetrics.base.notices import Notice, some
+from lbmetrics.metrics.base import Metric
 from lbmetrics.metrics.code import CodeSimilarity
 from lbmetrics.metrics.mentions import Classification, Count, Retrieval
 from lbmetrics.metrics.rouge import RougeL
@@ -60,6 +61,13 @@ _TABLE = {
     ),
     "Code": (("lcc", _BOTH, CodeSimilarity()), ("repobench-p", _BOTH, CodeSimilarity())),
 }
+
+
+def _forgiving(metric: Metric) -> tuple[str, ...]:
+    """A short answer may be marked or boxed. Summaries and code are taken as they are."""
+    return () if metric.name in ("rouge_l", "code_similarity") else ("marker", "dress")
+
+
 TASKS = tuple(
     Task(
         name,
@@ -68,7 +76,12 @@ TASKS = tuple(
         title=name,
         languages=languages,
         scores_empty_replies=True,  # Official quirk: v1 sends an empty prediction through its metric, and Pro does not.
-        text_switches=("strip", "stop_strings", "first_line" if category == "Few-shot" else "first_line_on"),
+        text_switches=(
+            "strip",
+            "stop_strings",
+            "first_line" if category == "Few-shot" else "first_line_on",
+            *_forgiving(metric),
+        ),
         first_line_only=category == "Few-shot",
     )
     for category, datasets in _TABLE.items()

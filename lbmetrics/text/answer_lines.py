@@ -18,6 +18,7 @@ _HEADING = re.compile(
 )
 _STATEMENT = re.compile(r"\banswers?(?:(?=[*_]{0,3} ?[:：])| (?:is|are)\b)|答案(?:[是为]|(?=[*_]{0,3}[:：]))", re.I)
 _BOX = re.compile(r"\\boxed\{((?:[^{}]|\{[^{}]*\})*)\}")
+_LATEX_TEXT = re.compile(r"\\(?:text|textbf|mathrm)\{([^{}]*)\}")
 _CLOSING_MARKER = re.compile(r"</answer>|\[/(?:answer|答案)\]", re.IGNORECASE)
 _COLON = re.compile(r"\A(?:[:：]|[ \t]+[:：](?!\S))")
 _EMPHASIS = "*_`"
@@ -65,6 +66,14 @@ def _area_after_any_marker(reply: str, is_prose: bool) -> tuple[str, bool]:
     ).strip()
     box = _BOX.fullmatch(area) if "\n" in area else None
     return box[1].strip() if box else area, True
+
+
+def marked_answer(reply: str) -> str:
+    """For tasks whose prompt asks for no marker: what a marker, a tag or a box sets apart, or else the whole reply."""
+    if _ANY_MARKER.search(reply) or "<answer>" in reply:
+        reply = _area_after_any_marker(reply.replace("<answer>", MARKER), is_prose=True)[0]
+    boxes = set(_BOX.findall(reply)) if "\\boxed" in reply else set()
+    return _LATEX_TEXT.sub(r"\1", boxes.pop()) if len(boxes) == 1 else reply
 
 
 def rows_with_a_later_chinese_marker(replies: Sequence[str]) -> list[int]:

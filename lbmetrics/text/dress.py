@@ -15,6 +15,7 @@ _NO_ITEM = re.compile(r"(?:`{3,}|~{3,}) ?[\w+#.-]*|\$\$|\\[\[\]]|-{3,}")
 _PREFIX = re.compile(
     r"[-*+] |[•·] ?|\(?\d{1,4}\)(?: |(?=.))|\d{1,4}[.、](?: |(?=\D))|\*\*\d{1,4}[.)]\*\* "
     r"|\**(?:the )?(?:final |correct )?answers?(?:\**:\**| is\b:?| are\b:?) ?|(?:最终|正确)?答案(?:[是为]:?|:) ?"
+    r"|(?:the )?(?:correct )?(?:option|choice)(?: is)?:? (?=\W{0,3}[a-z]\W{0,3}$)|(?:故选|选项) ?(?=\W?[a-z]\W?$)"
 )
 _END_PUNCTUATION = ".。,、;!"
 # Not underscores: "__init__" is a name.
@@ -26,9 +27,10 @@ _WRAPPERS = {
     r"\[": r"\]",
     "<answer>": "</answer>",
 }
+_LOOKALIKES = str.maketrans("\u2212", "-", "\u200b\ufeff")  # the minus sign, and characters of no width
 _OPENERS = tuple(_WRAPPERS)
 _LATEX_ESCAPE = re.compile(r"\\([%$&#_ ])")
-_SEPARATOR = re.compile(r"( ?(?:[,;、>→]|->) ?(?:and )?)")
+_SEPARATOR = re.compile(r"( ?(?:[,;、>→]|->) ?(?:and )?|(?<=\]) ?(?=\[))")
 _THOUSANDS = re.compile(r"(?<![\d.])\d{1,3}(?:,\d{3})+(?!\d)")
 _MOST_PIECES_AN_ITEM = 8
 
@@ -76,6 +78,10 @@ _remembered_forms = functools.lru_cache(4096)(_forms)
 def _without_a_layer(line: str) -> Iterator[str]:
     if len(line) > 1 and line[-1] in _END_PUNCTUATION:
         yield line[:-1].rstrip()
+    if len(line) == 2 and line[0].isalnum() and line[1] == ")":
+        yield line[0]
+    if (plain := line.translate(_LOOKALIKES).replace("\\%", "%")) != line:
+        yield plain
     if prefix := _PREFIX.match(line):
         yield line[prefix.end() :]
     for opener in _OPENERS if line.startswith(_OPENERS) else ():
@@ -95,7 +101,8 @@ def _ends_early(inner: str, opener: str, closer: str) -> bool:
 def split_list(line: str, gold: Collection[str]) -> list[str]:
     """The items of a list on one line. A comma stays in a gold item, and in a number such as `1,200`."""
     parts = _SEPARATOR.split(line)  # pieces, with the separators between them
-    is_all_gold = all(piece in gold for piece in parts[::2])
+    # "101,102" is a list if both are gold, but "1,200" is a number even then.
+    is_all_gold = all(piece in gold for piece in parts[::2]) and (len(parts) > 3 or len(parts[0]) == len(parts[-1]))
     longest = 2 * min(max(len(_SEPARATOR.findall(item)) for item in gold), _MOST_PIECES_AN_ITEM) + 1
     found, start = [], 0
     while start < len(parts):

@@ -11,6 +11,7 @@ _TAGS = (
     ("[THINK]", "[/THINK]"),  # Magistral
     ("<|channel|>analysis", "<|channel|>final<|message|>"),  # gpt-oss
     ("<|channel>thought", "<channel|>"),  # Gemma 4
+    ("<|begin_of_thought|>", "<|end_of_thought|>"),
 )
 
 

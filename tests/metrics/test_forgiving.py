@@ -55,6 +55,13 @@ def test_a_right_letter_in_any_form(form, profile):
         ("Lee, Ann, Roe, Bo", ["Lee, Ann", "Roe, Bo"], 1),
         ("1. Acme Inc.\n2. Other.", ["Acme Inc.", "Other"], 1),
         ("The answer is 4", ["The answer is 4"], 1),
+        ("[3][7]", ["3", "7"], 1),
+        ("101,102", ["101", "102"], 1),
+        ("B)", ["B"], 1),
+        ("The correct option is B.", ["B"], 1),
+        ("\u200b\u22125", ["-5"], 1),
+        (r"12.5\%", ["12.5%"], 1),
+        ("1,200", ["1", "200"], 0),
         ("1,200", ["200"], 0),
         ("1,200", ["200", "7"], 0),
         ("1.5", ["5"], 0),
@@ -74,6 +81,20 @@ def test_every_form_of_reasoning(opening, closing):
     assert scores("T3.1", f"{opening}[Answer]\nA{closing}B", ["B"], "robust") == 1
     report = lb.evaluate([{"task": "T3.1", "prediction": cut_off, "answer": ["B"]}])
     assert "reasoning" in [warning.code for warning in report.warnings]
+
+
+@pytest.mark.parametrize(
+    "form", [r"So \boxed{\text{Paris}}.", "I see. <answer>Paris</answer>", "“Paris”", "[Answer]\nParis"]
+)
+def test_a_short_answer_of_v1(form):
+    assert scores("hotpotqa", form, ["Paris"], "reward") == scores("triviaqa", form, ["Paris"], "reward") == 1
+    assert scores("hotpotqa", form, ["Paris"], "official") < 1
+
+
+def test_letters_that_are_ruled_out_and_tags_in_code_cost_nothing():
+    assert scores("longbench_v2", "The correct answer is (B) and (C) is wrong", ["B"], "reward") == 1
+    assert scores("longbench_v2", "The correct answer is (B) or maybe (C)", ["B"], "reward") == 0.5
+    assert scores("lcc", 'tag = "<think>";', ['tag = "<think>";'], "reward") == 1
 
 
 def test_your_own_tags_marker_and_stop():

@@ -27,6 +27,9 @@ def qa(reply):
         ("far_longer", qa("As far as I can tell from this, it lies at North Quay.")),
         ("stuck_repeating", qa("it is the one that " * 30)),
         ("rouge_limit", pro_row(task="T4.1", prediction=LONG, answer=["w0 x"])),
+        ("blank", qa("Error: 429 rate limit exceeded")),
+        ("marker_missing", pro_row(prediction="[Anwser]\nA")),
+        ("no_answer", pro_row(prediction="<think>Hm.</think>")),
         ("no_answer", pro_row(prediction="[Answer]")),
         ("wrong_order", pro_row(task="T2.1", prediction="[Answer]\nb\na\nc", answer=["a", "b", "c"])),
         ("partly_right", qa("north pier")),
@@ -84,6 +87,20 @@ def test_rows_are_chosen_by_how_they_did(tmp_path, where, test):
     if "cause" not in where:
         report.save(tmp_path / "saved.json")
         assert lb.evaluate(tmp_path / "saved.json", where=where).scores.tolist() == [row["score"] for row in expected]
+
+
+@pytest.mark.parametrize("where", ["cause=leaked", "status=nomarker", "score<50"])
+@pytest.mark.parametrize("function", [lb.evaluate, lb.diagnose])
+def test_a_result_that_no_row_could_have_is_refused(function, where):
+    with pytest.raises(lb.InputError, match=r"Use one of|from 0 to 1"):
+        function(EXAMPLE, where=where)
+
+
+def test_a_cure_is_credited_with_its_effect_on_the_whole_run():
+    rows = [qa("<think>Let me look at it.</think>north quay"), *[qa("<think> north quay")] * 3]
+    change = lb.evaluate(rows, reasoning="drop").overall - lb.evaluate(rows).overall
+    assert lb.diagnose(rows).causes["reasoning_scored"].regained == pytest.approx(change)
+    assert change < 0
 
 
 def test_a_field_of_the_rows_own_keeps_its_meaning(tmp_path):

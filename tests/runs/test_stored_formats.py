@@ -38,3 +38,13 @@ def test_a_saved_report_takes_a_seed_and_refuses_another_benchmark(tmp_path):
     assert lb.evaluate(path).seed == 3
     assert lb.evaluate(path, seed=5).figures == lb.evaluate(EXAMPLE, seed=5).figures
     assert "another benchmark" in cli("score", path, "--benchmark", "v1").err
+
+
+def test_a_first_subset_of_robust_runs_still_takes_robust_runs():
+    rows = read_lines(EXAMPLE)
+    runs = {
+        str(n): lb.evaluate([{**row, "prediction": ""} for row in rows[:n]] + rows[n:], "robust") for n in (0, 9, 30)
+    }
+    subset = lb.mini.fit(runs, size=12)
+    del subset.scoring["switches"]["chat_tokens"]
+    assert list(lb.mini.estimate(subset, runs).models) == list(runs)

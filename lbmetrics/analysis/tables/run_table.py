@@ -15,7 +15,7 @@ from lbmetrics.analysis.tables.rows import Row, fill_differences, fill_entries, 
 from lbmetrics.base.files import PathLike, write_bytes
 from lbmetrics.base.notices import Notice, counted, some
 from lbmetrics.errors import InputError
-from lbmetrics.formats.document import Document, Grid, p_text, percent
+from lbmetrics.formats.document import IN_BOLD, Document, Grid, p_text, percent
 from lbmetrics.formats.page import Section
 from lbmetrics.formats.plot import as_picture, picture_kind
 from lbmetrics.formats.result import Result, Views, data_frame
@@ -25,8 +25,6 @@ from lbmetrics.runs.report_views import estimate_sentence
 from lbmetrics.runs.scored import ScoredRun
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.catalogue import BENCHMARKS
-
-_IN_A_TERMINAL = ", or in [brackets] in a terminal"
 
 
 class RunTable(Result):
@@ -120,7 +118,7 @@ class RunTable(Result):
             notes[0] += f" It is over {counted(len(plan.tasks), 'dataset')}."
         if len(self._rows) > 1:
             among = " and ".join(group_fields(self._fields)) if grid.rules else "column"
-            notes.append(f"The best of each {among} is in bold{_IN_A_TERMINAL}.")
+            notes.append(f"The best of each {among} {IN_BOLD}")
         if self._baseline:
             notes.append(f"Differences are from {self._baseline.name}, on the questions that both runs have.")
         notes += key_to_marks(grid)
@@ -180,7 +178,7 @@ class RunTable(Result):
 
     def section(self) -> Section:
         grid = self.grid()
-        notes = [note.replace(_IN_A_TERMINAL, "") for note in self._notes(grid) if not note.startswith("Signature")]
+        notes = [note for note in self._notes(grid) if not note.startswith("Signature")]
         return Section("Runs", [grid], notes=notes, can_be_copied=True)
 
     def _page(self) -> str:
