@@ -15,7 +15,7 @@ from lbmetrics.metrics.lcs import trace
 from lbmetrics.metrics.statuses import NO_ANSWER, NO_MARKER, OK, OUT_OF_RANGE
 from lbmetrics.profiles import Profile
 from lbmetrics.text.answer_lines import CHINESE_MARKER, MARKER, all_items, answer_area, counted_once, items
-from lbmetrics.text.plain_rows import may_be_formatted
+from lbmetrics.text.plain_rows import gold_may_change, may_be_formatted
 
 _FEWEST_ROWS_FOR_ARRAYS = 32  # below this, NumPy's overhead costs more than a loop
 
@@ -60,7 +60,7 @@ class ListMetric(Metric):
             shares = np.minimum(np.array(list(map(len, cases.answers))) / given, 1.0)
             scores = scores * shares if self.ignores_extra_items else np.minimum(scores, shares)
         if (profile.marker, profile.dress) != ("exact", "keep"):
-            formatted = may_be_formatted(areas) | may_be_formatted(list(map("\n".join, cases.answers)))
+            formatted = may_be_formatted(areas) | gold_may_change(cases.answers)
             if len(rows := np.flatnonzero(formatted)):
                 scores[rows], statuses[rows] = super().score_many(cases.take(rows.tolist()), profile)
         return scores, statuses

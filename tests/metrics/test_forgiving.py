@@ -1,5 +1,6 @@
 """Right answers score 1 under `robust` and `reward` however they are written, and junk does not pay under `reward`."""
 
+import random
 import sys
 
 import numpy as np
@@ -95,6 +96,28 @@ def test_letters_that_are_ruled_out_and_tags_in_code_cost_nothing():
     assert scores("longbench_v2", "The correct answer is (B) and (C) is wrong", ["B"], "reward") == 1
     assert scores("longbench_v2", "The correct answer is (B) or maybe (C)", ["B"], "reward") == 0.5
     assert scores("lcc", 'tag = "<think>";', ['tag = "<think>";'], "reward") == 1
+
+
+@pytest.mark.parametrize("profile", ["robust", "reward"])
+@pytest.mark.parametrize("task", LIST_TASKS)
+def test_the_arrays_miss_nothing_that_is_forgiven(task, profile):
+    chance, scorer = random.Random(0), lb.get_scorer(task, profile)
+    pieces = [
+        *"aB1-\n ._/，,Ａ*:%",
+        "200",
+        "[Answer]",
+        "[答案]",
+        "option ",
+        "choice ",
+        "故选",
+        "选项",
+        "answer is ",
+        "答案是",
+    ]
+    gold = [chance.sample(["a", "b", "-1", "1.5", "a,b", "(a)", "b."], chance.randint(1, 3)) for _ in range(2000)]
+    starts, ends = (["".join(chance.choices(pieces, k=chance.randint(0, 2))) for _ in gold] for _ in range(2))
+    replies = [start + "\n".join(items) + end for start, items, end in zip(starts, gold, ends, strict=True)]
+    assert scorer.batch(replies, gold).tolist() == list(map(scorer, replies, gold))
 
 
 def test_your_own_tags_marker_and_stop():
