@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lbmetrics.base.notices import Notice
 from lbmetrics.metrics import statuses
@@ -105,7 +106,7 @@ class Trial(NamedTuple):
     """What a cure does to the rows that lost points."""
 
     options: Mapping[str, str | Sequence[str]]
-    regained: np.typing.NDArray[np.float64]
+    regained: NDArray[np.float64]
     """For each row of the run."""
 
 

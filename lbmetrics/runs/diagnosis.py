@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lbmetrics.base.notices import counted
 from lbmetrics.formats.document import Document, Grid, percent, shortened
@@ -79,7 +80,7 @@ class Diagnosis(Result):
         return data_frame(self.rows)
 
     @cached_property
-    def _members(self) -> dict[str, np.typing.NDArray[np.intp]]:
+    def _members(self) -> dict[str, NDArray[np.intp]]:
         return {str(name): self._rows[own] for name, own in self._of_row.take(self._rows).members().items()}
 
     def _gain(self, trial: Trial) -> float:

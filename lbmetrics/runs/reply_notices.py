@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lbmetrics.base.notices import Notice, counted, some
 from lbmetrics.metrics import statuses
@@ -36,19 +37,24 @@ def reply_notices(table: Table, settings: Settings, benchmark: Benchmark) -> Ite
         yield from _duplicates(table, benchmark)
 
 
-def _reasoning(table: Table, settings: Settings) -> Iterator[Notice]:
-    unfinished = table.reasoning.count(UNFINISHED_REASONING)
+def rows_with_reasoning(table: Table, settings: Settings) -> NDArray[np.bool_]:
+    """The rows whose score their reasoning has touched."""
     if settings.profile.reasoning == "drop":
-        if cut_off := table.status.count(statuses.UNFINISHED_REASONING):
-            yield Notice("reasoning", f"{counted(cut_off, 'prediction')} ended inside the reasoning, and scored 0.")
-        return
+        return table.status.among(statuses.UNFINISHED_REASONING)
     # A marker keeps finished reasoning out of a list answer.
     is_list = table.task.where(lambda name: (task := find_task(name)) and isinstance(task.metric, ListMetric))
-    finished = np.count_nonzero(table.reasoning.among(FINISHED_REASONING) & ~(is_list & table.status.among(OK)))
-    if finished or unfinished:
+    is_kept_out = is_list & table.status.among(OK)
+    return table.reasoning.among(UNFINISHED_REASONING) | (table.reasoning.among(FINISHED_REASONING) & ~is_kept_out)
+
+
+def _reasoning(table: Table, settings: Settings) -> Iterator[Notice]:
+    count, unfinished = int(rows_with_reasoning(table, settings).sum()), table.reasoning.count(UNFINISHED_REASONING)
+    if count and settings.profile.reasoning == "drop":
+        yield Notice("reasoning", f"{counted(count, 'prediction')} ended inside the reasoning, and scored 0.")
+    elif count:
         yield Notice(
             "reasoning",
-            f"Reasoning text (<think> or the like) is in {finished + unfinished:,} of "
+            f"Reasoning text (<think> or the like) is in {count:,} of "
             f"{counted(len(table), 'prediction')}, and was scored as if it were the answer; {unfinished:,} of them "
             "are cut off before any answer. --set reasoning=drop scores the answers alone.",
         )

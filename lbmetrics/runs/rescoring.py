@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lbmetrics.errors import InputError
 from lbmetrics.metrics.base import Cases
@@ -19,7 +20,7 @@ from lbmetrics.suites.pro import SUMMARY_TASKS
 from lbmetrics.suites.task import Task
 
 
-def left_out(table: Table, profile: Profile) -> np.typing.NDArray[np.bool_]:
+def left_out(table: Table, profile: Profile) -> NDArray[np.bool_]:
     """The rows that a scorer with these switches does not count at all."""
     summaries = table.task.among(*SUMMARY_TASKS if profile.summaries == "omitted" else ())
     return summaries | table.basis.among("error") if profile.errors == "omitted" else summaries
