@@ -84,7 +84,8 @@ def fit(
     with _one_thread():
         chosen, estimator = fitter(table.scores)
         held_out, half_widths = cross_validate(fitter, table.scores, targets, _FOLDS[method], seed)
-    truth = targets[OVERALL] @ table.scores
+        truth = targets[OVERALL] @ table.scores
+        at_random = stratified_random(table.scores, table.datasets, targets[OVERALL], size, seed)
     return Subset(
         method,
         [table.items[index] for index in chosen],
@@ -93,7 +94,7 @@ def fit(
         list(table.models),
         seed,
         held_out,
-        stratified_random(table.scores, table.datasets, targets[OVERALL], size, seed),
+        at_random,
         (float(truth.min()), float(truth.max())),
         scoring_of(next(iter(scores.values()))) if isinstance(scores, Mapping) else None,
         half_widths,
