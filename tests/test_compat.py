@@ -46,6 +46,12 @@ def test_summary():
     assert pro.Summary(letter_counts, ["预算获得通过"], "会议讨论预算", True) == expected
 
 
+def test_a_function_put_in_the_table_is_used(monkeypatch):
+    for dataset in ("qasper", "mine"):
+        monkeypatch.setitem(v1.dataset2metric, dataset, lambda *texts, **options: 0.5)
+        assert v1.scorer(dataset, ["x"], [["x"]], None) == 50
+
+
 def test_buckets():
     found = v1.scorer_e("qasper", ["a b", "c"], [["b"], ["d"]], [3999, 4000], None)
     assert (found["0-4k"], found["4-8k"], math.isnan(found["8k+"])) == (100, 0, True)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from lbmetrics.auditing.claims import T4_UNCHECKED, Claims, Difference
-from lbmetrics.auditing.search import MOST_SWITCHES, Search, Switches
+from lbmetrics.auditing.search import Search, Switches
 from lbmetrics.base.notices import counted, some
 from lbmetrics.profiles import PROFILES, Profile, describe, differences
 from lbmetrics.runs.rescoring import Rescorer
@@ -27,11 +27,15 @@ def check(rescorer: Rescorer, readings: Sequence[Claims], likely: Iterable[Switc
     for search, notes in sorted(searches, key=lambda entry: T4_UNCHECKED in entry[1] or not entry[0].fits()):
         if (switches := search.smallest(likely)) is not None:
             rivals = [f"They fit as well with {describe(own)} ({flags(own)})." for own in search.rivals(switches)]
-            return Finding(_explanation(base, switches), switches, notes=[*rivals, *search.remarks(switches), *notes])
+            verdict = _explanation(base, switches)
+            if switches and search.most_switches == 1:
+                verdict += f" One rounded average can match by chance, though. {_noise_sentence(search.misses({}))}"
+            return Finding(verdict.strip(), switches, notes=[*rivals, *search.remarks(switches), *notes])
     results = [(*search.closest(), search, notes) for search, notes in searches]
     closest, misses, search, notes = min(results, key=lambda result: (len(result[1]), _relative_gap(result[1])))
+    tried = "single switch" if search.most_switches == 1 else f"set of up to {search.most_switches} switches"
     verdict = (
-        f"Not explained: no profile, and no set of up to {MOST_SWITCHES} switches, reproduces those numbers. "
+        f"Not explained: no profile, and no {tried}, reproduces those numbers. "
         f"The closest is {flags(closest) or f'the {base.name} profile'}, "
         f"which misses {counted(len(misses), 'number')}. "
         f"They may come from other predictions, or from a scorer with rules of its own. {_noise_sentence(misses)}"

@@ -46,6 +46,8 @@ class Claim:
 class Claims:
     claims: Sequence[Claim]
     notes: Sequence[str] = ()
+    is_one_average: bool = False
+    """Whether they are one rounded average, which some set of switches is likely to hit by chance."""
 
 
 def decimals_of(numbers: Collection[float], usual: Iterable[int], otherwise: int) -> int:

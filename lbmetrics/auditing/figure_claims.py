@@ -30,15 +30,24 @@ def figure_claims(
     own = [meaning for owner, meanings in by_owner.items() if interpreter.is_own(owner) for meaning in meanings]
     # A lone number under unknown words is more likely a setting than a score.
     others = {owner: found for owner, found in by_owner.items() if not all(meaning.is_whole for meaning in found)}
+    others = {owner: found for owner, found in others.items() if not interpreter.is_another_budget(owner)}
+    others = {owner: found for owner, found in others.items() if interpreter.is_like_own(owner)} or others
     if own or "" in by_owner:
-        candidates = {"": own or by_owner[""]}
-    elif len(others) <= _MOST_OWNERS_TRIED:
-        candidates = others
-    else:
+        found = own or by_owner[""]
+        # Beside datasets' numbers, one under an unknown name may be a dataset's too, and is not the run's average.
+        beside_datasets = any(meaning.task for meaning in found)
+        strangers = own or [meaning for meanings in by_owner.values() for meaning in meanings]
+        unknown = [m for m in strangers if beside_datasets and m.is_whole and not interpreter.is_only_own(m.owner)]
+        notes = [f"Not checked, since no dataset has that name: {some(m.name for m in unknown)}."] if unknown else []
+        left_out = set(map(id, unknown))
+        yield from _readings(run, [meaning for meaning in found if id(meaning) not in left_out], beside, notes)
+        return
+    if len(others) > _MOST_OWNERS_TRIED:
         raise InputError(f"it has no line for {name}, only {some(others)}. Rename the run, or keep only its line.")
-    for owner, meanings in candidates.items():
-        notes = [f"No numbers are named after the run, so those of {owner} were taken."] if len(candidates) > 1 else []
-        yield from _readings(run, meanings, beside, notes)
+    for owner, meanings in others.items():
+        yield from _readings(
+            run, meanings, beside, [f"No numbers are named after the run, so those of {owner} were taken."]
+        )
 
 
 def _readings(
@@ -70,12 +79,14 @@ def _readings(
 
     decimals = decimals_of(values, range(1, 7), 7)
     usual = run.benchmark.decimals if len(values) < _FEW_NUMBERS else 0
-    as_points = Claims(claims(100, max(decimals, usual)), notes)
-    yield as_points
+    is_average = len(checked) == 1 and checked[0].is_whole and len(run.table.task.values) > 1
+    yield Claims(claims(100, max(decimals, usual)), notes, is_average and decimals <= 2)
     if not any(values) or max(values) > 1:
         return
     for places in dict.fromkeys((max(decimals, usual + 2), max(decimals, 2))):
-        yield Claims(claims(1, places), [*notes, "Their numbers are fractions, not percentages."])
+        yield Claims(
+            claims(1, places), [*notes, "Their numbers are fractions, not percentages."], is_average and places <= 4
+        )
 
 
 def _weightings(run: ScoredRun, rows: Positions) -> Mapping[str, Scores]:

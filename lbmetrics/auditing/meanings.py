@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,11 @@ _PLAIN_WORDS = frozenset(
      *("l", "task", "dataset", "datasets", "eval", "evaluation", "standard", "longbench", "none", "summary"),
      *("by", "per"))
 )  # fmt: skip
+_ABBREVIATIONS = {
+    **{"nqa": "narrativeqa", "narrative": "narrativeqa", "qspr": "qasper", "mfqa": "multifieldqa_en"},
+    **{"hotpot": "hotpotqa", "hqa": "hotpotqa", "hpqa": "hotpotqa", "2wiki": "2wikimqa", "2wqa": "2wikimqa"},
+    **{"msq": "musique", "govrep": "gov_report", "mnews": "multi_news", "tqa": "triviaqa", "trivia": "triviaqa"},
+}
 _LANGUAGE_WORDS = {"en": "english", "zh": "chinese"}
 _LETTERS_OF_A_CATEGORY = 6  # "Single-Doc QA" and "Single-document QA" are one
 
@@ -53,6 +59,7 @@ def _part_name(text: str) -> str:
 class Interpreter:
     def __init__(self, run: ScoredRun, name: str) -> None:
         self._run, table, benchmark = run, run.table, run.benchmark
+        self._name = _letters(name)
         self._paths = {origin: Path(origin.file) for origin in table.origin.values if origin.file}
         labels = (
             labelling.without_datasets((*path.absolute().parent.parts[-2:], stem(path)))
@@ -62,6 +69,7 @@ class Interpreter:
             _letters(part) for part in (name, *name.split("/"), *(p for label in labels for p in label))
         } - {""}
         self._short = {_letters(benchmark.column_titles("", t.name).short): t.name for t in benchmark.tasks}
+        self._short |= {short: name for short, name in _ABBREVIATIONS.items() if name in benchmark.task_names()}
         order, lengths = benchmark.length_labels(table, run.settings)
         self._parts = {_part_name(length): lengths.among(length) for length in order}
         for average in run.averages[1:]:
@@ -102,6 +110,20 @@ class Interpreter:
 
     def is_own(self, owner: str) -> bool:
         return any(_letters(part) in self.own_names for part in (owner, *owner.split("/")))
+
+    def is_like_own(self, owner: str) -> bool:
+        """Whether it holds the run's name among other words, as `SnapKV_128` holds `SnapKV`."""
+        words = re.findall(r"[^\W_]+", owner.lower())
+        spans = ("".join(words[start:end]) for start, end in combinations(range(min(len(words), 12) + 1), 2))
+        return self._name in spans
+
+    def is_another_budget(self, owner: str) -> bool:
+        """Whether it is the run's name with another number in it."""
+        theirs = _letters(owner)
+        return theirs != self._name and re.sub(r"\d+", "0", theirs) == re.sub(r"\d+", "0", self._name)
+
+    def is_only_own(self, owner: str) -> bool:
+        return all(_letters(part) in self.own_names for part in owner.split("/") if part)
 
     def _file_rows(self, key: str) -> NDArray[np.bool_]:
         own = [

@@ -22,6 +22,7 @@ class Search:
         self._touching = [rescorer.switches(claim.rows) for claim in self._claims]
         # A claim about every row is always checked after those about their parts.
         self._first_costly = sum(claim.rows.size < len(rescorer.run.table) for claim in self._claims)
+        self.most_switches = 1 if claims.is_one_average else MOST_SWITCHES
         self._hashes: dict[tuple[int, frozenset[tuple[str, str]]], int] = {}
         self._known: dict[tuple[int, int], list[Difference]] = {}
         self._suspects: list[int] = []  # the claims that were missed before, which are the likeliest to be again
@@ -67,7 +68,7 @@ class Search:
         yield {}
         yield from filter(None, likely)
         level: list[Switches] = [{}]
-        for _ in range(MOST_SWITCHES):
+        for _ in range(self.most_switches):
             larger: dict[object, Switches] = {}
             for switches in level:
                 claim = self._first_missed(switches) or 0
@@ -79,7 +80,8 @@ class Search:
         yield from self._profiles()
 
     def _extended(self, switches: Switches, claim: int) -> Iterator[Switches]:
-        for name in (name for name in SWITCHES if name in self._touching[claim] and name not in switches):
+        narrow_first = sorted(SWITCHES, key=lambda name: name == "dress")  # it also does what narrower ones do
+        for name in (name for name in narrow_first if name in self._touching[claim] and name not in switches):
             yield from ({**switches, name: value} for value in SWITCHES[name] if self._is_worth_trying(name, value))
 
     def _is_a_step(self, switches: Switches, fewer: Switches, claim: int) -> bool:

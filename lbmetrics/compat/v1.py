@@ -8,11 +8,14 @@ with that package got others, up to 2 points higher: to get those, pass `code_si
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from numbers import Real
+from typing import Any
 
 import numpy as np
 
 from lbmetrics.errors import InputError
 from lbmetrics.scoring.registry import get_scorer
+from lbmetrics.statistics.table import Floats
 from lbmetrics.suites.settings import LENGTH_EDGES
 from lbmetrics.suites.v1 import TASKS
 
@@ -96,10 +99,23 @@ dataset2metric: dict[str, Callable[..., float]] = {
     if like.name in _FUNCTION_OF and like.metric == task.metric
 }
 
+_OURS = dict(dataset2metric)
+
+
+def _scores(dataset: str, predictions: Any, answers: Any, classes: object, switches: dict[str, str]) -> Floats:
+    metric = dataset2metric.get(dataset)
+    if metric is None or metric is _OURS.get(dataset):
+        return get_scorer(dataset, "official", None, **switches).batch(predictions, answers, all_classes=classes)
+    # The caller has put a function of their own in the table, as copies of eval.py often do.
+    if any(task.name == dataset and task.first_line_only for task in TASKS):
+        predictions = [prediction.lstrip("\n").partition("\n")[0] for prediction in predictions]
+    rows = zip(predictions, answers, strict=True)
+    return np.array([max([0.0, *(metric(text, one, all_classes=classes) for one in gold)]) for text, gold in rows])
+
 
 def scorer(dataset: str, predictions: object, answers: object, all_classes: object, **switches: str) -> float:
     """A dataset's value in result.json: the mean score in percent, to two places."""
-    scores = get_scorer(dataset, "official", None, **switches).batch(predictions, answers, all_classes=all_classes)
+    scores = _scores(dataset, predictions, answers, all_classes, switches)
     if not len(scores):
         raise InputError(f"{dataset} has no predictions. Give at least one.")
     return round(100 * float(np.cumsum(scores)[-1]) / len(scores), 2)  # added from left to right, as the original is
@@ -109,9 +125,9 @@ def scorer_e(
     dataset: str, predictions: object, answers: object, lengths: Sequence[int], all_classes: object, **switches: str
 ) -> dict[str, float]:
     """A dataset's values in LongBench-E's result.json. A bucket with no rows is NaN, as it is there."""
-    scores = get_scorer(dataset, "official", None, **switches).batch(predictions, answers, all_classes=all_classes)
-    if len(lengths) != len(scores):
-        raise InputError(f"There are {len(scores)} predictions and {len(lengths)} lengths. Give one length for each.")
+    scores = _scores(dataset, predictions, answers, all_classes, switches)
+    if len(lengths) != len(scores) or not all(isinstance(length, Real) for length in lengths):
+        raise InputError(f"The lengths are not {len(scores)} numbers. Give one for each prediction.")
     buckets = np.searchsorted(LENGTH_EDGES, lengths, side="right")
     parts = {name: scores[buckets == number] for number, name in enumerate(("0-4k", "4-8k", "8k+"))}
     return {name: float(round(100 * np.mean(own), 2)) if len(own) else float("nan") for name, own in parts.items()}

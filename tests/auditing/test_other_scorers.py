@@ -89,6 +89,33 @@ def test_numbers_as_people_keep_them(tmp_path, text):
     assert not lb.audit(FULL, tmp_path / "numbers").explained
 
 
+@pytest.mark.parametrize(
+    ("text", "explained", "said"),
+    [
+        ("Method,Qspr,Hotpot\nkeep_128,53.33,50.00\n", True, "Explained"),
+        ("Method,Qspr,Hotpot\nkeep_128,53.33,11.00\n", False, "Hotpot"),
+        ("Method,qasper,Xyz\nkeep_128,53.33,11.00\n", True, "no dataset has that name: keep_128/Xyz"),
+        ("method,budget,qasper\nkeep,128,53.33\nkeep,512,63.33\n", True, "Explained"),
+        ("method,qasper\nother,53.33\nllama-keep-128,12.34\n", False, "llama-keep-128"),
+        ("method,qasper\nother,53.33\n", True, "those of other were taken"),
+    ],
+)
+def test_only_the_runs_own_numbers_count(tmp_path, text, explained, said):
+    (tmp_path / "a.csv").write_text(text, encoding="utf-8")
+    found = lb.audit(FULL.with_name("keep_128"), tmp_path / "a.csv")
+    assert (found.explained, said in found.render()) == (explained, True)
+
+
+def test_another_budgets_line_is_not_taken():
+    with pytest.raises(lb.InputError, match="no number for keep_128"):
+        lb.audit(FULL.with_name("keep_128"), {"keep_512": {"qasper": 53.33}})
+
+
+def test_one_average_that_a_switch_hits_may_be_chance():
+    run = FULL.with_name("drop_128")
+    assert "by chance" in lb.audit(run, round(100 * lb.evaluate(run, chat_tokens="cut").overall, 2)).verdict
+
+
 def test_a_papers_number_is_set_against_noise():
     assert "within sampling noise" in lb.audit(FULL, 70.13).verdict
     assert "larger than sampling noise" in lb.audit(FULL, 20.13).verdict
