@@ -4,7 +4,19 @@ import subprocess
 import sys
 
 import pytest
-from support import EXAMPLE, ROOT, SHARED, cli, needs, needs_data, pro_row, read_json, read_lines, write_lines
+from support import (
+    EXAMPLE,
+    ROOT,
+    SHARED,
+    cli,
+    is_required,
+    needs,
+    needs_data,
+    pro_row,
+    read_json,
+    read_lines,
+    write_lines,
+)
 
 import lbmetrics as lb
 
@@ -69,7 +81,7 @@ def test_plots(tmp_path, suffix, start):
     assert (tmp_path / f"a.{suffix}").read_bytes().startswith(start)
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+@pytest.mark.skipif(not shutil.which("pdflatex") and not is_required("programs"), reason="pdflatex is not installed")
 def test_sixteen_columns_compile_and_fit(tmp_path):
     table = lb.table(SWEEP, columns="english", baseline="full").render("latex")
     (tmp_path / "a.tex").write_text(
