@@ -19,7 +19,8 @@ def _reasons(run: ScoredRun) -> Iterator[str]:
     settings, codes = run.settings, {notice.code for notice in run.warnings}
     if settings.profile.switches != run.benchmark.profile(run.benchmark.default_profile).switches:
         yield "it was not scored by the official rules"
-    is_partial = run.skipped_rows or "partial" in codes or any(average.partial for average in run.averages)
+    averages = run.benchmark.averages(run.table, settings)  # one at a time, since each holds a copy of its scores
+    is_partial = run.skipped_rows or "partial" in codes or any(average.partial for average in averages)
     if settings.where and (is_partial or not settings.scope):
         yield "it is over selected rows"
     elif is_partial:
