@@ -199,7 +199,7 @@ def audit_report(report: Report, against: object, likely: Sequence[Mapping[str, 
         raise InputError(f"{report.name} is a saved report, with no text to audit. Give the predictions.")
     rescorer = Rescorer(run_of(report))
     if against is None:
-        slips = {name: loss for name, loss in Diagnosis(report).causes.items() if name not in MODELS_OWN}
+        slips = {name: loss for name, loss in Diagnosis(report, rescorer).causes.items() if name not in MODELS_OWN}
         found = Audit(report, "", causes=tuple(causes(rescorer)), _slips=slips)
         return replace(found, verdict=_verdict(found), notes=tuple(map(sentences, list(slips.values())[:3])))
     verdict, switches, misses, notes = check(rescorer, readings(run_of(report), report.name, against), likely)

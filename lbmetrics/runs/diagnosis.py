@@ -45,9 +45,9 @@ class Loss:
 class Diagnosis(Result):
     """Where a run's points went. Get one from `diagnose`."""
 
-    def __init__(self, report: Report, conditions: Sequence[str] = ()) -> None:
+    def __init__(self, report: Report, rescorer: Rescorer, conditions: Sequence[str] = ()) -> None:
         self.report, self._run = report, run_of(report)
-        self._rescorer, self._is_part = Rescorer(self._run), bool(conditions)
+        self._rescorer, self._is_part = rescorer, bool(conditions)
         self._of_row, self._trials = examine(self._rescorer)
         chosen, notices = chosen_rows(self._run, conditions, self._of_row)
         self._rows = chosen[self._run.table.score[chosen] != 1]
@@ -189,4 +189,5 @@ def diagnose(
 
 def diagnosis_of(given: object, options: Options) -> Diagnosis:
     whole = replace(options, where=options.reading_conditions)
-    return Diagnosis(one_report(given, whole, keep_text=True), options.result_conditions)
+    report = one_report(given, whole, keep_text=True)
+    return Diagnosis(report, Rescorer(run_of(report)), options.result_conditions)

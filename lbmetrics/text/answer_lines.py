@@ -9,6 +9,7 @@ from lbmetrics.profiles import Profile
 from lbmetrics.text.dress import fold, is_folded, split_list, undress
 from lbmetrics.text.endings import CHAT_TOKEN, without_chat_tokens
 from lbmetrics.text.reasoning import drop_reasoning, holds_reasoning
+from lbmetrics.text.searching import rows_holding
 
 MARKER, CHINESE_MARKER = "[Answer]", "[答案]"
 _ANY_MARKER = re.compile(r"[\[【［][ \t*_]{0,4}(?:answer|ａｎｓｗｅｒ|答案)[ \t*_:：]{0,5}[\]】］]", re.IGNORECASE)
@@ -124,11 +125,9 @@ def counted_once(gold: list[str], predicted: list[str], profile: Profile) -> tup
     return gold, predicted
 
 
-def rows_with_awkward_gold(answers: Sequence[Sequence[str]]) -> list[int]:
+def rows_with_awkward_gold(answers: Sequence[Sequence[str]]) -> set[int]:
     """The only rows for which `quotes_awkward_gold` can hold."""
-    gold = list(map("".join, answers))
-    present = list(filter("".join(gold).__contains__, _AWKWARD_TEXTS))
-    return [row for awkward in present for row, text in enumerate(gold) if awkward in text]
+    return rows_holding(list(map("".join, answers)), _AWKWARD_TEXTS)
 
 
 def quotes_awkward_gold(reply: str, answers: Sequence[str], profile: Profile) -> bool:

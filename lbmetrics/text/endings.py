@@ -5,11 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
+from lbmetrics.text.searching import rows_holding
+
 CHAT_TOKEN = re.compile(
     r"<[|｜][\w▁:. -]{1,40}[|｜]>|<\|turn>|<turn\|>|\[\|\w{1,20}\|\]|\[/?INST\]|\[e~\[|</?s>|<</?SYS>>"
     r"|<(?:seed:)?(?:eos|bos|pad|eot|EOT|eoa|eop|eod|end_of_\w{1,20}|start_of_turn|SPECIAL_\d{1,3}|extra_id_1)>"
     r"|(?<=[^ \t_-])assistant(?=\n|\Z)"  # what is left of the next turn's header when special tokens are skipped
 )
+_SIGNS_OF_A_TOKEN = ("<", "~", "|", "INST]", "assistant")
 _HEADER = re.compile(r"\s*(?:assistant|model|final)?\s*")
 _NEXT_QUESTION = re.compile(
     r"\n[ \t]*(?:#+ ?)?(?:Question|Q|Passage|Dialogue|Human|User|问题|新闻内容) ?[:：]"
@@ -18,13 +21,12 @@ _NEXT_QUESTION = re.compile(
 
 
 def may_hold_chat_token(reply: str) -> bool:
-    return "<" in reply or "~" in reply or "|" in reply or "INST]" in reply or "assistant" in reply
+    return any(map(reply.__contains__, _SIGNS_OF_A_TOKEN))
 
 
-def rows_with_chat_tokens(replies: Sequence[str]) -> list[int]:
-    """The rows for which `may_hold_chat_token` holds. Most signs are in no reply, which one search shows."""
-    signs = filter("".join(replies).__contains__, ("<", "~", "|", "INST]", "assistant"))
-    return [row for sign in signs for row, reply in enumerate(replies) if sign in reply]
+def rows_with_chat_tokens(replies: Sequence[str]) -> set[int]:
+    """The rows for which `may_hold_chat_token` holds."""
+    return rows_holding(replies, _SIGNS_OF_A_TOKEN)
 
 
 def without_chat_tokens(reply: str, answers: Sequence[str] = ()) -> str:
@@ -43,9 +45,8 @@ def next_question(reply: str) -> re.Match[str] | None:
     return _NEXT_QUESTION.search(reply, len(reply) - len(reply.lstrip()) + 1)
 
 
-def rows_that_may_run_on(replies: Sequence[str]) -> list[int]:
-    signs = filter("".join(replies).__contains__, (":", "："))
-    return [row for sign in signs for row, reply in enumerate(replies) if sign in reply]
+def rows_that_may_run_on(replies: Sequence[str]) -> set[int]:
+    return rows_holding(replies, (":", "："))
 
 
 def cut_at(reply: str, stops: Iterable[str]) -> str:
