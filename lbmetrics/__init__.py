@@ -1,4 +1,4 @@
-"""Exact, fast scoring for LongBench Pro, v1, E, v2 and MiniLongBench.
+"""Exact, fast scoring for LongBench Pro and other long-context benchmarks.
 
 The names in `__all__`, here and in `lbmetrics.analysis`, `.compat`, `.integrations`, `.mini` and `.testing`, are
 public and stay. Every other module is internal.
@@ -31,14 +31,16 @@ if TYPE_CHECKING:
     from lbmetrics.runs.evaluation import evaluate, evaluate_runs
     from lbmetrics.runs.explaining import explain_row
     from lbmetrics.runs.report import Report
-    from lbmetrics.scoring.registry import get_scorer, list_scorers, register_scorer, score
+    from lbmetrics.scoring.registry import get_scorer, list_scorers, register_benchmark, register_scorer, score
     from lbmetrics.scoring.scorer import Scorer
     from lbmetrics.statistics.averages import Figure
+    from lbmetrics.suites.benchmark import Benchmark
     from lbmetrics.text.segmentation import segment
     from lbmetrics.text.tokens import BilingualTokenizer, tokenize
 
 __all__ = [
     "Audit",
+    "Benchmark",
     "BilingualTokenizer",
     "Comparison",
     "Diagnosis",
@@ -63,6 +65,7 @@ __all__ = [
     "get_profile",
     "get_scorer",
     "list_scorers",
+    "register_benchmark",
     "register_scorer",
     "score",
     "score_columns",
@@ -87,9 +90,10 @@ _HOMES = {
     "runs.evaluation": ("evaluate", "evaluate_runs"),
     "runs.explaining": ("explain_row",),
     "runs.report": ("Report",),
-    "scoring.registry": ("get_scorer", "list_scorers", "register_scorer", "score"),
+    "scoring.registry": ("get_scorer", "list_scorers", "register_benchmark", "register_scorer", "score"),
     "scoring.scorer": ("Scorer",),
     "statistics.averages": ("Figure",),
+    "suites.benchmark": ("Benchmark",),
     "text.segmentation": ("segment",),
     "text.tokens": ("BilingualTokenizer", "tokenize"),
 }

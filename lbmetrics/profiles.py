@@ -163,6 +163,18 @@ class Profile:
         {"none": "no stop strings in the v1 scorer", "duoattention": "the stop strings of a DuoAttention fork"}
     )
 
+    control_characters: str = _switch(
+        {
+            "break": "control characters turned into line breaks before a string match",
+            "delete": "control characters deleted before a string match",
+        }
+    )
+    alternatives: str = _switch(
+        {
+            "any": "one of a question's right answers enough for a string match",
+            "share": "a string match scored by the share of a question's right answers that it finds",
+        }
+    )
     reasoning_tags: tuple[str, ...] = ()
     """Your own opening and closing tag of reasoning."""
     answer_marker: str = ""

@@ -14,6 +14,8 @@ from lbmetrics.profiles import SWITCHES
 RELEASED = {
     "lbmetrics": {
         "Audit": "",
+        "Benchmark": "name tasks title sizes fields breakdowns mean",
+        "register_benchmark": "benchmark * replace",
         "BilingualTokenizer": "",
         "Figure": "",
         "Notice": "",

@@ -61,7 +61,7 @@ class Comparison(Result):
                 (
                     Cell(
                         benchmark.figure_title(breakdown, pair.name),
-                        rows={"run": pair.a, "against": pair.b, **rows_behind(breakdown, pair.name)},
+                        rows={"run": pair.a, "against": pair.b, **rows_behind(benchmark, breakdown, pair.name)},
                     ),
                     *((pair.a, pair.b) if runs else ()),
                     *map(percent, (pair.score_a, pair.score_b)),

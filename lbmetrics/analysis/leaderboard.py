@@ -77,7 +77,7 @@ def standing(report: Report, entries: Iterable[Entry] | PathLike) -> Standing:
         The run's `rank`, the `tasks` that counted, and every entry's score on those in `rows`.
     """
     scored_run = run_of(report)
-    if scored_run.benchmark is not pro.PRO or report.profile.switches:
+    if not scored_run.benchmark.reporting.leaderboard or report.profile.switches:
         raise InputError("The leaderboard holds LongBench Pro under the official profile. Score the run that way.")
     ours = {a.name: a.score or 0.0 for a in scored_run.averages if a.breakdown == "primary_task"}
     has_official_t4 = official_embedder(scored_run.settings.embedder) == OFFICIAL_MODEL

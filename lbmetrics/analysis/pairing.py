@@ -10,13 +10,12 @@ import numpy as np
 from lbmetrics.base.notices import Notice, counted, some
 from lbmetrics.embedding.sentence_model import OFFICIAL_MODEL
 from lbmetrics.errors import InputError
-from lbmetrics.metrics.summary import Summary
 from lbmetrics.profiles import differences, text_options
+from lbmetrics.runs.published import Published
 from lbmetrics.runs.scored import ScoredRun
 from lbmetrics.statistics.ids import Ids
 from lbmetrics.statistics.table import Table
-from lbmetrics.suites.catalogue import find_task
-from lbmetrics.suites.settings import STORED, Settings
+from lbmetrics.suites.settings import STORED
 
 _LABELS = ("group", "language", "length", "difficulty", "context", "domain")
 
@@ -33,7 +32,7 @@ class Paired:
 def check_one_family(runs: Mapping[str, ScoredRun]) -> None:
     first_name, first = next(iter(runs.items()))
     for name, run in runs.items():
-        if not run.benchmark.is_family_of(first.benchmark):
+        if run.benchmark.family != first.benchmark.family:
             kinds = f"{first_name} is {first.benchmark.title} and {name} is {run.benchmark.title}"
             raise InputError(f"{kinds}, so they share no questions. Give runs of one benchmark.")
 
@@ -51,9 +50,7 @@ def pair_up(runs: Mapping[str, ScoredRun], *, shared: bool | None = None) -> Pai
 
     unlike_tasks: set[str] = set()
     for name, run in runs.items():
-        if tasks := scored_differently(
-            first.settings, run.settings, {*first.table.task.values, *run.table.task.values}
-        ):
+        if tasks := scored_differently(first, run, {*first.table.task.values, *run.table.task.values}):
             unlike_tasks |= tasks
             signatures = f"in {some(sorted(tasks))}: {first.signature} against {run.signature}"
             note(f"{first_name} and {name} have different signatures, {signatures}.", "signatures")
@@ -79,17 +76,21 @@ def official_embedder(name: str | None) -> str | None:
     return OFFICIAL_MODEL if name and name.rpartition("/")[2] in (STORED, OFFICIAL_MODEL.rpartition("/")[2]) else name
 
 
-def scored_differently(first: Settings, other: Settings, tasks: Iterable[str]) -> set[str]:
-    """Those of the tasks that the two settings could score differently."""
-    switches, unlike = set(differences(first.profile, other.profile)), set()
-    switches |= first.corrected_since ^ other.corrected_since
-    if text_options(first.profile) != text_options(other.profile):
+def scored_differently(first: ScoredRun | Published, other: ScoredRun | Published, tasks: Iterable[str]) -> set[str]:
+    """Those of the tasks that the two runs could score differently."""
+    ours, theirs = first.settings, other.settings
+    if text_options(ours.profile) != text_options(theirs.profile):
         return set(tasks)
-    embeds_alike = official_embedder(first.embedder) == official_embedder(other.embedder)
+    switches = set(differences(ours.profile, theirs.profile)) | (ours.corrected_since ^ theirs.corrected_since)
+    embeds_alike = official_embedder(ours.embedder) == official_embedder(theirs.embedder)
+    unlike = set()
     for name in tasks:
-        task = find_task(name)
-        is_summary = task and isinstance(task.metric, Summary)
-        if switches.intersection(task.switches if task else switches) or (is_summary and not embeds_alike):
+        declared = [(run.benchmark.tasks_by_name.get(name), run.settings.metric) for run in (first, other)]
+        known = [task for task, _ in declared if task]
+        metrics = {asked if task.asks_for else task.metric.label for task, asked in declared if task}
+        is_embedded = any(task.metric.takes_embedder for task in known)
+        has_other_switch = any(switches.intersection(task.switches) for task in known)
+        if len(metrics) > 1 or has_other_switch or (is_embedded and not embeds_alike):
             unlike.add(name)
     return unlike
 
@@ -101,11 +102,11 @@ def question_keys(runs: Mapping[str, ScoredRun]) -> dict[str, list[Hashable]]:
         # One id with two golds is two questions, except where a row may hold a verdict and no gold.
         keys: dict[str, list[Hashable]] = {
             name: table.question_keys()
-            if benchmark.stores_verdicts
-            else list(zip(table.task, table.id, table.gold.data, strict=True))
+            if benchmark.files.stores_verdicts
+            else list(zip(table.question_keys(), table.gold.data, strict=True))
             for name, table in tables.items()
         }
-        if benchmark.has_ids or len({frozenset(own) for own in keys.values()}) == 1:
+        if benchmark.files.has_ids or len({frozenset(own) for own in keys.values()}) == 1:
             return keys
     with_length = not any(None in table.length for table in tables.values())
     return {name: table.question_keys(by_id=False, with_length=with_length) for name, table in tables.items()}
@@ -121,5 +122,6 @@ def _rows_by_key(keys: Sequence[Hashable], table: Table, left_out: set[str]) -> 
 def _aligned(table: Table, rows: Sequence[Sequence[int]], labelled: Table) -> Table:
     questions = np.repeat(np.arange(len(rows)), list(map(len, rows)))
     labels = {name: getattr(labelled, name).take(questions) for name in _LABELS}
+    own_labels = {name: column.take(questions) for name, column in labelled.own.items()}
     own = table.take(np.array([row for question in rows for row in question]))
-    return replace(own, id=Ids.of(map(str, questions.tolist())), **labels)
+    return replace(own, id=Ids.of(map(str, questions.tolist())), **labels, own=own_labels, id_within=())

@@ -16,7 +16,6 @@ from lbmetrics.statistics.averages import Figure, Stratum
 from lbmetrics.statistics.intervals import Bootstrap
 from lbmetrics.statistics.significance import p_values
 from lbmetrics.statistics.table import mean
-from lbmetrics.suites.pro import PRO, passes
 
 
 @dataclass(frozen=True)
@@ -100,7 +99,9 @@ def difficulty_labels(top: Sequence[Report], middle: Sequence[Report], bottom: S
     runs = {
         name: run_of(report) for label, tier in tiers.items() for name, report in zip(names[label], tier, strict=True)
     }
-    if min(map(len, tiers.values())) < 2 or any(r.benchmark is not PRO or r.table.id.missing for r in runs.values()):
+    if min(map(len, tiers.values())) < 2 or any(
+        not r.benchmark.has_repeats or r.table.id.missing for r in runs.values()
+    ):
         raise InputError("Difficulty labels need at least two LongBench Pro runs, with ids, in each tier.")
     paired = pair_up(runs)
     ids = [str(run_of(top[0]).table.id[rows[0]]) for rows in next(iter(paired.rows.values()))]
@@ -110,6 +111,7 @@ def difficulty_labels(top: Sequence[Report], middle: Sequence[Report], bottom: S
         for name in names[label]:
             table = runs[name].table
             firsts = [min(rows, key=table.questions.repeats.__getitem__) for rows in paired.rows[name]]
-            passing += passes(table, runs[name].settings)[firsts]
+            passes = runs[name].benchmark.reporting.passes
+            passing += passes(runs[name].sheet)[firsts] if passes else 0
         labels[passing <= 1] = label
     return dict(zip(ids, labels.tolist(), strict=True))

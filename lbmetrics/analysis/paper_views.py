@@ -9,9 +9,9 @@ from lbmetrics.analysis.leaderboard import Entry, Standing, entry_of, rank_among
 from lbmetrics.analysis.paper import Gap, language_gap, language_strata, length_curve
 from lbmetrics.formats.document import Document, Grid, interval, p_text, percent
 from lbmetrics.formats.result import Views
-from lbmetrics.runs.lengths import effective_length
+from lbmetrics.runs.lengths import effective_length, effective_length_sentence
 from lbmetrics.runs.published import Published
-from lbmetrics.runs.report import Report
+from lbmetrics.runs.report import Report, run_of
 from lbmetrics.statistics.averages import Figure
 from lbmetrics.statistics.significance import SIGNIFICANT
 
@@ -39,6 +39,9 @@ def analysis_views(reports: Mapping[str, Report | Published], threshold: float, 
         grids = [Grid(("Language", "Length", "Score", "95% interval", "Questions"), rows, 2)]
         reached = ", ".join(f"{language} {length}" for language, length in reach.items() if length) or "none"
         notes = [f"Effective context length, at {threshold:.0%} of the score at the shortest length: {reached}."]
+        if isinstance(report, Report) and (sentence := effective_length_sentence(run_of(report))):
+            record["effective_length"] = run_of(report).sheet.effective_length
+            notes.append(sentence)
         if isinstance(report, Published):
             if len(languages := report.breakdown("language")) == 2:
                 record["language_gap"] = {"difference": (difference := languages["English"] - languages["Chinese"])}

@@ -11,8 +11,8 @@ from pathlib import Path
 from lbmetrics.auditing.causes import Cause, causes
 from lbmetrics.auditing.checking import check
 from lbmetrics.auditing.claims import Difference
-from lbmetrics.auditing.own_results import RESULT_NAMES, own_result_files
-from lbmetrics.auditing.their_numbers import OWN_ROWS, readings
+from lbmetrics.auditing.own_results import own_result_files
+from lbmetrics.auditing.their_numbers import OWN_ROWS, Together, readings
 from lbmetrics.base.notices import counted, some
 from lbmetrics.errors import InputError
 from lbmetrics.formats.document import MISSING, Document, Grid, percent, shortened
@@ -116,6 +116,7 @@ def audit(
     profile: str | Profile | None = None,
     *,
     benchmark: str | None = None,
+    metric: str | None = None,
     embedder: object = None,
     where: Where = None,
     length_edges: Sequence[int] | None = None,
@@ -175,11 +176,17 @@ def _numbers_for(report: Report, against: object, own_results: Sequence[Path]) -
     run = run_of(report)
     if against == OWN_ROWS:
         has_scores = run.text and any(score is not None for score in run.text.stored)
-        return own_results[0] if own_results and not has_scores else against
+        return _first_in_each_folder(own_results) if own_results and not has_scores else against
     if isinstance(against, str) and Path(against).name == against and not os.path.exists(against):
         beside = (Path(origin.file).parent / against for origin in run.table.origin.values if origin.file)
-        return next(filter(os.path.isfile, beside), OWN_ROWS if against in RESULT_NAMES else against)
+        if files := list(filter(os.path.isfile, beside)):
+            return _first_in_each_folder(files)
+        return OWN_ROWS if against in run.benchmark.files.results else against
     return against
+
+
+def _first_in_each_folder(files: Sequence[Path]) -> Together:
+    return Together(list({file.parent: file for file in reversed(files)}.values())[::-1])
 
 
 def _verdict(found: Audit) -> str:

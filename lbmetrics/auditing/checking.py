@@ -10,6 +10,7 @@ from lbmetrics.auditing.search import Search, Switches
 from lbmetrics.base.notices import counted, some
 from lbmetrics.profiles import PROFILES, Profile, describe, differences
 from lbmetrics.runs.rescoring import Rescorer
+from lbmetrics.suites.benchmark import Benchmark
 
 
 class Finding(NamedTuple):
@@ -27,7 +28,7 @@ def check(rescorer: Rescorer, readings: Sequence[Claims], likely: Iterable[Switc
     for search, notes in sorted(searches, key=lambda entry: T4_UNCHECKED in entry[1] or not entry[0].fits()):
         if (switches := search.smallest(likely)) is not None:
             rivals = [f"They fit as well with {describe(own)} ({flags(own)})." for own in search.rivals(switches)]
-            verdict = _explanation(base, switches)
+            verdict = _explanation(rescorer.run.benchmark, base, switches)
             if switches and search.most_switches == 1:
                 verdict += f" One rounded average can match by chance, though. {_noise_sentence(search.misses({}))}"
             return Finding(verdict.strip(), switches, notes=[*rivals, *search.remarks(switches), *notes])
@@ -59,9 +60,10 @@ def _noise_sentence(misses: Sequence[Difference]) -> str:
     return ""
 
 
-def _explanation(base: Profile, switches: Switches) -> str:
+def _explanation(benchmark: Benchmark, base: Profile, switches: Switches) -> str:
     if not switches:
         return f"Explained: those numbers were made with the {base.name} profile's defaults."
-    tools = [name for name, profile in PROFILES.items() if switches.items() <= differences(profile, base).items()]
+    profiles = [benchmark.profile(name) for name in PROFILES if name not in benchmark.tools.refusals]
+    tools = [profile.name for profile in profiles if switches.items() <= differences(profile, base).items()]
     also = f" Profiles that do so: {', '.join(tools)}." if tools else ""
     return f"Explained: those numbers were made with {describe(switches)}. Reproduce them with {flags(switches)}.{also}"

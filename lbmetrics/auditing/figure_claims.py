@@ -15,6 +15,8 @@ from lbmetrics.base.notices import some
 from lbmetrics.errors import InputError
 from lbmetrics.runs.scored import ScoredRun
 from lbmetrics.statistics.labels import Positions
+from lbmetrics.statistics.table import Table
+from lbmetrics.suites.scoresheet import Mean, equal_weights
 
 _MOST_OWNERS_TRIED = 20
 _FEW_NUMBERS = 5  # so few round numbers do not show that they were rounded
@@ -70,15 +72,18 @@ def _readings(
     values = [meaning.value or 0.0 for meaning in checked]
     listed = run.table.task.among(*(meaning.task for meaning in checked))
     scope = listed if listed.any() else beside
+    # Where each length has a folder, a file of numbers is about the length that it lies with.
+    lengths = run.table.length.take(np.flatnonzero(beside)).values if beside is not None else ()
+    at_length = run.table.length.among(*lengths) if lengths and run.benchmark.lengths.are_parts else True
 
     def claims(scale: int, decimals: int) -> list[Claim]:
         return [
-            _claim(run, own, own.rows if scope is None or own.task else own.rows & scope, scale, decimals)
+            _claim(run, own, at_length & (own.rows if scope is None or own.task else own.rows & scope), scale, decimals)
             for own in checked
         ]
 
     decimals = decimals_of(values, range(1, 7), 7)
-    usual = run.benchmark.decimals if len(values) < _FEW_NUMBERS else 0
+    usual = run.benchmark.reporting.decimals if len(values) < _FEW_NUMBERS else 0
     is_average = len(checked) == 1 and checked[0].is_whole and len(run.table.task.values) > 1
     yield Claims(claims(100, max(decimals, usual)), notes, is_average and decimals <= 2)
     if not any(values) or max(values) > 1:
@@ -89,28 +94,34 @@ def _readings(
         )
 
 
+def _row_weights(run: ScoredRun, table: Table, mean: Mean) -> Scores:
+    return run.benchmark.scoresheet(table, run.settings, mean).overall().row_weights(table.questions)
+
+
 def _weightings(run: ScoredRun, rows: Positions) -> Mapping[str, Scores]:
     """Each row's weight in each kind of average that people take of these rows, by its description."""
     table, benchmark = run.table.take(rows), run.benchmark
     by_row = 1 / table.questions.sizes[table.questions.of_row] if benchmark.has_repeats else np.ones(len(rows))
-    if len(table.task.values) == 1 or len(benchmark.means) == 1:
+    if len(table.task.values) == 1 or not any(mean.weights for mean in benchmark.means.values()):
         return {"": by_row}
-    # The plain mean comes first, since it is the likelier where both fit.
-    means = reversed(list(benchmark.means.items()))
-    found = {text: benchmark.mean(table, run.settings, kind).row_weights(table.questions) for kind, text in means}
-    for name, tasks in benchmark.task_sets.items():
+    # The plain mean comes first, since it is the likelier where several fit.
+    means = sorted(benchmark.means.values(), key=lambda mean: mean.weights is not equal_weights)
+    found = {mean.description: _row_weights(run, table, mean) for mean in means}
+    for name, tasks in benchmark.reporting.task_sets.items():
         if 0 < table.task.count(*tasks) < len(table):
             own = np.flatnonzero(table.task.among(*tasks))
-            for kind, text in benchmark.means.items():
-                part = table.take(own)
-                weights = found[f"{text}, over the {name.capitalize()} datasets"] = np.zeros(len(rows))
-                weights[own] = benchmark.mean(part, run.settings, kind).row_weights(part.questions)
+            for mean in benchmark.means.values():
+                weights = found[f"{mean.description}, over the {name.capitalize()} datasets"] = np.zeros(len(rows))
+                weights[own] = _row_weights(run, table.take(own), mean)
     return {**found, "the mean over all rows, so that large datasets weigh more": by_row}
 
 
 def _claim(run: ScoredRun, meaning: Meaning, chosen: NDArray[np.bool_], scale: int, decimals: int) -> Claim:
     rows, theirs = np.flatnonzero(chosen if chosen.any() else meaning.rows), meaning.value or 0.0
     weightings = _weightings(run, rows)
+    lengths = run.table.length.take(rows).values
+    is_of_one_length = run.benchmark.lengths.are_parts and len(lengths) == 1 < len(run.table.length.values)
+    name = f"{meaning.name} at {lengths[0]}" if is_of_one_length else meaning.name
     # An average may be of numbers that were rounded already.
     tolerance = rounding(decimals) if "" in weightings else 2 * rounding(decimals)
 
@@ -130,7 +141,7 @@ def _claim(run: ScoredRun, meaning: Meaning, chosen: NDArray[np.bool_], scale: i
         kind, ours = nearest(scores)
         if abs(ours - theirs) <= tolerance:
             return []
-        return [Difference(meaning.name, theirs, round(ours, decimals), scale * margin(kind))]
+        return [Difference(name, theirs, round(ours, decimals), scale * margin(kind))]
 
     def remark(scores: Scores) -> str:
         return f"Their {meaning.name}, {theirs:g}, is {kind}." if (kind := nearest(scores)[0]) else ""

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lbmetrics.auditing.numbers import Number
-from lbmetrics.reading.file_names import data_suffix, dataset_pattern, stem
+from lbmetrics.reading.file_names import data_suffix, stem
 from lbmetrics.runs import labelling
 from lbmetrics.runs.scored import ScoredRun
-from lbmetrics.suites.catalogue import get_task
+from lbmetrics.suites import catalogue
 
 _AVERAGE_WORDS = frozenset(("avg", "average", "averages", "mean", "overall", "all", "平均"))
 _COUNT_WORDS = frozenset(
@@ -59,23 +59,28 @@ def _part_name(text: str) -> str:
 class Interpreter:
     def __init__(self, run: ScoredRun, name: str) -> None:
         self._run, table, benchmark = run, run.table, run.benchmark
-        self._name = _letters(name)
+        self._name, self._namespace = _letters(name), catalogue.namespace_of(benchmark)
+        self._plain_words = (
+            _PLAIN_WORDS
+            | _AVERAGE_WORDS
+            | {word for t in benchmark.tasks for word in t.metric.name.split("_")} - _COUNT_WORDS
+        )
         self._paths = {origin: Path(origin.file) for origin in table.origin.values if origin.file}
         labels = (
-            labelling.without_datasets((*path.absolute().parent.parts[-2:], stem(path)))
+            labelling.without_datasets((*path.absolute().parent.parts[-2:], stem(path)), self._namespace)
             for path in self._paths.values()
         )
         self.own_names = {
             _letters(part) for part in (name, *name.split("/"), *(p for label in labels for p in label))
         } - {""}
-        self._short = {_letters(benchmark.column_titles("", t.name).short): t.name for t in benchmark.tasks}
-        self._short |= {short: name for short, name in _ABBREVIATIONS.items() if name in benchmark.task_names()}
-        order, lengths = benchmark.length_labels(table, run.settings)
+        self._short = {_letters(t.short_title or t.name): t.name for t in benchmark.tasks}
+        self._short |= {short: name for short, name in _ABBREVIATIONS.items() if name in benchmark.task_names}
+        order, lengths = run.sheet.length_labels
         self._parts = {_part_name(length): lengths.among(length) for length in order}
         for average in run.averages[1:]:
-            if " " not in average.breakdown and average.breakdown != "letters":
+            if column := benchmark.column_of(average.breakdown):
                 rows = average.row_weights(table.questions) > 0
-                size = _LETTERS_OF_A_CATEGORY if average.breakdown == "category" else None
+                size = _LETTERS_OF_A_CATEGORY if column == "group" and benchmark.mean.weights else None
                 self._parts.setdefault(_letters(average.name)[:size], rows)
 
     def meanings(self, numbers: Iterable[Number]) -> Iterator[Meaning]:
@@ -91,11 +96,11 @@ class Interpreter:
                         else None
                     )
                     continue
-                if data_suffix(Path(key)) and labelling.without_datasets((stem(Path(key)),))[-1]:
+                if data_suffix(Path(key)) and labelling.without_datasets((stem(Path(key)),), self._namespace)[-1]:
                     break
                 named, rest = self._task_in(stem(Path(key)) if data_suffix(Path(key)) else key)
                 task, words = named or task, [word for word in re.split(r"[^\w+.-]+|_+", rest.lower()) if word]
-                left = [word for word in words if word not in _PLAIN_WORDS | _AVERAGE_WORDS]
+                left = [word for word in words if word not in self._plain_words]
                 if (part := self._part(rest, left)) is not None:
                     rows, is_whole = rows & part, False
                 elif not _COUNT_WORDS.isdisjoint(left) and _letters(key) not in self.own_names:
@@ -136,8 +141,8 @@ class Interpreter:
     def _task_in(self, key: str) -> tuple[str | None, str]:
         if short := self._short.get(_letters(key)):
             return short, ""
-        if found := max(dataset_pattern().findall(key), key=len, default=None):
-            return get_task(found).name, labelling.without_datasets((key,))[-1]
+        if (word := self._namespace.longest_in(key)) and (listed := self._namespace.find(word[1])):
+            return listed.task.name, labelling.without_datasets((key,), self._namespace)[-1]
         return None, key
 
     def _part(self, key: str, words: list[str]) -> NDArray[np.bool_] | None:

@@ -9,8 +9,6 @@ import unicodedata
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from lbmetrics.reading.file_names import dataset_pattern
-
 _NUMERAL = re.compile(r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d{1,2})?")
 _NO_NUMBER = ("", "-", "--", "nan", "null", "none", "n/a", "missing")
 _DESCRIPTIVE_COLUMNS = ("version", "metric", "mode")  # OpenCompass's
@@ -52,7 +50,7 @@ def json_numbers(value: object, path: tuple[str, ...] = ()) -> Iterator[Number]:
         yield from _numbers(path, value)
 
 
-def table_rows(text: str) -> list[list[str]]:
+def table_rows(text: str, task_names: re.Pattern[str]) -> list[list[str]]:
     """The rows of a CSV, TSV or Markdown table, from its header on."""
     lines = text.splitlines()
     delimiter = max("\t;|,", key=lambda own: sum(own in line for line in lines))
@@ -63,28 +61,30 @@ def table_rows(text: str) -> list[list[str]]:
     except csv.Error:
         return []
     rows = [row[1:] if delimiter == "|" and not row[0] else row for row in rows if "".join(row).strip("-: ")]
+    if rows and rows[0] == list(map(str, range(len(rows[0])))):  # pandas numbers the columns that have no names
+        del rows[0]
     # Titles, and headings such as the datasets' categories, may stand above the header.
     wide = [number for number, row in enumerate(rows) if sum(map(bool, row)) > 1]
-    across = (number for number in wide[:2] if sum(bool(dataset_pattern().search(cell)) for cell in rows[number]) > 1)
+    across = (number for number in wide[:2] if sum(bool(task_names.search(cell)) for cell in rows[number]) > 1)
     header = next(across, wide[0] if wide else 0)
     # Spreadsheets save empty columns too.
     used = sorted({column for row in rows[header:] for column, cell in enumerate(row) if cell})
     return [[row[column] if column < len(row) else "" for column in used] for row in rows[header:]]
 
 
-def table_numbers(rows: list[list[str]]) -> Iterator[Number]:
+def table_numbers(rows: list[list[str]], task_names: re.Pattern[str]) -> Iterator[Number]:
     """Datasets may run across or down. A row's first cell is its name, even if that is a number, as a budget is."""
     if not rows:
         return
     header, *body = rows
-    if dataset_pattern().search(header[0]) and all(map(_NUMERAL.fullmatch, filter(None, header[1:]))):
+    if task_names.search(header[0]) and all(map(_NUMERAL.fullmatch, filter(None, header[1:]))):
         header, body = [""] * len(header), rows
     naming = [column for column, title in enumerate(header) if _RUN_TITLE.fullmatch(title)]
     if len(naming) > 1:  # as in method,budget,qasper: together they are the run's name
         rest = [column for column in range(len(header)) if column not in naming]
         body = [["_".join(row[column] for column in naming), *(row[column] for column in rest)] for row in body]
         header = ["model", *(header[column] for column in rest)]
-    has_names = not dataset_pattern().search(header[0]) and not _SCORE_TITLE.fullmatch(header[0])
+    has_names = not task_names.search(header[0]) and not _SCORE_TITLE.fullmatch(header[0])
     for row in body:
         cells = [
             (title, cell) for title, cell in zip(header, row, strict=False) if title.lower() not in _DESCRIPTIVE_COLUMNS

@@ -17,8 +17,6 @@ from lbmetrics.profiles import describe
 from lbmetrics.runs.rescoring import Rescorer
 from lbmetrics.runs.scored import ScoredRun
 
-RESULT_NAMES = ("result.json", "metrics.json", "result.txt")
-
 
 def own_result_files(runs: Mapping[str, ScoredRun]) -> dict[str, list[Path]]:
     """In a folder that several runs share, a file counts for those whose files it names."""
@@ -29,7 +27,7 @@ def own_result_files(runs: Mapping[str, ScoredRun]) -> dict[str, list[Path]]:
     found = {}
     for name, own in files.items():
         summaries = (path.with_name(f"{path.name.partition('_inference')[0]}_summary.json") for path in own)
-        beside = dict.fromkeys(path.with_name(result) for path in own for result in RESULT_NAMES)
+        beside = dict.fromkeys(path.with_name(result) for path in own for result in runs[name].benchmark.files.results)
         found[name] = [
             *filter(Path.is_file, dict.fromkeys(summaries)),
             *(path for path in filter(Path.is_file, beside) if runs_in[path.parent] == 1 or _names_any(path, own)),

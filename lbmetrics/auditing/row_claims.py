@@ -25,7 +25,6 @@ from lbmetrics.reading.records import Record
 from lbmetrics.runs.scored import ScoredRun
 from lbmetrics.statistics.labels import Positions
 from lbmetrics.statistics.table import Table
-from lbmetrics.suites.pro import SUMMARY_TASKS
 
 RowScores = Sequence[float | None]
 _ROWS_A_CLAIM = 25  # so that a wrong guess is found out after a few rows
@@ -35,10 +34,11 @@ def row_claims(run: ScoredRun, stored: RowScores) -> Iterator[Claims]:
     """With no embedder, T4 has two readings: ROUGE-L alone, or the leaderboard's."""
     table, known = run.table, {row: value for row, value in enumerate(stored) if value is not None}
     notes = [f"{len(stored) - len(known):,} rows have no stored score."] if len(known) < len(stored) else []
+    summary_tasks = run.benchmark.tasks_with_embedder()
     decimals = decimals_of(known.values(), (2, 3, 4, 6), 7)  # stored scores are often rounded, or were 32-bit floats
 
     def claim(rows: Positions, t4_unknown: bool) -> Claim:
-        is_t4 = table.task[rows[0]] in SUMMARY_TASKS
+        is_t4 = table.task[rows[0]] in summary_tasks
         tolerance = max(rounding(decimals), EMBEDDED_TOLERANCE if is_t4 and run.embedder else 0)
 
         def misses(scores: Scores) -> list[Difference]:
@@ -57,7 +57,7 @@ def row_claims(run: ScoredRun, stored: RowScores) -> Iterator[Claims]:
         for start in range(0, len(own), _ROWS_A_CLAIM)
     ]
     yield Claims([claim(rows, False) for rows in parts], notes)
-    if run.leaderboard_range and any(value for row, value in known.items() if table.task[row] in SUMMARY_TASKS):
+    if run.leaderboard_range and any(value for row, value in known.items() if table.task[row] in summary_tasks):
         yield Claims([claim(rows, True) for rows in parts], [*notes, T4_UNCHECKED])
 
 

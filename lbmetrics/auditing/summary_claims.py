@@ -58,7 +58,11 @@ def summary_claims(run: ScoredRun, summary: Mapping[str, object]) -> Claims:
             whole = scores if t4 is None else np.where(table.task.among(*SUMMARY_TASKS) & ~np.isnan(scores), t4, scores)
             kept = np.flatnonzero(~np.isnan(whole))
             return (
-                _numbers(run.benchmark.official(replace(table, score=whole.copy()).take(kept), run.settings))
+                _numbers(
+                    run.benchmark.reporting.official(
+                        replace(run.sheet, table=replace(table, score=whole.copy()).take(kept))
+                    )
+                )
                 if len(kept)
                 else {}
             )

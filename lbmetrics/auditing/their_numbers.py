@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,18 +20,38 @@ from lbmetrics.base.decoding import read_text
 from lbmetrics.errors import InputError, brief
 from lbmetrics.reading import fields
 from lbmetrics.reading.datasets import dataset_inputs, raw_records
-from lbmetrics.reading.file_names import name_hints
 from lbmetrics.reading.layouts import flatten
+from lbmetrics.reading.path_patterns import meaning_in
 from lbmetrics.runs import stored
 from lbmetrics.runs.report import Report, run_of
 from lbmetrics.runs.scored import ScoredRun
+from lbmetrics.suites import catalogue
 
 OWN_ROWS = "rows"
 _KINDS = "a result.json, a result.txt, a table of scores, a Pro summary, or rows with a `score` or `metric`"
 
 
+class Together(NamedTuple):
+    """Files that each hold the numbers for a part of the run, such as one length."""
+
+    paths: Sequence[Path]
+
+
+def _together(of_each_file: Sequence[Sequence[Claims]]) -> list[Claims]:
+    """The files were written by one scorer, so they are read in the same way."""
+    joined = []
+    for way in range(max(map(len, of_each_file))):
+        parts = [ways[min(way, len(ways) - 1)] for ways in of_each_file]
+        notes = dict.fromkeys(note for part in parts for note in part.notes)
+        is_one_average = len(parts) == 1 and parts[0].is_one_average
+        joined.append(Claims([claim for part in parts for claim in part.claims], list(notes), is_one_average))
+    return joined
+
+
 def readings(run: ScoredRun, run_name: str, against: object) -> list[Claims]:
     """The ways to read their numbers, the strictest first."""
+    if isinstance(against, Together):
+        return _together([readings(run, run_name, path) for path in against.paths])
     if isinstance(against, Report):
         return list(row_claims.row_claims(run, row_claims.from_table(run, run_of(against).table)))
     if isinstance(against, bool) or not isinstance(against, Mapping | str | os.PathLike | int | float):
@@ -61,12 +82,13 @@ def _from_path(run: ScoredRun, run_name: str, path: str) -> Iterator[Claims]:
         return row_claims.row_claims(run, run.text.stored if run.text else ())
     if os.path.isfile(path) and not path.endswith((".gz", ".parquet", ".eval")):
         text, beside = read_text(path), _rows_beside(run, Path(path))
+        task_names = catalogue.namespace_of(run.benchmark).pattern
         try:
             document = json.loads(text)
         except (ValueError, RecursionError):
-            rows = [] if text.lstrip().startswith(("{", "[")) else table_rows(text)
+            rows = [] if text.lstrip().startswith(("{", "[")) else table_rows(text, task_names)
             if rows and not _are_rows(run, rows[0], len(rows) - 1):
-                return figure_claims(run, run_name, table_numbers(rows), beside)
+                return figure_claims(run, run_name, table_numbers(rows, task_names), beside)
         else:
             if isinstance(document, dict) and document.get("format") == stored.REPORT_FORMAT:
                 return row_claims.row_claims(run, row_claims.from_table(run, stored.parse(document, path)[0].run.table))
@@ -91,7 +113,8 @@ def _rows_beside(run: ScoredRun, path: Path) -> NDArray[np.bool_] | None:
     in_folder = run.table.origin.where(
         lambda origin: origin.file and Path(origin.file).absolute().parent == path.absolute().parent
     )
-    return next((rows for rows in (run.table.task.among(name_hints(path).task), in_folder) if rows.any()), None)
+    named = meaning_in(catalogue.namespace_of(run.benchmark), path).listed
+    return next((rows for rows in (run.table.task.among(named and named.task.name), in_folder) if rows.any()), None)
 
 
 def _from_json(

@@ -87,6 +87,13 @@ def gold_items(answers: object) -> Sequence[str]:
     return [item if type(item) is str else _item_text(item, "gold") for item in items]
 
 
+def unnested(answers: object) -> object:
+    """The list inside a list of one list. Anything else is handed back."""
+    answers = plain(answers)
+    is_nested = isinstance(answers, list | tuple) and len(answers) == 1 and _is_list(plain(answers[0]))
+    return answers[0] if isinstance(answers, list | tuple) and is_nested else answers
+
+
 def _item_text(item: object, what: str) -> str:
     item = plain(item)
     if is_missing(item) or isinstance(item, bool) or not isinstance(item, str | Number):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 
 from lbmetrics.base.arguments import is_missing, language_name, plain
@@ -10,6 +11,12 @@ from lbmetrics.errors import InputError, brief
 _NULL_WORDS = frozenset(("", "none", "null", "nan", "<na>", "n/a", "na", "#n/a", "\\n"))
 _TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _TOKEN_LENGTHS = {str(size * unit): f"{size}k" for size in (8, 16, 32, 64, 128, 256) for unit in (1000, 1024)}
+
+
+@functools.lru_cache(maxsize=4096, typed=True)
+def folded(name: object) -> str:
+    """A field's name without its case, spaces and underscores: `Bon Idx`, `bonIdx` and `bon_idx` are one name."""
+    return re.sub(r"[\s_\-\ufeff]+", "", str(name)).casefold()
 
 
 def is_null(value: object) -> bool:

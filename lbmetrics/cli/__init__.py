@@ -33,7 +33,9 @@ _MODULE_OF_COMMAND = {
 
 def _parser(first_word: str) -> argparse.ArgumentParser:
 
-    parser = argparse.ArgumentParser(prog="lbmetrics", description="Score predictions on the LongBench family.")
+    parser = argparse.ArgumentParser(
+        prog="lbmetrics", description="Score predictions on LongBench and other long-context benchmarks."
+    )
     parser.add_argument("--version", action="version", version=f"lbmetrics {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     # Importing only the command that is asked for shortens every start.

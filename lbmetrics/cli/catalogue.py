@@ -6,13 +6,13 @@ from lbmetrics.cli import options, output
 from lbmetrics.formats.document import Document, Grid
 from lbmetrics.formats.result import Views
 from lbmetrics.profiles import PROFILES, SWITCHES
-from lbmetrics.scoring.registry import list_scorers
-from lbmetrics.suites.catalogue import BENCHMARKS, look_up
+from lbmetrics.scoring.registry import listed_tasks
+from lbmetrics.suites import catalogue
 
 
 def add_to(commands: options.Commands) -> None:
     tasks = commands.add_parser("tasks", help="list the scorers")
-    tasks.add_argument("--benchmark", choices=BENCHMARKS)
+    tasks.add_argument("--benchmark", choices=catalogue.benchmarks())
     tasks.set_defaults(run=lambda arguments: output.present(_tasks(arguments.benchmark).render, arguments))
     profiles = commands.add_parser("profiles", help="list the profiles and their switches")
     profiles.set_defaults(run=lambda arguments: output.present(_profiles().render, arguments))
@@ -21,20 +21,26 @@ def add_to(commands: options.Commands) -> None:
 
 
 def _tasks(benchmark: str | None) -> Views:
-    listed = list(map(look_up, list_scorers(benchmark)))
-    rows = [(task.title, task.group, task.context_requirement or "", task.metric.name) for task, _ in listed]
+    listed = listed_tasks(benchmark)
+    rows = [
+        (task.title, own.name, task.group, task.context_requirement or "", task.metric.name) for task, own in listed
+    ]
     records = [
         {
             "name": task.name,
             "title": task.title,
-            "benchmark": own.name,
+            "benchmark": own.family,
             "primary_task": task.group,
             "context_requirement": task.context_requirement,
             "metric": task.metric.name,
         }
         for task, own in listed
     ]
-    document = Document("Scorers", [Grid(("Task", "Primary task or category", "Context", "Metric"), rows, 4)])
+    document = Document(
+        "Scorers",
+        [Grid(("Task", "Benchmark", "Primary task or category", "Context", "Metric"), rows, 5)],
+        [catalogue.entry_point_faults().strip()] if catalogue.entry_point_faults() else [],
+    )
     return Views(lambda: [document], lambda: {"tasks": records}, lambda: records)
 
 
@@ -43,6 +49,12 @@ def _profiles() -> Views:
     for switch, values in SWITCHES.items():
         for value, meaning in values.items():
             names = [name for name, profile in PROFILES.items() if getattr(profile, switch) == value]
+            names += [
+                f"{name} (on {benchmark.name})"
+                for benchmark in catalogue.BUILT_IN.values()
+                for name, changes in benchmark.tools.changes.items()
+                if changes.get(switch) == value
+            ]
             rows.append((f"{switch}={value}", meaning, "official" if "official" in names else ", ".join(names)))
     document = Document("Switches", [Grid(headers, rows, 3)], ["A profile has the official value unless it is listed."])
     return Views(

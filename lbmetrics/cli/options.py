@@ -13,11 +13,11 @@ from lbmetrics.errors import InputError
 from lbmetrics.formats.result import FORMATS
 from lbmetrics.profiles import PROFILES, SWITCHES, check_switch_names
 from lbmetrics.runs.options import Options, Progress
-from lbmetrics.suites.catalogue import BENCHMARKS
+from lbmetrics.suites import catalogue
 from lbmetrics.suites.settings import STORED
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
-READING = ("benchmark", "where", "task", "dataset", "encoding", "skip_bad_rows", "unescape_newlines")
+READING = ("benchmark", "metric", "where", "task", "dataset", "encoding", "skip_bad_rows", "unescape_newlines")
 
 
 def _assignment(text: str) -> tuple[str, str]:
@@ -41,7 +41,8 @@ def add_format(parser: argparse.ArgumentParser, *more: str) -> None:
 def add_scoring(parser: argparse.ArgumentParser) -> None:
     scoring = parser.add_argument_group("scoring")
     add = scoring.add_argument
-    add("--benchmark", choices=BENCHMARKS, help="by default, recognised from the rows")
+    add("--benchmark", metavar="NAME", help=f"{', '.join(catalogue.benchmarks())} (default: recognised from the rows)")
+    add("--metric", metavar="NAME", help="score every row by this metric, such as contains or exact_match")
     add("--profile", metavar="NAME", help=f"{', '.join(PROFILES)} (default: the benchmark's official scorer)")
     add("--set", type=_assignment, action="append", default=[], metavar="SWITCH=VALUE", help="see `lbmetrics profiles`")
     add("--stop", action="append", metavar="TEXT", help="cut each reply where this text begins; \\n is a line break")

@@ -9,6 +9,7 @@ from lbmetrics.analysis.tables.making import table_of
 from lbmetrics.cli import options, output
 from lbmetrics.formats.plot import picture_kind
 from lbmetrics.runs.naming import find_all
+from lbmetrics.suites import catalogue
 
 
 def add_to(commands: options.Commands) -> None:
@@ -17,7 +18,8 @@ def add_to(commands: options.Commands) -> None:
     add("paths", nargs="+", metavar="PATH", help="folders or files of runs, reports or Pro summaries; or NAME=PATH")
     add("--by", metavar="BREAKDOWN", help="the columns' kind, such as category, task or length; for Pro, also paper")
     add("--columns", metavar="NAME,...", help="english, chinese, or the columns to show")
-    add("--mean", choices=("categories", "datasets"), help="how v1's datasets are averaged (default: categories)")
+    means = dict.fromkeys(mean for benchmark in catalogue.benchmarks().values() for mean in benchmark.means)
+    add("--mean", choices=means, help="which of the benchmark's averages to show (default: its own)")
     add("--baseline", metavar="RUN", help="add each run's differences from this one, and mark the significant ones")
     add("--label", metavar="PATTERN", help="read fields from the runs' names, as in '{method}_{budget}'")
     add("--plot", metavar="FILE", help="also draw score against budget or length, as .pdf, .png or .svg")

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+import numpy as np
+
 from lbmetrics.embedding.embedder import as_embedder
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.profiles import Profile, get_profile
@@ -12,6 +14,8 @@ from lbmetrics.reading.reader import read_records
 from lbmetrics.reading.records import Record, pinned
 from lbmetrics.scoring.chunk import Chunk
 from lbmetrics.scoring.grader import Grader
+from lbmetrics.statistics.labels import members
+from lbmetrics.suites import catalogue
 from lbmetrics.suites.catalogue import look_up
 
 
@@ -33,10 +37,8 @@ class Scoring:
     """Picklable, and safe in threads. `task` is for records that name none."""
 
     def __init__(self, profile: str | Profile, embedder: object = None, task: str | None = None) -> None:
-        self._grader = Grader(
-            get_profile(profile), None if embedder is None else as_embedder(embedder), adapts_profile=True
-        )
-        self.profile, self.task = self._grader.profile, task
+        self.profile, self.task = get_profile(profile), task
+        self._embedder = None if embedder is None else as_embedder(embedder)
         if task is not None:
             look_up(task)
 
@@ -44,11 +46,19 @@ class Scoring:
         return read_records(records, self.task)
 
     def batch(self, records: Iterable[Record]) -> Scored:
-        scores, statuses = self._grader.score(rows := self.read(records))
+        rows = self.read(records)
+        scores, statuses = np.empty(len(rows)), np.empty(len(rows), dtype=object)
+        for benchmark, positions in members(rows.benchmark).items():
+            part = rows if len(positions) == len(rows) else rows.take(positions.tolist())
+            scores[positions], statuses[positions] = self._grader(benchmark).score(part)
         return Scored(rows, scores.tolist(), statuses.tolist())
 
     def score(self, fields: Record) -> float:
         return self.batch([fields]).scores[0]
 
     def explain(self, row: Chunk) -> Explanation:
-        return self._grader.explain(row, 0)
+        return self._grader(row.benchmark[0]).explain(row, 0)
+
+    def _grader(self, name: str) -> Grader:
+        benchmark = catalogue.with_guests(catalogue.get_benchmark(name))
+        return Grader(benchmark, benchmark.profile(self.profile), self._embedder)

@@ -14,6 +14,9 @@ from lbmetrics.base.list_text import parse_gold
 from lbmetrics.errors import InputError, ServiceError, brief
 from lbmetrics.integrations._event_loop import submit
 from lbmetrics.integrations._openai_client import failure
+from lbmetrics.metrics.base import Case
+from lbmetrics.metrics.substrings import Contains
+from lbmetrics.profiles import Profile
 from lbmetrics.text.reasoning import drop_reasoning
 
 __all__ = ["Judge", "contains_answer"]
@@ -46,8 +49,7 @@ _VERDICT = re.compile(rf"{_LABEL}(?:({_RIGHT})|{_WRONG})\s*(?:$|[.,!:;()—–�
 
 def contains_answer(prediction: object, answers: object) -> float:
     """1 if any gold item is in the reply, ignoring case. A weak signal: the gold `A` matches `[Answer]` itself."""
-    reply = (reply_text(prediction) or "").lower()
-    return float(any(item.strip().lower() in reply for item in parse_gold(answers) if item.strip()))
+    return Contains().score(Case(reply_text(prediction) or "", parse_gold(answers)), Profile())[0]
 
 
 class Judge:

@@ -16,7 +16,7 @@ from lbmetrics.integrations._scoring import Scoring, record
 from lbmetrics.profiles import OPTION_NAMES, SWITCHES, Profile, get_profile
 from lbmetrics.reading.records import Record, pinned
 from lbmetrics.reading.training_rows import gold_of, is_ours, resembles_task, task_of, unslugged
-from lbmetrics.suites.catalogue import find_task
+from lbmetrics.suites.catalogue import find_certain
 
 __all__ = ["compute_score", "compute_score_batch"]
 
@@ -119,14 +119,15 @@ def _result(
 def _question(data_source: object, extra_info: object) -> Record:
     if not isinstance(info := {} if extra_info is None else extra_info, Mapping):
         raise InputError(f"extra_info is {brief(extra_info)}. Give a dict, or leave it out.")
-    source = str(unslugged(str(data_source).rpartition("/")[2]))
+    is_whole_name = find_certain(str(data_source)) is not None  # as in benchmark/task
+    source = str(data_source if is_whole_name else unslugged(str(data_source).rpartition("/")[2]))
     # A source that is a task outranks the `task` and `dataset` of `extra_info`, which people use for anything.
-    question = {**info, "task" if find_task(source) else "data_source": source}
+    question = {**info, "task" if find_certain(source) else "data_source": source}
     if not info.get("secondary_task"):
         mode, name = info.get("reward_mode"), info.get("task_name")
         if isinstance(name, str) and (task := unslugged(name)) != name:
             return {**question, **pinned(task=task)}
-        if isinstance(mode, str) and not find_task(source) and (source == "longbench_pro" or resembles_task(mode)):
+        if isinstance(mode, str) and not find_certain(source) and (source == "longbench_pro" or resembles_task(mode)):
             return {**question, **pinned(task=mode)} if mode else question
     return question
 

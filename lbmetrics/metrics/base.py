@@ -5,13 +5,18 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from enum import Enum
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lbmetrics.metrics import losses
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.profiles import Profile
+
+if TYPE_CHECKING:
+    from lbmetrics.embedding.embedder import Embedder
 
 # These also keep the arrays in the processor's cache.
 _ROWS_AT_ONCE, _CHARACTERS_AT_ONCE = 2048, 1_000_000
@@ -50,12 +55,59 @@ class Cases:
         return map(Case, self.replies, self.answers, self.languages, self.classes)
 
 
+class AnswerKind(Enum):
+    """What a reply is expected to give."""
+
+    LETTER = "a letter"
+    NUMBER = "a number"
+    ITEMS = "a list of items"
+    TEXT = "a short text"
+    CODE = "a line of code"
+    SUMMARY = "a summary"
+
+
+class Samples(NamedTuple):
+    """What the parity kit builds a metric's test cases from."""
+
+    pieces: tuple[str, ...]
+    """A reply is some of these, joined."""
+    golds: tuple[tuple[str, ...], ...]
+    classes: tuple[str, ...] = ()
+
+
 class Metric(ABC):
-    """A formula, in a scalar form that is the reference and a batch form that must equal it."""
+    """A formula, in a scalar form that is the reference and a batch form that must equal it.
+
+    The attributes declare all that other code may know of a metric. None of that code tests its name or its class.
+    """
 
     name: str
+    kind: AnswerKind
     switches: tuple[str, ...] = ()
     """The switches that can change this metric's value."""
+    causes: frozenset[str] = losses.LACKING_ANSWER | losses.SURPLUS_TEXT
+    """The causes for which a row can lose points."""
+    samples: Samples | None = None
+    """Without these, test cases are made of ordinary text of the metric's kind."""
+    reads_answer_lines = False
+    """Whether it finds the answer marker by itself, and takes each line after it as an item."""
+    takes_embedder = False
+    takes_nested_gold = False
+    """Whether its list of gold items may stand inside a list of one."""
+    is_built_in = True
+    """A user's own function may exist only in the process that registered it."""
+
+    @property
+    def label(self) -> str:
+        """What a signature and a saved report call it."""
+        return self.name
+
+    def signature(self, profile: Profile, embedder: str | None) -> dict[str, str]:
+        """The libraries and models that decide its value, as parts of a run's signature."""
+        return {}
+
+    def with_embedder(self, embedder: Embedder) -> Metric:
+        return self
 
     def seconds_per_character(self) -> float:
         """A rough cost, for deciding whether other processes would repay their start. 0 means that they never do."""
@@ -74,6 +126,10 @@ class Metric(ABC):
 
     @abstractmethod
     def explain(self, case: Case, profile: Profile) -> Explanation: ...
+
+    def extracted(self, case: Case, profile: Profile) -> tuple[str, ...]:
+        """What `explain` gives under that name. A slow metric gives it without comparing anything."""
+        return self.explain(case, profile).extracted
 
     def score_all(self, cases: Cases, profile: Profile) -> Results:
         """The batch form, a span of rows at a time, so that its memory is bounded by text as well as by rows."""

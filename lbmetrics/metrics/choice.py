@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lbmetrics.errors import brief
-from lbmetrics.metrics.base import Case, Metric, Result
+from lbmetrics.metrics.base import AnswerKind, Case, Metric, Result, Samples
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.statuses import NO_ANSWER, OK
 from lbmetrics.profiles import Profile
@@ -34,7 +34,12 @@ _RUN_OF_LETTERS = re.compile(rf"{_ALONE}(?:(?:[\s,;/、或和()*]|or|and|maybe){
 @dataclass(frozen=True)
 class Choice(Metric):
     name = "choice"
+    kind = AnswerKind.LETTER
     switches = ("choice", "extra_items", "errors")
+    samples = Samples(
+        (f"{STATEMENT} ", "(A)", "(B)", "C", "D", "**", "Based on", ". ", "\n", "</think>"),
+        tuple((letter,) for letter in LETTERS),
+    )
 
     def gold_problem(self, answers: Sequence[str], classes: Sequence[str] | None) -> str | None:
         if all(letter in LETTERS for letter in gold_letters(answers)):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from lbmetrics.metrics.base import Case, Metric, Result
+from lbmetrics.metrics.base import AnswerKind, Case, Metric, Result
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.statuses import NO_ANSWER, OK
 from lbmetrics.profiles import Profile
@@ -15,7 +15,11 @@ _SHORTEST_WITH_JUNK = 200  # from this length of gold on, difflib ignores the go
 @dataclass(frozen=True)
 class CodeSimilarity(Metric):
     name = "code_similarity"
+    kind = AnswerKind.CODE
     switches = ("code_line", "code_similarity")
+
+    def signature(self, profile: Profile, embedder: str | None) -> dict[str, str]:
+        return {"code_similarity": profile.code_similarity}
 
     def score(self, case: Case, profile: Profile) -> Result:
         line = _line_of_code(case.reply, profile)

@@ -96,3 +96,35 @@ def traced_words(references: Sequence[Sequence[str]], predicted: Iterable[Sequen
                 mask = mirrored.get(word) or mirrored.setdefault(word, mirror(masks[word]))
                 cursors ^= taking ^ (((mask ^ every_bit) + taking) & mask) << 1  # on to just past the next match
     return common - untaken
+
+
+def traced_in_any(
+    references: Sequence[Sequence[str]], predicted: Iterable[Sequence[str]], common: set[str]
+) -> list[str]:
+    """Each predicted word that `trace` takes against any of the reference sentences, once for each place that it has.
+
+    It works as `traced_words` does, but a word that was taken before counts again, so nothing can be skipped.
+    """
+    masks, full, last_words = _positions(references, common)
+    size = full.bit_length() // 8 + 1
+
+    def mirror(bits: int) -> int:
+        return int.from_bytes(bits.to_bytes(size, "little").translate(_REVERSED_BYTE), "big")
+
+    first_cursors, every_bit = mirror(last_words), (1 << 8 * size) - 1
+    mirrored = {word: mirror(mask) for word, mask in masks.items()}
+    taken = []
+    for sentence in predicted:
+        column = full
+        steps = []
+        for word in filter(masks.__contains__, sentence):
+            matches = column & masks[word]
+            following = (column + matches) | (column - matches)
+            steps.append((word, (following - column) | masks[word]))
+            column = following & full
+        cursors = first_cursors
+        for word, takes in reversed(steps):
+            if taking := cursors & mirror(takes):
+                taken.append(word)
+                cursors ^= taking ^ (((mirrored[word] ^ every_bit) + taking) & mirrored[word]) << 1
+    return taken

@@ -8,8 +8,8 @@ from operator import eq, not_
 
 import numpy as np
 
-from lbmetrics.metrics import list_arrays, list_formulas
-from lbmetrics.metrics.base import Case, Cases, Metric, Result, Results, precision_and_recall
+from lbmetrics.metrics import list_arrays, list_formulas, losses
+from lbmetrics.metrics.base import AnswerKind, Case, Cases, Metric, Result, Results, precision_and_recall
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.lcs import trace
 from lbmetrics.metrics.statuses import NO_ANSWER, NO_MARKER, OK, OUT_OF_RANGE
@@ -19,6 +19,8 @@ from lbmetrics.text.plain_rows import gold_may_change, may_be_formatted
 
 _FEWEST_ROWS_FOR_ARRAYS = 32  # below this, NumPy's overhead costs more than a loop
 
+_CAUSES = Metric.causes | {losses.FAR_LONGER}
+_RANKING_CAUSES = _CAUSES | {losses.WRONG_ORDER}
 _STATUS_BY_CODE = np.array([OK, NO_MARKER, NO_ANSWER, OUT_OF_RANGE], dtype=object)
 
 
@@ -29,6 +31,9 @@ class ListMetric(Metric):
     array_formula: Callable[[Sequence[Sequence[str]], Sequence[str], Profile], list_arrays.Floats]
     switches: tuple[str, ...] = ("marker", "dress", "repeated_items", "extra_items", "answer_area", "blank_lines")
     ignores_extra_items: bool = False
+    causes: frozenset[str] = _CAUSES
+    kind = AnswerKind.ITEMS
+    reads_answer_lines = True
 
     def score(self, case: Case, profile: Profile) -> Result:
         area, marked = answer_area(case.reply, profile)
@@ -76,7 +81,7 @@ class ListMetric(Metric):
             counted = set(given[: len(gold)])
         counted.intersection_update(wanted)
         matched = [item for item in wanted if item in counted]
-        in_place = set(trace(matched, given)[0]) if self in (NDCG, PAIRWISE) else counted
+        in_place = set(trace(matched, given)[0]) if losses.WRONG_ORDER in self.causes else counted
         return Explanation(
             score,
             status,
@@ -98,5 +103,14 @@ def _copies_a_port(profile: Profile) -> bool:
 ACCURACY = ListMetric("accuracy", list_formulas.accuracy, list_arrays.accuracy, ignores_extra_items=True)
 F1 = ListMetric("f1", list_formulas.f1, list_arrays.f1)
 SUBEM = ListMetric("subem", list_formulas.subem, list_arrays.subem, (*F1.switches, "subem"))
-PAIRWISE = ListMetric("pairwise", list_formulas.pairwise, list_arrays.pairwise, (*F1.switches, "pairwise"))
-NDCG = ListMetric("ndcg", list_formulas.ndcg, list_arrays.ndcg, (*F1.switches, "ndcg"), ignores_extra_items=True)
+PAIRWISE = ListMetric(
+    "pairwise", list_formulas.pairwise, list_arrays.pairwise, (*F1.switches, "pairwise"), causes=_RANKING_CAUSES
+)
+NDCG = ListMetric(
+    "ndcg",
+    list_formulas.ndcg,
+    list_arrays.ndcg,
+    (*F1.switches, "ndcg"),
+    ignores_extra_items=True,
+    causes=_RANKING_CAUSES,
+)

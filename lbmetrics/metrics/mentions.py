@@ -8,16 +8,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lbmetrics.errors import brief
-from lbmetrics.metrics.base import Case, Metric, Result
+from lbmetrics.metrics import losses
+from lbmetrics.metrics.base import AnswerKind, Case, Metric, Result, Samples
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.statuses import NO_ANSWER, OK
 from lbmetrics.profiles import Profile
 
 _DIGITS = re.compile(r"\d+")
+_SAMPLE_NUMBERS = Samples(("7", "3", " ", "７"), (("7",), ("3",), ("7", "3"), ("7", "7")))
+_SAMPLE_CLASSES = ("a", "b", "ab", "abc", "City", "Other city")
 
 
 class _Mentions(Metric):
     switches = ("references",)
+    causes = Metric.causes | {losses.FAR_LONGER, losses.COUNTED_TWICE}
 
     @abstractmethod
     def _mentions(self, case: Case) -> list[str]:
@@ -58,6 +62,8 @@ class Count(_Mentions):
     """The share of the reply's digit runs that equal the gold, as text."""
 
     name = "count"
+    kind = AnswerKind.NUMBER
+    samples = _SAMPLE_NUMBERS
 
     def _mentions(self, case: Case) -> list[str]:
         return _DIGITS.findall(case.reply)
@@ -70,17 +76,22 @@ class Count(_Mentions):
 class Retrieval(Count):
     """The share of the reply's digit runs that equal the number of the gold's paragraph."""
 
-    label: str
+    prefix: str
+    """What stands before the number in the gold."""
     name = "retrieval"
+
+    def __post_init__(self) -> None:
+        golds = tuple(tuple(self.prefix + number for number in gold) for gold in _SAMPLE_NUMBERS.golds)
+        object.__setattr__(self, "samples", Samples((*_SAMPLE_NUMBERS.pieces, self.prefix), golds))
 
     def gold_problem(self, answers: Sequence[str], classes: Sequence[str] | None) -> str | None:
         for answer in answers:
             if not self._wanted(answer):
-                return f"the gold {brief(answer)} names no paragraph. Write it as '{self.label}7'."
+                return f"the gold {brief(answer)} names no paragraph. Write it as '{self.prefix}7'."
         return None
 
     def _wanted(self, answer: str) -> str:
-        found = re.search(rf"{self.label}(\d+)", answer)
+        found = re.search(rf"{self.prefix}(\d+)", answer)
         return found[1] if found else ""
 
 
@@ -89,6 +100,10 @@ class Classification(_Mentions):
     """1 over the number of classes that the reply names, if the gold is among them."""
 
     name = "class"
+    kind = AnswerKind.TEXT
+    samples = Samples(
+        (*_SAMPLE_CLASSES, " ", "\n"), (*((name,) for name in _SAMPLE_CLASSES), ("ab", "City")), _SAMPLE_CLASSES
+    )
 
     def gold_problem(self, answers: Sequence[str], classes: Sequence[str] | None) -> str | None:
         return None if classes else "all_classes is missing. Give the list of class names from the dataset's row."

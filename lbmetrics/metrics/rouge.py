@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from itertools import chain
 
 from lbmetrics.base.memo import Memo
-from lbmetrics.metrics.base import Case, Cases, Metric, Result, Results, as_columns, precision_and_recall
+from lbmetrics.metrics import losses
+from lbmetrics.metrics.base import AnswerKind, Case, Cases, Metric, Result, Results, as_columns, precision_and_recall
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.rouge_variants import VARIANTS, Words
 from lbmetrics.metrics.statuses import OK, ROUGE_NO_SENTENCE
 from lbmetrics.profiles import Profile
+from lbmetrics.text.jieba_model import JIEBA_VERSION
 from lbmetrics.text.segmentation import segment, segment_many
 
 _ROWS_AT_ONCE = 64  # words take ten times the memory of their text
@@ -44,7 +46,20 @@ class RougeL(Metric):
     """Official quirk of Pro: one failing reference makes the score 0. In v1 it only scores 0 itself."""
 
     name = "rouge_l"
+    kind = AnswerKind.SUMMARY
     switches = ("rouge", "rouge_failure", "segment")
+    causes = Metric.causes | {losses.ROUGE_LIMIT}
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}_zh" if self.chinese else self.name
+
+    def signature(self, profile: Profile, embedder: str | None) -> dict[str, str]:
+        tokenizer = {} if self.chinese is False else {"tokenizer": f"jieba-{JIEBA_VERSION}"}
+        return {"rouge": VARIANTS[profile.rouge].version, **tokenizer}
+
+    def extracted(self, case: Case, profile: Profile) -> tuple[str, ...]:
+        return (case.reply,)
 
     def seconds_per_character(self) -> float:
         return 1e-7 if self.chinese is False else 1e-6

@@ -12,6 +12,9 @@ OUT_OF_RANGE = "out_of_range"
 ROUGE_TOO_LONG = "rouge_too_long"
 ROUGE_NO_SENTENCE = "rouge_no_sentence"
 
+NOT_OK = "not ok"
+"""On a page, the label that every row also has if its status is not `ok`."""
+
 STATUSES: Mapping[str, str] = {
     OK: "scored as usual",
     EMPTY: "the reply is null or has no characters",

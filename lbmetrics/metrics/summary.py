@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import repeat
 from typing import TYPE_CHECKING
 
-from lbmetrics.metrics.base import Case, Cases, Metric, Result, Results, as_columns
+from lbmetrics.metrics.base import AnswerKind, Case, Cases, Metric, Result, Results, as_columns
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.rouge import RougeL
 from lbmetrics.metrics.statuses import NO_ANSWER, OK, OUT_OF_RANGE
@@ -29,6 +29,18 @@ class Summary(Metric):
 
     name = "summary"
     switches = ("marker", "summary_text", "cosine", "summaries", *_ROUGE.switches)
+    kind = AnswerKind.SUMMARY
+    causes = _ROUGE.causes
+    takes_embedder = True
+
+    def signature(self, profile: Profile, embedder: str | None) -> dict[str, str]:
+        return {**_ROUGE.signature(profile, embedder), "embedder": embedder or "none(T4=rouge-only)"}
+
+    def with_embedder(self, embedder: Embedder) -> Metric:
+        return Summary(embedder)
+
+    def extracted(self, case: Case, profile: Profile) -> tuple[str, ...]:
+        return (_summary_text(case.reply, profile),)
 
     def seconds_per_character(self) -> float:
         return _ROUGE.seconds_per_character() / 2  # half of the questions are English
@@ -63,14 +75,14 @@ class Summary(Metric):
         return list(map(cosines.get, rows))
 
 
-def summary_text(reply: str, profile: Profile) -> str:
+def _summary_text(reply: str, profile: Profile) -> str:
     # Official quirk: the marker and whatever precedes it are part of the summary.
     return clean(answer_area(reply, profile, is_prose=True)[0] if profile.summary_text == "answer" else reply)
 
 
 def _cleaned(case: Case, profile: Profile) -> Case:
     language = case.language or ("Chinese" if is_chinese(case.answers) else "English")
-    return Case(summary_text(case.reply, profile), [clean(answer) for answer in case.answers], language)
+    return Case(_summary_text(case.reply, profile), [clean(answer) for answer in case.answers], language)
 
 
 def _blend(case: Case, rouge: Result, cosine: float | None, profile: Profile) -> Result:

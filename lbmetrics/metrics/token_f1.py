@@ -1,4 +1,4 @@
-"""LongBench v1's F1 on multisets of words, for English and for Chinese."""
+"""LongBench v1's F1 on multisets of words, for English and for Chinese, and its normalising of text."""
 
 from __future__ import annotations
 
@@ -12,10 +12,22 @@ from itertools import chain, count
 import numpy as np
 from numpy.typing import NDArray
 
-from lbmetrics.metrics.base import Case, Cases, Metric, Result, Results, f_measure, f_measures, precision_and_recall
+from lbmetrics.metrics import losses
+from lbmetrics.metrics.base import (
+    AnswerKind,
+    Case,
+    Cases,
+    Metric,
+    Result,
+    Results,
+    f_measure,
+    f_measures,
+    precision_and_recall,
+)
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.statuses import OK
 from lbmetrics.profiles import Profile
+from lbmetrics.text.jieba_model import JIEBA_VERSION
 from lbmetrics.text.segmentation import segment_many
 
 _FEWEST_ROWS_FOR_ARRAYS = 16
@@ -32,34 +44,50 @@ _DELETED = {
 }
 
 
-def _english_words(text: str) -> list[str]:
+def english_words(text: str) -> list[str]:
     # Deleting ASCII bytes from UTF-8 is safe, and several times faster than str.translate.
     data = text.lower().encode("utf-8", "surrogatepass").translate(None, _ASCII_PUNCTUATION)
     return _ARTICLE.sub(" ", data.decode("utf-8", "surrogatepass")).split()
 
 
+def chinese_characters(text: str, title_mark: str = "keep") -> str:
+    """The text in lower case, without white space and punctuation."""
+    return "".join(text.lower().translate(_DELETED[title_mark]).split())
+
+
 @dataclass(frozen=True)
 class TokenF1(Metric):
-    chinese: bool = False
+    chinese: bool | None = False
+    """Whether to segment with jieba; `None` leaves it to each row's language."""
     name = "token_f1"
+    kind = AnswerKind.TEXT
     switches = ("title_mark",)
+    causes = Metric.causes | {losses.FAR_LONGER}
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}_zh" if self.chinese else self.name
+
+    def signature(self, profile: Profile, embedder: str | None) -> dict[str, str]:
+        return {} if self.chinese is False else {"tokenizer": f"jieba-{JIEBA_VERSION}"}
 
     def score(self, case: Case, profile: Profile) -> Result:
-        words = self._words([case.reply, *case.answers], profile)
+        words = self._words([case.reply, *case.answers], case.language, profile)
         return max(_f1(words[case.reply], words[answer]) for answer in case.answers), OK
 
     def score_many(self, cases: Cases, profile: Profile) -> Results:
-        if len(cases.replies) < _FEWEST_ROWS_FOR_ARRAYS:
+        mixes_languages = self.chinese is None and len(set(cases.languages)) > 1
+        if len(cases.replies) < _FEWEST_ROWS_FOR_ARRAYS or mixes_languages:
             return super().score_many(cases, profile)
         references = list(chain.from_iterable(cases.answers))
-        words = self._words(chain(cases.replies, references), profile)
+        words = self._words(chain(cases.replies, references), cases.languages[0], profile)
         per_row = np.fromiter(map(len, cases.answers), np.intp, len(cases.answers))
         rows = np.repeat(np.arange(len(per_row)), per_row)
         scores = _f1_arrays([words[text] for text in cases.replies], [words[text] for text in references], rows)
         return np.maximum.reduceat(scores, np.cumsum(per_row) - per_row), np.array([OK] * len(per_row), dtype=object)
 
     def explain(self, case: Case, profile: Profile) -> Explanation:
-        words = self._words([case.reply, *case.answers], profile)
+        words = self._words([case.reply, *case.answers], case.language, profile)
         reference = max(case.answers, key=lambda answer: _f1(words[case.reply], words[answer]))
         given, wanted = Counter(words[case.reply]), Counter(words[reference])
         common = wanted & given
@@ -73,15 +101,25 @@ class TokenF1(Metric):
             details=precision_and_recall(common.total(), given.total(), wanted.total()),
         )
 
-    def _words(self, texts: Iterable[str], profile: Profile) -> dict[str, list[str]]:
+    def _words(self, texts: Iterable[str], language: str | None, profile: Profile) -> dict[str, list[str]]:
         """The words of each distinct text."""
-        if not self.chinese:
-            return {text: _english_words(text) for text in set(texts)}
+        if not (language == "Chinese" if self.chinese is None else self.chinese):
+            return {text: english_words(text) for text in set(texts)}
         deleted = _DELETED[profile.title_mark]
         # White space is always a token of its own, so splitting at it drops it and keeps the other tokens whole.
         return {
             text: " ".join(tokens).lower().translate(deleted).split() for text, tokens in segment_many(texts).items()
         }
+
+
+@dataclass(frozen=True)
+class CharacterF1(TokenF1):
+    """The same F1, with each character as a word."""
+
+    name = "character_f1"
+
+    def _words(self, texts: Iterable[str], language: str | None, profile: Profile) -> dict[str, list[str]]:
+        return {text: list(chinese_characters(text, profile.title_mark)) for text in set(texts)}
 
 
 def _f1(predicted: Sequence[str], gold: Sequence[str]) -> float:

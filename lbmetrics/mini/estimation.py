@@ -140,7 +140,7 @@ def _run_scores(subset: Subset, name: str, report: Report, notices: list[Notice]
         )
     notices += (Notice(w.code, f"{name}: {w}") for w in report.warnings if w.code not in ("partial", "benchmark_hint"))
     scores = item_scores(report, item_ids(table, by_id=False)) | item_scores(report, item_ids(table, by_id=True))
-    if run_of(report).benchmark.has_ids or not scores.keys().isdisjoint(subset.items):
+    if run_of(report).benchmark.files.has_ids or not scores.keys().isdisjoint(subset.items):
         return scores
     # Ids such as qasper/17 are positions, and a v1 run has nothing else to go by.
     wanted = members(subset.datasets)

@@ -17,9 +17,10 @@ from lbmetrics.mini.subset import Subset
 from lbmetrics.reading import fields
 from lbmetrics.reading.datasets import dataset_inputs, raw_records
 from lbmetrics.reading.inputs import Input
+from lbmetrics.reading.path_patterns import marked_benchmark
 from lbmetrics.reading.records import Record
 from lbmetrics.runs.describing import gold_checksums
-from lbmetrics.suites.catalogue import find
+from lbmetrics.suites.catalogue import find_certain
 from lbmetrics.suites.v1 import V1
 
 _TEXT_FIELDS = ("input", "question", "question_nonthinking", "context")
@@ -29,15 +30,18 @@ def _named_rows(sources: Sequence[Input]) -> Iterator[tuple[Record, str, list[st
     """Each row of a dataset, with its task and the ids that it could go by: its own, its content's, its position's."""
     positions: Counter[str] = Counter()
     # The official data folder holds LongBench-E beside v1.
-    for source in [source for source in sources if source.hints.benchmark is None] or sources:
+    for source in [
+        source for source in sources if not (source.named_path and marked_benchmark(source.named_path))
+    ] or sources:
         for origin, number, record in raw_records(source):
             with origin.naming(number):
                 found = {name: record[keys[0]] for name, keys in fields.plan(tuple(record)).items() if keys}
-                listed = find(str(found.get("task") or source.hints.task or ""))
+                listed = find_certain(str(found["task"])) if found.get("task") else source.named_task
                 task = listed.task.name if listed else ""
                 ids = list(filter(None, [values.label(found.get("id")), values.label(record.get("item"))]))
                 if listed and found.get("answer") is not None:
-                    length = listed.benchmark.labels.get("length", values.label)(found.get("length"))
+                    readers = (label.read for label in listed.benchmark.files.labels if label.column == "length")
+                    length = next(readers, values.label)(found.get("length"))
                     ids.append(content_id(task, int(gold_checksums([parse_gold(found["answer"])])[0]), length))
                 if task:
                     ids.append(position_id(task, positions[task]))

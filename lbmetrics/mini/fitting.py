@@ -30,7 +30,9 @@ _FEWEST_MODELS = 3
 
 
 def scoring_of(report: Report) -> dict[str, object]:
-    return {"switches": report.profile.switches, "embedder": run_of(report).settings.embedder}
+    settings = run_of(report).settings
+    metric = {"metric": settings.metric} if settings.metric else {}
+    return {"switches": report.profile.switches, "embedder": settings.embedder, **metric}
 
 
 def as_table(scores: object) -> ScoreTable:

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from lbmetrics.statistics.averages import OVERALL
 from lbmetrics.statistics.table import Table
-from lbmetrics.suites.catalogue import find, find_task
-from lbmetrics.suites.v1 import CATEGORY_OF
+from lbmetrics.suites.catalogue import find_certain
+from lbmetrics.suites.v1 import V1
 
 TWIN_MARK = "#twin"
 """In the id of an item whose content another shares. It counts in averages, but could not be found again."""
@@ -41,13 +41,13 @@ def item_ids(table: Table, *, by_id: bool) -> list[str]:
 
 def categories_of(datasets: Sequence[str]) -> list[str]:
     """v1's categories or Pro's primary tasks. Any other dataset is a category by itself."""
-    groups = {name: task.group if (task := find_task(name)) else name for name in set(datasets)}
+    groups = {name: listed.task.group if (listed := find_certain(name)) else name for name in set(datasets)}
     return [groups[name] for name in datasets]
 
 
 def beside_v1(datasets: Iterable[str]) -> list[str]:
     """The datasets that keep a table which has some of v1's from being averaged as v1 is."""
-    is_v1 = {name: bool((task := find_task(name)) and task.name in CATEGORY_OF) for name in datasets}
+    is_v1 = {name: bool((listed := find_certain(name)) and listed.task in V1.tasks) for name in datasets}
     return [name for name in is_v1 if not is_v1[name]] if any(is_v1.values()) else []
 
 
@@ -56,10 +56,10 @@ def target_weights(datasets: Sequence[str]) -> dict[str, NDArray[np.float64]]:
 
     v1's datasets are averaged as its paper does. In any other benchmark, all items weigh the same.
     """
-    names = {name: task.name if (task := find_task(name)) else name for name in set(datasets)}
+    names = {name: listed.task.name if (listed := find_certain(name)) else name for name in set(datasets)}
     own = [names[name] for name in datasets]
     sizes, weights = Counter(own), np.ones(len(own))
-    benchmarks = {listed.benchmark if (listed := find(name)) else None for name in sizes}
+    benchmarks = {listed.benchmark if (listed := find_certain(name)) else None for name in sizes}
     if len(benchmarks) == 1 and (benchmark := benchmarks.pop()):
         weights = np.array(list(map(benchmark.item_weights(sizes).get, own)))
     categories = np.array(categories_of(datasets), dtype=object)

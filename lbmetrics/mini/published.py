@@ -17,7 +17,9 @@ from lbmetrics.mini.subset import Subset
 from lbmetrics.suites.v1 import V1
 
 # The authors number the items dataset by dataset, in alphabetical order with underscores ignored.
-_SIZES = dict(sorted(V1.sizes.items(), key=lambda entry: entry[0].replace("_", "")))
+_SIZES = dict(
+    sorted(((name, size or 0) for name, size in V1.sizes.items()), key=lambda entry: entry[0].replace("_", ""))
+)
 
 
 def load_published(folder: PathLike) -> Subset:

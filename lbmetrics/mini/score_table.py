@@ -16,11 +16,10 @@ from numpy.typing import NDArray
 
 from lbmetrics.analysis.pairing import pair_up
 from lbmetrics.base.files import PathLike
-from lbmetrics.base.values import is_null, label
+from lbmetrics.base.values import folded, is_null, label
 from lbmetrics.errors import InputError, brief, suggest
 from lbmetrics.mini.items import item_ids
 from lbmetrics.reading.datasets import as_record
-from lbmetrics.reading.fields import folded
 from lbmetrics.reading.inputs import file_input
 from lbmetrics.reading.records import NOT_PREDICTIONS, Batch
 from lbmetrics.runs.report import Report, run_of

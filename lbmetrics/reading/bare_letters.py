@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from lbmetrics.base.values import is_null
-from lbmetrics.reading.fields import folded, plan
+from lbmetrics.base.values import folded, is_null
+from lbmetrics.reading.fields import plan
 from lbmetrics.reading.records import Batch, Pinned
 from lbmetrics.reading.verdicts import STORED_LETTER
 from lbmetrics.scoring.chunk import Chunk
-from lbmetrics.suites.catalogue import BENCHMARKS
+from lbmetrics.suites.benchmark import Benchmark
 
 
 class BareLetters:
@@ -21,15 +21,14 @@ class BareLetters:
         self._is_possible = True
         self.were_found = False
 
-    def watch(self, chunk: Chunk, batch: Batch) -> None:
+    def watch(self, chunk: Chunk, batch: Batch, benchmark: Benchmark) -> None:
         if not self._is_possible:
             return
-        benchmark = BENCHMARKS[chunk.benchmark[0]]
         # The official fields and a harness's log hold what the model wrote, and there a bare letter is no answer.
-        own = {"pred", benchmark.official_fields["prediction"]}
+        own = {"pred", benchmark.fields.get("prediction")}
         names = [self._mapped] if self._mapped else plan(tuple(batch.columns))["prediction"]
         self._is_possible = (
-            benchmark.stores_verdicts
+            benchmark.files.stores_verdicts
             and not any(isinstance(name, Pinned) or folded(name) in own for name in names)
             and all(is_null(reply) or STORED_LETTER.fullmatch(reply or "") for reply in chunk.reply)
         )

@@ -2,31 +2,36 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from lbmetrics.base import values
+from lbmetrics.base.values import folded
 from lbmetrics.errors import InputError
-from lbmetrics.metrics.summary import Summary
+from lbmetrics.metrics.base import Metric
 from lbmetrics.reading import columns
-from lbmetrics.reading.fields import plan
-from lbmetrics.reading.records import Batch
+from lbmetrics.reading.fields import Plan, plan
+from lbmetrics.reading.records import Batch, Pinned
 from lbmetrics.reading.task_names import TaskNames
 from lbmetrics.reading.verdicts import read_evidence
 from lbmetrics.scoring.chunk import COLUMNS, Chunk
 from lbmetrics.statistics.table import Origin
 from lbmetrics.suites.benchmark import Benchmark
-from lbmetrics.suites.catalogue import get_task
+from lbmetrics.suites.task import Task
 
 _FIELD_OF_COLUMN = {"context": "contextual_requirement", "classes": "all_classes"}
 
 
-def build_chunk(batch: Batch, origin: Origin, task_names: TaskNames, takes_stored: bool = False) -> Chunk:
+def build_chunk(
+    batch: Batch, origin: Origin, task_names: TaskNames, takes_stored: bool = False, metric: Metric | None = None
+) -> Chunk:
     """Any fault raises for the whole batch. The caller finds the row by building smaller ones."""
-    size, keys = len(batch.numbers), plan(tuple(batch.columns))
     names, listed = task_names.read(batch)
-    benchmark, tasks = listed[0].benchmark, {task.name: task for task, _ in listed}
+    benchmark = listed[0].benchmark
     if any(other is not benchmark for _, other in listed):
         raise InputError("the rows are of several benchmarks, each of which is read in its own way.")
+    tasks = {task.name: task.scored_by(metric) if metric else task for task, _ in listed}
+    size, keys = len(batch.numbers), plan(tuple(batch.columns), benchmark)
     built: dict[str, Any] = {
         **{name: [None] * size for name in COLUMNS},
         "task": names,
@@ -36,17 +41,19 @@ def build_chunk(batch: Batch, origin: Origin, task_names: TaskNames, takes_store
         "origin": [origin] * size,
         "line": list(batch.numbers),
     }
-    if benchmark.stores_verdicts:
+    if benchmark.files.stores_verdicts:
         built.update(_evidence(batch, benchmark, built["stored"]))
     else:
         gold_key = columns.chosen_key(batch, keys["answer"], "answer", benchmark)
         built["reply"] = columns.replies(batch, columns.chosen_key(batch, keys["prediction"], "prediction", benchmark))
-        built["answers"] = columns.gold(batch, gold_key)
+        built["answers"] = columns.gold(batch, gold_key, any(task.metric.takes_nested_gold for task, _ in listed))
     built["id"] = columns.ids(batch, keys["id"])
     built["repeat"] = columns.converted(batch, keys["bon_idx"], values.whole_number)
-    for name, convert in benchmark.labels.items():
-        built[name] = columns.converted(batch, keys[_FIELD_OF_COLUMN.get(name, name)], convert)
-    chunk = Chunk(**built)
+    labels = _labels(batch, keys, benchmark, task_names.length_in_path(benchmark))
+    own = {label.column: labels.pop(label.column) for label in benchmark.files.labels if label.is_own}
+    chunk = Chunk(**{**built, **labels}, own=own)
+    if any(task.asks_for for task in tasks.values()) and not {"reply", "error"}.issuperset(chunk.basis):
+        raise InputError("the row has no reply to score by another metric. Leave --metric out.", code="missing_field")
     if None in chunk.context:
         given = zip(chunk.context, names, strict=True)
         chunk.context = [context or tasks[name].context_requirement for context, name in given]
@@ -54,7 +61,7 @@ def build_chunk(batch: Batch, origin: Origin, task_names: TaskNames, takes_store
         for name, answers, classes in zip(names, chunk.answers, chunk.classes, strict=True):
             if answers:
                 tasks[name].check_gold(answers, classes)
-    for row in summary_rows(chunk) if takes_stored else ():
+    for row in summary_rows(chunk, tasks) if takes_stored else ():
         if (score := chunk.stored[row]) is None or score > 1:
             raise InputError(
                 "field metric holds no score from 0 to 1, which --embedder stored needs. Give the official scorer's "
@@ -65,9 +72,24 @@ def build_chunk(batch: Batch, origin: Origin, task_names: TaskNames, takes_store
     return chunk
 
 
-def summary_rows(chunk: Chunk) -> list[int]:
-    summaries = {name for name in set(chunk.task) if isinstance(get_task(name).metric, Summary)}
+def summary_rows(chunk: Chunk, tasks: Mapping[str, Task]) -> list[int]:
+    """The rows whose official score takes an embedder."""
+    summaries = {name for name in set(chunk.task) if tasks[name].metric.takes_embedder}
     return [row for row, name in enumerate(chunk.task) if name in summaries] if summaries else []
+
+
+def _labels(batch: Batch, keys: Plan, benchmark: Benchmark, length_in_path: str | None) -> dict[str, list[Any]]:
+    """Each column comes from a mapped field, or else from the path, or else from the first field that the rows have."""
+    found: dict[str, list[Any]] = {}
+    for label in benchmark.files.labels:
+        usual = keys.get(_FIELD_OF_COLUMN.get(label.column, label.column), ())
+        named = [key for key in batch.columns if folded(key) in map(folded, label.fields)] if label.fields else usual
+        mapped = [key for key in usual if isinstance(key, Pinned)]
+        if label.column == "length" and length_in_path and not mapped:
+            found.setdefault("length", [label.read(length_in_path)] * len(batch.numbers))
+        elif label.column not in found and (mapped or named):
+            found[label.column] = columns.converted(batch, mapped or named, label.read)
+    return {label.column: found.get(label.column, [None] * len(batch.numbers)) for label in benchmark.files.labels}
 
 
 def _evidence(batch: Batch, benchmark: Benchmark, scores: list[float | None]) -> dict[str, object]:

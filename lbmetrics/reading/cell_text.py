@@ -11,12 +11,11 @@ from operator import itemgetter
 
 from lbmetrics.base.arguments import reply_text
 from lbmetrics.base.notices import Notice, counted
-from lbmetrics.metrics.lists import ListMetric
-from lbmetrics.metrics.summary import Summary
+from lbmetrics.metrics.base import AnswerKind
 from lbmetrics.reading.fields import plan
 from lbmetrics.reading.records import Batch
 from lbmetrics.scoring.chunk import Chunk
-from lbmetrics.suites.catalogue import get_task
+from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.task import Task
 
 _ESCAPED_NEWLINE = "\\n"
@@ -57,13 +56,14 @@ class CellText:
         # Some kinds would be the writer's doing, so one row without them clears the file.
         self._cleared: set[str] = set()
 
-    def watch(self, chunk: Chunk, batch: Batch) -> None:
+    def watch(self, chunk: Chunk, batch: Batch, benchmark: Benchmark) -> None:
+        tasks = benchmark.tasks_by_name
         if self._is_csv:
             chunk.reply = [
-                reply and self._cell(reply, get_task(name)) for reply, name in zip(chunk.reply, chunk.task, strict=True)
+                reply and self._cell(reply, tasks[name]) for reply, name in zip(chunk.reply, chunk.task, strict=True)
             ]
         self._counts["messages_as_text"] += len(list(filter(_MESSAGES.match, filter(None, chunk.reply))))
-        given = [batch.columns[key] for key in plan(tuple(batch.columns))["answer"]]
+        given = [batch.columns[key] for key in plan(tuple(batch.columns), benchmark)["answer"]]
         has_bare_gold = any(str in set(map(type, column)) for column in given)
         if not has_bare_gold and not any(map(_LIST_START.match, map(itemgetter(0), filter(None, chunk.answers)))):
             return
@@ -71,10 +71,10 @@ class CellText:
             gold = chunk.answers[row][0]
             # A list that was written as text and then wrapped in another, unless the reply quotes it whole.
             if _LIST_START.match(gold) and gold not in (chunk.reply[row] or gold):
-                if not get_task(chunk.task[row]).is_code:
+                if not tasks[chunk.task[row]].is_code:
                     self._counts["gold_like_a_list"] += 1
             elif any(type(column[row]) is str and column[row] == gold for column in given):
-                self._counts.update(_doubts_of_bare_gold(gold, chunk.reply[row] or "", get_task(chunk.task[row])))
+                self._counts.update(_doubts_of_bare_gold(gold, chunk.reply[row] or "", tasks[chunk.task[row]]))
 
     def _cell(self, reply: str, task: Task) -> str | None:
         if _MESSAGES.match(reply):  # only CSV has no other way to hold them; elsewhere a string is what the model wrote
@@ -88,7 +88,7 @@ class CellText:
         is_escaped = _ESCAPED_NEWLINE in reply
         signs = {
             "predictions_as_lists": True,
-            "crlf_in_predictions": bool(task.text_switches) and "\r\n" in reply,
+            "crlf_in_predictions": bool(task.trimming.switches) and "\r\n" in reply,
             "spreadsheet_damage": reply == "#NAME?" or len(reply) == _EXCEL_CELL_LIMIT,
             "escaped_newlines_in_code": is_escaped and task.is_code,  # it is as likely to be part of a string literal
             "escaped_newlines": is_escaped and not task.is_code and not self._unescape,
@@ -109,8 +109,8 @@ class CellText:
 
 def _doubts_of_bare_gold(gold: str, reply: str, task: Task) -> Iterator[str]:
     """What may be wrong with gold that came as one string, and not as a list."""
-    is_list_task = isinstance(task.metric, ListMetric)
-    if task.is_code or isinstance(task.metric, Summary):
+    is_list_task = task.kind is AnswerKind.ITEMS
+    if task.kind in (AnswerKind.CODE, AnswerKind.SUMMARY):
         return
     if is_list_task and "\n" in gold.strip():
         yield "gold_of_lines"

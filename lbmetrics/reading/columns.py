@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from lbmetrics.base import arguments, values
-from lbmetrics.base.list_text import parse_gold
+from lbmetrics.base.list_text import parse_gold, parse_list
+from lbmetrics.base.values import folded
 from lbmetrics.errors import InputError, brief
-from lbmetrics.reading.fields import folded, missing_field, plan
+from lbmetrics.reading.fields import missing_field, plan
 from lbmetrics.reading.records import Batch
 from lbmetrics.suites.benchmark import Benchmark
 
@@ -42,7 +43,7 @@ def chosen_key(batch: Batch, keys: Sequence[object], field: str, benchmark: Benc
     """The key that holds a field. Among several, the benchmark's own name for it wins; otherwise they must agree."""
     if len(keys) < 2:
         return keys[0] if keys else None
-    official = [key for key in keys if folded(key) == benchmark.official_fields[field]]
+    official = [key for key in keys if folded(key) == folded(benchmark.fields.get(field))]
     first, *rivals = official or [key for key in keys if folded(key) not in ("messages", "label", "target")] or keys
     for rival in rivals:
         if list(map(arguments.plain, batch.columns[rival])) != list(map(arguments.plain, batch.columns[first])):
@@ -77,9 +78,13 @@ def is_absent(gold: object) -> bool:
     return gold is None or (isinstance(gold, str) and not gold.strip())
 
 
-def gold(batch: Batch, key: object) -> list[Sequence[str]]:
+def gold(batch: Batch, key: object, may_be_nested: bool = False) -> list[Sequence[str]]:
     if key is not None and arguments.is_plain_gold(batch.columns[key]):
         return list(batch.columns[key])
     if key is None or any(map(is_absent, batch.columns[key])):
         raise missing_field("answer", batch.columns)
-    return [items or () for items in converted(batch, [key], parse_gold)]
+    return [items or () for items in converted(batch, [key], _nested_gold if may_be_nested else parse_gold)]
+
+
+def _nested_gold(value: object) -> Sequence[str]:
+    return arguments.gold_items(arguments.unnested(parse_list(value)))

@@ -60,5 +60,6 @@ def load_questions(dataset: object, encoding: str | None, mapping: Mapping[str, 
     for source in dataset_inputs(dataset):
         for origin, number, record in raw_records(source, encoding, mapping):
             with origin.naming(number):
-                add_question(questions, fields.mapped(record, record, mapping, required=False), source.hints.task)
+                task = source.named_task and source.named_task.task.name
+                add_question(questions, fields.mapped(record, record, mapping, required=False), task)
     return questions

@@ -8,10 +8,13 @@ from collections.abc import Iterable, Mapping
 
 from lbmetrics.base.arguments import plain
 from lbmetrics.base.notices import some
+from lbmetrics.base.values import folded
 from lbmetrics.errors import InputError, brief, suggest
 from lbmetrics.reading.records import NOT_PREDICTIONS, Pinned, Record, pinned
+from lbmetrics.suites import catalogue
+from lbmetrics.suites.benchmark import Benchmark
 
-# For each field, the names that it goes by, the likeliest first.
+# For each field, the names that it goes by in any benchmark's files, the likeliest first.
 ALIASES: Mapping[str, tuple[str, ...]] = {
     "prediction": (
         *("prediction", "pred", "response", "predicted_answer", "completion", "output", "model_output"),
@@ -35,12 +38,6 @@ ALIASES: Mapping[str, tuple[str, ...]] = {
 Plan = Mapping[str, tuple[object, ...]]
 
 
-@functools.lru_cache(maxsize=4096, typed=True)
-def folded(name: object) -> str:
-    """A field's name without its case, spaces and underscores: `Bon Idx`, `bonIdx` and `bon_idx` are one name."""
-    return re.sub(r"[\s_\-\ufeff]+", "", str(name)).casefold()
-
-
 _FIELD_OF = {folded(alias): field for field, aliases in ALIASES.items() for alias in aliases}
 
 
@@ -48,24 +45,32 @@ def field_named(name: str) -> str | None:
     return _FIELD_OF.get(folded(name))
 
 
-@functools.lru_cache(maxsize=256)
-def plan(keys: tuple[object, ...]) -> Plan:
-    """For each field, the keys that may hold it, the likeliest first."""
+def plan(keys: tuple[object, ...], benchmark: Benchmark | None = None) -> Plan:
+    """For each field, the keys that may hold it, the likeliest first. A benchmark's own names count for it alone."""
+    return _plan(keys, tuple(benchmark.fields.items()) if benchmark else ())
+
+
+@functools.lru_cache(maxsize=1024)
+def _plan(keys: tuple[object, ...], own_names: tuple[tuple[str, str], ...]) -> Plan:
     by_name: dict[str, list[object]] = {}
     for key in (key for key in keys if not isinstance(key, Pinned)):
         by_name.setdefault(folded(key), []).append(key)
+    own_keys = {field: by_name.pop(folded(name), []) for field, name in own_names}
     found = {}
     for field, aliases in {**ALIASES, "error": ("error",)}.items():
-        named = tuple(key for alias in aliases for key in by_name.get(folded(alias), ()))
+        named = (*own_keys.get(field, ()), *(key for alias in aliases for key in by_name.get(folded(alias), ())))
         found[field] = (Pinned(field),) if Pinned(field) in keys else named
     return found
 
 
 def header_score(names: list[str], mapping: Mapping[str, str]) -> int:
     """How many of a line's cells are field names, or 0 if too few are for it to be a header."""
-    mapped = set(map(folded, mapping.values()))
-    known = sum(folded(name) in _FIELD_OF or folded(name) in mapped for name in names)
-    return known if known >= 2 or "judge" in map(folded, names) else 0
+    cells, usual = list(map(folded, names)), {*_FIELD_OF, *map(folded, mapping.values())}
+    known = sum(cell in usual for cell in cells)
+    for benchmark in catalogue.benchmarks().values():
+        if (own := set(map(folded, benchmark.fields.values()))).intersection(cells) - usual:
+            known = max(known, sum(cell in usual or cell in own for cell in cells))
+    return known if known >= 2 or "judge" in cells else 0
 
 
 def checked_mapping(fields: Mapping[str, str] | None) -> dict[str, str]:

@@ -19,10 +19,11 @@ from lbmetrics.base.decoding import open_text
 from lbmetrics.errors import InputError, unreadable
 from lbmetrics.reading import limits
 from lbmetrics.reading.containers import buffered, open_contents
-from lbmetrics.reading.file_names import NameHints, name_hints
 from lbmetrics.reading.frames import memory_contents
 from lbmetrics.reading.json_records import json_lines
+from lbmetrics.reading.path_patterns import task_in
 from lbmetrics.reading.records import Contents
+from lbmetrics.suites.namespace import Listed
 
 STANDARD_INPUT, UNNAMED_STREAM = "standard input", "The stream"
 
@@ -40,9 +41,14 @@ class Input:
     is_part: bool = False
     """Whether it holds some whole lines of a file of JSON Lines in UTF-8."""
 
+    @property
+    def named_path(self) -> Path | None:
+        """The path that may tell what its rows are. An open file has one too."""
+        return Path(self.name) if self.name not in ("", STANDARD_INPUT, UNNAMED_STREAM) else None
+
     @cached_property
-    def hints(self) -> NameHints:
-        return name_hints(Path(self.name)) if self.name not in ("", STANDARD_INPUT, UNNAMED_STREAM) else NameHints()
+    def named_task(self) -> Listed | None:
+        return task_in(self.named_path) if self.named_path else None
 
     @cached_property
     def size(self) -> int:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from itertools import chain
 
 from lbmetrics.base.notices import Notice, counted, some
 from lbmetrics.base.values import is_null, label
 from lbmetrics.errors import InputError, brief
 from lbmetrics.reading.fields import missing_field, plan
 from lbmetrics.reading.records import Record
+from lbmetrics.suites import catalogue
 
 _LONGEST_KEPT = 1000  # contexts and questions are not needed, and would fill the memory
 
@@ -24,7 +26,8 @@ def add_question(questions: dict[str, Record], record: Record, task: str | None)
     keys = plan(tuple(record))
     if not keys["id"]:
         raise missing_field("id", record)
-    needed = {*keys["answer"], *keys["all_classes"]}
+    gold_keys = (plan(tuple(record), benchmark)["answer"] for benchmark in catalogue.benchmarks().values())
+    needed = {*chain.from_iterable(gold_keys), *keys["all_classes"]}
     unwanted = {*keys["prediction"], *keys["bon_idx"], *keys["score"], *keys["judge"]}
     question = {
         name: value

@@ -15,7 +15,6 @@ from lbmetrics.reading.bare_letters import BareLetters
 from lbmetrics.reading.building import build_chunk, summary_rows
 from lbmetrics.reading.cell_text import CellText
 from lbmetrics.reading.datasets import as_record
-from lbmetrics.reading.file_names import NameHints
 from lbmetrics.reading.inputs import Input
 from lbmetrics.reading.join import Join
 from lbmetrics.reading.records import Batch, Entries, Record, not_predictions
@@ -24,6 +23,7 @@ from lbmetrics.reading.where import Selection
 from lbmetrics.reading.wrong_field import WrongField
 from lbmetrics.scoring.chunk import Chunk, join_chunks
 from lbmetrics.statistics.table import Origin
+from lbmetrics.suites import catalogue
 
 _ROWS_A_BATCH, _CHARACTERS_A_BATCH = 1024, 1_000_000
 _GOLD = ("answer", "judge")
@@ -42,6 +42,7 @@ class ReadOptions:
     """How many broken rows may be left out."""
     unescape_newlines: bool = False
     takes_stored_scores: bool = False
+    metric: str | None = None
 
 
 class Reader:
@@ -68,20 +69,23 @@ class Reader:
             name, self.is_divisible = source.name or "The input", contents.is_divisible
             origin, task_names = (
                 Origin(source.name, contents.unit),
-                TaskNames(source.hints, options.task, options.benchmark),
+                TaskNames(source.named_path, options.task, options.benchmark),
             )
             cell_text = CellText(name, is_csv=contents.is_csv, unescape=options.unescape_newlines)
-            build = partial(build_chunk, task_names=task_names, takes_stored=options.takes_stored_scores)
+            metric = catalogue.get_metric(options.metric) if options.metric else None
+            build = partial(build_chunk, task_names=task_names, takes_stored=options.takes_stored_scores, metric=metric)
             letters = BareLetters(options.mapping)
             for entry in self._batches(contents.entries):
                 for batch, chunk in _built(entry, origin, build, self._skip):
-                    if any(chunk.stored) and not self.has_stored_summaries:
-                        self.has_stored_summaries = any(map(chunk.stored.__getitem__, summary_rows(chunk)))
+                    benchmark = catalogue.with_guests(catalogue.get_benchmark(chunk.benchmark[0]))
+                    if any(chunk.stored) and not self.has_stored_summaries and not metric:
+                        summaries = summary_rows(chunk, benchmark.tasks_by_name)
+                        self.has_stored_summaries = any(map(chunk.stored.__getitem__, summaries))
                     self.rows_read, self.bytes_read = self.rows_read + len(chunk), bytes_before + position()
-                    cell_text.watch(chunk, batch)
-                    letters.watch(chunk, batch)
-                    self._wrong_field.watch(chunk, batch)
-                    rows = self._selection.kept(chunk, batch.columns) if self._selection else None
+                    cell_text.watch(chunk, batch, benchmark)
+                    letters.watch(chunk, batch, benchmark)
+                    self._wrong_field.watch(chunk, batch, benchmark)
+                    rows = self._selection.kept(chunk, benchmark, batch.columns) if self._selection else None
                     if layouts.NOTE in batch.columns:
                         notes = batch.columns[layouts.NOTE]
                         self._notes.update(notes if rows is None else map(notes.__getitem__, rows))
@@ -161,7 +165,7 @@ class Reader:
 
 def read_records(records: Iterable[Record], task: str | None) -> Chunk:
     """Flat records that a harness hands over, which may be of several benchmarks, as one chunk."""
-    chunks, build = [], partial(build_chunk, task_names=TaskNames(NameHints(), task, None))
+    chunks, build = [], partial(build_chunk, task_names=TaskNames(None, task, None))
     for _, group in groupby(enumerate(records, 1), lambda entry: entry[1].keys()):
         batch = _as_batch(*zip(*group, strict=True))
         chunks += [chunk for _, chunk in _built(batch, Origin(), build, _raise)]

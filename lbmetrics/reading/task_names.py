@@ -1,45 +1,69 @@
-"""Which task each row belongs to: by its own fields, the caller's word, its file's name, or its look."""
+"""Which task each row belongs to: by its own fields, the caller's word, its file's path, or its look."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 from lbmetrics.base import values
 from lbmetrics.base.notices import Notice
+from lbmetrics.base.values import folded
 from lbmetrics.errors import InputError, brief
-from lbmetrics.reading.fields import folded, missing_field, plan
-from lbmetrics.reading.file_names import NameHints
+from lbmetrics.reading.fields import field_named, missing_field, plan
+from lbmetrics.reading.file_names import run_name
+from lbmetrics.reading.path_patterns import PathMeaning, marked_benchmark, meaning_in
 from lbmetrics.reading.records import NOT_PREDICTIONS, Batch, Pinned, Record
 from lbmetrics.reading.verdicts import STORED_LETTER
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
-from lbmetrics.suites.catalogue import Listed
+from lbmetrics.suites.namespace import Listed, Namespace
+
+
+class _Evidence(NamedTuple):
+    """Why a row may be of a task. Where benchmarks disagree, the earlier fields decide."""
+
+    was_asked_for: bool
+    is_stated: bool
+    """By a field of the row, or by a declared path pattern."""
+    has_reply_and_gold: bool
+    is_longbench: bool
+    has_own_fields: bool
+    has_length_in_path: bool
 
 
 class TaskNames:
     """Reads the tasks of one file. A name means the same throughout it, however the rows are batched."""
 
-    def __init__(self, hints: NameHints, task: str | None, benchmark: str | None) -> None:
+    def __init__(self, path: Path | None, task: str | None, benchmark: str | None) -> None:
+        self._path = path
         self._asked = catalogue.get_benchmark(benchmark) if benchmark else None
-        self._hinted = catalogue.get_benchmark(hints.benchmark) if hints.benchmark else None
-        only_task = self._asked.tasks[0].name if self._asked and len(self._asked.tasks) == 1 else None
-        default = task or only_task or hints.task
-        self._default = catalogue.look_up(default) if default else None
+        self._marked = marked_benchmark(path) if path else None
+        self._namespaces = catalogue.namespaces()
+        self._meanings: dict[Namespace, PathMeaning] = {}
+        self._default = catalogue.look_up(task, self._asked) if task else None
+        if self._asked and len(self._asked.tasks) == 1:
+            self._default = self._default or Listed(self._asked.tasks[0], self._asked)
         self._known: dict[tuple[object, ...], dict[object, Listed]] = {}
         self._naming_fields: set[object] = set()
         self.passed_over: dict[object, object] = {}  # the fields that held something else, with the first such value
 
     def read(self, batch: Batch) -> tuple[list[str], list[Listed]]:
         """Each row's task, and the distinct tasks with their benchmarks."""
-        keys = plan(tuple(batch.columns))["task"]
+        fields = tuple(batch.columns)
+        plans = (plan(fields, namespace.benchmarks[0]) for namespace in self._namespaces)
+        keys = tuple(dict.fromkeys(key for found in plans for key in found["task"]))
         columns = [_hashable(batch.columns[key]) for key in keys] or [[None] * len(batch.numbers)]
         rows = columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
         known, distinct = self._known.setdefault(keys, {}), dict.fromkeys(rows)
         for given in (given for given in distinct if given not in known):
             row = rows.index(given)
-            known[given] = self._placed(self._task(next(batch.part(slice(row, row + 1)).records())))
+            known[given] = self._placed(self._task(next(batch.part(slice(row, row + 1)).records()), keys))
         names = {given: known[given].task.name for given in distinct}
         return list(map(names.__getitem__, rows)), [known[given] for given in distinct]
+
+    def length_in_path(self, benchmark: Benchmark) -> str | None:
+        return self._meaning(catalogue.namespace_of(benchmark)).length if self._path else None
 
     def notices(self, file: str) -> Iterator[Notice]:
         for key, name in self.passed_over.items():
@@ -50,27 +74,20 @@ class TaskNames:
                     f"They were scored as {self._default.task.name}. Correct the name if that is wrong.",
                 )
 
-    def _task(self, record: Record) -> Listed:
-        keys = plan(tuple(record))
-        named = {
-            key: found for key in keys["task"] if type(name := record[key]) is str and (found := catalogue.find(name))
-        }
-        if named:
-            key, first = next(iter(named.items()))
-            self._naming_fields.add(key)
-            # One field may say hotpotqa where another says hotpotqa_e, which tells the benchmark too.
-            return next((other for other in named.values() if other.task is first.task and _is_variant(other)), first)
-        unknown = next((key for key in keys["task"] if not values.is_null(record[key])), None)
+    def _task(self, record: Record, keys: Sequence[object]) -> Listed:
+        if named := self._named_by_row(record):
+            return named
+        unknown = next((key for key in keys if not values.is_null(record[key])), None)
         # `task` and `dataset` often hold a suite's name, but these fields can only mean the task.
         must_be_a_task = (
             unknown in self._naming_fields or isinstance(unknown, Pinned) or folded(unknown) == "secondarytask"
         )
-        if not must_be_a_task and (default := self._default or _by_look(record)):
+        if not must_be_a_task and (default := self._default or self._named_by_path(record) or _by_look(record)):
             if unknown is not None:
                 self.passed_over.setdefault(unknown, record[unknown])
             self._default = default
             return default
-        if not keys["prediction"]:
+        if not any(plan(tuple(record), own)["prediction"] for own in catalogue.benchmarks().values()):
             raise missing_field("prediction", record)
         if unknown is not None:
             try:
@@ -78,20 +95,95 @@ class TaskNames:
             except InputError as error:
                 raise error.about(f"field {unknown}") from None
         raise InputError(
-            f"field {keys['task'][0] if keys['task'] else 'secondary_task'} is missing or empty, and the file is not "
+            f"field {keys[0] if keys else 'secondary_task'} is missing or empty, and the file is not "
             "named after a dataset (as hotpotqa.jsonl is). Pass --task NAME, or --field task=FIELD, or join the rows "
-            "to their dataset with --dataset FILE.",
-            code="missing_field" if keys["task"] or _benchmarks_told_by(record) else NOT_PREDICTIONS,
+            f"to their dataset with --dataset FILE.{self._benchmark_hint()}{catalogue.entry_point_faults()}",
+            code="missing_field" if keys or _benchmarks_told_by(record) else NOT_PREDICTIONS,
         )
+
+    def _named_by_row(self, record: Record) -> Listed | None:
+        candidates, fields = {}, {}
+        for namespace in self._namespaces:
+            keys = plan(tuple(record), namespace.benchmarks[0])["task"]
+            named = {key: found for key in keys if type(name := record[key]) is str and (found := namespace.find(name))}
+            if named:
+                key, first = next(iter(named.items()))
+                # One field may say hotpotqa where another says hotpotqa_e, which tells the benchmark too.
+                listed = next((own for own in named.values() if own.task is first.task and _is_variant(own)), first)
+                candidates[listed], fields[listed] = self._evidence(namespace, listed, record, is_stated=True), key
+        if not (best := _best_of(candidates)):
+            return None
+        # Another benchmark may have a task named like the label that someone gave their LongBench rows.
+        if not candidates[best].is_longbench and not candidates[best].was_asked_for:
+            default = self._default or self._file_named_as_task()
+            if default and catalogue.is_longbench(default.benchmark) and _has_reply_and_gold(record, default.benchmark):
+                return None
+        self._naming_fields.add(fields[best])
+        return best
+
+    def _file_named_as_task(self) -> Listed | None:
+        return catalogue.longbench().find(run_name(self._path)) if self._path else None
+
+    def _named_by_path(self, record: Record) -> Listed | None:
+        candidates = {}
+        for namespace in self._namespaces if self._path else ():
+            if listed := (meaning := self._meaning(namespace)).listed:
+                evidence = self._evidence(namespace, listed, record, is_stated=meaning.is_declared)
+                # A word such as "vt" may stand in any name, so outside a declared pattern it needs more to go on.
+                if evidence.is_stated or evidence.is_longbench or evidence.was_asked_for or evidence.has_own_fields:
+                    candidates[listed] = evidence
+        best = _best_of(candidates)
+        if best and not (candidates[best].is_longbench or candidates[best].was_asked_for) and "_id" in record:
+            return _by_look(record) or best  # a benchmark with one task names its files after models
+        return best
+
+    def _evidence(self, namespace: Namespace, listed: Listed, record: Record, *, is_stated: bool) -> _Evidence:
+        benchmark = listed.benchmark
+        own_names = {
+            folded(name) for field, name in benchmark.fields.items() if field != "id" and not field_named(name)
+        }
+        return _Evidence(
+            was_asked_for=self._asked in namespace.benchmarks,
+            is_stated=is_stated,
+            has_reply_and_gold=_has_reply_and_gold(record, benchmark),
+            is_longbench=catalogue.is_longbench(benchmark),
+            has_own_fields=bool(own_names) and own_names.issubset(map(folded, record)),
+            has_length_in_path=bool(self._path and self._meaning(namespace).length),
+        )
+
+    def _meaning(self, namespace: Namespace) -> PathMeaning:
+        assert self._path is not None
+        if namespace not in self._meanings:
+            self._meanings[namespace] = meaning_in(namespace, self._path)
+        return self._meanings[namespace]
+
+    def _benchmark_hint(self) -> str:
+        named = (self._meaning(namespace).listed for namespace in self._namespaces if self._path)
+        hints = (f" If it holds {own.full_name}, pass --benchmark {own.benchmark.name}." for own in named if own)
+        return "".join(hints)
 
     def _placed(self, listed: Listed) -> Listed:
         """Rows of one family look alike, so the caller's word or the file's name may choose among its benchmarks."""
         task, own = listed
-        if self._asked and self._asked.is_family_of(own):
+        if self._asked and self._asked.family == own.family:
             return Listed(task, self._asked)
-        if self._hinted and self._hinted.is_family_of(own) and not _is_variant(listed):
-            return Listed(task, self._hinted)
+        if self._marked and self._marked.family == own.family and not _is_variant(listed):
+            return Listed(task, self._marked)
         return listed
+
+
+def _best_of(candidates: dict[Listed, _Evidence]) -> Listed | None:
+    best = [listed for listed, evidence in candidates.items() if evidence == max(candidates.values())]
+    if len(best) > 1:
+        tasks = " or ".join(listed.full_name for listed in best)
+        flags = " or ".join(f"--benchmark {listed.benchmark.name}" for listed in best)
+        raise InputError(f"the row could be of {tasks}. Pass {flags}.", code="ambiguous_task")
+    return best[0] if best else None
+
+
+def _has_reply_and_gold(record: Record, benchmark: Benchmark) -> bool:
+    keys = plan(tuple(record), benchmark)
+    return bool(keys["prediction"] and keys["answer"])
 
 
 def _hashable(column: Sequence[object]) -> Sequence[object]:
@@ -101,19 +193,19 @@ def _hashable(column: Sequence[object]) -> Sequence[object]:
 
 
 def _is_variant(listed: Listed) -> bool:
-    return listed.benchmark is not catalogue.look_up(listed.task.name).benchmark
+    return listed.benchmark.family != listed.benchmark.name
 
 
 def _benchmarks_told_by(record: Record) -> list[Benchmark]:
     names = set(map(folded, record))
-    return [own for own in catalogue.BENCHMARKS.values() if names.intersection(map(folded, own.telling_fields))]
+    return [own for own in catalogue.benchmarks().values() if names.intersection(map(folded, own.files.telling_fields))]
 
 
 def _by_look(record: Record) -> Listed | None:
     """A row that names no task may be of a benchmark that has only one."""
     told = _benchmarks_told_by(record)
     if not told and _is_multiple_choice(record):
-        told = [own for own in catalogue.BENCHMARKS.values() if own.stores_verdicts]
+        told = [own for own in catalogue.benchmarks().values() if own.files.stores_verdicts]
     return next((Listed(own.tasks[0], own) for own in told if len(own.tasks) == 1), None)
 
 

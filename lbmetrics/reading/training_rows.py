@@ -10,10 +10,10 @@ from difflib import get_close_matches
 
 from lbmetrics.base.arguments import is_missing, plain
 from lbmetrics.errors import InputError, brief
-from lbmetrics.metrics.summary import Summary
+from lbmetrics.metrics.base import AnswerKind
 from lbmetrics.reading.fields import plan
 from lbmetrics.reading.records import Record
-from lbmetrics.suites.catalogue import find_task, spellings
+from lbmetrics.suites import catalogue
 from lbmetrics.suites.task import Task
 
 _SLUG = re.compile(r"longbench[_-]?pro[_-](t\d+[._]\d+)(?:[_-].*)?", re.IGNORECASE)
@@ -39,7 +39,9 @@ def task_names(question: Record) -> list[str]:
 
 
 def task_of(question: Record, default: str | None) -> Task | None:
-    return next(filter(None, map(find_task, [*task_names(question), default or ""])), None)
+    found = (catalogue.find_all(name) for name in (*task_names(question), default or ""))
+    named = [listed[0] for listed in found if len(listed) == 1]
+    return max(named, key=lambda listed: catalogue.is_longbench(listed.benchmark)).task if named else None
 
 
 def is_ours(question: Record, default: str | None) -> bool:
@@ -49,7 +51,9 @@ def is_ours(question: Record, default: str | None) -> bool:
 
 
 def resembles_task(name: str) -> bool:
-    return bool(find_task(name) or _OUR_STYLE.match(name.strip())) or _is_near(name.casefold()[:100], spellings())
+    if catalogue.find_certain(name) or _OUR_STYLE.match(name.strip()):
+        return True
+    return _is_near(name.casefold()[:100], catalogue.longbench().spellings)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -65,7 +69,7 @@ def gold_of(given: object, task: Task | None) -> object:
     if task is None:  # reading the row will say what is wrong with its task, unless the caller names one
         filled = [key for key in ("summary", "doc_ids") if plain(gold.get(key)) not in (None, "", [], [""])]
         return gold[filled[0]] if len(filled) == 1 else None
-    is_summary = isinstance(task.metric, Summary)
+    is_summary = task.kind is AnswerKind.SUMMARY
     key = "summary" if is_summary else "doc_ids"
     items = plain(gold.get(key))
     if is_missing(items) or items in ("", [], [""]):

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lbmetrics.base import arguments, values
+from lbmetrics.base.values import folded
 from lbmetrics.errors import InputError, brief
 from lbmetrics.reading import columns
-from lbmetrics.reading.fields import folded, missing_field, plan
+from lbmetrics.reading.fields import missing_field, plan
 from lbmetrics.reading.records import Batch
 from lbmetrics.suites.benchmark import Benchmark
 

@@ -6,17 +6,21 @@ import math
 import operator
 import re
 from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from lbmetrics.base.arguments import language_name, plain
 from lbmetrics.base.notices import Notice, some
+from lbmetrics.base.values import folded
 from lbmetrics.errors import InputError, brief, suggest
 from lbmetrics.metrics.statuses import STATUSES
-from lbmetrics.reading.fields import dig, field_named, folded
+from lbmetrics.reading.fields import dig, field_named
 from lbmetrics.reading.records import Record
 from lbmetrics.scoring.chunk import Chunk
 from lbmetrics.statistics.table import Table
-from lbmetrics.suites.catalogue import find_task
+from lbmetrics.suites import catalogue
+from lbmetrics.suites.benchmark import Benchmark
+from lbmetrics.suites.task import Task
 
 _COLUMNS = {
     **{name: name for name in ("id", "length", "difficulty", "domain", "language")},
@@ -63,29 +67,35 @@ class _Condition:
     bounds: list[tuple[str, float]] = field(default_factory=list)
     seen: set[str] = field(default_factory=set)
 
-    def spellings(self, rows: Chunk | Table, others: Record) -> Iterator[_Spellings]:
-        of_task = {name: self.of_task(name) for name in set(rows.task)}
+    def spellings(self, rows: Chunk | Table, benchmark: Benchmark, others: Record) -> Iterator[_Spellings]:
+        of_task = {name: self.of_task(benchmark.tasks_by_name[name]) for name in set(rows.task)}
         labels = getattr(rows, _COLUMNS[self.meaning]) if self.meaning in _COLUMNS else [None] * len(rows)
         starts = (folded(self.name), folded(self.name.partition(".")[0]))
-        columns = {key: column for key, column in others.items() if folded(key) in starts}
+        columns = {key: column for key, column in {**others, **rows.own}.items() if folded(key) in starts}
         for row, (task, label) in enumerate(zip(rows.task, labels, strict=True)):
             if of_task[task] or label is not None:
                 yield of_task[task] or (_text(label),)
                 continue
             try:
-                yield (_text(dig({key: column[row] for key, column in columns.items()}, self.name)),)
+                yield (self.spelt(dig({key: column[row] for key, column in columns.items()}, self.name)),)
             except LookupError:
                 yield ()
 
-    def of_task(self, name: str) -> _Spellings:
-        task = find_task(name)
-        group = task.group.casefold() if task else ""
+    def spelt(self, value: object) -> str:
+        """A language may be written as its code. Any other language is taken as it is written."""
+        if self.meaning == "language":
+            with suppress(InputError):
+                value = language_name(value) or value
+        return _text(value)
+
+    def of_task(self, task: Task) -> _Spellings:
+        group = task.group.casefold()
         number = group.partition(". ")[0]  # T4, of "T4. Summarization & Synthesis"
         if self.meaning == "task":
-            return name.casefold(), number
-        if self.meaning in ("primarytask", "category"):
+            return task.name.casefold(), number
+        if self.meaning in ("primarytask", "category") and task.group != task.name:
             return group, number
-        return tuple(map(_text, task.languages)) if task and self.meaning == "language" else ()
+        return tuple(map(_text, task.languages)) if self.meaning == "language" else ()
 
     def holds(self, spellings: _Spellings) -> bool:
         for spelling in spellings:
@@ -110,13 +120,8 @@ class Selection:
                 raise InputError(f"Cannot select by {brief(text)}. Write FIELD=VALUE, FIELD!=VALUE or FIELD<NUMBER.")
             name, sign, value = parts.groups()
             meaning = field_named(name) or folded(name)
-            if meaning == "task" and (task := find_task(value)):
-                value = task.name
-            elif meaning == "language":
-                try:
-                    value = language_name(value) or value
-                except InputError as error:
-                    raise error.about(f"Cannot select by {brief(text)}") from None
+            if meaning == "task" and (tasks := catalogue.find_all(value)):
+                value = tasks[0].task.name
             condition = self._conditions.setdefault(meaning, _Condition(name, meaning))
             if sign in _COMPARISONS or (meaning == "score" and not math.isnan(_number(value))):
                 if math.isnan(number := _number(value)):
@@ -125,7 +130,7 @@ class Selection:
             if sign in _COMPARISONS:
                 condition.bounds.append((sign, float(value)))
             else:
-                (condition.unwanted if sign == "!=" else condition.wanted).add(_text(value))
+                (condition.unwanted if sign == "!=" else condition.wanted).add(condition.spelt(value))
 
     def check_values(self, known: Mapping[str, Collection[str]], largest_score: float) -> None:
         """Refuse a result that no row could have, such as a mistyped cause or a score in percent."""
@@ -144,23 +149,25 @@ class Selection:
     def __bool__(self) -> bool:
         return bool(self._conditions)
 
-    def kept(self, rows: Chunk | Table, others: Record) -> Sequence[int]:
+    def kept(self, rows: Chunk | Table, benchmark: Benchmark, others: Record) -> Sequence[int]:
         """The rows that meet every condition. `others` are further columns, such as the file's own."""
         self._fields.update(map(str, others))
         verdicts = []
         for condition in self._conditions.values():
-            spellings = list(condition.spellings(rows, others))
+            spellings = list(condition.spellings(rows, benchmark, others))
             verdicts.append(map({own: condition.holds(own) for own in dict.fromkeys(spellings)}.get, spellings))
         return [row for row, holds in enumerate(zip(*verdicts, strict=True)) if all(holds)]
 
-    def tasks_left(self, names: Iterable[str]) -> tuple[str, ...]:
-        """The tasks that the conditions on a task's name, group and language leave."""
+    def scope(self, benchmark: Benchmark) -> tuple[str, ...]:
+        """The tasks that the conditions on a task's name, group and language leave, unless they leave them all."""
 
         def is_left(name: str) -> bool:
-            spellings = ((condition, condition.of_task(name)) for condition in self._conditions.values())
+            task = benchmark.tasks_by_name[name]
+            spellings = ((condition, condition.of_task(task)) for condition in self._conditions.values())
             return all(condition.holds(own) for condition, own in spellings if own)
 
-        return tuple(filter(is_left, names))
+        left = tuple(filter(is_left, benchmark.task_names))
+        return () if left == benchmark.task_names else left
 
     def absorb(self, other: Selection) -> None:
         self._fields |= other._fields

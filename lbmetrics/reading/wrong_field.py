@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from lbmetrics.base.notices import Notice
 from lbmetrics.errors import brief
 from lbmetrics.metrics.choice import STATEMENT
-from lbmetrics.reading.fields import field_named
+from lbmetrics.reading.fields import field_named, plan
 from lbmetrics.reading.records import Batch
 from lbmetrics.reading.verdicts import STORED_LETTER
 from lbmetrics.scoring.chunk import Chunk
-from lbmetrics.suites.catalogue import BENCHMARKS
+from lbmetrics.suites.benchmark import Benchmark
 
 _NEARLY_ALL = 0.9
 _LIKE_A_REPLY = re.compile("pred|resp|output|answer|generat|complet|reply|text|content|final|extract", re.IGNORECASE)
@@ -28,15 +28,16 @@ class WrongField:
         self._rivals: Counter[str] = Counter()
         self._wants_letters = False
 
-    def watch(self, chunk: Chunk, batch: Batch) -> None:
+    def watch(self, chunk: Chunk, batch: Batch, benchmark: Benchmark) -> None:
         self._rows += len(chunk)
-        self._wants_letters = BENCHMARKS[chunk.benchmark[0]].stores_verdicts
+        self._wants_letters = benchmark.files.stores_verdicts
         # Three rows clear an ordinary chunk, which so costs nothing for each row.
         if not any(self._is_unanswered(chunk, row) for row in (0, len(chunk) // 2, -1)):
             return
         rows = [row for row in range(len(chunk)) if self._is_unanswered(chunk, row)]
         self._unanswered += len(rows)
-        for name in filter(_may_hold_replies, batch.columns):
+        gold_keys = plan(tuple(batch.columns), benchmark)["answer"]
+        for name in (name for name in batch.columns if _may_hold_replies(name) and name not in gold_keys):
             texts = (text for text in map(batch.columns[name].__getitem__, rows) if isinstance(text, str))
             self._rivals[name] += sum(map(self._holds_an_answer, texts))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -21,7 +22,8 @@ from lbmetrics.runs.options import Options
 from lbmetrics.runs.scored import ScoredRun
 from lbmetrics.runs.work import read_again, score_found
 from lbmetrics.statistics.table import Origin, Table
-from lbmetrics.suites.catalogue import custom_task_names
+from lbmetrics.suites import catalogue
+from lbmetrics.suites.as_scored import recorded
 
 FORMAT, FORMAT_VERSION = "lbmetrics-cached-run", 1
 
@@ -49,16 +51,17 @@ def score_with_cache(found: Sequence[FoundRun], options: Options, *, keep_text: 
 
 def _key(run: FoundRun, options: Options) -> str | None:
     """`None` where something that decides the scores has no lasting name: a pipe, a function or an unnamed embedder."""
-    if custom_task_names() or not all(source.size and source.held is None for source in run.inputs):
+    if not all(source.size and source.held is None for source in run.inputs) or not (look := run.files[0].look):
         return None
-    if not (look := run.files[0].look) or (
-        (embedder := options.embedder_for(look.benchmark)) and not embedder.cache_key
-    ):
+    grader = options.grader(look.benchmark)
+    embedder, tasks = grader.embedder, grader.benchmark.tasks
+    if (embedder and not embedder.cache_key) or not all(task.metric.is_built_in for task in tasks):
         return None
-    settings = (__version__, options.settings(look.benchmark), options.reading, embedder and embedder.cache_key)
-    digest = hashlib.sha256(ascii(settings).encode())
+    settings = recorded(options.settings(look.benchmark), [task.name for task in tasks])
+    rules = (__version__, settings, look.benchmark.fields, options.reading, embedder and embedder.cache_key)
+    digest = hashlib.sha256(ascii(rules).encode())
     for source in run.inputs:
-        digest.update(ascii((source.name, source.hints, source.size)).encode())
+        digest.update(ascii((source.name, os.path.abspath(source.name), source.size)).encode())
         with open(source.name, "rb") as file:
             for block in iter(partial(file.read, 2**20), b""):
                 digest.update(block)
@@ -84,10 +87,11 @@ def _load(path: Path, found: FoundRun, options: Options) -> ScoredRun | None:
         ((run, *_),) = stored.parse(record["report"], str(path))
         origins = msgspec.convert(record["origins"]["values"], list[Origin])
         places = {"origin": map(origins.__getitem__, record["origins"]["codes"]), "line": record["lines"]}
-        table = Table.of(**run.table.stored_columns(), **places)
+        table = Table.of(run.table.id_within, **run.table.stored_columns(), **places)
     except (ValueError, LookupError, TypeError, OverflowError, msgspec.MsgspecError):
         return None
     if not len(table) == len(table.origin) == len(table.line):
         return None
-    embedder, get_text = options.embedder_for(run.benchmark), partial(read_again, found, options, table)
+    embedder = options.grader(catalogue.get_benchmark(run.settings.benchmark)).embedder
+    get_text = partial(read_again, found, options, table)
     return replace(run, table=table, embedder=embedder, get_text=get_text, protected=found.protected)

@@ -11,13 +11,11 @@ from lbmetrics.errors import place
 from lbmetrics.formats.document import shortened
 from lbmetrics.formats.page import Card
 from lbmetrics.metrics.explanation import explanation_fields
-from lbmetrics.metrics.statuses import OK, ROUGE_TOO_LONG, STATUSES
+from lbmetrics.metrics.statuses import NOT_OK, OK, ROUGE_TOO_LONG, STATUSES
 from lbmetrics.runs.causes import CAUSES, MODELS_OWN, causes_of
-from lbmetrics.runs.overview import NOT_OK
 from lbmetrics.runs.scored import ScoredRun
 from lbmetrics.runs.warned_rows import warned_rows
 from lbmetrics.statistics.labels import Labels
-from lbmetrics.suites.catalogue import find_task
 
 # With these the page stays at a few megabytes, whatever the runs.
 _MOST_CARDS, _CHARACTERS_FOR_REPLIES = 30_000, 6_000_000
@@ -53,15 +51,15 @@ def cards_of(runs: Mapping[str, ScoredRun], keys: Mapping[str, Sequence[Hashable
 
 def _cards(name: str, run: ScoredRun, questions: Mapping[int, int], longest: int, total: int) -> Iterator[Card]:
     table, text, ids = run.table, run.text, list(run.table.id)
-    lengths = run.benchmark.length_labels(table, run.settings)[1]
+    lengths = run.sheet.length_labels[1]
     names = ("task", "group", "length", "language", "difficulty", "context", "domain", "status")
     causes, warned = causes_of(run), warned_rows(run)
-    columns = {"cause": causes, **{label: getattr(table, label) for label in names}, "length": lengths}
+    columns = {"cause": causes, **{label: getattr(table, label) for label in names}, "length": lengths, **table.own}
     if len(table.questions) < len(table):
         columns["repeat"] = Labels.of(table.questions.repeats.tolist())
     for row, question in questions.items():
         labels = {label: [str(column[row])] for label, column in columns.items() if column[row] is not None}
-        if (task := find_task(table.task[row])) and task.languages:
+        if (task := run.benchmark.tasks_by_name[table.task[row]]).languages:
             labels["language"] = list(task.languages)
         if table.status[row] != OK:
             labels["status"].append(NOT_OK)

@@ -11,17 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lbmetrics.base.notices import Notice
-from lbmetrics.metrics import statuses
-from lbmetrics.metrics.lists import NDCG, PAIRWISE, ListMetric
-from lbmetrics.metrics.rouge import RougeL
-from lbmetrics.metrics.summary import Summary
+from lbmetrics.metrics import losses, statuses
 from lbmetrics.profiles import PROFILES, Profile, get_profile
 from lbmetrics.runs.rescoring import Rescorer
 from lbmetrics.runs.scored import ScoredRun
 from lbmetrics.scoring.chunk import Chunk
 from lbmetrics.statistics.labels import Labels, Positions
 from lbmetrics.statistics.table import UNFINISHED_REASONING
-from lbmetrics.suites.catalogue import get_task
+from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.text.answer_lines import clean
 from lbmetrics.text.endings import next_question
 from lbmetrics.text.reasoning import drop_reasoning
@@ -131,22 +128,25 @@ def examine(rescorer: Rescorer) -> tuple[Labels[str | None], dict[str, Trial]]:
     cures = [None, *trials]
     best = np.where(gains.max(0) >= enough, gains.argmax(0), 0).tolist()
     for row in losing.tolist():
-        found[row] = found[row] or cures[best[row]] or _by_looking(run, text, row)
+        possible = run.benchmark.tasks_by_name[table.task[row]].metric.causes
+        found[row] = found[row] or (cures[best[row]] if cures[best[row]] in possible else _by_looking(run, text, row))
     return Labels.of(found), trials
 
 
 def _trials(rescorer: Rescorer, text: Chunk, rows: Positions) -> Iterator[tuple[str, Trial]]:
     run = rescorer.run
     profile, best = run.settings.profile, run.table.score[rows]
-    for cause, options in _cures(profile, text, rows):
+    for cause, options in _cures(run.benchmark, profile, text, rows):
         profile, regained = get_profile(profile, **options), np.zeros(len(run.table))
         regained[rows] = np.maximum(rescorer.scores(rows, profile) - best, 0)
         best = best + regained[rows]
         yield cause, Trial(options, regained)
 
 
-def _cures(profile: Profile, text: Chunk, rows: Positions) -> Iterator[tuple[str, Mapping[str, str | Sequence[str]]]]:
-    in_use = {switch for name in set(text.task) for switch in get_task(name).switches}
+def _cures(
+    benchmark: Benchmark, profile: Profile, text: Chunk, rows: Positions
+) -> Iterator[tuple[str, Mapping[str, str | Sequence[str]]]]:
+    in_use = {switch for name in set(text.task) for switch in benchmark.tasks_by_name[name].switches}
     for cause, switches in _CURING_SWITCHES.items():
         cure = {name: getattr(PROFILES["robust"], name) for name in switches if name in in_use}
         if changes := {name: value for name, value in cure.items() if value != getattr(profile, name)}:
@@ -161,7 +161,7 @@ def _by_looking(run: ScoredRun, text: Chunk | None, row: int) -> str:
     if score > 1:
         return "counted_twice"
     reply = (text.reply[row] or "") if text and text.basis[row] == "reply" else ""
-    if not score and _ERROR_MESSAGE.match(reply) and not get_task(run.table.task[row]).is_code:
+    if not score and _ERROR_MESSAGE.match(reply) and not run.benchmark.tasks_by_name[run.table.task[row]].is_code:
         return "blank"
     if _is_stuck(reply):
         return "stuck_repeating"
@@ -179,17 +179,17 @@ def _is_stuck(reply: str) -> bool:
 
 
 def _by_comparing(run: ScoredRun, text: Chunk, row: int) -> str | None:
-    task = get_task(text.task[row])
-    if isinstance(task.metric, RougeL | Summary) or task.is_code or run.benchmark.stores_verdicts:
+    metric = run.benchmark.tasks_by_name[text.task[row]].metric
+    if losses.FAR_LONGER not in metric.causes:
         return None
     gold, seen = list(map(clean, text.answers[row])), clean(run.grader.seen(text, row))
-    if not isinstance(task.metric, ListMetric):
+    if not metric.reads_answer_lines:
         return "far_longer" if any(_holds([answer], seen) for answer in gold) else None
     is_prose = len(seen) > _TIMES_LONGER * len(" ".join(gold)) + 20
     if run.table.status[row] == statuses.NO_MARKER and (is_prose or _MISSPELT_MARKER.search(text.reply[row] or "")):
         return "marker_missing"
     explanation = run.grader.explain(text, row)
-    if task.metric in (NDCG, PAIRWISE) and explanation.misordered and not explanation.missed:
+    if losses.WRONG_ORDER in metric.causes and explanation.misordered and not explanation.missed:
         return "wrong_order"
     return "far_longer" if _holds(gold, " ".join(explanation.extracted)) else None
 

@@ -9,7 +9,7 @@ from lbmetrics.errors import InputError
 from lbmetrics.reading.inputs import Input
 from lbmetrics.reading.reader import Reader
 from lbmetrics.scoring.chunk import Chunk, join_chunks
-from lbmetrics.suites.catalogue import BENCHMARKS
+from lbmetrics.suites import catalogue
 
 _CHUNK_ROWS, _CHUNK_CHARACTERS = 2048, 4_000_000
 _ROWS_A_GOLD_MEASURED = 16
@@ -20,10 +20,11 @@ def read_chunks(inputs: Sequence[Input], reader: Reader) -> Iterator[Chunk]:
     for chunk in chain.from_iterable(map(reader.chunks, inputs)):
         first = first or chunk.take([0])
         if chunk.benchmark[0] != first.benchmark[0]:
-            ours, theirs = (BENCHMARKS[own.benchmark[0]].title for own in (chunk, first))
+            ours, theirs = (catalogue.get_benchmark(own.benchmark[0]).title for own in (chunk, first))
             with chunk.origin[0].naming(chunk.line[0]):
                 raise InputError(
-                    f"this row is of {ours}, and {first.place(0)} is of {theirs}. Score each benchmark by itself."
+                    f"this row is of {ours}, and {first.place(0)} is of {theirs}. Score each benchmark by itself, "
+                    "or pass --benchmark if both have a task of that name."
                 )
         pending.append(chunk)
         rows, size = rows + len(chunk), size + _characters(chunk)

@@ -25,6 +25,7 @@ def score_columns(
     profile: str | Profile | None = None,
     *,
     benchmark: str | None = None,
+    metric: str | None = None,
     embedder: object = None,
     task: str | None = None,
     fields: Mapping[str, str] | None = None,

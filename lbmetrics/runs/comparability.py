@@ -17,9 +17,13 @@ def comparability(run: ScoredRun) -> str:
 
 def _reasons(run: ScoredRun) -> Iterator[str]:
     settings, codes = run.settings, {notice.code for notice in run.warnings}
-    if settings.profile.switches != run.benchmark.profile(run.benchmark.default_profile).switches:
+    if settings.profile.switches != run.benchmark.profile(run.benchmark.tools.default_profile).switches:
         yield "it was not scored by the official rules"
-    averages = run.benchmark.averages(run.table, settings)  # one at a time, since each holds a copy of its scores
+    if settings.own_tasks:
+        yield "it has tasks of your own"
+    if settings.metric:
+        yield f"it was scored by the metric {settings.metric}"
+    averages = run.benchmark.averages(run.sheet)
     is_partial = run.skipped_rows or "partial" in codes or any(average.partial for average in averages)
     if settings.where and (is_partial or not settings.scope):
         yield "it is over selected rows"

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lbmetrics.metrics.lists import ListMetric
+from lbmetrics.metrics import losses
+from lbmetrics.metrics.base import AnswerKind
 from lbmetrics.scoring.chunk import Chunk
 from lbmetrics.statistics.ids import Ids
 from lbmetrics.statistics.labels import Labels
 from lbmetrics.statistics.table import FINISHED_REASONING, NO_REASONING, UNFINISHED_REASONING, Floats, Table
-from lbmetrics.suites.catalogue import get_task
+from lbmetrics.suites.benchmark import Benchmark
+from lbmetrics.suites.task import Task
 from lbmetrics.text.answer_lines import rows_with_a_later_chinese_marker
 from lbmetrics.text.endings import next_question, rows_that_may_run_on, rows_with_chat_tokens, without_chat_tokens
 from lbmetrics.text.reasoning import drop_reasoning, holds_reasoning, rows_with_tags
@@ -38,27 +40,32 @@ def _reasoning(reply: str) -> int:
     return UNFINISHED_REASONING if drop_reasoning(reply) is None else FINISHED_REASONING
 
 
-def _flaws(chunk: Chunk, replies: Sequence[str], scores: Floats) -> list[str | None]:
+def _is_spoilt_by_running_on(task: Task) -> bool:
+    """Only a short answer in free text is sure to be spoilt by what follows it."""
+    return task.metric.kind is AnswerKind.TEXT and losses.FAR_LONGER in task.metric.causes and not task.first_line_only
+
+
+def _flaws(chunk: Chunk, tasks: Mapping[str, Task], replies: Sequence[str], scores: Floats) -> list[str | None]:
     """Signs of a fault in generation, in the rows that lost points."""
     flaws: list[str | None] = [None] * len(replies)
     losing = np.flatnonzero(scores < 1).tolist()
     texts = list(map(replies.__getitem__, losing))
-    # Only a short answer in free text is spoilt by what follows it.
-    spoilt = {name for name in set(chunk.task) if (task := get_task(name)).is_short_answer and not task.first_line_only}
+    spoilt = {name for name in set(chunk.task) if _is_spoilt_by_running_on(tasks[name])}
     for index in rows_that_may_run_on(texts) if spoilt else ():
         if chunk.task[row := losing[index]] in spoilt and next_question(drop_reasoning(replies[row]) or ""):
             flaws[row] = "ran_on"
     for index in rows_with_a_later_chinese_marker(texts):
-        if isinstance(get_task(chunk.task[losing[index]]).metric, ListMetric):
+        if tasks[chunk.task[losing[index]]].metric.reads_answer_lines:
             flaws[losing[index]] = "earlier_marker"
     for row in map(losing.__getitem__, rows_with_chat_tokens(texts)):
         answer = drop_reasoning(replies[row]) or ""
-        if without_chat_tokens(answer, chunk.answers[row]) != answer:
+        can_cost = losses.LEAKED_TOKENS in tasks[chunk.task[row]].metric.causes
+        if can_cost and without_chat_tokens(answer, chunk.answers[row]) != answer:
             flaws[row] = "leaked_tokens"
     return flaws
 
 
-def describe(chunk: Chunk, scores: Floats, statuses: Iterable[str]) -> Table:
+def describe(chunk: Chunk, benchmark: Benchmark, scores: Floats, statuses: Iterable[str]) -> Table:
     tasks, replies = Labels.of(chunk.task), [reply or "" for reply in chunk.reply]
     reasoning = [NO_REASONING] * len(replies)
     for row in rows_with_tags(replies):
@@ -66,13 +73,15 @@ def describe(chunk: Chunk, scores: Floats, statuses: Iterable[str]) -> Table:
     return Table(
         **{name: Labels.of(getattr(chunk, name)) for name in _COPIED},
         task=tasks,
-        group=tasks.map(lambda name: get_task(name).group),
+        group=tasks.map(lambda name: benchmark.tasks_by_name[name].group),
         score=scores,
         status=Labels.of(statuses),
         id=Ids.of(chunk.id),
         reasoning=Labels.of(reasoning),
-        flaw=Labels.of(_flaws(chunk, replies, scores)),
+        flaw=Labels.of(_flaws(chunk, benchmark.tasks_by_name, replies, scores)),
         gold=gold_checksums(chunk.answers),
         reply=checksums(replies),
         line=np.array(chunk.line, np.uint32),
+        own={name: Labels.of(column) for name, column in chunk.own.items()},
+        id_within=benchmark.files.id_within,
     )

@@ -161,6 +161,7 @@ def diagnose(
     profile: str | Profile | None = None,
     *,
     benchmark: str | None = None,
+    metric: str | None = None,
     embedder: object = None,
     where: Where = None,
     length_edges: Sequence[int] | None = None,

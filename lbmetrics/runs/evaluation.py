@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lbmetrics.base.notices import some
+from lbmetrics.base.values import folded
 from lbmetrics.errors import InputError
 from lbmetrics.profiles import Profile
 from lbmetrics.reading.datasets import raw_records
-from lbmetrics.reading.fields import folded
 from lbmetrics.reading.file_names import run_name
 from lbmetrics.reading.inputs import Input, given_paths
 from lbmetrics.reading.layouts import flatten
@@ -33,6 +33,7 @@ def evaluate(
     profile: str | Profile | None = None,
     *,
     benchmark: str | None = None,
+    metric: str | None = None,
     embedder: object = None,
     where: Where = None,
     length_edges: Sequence[int] | None = None,
@@ -53,7 +54,8 @@ def evaluate(
     Args:
         rows_or_paths: Files, folders or patterns; a data frame, a dataset or an iterable of mappings; or saved reports.
         profile: The rules to score by. By default they are those of the benchmark's own scorer.
-        benchmark: `"pro"`, `"v1"`, `"v1e"`, `"v2"` or `"mini"`. By default it is recognised from the rows.
+        benchmark: A benchmark's name, such as `"pro"` or `"v1e"`. By default it is recognised from the rows.
+        metric: The name of a metric to score every row by, such as `"contains"`, in place of each task's own.
         embedder: What gives the semantic half of T4. See `Embedder`. `"stored"` takes T4 from the rows' own scores.
         where: Conditions that rows must meet, such as `"language=en"` or `"score<0.5"`, or a dict of fields and values.
         length_edges: The bounds of LongBench-E's buckets, in place of 4000 and 8000.
@@ -83,6 +85,7 @@ def evaluate_runs(
     profile: str | Profile | None = None,
     *,
     benchmark: str | None = None,
+    metric: str | None = None,
     embedder: object = None,
     where: Where = None,
     length_edges: Sequence[int] | None = None,
@@ -182,6 +185,7 @@ def _refuse_rescoring(report: Report, options: Options, path: str) -> None:
     asked = options.settings(run_of(report).benchmark)
     differing = {
         "benchmark": options.benchmark not in (None, saved.benchmark),
+        "metric": options.metric not in (None, saved.metric),
         "profile or stop string": (options.profile or any(options.switches.values()))
         and asked.profile != saved.profile,
         "embedder": asked.embedder not in (None, saved.embedder),

@@ -14,8 +14,7 @@ from lbmetrics.runs.finding import find_runs, is_a_file_each
 from lbmetrics.runs.options import Options, Where
 from lbmetrics.runs.report import run_of
 from lbmetrics.scoring.chunk import Chunk
-from lbmetrics.scoring.grader import Grader
-from lbmetrics.suites.catalogue import BENCHMARKS
+from lbmetrics.suites import catalogue
 
 
 def explain_row(
@@ -24,6 +23,7 @@ def explain_row(
     profile: str | Profile | None = None,
     *,
     benchmark: str | None = None,
+    metric: str | None = None,
     embedder: object = None,
     where: Where = None,
     length_edges: Sequence[int] | None = None,
@@ -62,8 +62,8 @@ def find_and_explain(given: object, number: int, options: Options) -> tuple[Chun
         raise several_runs(given, [run.name for run in found])
     for chunk in (chunk for run in found for chunk in read_chunks(run.inputs, Reader(options.reading))):
         if 0 < number - rows_before <= len(chunk):
-            row, benchmark = chunk.take([number - rows_before - 1]), BENCHMARKS[chunk.benchmark[0]]
-            return row, Grader(options.settings(benchmark).profile, options.embedder_for(benchmark)).explain(row, 0)
+            row, benchmark = chunk.take([number - rows_before - 1]), catalogue.get_benchmark(chunk.benchmark[0])
+            return row, options.grader(benchmark).explain(row, 0)
         rows_before += len(chunk)
     raise _no_such_row(number)
 

@@ -24,6 +24,8 @@ from lbmetrics.runs.labelling import Label
 from lbmetrics.runs.options import Options
 from lbmetrics.runs.sifting import LeftOut, path_of
 from lbmetrics.runs.survey import OWN_OUTPUT, PREDICTIONS, SUMMARY, Sighting, hold_same_questions, share_a_task
+from lbmetrics.suites import catalogue
+from lbmetrics.suites.namespace import Namespace
 
 _VERSION_WORD = re.compile(r"(?:v\d+|new|old|orig|final|fixed|test|tmp|temp|rerun|retry)[-_]?\d*", re.IGNORECASE)
 
@@ -35,6 +37,8 @@ class FoundRun:
     notices: tuple[Notice, ...] = ()
     protected: tuple[Path, ...] = ()
     """The data files that were given or found with it, scored or not. No output may replace one."""
+    benchmark: str | None = None
+    """Its benchmark's name, where finding it took a look at its rows."""
 
     @property
     def kind(self) -> str:
@@ -59,11 +63,25 @@ class _Group:
     def sort(self) -> object:
         """Only groups of one sort can be one run."""
         first = self.files[0]
-        return first if first.kind == SUMMARY else (first.kind, first.look and first.look.benchmark)
+        return first if first.kind == SUMMARY else (first.kind, first.look and first.look.benchmark.name)
+
+    @property
+    def namespace(self) -> Namespace:
+        return self.files[0].namespace
 
 
-def find_runs(given: object, options: Options, *, expects_one: bool = False, summaries: bool = False) -> list[FoundRun]:
-    """With `expects_one`, a folder's own run hides those below it, and paths that can be one run's parts are joined."""
+def find_runs(
+    given: object,
+    options: Options,
+    *,
+    expects_one: bool = False,
+    summaries: bool = False,
+    every_benchmark: bool = False,
+) -> list[FoundRun]:
+    """With `expects_one`, a folder's own run hides those below it, and paths that can be one run's parts are joined.
+
+    With `every_benchmark`, the runs of each are named apart. Otherwise LongBench's runs hide those of the others.
+    """
     paths, held = given_paths(given)
     dataset = (
         tuple(source.path for source in dataset_inputs(options.dataset) if source.path)
@@ -82,7 +100,21 @@ def find_runs(given: object, options: Options, *, expects_one: bool = False, sum
     if len(files) == 1 and files[0].source.is_named:
         return [FoundRun(run_name(paths[0]), (files[0],), protected=protected)]
     files = [replace(file, source=file.source.rereadable()) if file.source.is_named else file for file in files]
-    left_out, groups = _groups(files, options, expects_one, summaries)
+    left_out = sifting.by_name(files, keeps_summaries=summaries)
+    left_out |= sifting.by_contents([file for file in files if file not in left_out])
+    left_out |= sifting.of_other_benchmarks([file for file in files if file not in left_out], every_benchmark)
+    by_benchmark: dict[object, list[Sighting]] = {}
+    for file in (file for file in files if file not in left_out and file.benchmark):
+        is_apart = every_benchmark or file.namespace is not catalogue.longbench()
+        by_benchmark.setdefault(is_apart and file.benchmark and file.benchmark.name, []).append(file)
+    sweeps = []
+    for own_files in by_benchmark.values():
+        other_forms, groups = _groups(own_files, options, expects_one)
+        left_out |= other_forms
+        if expects_one and len(groups) > 1 and len(paths) > 1:
+            groups = _joined_arguments(groups, [{path_of(file) for file in own} for own, _ in listed.values()])
+        sweeps += [groups] if groups else []
+    groups = [group for sweep in sweeps for group in sweep]
     reasons = {path_of(file): reason for file, reason in left_out.items()}
     scored = {path_of(file).parent for group in groups for file in group.files}
     reasons.update((f, "a folder inside the run's") for _, hidden in listed.values() for f in hidden if f not in scored)
@@ -91,20 +123,25 @@ def find_runs(given: object, options: Options, *, expects_one: bool = False, sum
         raise InputError(
             f"{some(paths)}: there are no rows to score.{notes} Give a file or folder of predictions.", code="no_rows"
         )
-    if expects_one and len(groups) > 1 and len(paths) > 1:
-        groups = _joined_arguments(groups, [{path_of(file) for file in own} for own, _ in listed.values()])
-    places = [labelling.common_folder(list(map(path_of, group.files))) for group in groups]
-    names = labelling.from_arguments(_names(groups, places), places, paths)
+    names = [name for sweep in sweeps for name in _names_in_sweep(sweep, paths)]
+    benchmarks = [benchmark.name if (benchmark := group.files[0].benchmark) else None for group in groups]
+    if len(set(names)) < len(names) and not every_benchmark:
+        names = [f"{benchmark}/{name}" for benchmark, name in zip(benchmarks, names, strict=True)]
     return [
-        FoundRun(name, group.files, (*group.notices, *_left_out_notice(reasons, group, groups)), protected)
-        for name, group in zip(names, groups, strict=True)
+        FoundRun(name, group.files, (*group.notices, *_left_out_notice(reasons, group, groups)), protected, benchmark)
+        for name, group, benchmark in zip(names, groups, benchmarks, strict=True)
     ]
+
+
+def _names_in_sweep(groups: Sequence[_Group], paths: Sequence[Path]) -> list[str]:
+    places = [labelling.common_folder([file.meaning.run_path for file in group.files]) for group in groups]
+    return labelling.from_arguments(_names(groups, places), places, paths, groups[0].namespace)
 
 
 def is_a_file_each(found: Sequence[FoundRun]) -> bool:
     """Whether these are runs of a benchmark whose own scorer lists several, one for each file."""
     benchmarks = {run.files[0].look and run.files[0].look.benchmark for run in found}
-    return len(benchmarks) == 1 and all(benchmark and benchmark.file_is_run for benchmark in benchmarks)
+    return len(benchmarks) == 1 and all(benchmark and benchmark.files.file_is_run for benchmark in benchmarks)
 
 
 def _is_path(dataset: object) -> bool:
@@ -113,6 +150,14 @@ def _is_path(dataset: object) -> bool:
 
 def _is_protected(file: Sighting) -> bool:
     return file.source.is_named or (bool(data_suffix(path_of(file))) and file.kind != OWN_OUTPUT)
+
+
+def _is_wanted_run(file: Sighting) -> bool:
+    """A run that hides the folders beside it. Those may hold the benchmark that was asked for, or LongBench's."""
+    if file.kind != PREDICTIONS or not sifting.has_rows(file) or not file.benchmark:
+        return False
+    asked = file.options.benchmark
+    return file.benchmark.name == asked if asked else catalogue.is_longbench(file.benchmark)
 
 
 def _listed(path: Path, options: Options, expects_one: bool) -> tuple[list[Sighting], list[Path]]:
@@ -126,25 +171,23 @@ def _listed(path: Path, options: Options, expects_one: bool) -> tuple[list[Sight
     own, folders = folder_contents(path)
     if expects_one and folders and len(own) <= limits.DATA_FILES:
         files = sighted(own)
-        if any(data_suffix(path_of(file)) and file.kind == PREDICTIONS and sifting.has_rows(file) for file in files):
+        if any(data_suffix(path_of(file)) and _is_wanted_run(file) for file in files):
             return files, [folder for folder in folders if any(map(data_suffix, folder_contents(folder)[0]))]
     return sighted(files_under(path)), []
 
 
-def _groups(
-    files: list[Sighting], options: Options, expects_one: bool, summaries: bool
-) -> tuple[LeftOut, list[_Group]]:
-    left_out = sifting.by_name(files, keeps_summaries=summaries)
-    left_out |= sifting.by_contents([file for file in files if file not in left_out])
-    if not (files := [file for file in files if file not in left_out]):
-        return left_out, []
-    root = labelling.common_folder(list(map(path_of, files)))
-    left_out |= sifting.other_forms(files, root, prefers_evaluation=options.takes_stored_scores)
+def _groups(files: list[Sighting], options: Options, expects_one: bool) -> tuple[LeftOut, list[_Group]]:
+    root = labelling.common_folder([file.meaning.run_path for file in files])
+    left_out = sifting.other_forms(files, root, prefers_evaluation=options.takes_stored_scores)
     if expects_one and any(file.kind == PREDICTIONS for file in files):
         reports = (file for file in files if file.kind != PREDICTIONS and not file.source.is_named)
         left_out = dict.fromkeys(reports, "a saved report") | left_out
-    groups = [_Group(labelling.label_of(path_of(file), root), (file,)) for file in files if file not in left_out]
-    groups = [g if g.file_is_run else replace(g, label=labelling.without_datasets(g.label)) for g in groups]
+    groups = [
+        _Group(labelling.label_of(file.meaning.run_path, root), (file,)) for file in files if file not in left_out
+    ]
+    groups = [
+        g if g.file_is_run else replace(g, label=labelling.without_datasets(g.label, g.namespace)) for g in groups
+    ]
     groups = _joined(groups, lambda label: label)
     groups = _joined(groups, labelling.without_shard_marks, even_whole_runs=True)
     groups = _joined(groups, labelling.without_last_shard_mark, even_whole_runs=True)
@@ -177,7 +220,7 @@ def _joined(
         if len(own) == 1 or not only_if(parts) or hold_same_questions(parts):
             joined += own
             continue
-        names = {labelling.without_roles(group.label)[-1] for group in own if group.files[0].dataset}
+        names = {labelling.without_roles(group.label, group.namespace)[-1] for group in own if group.files[0].dataset}
         unlike = sorted(filter(None, names)) if warns and len(names) > 1 else []
         # Folders named 2 and 4 may be two workers or two budgets, and only a task that they share shows which.
         numbered = {"/".join(group.label[:-1]) for group in own if any(map(str.isdigit, group.label[:-1]))}
@@ -200,7 +243,7 @@ def _strays(groups: Sequence[_Group]) -> list[_Group]:
         by_folder.setdefault((group.sort, group.label[:-1]), []).append(group)
     strays = []
     for own in by_folder.values():
-        plain = [group for group in own if not labelling.without_roles(group.label)[-1]]
+        plain = [group for group in own if not labelling.without_roles(group.label, group.namespace)[-1]]
         datasets = {file.dataset for file in plain[0].files} if len(plain) == 1 else set()
         for group in (group for group in own if datasets and group is not plain[0]):
             repeated = {file.dataset for file in group.files}
@@ -222,7 +265,7 @@ def _joined_arguments(groups: list[_Group], arguments: Sequence[set[Path]]) -> l
 
 
 def _names(groups: Sequence[_Group], folders: Sequence[Path]) -> list[str]:
-    fallbacks = [labelling.without_datasets((*folder.parts, ""))[-2:][0] for folder in folders]
+    fallbacks = [labelling.without_datasets((*folder.parts, ""), groups[0].namespace)[-2:][0] for folder in folders]
     if len(groups) == 1:
         (group,), stems = groups, {run_name(path_of(file)) for file in groups[0].files}
         first = group.files[0]

@@ -8,7 +8,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from lbmetrics.reading.file_names import dataset_pattern, stem
+from lbmetrics.reading.file_names import stem
+from lbmetrics.suites.namespace import Namespace
 
 Label = tuple[str, ...]
 """The folders from the common root down, and then the file's stem."""
@@ -58,8 +59,8 @@ def _erased(pattern: re.Pattern[str], label: Label) -> Label:
     return (*filter(None, folders), name)
 
 
-def without_datasets(label: Label) -> Label:
-    return _erased(dataset_pattern(), label)
+def without_datasets(label: Label, namespace: Namespace) -> Label:
+    return _erased(namespace.pattern, label)
 
 
 def without_shard_marks(label: Label) -> Label:
@@ -95,8 +96,8 @@ def without_file_name(label: Label) -> Label:
     return (*label[:-1], found[0] if (found := _PRO_MODE.match(label[-1])) else "")
 
 
-def without_roles(label: Label) -> Label:
-    return _erased(_ROLE, without_times(without_shard_marks(without_datasets(label))))
+def without_roles(label: Label, namespace: Namespace) -> Label:
+    return _erased(_ROLE, without_times(without_shard_marks(without_datasets(label, namespace))))
 
 
 def by_mode(labels: Sequence[Label]) -> list[Label]:
@@ -118,7 +119,9 @@ def run_names(labels: Sequence[Label], fallbacks: Sequence[str]) -> list[str]:
     ]
 
 
-def from_arguments(names: Sequence[str], places: Sequence[Path], paths: Sequence[Path]) -> list[str]:
+def from_arguments(
+    names: Sequence[str], places: Sequence[Path], paths: Sequence[Path], namespace: Namespace
+) -> list[str]:
     """Names without the folders that only lead to the given paths. `places` are the folders that hold the runs."""
     given = {Path(os.path.abspath(path if path.is_dir() else path.parent)) for path in paths}
     homes = [next((own for own in (place, *place.parents) if own in given), None) for place in places]
@@ -129,7 +132,7 @@ def from_arguments(names: Sequence[str], places: Sequence[Path], paths: Sequence
         start = parts.index(home.name) if home and home.name in parts else None
         if start is not None and sweeps == {home} and homes.count(home) > 1:
             parts = parts[start + 1 :] or parts  # the one sweep needs no name of its own
-        elif start is not None and is_long and without_roles((parts[start],))[0][:1].isalpha():
+        elif start is not None and is_long and without_roles((parts[start],), namespace)[0][:1].isalpha():
             parts = parts[start:]
         shortened.append("/".join(parts))
     return shortened if len(given) > 1 and len(set(shortened)) == len(names) else list(names)

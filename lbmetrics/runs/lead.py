@@ -25,11 +25,11 @@ def comparable(runs: Mapping[str, ScoredRun]) -> Iterator[str]:
 def weakest(name: str, run: ScoredRun) -> Iterator[str]:
     """The tasks with the lowest scores, where there are others to set them against."""
     benchmark, questions = run.benchmark, run.table.questions
-    means, topic = questions.means(run.table.score), benchmark.topic_column
-    topics = questions.labels(getattr(run.table, topic)).members(benchmark.task_names())
+    means, topic = questions.means(run.table.score), benchmark.reporting.topic_column
+    topics = questions.labels(getattr(run.table, topic)).members(benchmark.task_names)
     scores = {task: mean(means[own]) for task, own in topics.items()}
     below_best = [task for task in sorted(scores, key=scores.__getitem__) if scores[task] < max(scores.values())]
     if lowest := below_best[:_WEAKEST]:
-        *others, last = (f"{benchmark.figure_title('task', task)} ({100 * scores[task]:.1f})" for task in lowest)
+        *others, last = (f"{benchmark.task_title(task)} ({100 * scores[task]:.1f})" for task in lowest)
         listed = f"{', '.join(others)} and {last}" if others else last
         yield f"{name} scores lowest on {listed}."

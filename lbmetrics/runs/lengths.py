@@ -13,6 +13,7 @@ from lbmetrics.errors import InputError
 from lbmetrics.runs.scored import ScoredRun
 from lbmetrics.statistics.averages import Average, Figure
 from lbmetrics.statistics.intervals import figures
+from lbmetrics.suites.scoresheet import Scoresheet
 
 _ENOUGH_ROWS = 5
 
@@ -20,14 +21,14 @@ _ENOUGH_ROWS = 5
 def curve(run: ScoredRun, seed: int, language: str | None = None) -> list[Figure]:
     """Where a benchmark's lengths hold unlike tasks, the curve is over those that every length has."""
     chosen = _in_language(run, language)
-    if not run.benchmark.plots_lengths:
+    if not run.benchmark.lengths.are_alike:
         chosen &= run.table.task.among(*alike_tasks(run, language))
-    return list(figures(_averages(run, chosen), seed))
+    return list(figures(_averages(run.sheet, chosen), seed))
 
 
 def alike_tasks(run: ScoredRun, language: str | None = None) -> list[str]:
     """The tasks with several rows at every length or, failing those, with any."""
-    order, labels = run.benchmark.length_labels(run.table, run.settings)
+    order, labels = run.sheet.length_labels
     chosen = _in_language(run, language)
     parts = [np.flatnonzero(chosen & labels.among(length)) for length in order]
     sizes = [run.table.task.take(rows).counts() for rows in parts if len(rows)]
@@ -37,9 +38,9 @@ def alike_tasks(run: ScoredRun, language: str | None = None) -> list[str]:
     return [task for task, rows in fewest.items() if rows >= enough]
 
 
-def length_averages(run: ScoredRun) -> list[Average]:
+def length_averages(sheet: Scoresheet) -> list[Average]:
     """The benchmark's own average at each length, over all the rows there."""
-    return _averages(run, _in_language(run, None))
+    return _averages(sheet, np.ones(len(sheet.table), bool))
 
 
 def _in_language(run: ScoredRun, language: str | None) -> NDArray[np.bool_]:
@@ -53,14 +54,12 @@ def _in_language(run: ScoredRun, language: str | None) -> NDArray[np.bool_]:
     return chosen
 
 
-def _averages(run: ScoredRun, chosen: NDArray[np.bool_]) -> list[Average]:
-    table, benchmark = run.table, run.benchmark
-    order, labels = benchmark.length_labels(table, run.settings)
+def _averages(sheet: Scoresheet, chosen: NDArray[np.bool_]) -> list[Average]:
+    table = sheet.table
+    order, labels = sheet.length_labels
     parts = {length: np.flatnonzero(chosen & labels.among(length)) for length in order}
     return [
-        replace(
-            next(benchmark.averages(table.take(rows), run.settings)), breakdown="length", name=length, partial=False
-        )
+        replace(replace(sheet, table=table.take(rows)).overall(), breakdown="length", name=length, partial=False)
         for length, rows in parts.items()
         if len(rows)
     ]
@@ -73,3 +72,12 @@ def effective_length(points: Sequence[Figure], threshold: float) -> str | None:
     if not points or not (first := points[0].score):
         return None
     return list(takewhile(lambda point: (point.score or 0) >= threshold * first, points))[-1].name
+
+
+def effective_length_sentence(run: ScoredRun) -> str:
+    """For a benchmark that has a mark of its own for that."""
+    mark = run.benchmark.lengths.effective_above
+    if mark is None or not run.sheet.length_labels[0]:
+        return ""
+    reached = run.sheet.effective_length or "none"
+    return f"The effective length, which is the longest that scores above {100 * mark:g}, is {reached}."

@@ -15,6 +15,7 @@ from lbmetrics.runs.options import Options
 from lbmetrics.runs.published import Published, load_published
 from lbmetrics.runs.report import Report
 from lbmetrics.runs.survey import SUMMARY
+from lbmetrics.statistics.labels import members
 
 
 def named_path(text: str) -> tuple[str, str]:
@@ -42,12 +43,15 @@ def find_all(given: Sequence[str], options: Options) -> list[FoundRun]:
     """The paths are one tree, whose runs may each have files under several. Those with a NAME are taken apart."""
     is_named = [bool(named_path(text)[0]) for text in given]
     plain = [text for text, named in zip(given, is_named, strict=True) if not named]
-    found = find_runs(plain, options, summaries=True) if plain else []
+    found = find_runs(plain, options, summaries=True, every_benchmark=True) if plain else []
     named_runs = find_each([text for text in given if text not in plain], options, summaries=True)
     found = [*named_runs, *found] if is_named[0] else [*found, *named_runs]
-    return [
-        replace(run, name=name) for name, run in zip(distinct([r.name or "run" for r in found]), found, strict=True)
-    ]
+    names: dict[int, str] = {}
+    for positions in members(run.benchmark for run in found).values():
+        names.update(
+            zip(positions.tolist(), distinct([found[position].name or "run" for position in positions]), strict=True)
+        )
+    return [replace(run, name=names[position]) for position, run in enumerate(found)]
 
 
 def contents_of(

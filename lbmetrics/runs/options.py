@@ -13,15 +13,15 @@ from typing import TYPE_CHECKING, Any
 from lbmetrics.base.files import PathLike
 from lbmetrics.embedding.embedder import Embedder, as_embedder
 from lbmetrics.errors import InputError, brief
-from lbmetrics.metrics.summary import Summary
 from lbmetrics.profiles import Profile, check_switch_names, get_profile
 from lbmetrics.reading.datasets import load_questions
 from lbmetrics.reading.fields import checked_mapping
 from lbmetrics.reading.reader import ReadOptions
 from lbmetrics.reading.where import Selection, is_about_results
+from lbmetrics.scoring.grader import Grader
 from lbmetrics.statistics.intervals import checked_seed
+from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
-from lbmetrics.suites.catalogue import get_benchmark, look_up
 from lbmetrics.suites.settings import LENGTH_EDGES, STORED, Settings
 
 if TYPE_CHECKING:
@@ -37,6 +37,7 @@ class Options:
 
     profile: str | Profile | None = None
     benchmark: str | None = None
+    metric: str | None = None
     embedder: object = None
     where: Where = None
     length_edges: Sequence[int] | None = None
@@ -67,10 +68,11 @@ class Options:
             raise InputError(f"jobs is {self.jobs}. Give 1 or more.")
         checked_seed(self.seed or 0)
         get_profile(self.profile or "official", **self.switches)
-        if self.benchmark is not None:
-            get_benchmark(self.benchmark)
+        benchmark = None if self.benchmark is None else catalogue.get_benchmark(self.benchmark)
+        if self.metric is not None:
+            catalogue.get_metric(self.metric)
         if self.task is not None:
-            look_up(self.task)
+            catalogue.look_up(self.task, benchmark)
 
     @property
     def takes_stored_scores(self) -> bool:
@@ -99,43 +101,44 @@ class Options:
     def reading(self) -> ReadOptions:
         mapping = checked_mapping(self.fields)
         return ReadOptions(
-            self.benchmark,
-            self.task,
-            self.reading_conditions,
-            mapping,
-            None if self.dataset is None else load_questions(self.dataset, self.encoding, mapping),
-            self.encoding,
-            math.inf if self.skip_bad_rows else 0,
-            self.unescape_newlines,
-            self.takes_stored_scores,
+            benchmark=self.benchmark,
+            task=self.task,
+            where=self.reading_conditions,
+            mapping=mapping,
+            questions=None if self.dataset is None else load_questions(self.dataset, self.encoding, mapping),
+            encoding=self.encoding,
+            most_skipped=math.inf if self.skip_bad_rows else 0,
+            unescape_newlines=self.unescape_newlines,
+            takes_stored_scores=self.takes_stored_scores,
+            metric=self.metric,
         )
 
     @cached_property
     def _embedder(self) -> Embedder | None:
         return as_embedder(self.embedder) if self.embeds else None
 
-    def embedder_for(self, benchmark: Benchmark) -> Embedder | None:
-        return self._embedder if _has_summaries(benchmark) else None
+    def grader(self, benchmark: Benchmark) -> Grader:
+        """For rows that were read as that benchmark's."""
+        metric = catalogue.get_metric(self.metric) if self.metric else None
+        benchmark = catalogue.with_guests(benchmark).scored_by(metric)
+        profile = benchmark.profile(self.profile or benchmark.tools.default_profile, self.switches)
+        return Grader(benchmark, profile, self._embedder if benchmark.takes_embedder else None)
 
     def settings(self, benchmark: Benchmark) -> Settings:
         edges = LENGTH_EDGES if self.length_edges is None else tuple(self.length_edges)
         if not edges or not all(isinstance(high, int) and low < high for low, high in pairwise((0, *edges))):
             raise InputError(f"The length edges are {brief(edges)}. Give rising whole numbers, such as 4000,8000.")
-        if self.length_edges is not None and not benchmark.takes_length_edges:
+        if self.length_edges is not None and not benchmark.lengths.take_edges:
             raise InputError("Length edges are for LongBench-E. Pass --benchmark v1e too, or leave them out.")
-        profile, embedder = (
-            benchmark.profile(self.profile or benchmark.default_profile, self.switches),
-            self.embedder_for(benchmark),
-        )
-        name = embedder.name if embedder else None
-        if self.takes_stored_scores and _has_summaries(benchmark):
-            name = STORED
-        left = Selection(self.conditions).tasks_left(benchmark.task_names())
-        scope = () if left == benchmark.task_names() else left
+        grader = self.grader(benchmark)
+        embedder = grader.embedder.name if grader.embedder else None
         return Settings(
-            benchmark.name, profile, name, self.reading_conditions, edges, self.unescape_newlines, scope=scope
+            benchmark=benchmark.name,
+            profile=grader.profile,
+            embedder=STORED if self.takes_stored_scores and grader.benchmark.takes_embedder else embedder,
+            where=self.reading_conditions,
+            length_edges=edges,
+            unescape_newlines=self.unescape_newlines,
+            scope=Selection(self.conditions).scope(benchmark),
+            metric=self.metric,
         )
-
-
-def _has_summaries(benchmark: Benchmark) -> bool:
-    return any(isinstance(task.metric, Summary) for task in benchmark.tasks)

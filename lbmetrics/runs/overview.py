@@ -13,36 +13,29 @@ from lbmetrics.runs.scored import ScoredRun
 from lbmetrics.statistics.averages import Figure
 from lbmetrics.statistics.labels import Positions
 from lbmetrics.statistics.table import Floats, mean
-
-NOT_OK = "not ok"
-"""The label that every row also has if its status is not `ok`."""
+from lbmetrics.suites.benchmark import Benchmark
 
 _MOST_TASKS = 60
 _FULL_SHADE_DIFFERENCE = 1 / 3
-_LABEL_OF_BREAKDOWN = {
-    **dict.fromkeys(("primary_task", "category"), "group"),
-    **dict.fromkeys(("secondary_task", "dataset", "task"), "task"),
-    **dict.fromkeys(("token_length", "length"), "length"),
-    **{name: name for name in ("language", "difficulty", "domain", "repeat")},
-    "contextual_requirement": "context",
-}
 
 
-def rows_behind(breakdown: str, name: str) -> dict[str, str]:
+def rows_behind(benchmark: Benchmark, breakdown: str, name: str) -> dict[str, str]:
     """The labels of the cards that a figure is made of. A breakdown may be within a length, as `dataset 0-4k` is."""
-    if (breakdown, name) == ("letters", "no_letter"):
-        return {"status": NOT_OK}
-    if breakdown == "plain_mean_of_datasets":
-        return {} if name == "All" else {"language": name}
-    kind, _, length = breakdown.partition(" ")
-    labels = {_LABEL_OF_BREAKDOWN[kind]: name} if kind in _LABEL_OF_BREAKDOWN else {}
-    return {**labels, "length": length} if length else labels
+    whole, _, length = breakdown.rpartition(" ")
+    if not benchmark.column_of(breakdown) and benchmark.column_of(whole):
+        return {**rows_behind(benchmark, whole, name), "length": length}
+    if column := benchmark.column_of(breakdown) or (breakdown if breakdown in ("length", "repeat") else None):
+        return {"language" if column == "languages" else column: name}
+    if name.lower() in benchmark.reporting.task_sets:
+        return {"language": name}
+    extra = benchmark.reporting.extra_figures
+    return dict(extra.rows.get(name, {})) if extra else {}
 
 
 def heat_map(title: str, run: ScoredRun, link: Mapping[str, str], differences: Floats | None = None) -> Grid:
     """The mean score or, given each question's difference between two runs, the mean of those."""
     benchmark, questions = run.benchmark, run.table.questions
-    order, labels = benchmark.length_labels(run.table, run.settings)
+    order, labels = run.sheet.length_labels
     lengths, order = questions.labels(labels), [length for length in order if length in labels]
     values = questions.means(run.table.score) if differences is None else differences
 
@@ -55,13 +48,13 @@ def heat_map(title: str, run: ScoredRun, link: Mapping[str, str], differences: F
         text = f"{round(100 * value):+}" if round(100 * value) else "0"
         return Cell(text, shade=float(np.clip(value / _FULL_SHADE_DIFFERENCE, -1, 1)), rows=rows)
 
-    topics = questions.labels(getattr(run.table, benchmark.topic_column)).members(benchmark.task_names())
+    topics = questions.labels(getattr(run.table, benchmark.reporting.topic_column)).members(benchmark.task_names)
     rows = []
     for name, own in list(topics.items())[:_MOST_TASKS] or [("", np.arange(len(questions)))]:
-        chosen = {**link, benchmark.topic_column: name}
+        chosen = {**link, benchmark.reporting.topic_column: name}
         cells = [cell(own[lengths.among(length)[own]], {**chosen, "length": length}) for length in order]
-        rows.append([Cell(benchmark.figure_title("task", name) or "All", rows=chosen), *cells, cell(own, chosen)])
-    return Grid([benchmark.topic_column.capitalize(), *order, "All"], rows, title=title)
+        rows.append([Cell(benchmark.task_title(name) or "All", rows=chosen), *cells, cell(own, chosen)])
+    return Grid([benchmark.reporting.topic_column.capitalize(), *order, "All"], rows, title=title)
 
 
 def points_of(figures: list[Figure]) -> dict[str, Point]:
@@ -77,10 +70,12 @@ def length_charts(runs: Mapping[str, ScoredRun], seed: int) -> tuple[list[Chart]
         sources = {name: (run, None) for name, run in runs.items()}
         curves = {name: curve(run, seed) for name, run in runs.items()}
     series = {name: points_of(figures) for name, figures in curves.items() if figures}
-    order = first.benchmark.length_labels(first.table, first.settings)[0]
+    order = first.sheet.length_labels[0]
     steps = [length for length in order if any(length in points for points in series.values())]
     charts = [Chart("Score by length, with 95% intervals", steps, series)] if series else []
-    return charts, [] if first.benchmark.plots_lengths else list(_curve_notes({name: sources[name] for name in series}))
+    return charts, [] if first.benchmark.lengths.are_alike else list(
+        _curve_notes({name: sources[name] for name in series})
+    )
 
 
 def _curve_notes(sources: Mapping[str, tuple[ScoredRun, str | None]]) -> Iterator[str]:

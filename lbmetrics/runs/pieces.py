@@ -16,7 +16,6 @@ from lbmetrics.runs.describing import describe
 from lbmetrics.runs.survey import Sighting
 from lbmetrics.scoring.grader import Grader
 from lbmetrics.statistics.table import Table, concatenate
-from lbmetrics.suites.catalogue import get_task
 
 _SECONDS_A_BYTE = 2.5e-8  # to read a row, and to score it by a quick metric
 _SLOW_SHARE_OF_A_MIXED_FILE = 0.25
@@ -37,7 +36,8 @@ class Done(NamedTuple):
 
 def seconds_for(file: Sighting) -> float:
     """A rough cost."""
-    tasks = [get_task(file.dataset)] if file.dataset else file.look.benchmark.tasks if file.look else ()
+    declared = file.look.benchmark.tasks if file.look else ()
+    tasks = [task for task in declared if file.dataset in (None, task.name)]
     rate = max((task.metric.seconds_per_character() for task in tasks), default=0.0)
     return file.source.size * (_SECONDS_A_BYTE + (rate if file.dataset else _SLOW_SHARE_OF_A_MIXED_FILE * rate))
 
@@ -50,15 +50,15 @@ def pieces_of(file: Sighting, seconds_a_worker: float) -> list[Piece]:
     return [Piece(file.source, seconds / count, span) for span in pairwise(size * n // count for n in range(count + 1))]
 
 
-def score_piece(piece: Piece, options: ReadOptions, grader: Grader, benchmark: str) -> Done | None:
+def score_piece(piece: Piece, options: ReadOptions, grader: Grader) -> Done | None:
     """`None` for anything unusual. The run is then read again in one process, which gives the error or the warning."""
     reader, tables = Reader(options), []
     try:
         source, lines = piece.source.part(*piece.span) if piece.span else (piece.source, 0)
         for chunk in read_chunks([source], reader):
-            if chunk.benchmark[0] != benchmark:
+            if chunk.benchmark[0] != grader.benchmark.name:
                 return None
-            tables.append(describe(chunk, *grader.score(chunk)))
+            tables.append(describe(chunk, grader.benchmark, *grader.score(chunk)))
     except (InputError, OSError):
         return None
     return None if piece.span and reader.has_doubts else Done(concatenate(tables) if tables else None, reader, lines)

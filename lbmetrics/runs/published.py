@@ -14,9 +14,11 @@ from lbmetrics.embedding.sentence_model import OFFICIAL_MODEL
 from lbmetrics.errors import InputError
 from lbmetrics.profiles import PROFILES
 from lbmetrics.statistics.averages import OVERALL
+from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.pro import PRO, QUESTIONS
 from lbmetrics.suites.settings import Settings
 
+PUBLISHED_BENCHMARK = PRO
 MODES = ("nonthinking", "thinking")
 _BREAKDOWN_OF_KEY = {
     r"inference_iteration_(\d+)_overall_metric": "repeat",
@@ -31,6 +33,10 @@ class Published:
     """By breakdown and name."""
     questions: int
     settings: Settings
+
+    @property
+    def benchmark(self) -> Benchmark:
+        return PUBLISHED_BENCHMARK
 
     @property
     def overall(self) -> float:

@@ -10,16 +10,14 @@ from numpy.typing import NDArray
 
 from lbmetrics.base.notices import Notice, counted, some
 from lbmetrics.metrics import statuses
-from lbmetrics.metrics.lists import ListMetric
 from lbmetrics.metrics.statuses import BLANK, EMPTY, OK, ROUGE_TOO_LONG
 from lbmetrics.statistics.table import FINISHED_REASONING, UNFINISHED_REASONING, Table
 from lbmetrics.suites.benchmark import Benchmark
-from lbmetrics.suites.catalogue import find_task
 from lbmetrics.suites.settings import Settings
 
 
 def reply_notices(table: Table, settings: Settings, benchmark: Benchmark) -> Iterator[Notice]:
-    yield from _reasoning(table, settings)
+    yield from _reasoning(table, settings, benchmark)
     yield from _flaws(table, settings)
     sizes, silent = table.task.counts(), table.task.take(np.flatnonzero(table.status.among(EMPTY, BLANK))).counts()
     if wholly := sorted(f"{task} ({counted(n, 'row')})" for task, n in silent.items() if n == sizes[task]):
@@ -37,18 +35,21 @@ def reply_notices(table: Table, settings: Settings, benchmark: Benchmark) -> Ite
         yield from _duplicates(table, benchmark)
 
 
-def rows_with_reasoning(table: Table, settings: Settings) -> NDArray[np.bool_]:
+def rows_with_reasoning(table: Table, settings: Settings, benchmark: Benchmark) -> NDArray[np.bool_]:
     """The rows whose score their reasoning has touched."""
     if settings.profile.reasoning == "drop":
         return table.status.among(statuses.UNFINISHED_REASONING)
     # A marker keeps finished reasoning out of a list answer.
-    is_list = table.task.where(lambda name: (task := find_task(name)) and isinstance(task.metric, ListMetric))
+    is_list = table.task.where(lambda name: benchmark.tasks_by_name[name].metric.reads_answer_lines)
     is_kept_out = is_list & table.status.among(OK)
     return table.reasoning.among(UNFINISHED_REASONING) | (table.reasoning.among(FINISHED_REASONING) & ~is_kept_out)
 
 
-def _reasoning(table: Table, settings: Settings) -> Iterator[Notice]:
-    count, unfinished = int(rows_with_reasoning(table, settings).sum()), table.reasoning.count(UNFINISHED_REASONING)
+def _reasoning(table: Table, settings: Settings, benchmark: Benchmark) -> Iterator[Notice]:
+    count, unfinished = (
+        int(rows_with_reasoning(table, settings, benchmark).sum()),
+        table.reasoning.count(UNFINISHED_REASONING),
+    )
     if count and settings.profile.reasoning == "drop":
         yield Notice("reasoning", f"{counted(count, 'prediction')} ended inside the reasoning, and scored 0.")
     elif count:

@@ -11,13 +11,13 @@ from lbmetrics.formats.document import MISSING, Cell, Document, Grid, interval, 
 from lbmetrics.formats.page import Section
 from lbmetrics.formats.result import Views
 from lbmetrics.runs import stored
+from lbmetrics.runs.lengths import effective_length_sentence
 from lbmetrics.runs.overview import rows_behind
 from lbmetrics.runs.page import page_of
 from lbmetrics.runs.scored import ScoredRun
 from lbmetrics.statistics.averages import Figure
 from lbmetrics.statistics.intervals import figures
-from lbmetrics.suites.pro import range_text
-from lbmetrics.suites.pro_estimate import LeaderboardEstimate
+from lbmetrics.suites.pro_estimate import LeaderboardEstimate, range_text
 
 
 @dataclass(frozen=True)
@@ -30,13 +30,13 @@ class Shown:
 
     @cached_property
     def figures(self) -> tuple[Figure, ...]:
-        benchmark, scored = self.run.benchmark, (self.run.table, self.run.settings)
+        benchmark, sheet = self.run.benchmark, self.run.sheet
         # One at a time, since each average holds a copy of its questions' scores.
-        return tuple(figures(chain(benchmark.averages(*scored), benchmark.repeat_averages(*scored)), self.seed))
+        return tuple(figures(chain(benchmark.averages(sheet), benchmark.repeat_averages(sheet)), self.seed))
 
     @cached_property
     def other_means(self) -> tuple[Figure, ...]:
-        return tuple(figures(self.run.benchmark.other_means(self.run.table, self.run.settings), self.seed))
+        return tuple(figures(self.run.benchmark.other_means(self.run.sheet), self.seed))
 
     @property
     def status_counts(self) -> dict[str, int]:
@@ -45,16 +45,17 @@ class Shown:
     def score_text(self, figure: Figure) -> str:
         if figure.percent is None:
             return MISSING
-        return f"{figure.percent:.{self.run.benchmark.decimals}f}{'*' if figure.partial else ''}"
+        return f"{figure.percent:.{self.run.benchmark.reporting.decimals}f}{'*' if figure.partial else ''}"
 
     def grids(self) -> Iterator[Grid]:
-        benchmark = self.run.benchmark
-        for heading, part in groupby(
-            (*self.figures, *self.other_means), lambda figure: benchmark.heading(figure.breakdown)
-        ):
+        benchmark, shown = self.run.benchmark, (*self.figures, *self.other_means)
+        if benchmark.lengths.are_parts and len(self.run.sheet.length_labels[0]) < 2:
+            # With one length, the figures within it and the other means only repeat these.
+            shown = tuple(own for own in self.figures if own is self.figures[0] or benchmark.column_of(own.breakdown))
+        for heading, part in groupby(shown, lambda figure: benchmark.heading(figure.breakdown)):
             rows = []
             for figure in part:
-                behind = {"run": self.name or "Run", **rows_behind(figure.breakdown, figure.name)}
+                behind = {"run": self.name or "Run", **rows_behind(benchmark, figure.breakdown, figure.name)}
                 title = Cell(benchmark.figure_title(figure.breakdown, figure.name), rows=behind)
                 score = Cell(self.score_text(figure), rows=behind)
                 rows.append((title, score, interval(figure.low, figure.high), f"{figure.questions:,}"))
@@ -76,7 +77,9 @@ class Shown:
         if run.leaderboard_estimate:
             notes.append(estimate_sentence(run.leaderboard_estimate))
         if len(benchmark.means) > 1:
-            notes.append(f"Overall is {next(iter(benchmark.means.values()))}.")
+            notes.append(f"Overall is {benchmark.mean.description}.")
+        if sentence := effective_length_sentence(run):
+            notes.append(sentence)
         statuses = ", ".join(f"{status} {count:,}" for status, count in self.status_counts.items())
         notes += [f"Rows: {len(run.table):,} ({statuses})", f"Signature: {run.signature}"]
         title = ": ".join(filter(None, (benchmark.title, self.name)))
@@ -92,6 +95,7 @@ class Shown:
             "overall": run.overall,
             "leaderboard_range": run.leaderboard_range,
             "leaderboard_estimate": run.leaderboard_estimate and asdict(run.leaderboard_estimate),
+            **({"effective_length": run.sheet.effective_length} if run.benchmark.lengths.effective_above else {}),
             "warnings": list(map(asdict, run.warnings)),
             "status_counts": self.status_counts,
             "skipped_rows": run.skipped_rows,
@@ -109,7 +113,7 @@ def estimate_sentence(found: LeaderboardEstimate) -> str:
 
 
 def official(run: ScoredRun) -> dict[str, object]:
-    result = run.benchmark.official(run.table, run.settings)
+    result = dict(run.benchmark.reporting.official(run.sheet))
     return {**result, "signature": run.signature} if run.leaderboard_range else result
 
 
@@ -126,7 +130,9 @@ def views(reports: Sequence[Shown]) -> Views:
             yield from ({**model, **asdict(figure), "signature": report.run.signature} for figure in report.figures)
 
     def official_text() -> str:
-        return reports[0].run.benchmark.official_text({report.name: official(report.run) for report in reports})
+        return reports[0].run.benchmark.reporting.official_text(
+            {report.name: official(report.run) for report in reports}
+        )
 
     others = {"official": official_text, "html": lambda: _page(reports)}
     return Views(lambda: [report.document() for report in reports], record, lines, others)
@@ -137,9 +143,9 @@ def _runs_grid(reports: Sequence[Shown]) -> Grid:
     cells: list[dict[str, str]] = [{} for _ in reports]
     for own, report in zip(cells, reports, strict=True):
         benchmark = report.run.benchmark
-        parts = [figure for figure in report.figures if figure.breakdown in benchmark.breakdown_aliases["default"]]
+        parts = [figure for figure in report.figures if figure.breakdown in benchmark.breakdowns_for("default")]
         for figure in (report.figures[0], *parts):
-            behind = {"run": report.name, **rows_behind(figure.breakdown, figure.name)}
+            behind = {"run": report.name, **rows_behind(benchmark, figure.breakdown, figure.name)}
             own[benchmark.figure_title(figure.breakdown, figure.name)] = Cell(report.score_text(figure), rows=behind)
     titles = list(dict.fromkeys(chain.from_iterable(cells)))
     rows = [[r.name, *(own.get(title, MISSING) for title in titles)] for r, own in zip(reports, cells, strict=True)]

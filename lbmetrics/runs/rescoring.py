@@ -12,17 +12,16 @@ from lbmetrics.metrics.base import Cases
 from lbmetrics.profiles import Profile
 from lbmetrics.runs.scored import ScoredRun
 from lbmetrics.scoring.chunk import Chunk
-from lbmetrics.scoring.pipeline import prepare, with_embedder
+from lbmetrics.scoring.pipeline import prepare
 from lbmetrics.statistics.labels import Positions
 from lbmetrics.statistics.table import Floats, Table
-from lbmetrics.suites.catalogue import get_task
-from lbmetrics.suites.pro import SUMMARY_TASKS
+from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.task import Task
 
 
-def left_out(table: Table, profile: Profile) -> NDArray[np.bool_]:
+def left_out(benchmark: Benchmark, table: Table, profile: Profile) -> NDArray[np.bool_]:
     """The rows that a scorer with these switches does not count at all."""
-    summaries = table.task.among(*SUMMARY_TASKS if profile.summaries == "omitted" else ())
+    summaries = table.task.among(*benchmark.tasks_with_embedder() if profile.summaries == "omitted" else ())
     return summaries | table.basis.among("error") if profile.errors == "omitted" else summaries
 
 
@@ -31,7 +30,7 @@ class Rescorer:
 
     def __init__(self, run: ScoredRun) -> None:
         self.run = run
-        self._tasks = {name: with_embedder(get_task(name), run.embedder) for name in run.table.task.values}
+        self._tasks = {name: run.grader.task(name) for name in run.table.task.values}
         self._known: dict[tuple[str, tuple[object, ...]], dict[tuple[int, object], float]] = {}
         self._remembered: set[int] = set()  # the rows whose own scores are among those known
 
@@ -66,13 +65,15 @@ class Rescorer:
                     self._known_under(task, own_profile).update(as_scored)
                     self._remembered.update(new)
                 scores[replied[own]] = self._rescored(task, chosen, profile)
-        return np.where(left_out(table, profile)[rows], np.nan, scores)
+        return np.where(left_out(self.run.benchmark, table, profile)[rows], np.nan, scores)
 
     def _rescored(self, task: Task, rows: Sequence[int], profile: Profile) -> list[float]:
         text, known, keys = self.text, self._known_under(task, profile), self._keys(task, rows, profile)
         known.update((key, key[1][0]) for key in keys if isinstance(key[1], tuple))
         if new := [key for key in keys if key not in known]:
-            cases = ((seen, text.answers[row], text.language[row], text.classes[row]) for row, seen in new)
+            cases = (
+                (seen, text.answers[row], task.language or text.language[row], text.classes[row]) for row, seen in new
+            )
             known.update(
                 zip(new, task.metric.score_all(Cases(*zip(*cases, strict=True)), profile)[0].tolist(), strict=True)
             )

@@ -14,12 +14,23 @@ def row_records(
 ) -> Iterator[dict[str, object]]:
     """With `causes`, a record also has its cause, its reply, the answer extracted from that, and the gold."""
     table, grader = run.table if rows is None else run.table.take(rows), run.grader
-    names = ("task", "score", "status", "id", "bon_idx", "language", run.benchmark.length_field, "difficulty", "domain")
+    names = (
+        "task",
+        "score",
+        "status",
+        "id",
+        "bon_idx",
+        "language",
+        run.benchmark.lengths.field,
+        "difficulty",
+        "domain",
+    )
     labels = (table.id, table.repeat, table.language, table.length, table.difficulty, table.domain)
     values = zip(table.task, table.score.data, table.status, *labels, strict=True)
     numbers = range(len(table)) if rows is None else rows.tolist()
     for row, own, origin, line in zip(numbers, values, table.origin, table.line.data, strict=True):
         record: dict[str, object] = {name: value for name, value in zip(names, own, strict=True) if value is not None}
+        record.update((name, column[row]) for name, column in run.table.own.items())
         if origin.file:
             record.update({"file": origin.file, origin.unit: line})
         record["format_version"] = ROWS_VERSION  # before the text, since a file of ours is known by how it starts

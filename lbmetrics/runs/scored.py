@@ -17,9 +17,12 @@ from lbmetrics.scoring.chunk import Chunk
 from lbmetrics.scoring.grader import Grader
 from lbmetrics.statistics.averages import Average
 from lbmetrics.statistics.table import Table, concatenate
+from lbmetrics.suites import catalogue
+from lbmetrics.suites.as_scored import benchmark_as_scored
 from lbmetrics.suites.benchmark import Benchmark
-from lbmetrics.suites.catalogue import BENCHMARKS
+from lbmetrics.suites.coverage import coverage_notices
 from lbmetrics.suites.pro_estimate import LeaderboardEstimate
+from lbmetrics.suites.scoresheet import Scoresheet
 from lbmetrics.suites.settings import LENGTH_EDGES, Settings
 
 _PLAIN_IN_SIGNATURE = "\"#'()*,/:<=>?[\\]{}"
@@ -39,13 +42,17 @@ class ScoredRun:
     def __reduce__(self) -> tuple[object, ...]:
         return ScoredRun, (self.settings, self.table, self.read_notices, self.skipped_rows)
 
-    @property
+    @cached_property
     def benchmark(self) -> Benchmark:
-        return BENCHMARKS[self.settings.benchmark]
+        return benchmark_as_scored(self.settings, self.table.task.values)
+
+    @cached_property
+    def sheet(self) -> Scoresheet:
+        return self.benchmark.scoresheet(self.table, self.settings)
 
     @property
     def grader(self) -> Grader:
-        return Grader(self.settings.profile, self.embedder)
+        return Grader(self.benchmark, self.settings.profile, self.embedder)
 
     @cached_property
     def text(self) -> Chunk | None:
@@ -54,26 +61,29 @@ class ScoredRun:
 
     @cached_property
     def averages(self) -> tuple[Average, ...]:
-        return tuple(self.benchmark.averages(self.table, self.settings))
+        return tuple(self.benchmark.averages(self.sheet))
 
     @cached_property
     def overall(self) -> float:
-        return next(self.benchmark.averages(self.table, self.settings)).score or 0.0
+        return self.sheet.overall().score or 0.0
 
     @cached_property
     def leaderboard_range(self) -> tuple[float, float] | None:
-        return self.benchmark.leaderboard_range(self.table, self.settings)
+        leaderboard = self.benchmark.reporting.leaderboard
+        return leaderboard.range(self.sheet) if leaderboard else None
 
     @cached_property
     def leaderboard_estimate(self) -> LeaderboardEstimate | None:
-        return self.benchmark.leaderboard_estimate(self.table, self.settings)
+        leaderboard = self.benchmark.reporting.leaderboard
+        return leaderboard.estimate(self.sheet) if leaderboard else None
 
     @cached_property
     def warnings(self) -> tuple[Notice, ...]:
         found = [*self.read_notices, *reply_notices(self.table, self.settings, self.benchmark)]
         if self.skipped_rows:
             found.append(Notice("skipped_rows", f"Skipped {counted(self.skipped_rows, 'broken row')}."))
-        return (*found, *self.benchmark.notices(self.table, self.settings))
+        own = (notice for notices in self.benchmark.reporting.notices for notice in notices(self.sheet))
+        return (*found, *own, *coverage_notices(self.benchmark, self.sheet))
 
     @cached_property
     def signature(self) -> str:
@@ -81,10 +91,19 @@ class ScoredRun:
         base = self.benchmark.profile(profile.name) if profile.name in PROFILES else PROFILES["official"]
         if settings.version == "0.1.0":  # no profile cut chat tokens then
             base = replace(base, chat_tokens="keep")
-        parts = {"benchmark": settings.benchmark, "profile": profile.name, **differences(profile, base)}
+        parts = {"benchmark": catalogue.CUSTOM if settings.own_tasks and not settings.declared else settings.benchmark}
+        if settings.own_tasks:
+            parts["own_tasks"] = ",".join(f"{name}={metric}" for name, metric in settings.own_tasks)
+        if settings.declared:
+            parts["mean"] = settings.declared.mean
+        if settings.metric:
+            parts["metric"] = settings.metric
+        parts.update(profile=profile.name, **differences(profile, base))
         # The user's own text is escaped, so that two texts never look alike on one line.
         parts.update((name, quote(text, safe=_PLAIN_IN_SIGNATURE)) for name, text in text_options(profile).items())
-        parts.update(self.benchmark.signature_parts(self.table, settings))
+        parts.update(self.benchmark.signature_parts(settings))
+        if self.benchmark.files.stores_verdicts:
+            parts["from"] = "+".join(sorted(set(self.table.basis.values) - {"error"})).replace("reply", "response")
         if settings.length_edges != LENGTH_EDGES:
             parts["edges"] = ",".join(map(str, settings.length_edges))
         if settings.unescape_newlines:
@@ -99,13 +118,17 @@ class ScoredRun:
 
 
 def merged(shards: Sequence[ScoredRun]) -> ScoredRun:
+    first = shards[0].settings
+    metric_of = dict(task for shard in shards for task in shard.settings.own_tasks)
     for shard in shards:
-        own, first = shard.settings, shards[0].settings
-        if replace(own, version="") != replace(first, version="") or own.corrected_since != first.corrected_since:
+        own = shard.settings
+        is_alike = replace(own, version=first.version, own_tasks=first.own_tasks) == first
+        is_alike &= metric_of.items() >= set(own.own_tasks) and own.corrected_since == first.corrected_since
+        if not is_alike:
             signatures = f"{shards[0].signature} and {shard.signature}"
             raise InputError(f"These shards were scored differently: {signatures}. Score them with the same options.")
     return ScoredRun(
-        shards[0].settings,
+        first if first.declared else replace(first, own_tasks=tuple(sorted(metric_of.items()))),
         concatenate([shard.table for shard in shards]),
         tuple(dict.fromkeys(notice for shard in shards for notice in shard.read_notices)),
         sum(shard.skipped_rows for shard in shards),

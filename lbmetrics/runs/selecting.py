@@ -27,14 +27,14 @@ def chosen_rows(
     results: dict[object, object] = {"score": run.table.score.tolist(), "status": run.table.status}
     if selection.asks_for("cause"):
         results["cause"] = causes_of(run) if causes is None else causes
-    return np.array(selection.kept(run.table, results), np.intp), [
+    return np.array(selection.kept(run.table, run.benchmark, results), np.intp), [
         *selection.notices(),
         *([NO_TEXT] if "cause" in results and not run.text else []),
     ]
 
 
 def selected(run: ScoredRun, conditions: Sequence[str]) -> ScoredRun:
-    if (is_left_out := left_out(run.table, run.settings.profile)).any():
+    if (is_left_out := left_out(run.benchmark, run.table, run.settings.profile)).any():
         if is_left_out.all():
             raise InputError("The switches leave out every row of this run. Score it without them.", code="no_rows")
         run = _part(run, np.flatnonzero(~is_left_out))
@@ -49,11 +49,10 @@ def selected(run: ScoredRun, conditions: Sequence[str]) -> ScoredRun:
         notices.append(
             Notice("chosen_by_result", "The rows were chosen by how they did, so their mean ranks no model.")
         )
-    where, names = tuple(dict.fromkeys((*run.settings.where, *conditions))), run.benchmark.task_names()
-    left = Selection(where).tasks_left(names)
+    where = tuple(dict.fromkeys((*run.settings.where, *conditions)))
     return replace(
         _part(run, rows),
-        settings=replace(run.settings, where=where, scope=() if left == names else left),
+        settings=replace(run.settings, where=where, scope=Selection(where).scope(run.benchmark)),
         read_notices=(*run.read_notices, *notices),
     )
 

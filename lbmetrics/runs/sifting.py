@@ -9,6 +9,7 @@ from pathlib import Path
 from lbmetrics.errors import InputError
 from lbmetrics.reading.fields import ALIASES
 from lbmetrics.reading.file_names import DATA_SUFFIXES, data_suffix, stem
+from lbmetrics.reading.path_patterns import is_declared_no_run
 from lbmetrics.reading.records import NOT_PREDICTIONS
 from lbmetrics.runs import labelling
 from lbmetrics.runs.survey import (
@@ -20,6 +21,7 @@ from lbmetrics.runs.survey import (
     hold_same_questions,
     hold_same_replies,
 )
+from lbmetrics.suites import catalogue
 
 LeftOut = dict[Sighting, str]
 """Files with their reasons. An empty reason leaves a file out in silence."""
@@ -57,6 +59,7 @@ def by_name(files: Sequence[Sighting], *, keeps_summaries: bool) -> LeftOut:
             left_out[file] = "" if path.suffix.lower() in _NOT_DATA else "not named as a data file"
         elif (
             file.kind == OWN_OUTPUT
+            or (not is_named and is_declared_no_run(path))
             or (file.kind == SUMMARY and not keeps_summaries)
             or (file.kind == PREDICTIONS and _SCORES_OR_SETTINGS.fullmatch(path.name) and not has_rows(file))
         ):
@@ -75,7 +78,7 @@ def has_rows(file: Sighting) -> bool:
 
 def by_contents(files: Sequence[Sighting]) -> LeftOut:
     """Raises for a file that is broken, or that must be predictions and is not."""
-    left_out, errors = {}, []
+    left_out, errors = {}, {}
     for file in (file for file in files if file.kind != SUMMARY):
         try:
             if file.look is None:
@@ -84,18 +87,45 @@ def by_contents(files: Sequence[Sighting]) -> LeftOut:
             if not _may_be_something_else(file, error):
                 raise
             left_out[file] = "no predictions of a known task in it"
-            errors.append(error)
-    if errors and len(left_out) == len(files):
-        raise errors[0]
+            errors[file] = error
+    found = {file.namespace for file in files if file not in left_out}
+    for file, fault in errors.items():
+        # A name such as vt.jsonl shows that a broken file holds predictions only among others of its benchmark.
+        named = file.source.named_task
+        is_among_its_own = named and catalogue.namespace_of(named.benchmark) in found - {catalogue.longbench()}
+        if not found or (is_among_its_own and _is_lines(file)):
+            raise fault
     return left_out
+
+
+def of_other_benchmarks(files: Sequence[Sighting], keeps_every_benchmark: bool) -> LeftOut:
+    """A folder stands for its files of the benchmark that was asked for or, failing that, for LongBench's."""
+    wanted = [file for file in files if file.benchmark and file.benchmark.name == file.options.benchmark]
+    if not wanted and not keeps_every_benchmark:
+        wanted = [file for file in files if file.namespace is catalogue.longbench()]
+    others = set(files).difference(wanted) if wanted else set()
+    return {
+        file: f"of {file.benchmark.title}, which --benchmark {file.benchmark.name} scores"
+        for file in files
+        if file in others and file.benchmark and not file.source.is_named
+    }
+
+
+def _is_lines(file: Sighting) -> bool:
+    return data_suffix(path_of(file)) in (".jsonl", ".ndjson")
 
 
 def _may_be_something_else(file: Sighting, error: InputError) -> bool:
     path = path_of(file)
-    is_lines = data_suffix(path) in (".jsonl", ".ndjson")
-    is_named_as_dataset = not labelling.without_shard_marks(labelling.without_datasets((stem(path),)))[-1]
+    is_lines = _is_lines(file)
+    is_named_as_dataset = not labelling.without_shard_marks(
+        labelling.without_datasets((stem(path),), catalogue.longbench())
+    )[-1]
     if file.kind == REPORT or (is_lines and is_named_as_dataset):
         return False
+    named = file.source.named_task
+    if named and not file.source.is_named and not catalogue.is_longbench(named.benchmark) and is_lines:
+        return True
     is_settings = not is_lines and re.search("config|args|setting|param|meta|summary|metric|score", path.name.lower())
     return bool(is_settings) or (not file.source.is_named and (error.code == NOT_PREDICTIONS or _names_no_gold(file)))
 
@@ -103,7 +133,7 @@ def _may_be_something_else(file: Sighting, error: InputError) -> bool:
 def _names_no_gold(file: Sighting) -> bool:
     """A small table or JSON file that nowhere names a gold field holds scores or settings, however broken it is."""
     path, options = path_of(file), file.options
-    if options.questions is not None or options.mapping or file.source.hints.task:
+    if options.questions is not None or options.mapping or file.source.named_task:
         return False
     if path.suffix.lower() not in (".json", ".csv", ".tsv") or not 0 < file.source.size <= _LARGEST_SETTINGS:
         return False
@@ -118,7 +148,9 @@ def other_forms(files: Sequence[Sighting], root: Path, *, prefers_evaluation: bo
     """Tools write the same rows twice: in two containers, or before and after scoring. The fuller form is kept."""
     alike: dict[object, list[Sighting]] = {}
     for file in files:
-        alike.setdefault(labelling.without_roles(labelling.label_of(path_of(file), root)), []).append(file)
+        alike.setdefault(
+            labelling.without_roles(labelling.label_of(file.meaning.run_path, root), file.namespace), []
+        ).append(file)
     left_out = dict(_reports_of_runs(files))
     for group in alike.values():
         if rows := [file for file in group if file.kind == PREDICTIONS]:
@@ -146,10 +178,10 @@ def _lesser_forms(files: Sequence[Sighting], prefers_evaluation: bool) -> Iterat
         fields = len(file.look.fields) if file.look else 0
         return is_evaluation(file) != prefers_evaluation, "reply" not in file.sample[0].basis, container, -fields
 
-    by_dataset: dict[str | None, list[Sighting]] = {}
+    by_dataset: dict[tuple[str | None, str | None], list[Sighting]] = {}
     for file in files:
         has_one_task = file.look and len(file.look.benchmark.tasks) == 1  # so a name that omits it means the same
-        by_dataset.setdefault(None if has_one_task else file.dataset, []).append(file)
+        by_dataset.setdefault((None if has_one_task else file.dataset, file.meaning.length), []).append(file)
     for own in (own for own in by_dataset.values() if len(set(map(form, own))) > 1):
         best = min(own, key=rank)
         kept = [file for file in own if form(file) == form(best)]

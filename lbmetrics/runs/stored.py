@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -14,7 +14,9 @@ from lbmetrics.base.notices import Notice
 from lbmetrics.errors import InputError
 from lbmetrics.runs.scored import ScoredRun
 from lbmetrics.statistics.table import Origin, Table
-from lbmetrics.suites.catalogue import BENCHMARKS
+from lbmetrics.suites import catalogue
+from lbmetrics.suites.as_scored import benchmark_as_scored
+from lbmetrics.suites.built_in import HOST_OF_OWN_TASKS
 from lbmetrics.suites.settings import Settings
 
 REPORT_FORMAT, SEVERAL_FORMAT = "lbmetrics-report", "lbmetrics-reports"
@@ -41,6 +43,7 @@ class _Rows(msgspec.Struct):
     gold: list[_Checksum]
     reply: list[_Checksum]
     flaw: list[str | None] | None = None
+    own: dict[str, list[str | None]] | None = None
 
 
 class _Report(msgspec.Struct):
@@ -97,13 +100,29 @@ def parse(document: object, origin: str, name: str = "") -> list[Contents]:
 
 
 def _run(report: _Report) -> ScoredRun:
-    columns, size, settings = msgspec.structs.asdict(report.rows), len(report.rows.task), report.settings
-    if not size or {len(column) for column in columns.values() if column is not None} != {size}:
+    columns, size = msgspec.structs.asdict(report.rows), len(report.rows.task)
+    own = columns.pop("own") or {}
+    if not size or {len(column) for column in (*columns.values(), *own.values()) if column is not None} != {size}:
         raise ValueError("its columns are empty or differ in length")
-    if settings.benchmark not in BENCHMARKS or not settings.length_edges:
-        raise ValueError("its benchmark is unknown, or it has no length edges")
-    benchmark = BENCHMARKS[settings.benchmark]
-    if not benchmark.takes_custom_tasks and not {task.name for task in benchmark.tasks}.issuperset(columns["task"]):
+    if not (report.settings.benchmark in catalogue.BUILT_IN or report.settings.declared):
+        raise ValueError("its benchmark is unknown")
+    if not report.settings.length_edges:
+        raise ValueError("it has no length edges")
+    tasks = set(report.rows.task)
+    settings = _with_own_tasks(report.settings, tasks)
+    benchmark = benchmark_as_scored(settings, tasks)
+    if not tasks.issubset(benchmark.tasks_by_name):
         raise ValueError("a task is unknown")
-    table = Table.of(**columns, origin=[Origin()] * size, line=[0] * size)
+    if set(own) != {label.column for label in benchmark.files.labels if label.is_own}:
+        raise ValueError("it lacks the column of a breakdown")
+    table = Table.of(benchmark.files.id_within, **columns, own=own, origin=[Origin()] * size, line=[0] * size)
     return ScoredRun(settings, table, report.read_warnings, report.skipped_rows)
+
+
+def _with_own_tasks(settings: Settings, tasks: set[str]) -> Settings:
+    """Reports up to 0.2.0 do not record the tasks from `register_scorer`. They are taken to be the registered ones."""
+    if settings.benchmark != HOST_OF_OWN_TASKS.name or settings.own_tasks:
+        return settings
+    labels = {task.name: task.metric.label for task, _ in catalogue.longbench().guests}
+    names = sorted(tasks.difference(HOST_OF_OWN_TASKS.tasks_by_name))
+    return replace(settings, own_tasks=tuple((name, labels.get(name, "custom()")) for name in names))

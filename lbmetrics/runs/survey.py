@@ -9,6 +9,7 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -16,12 +17,15 @@ import numpy as np
 from lbmetrics.errors import InputError
 from lbmetrics.reading.inputs import Input
 from lbmetrics.reading.layouts import layout_of
+from lbmetrics.reading.path_patterns import PathMeaning, meaning_in
 from lbmetrics.reading.reader import Reader, ReadOptions
 from lbmetrics.runs import stored
 from lbmetrics.runs.describing import describe
+from lbmetrics.runs.published import PUBLISHED_BENCHMARK
 from lbmetrics.statistics.table import Table, concatenate
+from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
-from lbmetrics.suites.catalogue import BENCHMARKS
+from lbmetrics.suites.namespace import Namespace
 
 PREDICTIONS, REPORT, SUMMARY, OWN_OUTPUT = "predictions", "report", "summary", "own output"
 _SIGNS = {
@@ -78,7 +82,7 @@ class Sighting:
         """`None` for a file with no rows. Raises for one whose first rows are not predictions."""
         if self.kind == REPORT:
             benchmark = self.saved[0].run.benchmark
-            return Look(benchmark, "", frozenset(), benchmark.file_is_run)
+            return Look(benchmark, "", frozenset(), benchmark.files.file_is_run)
         reader = self._reader(_ROWS_TO_RECOGNISE)
         with closing(reader.chunks(self.source)) as chunks:
             first = next(chunks, None)
@@ -86,16 +90,32 @@ class Sighting:
             if reader.skipped:
                 raise reader.skipped[0]
             return None
-        benchmark, layout = BENCHMARKS[first.benchmark[0]], layout_of(reader.first_record)
-        file_is_run = benchmark.file_is_run if layout is None or layout.file_is_run is None else layout.file_is_run
+        benchmark, layout = catalogue.get_benchmark(first.benchmark[0]), layout_of(reader.first_record)
+        file_is_run = (
+            benchmark.files.file_is_run if layout is None or layout.file_is_run is None else layout.file_is_run
+        )
         return Look(
             benchmark, first.task[0], frozenset(map(str, reader.first_record)), file_is_run, reader.is_divisible
         )
 
     @property
+    def benchmark(self) -> Benchmark | None:
+        return PUBLISHED_BENCHMARK if self.kind == SUMMARY else self.look and self.look.benchmark
+
+    @property
+    def namespace(self) -> Namespace:
+        """The task names that mean something in its path."""
+        return catalogue.namespace_of(self.benchmark) if self.benchmark else catalogue.longbench()
+
+    @cached_property
+    def meaning(self) -> PathMeaning:
+        return meaning_in(self.namespace, Path(self.source.name))
+
+    @property
     def dataset(self) -> str | None:
         """The one task that it holds, if its name and its first row agree on that."""
-        return self.look.task if self.look and self.look.task == self.source.hints.task else None
+        listed = self.meaning.listed
+        return listed.task.name if listed and self.look and self.look.task == listed.task.name else None
 
     @cached_property
     def sample(self) -> tuple[Table, bool]:
@@ -106,7 +126,8 @@ class Sighting:
         with closing(reader.chunks(self.source)) as chunks:
             try:
                 for chunk in chunks:
-                    tables.append(describe(chunk, np.zeros(len(chunk)), [""] * len(chunk)))
+                    benchmark = catalogue.with_guests(catalogue.get_benchmark(chunk.benchmark[0]))
+                    tables.append(describe(chunk, benchmark, np.zeros(len(chunk)), [""] * len(chunk)))
                     if reader.rows_read >= _SAMPLE_ROWS or reader.bytes_read >= _SAMPLE_BYTES:
                         return concatenate(tables), False
             except InputError:  # scoring will come to it, and name it
@@ -122,14 +143,22 @@ def share_a_task(groups: Sequence[Sequence[Sighting]]) -> bool:
     return len(set().union(*tasks)) < sum(map(len, tasks))
 
 
-def _tasks(file: Sighting) -> Sequence[str]:
-    return [file.dataset] if file.dataset else file.sample[0].task.values
+class _Part(NamedTuple):
+    """A task, at the length that the file's path gives. Other lengths hold other questions, whatever their ids."""
+
+    task: str
+    length: str | None
+
+
+def _tasks(file: Sighting) -> Sequence[_Part]:
+    names = [file.dataset] if file.dataset else file.sample[0].task.values
+    return [_Part(name, file.meaning.length) for name in names]
 
 
 def hold_same_questions(groups: Sequence[Sequence[Sighting]]) -> bool:
     """Whether some file repeats questions, with their repeat numbers, that an earlier group has."""
-    earlier: dict[str, list[Sighting]] = {}
-    counted: dict[tuple[_Evidence, str], tuple[int, Counter[Hashable]]] = {}
+    earlier: dict[_Part, list[Sighting]] = {}
+    counted: dict[tuple[_Evidence, _Part], tuple[int, Counter[Hashable]]] = {}
 
     for group in groups:
         for file in group:
@@ -165,16 +194,17 @@ class _Evidence(NamedTuple):
         lengths = not ids and all(type(length) is int for table in tables for length in table.length.values)
         return cls(ids, not ids or not any("judge" in table.basis for table in tables), lengths)
 
-    def keys(self, file: Sighting, task: str) -> list[Hashable]:
+    def keys(self, file: Sighting, part: _Part) -> list[Hashable]:
         table = file.sample[0]
         marks = zip((table.id, table.gold.tolist(), table.length), self, strict=True)
         repeats = table.repeat.map(lambda repeat: 1 if repeat is None else repeat)
-        keys = zip(repeats, *(column for column, is_shared in marks if is_shared), strict=True)
-        return list(compress(keys, table.task.among(task).tolist()))
+        shared = (column for column, is_shared in marks if is_shared)
+        keys = zip(repeats, *shared, *map(table.column, table.id_within), strict=True)
+        return list(compress(keys, table.task.among(part.task).tolist()))
 
 
 def _repeats(
-    file: Sighting, tasks: Sequence[str], theirs: Sequence[Counter[Hashable]], evidence: _Evidence, first: Sighting
+    file: Sighting, tasks: Sequence[_Part], theirs: Sequence[Counter[Hashable]], evidence: _Evidence, first: Sighting
 ) -> bool:
     ours = [evidence.keys(file, task) for task in tasks]
     counts = list(zip(map(Counter, ours), theirs, strict=True))

@@ -19,7 +19,7 @@ def warned_rows(run: ScoredRun) -> dict[str, NDArray[np.bool_]]:
         "blank_task": in_blank_task,
         "blank_replies": is_blank & ~in_blank_task,
         "no_letter": table.status.among(statuses.NO_ANSWER),
-        "reasoning": rows_with_reasoning(table, run.settings),
+        "reasoning": rows_with_reasoning(table, run.settings, run.benchmark),
         "rouge_too_long": table.status.among(statuses.ROUGE_TOO_LONG),
         **{flaw: table.flaw.among(flaw) for flaw in table.flaw.values if flaw},
         **{f"from_{basis}": table.basis.among(basis) for basis in table.basis.values},

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from lbmetrics.base.notices import Notice, some
 from lbmetrics.errors import InputError
+from lbmetrics.metrics.named import METRICS
 from lbmetrics.reading.reader import Reader
 from lbmetrics.runs.chunking import read_chunks
 from lbmetrics.runs.describing import describe
@@ -21,8 +22,9 @@ from lbmetrics.runs.workers import Workers
 from lbmetrics.scoring.chunk import Chunk, join_chunks
 from lbmetrics.scoring.grader import Grader
 from lbmetrics.statistics.table import Table, concatenate
+from lbmetrics.suites import catalogue
+from lbmetrics.suites.as_scored import recorded
 from lbmetrics.suites.benchmark import Benchmark
-from lbmetrics.suites.catalogue import BENCHMARKS, custom_task_names, get_task
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -49,7 +51,7 @@ class _Work:
         """Each run's pieces, if workers can read its files themselves and would repay their start."""
         options, seconds = self._options, 0.0
         stays_here = options.executor or options.embeds or options.dataset is not None or self._keep_text
-        if self._workers.count > 1 and not stays_here and not custom_task_names():
+        if self._workers.count > 1 and not stays_here and not catalogue.longbench().guests:
             benchmarks = list(map(self._benchmark_of_files, found))
             seconds = sum(
                 seconds_for(file) for run, own in zip(found, benchmarks, strict=True) if own for file in run.files
@@ -61,7 +63,7 @@ class _Work:
             handed_out.append([])
             if benchmark:
                 pieces = [piece for file in run.files for piece in pieces_of(file, seconds / self._workers.count)]
-                arguments = (options.reading, Grader(options.settings(benchmark).profile), benchmark.name)
+                arguments = (options.reading, options.grader(benchmark))
                 longest_first = sorted(pieces, key=lambda piece: -piece.seconds)
                 futures = {piece: self._workers.pool.submit(score_piece, piece, *arguments) for piece in longest_first}
                 handed_out[-1] += [(piece, futures[piece]) for piece in pieces]
@@ -72,7 +74,11 @@ class _Work:
             look = all(source.size and source.held is None for source in run.inputs) and run.files[0].look
         except InputError:
             return None
-        return look.benchmark if look and self._options.benchmark in (None, look.benchmark.name) else None
+        if not look or self._options.benchmark not in (None, look.benchmark.name):
+            return None
+        # Other processes may know nothing of what a user has registered here.
+        is_known_everywhere = look.benchmark.name in catalogue.BUILT_IN and self._options.metric in (None, *METRICS)
+        return look.benchmark if is_known_everywhere else None
 
     def gathered(self, run: FoundRun, handed_out: Sequence[tuple[Piece, Future[Done | None]]]) -> ScoredRun | None:
         reader, results, rows = Reader(self._options.reading), [], 0
@@ -94,12 +100,13 @@ class _Work:
         chunks = read_chunks(run.inputs, reader)
         if (first := next(chunks, None)) is None:
             raise _no_rows(run, reader)
-        benchmark = BENCHMARKS[first.benchmark[0]]
+        benchmark = catalogue.get_benchmark(first.benchmark[0])
         if options.benchmark is not None and options.benchmark != benchmark.name:
             with first.origin[0].naming(first.line[0]):
-                asked = BENCHMARKS[options.benchmark].title
+                asked = catalogue.get_benchmark(options.benchmark).title
                 raise InputError(f"this is a row of {benchmark.title}, not of {asked}. Leave --benchmark out.")
-        grader = Grader(options.settings(benchmark).profile, options.embedder_for(benchmark))
+        options.settings(benchmark)  # refuses what cannot apply, before any long work
+        grader = options.grader(benchmark)
         kept, tables, rows = [first, *chunks] if self._keep_text else [], [], 0
         for table in self._tables(kept or chain([first], chunks), grader):
             tables.append(table)
@@ -111,13 +118,13 @@ class _Work:
         pending, executor = deque["Future[Table]"](), self._options.executor
         try:
             for chunk in chunks:
-                # An embedder stays with its model and its cache, and other processes do not know a user's own tasks.
-                can_travel = grader.embedder is None and set(custom_task_names()).isdisjoint(chunk.task)
-                seconds = _slow_seconds(chunk) if can_travel and (executor or self._workers.count > 1) else 0.0
+                has_helpers = executor or self._workers.count > 1
+                sent = grader.for_another_process(set(chunk.task)) if has_helpers else None
+                seconds = _slow_seconds(chunk, sent.benchmark) if sent else 0.0
                 self._seconds_seen += seconds
-                if can_travel and (executor or (seconds and self._workers.would_repay(self._seconds_seen))):
+                if sent and (executor or (seconds and self._workers.would_repay(self._seconds_seen))):
                     for part in _parts(chunk, int(seconds / _SECONDS_A_JOB) + 1):
-                        pending.append((executor or self._workers.pool).submit(_scored, grader, part))
+                        pending.append((executor or self._workers.pool).submit(_scored, sent, part))
                         if len(pending) > _MOST_JOBS_IN_FLIGHT:
                             yield pending.popleft().result()
                     continue
@@ -148,7 +155,8 @@ class _Work:
         if reader.skipped:
             notices.append(Notice("first_skipped_row", f"The first broken row: {reader.skipped[0]}"))
         get_text = partial(join_chunks, kept) if kept else partial(read_again, run, options, table)
-        settings, embedder = options.settings(benchmark), options.embedder_for(benchmark)
+        settings = recorded(options.settings(benchmark), table.task.values)
+        embedder = options.grader(benchmark).embedder
         return ScoredRun(settings, table, tuple(notices), len(reader.skipped), embedder, get_text, run.protected)
 
 
@@ -170,11 +178,14 @@ def read_again(run: FoundRun, options: Options, table: Table) -> Chunk | None:
     except InputError:
         return None
     text = join_chunks(chunks)
-    return text if len(text) == len(table) and describe(text, table.score, table.status) == table else None
+    if len(text) != len(table) or set(text.task) != set(table.task.values):
+        return None
+    benchmark = options.grader(catalogue.get_benchmark(text.benchmark[0])).benchmark
+    return text if describe(text, benchmark, table.score, table.status) == table else None
 
 
 def _scored(grader: Grader, chunk: Chunk) -> Table:
-    return describe(chunk, *grader.score(chunk))
+    return describe(chunk, grader.benchmark, *grader.score(chunk))
 
 
 def _parts(chunk: Chunk, count: int) -> Iterator[Chunk]:
@@ -183,7 +194,7 @@ def _parts(chunk: Chunk, count: int) -> Iterator[Chunk]:
         yield chunk if count == 1 else chunk.take(range(start, min(start + size, len(chunk))))
 
 
-def _slow_seconds(chunk: Chunk) -> float:
-    rates = {name: get_task(name).metric.seconds_per_character() for name in set(chunk.task)}
+def _slow_seconds(chunk: Chunk, benchmark: Benchmark) -> float:
+    rates = {name: benchmark.tasks_by_name[name].metric.seconds_per_character() for name in set(chunk.task)}
     rows = zip(chunk.task, chunk.reply, chunk.answers, strict=True) if any(rates.values()) else ()
     return sum(rates[name] * (len(reply or "") + sum(map(len, gold))) for name, reply, gold in rows if rates[name])

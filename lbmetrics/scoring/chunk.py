@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from itertools import chain
 
 from lbmetrics.statistics.table import Origin
@@ -29,21 +29,29 @@ class Chunk:
     """What the row is scored from: its `reply`, the letter in `pred`, its `judge`, its `stored` score or an `error`."""
     origin: list[Origin]
     line: list[int]
+    own: dict[str, list[str | None]] = field(default_factory=dict)
+    """The columns that a user's benchmark has breakdowns by."""
 
     def __len__(self) -> int:
         return len(self.task)
 
     def take(self, rows: Sequence[int]) -> Chunk:
-        return Chunk(*(list(map(getattr(self, name).__getitem__, rows)) for name in COLUMNS))
+        columns = {name: list(map(getattr(self, name).__getitem__, rows)) for name in COLUMNS}
+        return Chunk(**columns, own={name: list(map(column.__getitem__, rows)) for name, column in self.own.items()})
 
     def place(self, row: int) -> str:
         return self.origin[row].place(self.line[row])
 
 
-COLUMNS = tuple(entry.name for entry in fields(Chunk))
+COLUMNS = tuple(entry.name for entry in fields(Chunk) if entry.name != "own")
 
 
 def join_chunks(chunks: Sequence[Chunk]) -> Chunk:
     if len(chunks) == 1:
         return chunks[0]
-    return Chunk(*(list(chain.from_iterable(getattr(chunk, name) for chunk in chunks)) for name in COLUMNS))
+    columns = {name: list(chain.from_iterable(getattr(chunk, name) for chunk in chunks)) for name in COLUMNS}
+    own = {
+        name: list(chain.from_iterable(chunk.own.get(name) or [None] * len(chunk) for chunk in chunks))
+        for name in dict.fromkeys(chain.from_iterable(chunk.own for chunk in chunks))
+    }
+    return Chunk(**columns, own=own)

@@ -2,42 +2,42 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from lbmetrics.embedding.embedder import Embedder
-from lbmetrics.metrics.base import Result, Results
+from lbmetrics.metrics.base import AnswerKind, Case, Result, Results
 from lbmetrics.metrics.choice import LETTERS, gold_letters
 from lbmetrics.metrics.explanation import Explanation
-from lbmetrics.metrics.rouge import RougeL
 from lbmetrics.metrics.statuses import EMPTY, NO_ANSWER, OK
-from lbmetrics.metrics.summary import Summary, summary_text
 from lbmetrics.profiles import Profile
 from lbmetrics.scoring import pipeline
 from lbmetrics.scoring.chunk import Chunk
 from lbmetrics.statistics.labels import Labels, Positions
-from lbmetrics.suites.catalogue import BENCHMARKS, get_task
+from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.task import Task
 
 
 @dataclass(frozen=True)
 class Grader:
+    """Scores chunks of one benchmark."""
+
+    benchmark: Benchmark
     profile: Profile
     embedder: Embedder | None = None
-    adapts_profile: bool = False
-    """Whether the profile is still to be adapted to each row's benchmark. A run's already is."""
 
     def score(self, chunk: Chunk) -> Results:
         """Group the rows by task, score each group at once, and put the results back in the rows' order."""
         scores, statuses = np.empty(len(chunk)), np.empty(len(chunk), dtype=object)
         columns: tuple[list[Any], ...] = (chunk.reply, chunk.answers, chunk.language, chunk.classes)
-        for (name, benchmark, basis), own in _groups(chunk).items():
+        for (name, basis), own in self._groups(chunk).items():
             rows = own.tolist()
             if basis == "reply":
                 replies, answers, languages, classes = (list(map(column.__getitem__, rows)) for column in columns)
-                found = pipeline.results(*self._rules(name, benchmark), replies, answers, languages, classes)
+                found = pipeline.results(self.task(name), self.profile, replies, answers, languages, classes)
                 scores[own], statuses[own] = found
             else:
                 for row in rows:
@@ -49,35 +49,39 @@ class Grader:
         if chunk.basis[row] != "reply":
             letter = (reply,) if chunk.basis[row] == "pred" and reply else ()
             return Explanation(*_stored_result(chunk, row), extracted=letter)
-        task, profile = self._rules(chunk.task[row], chunk.benchmark[row])
-        return pipeline.explanation(task, profile, reply, chunk.answers[row], chunk.language[row], chunk.classes[row])
+        task, answers = self.task(chunk.task[row]), chunk.answers[row]
+        return pipeline.explanation(task, self.profile, reply, answers, chunk.language[row], chunk.classes[row])
 
     def seen(self, chunk: Chunk, row: int) -> str:
         """The part of the reply that reaches the metric."""
-        rules = self._rules(chunk.task[row], chunk.benchmark[row])
-        text = pipeline.prepare(*rules, chunk.reply[row], chunk.answers[row])
+        text = pipeline.prepare(self.task(chunk.task[row]), self.profile, chunk.reply[row], chunk.answers[row])
         return text if isinstance(text, str) else ""
 
     def extracted(self, chunk: Chunk, row: int) -> list[str]:
         """What `explain` gives under that name, without the work of comparing a summary."""
-        task, profile = self._rules(chunk.task[row], chunk.benchmark[row])
-        if isinstance(task.metric, Summary):
-            return [summary_text(self.seen(chunk, row), profile)]
-        return [self.seen(chunk, row)] if isinstance(task.metric, RougeL) else list(self.explain(chunk, row).extracted)
+        task = self.task(chunk.task[row])
+        if task.metric.kind is not AnswerKind.SUMMARY:
+            return list(self.explain(chunk, row).extracted)
+        return list(task.metric.extracted(Case(self.seen(chunk, row), chunk.answers[row]), self.profile))
 
-    def _rules(self, name: str, benchmark: str) -> tuple[Task, Profile]:
-        profile = BENCHMARKS[benchmark].profile(self.profile) if self.adapts_profile else self.profile
-        return pipeline.with_embedder(get_task(name), self.embedder), profile
+    def task(self, name: str) -> Task:
+        return pipeline.with_embedder(self.benchmark.tasks_by_name[name], self.embedder)
 
+    def for_another_process(self, tasks: Collection[str]) -> Grader | None:
+        """A grader of these tasks alone, unless they need an embedder or a user's function, which stay here."""
+        needed = [task for task in self.benchmark.tasks if task.name in tasks]
+        if self.embedder or not all(task.metric.is_built_in for task in needed):
+            return None
+        return replace(self, benchmark=self.benchmark.with_tasks(needed))
 
-def _groups(chunk: Chunk) -> dict[tuple[str, str, str], Positions]:
-    """Tasks that are scored by the same rules form one group, under the first one's name, so that arrays are long."""
-    firsts: dict[object, str] = {}
-    if len(Labels.of(chunk.benchmark).values) == len(Labels.of(chunk.basis).values) == 1:
-        keys = Labels.of(chunk.task).map(lambda name: (name, chunk.benchmark[0], chunk.basis[0]))
-    else:
-        keys = Labels.of(zip(chunk.task, chunk.benchmark, chunk.basis, strict=True))
-    return keys.map(lambda key: (firsts.setdefault(get_task(key[0]).rules, key[0]), key[1], key[2])).members()
+    def _groups(self, chunk: Chunk) -> dict[tuple[str, str], Positions]:
+        """Tasks with equal rules form one group, under the first one's name, so that arrays are long."""
+        tasks, firsts = self.benchmark.tasks_by_name, dict[object, str]()
+        if len(Labels.of(chunk.basis).values) == 1:
+            keys = Labels.of(chunk.task).map(lambda name: (name, chunk.basis[0]))
+        else:
+            keys = Labels.of(zip(chunk.task, chunk.basis, strict=True))
+        return keys.map(lambda key: (firsts.setdefault(tasks[key[0]].rules, key[0]), key[1])).members()
 
 
 def _stored_result(chunk: Chunk, row: int) -> Result:

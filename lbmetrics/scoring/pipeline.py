@@ -10,9 +10,7 @@ import numpy as np
 from lbmetrics.embedding.embedder import as_embedder
 from lbmetrics.metrics.base import Case, Cases, Result, Results
 from lbmetrics.metrics.explanation import Explanation
-from lbmetrics.metrics.lists import ListMetric
 from lbmetrics.metrics.statuses import BLANK, EMPTY, OK, UNFINISHED_REASONING
-from lbmetrics.metrics.summary import Summary
 from lbmetrics.profiles import Profile, text_options
 from lbmetrics.scoring.trimming import trimmed
 from lbmetrics.suites.task import Task
@@ -28,9 +26,9 @@ from lbmetrics.text.reasoning import drop_reasoning, holds_reasoning, rows_with_
 
 
 def with_embedder(task: Task, embedder: object) -> Task:
-    if embedder is None or not isinstance(task.metric, Summary):
+    if embedder is None or not task.metric.takes_embedder:
         return task
-    return replace(task, metric=Summary(as_embedder(embedder)))
+    return replace(task, metric=task.metric.with_embedder(as_embedder(embedder)))
 
 
 def prepare(task: Task, profile: Profile, reply: str | None, answers: Sequence[str]) -> str | Result:
@@ -39,11 +37,7 @@ def prepare(task: Task, profile: Profile, reply: str | None, answers: Sequence[s
         return 0.0, EMPTY
     if profile.stop:
         reply = cut_at(reply, profile.stop)
-    if (
-        profile.dress == "strip"
-        and isinstance(task.metric, ListMetric)
-        and quotes_awkward_gold(reply, answers, profile)
-    ):
+    if profile.dress == "strip" and task.metric.reads_answer_lines and quotes_awkward_gold(reply, answers, profile):
         return 1.0, OK
     drops_reasoning = profile.reasoning == "drop" and not (task.is_code and any(map(holds_reasoning, answers)))
     if drops_reasoning and (reply := drop_reasoning(reply, profile.reasoning_tags)) is None:
@@ -52,9 +46,9 @@ def prepare(task: Task, profile: Profile, reply: str | None, answers: Sequence[s
         reply = without_chat_tokens(reply, answers)
     if profile.answer_marker and profile.answer_marker in reply:
         reply = with_standard_marker(reply, profile.answer_marker)
-        if not isinstance(task.metric, ListMetric):
+        if not task.metric.reads_answer_lines:
             reply = answer_area(reply, profile)[0]
-    return trimmed(task, profile, reply, answers) if task.text_switches else reply
+    return trimmed(task, profile, reply, answers) if task.trimming.switches else reply
 
 
 def status_of(reply: str | None, metric_status: str) -> str:
@@ -75,7 +69,7 @@ def explanation(
     if not isinstance(text, str):
         items = tuple(map(clean, answers))
         return Explanation(*text, extracted=items, matched=items) if text[0] else Explanation(*text, missed=items)
-    found = task.metric.explain(Case(text, answers, language, classes), profile)
+    found = task.metric.explain(Case(text, answers, task.language or language, classes), profile)
     return replace(found, status=status_of(reply, found.status))
 
 
@@ -83,12 +77,12 @@ def _rows_to_prepare(
     task: Task, profile: Profile, texts: Sequence[str], answers: Sequence[Sequence[str]], silent: Sequence[int]
 ) -> Iterable[int]:
     """`prepare` would hand back any other row as it is."""
-    if task.text_switches or text_options(profile):
+    if task.trimming.switches or text_options(profile):
         return range(len(texts))
     tagged = rows_with_tags(texts) if profile.reasoning == "drop" else []
     if profile.chat_tokens == "cut":
         tagged += rows_with_chat_tokens(texts)
-    is_forgiving = profile.dress == "strip" and isinstance(task.metric, ListMetric)
+    is_forgiving = profile.dress == "strip" and task.metric.reads_answer_lines
     return {*silent, *tagged, *(rows_with_awkward_gold(answers) if is_forgiving else ())}
 
 
@@ -110,9 +104,10 @@ def results(
             texts[row] = prepared
         else:
             settled[row], texts[row] = prepared, ""
-    cases = Cases(texts, answers, languages, classes)
+    cases = Cases(texts, answers, [task.language] * len(texts) if task.language else languages, classes)
     scores, statuses = np.empty(len(texts)), np.empty(len(texts), dtype=object)
-    if texts and (not settled or isinstance(task.metric, ListMetric)):  # these lose more by copying than they save
+    # List metrics are cheap, so scoring the settled rows too is faster than copying the others out.
+    if texts and (not settled or task.metric.reads_answer_lines):
         scores, statuses = task.metric.score_all(cases, profile)
     elif live := [row for row in range(len(texts)) if row not in settled]:
         scores[live], statuses[live] = task.metric.score_all(cases.take(live), profile)

@@ -1,35 +1,42 @@
-"""Getting, listing and registering scorers."""
+"""Getting, listing and registering scorers and benchmarks."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
 from lbmetrics.errors import InputError, brief
-from lbmetrics.metrics.custom import CustomMetric
+from lbmetrics.metrics.named import as_metric
 from lbmetrics.profiles import Profile
 from lbmetrics.scoring.pipeline import with_embedder
 from lbmetrics.scoring.scorer import Scorer
-from lbmetrics.suites import catalogue, pro
+from lbmetrics.suites import catalogue
+from lbmetrics.suites.benchmark import Benchmark
+from lbmetrics.suites.namespace import Listed
 from lbmetrics.suites.task import Task
-
-_METRICS = {task.metric.name: task.metric for task in pro.TASKS}
 
 
 def list_scorers(benchmark: str | None = None) -> tuple[str, ...]:
     """The names that `get_scorer` takes.
 
     Args:
-        benchmark: `"pro"`, `"v1"`, `"v1e"`, `"mini"`, `"v2"`, or `"custom"` for your own. By default, all of them.
+        benchmark: A benchmark's name, or `"custom"` for the tasks from `register_scorer`. By default, all of them.
 
     Returns:
-        The names, in the order of the benchmarks' papers.
+        The names, in the order of the benchmarks' papers. One that two benchmarks have is written `benchmark/task`.
 
     >>> list_scorers("pro")[:3]
     ('T1.1', 'T1.2', 'T2.1')
     """
-    if benchmark == "custom":
-        return catalogue.custom_task_names()
-    return catalogue.task_names() if benchmark is None else catalogue.get_benchmark(benchmark).task_names()
+    return tuple(map(catalogue.callable_name, listed_tasks(benchmark)))
+
+
+def listed_tasks(benchmark: str | None) -> list[Listed]:
+    if benchmark is None:
+        return [listed for namespace in catalogue.namespaces() for listed in namespace.listed]
+    if benchmark == catalogue.CUSTOM:
+        return list(catalogue.longbench().guests)
+    declared = catalogue.get_benchmark(benchmark)
+    return [Listed(declared.tasks_by_name[name], declared) for name in declared.task_names]
 
 
 def get_scorer(
@@ -42,7 +49,7 @@ def get_scorer(
     """The scorer of one task.
 
     Args:
-        name: The task's name, such as `"T2.1"`, `"hotpotqa"` or `"longbench_v2"`, or its full title.
+        name: The task's name, such as `"T2.1"`, `"hotpotqa"` or `"longbench_v2"`, its full title, or `benchmark/task`.
         profile: The rules to score by.
         embedder: What gives the semantic half of T4, which is ROUGE-L alone without one. See `Embedder`.
         code_similarity: `"difflib"` or `"levenshtein"`, for the code datasets.
@@ -73,7 +80,7 @@ def score(
     """Score one reply. No model output raises; gold that cannot be scored raises `InputError`.
 
     Args:
-        task: The task's name or full title.
+        task: The task's name, its full title, or `benchmark/task`.
         prediction: The reply: text, `None`, or chat messages.
         answers: The gold: a list of items or references, or a single one.
         language: English or Chinese, for T4. By default it is read from the references.
@@ -99,11 +106,11 @@ def register_scorer(
     context_requirement: str | None = None,
     replace: bool = False,
 ) -> Scorer:
-    """Add a task of your own, which `evaluate` reports in the way of LongBench Pro.
+    """Add a task of your own, which `evaluate` averages in the way of LongBench Pro. See also `Benchmark`.
 
     Args:
-        name: What rows call the task. A built-in name is never replaced.
-        metric: The name of one of Pro's metrics, or a function from a reply and its gold items to a score in [0, 1].
+        name: What rows call the task. The name of one of LongBench's tasks is never replaced.
+        metric: The name of a metric, or a function from a reply and its gold items to a score in [0, 1].
         primary_task: The group that reports put it in.
         context_requirement: `"Full"` or `"Partial"`, for that breakdown.
         replace: Whether to replace a task that you registered under this name before.
@@ -116,10 +123,24 @@ def register_scorer(
     """
     if not isinstance(name, str) or not name.strip():
         raise InputError(f"A scorer's name cannot be {brief(name)}. Give some text.")
-    if not callable(metric) and (not isinstance(metric, str) or metric not in _METRICS):
-        raise InputError(f"Unknown metric {brief(metric)}. Give a function, or one of {', '.join(_METRICS)}.")
-    if context_requirement not in (None, *pro.CONTEXT_REQUIREMENTS):
+    if context_requirement not in (None, "Full", "Partial"):
         raise InputError(f"context_requirement cannot be {brief(context_requirement)}. Use Full, Partial or None.")
-    chosen = CustomMetric(metric) if callable(metric) else _METRICS[metric]
-    catalogue.add_custom_task(Task(name, chosen, primary_task, name, context_requirement), replace=replace)
+    catalogue.add_custom_task(Task(name, as_metric(metric), primary_task, name, context_requirement), replace=replace)
     return get_scorer(name)
+
+
+def register_benchmark(benchmark: Benchmark, *, replace: bool = False) -> None:
+    """Make a benchmark of your own known to every function in this process.
+
+    Args:
+        benchmark: Its declaration. For the command line, name it in the entry point group `lbmetrics.benchmarks`.
+        replace: Whether to replace a benchmark that you registered under its name before.
+
+    Returns:
+        Nothing.
+
+    >>> register_benchmark(Benchmark("riddles", tasks={"who": "token_f1"}))  # doctest: +SKIP
+    """
+    if not isinstance(benchmark, Benchmark):
+        raise InputError(f"Cannot register {brief(benchmark)}. Give an lbmetrics.Benchmark.", code="bad_declaration")
+    catalogue.add_benchmark(benchmark, replace=replace)

@@ -30,7 +30,7 @@ class Scorer:
 
     @property
     def primary_task(self) -> str:
-        """Pro's primary task, or v1's category."""
+        """The heading that papers put it under, such as Pro's primary task or v1's category."""
         return self._task.group
 
     @property
@@ -53,7 +53,7 @@ class Scorer:
         text = pipeline.prepare(self._task, self.profile, reply, gold)
         if not isinstance(text, str):
             return text[0]
-        return self._task.metric.score(Case(text, gold, language, classes), self.profile)[0]
+        return self._task.metric.score(Case(text, gold, self._task.language or language, classes), self.profile)[0]
 
     def batch(
         self, predictions: object, answers: object, language: object = None, all_classes: object = None
@@ -71,6 +71,8 @@ class Scorer:
         """
         try:
             replies = arguments.reply_column(predictions)
+            if self._task.metric.takes_nested_gold:
+                answers = list(map(arguments.unnested, arguments.column(answers, "answers")))
             gold = arguments.gold_column(answers, len(replies))
             languages = arguments.language_column(language, len(replies))
             classes = arguments.class_column(all_classes, len(replies))
@@ -92,6 +94,7 @@ class Scorer:
         self, prediction: object, answers: object, language: object, all_classes: object
     ) -> tuple[str | None, Sequence[str], str | None, Sequence[str] | None]:
         try:
+            answers = arguments.unnested(answers) if self._task.metric.takes_nested_gold else answers
             gold, classes = arguments.gold_items(answers), arguments.class_names(all_classes)
             self._task.check_gold(gold, classes)
             return arguments.reply_text(prediction), gold, arguments.language_name(language), classes

@@ -12,18 +12,12 @@ from lbmetrics.text.endings import cut_at
 
 _QUOTED = re.compile("[“‘]([^“”]*)[”’][.。]?")  # the official F1 deletes only straight quotes
 _DUOATTENTION_STOPS = (".assistant", "\n\nQuestion", "</s>", "(Document", "\n\nAnswer", "(Passage")
-_DUOATTENTION_LATER_STOPS = {
-    "multifieldqa_zh": ("问题：",),
-    "dureader": ("问题：",),
-    "lsht": ("新闻内容：",),
-    "passage_retrieval_zh": ("请问", "提示"),
-}
 
 
 def trimmed(task: Task, profile: Profile, reply: str, answers: Sequence[str]) -> str:
-    if profile.marker == "any" and "marker" in task.text_switches:
+    if profile.marker == "any" and "marker" in task.trimming.switches:
         reply = marked_answer(reply)
-    if profile.dress == "strip" and "dress" in task.text_switches and (quoted := _QUOTED.fullmatch(reply.strip())):
+    if profile.dress == "strip" and "dress" in task.trimming.switches and (quoted := _QUOTED.fullmatch(reply.strip())):
         reply = reply if any(quoted[0][0] in answer for answer in answers) else quoted[1]
     if profile.stop_strings == "duoattention":
         reply = cut_at(reply, _DUOATTENTION_STOPS).strip()
@@ -31,12 +25,8 @@ def trimmed(task: Task, profile: Profile, reply: str, answers: Sequence[str]) ->
         reply = reply.lstrip()
     elif profile.strip == "text" and not task.is_code:
         reply = reply.strip()
-    if profile.first_line != "off" and (task.first_line_only or _is_also_cut(task, profile.first_line_on)):
+    if profile.first_line != "off" and profile.first_line_on in task.trimming.first_line_on:
         reply = reply.lstrip("\n" if profile.first_line == "newlines" else None).partition("\n")[0]
-    if profile.stop_strings == "duoattention" and task.name in _DUOATTENTION_LATER_STOPS:
-        reply = cut_at(reply, _DUOATTENTION_LATER_STOPS[task.name]).strip()
+    if profile.stop_strings == "duoattention" and task.trimming.later_stops:
+        reply = cut_at(reply, task.trimming.later_stops).strip()
     return reply
-
-
-def _is_also_cut(task: Task, first_line_on: str) -> bool:
-    return first_line_on == "all" or (first_line_on == "qa" and (task.group.endswith("QA") or task.name == "vcsum"))

@@ -5,9 +5,9 @@ from __future__ import annotations
 import functools
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,15 +60,20 @@ class Table:
     reply: NDArray[np.uint32]
     origin: Labels[Origin]
     line: NDArray[np.uint32]
+    own: Mapping[str, Labels[str | None]] = field(default_factory=dict)
+    """The columns that a user's benchmark has breakdowns by."""
+    id_within: tuple[str, ...] = ()
+    """The columns, apart from the task, in which two rows with one id may differ and so be two questions."""
 
     def __post_init__(self) -> None:
         self.score.flags.writeable = False
 
     @classmethod
-    def of(cls, **columns: Iterable[Any]) -> Table:
+    def of(cls, id_within: tuple[str, ...], **columns: Any) -> Table:
         """From plain lists."""
         ids = list(columns.pop("id"))
-        built: dict[str, Any] = {"id": Ids.of(ids)}
+        own = {name: Labels.of(values) for name, values in (columns.pop("own", None) or {}).items()}
+        built: dict[str, Any] = {"id": Ids.of(ids), "own": own, "id_within": id_within}
         columns["flaw"] = columns.get("flaw") or [None] * len(ids)
         for name, values in columns.items():
             built[name] = np.fromiter(values, _NUMBER_TYPES[name]) if name in _NUMBER_TYPES else Labels.of(values)
@@ -83,15 +88,21 @@ class Table:
     def __hash__(self) -> int:
         return hash(self.score.tobytes())
 
-    def stored_columns(self) -> dict[str, list[object]]:
+    def stored_columns(self) -> dict[str, object]:
         """Where the rows came from is not stored, so that shards and the whole give one report."""
         columns = {name: getattr(self, name) for name in COLUMNS if name not in ("origin", "line")}
         if self.flaw.count(None) == len(self):  # the column is optional, and the first reports lack it
             del columns["flaw"]
-        return {name: column.tolist() if name in _NUMBER_TYPES else list(column) for name, column in columns.items()}
+        own = {"own": {name: list(column) for name, column in self.own.items()}} if self.own else {}
+        lists = {name: column.tolist() if name in _NUMBER_TYPES else list(column) for name, column in columns.items()}
+        return {**lists, **own}
+
+    def column(self, name: str) -> Labels[Any]:
+        return self.own[name] if name in self.own else getattr(self, name)
 
     def take(self, rows: Positions) -> Table:
-        return Table(**{name: getattr(self, name).take(rows) for name in COLUMNS})
+        own = {name: column.take(rows) for name, column in self.own.items()}
+        return replace(self, **{name: getattr(self, name).take(rows) for name in COLUMNS}, own=own)
 
     def place(self, row: int) -> str:
         return self.origin[row].place(int(self.line[row]) or row + 1)
@@ -101,7 +112,7 @@ class Table:
 
         Rows of equal content are told apart by their rank in an order that does not depend on the file's.
         """
-        keys: list[Hashable] = list(zip(self.task, self.id, strict=True))
+        keys: list[Hashable] = list(zip(self.task, self.id, *map(self.column, self.id_within), strict=True))
         if by_id and not self.id.missing:
             return keys
         lengths = self.length if with_length else [None] * len(self)
@@ -115,7 +126,7 @@ class Table:
 
     @functools.cached_property
     def questions(self) -> Questions:
-        if self.id.missing:
+        if self.id.missing or self.id_within:
             return Questions(self, Labels.of(self.question_keys()).codes)
         # Distinct hashes mean distinct ids, which spares a large run a dict of them all.
         hashes = np.sort(np.fromiter(map(hash, self.id), np.int64, len(self)))
@@ -128,7 +139,7 @@ class Table:
         return Questions(self, ids if is_one_task_an_id else Labels.of(self.question_keys()).codes)
 
 
-COLUMNS = tuple(entry.name for entry in fields(Table))
+COLUMNS = tuple(entry.name for entry in fields(Table) if entry.name not in ("own", "id_within"))
 _NUMBER_TYPES = {"score": np.float64, "gold": np.uint32, "reply": np.uint32, "line": np.uint32}
 
 
@@ -139,7 +150,8 @@ def concatenate(tables: Sequence[Table]) -> Table:
     for name in set(COLUMNS) - {"id"}:
         parts = [getattr(table, name) for table in tables]
         joined[name] = np.concatenate(parts) if name in _NUMBER_TYPES else Labels.concatenate(parts)
-    return Table(**joined)
+    own = {name: Labels.concatenate([table.own[name] for table in tables]) for name in tables[0].own}
+    return Table(**joined, own=own, id_within=tables[0].id_within)
 
 
 class Questions:

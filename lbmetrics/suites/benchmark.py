@@ -1,22 +1,29 @@
-"""All that differs between benchmarks. A new one overrides what it needs, and is added to the catalogue."""
+"""A benchmark as data. Shared code asks this declaration, and never tests which benchmark it has."""
 
 from __future__ import annotations
 
-import json
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from typing import ClassVar, NamedTuple
+import copy
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
-from lbmetrics.base.notices import Notice
+from lbmetrics.base import values
 from lbmetrics.errors import InputError
-from lbmetrics.metrics.rouge_variants import VARIANTS
+from lbmetrics.metrics.base import Metric
 from lbmetrics.profiles import PROFILES, Profile, get_profile
-from lbmetrics.statistics.averages import OVERALL, Average, plain_average
-from lbmetrics.statistics.labels import Labels
+from lbmetrics.statistics.averages import OVERALL, Average
+from lbmetrics.statistics.repeats import REPEAT_TITLES, repeat_averages
 from lbmetrics.statistics.table import Table
-from lbmetrics.suites.pro_estimate import LeaderboardEstimate
+from lbmetrics.suites import arguments
+from lbmetrics.suites.conventions import Files, Label, Reporting, Tools
+from lbmetrics.suites.scoresheet import Breakdown, Lengths, Mean, Part, Scoresheet
 from lbmetrics.suites.settings import Settings
 from lbmetrics.suites.task import Task
-from lbmetrics.text.jieba_model import JIEBA_VERSION
+
+OTHER_MEAN = "other_mean"
+"""The breakdown that holds the averages which are not the benchmark's own."""
+
+_SIGNATURE_ORDER = ("code_similarity", "rouge", "tokenizer")  # any other parts follow these
 
 
 class ColumnTitles(NamedTuple):
@@ -27,131 +34,200 @@ class ColumnTitles(NamedTuple):
 
 
 class Benchmark:
-    """By default a benchmark is the plain mean of its questions, with a breakdown by task."""
+    """A benchmark of your own. Pass it to `register_benchmark`, and every function and command can score it.
 
-    name: str
-    title: str
-    tasks: Sequence[Task]
-    """The tasks that its rows may name. Benchmarks that share them are one family, whose runs can be compared."""
+    Args:
+        name: What `benchmark=` and signatures call it.
+        tasks: Each task's metric: its name, or a function from a reply and its gold items to a score in [0, 1].
+        title: What reports call it. By default that is its name.
+        sizes: Each task's number of questions, so that a partial run is marked.
+        fields: Your rows' own names for any of `prediction`, `answer`, `task` and `id`.
+        breakdowns: Columns of your rows that reports give a score for each value of.
+        mean: `"tasks"` for the plain mean of the tasks, or `"questions"` for every question to weigh the same.
 
-    # Reading
-    official_fields: ClassVar[Mapping[str, str]] = {"prediction": "prediction", "answer": "answer"}
-    """The benchmark's own names for these fields, which win where a row has several candidates."""
-    telling_fields: tuple[str, ...] = ()
-    """Fields that only this benchmark's rows have."""
-    labels: ClassVar[Mapping[str, Callable[[object], object]]] = {}
-    """The columns that describe a question, each with the function that reads its values."""
-    stores_verdicts = False
-    """Whether a row may lack its reply or gold, and hold only the letter that was read or the verdict on it."""
-    has_ids = True
-    """Whether its official files name each question. If not, an id may be no more than a position."""
-    has_repeats = False
-    file_is_run = False
+    The arguments from `lengths` on, and the attributes other than `name` and `title`, are internal.
 
-    # Scoring
-    default_profile = "official"
-    profile_changes: ClassVar[Mapping[str, Mapping[str, str]]] = {}
-    """Where a tool treats this benchmark unlike the others: the switches that differ, by the tool's profile."""
-    profile_refusals: ClassVar[Mapping[str, str]] = {}
-    """Where no setting of the switches would give a tool's number: the reason, by the tool's profile."""
-    takes_length_edges = False
-    takes_custom_tasks = False
+    >>> Benchmark("riddles", tasks={"who": "token_f1"}, fields={"answer": "truth"}, breakdowns=("source",))
+    <Benchmark riddles: who>
+    """
 
-    # Reporting
-    decimals = 2
-    lengths: tuple[str, ...] = ()
-    length_field = "length"
-    """What row files call the length."""
-    topic_column = "task"
-    """The column that says what a question is about."""
-    means: ClassVar[Mapping[str, str]] = {"questions": "the overall score, which is the mean over all questions"}
-    """The ways that papers average it, each in words. The first is the benchmark's own."""
-    breakdown_aliases: ClassVar[Mapping[str, tuple[str, ...]]] = {"default": ("task",)}
-    """Other names for the breakdowns that a table of runs may have as its columns."""
-    task_sets: ClassVar[Mapping[str, tuple[str, ...]]] = {}
-    """Sets of tasks that papers report by themselves."""
-    plots_lengths = True
-    """Whether its lengths hold like questions, so that a curve over them means something."""
+    def __init__(
+        self,
+        name: str,
+        tasks: Mapping[str, str | Callable[[str, list[str]], float] | Metric] | tuple[Task, ...],
+        title: str | None = None,
+        sizes: Mapping[str, int | None] | None = None,
+        fields: Mapping[str, str] | None = None,
+        breakdowns: Sequence[str] | tuple[Breakdown, ...] = (),
+        mean: str | tuple[Mean, ...] = "tasks",
+        *,
+        lengths: Lengths | None = None,
+        files: Files | None = None,
+        tools: Tools | None = None,
+        reporting: Reporting | None = None,
+        variant_of: Benchmark | None = None,
+    ) -> None:
+        self.name = arguments.checked_name(name)
+        try:
+            self.title = arguments.checked_title(name if title is None else title)
+            self.tasks = arguments.checked_tasks(tasks)
+            self.sizes = arguments.checked_sizes(sizes, [task.name for task in self.tasks])
+            self.fields = arguments.checked_fields(fields)
+            self.breakdowns = arguments.checked_breakdowns(breakdowns, self.fields)
+            self.means = {entry.name: entry for entry in arguments.checked_means(mean)}
+        except InputError as error:
+            raise error.about(f"Benchmark {name}") from None
+        self.lengths = lengths or Lengths()
+        self.tools = tools or Tools()
+        self.reporting = reporting or Reporting()
+        columns = [entry.column for entry in self.breakdowns if entry.column != "task"]
+        labels = (Label(column, values.label, (column,), is_own=column != "length") for column in columns)
+        self.files = files or Files(labels=tuple(labels))
+        self.family = self.name
+        """Benchmarks of one family share their tasks, so their files look alike and their runs can be compared."""
+        if variant_of:
+            self.family = variant_of.family
+            self.sizes = {task: size for task, size in self.sizes.items() if size}  # it may lack some of the tasks
+        self.tasks_by_name = {task.name: task for task in self.tasks}
 
-    def aliases(self) -> Mapping[str, Task]:
-        """The names in files and calls that mean a task of this very benchmark."""
-        return {spelling: task for task in self.tasks for spelling in (task.name, task.title)}
+    def __repr__(self) -> str:
+        return f"<Benchmark {self.name}: {', '.join(self.task_names)}>"
 
+    @property
     def task_names(self) -> tuple[str, ...]:
-        return tuple(task.name for task in self.tasks)
+        return tuple(self.sizes or self.tasks_by_name)
 
-    def is_named_by(self, stem: str, folders: Collection[str]) -> bool:
-        """Whether a file's name or folder says that rows of its family are of this benchmark."""
-        return False
+    @property
+    def mean(self) -> Mean:
+        return next(iter(self.means.values()))
 
-    def is_family_of(self, other: Benchmark) -> bool:
-        return self.tasks is other.tasks
+    @property
+    def has_repeats(self) -> bool:
+        return self.reporting.passes is not None
+
+    @property
+    def takes_embedder(self) -> bool:
+        return any(task.metric.takes_embedder for task in self.tasks)
+
+    def tasks_with_embedder(self) -> list[str]:
+        return [task.name for task in self.tasks if task.metric.takes_embedder]
+
+    def spellings(self) -> dict[str, Task]:
+        """The names in files and calls that mean a task of this very benchmark."""
+        if self.family != self.name and not self.files.suffix:
+            return {}
+        tasks = map(self.tasks_by_name.__getitem__, self.task_names)
+        return {name + self.files.suffix: task for task in tasks for name in (task.name, task.title, *task.aliases)}
+
+    def with_tasks(self, tasks: Sequence[Task]) -> Benchmark:
+        changed = copy.copy(self)
+        changed.tasks = tuple(tasks)
+        changed.tasks_by_name = {task.name: task for task in tasks}
+        return changed
+
+    def scored_by(self, metric: Metric | None) -> Benchmark:
+        """The same tasks and breakdowns under another metric, without what holds only for their own."""
+        if metric is None:
+            return self
+        changed = self.with_tasks([task.scored_by(metric) for task in self.tasks])
+        if changed.tasks != self.tasks:
+            changed.reporting = replace(self.reporting, extra_figures=None, leaderboard=None)
+            changed.lengths = replace(self.lengths, effective_above=None)
+        return changed
 
     def profile(self, profile: str | Profile, switches: Mapping[str, str | None] | None = None) -> Profile:
         """A profile as it applies here. Refuses where it could not give its tool's number."""
         resolved = get_profile(profile)
         if resolved == PROFILES.get(resolved.name):
-            resolved = get_profile(resolved, **self.profile_changes.get(resolved.name, {}))
-        if reason := self.profile_refusals.get(resolved.name):
+            resolved = get_profile(resolved, **self.tools.changes.get(resolved.name, {}))
+        if reason := self.tools.refusals.get(resolved.name):
             raise InputError(f"The {resolved.name} profile cannot score this task: {reason}. Use official or robust.")
         return get_profile(resolved, **(switches or {}))
 
-    def averages(self, table: Table, settings: Settings) -> Iterator[Average]:
+    def signature_parts(self, settings: Settings) -> dict[str, str]:
+        """What its metrics need to have named."""
+        parts: dict[str, str] = {}
+        for task in self.tasks:
+            parts.update(task.metric.signature(settings.profile, settings.embedder))
+        return {**{name: parts[name] for name in _SIGNATURE_ORDER if name in parts}, **parts}
+
+    def scoresheet(self, table: Table, settings: Settings, mean: Mean | None = None) -> Scoresheet:
+        return Scoresheet(
+            tasks=self.tasks,
+            sizes=self.sizes,
+            breakdowns=self.breakdowns,
+            mean=mean or self.mean,
+            lengths=self.lengths,
+            rounding=self.reporting.rounding,
+            table=table,
+            settings=settings,
+        )
+
+    def averages(self, sheet: Scoresheet) -> Iterator[Average]:
         """The overall average first, then the breakdowns."""
-        questions = table.questions
-        means = questions.means(table.score)
-        yield plain_average(OVERALL, OVERALL, means, questions.sizes)
-        for name, members in questions.labels(table.task).members(self.task_names()).items():
-            yield plain_average("task", name, means, questions.sizes, members)
+        yield from sheet.averages()
+        if extra := self.reporting.extra_figures:
+            yield from extra.averages(sheet)
 
-    def mean(self, table: Table, settings: Settings, kind: str) -> Average:
-        """The average of one of `means`."""
-        return next(self.averages(table, settings))
-
-    def other_means(self, table: Table, settings: Settings) -> Iterator[Average]:
-        """Averages that the benchmark does not define, but that papers report."""
-        return iter(())
-
-    def column_titles(self, breakdown: str, name: str) -> ColumnTitles:
-        return ColumnTitles(self.heading(breakdown), name, name)
-
-    def repeat_averages(self, table: Table, settings: Settings) -> Iterator[Average]:
+    def repeat_averages(self, sheet: Scoresheet) -> Iterator[Average]:
         """Figures that depend on the number of repeats, and so are left out of comparisons."""
-        return iter(())
+        if self.reporting.passes:
+            yield from repeat_averages(sheet.table, self.reporting.passes(sheet))
 
-    def length_labels(self, table: Table, settings: Settings) -> tuple[Sequence[str], Labels[str | int | None]]:
-        """The benchmark's lengths, shortest first, and each row's."""
-        return self.lengths, table.length
+    def other_means(self, sheet: Scoresheet) -> Iterator[Average]:
+        if self.reporting.other_means:
+            yield from self.reporting.other_means(sheet)
+            return
+        for mean in self.means.values():
+            if mean != sheet.mean:
+                yield replace(sheet.by(mean).overall(), breakdown=OTHER_MEAN, name=mean.name)
 
     def item_weights(self, sizes: Mapping[str, int]) -> dict[str, float]:
         """The weight of one question of each task in the overall average, up to a common factor."""
-        return dict.fromkeys(sizes, 1.0)
+        if not self.mean.weights:
+            return dict.fromkeys(sizes, 1.0)
+        weights = self.mean.weights([Part(self.tasks_by_name[name]) for name in sizes])
+        return {name: weight / size for (name, size), weight in zip(sizes.items(), weights, strict=True)}
 
-    def leaderboard_range(self, table: Table, settings: Settings) -> tuple[float, float] | None:
-        """Where the official score must lie, if this run's is not that one."""
-        return None
+    def column_of(self, breakdown: str) -> str | None:
+        """The column that a breakdown goes by."""
+        return next((entry.column for entry in self.breakdowns if entry.name == breakdown), None)
 
-    def leaderboard_estimate(self, table: Table, settings: Settings) -> LeaderboardEstimate | None:
-        return None
-
-    def notices(self, table: Table, settings: Settings) -> Iterator[Notice]:
-        return iter(())
-
-    def signature_parts(self, table: Table, settings: Settings) -> dict[str, str]:
-        return {"rouge": VARIANTS[settings.profile.rouge].version, "tokenizer": f"jieba-{JIEBA_VERSION}"}
+    def breakdowns_for(self, name: str) -> tuple[str, ...]:
+        """The breakdowns that a caller means by a name: their own, their column's, or that of a set of them."""
+        if name in self.reporting.column_sets:
+            return self.reporting.column_sets[name]
+        wanted = "task" if name == "default" else name
+        by_name = (entry.name for entry in self.breakdowns if entry.name.lower() == wanted)
+        by_column = (entry.name for entry in self.breakdowns if entry.column == wanted)
+        return (next(by_name, None) or next(by_column, wanted),)
 
     def heading(self, breakdown: str) -> str:
+        if breakdown in REPEAT_TITLES and self.has_repeats:
+            return "Repeats"
         return "" if breakdown == OVERALL else breakdown.replace("_", " ").capitalize()
 
+    def task_title(self, name: str) -> str:
+        return self.tasks_by_name[name].title if name in self.tasks_by_name else name
+
     def figure_title(self, breakdown: str, name: str) -> str:
-        titles = {task.name: task.title for task in self.tasks}
-        return "Overall" if breakdown == OVERALL else titles.get(name, name)
+        if breakdown == OVERALL:
+            return "Overall"
+        if breakdown == OTHER_MEAN:
+            return self.means[name].title
+        if column := self.column_of(breakdown):
+            return self.task_title(name) if column == "task" else name
+        if breakdown in REPEAT_TITLES:
+            return REPEAT_TITLES[breakdown].format(name)
+        extra = self.reporting.extra_figures
+        return extra.titles.get(name, name) if extra else name
 
-    def official(self, table: Table, settings: Settings) -> dict[str, object]:
-        """What the benchmark's own scorer writes."""
-        return {average.name: average.percent for average in self.averages(table, settings)}
-
-    def official_text(self, results: Mapping[str, Mapping[str, object]]) -> str:
-        """That file's text, from the results of runs by their names."""
-        (result,) = results.values()
-        return json.dumps(result, indent=4) + "\n"
+    def column_titles(self, breakdown: str, name: str) -> ColumnTitles:
+        task = self.tasks_by_name.get(name)
+        if task and task.short_title:
+            return ColumnTitles(task.group, name, task.short_title)
+        if self.column_of(breakdown) == "group":
+            name = name.partition(". ")[0]  # T4, of "T4. Summarization & Synthesis"
+        elif breakdown == OTHER_MEAN or (breakdown in REPEAT_TITLES and self.has_repeats):
+            name = self.figure_title(breakdown, name)
+        return ColumnTitles(self.heading(breakdown), name, name)

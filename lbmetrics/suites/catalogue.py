@@ -1,89 +1,165 @@
-"""The benchmarks, and the names by which files and callers know their tasks."""
+"""The registered benchmarks, and how a name leads to one of their tasks."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from lbmetrics.errors import InputError, brief, suggest
+from lbmetrics.metrics.base import Metric
+from lbmetrics.metrics.named import METRICS, as_metric
 from lbmetrics.suites.benchmark import Benchmark
-from lbmetrics.suites.minilongbench import MINILONGBENCH
-from lbmetrics.suites.pro import PRO
+from lbmetrics.suites.built_in import HOST_OF_OWN_TASKS, LONGBENCH_FAMILY, OTHERS
+from lbmetrics.suites.namespace import Listed, Namespace
 from lbmetrics.suites.task import Task
-from lbmetrics.suites.v1 import V1
-from lbmetrics.suites.v1e import V1E
-from lbmetrics.suites.v2 import V2
+
+ENTRY_POINT_GROUP = "lbmetrics.benchmarks"
+CUSTOM = "custom"
+"""What stands for the tasks from `register_scorer`, where a benchmark's name would."""
+BUILT_IN = {benchmark.name: benchmark for benchmark in (*LONGBENCH_FAMILY, *OTHERS)}
 
 
-class Listed(NamedTuple):
-    """A task, with the benchmark that its name stands for."""
-
-    task: Task
-    benchmark: Benchmark
-
-
-BENCHMARKS: dict[str, Benchmark] = {}
-_BUILT_IN: dict[str, Listed] = {}
-_CUSTOM: dict[str, Listed] = {}
+class _Registry:
+    def __init__(self) -> None:
+        self.longbench = Namespace(LONGBENCH_FAMILY)
+        self.others = {benchmark.name: Namespace([benchmark]) for benchmark in OTHERS}
+        self.faults: list[str] = []
+        """Of the entry points that did not load. They are told to whoever then asks for a name that is unknown."""
+        self.has_entry_points = False
 
 
-def _folded(name: str) -> str:
-    return " ".join(name.casefold().split())
+_registry = _Registry()
 
 
-def add_benchmark(benchmark: Benchmark) -> None:
-    BENCHMARKS[benchmark.name] = benchmark
-    _BUILT_IN.update((_folded(name), Listed(task, benchmark)) for name, task in benchmark.aliases().items())
+def longbench() -> Namespace:
+    """The LongBench family's names, with those from `register_scorer`."""
+    return _registry.longbench
+
+
+def namespaces() -> list[Namespace]:
+    """The LongBench family's comes first."""
+    _load_entry_points()
+    return [_registry.longbench, *_registry.others.values()]
+
+
+def namespace_of(benchmark: Benchmark) -> Namespace:
+    if is_longbench(benchmark):
+        return _registry.longbench
+    return _registry.others.get(benchmark.name) or Namespace([benchmark])
+
+
+def is_longbench(benchmark: Benchmark) -> bool:
+    return BUILT_IN.get(benchmark.name) in LONGBENCH_FAMILY
+
+
+def benchmarks() -> dict[str, Benchmark]:
+    return {benchmark.name: benchmark for namespace in namespaces() for benchmark in namespace.benchmarks}
+
+
+def position(name: str) -> int:
+    """A sort key that puts LongBench's benchmarks first, and users' own last."""
+    return list(BUILT_IN).index(name) if name in BUILT_IN else len(BUILT_IN)
+
+
+def add_benchmark(benchmark: Benchmark, *, replace: bool) -> None:
+    taken = {name.casefold(): name for name in (*BUILT_IN, CUSTOM, *_registry.others)}.get(benchmark.name.casefold())
+    if taken in (*BUILT_IN, CUSTOM):
+        raise InputError(f"{taken} is a built-in name. Give your benchmark another.", code="name_taken")
+    if taken and _registry.others[taken].benchmarks[0] is not benchmark and not (replace and taken == benchmark.name):
+        cure = "Give yours another name, or pass replace=True to replace it."
+        raise InputError(f"A benchmark named {taken} is already registered. {cure}", code="name_taken")
+    _registry.others = {**_registry.others, benchmark.name: Namespace([benchmark])}
 
 
 def add_custom_task(task: Task, *, replace: bool) -> None:
-    """A user's own task, which is reported in the way of LongBench Pro."""
-    name, listed = _folded(task.name), Listed(task, PRO)
-    if name in _BUILT_IN:
-        raise InputError(f"{task.name} is a built-in scorer. Register yours under another name.")
-    if _CUSTOM.setdefault(name, listed) is not listed and not replace:
-        raise InputError(f"{task.name} is already registered. Pass replace=True to replace it.")
-    _CUSTOM[name] = listed
+    guests, taken = list(longbench().guests), longbench().find(task.name)
+    if taken and taken not in guests:
+        raise InputError(f"{task.name} is a built-in scorer. Register yours under another name.", code="name_taken")
+    if taken and not replace:
+        raise InputError(f"{task.name} is already registered. Pass replace=True to replace it.", code="name_taken")
+    place = guests.index(taken) if taken else len(guests)
+    guests[place : place + 1] = [Listed(task, HOST_OF_OWN_TASKS)]
+    _registry.longbench = Namespace(LONGBENCH_FAMILY, guests)
+
+
+def _load_entry_points() -> None:
+    if _registry.has_entry_points:
+        return
+    from importlib.metadata import entry_points
+
+    _registry.has_entry_points = True  # first, since a plug-in may call us as it is imported
+    for entry in entry_points(group=ENTRY_POINT_GROUP):
+        try:
+            declared = entry.load()
+            declared = declared() if callable(declared) else declared
+            if not isinstance(declared, Benchmark):
+                raise TypeError(f"it gives {brief(declared)}, and not an lbmetrics.Benchmark")
+            add_benchmark(declared, replace=False)
+        except Exception as error:  # one broken package must not stop the scoring of every other benchmark
+            _registry.faults.append(f"The entry point {entry.name} = {entry.value} did not load: {error}")
+
+
+def entry_point_faults() -> str:
+    """Sentences to end the message about an unknown name with."""
+    return "".join(f" {fault.rstrip('.')}. Mend or remove its package." for fault in _registry.faults)
 
 
 def get_benchmark(name: object) -> Benchmark:
-    if not isinstance(name, str) or name not in BENCHMARKS:
-        raise InputError(f"Unknown benchmark {brief(name)}. Use one of {', '.join(BENCHMARKS)}.")
-    return BENCHMARKS[name]
+    if isinstance(name, str) and (benchmark := BUILT_IN.get(name) or benchmarks().get(name)):
+        return benchmark
+    cure = f"Use one of {', '.join(benchmarks())}, or register your own first."
+    raise InputError(f"Unknown benchmark {brief(name)}. {cure}{entry_point_faults()}", code="unknown_benchmark")
 
 
-def custom_task_names() -> tuple[str, ...]:
-    return tuple(task.name for task, _ in _CUSTOM.values())
+def with_guests(benchmark: Benchmark) -> Benchmark:
+    """The benchmark with every task that its rows may name."""
+    guests = [task for task, host in longbench().guests if host.name == benchmark.name]
+    return benchmark.with_tasks([*benchmark.tasks, *guests]) if guests else benchmark
 
 
-def task_names() -> tuple[str, ...]:
-    return (*dict.fromkeys(task.name for task, _ in _BUILT_IN.values()), *custom_task_names())
+def find_all(name: str) -> list[Listed]:
+    """The tasks that a name could mean."""
+    if listed := longbench().find(name):
+        return [listed]
+    return list(filter(None, (namespace.find(name) for namespace in namespaces())))
 
 
-def spellings() -> tuple[str, ...]:
-    return (*_BUILT_IN, *_CUSTOM)
+def find_certain(name: str) -> Listed | None:
+    """The task that a name means even among data of other kinds, where `passkey` or `vt` may be someone else's."""
+    found = find_all(name)
+    is_certain = len(found) == 1 and ("/" in name or found[0].benchmark not in OTHERS)
+    return found[0] if is_certain else None
 
 
-def find(name: str) -> Listed | None:
-    """The task with this name or full title, in any case."""
-    return _BUILT_IN.get(folded := _folded(name)) or _CUSTOM.get(folded)
-
-
-def find_task(name: str) -> Task | None:
-    return listed.task if (listed := find(name)) else None
-
-
-def look_up(name: object) -> Listed:
-    if isinstance(name, str) and (listed := find(name)):
+def look_up(name: object, within: Benchmark | None = None) -> Listed:
+    """A bare name means the task of the benchmark that it is looked up `within`, if that has one."""
+    if within and isinstance(name, str) and (listed := namespace_of(within).find(name)):
         return listed
-    start = _folded(name)[:100].partition(" ")[0].rstrip(".") if isinstance(name, str) else ""
-    within = [known for known in task_names() if start in (known.casefold(), known.casefold().split(".")[0])]
-    hint = f" Did you mean {', '.join(within)}?" if within else suggest(name, task_names())
-    raise InputError(f"Unknown task {brief(name)}.{hint} `lbmetrics tasks` lists them all.", code="unknown_task")
+    found = find_all(name) if isinstance(name, str) else []
+    if len(found) == 1:
+        return found[0]
+    if found:
+        choices = " or ".join(listed.full_name for listed in found)
+        raise InputError(f"Several benchmarks have a task {brief(name)}. Write {choices}.", code="ambiguous_task")
+    known = [callable_name(listed) for namespace in namespaces() for listed in namespace.listed]
+    start = " ".join(name.casefold().split())[:100].partition(" ")[0].rstrip(".") if isinstance(name, str) else ""
+    begun = [own for own in known if start in (own.casefold(), own.casefold().split(".")[0])]
+    hint = f" Did you mean {', '.join(begun)}?" if begun else suggest(name, known)
+    message = f"Unknown task {brief(name)}.{hint} `lbmetrics tasks` lists them all.{entry_point_faults()}"
+    raise InputError(message, code="unknown_task")
+
+
+def callable_name(listed: Listed) -> str:
+    """The bare name of a task, unless that means another."""
+    is_clear = [found.benchmark.family for found in find_all(listed.task.name)] == [listed.benchmark.family]
+    return listed.task.name if is_clear else listed.full_name
 
 
 def get_task(name: object) -> Task:
     return look_up(name).task
 
 
-for _benchmark in (PRO, V1, V1E, V2, MINILONGBENCH):
-    add_benchmark(_benchmark)
+def get_metric(name: object) -> Metric:
+    """A built-in metric, or the function of a task that a user has registered."""
+    if isinstance(name, str) and name not in METRICS and find_all(name):
+        task, benchmark = look_up(name)
+        if benchmark.name not in BUILT_IN or task not in benchmark.tasks:
+            return task.metric
+    return as_metric(name if isinstance(name, str) else brief(name))

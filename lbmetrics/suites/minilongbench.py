@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
-from typing import ClassVar
+from dataclasses import replace
 
-from lbmetrics.suites.task import Task
-from lbmetrics.suites.v1 import CATEGORY_OF, LongBenchV1
+from lbmetrics.suites.benchmark import Benchmark
+from lbmetrics.suites.conventions import Tools
+from lbmetrics.suites.v1 import V1
 
 _SIZES_IN_V1_ORDER = (6, 9, 7, 15, 13, 13, 7, 6, 12, 6, 11, 6, 8, 12, 15, 8, 4, 15, 15, 26, 23)
 
-
-class MiniLongBench(LongBenchV1):
-    name, title = "mini", "MiniLongBench"
-    sizes: ClassVar[Mapping[str, int]] = dict(zip(CATEGORY_OF, _SIZES_IN_V1_ORDER, strict=True))
-    default_profile = "minilongbench"
-
-    def aliases(self) -> Mapping[str, Task]:
-        return {}
-
-    def is_named_by(self, stem: str, folders: Collection[str]) -> bool:
-        return stem.startswith("minilongbench")
-
-
-MINILONGBENCH = MiniLongBench()
+MINILONGBENCH = Benchmark(
+    "mini",
+    V1.tasks,
+    title="MiniLongBench",
+    sizes=dict(zip(V1.task_names, _SIZES_IN_V1_ORDER, strict=True)),
+    fields=V1.fields,
+    breakdowns=V1.breakdowns,
+    mean=tuple(V1.means.values()),
+    lengths=V1.lengths,
+    files=replace(V1.files, marks=("minilongbench*",), prefixes=("minilongbench",)),
+    tools=Tools(default_profile="minilongbench"),
+    reporting=V1.reporting,
+    variant_of=V1,
+)

@@ -6,6 +6,7 @@ constants.
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,3 +37,8 @@ def estimate(others: float, bounds: tuple[float, float]) -> LeaderboardEstimate:
             max(high, known + SUMMARY_SHARE * SUMMARY_RANGE[1]),
         )
     return LeaderboardEstimate(*np.clip([score, low, high], *bounds).tolist())
+
+
+def range_text(bounds: tuple[float, float]) -> str:
+    """In points, rounded outwards so that it stays true."""
+    return f"between {math.floor(1e4 * bounds[0]) / 100:.2f} and {math.ceil(1e4 * bounds[1]) / 100:.2f}"

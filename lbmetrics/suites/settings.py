@@ -14,6 +14,17 @@ STORED = "stored"
 
 
 @dataclass(frozen=True)
+class Declared:
+    """What a report keeps of a user's own benchmark, so that it opens where that benchmark is not registered."""
+
+    title: str
+    sizes: tuple[int | None, ...]
+    """In the order of `Settings.own_tasks`."""
+    breakdowns: tuple[str, ...]
+    mean: str
+
+
+@dataclass(frozen=True)
 class Settings:
     benchmark: str
     profile: Profile
@@ -24,6 +35,11 @@ class Settings:
     version: str = __version__
     scope: tuple[str, ...] = ()
     """The tasks that a selection leaves, if it leaves some out. The others are then not missing."""
+    metric: str | None = None
+    """The metric that scored every row, in place of each task's own."""
+    own_tasks: tuple[tuple[str, str], ...] = ()
+    """A user's own tasks, each with the label of its metric."""
+    declared: Declared | None = None
 
     @property
     def corrected_since(self) -> frozenset[str]:

@@ -3,11 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from lbmetrics.errors import InputError
-from lbmetrics.metrics.base import Metric
-from lbmetrics.metrics.token_f1 import TokenF1
+from lbmetrics.metrics.base import AnswerKind, Metric
+
+
+@dataclass(frozen=True)
+class Trimming:
+    """How a task's own scorer, and the copies that people have changed, trim a reply before its metric sees it."""
+
+    switches: tuple[str, ...] = ()
+    first_line_on: tuple[str, ...] = ()
+    """The values of the switch of that name under which only the reply's first line counts."""
+    later_stops: tuple[str, ...] = ()
+    """Where a DuoAttention fork cuts the reply once more."""
 
 
 @dataclass(frozen=True)
@@ -15,35 +25,54 @@ class Task:
     name: str
     metric: Metric
     group: str
-    """Pro's primary task, or v1's category."""
+    """The heading that papers put it under, such as Pro's primary task or v1's category."""
     title: str
     """The name as the dataset writes it."""
     context_requirement: str | None = None
+    short_title: str = ""
+    """The name as papers print it."""
+    aliases: tuple[str, ...] = ()
+    """Other names that tools give it."""
     languages: tuple[str, ...] = ()
     """The languages that every row of the task counts for. With none, each row states its own."""
     scores_empty_replies: bool = False
     """Whether an empty reply goes through the metric like any other."""
-    text_switches: tuple[str, ...] = ()
-    """The switches that trim a reply before the metric sees it."""
-    first_line_only: bool = False
+    trimming: Trimming = field(default_factory=Trimming)
+    asks_for: AnswerKind | None = None
+    """The kind of answer that its prompt asks for, where it is scored by another metric than its own."""
 
     @property
     def switches(self) -> tuple[str, ...]:
         """The switches that can change this task's scores."""
-        return ("reasoning", "chat_tokens", *self.text_switches, *self.metric.switches)
+        return ("reasoning", "chat_tokens", *self.trimming.switches, *self.metric.switches)
 
     @property
     def rules(self) -> tuple[object, ...]:
         """Two tasks with equal rules give any reply the same score."""
-        return (self.name,) if self.text_switches else (id(self.metric), self.scores_empty_replies)
+        return (self.metric, self.scores_empty_replies, self.trimming, self.languages, self.asks_for)
+
+    @property
+    def kind(self) -> AnswerKind:
+        return self.asks_for or self.metric.kind
 
     @property
     def is_code(self) -> bool:
-        return self.metric.name == "code_similarity"
+        return self.kind is AnswerKind.CODE
 
     @property
-    def is_short_answer(self) -> bool:
-        return isinstance(self.metric, TokenF1)
+    def first_line_only(self) -> bool:
+        """Whether the official scorer takes only the first line of a reply."""
+        return "few-shot" in self.trimming.first_line_on
+
+    @property
+    def language(self) -> str | None:
+        """The language of all its rows, if they have one."""
+        return self.languages[0] if len(self.languages) == 1 else None
+
+    def scored_by(self, metric: Metric) -> Task:
+        """A task that has a metric of this name keeps its own form of it, such as the Chinese one."""
+        is_own_metric = metric.is_built_in and metric.label == self.metric.name
+        return self if is_own_metric else replace(self, metric=metric, asks_for=self.kind)
 
     def check_gold(self, answers: Sequence[str], classes: Sequence[str] | None) -> None:
         if problem := self.metric.gold_problem(answers, classes):

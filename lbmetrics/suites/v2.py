@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
-from typing import ClassVar
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -13,19 +11,21 @@ from lbmetrics.base.notices import Notice, counted
 from lbmetrics.formats.document import MISSING
 from lbmetrics.formats.escaping import visible
 from lbmetrics.metrics.choice import Choice
-from lbmetrics.metrics.statuses import NO_ANSWER, OK
-from lbmetrics.statistics.averages import OVERALL, Average, plain_average
-from lbmetrics.statistics.labels import Positions
-from lbmetrics.statistics.table import Floats, Table
+from lbmetrics.metrics.statuses import NO_ANSWER, NOT_OK, OK
+from lbmetrics.statistics.averages import Average, plain_average
+from lbmetrics.statistics.table import Floats
 from lbmetrics.suites.benchmark import Benchmark
-from lbmetrics.suites.settings import Settings
+from lbmetrics.suites.conventions import ANY_NAME_WITH_THE_TASK, ExtraFigures, Files, Label, Official, Reporting, Tools
+from lbmetrics.suites.scoresheet import OVER_QUESTIONS, Breakdown, Lengths, Scoresheet
 from lbmetrics.suites.task import Task
 
-TASK = Task("longbench_v2", Choice(), "Multiple choice", "longbench_v2")
-_QUESTIONS, _CHANCE = 503, 0.25
-_LABELS = {"difficulty": ("easy", "hard"), "length": ("short", "medium", "long")}
+_TASK = Task(
+    "longbench_v2", Choice(), "Multiple choice", "longbench_v2", aliases=("longbench-v2", "longbenchv2", "longbench2")
+)
+_CHANCE = 0.25
+_DIFFICULTY = Breakdown("difficulty", "difficulty", ("easy", "hard"), shows_empty=True)
+_LENGTH = Breakdown("length", "length", ("short", "medium", "long"), shows_empty=True)
 _RESULT_COLUMNS = ("Overall", "Easy", "Hard", "Short", "Medium", "Long")
-_LETTER_FIGURES = {"compensated": "Compensated score", "no_letter": "Replies with no letter"}
 _WITHOUT_RESPONSE = {
     "pred": "the stored `pred` was compared with `answer`",
     "judge": "the stored `judge` was taken as it is",
@@ -33,76 +33,85 @@ _WITHOUT_RESPONSE = {
 }
 
 
-class LongBenchV2(Benchmark):
-    name, title, tasks = "v2", "LongBench v2", (TASK,)
-    official_fields: ClassVar[Mapping[str, str]] = {"prediction": "response", "answer": "answer"}
-    telling_fields = ("judge", "sub_domain", "choice_A")
-    labels: ClassVar[Mapping[str, Callable[[object], object]]] = {
-        "length": values.lower_case,
-        "difficulty": values.lower_case,
-        "domain": values.label,
-    }
-    stores_verdicts = file_is_run = True
-    profile_refusals: ClassVar[Mapping[str, str]] = {
-        "lm-eval": "lm-eval scores LongBench v2 by log-likelihood, so it has no rule for text",
-        "opencompass": "OpenCompass reads the letter with a long list of patterns that lbmetrics does not copy",
-    }
-    breakdown_aliases: ClassVar[Mapping[str, tuple[str, ...]]] = {"default": tuple(_LABELS)}
-    decimals, lengths, topic_column = 1, _LABELS["length"], "domain"
-
-    def aliases(self) -> Mapping[str, Task]:
-        return dict.fromkeys((TASK.name, "longbench-v2", "longbenchv2", "longbench2"), TASK)
-
-    def averages(self, table: Table, settings: Settings) -> Iterator[Average]:
-        questions = table.questions
-        everyone, nobody, partial = np.arange(len(questions)), np.arange(0), len(questions) < _QUESTIONS
-        yield replace(_average(table, OVERALL, OVERALL, table.score, everyone), partial=partial)
-        for column, order in {**_LABELS, "domain": ()}.items():
-            buckets = questions.labels(getattr(table, column)).members(order)
-            for name in dict.fromkeys((*order, *buckets)):
-                yield _average(table, column, name, table.score, buckets.get(name, nobody))
-        known = nobody if "judge" in table.basis else everyone  # a verdict alone does not tell a wrong letter from none
-        no_letter = np.where(table.status.among(OK), 0.0, 1.0)
-        for name, scores in (("compensated", table.score + _CHANCE * no_letter), ("no_letter", no_letter)):
-            yield replace(_average(table, "letters", name, scores, known), partial=partial)
-
-    def notices(self, table: Table, settings: Settings) -> Iterator[Notice]:
-        if len(table.questions) < _QUESTIONS:
-            text = f"This is a partial run: {len(table.questions)} of LongBench v2's {_QUESTIONS} questions."
-            yield Notice("partial", f"{text} The official script writes no row for a failed call.")
-        for basis, outcome in _WITHOUT_RESPONSE.items():
-            if rows := table.basis.count(basis):
-                yield Notice(f"from_{basis}", f"In {counted(rows, 'row')} there is no response to rescore: {outcome}.")
-        for column, known in _LABELS.items():
-            if rows := len(table) - getattr(table, column).count(*known):
-                yield Notice("unlabelled", f"In {counted(rows, 'row')} the {column} is none of {', '.join(known)}.")
-        if (rows := table.status.count(NO_ANSWER)) * 10 > len(table) and settings.profile.choice != "last":
-            text = f"No letter was found in {rows:,} of {counted(len(table), 'row')}."
-            yield Notice("no_letter", f"{text} --set choice=last also reads forms such as a bare B and \\boxed{{B}}.")
-
-    def signature_parts(self, table: Table, settings: Settings) -> dict[str, str]:
-        return {"from": "+".join(sorted(set(table.basis.values) - {"error"})).replace("reply", "response")}
-
-    def figure_title(self, breakdown: str, name: str) -> str:
-        return _LETTER_FIGURES[name] if breakdown == "letters" else super().figure_title(breakdown, name)
-
-    def official(self, table: Table, settings: Settings) -> dict[str, object]:
-        percents = {a.name.capitalize(): a.percent for a in self.averages(table, settings) if a.breakdown != "domain"}
-        return {column: percents[column] for column in _RESULT_COLUMNS}
-
-    def official_text(self, results: Mapping[str, Mapping[str, object]]) -> str:
-        rows = [
-            [visible(name), *(MISSING if value is None else str(value) for value in result.values())]
-            for name, result in results.items()
-        ]
-        return "".join("\t".join(row) + "\n" for row in (["Model", *_RESULT_COLUMNS], *rows))
+def _percent(scores: Floats) -> float:
+    return round(100 * float(scores.sum()) / len(scores), 1)
 
 
-V2 = LongBenchV2()
+def _letter_figures(sheet: Scoresheet) -> Iterator[Average]:
+    table, is_partial = sheet.table, sheet.overall().partial
+    # A verdict alone does not tell a wrong letter from none.
+    known = np.arange(0 if "judge" in table.basis else len(table.questions))
+    no_letter = np.where(table.status.among(OK), 0.0, 1.0)
+    for name, scores in (("compensated", table.score + _CHANCE * no_letter), ("no_letter", no_letter)):
+        means = table.questions.means(scores)
+        average = plain_average("letters", name, means, table.questions.sizes, known, partial=is_partial)
+        yield sheet.rounded(average, scores)
 
 
-def _average(table: Table, breakdown: str, name: str, scores: Floats, members: Positions) -> Average:
-    questions = table.questions
-    average = plain_average(breakdown, name, questions.means(scores), questions.sizes, members)
-    chosen = scores[np.isin(questions.of_row, members)]
-    return replace(average, official_percent=round(100 * float(chosen.sum()) / len(chosen), 1) if len(chosen) else None)
+def _notices(sheet: Scoresheet) -> Iterator[Notice]:
+    table, settings = sheet.table, sheet.settings
+    for basis, outcome in _WITHOUT_RESPONSE.items():
+        if rows := table.basis.count(basis):
+            yield Notice(f"from_{basis}", f"In {counted(rows, 'row')} there is no response to rescore: {outcome}.")
+    rows = table.status.count(NO_ANSWER)
+    if rows * 10 > len(table) and settings.profile.choice != "last" and _TASK in sheet.tasks:
+        text = f"No letter was found in {rows:,} of {counted(len(table), 'row')}."
+        yield Notice("no_letter", f"{text} --set choice=last also reads forms such as a bare B and \\boxed{{B}}.")
+
+
+def _result_line(sheet: Scoresheet) -> Official:
+    averages = (sheet.overall(), *sheet.breakdown(_DIFFICULTY), *sheet.breakdown(_LENGTH))
+    percents = {average.name.capitalize(): average.percent for average in averages}
+    return {column: percents[column] for column in _RESULT_COLUMNS}
+
+
+def _result_text(results: Mapping[str, Official]) -> str:
+    rows = [
+        [visible(name), *(MISSING if value is None else str(value) for value in result.values())]
+        for name, result in results.items()
+    ]
+    return "".join("\t".join(row) + "\n" for row in (["Model", *_RESULT_COLUMNS], *rows))
+
+
+V2 = Benchmark(
+    "v2",
+    (_TASK,),
+    title="LongBench v2",
+    sizes={_TASK.name: 503},
+    fields={"prediction": "response", "answer": "answer"},
+    breakdowns=(_DIFFICULTY, _LENGTH, Breakdown("domain", "domain")),
+    mean=(OVER_QUESTIONS,),
+    lengths=Lengths(_LENGTH.order),
+    files=Files(
+        paths=ANY_NAME_WITH_THE_TASK,
+        telling_fields=("judge", "sub_domain", "choice_A"),
+        labels=(
+            Label("length", values.lower_case),
+            Label("difficulty", values.lower_case),
+            Label("domain", values.label),
+        ),
+        stores_verdicts=True,
+        file_is_run=True,
+    ),
+    tools=Tools(
+        refusals={
+            "lm-eval": "lm-eval scores LongBench v2 by log-likelihood, so it has no rule for text",
+            "opencompass": "OpenCompass reads the letter with a long list of patterns that lbmetrics does not copy",
+        }
+    ),
+    reporting=Reporting(
+        decimals=1,
+        rounding=_percent,
+        topic_column="domain",
+        column_sets={"default": ("difficulty", "length")},
+        extra_figures=ExtraFigures(
+            _letter_figures,
+            titles={"compensated": "Compensated score", "no_letter": "Replies with no letter"},
+            rows={"no_letter": {"status": NOT_OK}},
+        ),
+        why_partial="The official script writes no row for a failed call.",
+        notices=(_notices,),
+        official=_result_line,
+        official_text=_result_text,
+    ),
+)

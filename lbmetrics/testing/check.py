@@ -14,7 +14,7 @@ from lbmetrics.base.notices import some
 from lbmetrics.errors import InputError
 from lbmetrics.profiles import SWITCHES, Profile, describe, get_profile
 from lbmetrics.scoring.registry import list_scorers, score
-from lbmetrics.suites.catalogue import BENCHMARKS, get_task
+from lbmetrics.suites import catalogue
 from lbmetrics.testing import mistakes, strategies
 from lbmetrics.testing.conformance import Case, conformance_cases
 
@@ -46,7 +46,11 @@ def check_scorer(
     names = [
         name
         for given_name in ([tasks] if isinstance(tasks, str) else tasks)
-        for name in (list_scorers(given_name) if given_name in BENCHMARKS else [get_task(given_name).name])
+        for name in (
+            list_scorers(given_name)
+            if given_name in catalogue.benchmarks()
+            else [catalogue.callable_name(catalogue.look_up(given_name))]
+        )
     ]
     if not names:
         raise InputError("There are no tasks to check. Name a benchmark or a task.")
@@ -151,7 +155,7 @@ class _Check:
         return case
 
     def switches_that_fit(self, task: str, cases: Sequence[Case]) -> Iterator[str]:
-        for name in get_task(task).switches:
+        for name in catalogue.get_task(task).switches:
             for value in SWITCHES[name]:
                 if not any(self.differs(case, **{name: value}) for case in cases):
                     yield f"it scores as with {describe({name: value})} ({name}={value})"

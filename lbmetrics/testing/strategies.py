@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from hypothesis import strategies as st
 
-from lbmetrics.suites.catalogue import get_task
+from lbmetrics.metrics.base import AnswerKind
+from lbmetrics.suites import catalogue
 from lbmetrics.testing.conformance import Case
 
 __all__ = ["any_text", "cases", "gold_lists", "list_replies", "prose"]
@@ -16,8 +17,6 @@ _MARKERS = ("[Answer]\n", "", "[答案]\n", "[Answer] ", "b\n[Answer]\n", "[Answ
 _ENGLISH = ("cat", "the", "a", "sat", "The", "dog's", "on", "mat,", "7", "30", " ", " ", ".", ". ", "\n", "an")
 _CHINESE = (*"今天 天气 很好 长文本 评测 的 杭研 《 》 。 ， GPT-4 3.5%".split(), " ", ".", "\n")  # noqa: SIM905
 _CODE = ("x", " = ", "foo(", ")", "return ", "    ", "\n", "\n", "# note", "//", "`", "self.", ";", "1")
-_CHOICE = ("The correct answer is ", "(A)", "(B)", "C", "D", "**", "Based on", ". ", "\n", "</think>")
-_CLASSES = ("a", "b", "ab", "abc", "City", "Other city")
 
 
 def _joined(pieces: Sequence[str], separator: str = "", most: int = 16) -> st.SearchStrategy[str]:
@@ -51,23 +50,15 @@ def list_replies(draw: st.DrawFn, gold: Sequence[str]) -> str:
 @st.composite
 def cases(draw: st.DrawFn, task: str) -> Case:
     """Inputs to one task that its official scorer accepts."""
-    declared = get_task(task)
-    language, classes = draw(st.sampled_from(declared.languages or ("English", "Chinese"))), None
-    metric = declared.metric.name
-    if metric == "choice":
-        return Case(declared.name, draw(_joined(_CHOICE, most=8)), [draw(st.sampled_from("ABCD"))])
-    if metric == "class":
-        classes = list(draw(st.permutations(_CLASSES)))
-        replies, references = _joined((*_CLASSES, " ", "\n"), most=5), st.sampled_from(_CLASSES)
-    elif metric in ("count", "retrieval"):
-        label = getattr(declared.metric, "label", "")
-        replies, references = _joined(("7", "3", " ", label, "７"), most=8), st.sampled_from((f"{label}7", f"{label}3"))
-    elif metric == "code_similarity":
-        replies = references = _joined(_CODE)
-    elif metric in ("summary", "rouge_l", "token_f1"):
-        replies = references = prose(language)
-    else:
+    listed = catalogue.look_up(task)
+    name, metric, languages = catalogue.callable_name(listed), listed.task.metric, listed.task.languages
+    if metric.samples:
+        classes = list(draw(st.permutations(metric.samples.classes))) or None
+        gold = list(draw(st.sampled_from(metric.samples.golds)))
+        return Case(name, draw(_joined(metric.samples.pieces, most=8)), gold, None, classes)
+    language = draw(st.sampled_from(languages or ("English", "Chinese")))
+    if metric.kind is AnswerKind.ITEMS:
         gold = draw(gold_lists())
-        return Case(declared.name, draw(list_replies(gold)), gold, language)
-    answers = draw(st.lists(references, min_size=1, max_size=3))
-    return Case(declared.name, draw(replies), answers, None if declared.languages else language, classes)
+        return Case(name, draw(list_replies(gold)), gold, language)
+    texts = _joined(_CODE) if metric.kind is AnswerKind.CODE else prose(language)
+    return Case(name, draw(texts), draw(st.lists(texts, min_size=1, max_size=3)), None if languages else language)

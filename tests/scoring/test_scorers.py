@@ -8,7 +8,6 @@ import pytest
 from support import pro_row
 
 import lbmetrics as lb
-from lbmetrics.suites import catalogue
 
 
 def test_the_registry_declares_every_task():
@@ -97,8 +96,7 @@ def test_batch_shapes():
         assert (empty.dtype, empty.shape) == (np.float64, (0,))
 
 
-def test_registering(monkeypatch):
-    monkeypatch.setattr(catalogue, "_CUSTOM", {})
+def test_registering(registry):
     lb.register_scorer("starts", lambda reply, gold: reply.startswith(gold[0]))
     lb.register_scorer("my-order", "pairwise", primary_task="Mine")
     rows = [pro_row("1", "starts", "Abc"), pro_row("2", "my-order", "b\na", "ab")]

@@ -32,9 +32,9 @@ def chart_of(rows: Sequence[Row], plan: Plan, columns: Sequence[Key], fields: Se
         return _against_steps(rows, columns, seed)
     if fields:
         return _against_budget(rows, plan, fields, seed)
-    (breakdown,) = plan.benchmark.breakdown_aliases.get("length", ("length",))
+    (breakdown,) = plan.benchmark.breakdowns_for("length")
     known = (key for row in rows for key in (row.run.scores if isinstance(row.run, Published) else row.averages))
-    if plan.benchmark.plots_lengths and (lengths := [key for key in dict.fromkeys(known) if key[0] == breakdown]):
+    if plan.benchmark.lengths.are_alike and (lengths := [key for key in dict.fromkeys(known) if key[0] == breakdown]):
         return _against_steps(rows, lengths, seed)
     raise InputError("A plot needs each run's budget. Read it from the names, as in --label '{method}_{budget}'.")
 
@@ -61,7 +61,7 @@ def _against_budget(rows: Sequence[Row], plan: Plan, fields: Sequence[str], seed
         )
     steps = sorted(places, key=places.__getitem__)
     curves = {name: {step: own[step] for step in steps if step in own} for name, own in series.items()}
-    axes = (field.capitalize(), f"Mean of {plan.mean}" if plan.tasks else "Overall score")
+    axes = (field.capitalize(), plan.mean.title if plan.tasks else "Overall score")
     return Chart(_title(rows), steps, curves, axes, [places[step] for step in steps], levels)
 
 

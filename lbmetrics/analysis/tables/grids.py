@@ -12,6 +12,7 @@ from lbmetrics.runs.labelling import without_common_part
 from lbmetrics.runs.overview import rows_behind
 from lbmetrics.runs.published import MODES
 from lbmetrics.runs.scored import ScoredRun
+from lbmetrics.suites.benchmark import Benchmark
 
 _MARKS = {
     "*": "* rests on fewer rows than the benchmark has. A figure with fewer than another run's is not ranked.",
@@ -21,7 +22,8 @@ _MARKS = {
 }
 
 
-def _cells(row: Row | None, rivals: Sequence[Row], keys: Sequence[Key], decimals: int) -> Iterator[Cell]:
+def _cells(row: Row | None, rivals: Sequence[Row], keys: Sequence[Key], benchmark: Benchmark) -> Iterator[Cell]:
+    decimals = benchmark.reporting.decimals
     for key in keys:
         if row is None or (entry := row.entries.get(key)) is None:
             yield Cell(MISSING)
@@ -34,14 +36,19 @@ def _cells(row: Row | None, rivals: Sequence[Row], keys: Sequence[Key], decimals
         yield Cell(
             f"{text}‡" if entry.is_unlike else text,
             bold=entry.is_ranked and len(rivals) > 1 and entry.points == max(ranked),
-            rows={"run": row.name, **rows_behind(*key)} if isinstance(row.run, ScoredRun) else None,
+            rows={"run": row.name, **rows_behind(benchmark, *key)} if isinstance(row.run, ScoredRun) else None,
         )
 
 
-def _differences(row: Row, baseline: Row, keys: Sequence[Key], decimals: int) -> Iterator[Cell]:
+def _differences(row: Row, baseline: Row, keys: Sequence[Key], benchmark: Benchmark) -> Iterator[Cell]:
+    decimals = benchmark.reporting.decimals
     for key in keys:
         if found := row.differences.get(key):
-            behind = None if found.p_value is None else {"run": row.name, "against": baseline.name, **rows_behind(*key)}
+            behind = (
+                None
+                if found.p_value is None
+                else {"run": row.name, "against": baseline.name, **rows_behind(benchmark, *key)}
+            )
             yield Cell(f"{100 * found.value:+.{decimals}f}{'†' if found.is_significant else ''}", rows=behind)
         else:
             yield Cell("")
@@ -55,7 +62,8 @@ def runs_grid(
     rows: Sequence[Row], plan: Plan, columns: Sequence[Key], fields: Sequence[str], baseline: Row | None
 ) -> Grid:
     """With `fields`, runs are grouped by model and budget, and each group has its own best."""
-    keys, decimals = [*columns, AVERAGE], plan.benchmark.decimals
+    keys, benchmark = [*columns, *plan.closing_keys], plan.benchmark
+    has_reach = plan.shows_other_means and benchmark.lengths.effective_above is not None
     names = dict(zip((row.name for row in rows), without_common_part([row.name for row in rows]), strict=True))
     groups = groups_of(rows, fields)
     fields = list(dict.fromkeys([*group_fields(fields), *fields])) if fields else []
@@ -65,17 +73,23 @@ def runs_grid(
         for row in group:
             padding = [""] * (len(fields) - 1)
             start = [row.labels.get(name, "") for name in fields] if row.labels else [*padding, names[row.name]]
-            lines.append([*start, *_cells(row, group, keys, decimals)])
+            lines.append(
+                [*start, *_cells(row, group, keys, benchmark), *([row.effective_length or "none"] if has_reach else ())]
+            )
             if baseline and row is not baseline:
-                lines.append([*padding, "  difference", *_differences(row, baseline, keys, decimals)])
+                lines.append(
+                    [*padding, "  difference", *_differences(row, baseline, keys, benchmark), *[""] * has_reach]
+                )
     first = [name.capitalize() for name in fields] or ["Run"]
     titles = [plan.benchmark.column_titles(*key) for key in columns]
+    last = [_average_title(plan), *(benchmark.figure_title(*key) for key in plan.closing_keys[1:])]
+    last += ["Effective length"] if has_reach else []
     return Grid(
-        [*first, *(own.title for own in titles), _average_title(plan)],
+        [*first, *(own.title for own in titles), *last],
         lines,
         len(first),
-        headings=[*[""] * len(first), *(own.heading for own in titles), ""],
-        short_headers=[*first, *(own.short for own in titles), _average_title(plan)],
+        headings=[*[""] * len(first), *(own.heading for own in titles), *[""] * len(last)],
+        short_headers=[*first, *(own.short for own in titles), *last],
         rules=rules[1:],
     )
 
@@ -92,7 +106,7 @@ def modes_grid(rows: Sequence[Row], plan: Plan, columns: Sequence[Key], models: 
     for model, own in sorted(
         by_model.items(), key=lambda item: -max(row.score(AVERAGE) or 0 for row in item[1].values())
     ):
-        cells = [_cells(own.get(mode), rivals[mode], keys, plan.benchmark.decimals) for mode in modes]
+        cells = [_cells(own.get(mode), rivals[mode], keys, plan.benchmark) for mode in modes]
         beside = [
             cell if mode in own else "-"
             for column in zip(*cells, strict=True)

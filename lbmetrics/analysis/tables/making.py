@@ -7,9 +7,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from lbmetrics.analysis.tables.run_table import RunTable
+from lbmetrics.analysis.tables.run_table import RunTable, joined
 from lbmetrics.auditing.own_results import disagreements
 from lbmetrics.base.files import PathLike
+from lbmetrics.base.notices import Notice
 from lbmetrics.errors import InputError, brief
 from lbmetrics.profiles import Profile
 from lbmetrics.runs.finding import FoundRun, find_runs
@@ -18,9 +19,13 @@ from lbmetrics.runs.naming import contents_of, find_all
 from lbmetrics.runs.options import Options, Progress, Where
 from lbmetrics.runs.published import Published
 from lbmetrics.runs.report import Report, run_of
+from lbmetrics.runs.scored import ScoredRun
+from lbmetrics.suites import catalogue
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
+
+_OF_OPTIONS = ("bad_input", "no_rows")  # with no path, these codes mean that an option does not fit the runs
 
 
 def table(
@@ -34,6 +39,7 @@ def table(
     label: str | None = None,
     cache: PathLike | None = None,
     benchmark: str | None = None,
+    metric: str | None = None,
     embedder: object = None,
     where: Where = None,
     length_edges: Sequence[int] | None = None,
@@ -57,7 +63,7 @@ def table(
         profile: As for `evaluate`, like every argument from `benchmark` on.
         by: The breakdown that gives the columns, such as `"category"`, `"length"` or, for Pro, `"paper"`.
         columns: `"english"`, `"chinese"`, or the names of the columns to show, in their order.
-        mean: How v1's datasets are averaged: `"categories"`, or `"datasets"` for their plain mean.
+        mean: One of the benchmark's averages. v1 has `"categories"`, and `"datasets"` for their plain mean.
         baseline: The run that the others' differences are taken from.
         label: A pattern such as `"{method}_{budget}"`, which reads fields from the runs' names and groups the rows.
         cache: A folder that keeps scored runs, so that only new or changed ones are scored.
@@ -107,18 +113,53 @@ def table_of(
     label: str | None,
     keep_text: bool = False,
 ) -> RunTable:
-    contents = {**(reports or {}), **contents_of(found, options, keep_text=keep_text)}
-    runs = {
-        name: own if isinstance(own, Published) else run_of(own) for name, own in contents.items() if own is not None
-    }
-    return RunTable(
-        runs,
-        files={run.name: run.inputs[0].name for run in found},
-        by=by,
-        columns=[name.strip() for name in (columns.split(",") if isinstance(columns, str) else columns or ())],
-        mean=mean,
-        baseline=baseline,
-        label=label,
-        seed=options.seed or 0,
-        notices=list(disagreements({name: run for name, run in runs.items() if not isinstance(run, Published)})),
-    )
+    """A table for each benchmark. One that an option does not fit is left out with a warning, unless all are."""
+    reports = reports or {}
+    names = [name.strip() for name in (columns.split(",") if isinstance(columns, str) else columns or ())]
+    runs: dict[str, dict[str, ScoredRun | Published]] = {}
+    refusals: dict[str, InputError] = {}
+    for benchmark in dict.fromkeys(run.benchmark for run in found):
+        try:
+            contents = contents_of([run for run in found if run.benchmark == benchmark], options, keep_text=keep_text)
+        except InputError as error:
+            if benchmark is None or error.path or error.code not in _OF_OPTIONS:
+                raise
+            refusals[benchmark] = error
+            continue
+        _add(runs, contents)
+    _add(runs, {name: report for name, report in reports.items() if report is not None})
+    tables, order = [], list(reports)
+    for benchmark in sorted(runs, key=catalogue.position):
+        own = dict(
+            sorted(runs[benchmark].items(), key=lambda run: order.index(run[0]) if run[0] in order else len(order))
+        )
+        scored = {name: run for name, run in own.items() if not isinstance(run, Published)}
+        try:
+            tables.append(
+                RunTable(
+                    own,
+                    files={run.name: run.inputs[0].name for run in found if run.benchmark in (None, benchmark)},
+                    by=by,
+                    columns=names,
+                    mean=mean,
+                    baseline=baseline,
+                    label=label,
+                    seed=options.seed or 0,
+                    notices=list(disagreements(scored)),
+                )
+            )
+        except InputError as error:
+            refusals[benchmark] = error
+    if not tables:
+        raise refusals[min(refusals, key=catalogue.position)]
+    notices = [
+        Notice("benchmark_left_out", f"The runs of {benchmark} have no table here. {error}")
+        for benchmark, error in refusals.items()
+    ]
+    return joined(tables, notices)
+
+
+def _add(runs: dict[str, dict[str, ScoredRun | Published]], contents: Mapping[str, Report | Published]) -> None:
+    for name, own in contents.items():
+        run = own if isinstance(own, Published) else run_of(own)
+        runs.setdefault(run.settings.benchmark, {})[name] = run

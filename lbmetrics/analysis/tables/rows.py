@@ -15,7 +15,6 @@ from lbmetrics.runs.published import Published
 from lbmetrics.runs.scored import ScoredRun
 from lbmetrics.statistics.averages import Average
 from lbmetrics.statistics.significance import SIGNIFICANT
-from lbmetrics.suites.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -55,6 +54,7 @@ class Row:
     run: ScoredRun | Published
     averages: Mapping[Key, Average]
     mode: str = ""
+    effective_length: str | None = None
     entries: dict[Key, Entry] = field(default_factory=dict)
     differences: dict[Key, Difference] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
@@ -66,10 +66,10 @@ class Row:
 
 
 def fill_entries(rows: Sequence[Row], plan: Plan, keys: Sequence[Key]) -> Iterator[Notice]:
-    usual = _usual_settings(rows)
+    usual = _usual_run(rows)
     for row in rows:
-        tasks = row.run.table.task.values if isinstance(row.run, ScoredRun) else plan.benchmark.task_names()
-        unlike = scored_differently(usual, row.run.settings, tasks)
+        tasks = row.run.table.task.values if isinstance(row.run, ScoredRun) else plan.benchmark.task_names
+        unlike = scored_differently(usual, row.run, tasks)
         if unlike:
             text = f"{row.name} was scored by other rules than the rest, in {some(sorted(unlike))}."
             yield Notice("signatures", f"{text} Its figures that hold those tasks are not ranked.")
@@ -81,10 +81,11 @@ def fill_entries(rows: Sequence[Row], plan: Plan, keys: Sequence[Key]) -> Iterat
                 row.entries[key] = entry
 
 
-def _usual_settings(rows: Sequence[Row]) -> Settings:
+def _usual_run(rows: Sequence[Row]) -> ScoredRun | Published:
     """Published figures set the rules, or else most of the runs do."""
     published = [row for row in rows if isinstance(row.run, Published)]
-    return Counter(row.run.settings for row in published or rows).most_common(1)[0][0]
+    uses = Counter(row.run.settings for row in published or rows)
+    return max((row.run for row in published or rows), key=lambda run: uses[run.settings])
 
 
 def _entry(row: Row, key: Key, plan: Plan, rows: Sequence[Row], is_unlike: bool) -> Entry | None:
@@ -98,10 +99,12 @@ def _entry(row: Row, key: Key, plan: Plan, rows: Sequence[Row], is_unlike: bool)
     most = max(other.averages[key].questions for other in rows if key in other.averages)
     run_is_partial = row.averages[AVERAGE].partial
     # Only a task has a known size, so a length or a difficulty is partial whenever its run is.
-    is_partial = average.partial if plan.tasks and key[0] != "length" else run_is_partial
+    is_partial = (
+        average.partial if plan.tasks and (key[0] != "length" or plan.benchmark.lengths.are_parts) else run_is_partial
+    )
     is_short = is_partial and (average.questions < most or has_whole_summary)
     widest = {stratum.name for other in rows if key in other.averages for stratum in other.averages[key].strata}
-    lacks_tasks = len(average.strata) < (len(plan.tasks or widest) if key == AVERAGE else len(widest))
+    lacks_tasks = len(average.strata) < max(len(plan.tasks) if key == AVERAGE else 0, len(widest))
     return Entry(average.score, average.percent, average.questions, is_partial, is_short, lacks_tasks, is_unlike)
 
 

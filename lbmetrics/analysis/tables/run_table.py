@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
@@ -15,7 +16,7 @@ from lbmetrics.analysis.tables.rows import Row, fill_differences, fill_entries, 
 from lbmetrics.base.files import PathLike, write_bytes
 from lbmetrics.base.notices import Notice, counted, some
 from lbmetrics.errors import InputError
-from lbmetrics.formats.document import IN_BOLD, Document, Grid, p_text, percent
+from lbmetrics.formats.document import IN_BOLD, Cell, Document, Grid, is_bold, p_text, percent
 from lbmetrics.formats.page import Section
 from lbmetrics.formats.plot import as_picture, picture_kind
 from lbmetrics.formats.result import Result, Views, data_frame
@@ -23,12 +24,14 @@ from lbmetrics.runs.page import page_of
 from lbmetrics.runs.published import Published, mode_of
 from lbmetrics.runs.report_views import estimate_sentence
 from lbmetrics.runs.scored import ScoredRun
-from lbmetrics.suites.benchmark import Benchmark
-from lbmetrics.suites.catalogue import BENCHMARKS
 
 
 class RunTable(Result):
-    """A row for each run, and a column for each dataset, task or length. Get one from `table`. Scores are fractions."""
+    """A row for each run, and a column for each dataset, task or length. Get one from `table`. Scores are fractions.
+
+    With runs of several benchmarks it prints a table for each. `benchmarks` then has them all, and the other members
+    are those of the first, which is LongBench's if there is one.
+    """
 
     def __init__(
         self,
@@ -43,30 +46,39 @@ class RunTable(Result):
         seed: int = 0,
         notices: Sequence[Notice] = (),
     ) -> None:
+        self._others: Sequence[RunTable] = ()
         self._files = files or {}
         self._scored = {name: run for name, run in runs.items() if isinstance(run, ScoredRun)}
-        self._plan, names = plan_for(_one_benchmark(runs), list(self._scored.values()), by, columns, mean)
+        self._plan, names = plan_for(
+            next(iter(runs.values())).benchmark, list(self._scored.values()), by, columns, mean
+        )
         self._rows = [
             Row(
                 name,
                 run,
                 {} if isinstance(run, Published) else self._plan.averages(run),
                 mode_of(self._files.get(name, "")),
+                sheet.effective_length if isinstance(run, ScoredRun) and (sheet := self._plan.sheet(run)) else None,
             )
             for name, run in runs.items()
         ]
         figures = [row.run if isinstance(row.run, Published) else row.averages for row in self._rows]
         self._columns = columns_of(self._plan, figures, names, also=self._plan.tasks if columns else ())
-        unlike = list(fill_entries(self._rows, self._plan, [*self._columns, AVERAGE]))
+        unlike = list(fill_entries(self._rows, self._plan, [*self._columns, *self._plan.closing_keys]))
         self._baseline = None if baseline is None else find_row(self._rows, baseline)
         if self._baseline:
-            fill_differences(self._rows, self._baseline, self._plan, [*self._columns, AVERAGE])
+            fill_differences(self._rows, self._baseline, self._plan, [*self._columns, *self._plan.closing_keys])
         self._fields = read_labels(self._rows, label) if label else []
         self._seed, self._notices = seed, (*notices, *unlike)
         self._is_by_mode = by == "paper" and not (baseline or label) and any(row.mode for row in self._rows)
 
     def __repr__(self) -> str:
         return f"<RunTable of {counted(len(self._rows), 'run')} by {counted(len(self._columns), 'column')}>"
+
+    @property
+    def benchmarks(self) -> dict[str, RunTable]:
+        """The table of each benchmark by itself, by the benchmark's name."""
+        return {table._plan.benchmark.name: table for table in (joined([self], ()), *self._others)}
 
     @property
     def columns(self) -> list[str]:
@@ -89,7 +101,8 @@ class RunTable(Result):
         for name, run in self._scored.items():
             for notice in (notice for notice in run.warnings if notice.code != "partial"):  # the cells show that
                 names.setdefault(notice, []).append(name)
-        return (*(Notice(notice.code, f"{some(own)}: {notice}") for notice, own in names.items()), *self._notices)
+        of_runs = (Notice(notice.code, f"{some(own)}: {notice}") for notice, own in names.items())
+        return (*of_runs, *self._notices, *(notice for table in self._others for notice in table.warnings))
 
     def to_pandas(self) -> Any:
         """A frame with a row for each run, indexed by its name."""
@@ -113,9 +126,15 @@ class RunTable(Result):
 
     def _notes(self, grid: Grid) -> list[str]:
         plan = self._plan
-        notes = [f"{'Average' if plan.tasks else 'Overall'} is {plan.benchmark.means[plan.mean]}."]
+        notes = [f"{'Average' if plan.tasks else 'Overall'} is {plan.mean.description}."]
         if plan.tasks:
-            notes[0] += f" It is over {counted(len(plan.tasks), 'dataset')}."
+            notes[0] += f" It is over {counted(len(plan.tasks), plan.benchmark.reporting.task_noun)}."
+        notes += [
+            f"{plan.benchmark.means[name].title} is {plan.benchmark.means[name].description}."
+            for _, name in plan.closing_keys[1:]
+        ]
+        if plan.shows_other_means and (mark := plan.benchmark.lengths.effective_above):
+            notes.append(f"The effective length is the longest that scores above {100 * mark:g}.")
         if len(self._rows) > 1:
             among = " and ".join(group_fields(self._fields)) if grid.rules else "column"
             notes.append(f"The best of each {among} {IN_BOLD}")
@@ -138,19 +157,30 @@ class RunTable(Result):
                 **row.labels,
                 **scores,
                 "average": row.score(AVERAGE),
-                "mean": self._plan.mean,
+                "mean": self._plan.mean.name,
+                **self._beside_average(row),
             }
             for key, found in row.differences.items():
                 name = "average" if key == AVERAGE else self._name(key)
                 line.update({f"{name} difference": found.value, f"{name} p_value": found.p_value})
             yield line
 
+    def _beside_average(self, row: Row) -> dict[str, object]:
+        found: dict[str, object] = {key[1]: row.score(key) for key in self._plan.closing_keys[1:]}
+        if self._plan.benchmark.lengths.effective_above is not None:
+            found["effective_length"] = row.effective_length
+        return found
+
     def _record(self) -> dict[str, object]:
-        names, runs = {**{key: self._name(key) for key in self._columns}, AVERAGE: "average"}, {}
+        names, runs = (
+            {**{key: self._name(key) for key in (*self._columns, *self._plan.closing_keys)}, AVERAGE: "average"},
+            {},
+        )
         for row, scores in zip(self._rows, self.scores.values(), strict=True):
             runs[row.name] = {
                 "scores": scores,
                 "average": row.score(AVERAGE),
+                **self._beside_average(row),
                 "partial": [names[key] for key, entry in row.entries.items() if entry.is_partial],
                 "unranked": [names[key] for key, entry in row.entries.items() if not entry.is_ranked],
                 "labels": row.labels,
@@ -162,19 +192,34 @@ class RunTable(Result):
             }
         return {
             "benchmark": self._plan.benchmark.name,
-            "mean": self._plan.mean,
+            "mean": self._plan.mean.name,
             "baseline": self._baseline and self._baseline.name,
             "columns": self.columns,
             "runs": runs,
             "warnings": list(map(asdict, self.warnings)),
         }
 
-    def _views(self) -> Views:
-        def document() -> Document:
-            grid = self.grid()
-            return Document(self._plan.benchmark.title, [grid], self._notes(grid), list(map(str, self.warnings)))
+    def _document(self) -> Document:
+        grid = self.grid()
+        return Document(self._plan.benchmark.title, [grid], self._notes(grid), list(map(str, self.warnings)))
 
-        return Views(lambda: [document()], self._record, self._lines, {"html": self._page})
+    def _views(self) -> Views:
+        if not self._others:
+            return Views(lambda: [self._document()], self._record, self._lines, {"html": self._page})
+        tables = self.benchmarks
+        return Views(
+            lambda: [table._document() for table in tables.values()],
+            lambda: {**self._record(), "benchmarks": {name: table._record() for name, table in tables.items()}},
+            lambda: ({**line, "benchmark": name} for name, table in tables.items() for line in table._lines()),
+            {"html": self._page},
+        )
+
+    def _section_without_rows(self) -> Section:
+        """For the page of another benchmark, which does not hold this one's rows."""
+        grid, benchmark = self.grid(), self._plan.benchmark
+        rows = [[Cell(cell, bold=is_bold(cell)) for cell in row] for row in grid.rows]
+        notes = [*self._notes(grid), f"For a page with these runs' rows, pass --benchmark {benchmark.name}."]
+        return Section(benchmark.title, [replace(grid, rows=rows)], notes=notes, can_be_copied=True)
 
     def section(self) -> Section:
         grid = self.grid()
@@ -193,7 +238,7 @@ class RunTable(Result):
             self._seed,
             lead=list(self._lead(ranked)),
             best=next(iter(names)),
-            first=[self.section()],
+            first=[self.section(), *(table._section_without_rows() for table in self._others)],
             warnings=list(map(str, self._notices)),
         )
 
@@ -211,13 +256,9 @@ class RunTable(Result):
             yield f"The next, {others[0].name}, is {percent(abs(gap.value))} points behind, {evidence}."
 
 
-def _one_benchmark(runs: Mapping[str, ScoredRun | Published]) -> Benchmark:
-    names: dict[str, list[str]] = {}
-    for name, run in runs.items():
-        names.setdefault(run.settings.benchmark, []).append(name)
-    if len(names) > 1:
-        kinds = "; ".join(f"{BENCHMARKS[benchmark].title}: {some(own, 3)}" for benchmark, own in names.items())
-        raise InputError(
-            f"These runs are of several benchmarks ({kinds}). Give those of one.", code="several_benchmarks"
-        )
-    return BENCHMARKS[next(iter(names))]
+def joined(tables: Sequence[RunTable], notices: Sequence[Notice]) -> RunTable:
+    """The first table, which from now on also shows those of the other benchmarks."""
+    first = copy.copy(tables[0])
+    first._notices = (*first._notices, *notices)
+    first._others = tables[1:]
+    return first

@@ -1,0 +1,40 @@
+"""Whether a reply equals a reference, after LongBench v1's normalising."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from lbmetrics.metrics import losses
+from lbmetrics.metrics.base import AnswerKind, Case, Metric, Result
+from lbmetrics.metrics.explanation import Explanation
+from lbmetrics.metrics.statuses import OK
+from lbmetrics.metrics.token_f1 import chinese_characters, english_words
+from lbmetrics.profiles import Profile
+
+
+@dataclass(frozen=True)
+class ExactMatch(Metric):
+    name = "exact_match"
+    kind = AnswerKind.TEXT
+    switches = ("title_mark",)
+    causes = Metric.causes | {losses.FAR_LONGER}
+
+    def score(self, case: Case, profile: Profile) -> Result:
+        given = _normalised(case.reply, case, profile)
+        is_equal = any(given == _normalised(answer, case, profile) for answer in case.answers)
+        # Gold such as "A" or "}" is normalised to nothing, and a blank reply must not match that.
+        return float(is_equal and bool(case.reply.strip())), OK
+
+    def explain(self, case: Case, profile: Profile) -> Explanation:
+        score, status = self.score(case, profile)
+        given = (_normalised(case.reply, case, profile),)
+        if score:
+            return Explanation(score, status, extracted=given, matched=given)
+        wanted = tuple(_normalised(answer, case, profile) for answer in case.answers)
+        return Explanation(score, status, extracted=given, missed=wanted, extra=given)
+
+
+def _normalised(text: str, case: Case, profile: Profile) -> str:
+    if case.language == "Chinese":
+        return chinese_characters(text, profile.title_mark)
+    return " ".join(english_words(text))

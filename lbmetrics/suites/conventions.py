@@ -1,0 +1,131 @@
+"""The parts of a benchmark's declaration that say how its files look, how tools treat it, and how it is reported."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lbmetrics.base.notices import Notice
+from lbmetrics.statistics.averages import Average
+from lbmetrics.suites.pro_estimate import LeaderboardEstimate
+from lbmetrics.suites.scoresheet import Rounding, Scoresheet
+
+Official = Mapping[str, object]
+Figures = Callable[[Scoresheet], Iterable[Average]]
+
+ANY_NAME_WITH_THE_TASK = ("*{task}*", "{task}/*")
+"""For task names that are unlikely to stand in a file's name by chance."""
+
+
+class Label(NamedTuple):
+    """A column that describes a question."""
+
+    column: str
+    read: Callable[[object], object]
+    fields: tuple[str, ...] = ()
+    """The fields that may hold it. Without these, it goes by its usual names."""
+    is_own: bool = False
+    """Whether it is a user's column, which means nothing to us."""
+
+
+@dataclass(frozen=True)
+class Files:
+    """How the benchmark's runs lie on disk.
+
+    A path pattern is the end of a path, without the file's suffix or shard mark. In it, `*` is any text, `{task}` a
+    task's name, `{length}` the length of the context, and `{number}` any number.
+    """
+
+    paths: tuple[str, ...] = ("{task}", "{task}/*")
+    marks: tuple[str, ...] = ()
+    """Patterns which show that a file is of this benchmark, and not of another that has the same tasks."""
+    not_runs: tuple[str, ...] = ()
+    """Patterns for the other files that its own scripts write."""
+    results: tuple[str, ...] = ("result.json", "metrics.json", "result.txt")
+    """The files in which scorers leave their results, beside the predictions."""
+    prefixes: tuple[str, ...] = ()
+    """What harnesses put before a task's name."""
+    suffix: str = ""
+    """What follows a task's name where the task is borrowed from another benchmark."""
+    telling_fields: tuple[str, ...] = ()
+    """Fields that only this benchmark's rows have."""
+    labels: tuple[Label, ...] = ()
+    stores_verdicts: bool = False
+    """Whether a row may lack its reply or gold, and hold only the letter that was read or the verdict on it."""
+    has_ids: bool = True
+    """Whether its official files name each question. If not, an id may be no more than a position."""
+    id_within: tuple[str, ...] = ()
+    """The columns, apart from the task, in which two rows with one id may differ and so be two questions."""
+    file_is_run: bool = False
+
+
+@dataclass(frozen=True)
+class Tools:
+    """How the profiles of other tools apply to the benchmark."""
+
+    default_profile: str = "official"
+    changes: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """Where a tool treats this benchmark unlike the others: the switches that differ, by the tool's profile."""
+    refusals: Mapping[str, str] = field(default_factory=dict)
+    """Where no setting of the switches would give a tool's number: the reason, by the tool's profile."""
+
+
+class Leaderboard(NamedTuple):
+    """For a benchmark whose published scores need an embedder: what can be said of a run that had none."""
+
+    range: Callable[[Scoresheet], tuple[float, float] | None]
+    estimate: Callable[[Scoresheet], LeaderboardEstimate | None]
+
+
+class ExtraFigures(NamedTuple):
+    """Figures of a benchmark's own metric that are no average of its scores."""
+
+    averages: Figures
+    titles: Mapping[str, str]
+    rows: Mapping[str, Mapping[str, str]]
+    """For those that count some of the rows: the labels of these rows."""
+
+
+def _percentages(sheet: Scoresheet) -> Official:
+    return {
+        average.name if average.breakdown in ("overall", "task") else f"{average.breakdown}/{average.name}": (
+            average.percent
+        )
+        for average in sheet.averages()
+    }
+
+
+def _as_json(results: Mapping[str, Official]) -> str:
+    (result,) = results.values()
+    return json.dumps(result, indent=4) + "\n"
+
+
+@dataclass(frozen=True)
+class Reporting:
+    decimals: int = 2
+    rounding: Rounding | None = None
+    task_noun: str = "task"
+    topic_column: str = "task"
+    """The column that says what a question is about."""
+    column_sets: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """Other names for the breakdowns that a table of runs may have as its columns, `default` among them."""
+    task_sets: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """Sets of tasks that papers report by themselves."""
+    passes: Callable[[Scoresheet], NDArray[np.bool_]] | None = None
+    """For a benchmark that answers each question several times: whether each row counts as a pass."""
+    extra_figures: ExtraFigures | None = None
+    other_means: Figures | None = None
+    """The averages that papers give beside the benchmark's own. By default, they are the rest of its means."""
+    leaderboard: Leaderboard | None = None
+    why_partial: str = ""
+    """A usual reason for missing questions."""
+    notices: tuple[Callable[[Scoresheet], Iterable[Notice]], ...] = ()
+    official: Callable[[Scoresheet], Official] = _percentages
+    """What the benchmark's own scorer writes."""
+    official_text: Callable[[Mapping[str, Official]], str] = _as_json
+    """That file's text, from the results of runs by their names."""
