@@ -1,0 +1,75 @@
+"""InfiniteBench: 12 tasks. It defines no average, so the overall score is the plain mean that papers give."""
+
+from __future__ import annotations
+
+from lbmetrics.metrics import picked_answers as picked
+from lbmetrics.metrics.rouge_lsum import RougeLsum
+from lbmetrics.metrics.token_f1 import CharacterF1, TokenF1
+from lbmetrics.suites.benchmark import Benchmark
+from lbmetrics.suites.conventions import Files, Official, Reporting, Tools
+from lbmetrics.suites.scoresheet import OVER_TASKS, Breakdown, Scoresheet
+from lbmetrics.suites.task import Task
+
+_TABLE = {
+    "Retrieval": (
+        ("passkey", "Retrieve.PassKey", 590, picked.FirstDigits()),
+        ("number_string", "Retrieve.Number", 590, picked.FirstDigits()),
+        ("kv_retrieval", "Retrieve.KV", 500, picked.AmongWords()),
+    ),
+    "Novels and dialogue": (
+        ("longbook_sum_eng", "En.Sum", 103, RougeLsum()),
+        ("longbook_qa_eng", "En.QA", 351, TokenF1()),
+        ("longbook_choice_eng", "En.MC", 229, picked.BookOption()),
+        ("longdialogue_qa_eng", "En.Dia", 200, picked.AmongWords(upper_case=True)),
+        ("longbook_qa_chn", "Zh.QA", 189, CharacterF1()),
+    ),
+    "Code": (
+        ("code_debug", "Code.Debug", 394, picked.FunctionOption()),
+        ("code_run", "Code.Run", 400, picked.LastInteger()),
+    ),
+    "Math": (
+        ("math_calc", "Math.Calc", 50, picked.LeadingNumbers()),
+        ("math_find", "Math.Find", 350, picked.FirstNumber()),
+    ),
+}
+_TASKS = tuple(
+    Task(
+        name,
+        metric,
+        group,
+        title=name,
+        short_title=short_title,
+        aliases=(short_title,),
+        languages=("Chinese",) if short_title.startswith("Zh.") else ("English",),
+        scores_empty_replies=True,
+    )
+    for group, tasks in _TABLE.items()
+    for name, short_title, _, metric in tasks
+)
+_BY_TASK = Breakdown("task", "task")
+_NOT_COPIED = "lbmetrics does not copy other tools' rules for InfiniteBench"
+
+
+def _task_scores(sheet: Scoresheet) -> Official:
+    """The official scorer prints each task's mean as a fraction, and writes no file."""
+    return {average.name: average.score for average in sheet.breakdown(_BY_TASK) if average.strata}
+
+
+INFINITEBENCH = Benchmark(
+    "infinitebench",
+    _TASKS,
+    title="InfiniteBench",
+    sizes={name: size for tasks in _TABLE.values() for name, _, size, _ in tasks},
+    fields={"prediction": "prediction", "answer": "ground_truth"},
+    breakdowns=(_BY_TASK,),
+    mean=(OVER_TASKS,),
+    files=Files(
+        paths=(
+            "preds_{task}*",
+            "prediction_{task}*",  # MInference
+            "{task}",  # InfLLM and its forks
+        )
+    ),
+    tools=Tools(refusals=dict.fromkeys(("lm-eval", "opencompass", "kvpress"), _NOT_COPIED)),
+    reporting=Reporting(column_sets={"dataset": ("task",)}, official=_task_scores),
+)

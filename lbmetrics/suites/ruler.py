@@ -1,0 +1,174 @@
+"""RULER: 13 tasks at each length, the paper's three averages and effective length, and its summary.csv."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import numpy as np
+
+from lbmetrics.base import values
+from lbmetrics.metrics.statuses import BLANK, EMPTY
+from lbmetrics.metrics.substrings import StringMatchAll, StringMatchPart
+from lbmetrics.statistics.table import Floats
+from lbmetrics.suites.benchmark import Benchmark
+from lbmetrics.suites.conventions import Files, Label, Official, Reporting, Tools
+from lbmetrics.suites.scoresheet import Breakdown, Lengths, Mean, Part, Scoresheet
+from lbmetrics.suites.task import Task
+
+_ALL, _ANY = StringMatchAll(), StringMatchPart()
+_TABLE = {
+    "Retrieval": (
+        ("niah_single_1", "S-NIAH-1", _ALL),
+        ("niah_single_2", "S-NIAH-2", _ALL),
+        ("niah_single_3", "S-NIAH-3", _ALL),
+        ("niah_multikey_1", "MK-NIAH-1", _ALL),
+        ("niah_multikey_2", "MK-NIAH-2", _ALL),
+        ("niah_multikey_3", "MK-NIAH-3", _ALL),
+        ("niah_multivalue", "MV-NIAH", _ALL),
+        ("niah_multiquery", "MQ-NIAH", _ALL),
+    ),
+    "Tracing": (("vt", "VT", _ALL),),
+    "Aggregation": (("cwe", "CWE", _ALL), ("fwe", "FWE", _ALL)),
+    "Question answering": (("qa_1", "QA-1", _ANY), ("qa_2", "QA-2", _ANY)),
+}
+_NAMES_IN_LM_EVAL = {
+    "vt": ("ruler_vt",),
+    "cwe": ("ruler_cwe",),
+    "fwe": ("ruler_fwe",),
+    "qa_1": ("ruler_qa_squad",),
+    "qa_2": ("ruler_qa_hotpot",),
+}
+_TASKS = tuple(
+    Task(
+        name,
+        metric,
+        category,
+        title=name,
+        short_title=short_title,
+        aliases=_NAMES_IN_LM_EVAL.get(name, ()),
+        scores_empty_replies=True,
+    )
+    for category, tasks in _TABLE.items()
+    for name, short_title, metric in tasks
+)
+
+
+def _length_name(value: object) -> str | None:
+    """4096 and 4000 are both 4k."""
+    text = values.lower_case(value)
+    if text is None or not re.fullmatch("[0-9]{4,12}", text):
+        return text
+    unit = next((unit for unit in (1000, 1024) if int(text) % unit == 0), None)
+    return f"{int(text) // unit}k" if unit else text
+
+
+def _unless_a_count(value: object) -> str | None:
+    """A row's own `length` is its count of tokens, and not the length that it is reported by."""
+    return value.lower() if isinstance(value, str) and re.fullmatch("[0-9]+[kKmM]", value) else None
+
+
+def _length_weights(parts: Sequence[Part], slope: int) -> list[float]:
+    """Each length is the plain mean of its tasks. The lengths weigh the same, or 1, 2, 3... up or down."""
+    tasks_at = Counter(part.length for part in parts)
+    steps = range(1, len(tasks_at) + 1)[::slope] if slope else [1] * len(tasks_at)
+    weight_of = dict(zip(tasks_at, steps, strict=True))
+    return [weight_of[part.length] / (sum(steps) * tasks_at[part.length]) for part in parts]
+
+
+def _percent(scores: Floats) -> float:
+    """Official quirk: RULER adds left to right, and divides before it multiplies."""
+    return round(float(np.cumsum(scores)[-1]) / len(scores) * 100, 2)
+
+
+def _summaries(sheet: Scoresheet) -> Official:
+    """For each length, the three rows of its summary.csv."""
+    is_null = sheet.table.status.among(EMPTY, BLANK)
+    summaries: dict[str, dict[str, list[object]]] = {}
+    for part, questions in sheet.parts.items():
+        if len(questions):
+            rows = np.isin(sheet.table.questions.of_row, questions)
+            summary = summaries.setdefault(part.length or "unknown", {"Tasks": [], "Score": [], "Nulls": []})
+            summary["Tasks"].append(part.task.name)
+            summary["Score"].append(_percent(sheet.table.score[rows]))
+            summary["Nulls"].append(f"{is_null[rows].sum()}/{rows.sum()}")
+    return summaries
+
+
+def _summary_text(results: Mapping[str, Official]) -> str:
+    """Official quirk: a summary starts with its columns' numbers. Several follow one another, each under its length."""
+    (summaries,) = results.values()
+    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+    for length, summary in summaries.items():
+        assert isinstance(summary, dict)
+        if len(summaries) > 1:
+            writer.writerow(["Length", length])
+        writer.writerow(range(len(summary["Tasks"]) + 1))
+        writer.writerows([name, *cells] for name, cells in summary.items())
+    return text.getvalue()
+
+
+RULER = Benchmark(
+    "ruler",
+    _TASKS,
+    title="RULER",
+    sizes={task.name: 500 for task in _TASKS},
+    fields={"prediction": "pred", "answer": "outputs", "id": "index"},
+    breakdowns=(
+        Breakdown("length", "length"),
+        Breakdown("category", "group"),
+        Breakdown("task", "task"),
+        Breakdown("task", "task", is_within_length=True),
+    ),
+    mean=(
+        Mean("lengths", "Plain mean", "the plain mean of the lengths", partial(_length_weights, slope=0)),
+        Mean(
+            "increasing",
+            "wAvg (inc)",
+            "the mean of the lengths, weighted 1, 2, 3... from the shortest up",
+            partial(_length_weights, slope=1),
+        ),
+        Mean(
+            "decreasing",
+            "wAvg (dec)",
+            "the mean of the lengths, weighted 1, 2, 3... from the longest down",
+            partial(_length_weights, slope=-1),
+        ),
+    ),
+    lengths=Lengths(
+        are_parts=True,
+        effective_above=0.856,
+        how_given="It is read from a path such as 4096/pred/vt.jsonl, or from a field max_length.",
+    ),
+    files=Files(
+        paths=(
+            "synthetic/{length}/pred/{task}",
+            "synthetic/{length}/pred/{task}-{number}",
+            "{length}/pred/{task}",
+            "{length}/pred/{task}-{number}",
+            "ruler__{length}__*/*",  # kvpress
+            "ruler__{length}__*/{number}/*",  # kvpress, where that folder was there already
+            "{length}/{task}/*",  # KVCache-Factory
+            "samples_{task}_*",  # lm-eval
+            "{task}",
+            "{task}-{number}",
+        ),
+        not_runs=("{length}/data/{task}/*", "{length}/pred/summary*", "{length}/pred/submission"),
+        prefixes=("ruler",),
+        results=("summary.csv", "metrics.json"),
+        labels=(Label("length", _length_name, ("max_length",)), Label("length", _unless_a_count, ("length",))),
+        # The index starts again at each length, and nothing promises that it is unique within a file.
+        id_within=("length", "gold"),
+    ),
+    tools=Tools(
+        changes={"kvpress": {"control_characters": "delete"}, "lm-eval": {"alternatives": "share"}},
+        refusals={"opencompass": "lbmetrics does not copy OpenCompass's rules for RULER"},
+    ),
+    reporting=Reporting(
+        rounding=_percent, column_sets={"dataset": ("task",)}, official=_summaries, official_text=_summary_text
+    ),
+)
