@@ -1,10 +1,11 @@
 """Time lbmetrics beside its baselines, check that their scores are equal, and print the ratios.
 
-Usage: python benchmarks/speed.py DATA [PART ...], where DATA holds v1/qwen3-8b.
+Usage: python benchmarks/speed.py DATA [PART ...], where DATA holds v1/qwen3-8b and infinitebench/results.
 """
 
 import argparse
 import gc
+import gzip
 import itertools
 import json
 import math
@@ -117,6 +118,20 @@ def textbook_rouge(run):
             lambda scorer=scorer: [score["rougeL"].fmeasure for score in map(scorer.score, gold, replies)],
             times,
         )
+
+
+def book_summaries(run):
+    from rouge_score.rouge_scorer import RougeScorer
+
+    files = sorted((run.parents[1] / "infinitebench" / "results").glob("*/preds_longbook_sum_eng.jsonl.gz"))
+    rows = [json.loads(line) for path in files for line in gzip.decompress(path.read_bytes()).splitlines()]
+    replies, answers = [row["prediction"] for row in rows], [row["ground_truth"] for row in rows]
+    scorer = RougeScorer(["rougeLsum"])
+    race(
+        "InfiniteBench's En.Sum / rouge-score",
+        lambda: lb.get_scorer("longbook_sum_eng").batch(replies, answers).tolist(),
+        lambda: [score["rougeLsum"].fmeasure for score in map(scorer.score_multi, answers, replies)],
+    )
 
 
 def segmentation(run):
@@ -274,6 +289,21 @@ def memory(run):
     print(f"Ten times the rows takes {seconds[1_000_000] / seconds[100_000]:.1f} times as long")
 
 
+def long_prompts(run):
+    prompt = "The grass is green. " * 26_000  # about 128k tokens
+    for count in (100, 1000):
+        with tempfile.TemporaryDirectory() as folder:
+            for task in ("vt", "cwe"):
+                path = Path(folder, "131072", "pred", f"{task}.jsonl")
+                path.parent.mkdir(parents=True, exist_ok=True)
+                rows = ({"index": n, "input": prompt, "outputs": [f"k{n}"], "pred": "k1"} for n in range(count // 2))
+                with path.open("w") as file:
+                    file.writelines(json.dumps(row) + "\n" for row in rows)
+            seconds, kilobytes = timed(partial(peak_kilobytes, *LBMETRICS, folder), 1)
+        name = f"RULER, {count:,} rows with their prompts, {count * len(prompt) / 1e6:.0f} MB"
+        print(f"{name:58} {seconds:8.3f} s {kilobytes / 1024:7.0f} MB of memory", flush=True)
+
+
 def tenfold(run):
     """`table` and `diagnose` at their usual size, and with ten times the runs or the rows."""
     with tempfile.TemporaryDirectory() as root:
@@ -329,8 +359,8 @@ def stuck(run):
         print(f"{name:58} {times[worst]:8.3f} s", flush=True)
 
 
-_RACES = (whole_process, sweep, pro_run, rouge, textbook_rouge, segmentation, lm_eval, lists, parsing)
-PARTS = {part.__name__: part for part in (*_RACES, growth, memory, tenfold, stuck)}
+_RACES = (whole_process, sweep, pro_run, rouge, textbook_rouge, book_summaries, segmentation, lm_eval, lists, parsing)
+PARTS = {part.__name__: part for part in (*_RACES, growth, memory, long_prompts, tenfold, stuck)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

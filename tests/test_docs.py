@@ -22,7 +22,7 @@ def blocks(page, language):
 
 
 @each_page
-def test_examples(page, tmp_path, monkeypatch):
+def test_examples(page, tmp_path, monkeypatch, registry):
     """`pycon` blocks are doctests. In `console` blocks, each line shown must be in its command's output."""
     shutil.copytree(ROOT / "docs", tmp_path / "docs")
     monkeypatch.chdir(tmp_path)

@@ -19,7 +19,7 @@ from lbmetrics.testing.conformance import conformance_cases
 from lbmetrics.testing.strategies import any_text, cases, gold_lists
 from lbmetrics.text.answer_lines import clean
 
-TASKS = [*lb.list_scorers("pro"), *lb.list_scorers("v1"), *lb.list_scorers("v2")]
+TASKS = lb.list_scorers()
 LISTS = {"ndcg": "T1.1", "pairwise": "T2.1", "accuracy": "T3.1", "f1": "T5.1", "subem": "T8.1"}
 NEARLY_PLAIN = st.lists(st.sampled_from([*"aB1\n\n .-_/%,、甲", "[Answer]", "Answer is ", "答案是"]), max_size=5).map(
     "".join
@@ -38,7 +38,8 @@ def test_batch_scalar_and_explain_agree_in_any_order_under_any_switches(task, da
     ]
     scalar = [scorer(*row) for row in rows]
     assert all(type(score) is float and score >= 0 for score in scalar)
-    assert switches.get("references") == "sum" or max(scalar) <= 1
+    counts_twice = switches.get("references") == "sum" or switches.get("ndcg") == "repeats"  # as those ports do
+    assert counts_twice or max(scalar) <= 1
     explained = [scorer.explain(*row) for row in rows]
     assert [explanation.score for explanation in explained] == scalar
     assert all(str(explanation) and explanation.status in STATUSES for explanation in explained)
@@ -59,7 +60,9 @@ def test_only_the_declared_switches_matter(task, data):
     assert lb.score(**case.arguments, **others) == lb.score(**case.arguments)
 
 
-@pytest.mark.parametrize("task", [*LISTS.values(), "T4.1", "qasper", "multifieldqa_zh", "vcsum", "lcc"])
+@pytest.mark.parametrize(
+    "task", [*LISTS.values(), "vt", "longbook_sum_eng", "T4.1", "qasper", "multifieldqa_zh", "vcsum", "lcc"]
+)
 @given(rows=st.lists(st.tuples(any_text(), st.lists(any_text(), min_size=1, max_size=3)), min_size=1, max_size=4))
 def test_any_text_on_both_sides(task, rows):
     rows = [*rows, *(("\n".join(gold), gold) for _, gold in rows)]

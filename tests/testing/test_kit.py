@@ -44,7 +44,7 @@ def accuracy_by_default(task, prediction, answers, language):
 
 
 def test_our_own_scorers_pass():
-    check_scorer(lb.score, ["pro", "v1", "v2"], tolerance=0, examples=10)
+    check_scorer(lb.score, ["pro", "v1", "v2", "ruler", "infinitebench"], tolerance=0, examples=10)
     check_scorer(lb.get_scorer("trec", "robust"), "trec", profile="robust")
 
 
@@ -70,3 +70,10 @@ def test_the_smallest_input_a_crash_and_a_switch():
         check_scorer(lambda reply, gold: lb.score("T5.1", reply, gold) / ("\r" not in reply), "T5.1")
     with pytest.raises(AssertionError, match="python-Levenshtein installed"):
         check_scorer(lb.get_scorer("lcc", code_similarity="levenshtein"), "lcc")
+
+
+def test_copies_of_the_later_benchmarks_are_caught():
+    with pytest.raises(AssertionError, match="control characters deleted"):
+        check_scorer(lb.get_scorer("vt", "kvpress"), "ruler/vt")
+    with pytest.raises(AssertionError, match="differs from the official"):
+        check_scorer(lambda reply, gold: gold[0] in reply, "passkey")
