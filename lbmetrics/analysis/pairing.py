@@ -87,7 +87,7 @@ def scored_differently(first: ScoredRun | Published, other: ScoredRun | Publishe
     for name in tasks:
         declared = [(run.benchmark.tasks_by_name.get(name), run.settings.metric) for run in (first, other)]
         known = [task for task, _ in declared if task]
-        metrics = {asked if task.asks_for else task.metric.label for task, asked in declared if task}
+        metrics = {asked if task.own_metric else task.metric.label for task, asked in declared if task}
         is_embedded = any(task.metric.takes_embedder for task in known)
         has_other_switch = any(switches.intersection(task.switches) for task in known)
         if len(metrics) > 1 or has_other_switch or (is_embedded and not embeds_alike):

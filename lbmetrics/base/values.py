@@ -56,6 +56,14 @@ def language(value: object) -> str | None:
     return None if is_null(value) else language_name(value)
 
 
+def known_language(value: object) -> str | None:
+    """For rows that may be in any language. Only English and Chinese change how a metric splits text."""
+    try:
+        return language(value)
+    except InputError:
+        return None
+
+
 def title_case(value: object) -> str | None:
     text = label(value)
     return text and text.capitalize()

@@ -22,8 +22,7 @@ class ExactMatch(Metric):
     def score(self, case: Case, profile: Profile) -> Result:
         given = _normalised(case.reply, case, profile)
         is_equal = any(given == _normalised(answer, case, profile) for answer in case.answers)
-        # Gold such as "A" or "}" is normalised to nothing, and a blank reply must not match that.
-        return float(is_equal and bool(case.reply.strip())), OK
+        return float(is_equal), OK
 
     def explain(self, case: Case, profile: Profile) -> Explanation:
         score, status = self.score(case, profile)
@@ -35,6 +34,6 @@ class ExactMatch(Metric):
 
 
 def _normalised(text: str, case: Case, profile: Profile) -> str:
-    if case.language == "Chinese":
-        return chinese_characters(text, profile.title_mark)
-    return " ".join(english_words(text))
+    is_chinese = case.language == "Chinese"
+    normalised = chinese_characters(text, profile.title_mark) if is_chinese else " ".join(english_words(text))
+    return normalised or text.strip().lower()  # or else "A" would equal "the", and "}" a blank reply

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import inspect
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 
 from lbmetrics.errors import InputError, brief, suggest
 from lbmetrics.metrics import lists, mentions, picked_answers, substrings
@@ -56,11 +58,22 @@ def as_metric(given: object) -> Metric:
     if isinstance(given, Metric):
         return given
     if callable(given):
-        return CustomMetric(given, getattr(given, "__name__", type(given).__name__))
+        return _function_as_metric(given)
     if not isinstance(given, str) or given not in METRICS:
         cure = f"Use one of {', '.join(METRICS)}, or register a function of your own."
         raise InputError(f"Unknown metric {brief(given)}.{suggest(given, METRICS)} {cure}", code="unknown_metric")
     return METRICS[given]
+
+
+def _function_as_metric(function: Callable[..., float]) -> Metric:
+    name = getattr(function, "__name__", type(function).__name__)
+    try:
+        with suppress(ValueError):  # a compiled function may have no signature to look at
+            inspect.signature(function).bind("", [""])
+    except TypeError:
+        message = f"{name} cannot be called as {name}(reply, gold). Make it take a reply and a list of gold items."
+        raise InputError(message, code="bad_declaration") from None
+    return CustomMetric(function, name)
 
 
 def metric_labelled(label: str) -> Metric:

@@ -38,6 +38,9 @@ def _named_rows(sources: Sequence[Input]) -> Iterator[tuple[Record, str, list[st
                 found = {name: record[keys[0]] for name, keys in fields.plan(tuple(record)).items() if keys}
                 listed = find_certain(str(found["task"])) if found.get("task") else source.named_task
                 task = listed.task.name if listed else ""
+                if listed:  # its own names for the fields count too
+                    own_keys = fields.plan(tuple(record), listed.benchmark)
+                    found.update((name, record[keys[0]]) for name, keys in own_keys.items() if keys)
                 ids = list(filter(None, [values.label(found.get("id")), values.label(record.get("item"))]))
                 if listed and found.get("answer") is not None:
                     readers = (label.read for label in listed.benchmark.files.labels if label.column == "length")

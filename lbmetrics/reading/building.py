@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from lbmetrics.base import values
@@ -17,6 +17,7 @@ from lbmetrics.reading.verdicts import read_evidence
 from lbmetrics.scoring.chunk import COLUMNS, Chunk
 from lbmetrics.statistics.table import Origin
 from lbmetrics.suites.benchmark import Benchmark
+from lbmetrics.suites.conventions import Label
 from lbmetrics.suites.task import Task
 
 _FIELD_OF_COLUMN = {"context": "contextual_requirement", "classes": "all_classes"}
@@ -49,10 +50,11 @@ def build_chunk(
         built["answers"] = columns.gold(batch, gold_key, any(task.metric.takes_nested_gold for task, _ in listed))
     built["id"] = columns.ids(batch, keys["id"])
     built["repeat"] = columns.converted(batch, keys["bon_idx"], values.whole_number)
-    labels = _labels(batch, keys, benchmark, task_names.length_in_path(benchmark))
-    own = {label.column: labels.pop(label.column) for label in benchmark.files.labels if label.is_own}
-    chunk = Chunk(**{**built, **labels}, own=own)
-    if any(task.asks_for for task in tasks.values()) and not {"reply", "error"}.issuperset(chunk.basis):
+    usual = [label for label in benchmark.files.labels if not label.is_own]
+    own = [label for label in benchmark.files.labels if label.is_own]
+    built.update(_labels(batch, keys, usual, task_names.length_in_path(benchmark)))
+    chunk = Chunk(**built, own=_labels(batch, keys, own, None))
+    if any(task.own_metric for task in tasks.values()) and not {"reply", "error"}.issuperset(chunk.basis):
         raise InputError("the row has no reply to score by another metric. Leave --metric out.", code="missing_field")
     if None in chunk.context:
         given = zip(chunk.context, names, strict=True)
@@ -78,10 +80,10 @@ def summary_rows(chunk: Chunk, tasks: Mapping[str, Task]) -> list[int]:
     return [row for row, name in enumerate(chunk.task) if name in summaries] if summaries else []
 
 
-def _labels(batch: Batch, keys: Plan, benchmark: Benchmark, length_in_path: str | None) -> dict[str, list[Any]]:
+def _labels(batch: Batch, keys: Plan, labels: Sequence[Label], length_in_path: str | None) -> dict[str, list[Any]]:
     """Each column comes from a mapped field, or else from the path, or else from the first field that the rows have."""
     found: dict[str, list[Any]] = {}
-    for label in benchmark.files.labels:
+    for label in labels:
         usual = keys.get(_FIELD_OF_COLUMN.get(label.column, label.column), ())
         named = [key for key in batch.columns if folded(key) in map(folded, label.fields)] if label.fields else usual
         mapped = [key for key in usual if isinstance(key, Pinned)]
@@ -89,7 +91,7 @@ def _labels(batch: Batch, keys: Plan, benchmark: Benchmark, length_in_path: str 
             found.setdefault("length", [label.read(length_in_path)] * len(batch.numbers))
         elif label.column not in found and (mapped or named):
             found[label.column] = columns.converted(batch, mapped or named, label.read)
-    return {label.column: found.get(label.column, [None] * len(batch.numbers)) for label in benchmark.files.labels}
+    return {label.column: found.get(label.column, [None] * len(batch.numbers)) for label in labels}
 
 
 def _evidence(batch: Batch, benchmark: Benchmark, scores: list[float | None]) -> dict[str, object]:

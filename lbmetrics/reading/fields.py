@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Iterable, Mapping
+from itertools import chain
 
 from lbmetrics.base.arguments import plain
 from lbmetrics.base.notices import some
@@ -61,6 +62,12 @@ def _plan(keys: tuple[object, ...], own_names: tuple[tuple[str, str], ...]) -> P
         named = (*own_keys.get(field, ()), *(key for alias in aliases for key in by_name.get(folded(alias), ())))
         found[field] = (Pinned(field),) if Pinned(field) in keys else named
     return found
+
+
+def id_keys(record: Record) -> tuple[object, ...]:
+    """The keys that may hold a row's id before its benchmark is known: the usual ones, or a user's own."""
+    declared = (own for name, own in catalogue.benchmarks().items() if name not in catalogue.BUILT_IN)
+    return next(filter(None, (plan(tuple(record), own)["id"] for own in chain([None], declared))), ())
 
 
 def header_score(names: list[str], mapping: Mapping[str, str]) -> int:

@@ -8,7 +8,7 @@ from itertools import chain
 from lbmetrics.base.notices import Notice, counted, some
 from lbmetrics.base.values import is_null, label
 from lbmetrics.errors import InputError, brief
-from lbmetrics.reading.fields import missing_field, plan
+from lbmetrics.reading.fields import id_keys, missing_field, plan
 from lbmetrics.reading.records import Record
 from lbmetrics.suites import catalogue
 
@@ -16,7 +16,7 @@ _LONGEST_KEPT = 1000  # contexts and questions are not needed, and would fill th
 
 
 def record_id(record: Record) -> str:
-    names = plan(tuple(record))["id"]
+    names = id_keys(record)
     if not names or (found := label(record[names[0]])) is None:
         raise missing_field("id", record) if plan(tuple(record))["prediction"] else missing_field("prediction", record)
     return found
@@ -24,7 +24,7 @@ def record_id(record: Record) -> str:
 
 def add_question(questions: dict[str, Record], record: Record, task: str | None) -> None:
     keys = plan(tuple(record))
-    if not keys["id"]:
+    if not id_keys(record):
         raise missing_field("id", record)
     gold_keys = (plan(tuple(record), benchmark)["answer"] for benchmark in catalogue.benchmarks().values())
     needed = {*chain.from_iterable(gold_keys), *keys["all_classes"]}
@@ -50,7 +50,7 @@ class Join:
 
     def replies_by_id(self, record: Record) -> list[Record] | None:
         """The rows of an object that maps ids to replies, or to lists of repeats. `None` for any other record."""
-        if plan(tuple(record))["id"] or not any(str(key).strip() in self._questions for key in record):
+        if id_keys(record) or not any(str(key).strip() in self._questions for key in record):
             return None
         if all(isinstance(value, int | float) for value in record.values()):  # these are scores
             return None

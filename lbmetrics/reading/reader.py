@@ -78,6 +78,8 @@ class Reader:
             for entry in self._batches(contents.entries):
                 for batch, chunk in _built(entry, origin, build, self._skip):
                     benchmark = catalogue.with_guests(catalogue.get_benchmark(chunk.benchmark[0]))
+                    if chunk.own and not self.rows_read:
+                        self._selection = Selection(options.where, chunk.own)
                     if any(chunk.stored) and not self.has_stored_summaries and not metric:
                         summaries = summary_rows(chunk, benchmark.tasks_by_name)
                         self.has_stored_summaries = any(map(chunk.stored.__getitem__, summaries))

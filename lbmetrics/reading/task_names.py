@@ -111,18 +111,30 @@ class TaskNames:
                 # One field may say hotpotqa where another says hotpotqa_e, which tells the benchmark too.
                 listed = next((own for own in named.values() if own.task is first.task and _is_variant(own)), first)
                 candidates[listed], fields[listed] = self._evidence(namespace, listed, record, is_stated=True), key
+        # A column that a benchmark declares as a breakdown of its own names no other benchmark's task.
+        own_columns = {folded(column) for listed in candidates for column in listed.benchmark.own_columns}
+        candidates = {
+            listed: evidence
+            for listed, evidence in candidates.items()
+            if folded(fields[listed]) not in own_columns or listed.benchmark.own_columns
+        }
         if not (best := _best_of(candidates)):
             return None
         # Another benchmark may have a task named like the label that someone gave their LongBench rows.
         if not candidates[best].is_longbench and not candidates[best].was_asked_for:
-            default = self._default or self._file_named_as_task()
+            default = self._default or self._longbench_task_of_file(record)
             if default and catalogue.is_longbench(default.benchmark) and _has_reply_and_gold(record, default.benchmark):
                 return None
         self._naming_fields.add(fields[best])
         return best
 
-    def _file_named_as_task(self) -> Listed | None:
-        return catalogue.longbench().find(run_name(self._path)) if self._path else None
+    def _longbench_task_of_file(self, record: Record) -> Listed | None:
+        """It takes a file that is named just so, or a row with that benchmark's own fields."""
+        if not self._path or not (listed := self._meaning(catalogue.longbench()).listed):
+            return None
+        has_its_fields = set(listed.benchmark.fields.values()).issubset(record)
+        is_in_name = catalogue.longbench().longest_in(name := run_name(self._path))
+        return listed if catalogue.longbench().find(name) or (is_in_name and has_its_fields) else None
 
     def _named_by_path(self, record: Record) -> Listed | None:
         candidates = {}

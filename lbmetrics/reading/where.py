@@ -111,7 +111,8 @@ class _Condition:
 
 
 class Selection:
-    def __init__(self, conditions: Iterable[str]) -> None:
+    def __init__(self, conditions: Iterable[str], own_columns: Collection[str] = ()) -> None:
+        """`own_columns` are a user's, which keep their meaning even under a name such as `dataset`."""
         self._conditions: dict[str, _Condition] = {}
         self._fields: set[str] = set()
         for text in conditions:
@@ -120,6 +121,8 @@ class Selection:
                 raise InputError(f"Cannot select by {brief(text)}. Write FIELD=VALUE, FIELD!=VALUE or FIELD<NUMBER.")
             name, sign, value = parts.groups()
             meaning = field_named(name) or folded(name)
+            if folded(name) in map(folded, own_columns):
+                meaning = f"own {folded(name)}"
             if meaning == "task" and (tasks := catalogue.find_all(value)):
                 value = tasks[0].task.name
             condition = self._conditions.setdefault(meaning, _Condition(name, meaning))

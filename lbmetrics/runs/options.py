@@ -139,6 +139,6 @@ class Options:
             where=self.reading_conditions,
             length_edges=edges,
             unescape_newlines=self.unescape_newlines,
-            scope=Selection(self.conditions).scope(benchmark),
+            scope=Selection(self.conditions, benchmark.own_columns).scope(benchmark),
             metric=self.metric,
         )

@@ -10,15 +10,25 @@ from numpy.typing import NDArray
 
 from lbmetrics.base.notices import Notice, counted, some
 from lbmetrics.metrics import statuses
+from lbmetrics.metrics.base import AnswerKind
 from lbmetrics.metrics.statuses import BLANK, EMPTY, OK, ROUGE_TOO_LONG
 from lbmetrics.statistics.table import FINISHED_REASONING, UNFINISHED_REASONING, Table
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.settings import Settings
+from lbmetrics.suites.task import Task
 
 
 def reply_notices(table: Table, settings: Settings, benchmark: Benchmark) -> Iterator[Notice]:
     yield from _reasoning(table, settings, benchmark)
     yield from _flaws(table, settings)
+    whole = [name for name in table.task.values if _has_unread_answer(benchmark.tasks_by_name[name])]
+    if whole and not settings.profile.answer_marker:
+        yield Notice(
+            "whole_reply",
+            f"The metric {settings.metric} takes the whole reply in {some(whole)}, where the prompt asks for a marked "
+            "answer or a letter. The marker counts as text, and a gold letter is in nearly any reply. "
+            "--set answer_marker=TEXT scores only what follows that text.",
+        )
     sizes, silent = table.task.counts(), table.task.take(np.flatnonzero(table.status.among(EMPTY, BLANK))).counts()
     if wholly := sorted(f"{task} ({counted(n, 'row')})" for task, n in silent.items() if n == sizes[task]):
         yield Notice("blank_task", f"Every prediction is blank in {some(wholly, 25)}. Check the generation step.")
@@ -33,6 +43,11 @@ def reply_notices(table: Table, settings: Settings, benchmark: Benchmark) -> Ite
         )
     if len(table.questions) < len(table):
         yield from _duplicates(table, benchmark)
+
+
+def _has_unread_answer(task: Task) -> bool:
+    is_read = task.metric.reads_answer_lines or task.metric.kind is AnswerKind.LETTER
+    return not is_read and (task.kind is AnswerKind.LETTER or (task.own_metric or task.metric).reads_answer_lines)
 
 
 def rows_with_reasoning(table: Table, settings: Settings, benchmark: Benchmark) -> NDArray[np.bool_]:

@@ -22,7 +22,7 @@ def chosen_rows(
 ) -> tuple[Positions, list[Notice]]:
     if not conditions:
         return np.arange(len(run.table)), []
-    selection = Selection(conditions)
+    selection = Selection(conditions, run.table.own)
     selection.check_values({"status": STATUSES, "cause": CAUSES}, largest_score=max(run.table.score.max(), 1))
     results: dict[object, object] = {"score": run.table.score.tolist(), "status": run.table.status}
     if selection.asks_for("cause"):
@@ -52,7 +52,7 @@ def selected(run: ScoredRun, conditions: Sequence[str]) -> ScoredRun:
     where = tuple(dict.fromkeys((*run.settings.where, *conditions)))
     return replace(
         _part(run, rows),
-        settings=replace(run.settings, where=where, scope=Selection(where).scope(run.benchmark)),
+        settings=replace(run.settings, where=where, scope=Selection(where, run.table.own).scope(run.benchmark)),
         read_notices=(*run.read_notices, *notices),
     )
 

@@ -113,7 +113,7 @@ def _run(report: _Report) -> ScoredRun:
     benchmark = benchmark_as_scored(settings, tasks)
     if not tasks.issubset(benchmark.tasks_by_name):
         raise ValueError("a task is unknown")
-    if set(own) != {label.column for label in benchmark.files.labels if label.is_own}:
+    if set(own) != set(benchmark.own_columns):
         raise ValueError("it lacks the column of a breakdown")
     table = Table.of(benchmark.files.id_within, **columns, own=own, origin=[Origin()] * size, line=[0] * size)
     return ScoredRun(settings, table, report.read_warnings, report.skipped_rows)

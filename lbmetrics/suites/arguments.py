@@ -17,7 +17,7 @@ _FIELDS = ("prediction", "answer", "task", "id")
 _RESERVED_COLUMNS = (
     *("overall", "default", "task", "group", "id", "score", "status", "cause", "warning", "reply", "answer"),
     *("extracted", "prediction", "file", "line", "row", "run", "against", "text", "repeat", "bon_idx", "languages"),
-    *("format_version", "other_mean"),
+    *("format_version", "other_mean", "gold"),
 )
 
 

@@ -80,9 +80,7 @@ class Benchmark:
         self.lengths = lengths or Lengths()
         self.tools = tools or Tools()
         self.reporting = reporting or Reporting()
-        columns = [entry.column for entry in self.breakdowns if entry.column != "task"]
-        labels = (Label(column, values.label, (column,), is_own=column != "length") for column in columns)
-        self.files = files or Files(labels=tuple(labels))
+        self.files = files or _files_with([entry.column for entry in self.breakdowns if entry.column != "task"])
         self.family = self.name
         """Benchmarks of one family share their tasks, so their files look alike and their runs can be compared."""
         if variant_of:
@@ -100,6 +98,11 @@ class Benchmark:
     @property
     def mean(self) -> Mean:
         return next(iter(self.means.values()))
+
+    @property
+    def own_columns(self) -> tuple[str, ...]:
+        """A user's columns, which mean nothing to us."""
+        return tuple(label.column for label in self.files.labels if label.is_own)
 
     @property
     def has_repeats(self) -> bool:
@@ -231,3 +234,9 @@ class Benchmark:
         elif breakdown == OTHER_MEAN or (breakdown in REPEAT_TITLES and self.has_repeats):
             name = self.figure_title(breakdown, name)
         return ColumnTitles(self.heading(breakdown), name, name)
+
+
+def _files_with(columns: Sequence[str]) -> Files:
+    """For a user's benchmark, whose ids may start again in each bucket of a breakdown."""
+    labels = (Label(column, values.label, (column,), is_own=column != "length") for column in columns)
+    return Files(labels=(Label("language", values.known_language), *labels), id_within=(*columns, "gold"))

@@ -59,12 +59,11 @@ _TASKS = tuple(
 
 
 def _length_name(value: object) -> str | None:
-    """4096 and 4000 are both 4k."""
+    """4096 is 4k. A round number such as 4000 stays as it is, so that two lengths never get one name."""
     text = values.lower_case(value)
     if text is None or not re.fullmatch("[0-9]{4,12}", text):
         return text
-    unit = next((unit for unit in (1000, 1024) if int(text) % unit == 0), None)
-    return f"{int(text) // unit}k" if unit else text
+    return f"{int(text) // 1024}k" if int(text) % 1024 == 0 and int(text) % 1000 else text
 
 
 def _unless_a_count(value: object) -> str | None:
@@ -100,15 +99,19 @@ def _summaries(sheet: Scoresheet) -> Official:
 
 
 def _summary_text(results: Mapping[str, Official]) -> str:
-    """Official quirk: a summary starts with its columns' numbers. Several follow one another, each under its length."""
+    """With several lengths, each has its own rows, such as "Score 4k", under the one row of tasks."""
     (summaries,) = results.values()
-    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+    cells: dict[str, dict[str, object]] = {}
     for length, summary in summaries.items():
         assert isinstance(summary, dict)
-        if len(summaries) > 1:
-            writer.writerow(["Length", length])
-        writer.writerow(range(len(summary["Tasks"]) + 1))
-        writer.writerows([name, *cells] for name, cells in summary.items())
+        for row in ("Score", "Nulls"):
+            name = f"{row} {length}" if len(summaries) > 1 else row
+            cells[name] = dict(zip(summary["Tasks"], summary[row], strict=True))
+    tasks = list(dict.fromkeys(task for row in cells.values() for task in row))
+    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+    writer.writerow(range(len(tasks) + 1))  # Official quirk: the file starts with its columns' numbers.
+    writer.writerow(["Tasks", *tasks])
+    writer.writerows([name, *map(row.get, tasks)] for name, row in cells.items())
     return text.getvalue()
 
 
@@ -151,7 +154,7 @@ RULER = Benchmark(
             "{length}/pred/{task}",
             "{length}/pred/{task}-{number}",
             "ruler__{length}__*/*",  # kvpress
-            "ruler__{length}__*/{number}/*",  # kvpress, where that folder was there already
+            "ruler__{length}__*/*/*",  # kvpress numbers a folder inside one that is there already
             "{length}/{task}/*",  # KVCache-Factory
             "samples_{task}_*",  # lm-eval
             "{task}",

@@ -38,8 +38,8 @@ class Task:
     scores_empty_replies: bool = False
     """Whether an empty reply goes through the metric like any other."""
     trimming: Trimming = field(default_factory=Trimming)
-    asks_for: AnswerKind | None = None
-    """The kind of answer that its prompt asks for, where it is scored by another metric than its own."""
+    own_metric: Metric | None = None
+    """The metric that its prompt was written for, where it is scored by another."""
 
     @property
     def switches(self) -> tuple[str, ...]:
@@ -49,11 +49,12 @@ class Task:
     @property
     def rules(self) -> tuple[object, ...]:
         """Two tasks with equal rules give any reply the same score."""
-        return (self.metric, self.scores_empty_replies, self.trimming, self.languages, self.asks_for)
+        return (self.metric, self.scores_empty_replies, self.trimming, self.languages, self.kind)
 
     @property
     def kind(self) -> AnswerKind:
-        return self.asks_for or self.metric.kind
+        """The kind of answer that its prompt asks for."""
+        return (self.own_metric or self.metric).kind
 
     @property
     def is_code(self) -> bool:
@@ -72,7 +73,7 @@ class Task:
     def scored_by(self, metric: Metric) -> Task:
         """A task that has a metric of this name keeps its own form of it, such as the Chinese one."""
         is_own_metric = metric.is_built_in and metric.label == self.metric.name
-        return self if is_own_metric else replace(self, metric=metric, asks_for=self.kind)
+        return self if is_own_metric else replace(self, metric=metric, own_metric=self.metric)
 
     def check_gold(self, answers: Sequence[str], classes: Sequence[str] | None) -> None:
         if problem := self.metric.gold_problem(answers, classes):

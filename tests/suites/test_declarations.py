@@ -49,7 +49,7 @@ def test_rows_of_no_known_task_are_not_taken_for_a_later_benchmarks(tmp_path):
 
 def test_a_label_in_longbench_rows_is_not_taken_for_a_users_task(tmp_path, registry):
     lb.register_benchmark(lb.Benchmark("mine", {"qa": "contains"}))
-    path = write_lines(tmp_path / "qasper.jsonl", [{**row, "task": "qa"} for row in V1_ROWS])
+    path = write_lines(tmp_path / "qasper-512.jsonl", [{**row, "task": "qa"} for row in V1_ROWS])
     assert (lb.evaluate(path).benchmark, lb.evaluate(path, benchmark="mine").benchmark) == ("v1", "mine")
 
 
@@ -76,6 +76,8 @@ def test_a_table_for_each_benchmark(mixed, tmp_path_factory):
     page = tmp_path_factory.mktemp("out") / "page.html"
     for text in (cli("table", root, "--html", page).out, page.read_text()):
         assert all(BUILT_IN[name].title in text for name in averages)
+    names = [line.split(",")[0] for line in cli("table", root, "--format", "csv").out.splitlines()]
+    assert names[:4] == ["run", "pro", "v1/a", "v1/b"]
     assert list(lb.table(root, benchmark="ruler").benchmarks) == ["ruler"]
 
 

@@ -17,6 +17,9 @@ pytestmark = pytest.mark.usefixtures("registry")
 FIELDS = {"prediction": "said", "answer": "truth"}
 
 
+DATASETS = (("Paris", "qasper"), ("Rome", "trec"))
+
+
 def declared(**changes):
     tasks = {"who": "token_f1", "odd": lambda reply, gold: len(reply) % 2}
     return lb.Benchmark(**{"name": "mine", "tasks": tasks, "fields": FIELDS, "breakdowns": ("source",), **changes})
@@ -121,6 +124,7 @@ def test_an_entry_point(runs, tmp_path):
         ({"tasks": {"who": "token-f1"}}, "Did you mean token_f1"),
         ({"tasks": {"who": "f1", "WHO": "f1"}}, "Rename one"),
         ({"tasks": {"a/b": "f1"}}, "without '/'"),
+        ({"tasks": {"who": lambda reply: 1}}, "take a reply and a list"),
         ({"title": 7}, "Give some text"),
         ({"sizes": {"whom": 3}}, "Did you mean who"),
         ({"sizes": {"who": 0}}, "from 1 up"),
@@ -190,3 +194,40 @@ def test_a_second_metric_needs_replies(tmp_path):
     lb.evaluate([pro_row()]).save(tmp_path / "saved.json")
     with pytest.raises(lb.InputError, match="another metric"):
         lb.evaluate(tmp_path / "saved.json", metric="contains")
+
+
+def test_a_breakdown_may_be_named_dataset():
+    lb.register_benchmark(lb.Benchmark("rag", {"qa": "contains"}, breakdowns=("dataset",)))
+    rows = [{"task": "qa", "pred": "in Paris", "answer": gold, "dataset": name} for gold, name in DATASETS]
+    assert {name: own.score for name, own in lb.evaluate(rows).breakdown("dataset").items()} == {"qasper": 1, "trec": 0}
+    assert lb.evaluate(rows, where=["dataset=qasper", "task=qa"]).scores.tolist() == [1]
+
+
+def test_a_rows_language_reaches_the_metric():
+    lb.register_benchmark(lb.Benchmark("mine", {"who": "token_f1"}))
+    assert lb.evaluate([{"task": "who", "pred": "北京。", "answer": "北京", "language": "zh"}]).overall == 1
+
+
+def test_ids_may_start_again_in_each_bucket():
+    lb.register_benchmark(lb.Benchmark("grid", {"needle": "contains"}, breakdowns=("length", "depth")))
+    rows = [
+        {"task": "needle", "id": 0, "pred": str(length * depth), "answer": "000", "length": length, "depth": depth}
+        for length in (16000, 2000)
+        for depth in (0, 1)
+    ]
+    report = lb.evaluate(rows)
+    assert [(name, own.questions) for name, own in report.breakdown("length").items()] == [("2000", 2), ("16000", 2)]
+    assert ([own.score for own in report.breakdown("depth").values()], report.warnings) == ([0, 1], ())
+
+
+def test_its_own_id_joins_rows_to_their_questions():
+    lb.register_benchmark(declared(fields={**FIELDS, "id": "qid"}))
+    questions = [{"qid": "a", "task": "who", "truth": "clock"}]
+    assert lb.evaluate([{"qid": "a", "said": "clock"}], dataset=questions).overall == 1
+
+
+def test_a_second_metric_on_marked_answers():
+    rows = [pro_row(prediction=f"[Answer]\n{reply}", id=reply) for reply in ("A", "the")]
+    assert "whole_reply" in warnings_of(lb.evaluate(rows, metric="contains"))
+    cured = lb.evaluate(rows, metric="exact_match", answer_marker="[Answer]")
+    assert (cured.scores.tolist(), "whole_reply" in warnings_of(cured)) == ([1, 0], False)

@@ -138,6 +138,8 @@ def test_audit_checks_each_length_and_names_kvpress_rule(tmp_path):
         path.with_name("summary.csv").write_text(f"0,1\nTasks,vt\nScore,{score}\nNulls,0/2\n")
     assert lb.audit(tmp_path, "rows").switches == {"control_characters": "delete"}
     assert lb.audit(tmp_path, path.with_name("summary.csv"), "kvpress").switches == {}
+    (tmp_path / "ours.txt").write_text(lb.evaluate(tmp_path, "kvpress").render("official"))
+    assert lb.audit(tmp_path, tmp_path / "ours.txt").switches == {"control_characters": "delete"}
     path.with_name("summary.csv").write_text("0,1\nTasks,vt\nScore,77.0\nNulls,0/2\n")
     assert [miss.name for miss in lb.audit(tmp_path, "rows").differences] == ["Score/vt at 8k"]
 

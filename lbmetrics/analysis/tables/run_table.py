@@ -210,9 +210,15 @@ class RunTable(Result):
         return Views(
             lambda: [table._document() for table in tables.values()],
             lambda: {**self._record(), "benchmarks": {name: table._record() for name, table in tables.items()}},
-            lambda: ({**line, "benchmark": name} for name, table in tables.items() for line in table._lines()),
+            self._lines_of_all,
             {"html": self._page},
         )
+
+    def _lines_of_all(self) -> Iterator[dict[str, object]]:
+        """The later benchmarks' runs are named as benchmark/run, so that no two lines have one name."""
+        for position, (benchmark, table) in enumerate(self.benchmarks.items()):
+            for line in table._lines():
+                yield {**line, "run": f"{benchmark}/{line['run']}" if position else line["run"], "benchmark": benchmark}
 
     def _section_without_rows(self) -> Section:
         """For the page of another benchmark, which does not hold this one's rows."""
