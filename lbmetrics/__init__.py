@@ -17,20 +17,21 @@ if TYPE_CHECKING:
     from lbmetrics import compat as compat
     from lbmetrics import integrations as integrations
     from lbmetrics import mini as mini
-    from lbmetrics.analysis.comparison import Comparison, compare
-    from lbmetrics.analysis.pairs import Pair
-    from lbmetrics.analysis.tables.making import table
-    from lbmetrics.analysis.tables.run_table import RunTable
-    from lbmetrics.auditing.audit import Audit, audit
+    from lbmetrics.api.batches import score_columns
+    from lbmetrics.api.evaluation import evaluate, evaluate_runs
+    from lbmetrics.api.examining import audit, diagnose
+    from lbmetrics.api.explaining import explain_row
+    from lbmetrics.api.tables import table
+    from lbmetrics.auditing.audit import Audit
     from lbmetrics.base.notices import Notice
     from lbmetrics.embedding.embedder import Embedder
     from lbmetrics.metrics.explanation import Explanation
     from lbmetrics.profiles import Profile, get_profile
-    from lbmetrics.runs.columns import score_columns
-    from lbmetrics.runs.diagnosis import Diagnosis, diagnose
-    from lbmetrics.runs.evaluation import evaluate, evaluate_runs
-    from lbmetrics.runs.explaining import explain_row
-    from lbmetrics.runs.report import Report
+    from lbmetrics.results.comparison import Comparison, compare
+    from lbmetrics.results.diagnosis import Diagnosis
+    from lbmetrics.results.pairs import Pair
+    from lbmetrics.results.report import Report
+    from lbmetrics.results.tables.run_table import RunTable
     from lbmetrics.scoring.registry import get_scorer, list_scorers, register_benchmark, register_scorer, score
     from lbmetrics.scoring.scorer import Scorer
     from lbmetrics.statistics.averages import Figure
@@ -76,20 +77,21 @@ __all__ = [
 
 # Imported on first use, so that a trainer that wants one scorer does not load readers and statistics.
 _HOMES = {
-    "analysis.comparison": ("Comparison", "compare"),
-    "analysis.pairs": ("Pair",),
-    "analysis.tables.making": ("table",),
-    "analysis.tables.run_table": ("RunTable",),
-    "auditing.audit": ("Audit", "audit"),
+    "api.batches": ("score_columns",),
+    "api.evaluation": ("evaluate", "evaluate_runs"),
+    "api.examining": ("audit", "diagnose"),
+    "api.explaining": ("explain_row",),
+    "api.tables": ("table",),
+    "auditing.audit": ("Audit",),
     "base.notices": ("Notice",),
     "embedding.embedder": ("Embedder",),
     "metrics.explanation": ("Explanation",),
     "profiles": ("Profile", "get_profile"),
-    "runs.columns": ("score_columns",),
-    "runs.diagnosis": ("Diagnosis", "diagnose"),
-    "runs.evaluation": ("evaluate", "evaluate_runs"),
-    "runs.explaining": ("explain_row",),
-    "runs.report": ("Report",),
+    "results.comparison": ("Comparison", "compare"),
+    "results.diagnosis": ("Diagnosis",),
+    "results.pairs": ("Pair",),
+    "results.report": ("Report",),
+    "results.tables.run_table": ("RunTable",),
     "scoring.registry": ("get_scorer", "list_scorers", "register_benchmark", "register_scorer", "score"),
     "scoring.scorer": ("Scorer",),
     "statistics.averages": ("Figure",),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from types import MappingProxyType
@@ -65,7 +66,8 @@ class Profile:
     rouge: str = _switch(
         {
             "rouge": "ROUGE-L from the rouge package",
-            "rouge-chinese": "rouge-chinese installed over the rouge package",
+            "plain": "ROUGE-L as one LCS over words split at white space",
+            "rouge-chinese": "ROUGE-L as one LCS over words split at white space and at rouge-chinese's sentence ends",
             "rouge-score": "the textbook ROUGE-L of rouge-score, on bilingual tokens",
             "content": "ROUGE on content words and their pairs, which junk cannot earn",
         }
@@ -102,8 +104,8 @@ class Profile:
     )
     code_similarity: str = _switch(
         {
-            "difflib": "difflib's ratio for code (python-Levenshtein absent)",
-            "levenshtein": "python-Levenshtein installed",
+            "difflib": "difflib's ratio for code",
+            "levenshtein": "Levenshtein's indel ratio for code, rounded to a percent",
             "rapidfuzz": "rapidfuzz's indel ratio for code, unrounded",
         }
     )
@@ -118,6 +120,7 @@ class Profile:
         {
             "first": "the first 'The correct answer is (X)' taken as the v2 letter",
             "last": "the last stated v2 letter taken, however it is formatted",
+            "leading": "the last stated v2 letter taken or, failing that, a letter that starts the reply",
             "anywhere": "v2 counted right when the gold's sentence appears anywhere",
         }
     )
@@ -209,6 +212,13 @@ OPTION_NAMES = (*SWITCHES, *TEXT_OPTIONS)
 REWARD_ONLY = (("rouge", "content"), ("extra_items", "cost"), ("cosine", "scales"))
 
 
+INSTALLED_BEHIND = {
+    ("code_similarity", "levenshtein"): "python-Levenshtein installed",
+    ("rouge", "rouge-chinese"): "rouge-chinese installed over the rouge package",
+}
+"""The rules that the official scorer follows by itself when another package is installed."""
+
+
 def text_options(profile: Profile) -> dict[str, str]:
     """Those that are set, each as text that `get_profile` takes."""
     values = {name: value for name in TEXT_OPTIONS if (value := getattr(profile, name))}
@@ -221,8 +231,15 @@ def differences(profile: Profile, base: Profile) -> dict[str, str]:
 
 
 def describe(switches: Mapping[str, str]) -> str:
-    """Switches in words, to follow "made with"."""
+    """The rules that these switches stand for, in words."""
     return "; and ".join(SWITCHES[name][value] for name, value in switches.items())
+
+
+def flags(switches: Mapping[str, str | Sequence[str]]) -> str:
+    """Switches as the command line takes them."""
+    stops = [stop.replace("\n", "\\n") for stop in switches.get("stop", ())]
+    others = [f"--set {name}={value}" for name, value in switches.items() if name != "stop"]
+    return " ".join((*others, *(f"--stop {shlex.quote(stop)}" for stop in stops)))
 
 
 _OFFICIAL = Profile()

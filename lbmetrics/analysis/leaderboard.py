@@ -9,12 +9,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lbmetrics.analysis.pairing import official_embedder
 from lbmetrics.base.files import PathLike
 from lbmetrics.embedding.sentence_model import OFFICIAL_MODEL
 from lbmetrics.errors import InputError
-from lbmetrics.runs.published import Published, load_published, mode_of
-from lbmetrics.runs.report import Report, run_of
+from lbmetrics.results.report import Report
+from lbmetrics.runs.checks.comparability import official_embedder
+from lbmetrics.runs.run import Run
+from lbmetrics.runs.storage.published import load_published, mode_of
 from lbmetrics.suites import pro
 
 _SHARES = Counter(task.group for task in pro.TASKS)  # every secondary task has as many questions
@@ -62,8 +63,8 @@ def _entry(path: Path) -> Entry:
     return entry_of(load_published(path), model or path.absolute().parent.name, mode)
 
 
-def entry_of(summary: Published, model: str, mode: str = "") -> Entry:
-    return Entry(model, mode, summary.overall, summary.breakdown("primary_task"), summary.settings.embedder is None)
+def entry_of(summary: Run, model: str, mode: str = "") -> Entry:
+    return Entry(model, mode, summary.overall, summary.scores_by("primary_task"), summary.settings.embedder is None)
 
 
 def standing(report: Report, entries: Iterable[Entry] | PathLike) -> Standing:
@@ -76,10 +77,10 @@ def standing(report: Report, entries: Iterable[Entry] | PathLike) -> Standing:
     Returns:
         The run's `rank`, the `tasks` that counted, and every entry's score on those in `rows`.
     """
-    scored_run = run_of(report)
+    scored_run = report._run
     if not scored_run.benchmark.reporting.leaderboard or report.profile.switches:
         raise InputError("The leaderboard holds LongBench Pro under the official profile. Score the run that way.")
-    ours = {a.name: a.score or 0.0 for a in scored_run.averages if a.breakdown == "primary_task"}
+    ours = scored_run.scores_by("primary_task")
     has_official_t4 = official_embedder(scored_run.settings.embedder) == OFFICIAL_MODEL
     unanswered = {task.group for task in pro.TASKS if task.name not in scored_run.table.task}
     whole = {name: score for name, score in ours.items() if name not in unanswered}

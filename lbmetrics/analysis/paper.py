@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lbmetrics.analysis.pairing import pair_up
 from lbmetrics.base.arguments import language_name
 from lbmetrics.errors import InputError
-from lbmetrics.runs.lengths import curve, effective_length
-from lbmetrics.runs.report import Report, run_of
+from lbmetrics.results.length_curves import curve, effective_length
+from lbmetrics.results.pairing import pair_up
+from lbmetrics.results.report import Report
+from lbmetrics.rows.table import mean
 from lbmetrics.statistics.averages import Figure, Stratum
 from lbmetrics.statistics.intervals import Bootstrap
 from lbmetrics.statistics.significance import p_values
-from lbmetrics.statistics.table import mean
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def length_curve(report: Report, language: str | None = None) -> list[Figure]:
     Returns:
         A `Figure` with its interval for each length, the shortest first.
     """
-    return curve(run_of(report), report.seed, language_name(language))
+    return curve(report._run, report.seed, language_name(language))
 
 
 def effective_context_length(report: Report, threshold: float = 0.9, language: str | None = None) -> str | None:
@@ -56,7 +56,7 @@ def effective_context_length(report: Report, threshold: float = 0.9, language: s
 
 def language_strata(report: Report) -> list[Stratum]:
     """English counted for and Chinese against, where the two have questions of their own. Otherwise nothing."""
-    run = run_of(report)
+    run = report._run
     if "English" not in run.table.language or "Chinese" not in run.table.language:
         return []
     found = {average.name: average.strata[0] for average in run.averages if average.breakdown == "language"}
@@ -96,15 +96,13 @@ def difficulty_labels(top: Sequence[Report], middle: Sequence[Report], bottom: S
     """
     tiers = {"Extreme": top, "Hard": middle, "Moderate": bottom}
     names = {label: [f"{label} tier, run {n + 1}" for n in range(len(tier))] for label, tier in tiers.items()}
-    runs = {
-        name: run_of(report) for label, tier in tiers.items() for name, report in zip(names[label], tier, strict=True)
-    }
+    runs = {name: report._run for label, tier in tiers.items() for name, report in zip(names[label], tier, strict=True)}
     if min(map(len, tiers.values())) < 2 or any(
         not r.benchmark.has_repeats or r.table.id.missing for r in runs.values()
     ):
         raise InputError("Difficulty labels need at least two LongBench Pro runs, with ids, in each tier.")
     paired = pair_up(runs)
-    ids = [str(run_of(top[0]).table.id[rows[0]]) for rows in next(iter(paired.rows.values()))]
+    ids = [str(top[0]._run.table.id[rows[0]]) for rows in next(iter(paired.rows.values()))]
     labels = np.full(len(ids), "Easy", dtype=object)
     for label in reversed(tiers):
         passing = np.zeros(len(ids))

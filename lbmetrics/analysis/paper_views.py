@@ -6,22 +6,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 
 from lbmetrics.analysis.leaderboard import Entry, Standing, entry_of, rank_among, standing, thinking_gains
-from lbmetrics.analysis.paper import Gap, language_gap, language_strata, length_curve
+from lbmetrics.analysis.paper import Gap, language_gap, language_strata
 from lbmetrics.formats.document import Document, Grid, interval, p_text, percent
 from lbmetrics.formats.result import Views
-from lbmetrics.runs.lengths import effective_length, effective_length_sentence
-from lbmetrics.runs.published import Published
-from lbmetrics.runs.report import Report, run_of
+from lbmetrics.results.length_curves import curve, effective_length, effective_length_sentence
+from lbmetrics.results.report import report_of
+from lbmetrics.runs.run import Run, warnings_of
 from lbmetrics.statistics.averages import Figure
 from lbmetrics.statistics.significance import SIGNIFICANT
 
 
-def analysis_views(reports: Mapping[str, Report | Published], threshold: float, leaderboard: Sequence[Entry]) -> Views:
+def analysis_views(runs: Mapping[str, Run], threshold: float, leaderboard: Sequence[Entry]) -> Views:
     """CSV is one table, so it holds the curves alone."""
     documents, records, lines = [], {}, []
-    for name, report in reports.items():
-        curves = _curves(report)
-        signature = report.signature if isinstance(report, Report) else "none, since this is an official summary"
+    for name, run in runs.items():
+        curves = _curves(run)
+        signature = "none, since this is an official summary" if run.is_summary else run.signature
         reach = {language: effective_length(own, threshold) for language, own in curves.items()}
         points = [{"language": language, **asdict(point)} for language, own in curves.items() for point in own]
         lines += [{"run": name, **point} for point in points]
@@ -39,37 +39,36 @@ def analysis_views(reports: Mapping[str, Report | Published], threshold: float, 
         grids = [Grid(("Language", "Length", "Score", "95% interval", "Questions"), rows, 2)]
         reached = ", ".join(f"{language} {length}" for language, length in reach.items() if length) or "none"
         notes = [f"Effective context length, at {threshold:.0%} of the score at the shortest length: {reached}."]
-        if isinstance(report, Report) and (sentence := effective_length_sentence(run_of(report))):
-            record["effective_length"] = run_of(report).sheet.effective_length
+        if sentence := effective_length_sentence(run):
+            record["effective_length"] = run.sheet.effective_length
             notes.append(sentence)
-        if isinstance(report, Published):
-            if len(languages := report.breakdown("language")) == 2:
+        if run.is_summary:
+            if len(languages := run.scores_by("language")) == 2:
                 record["language_gap"] = {"difference": (difference := languages["English"] - languages["Chinese"])}
                 notes.append(f"{_gap_words(difference)}. A summary has no rows to test that on.")
-        elif len(language_strata(report)) == 2:
-            record["language_gap"] = asdict(gap := language_gap(report))
+        elif len(language_strata(report_of(run))) == 2:
+            record["language_gap"] = asdict(gap := language_gap(report_of(run)))
             notes.append(_gap_sentence(gap))
         if leaderboard:
             gains = thinking_gains(leaderboard)
-            if isinstance(report, Report):
-                found = standing(report, leaderboard)
+            if run.is_summary:
+                found = replace(rank_among(entry_of(run, name), leaderboard), partial=run.averages[0].partial)
             else:
-                found = replace(rank_among(entry_of(report, name), leaderboard), partial=report.is_partial)
+                found = standing(report_of(run), leaderboard)
             record.update(_standing_record(found), thinking_gains=gains)
             grids.append(_standing_grid(found, gains))
             notes += _standing_notes(found, gains)
         documents.append(Document(f"Analysis: {name}", grids, [*notes, f"Signature: {signature}"]))
     whole: Mapping[str, object] = next(iter(records.values())) if len(records) == 1 else {"runs": records}
-    return Views(lambda: documents, lambda: whole, lambda: lines)
+    return Views(lambda: documents, lambda: {**whole, "warnings": list(map(asdict, warnings_of(runs)))}, lambda: lines)
 
 
-def _curves(report: Report | Published) -> dict[str, list[Figure]]:
-    if isinstance(report, Report):
-        return {language or "All": length_curve(report, language) for language in (None, "English", "Chinese")}
-    scores = report.breakdown("token_length").items()
-    return {
-        "All": [Figure("length", name, score, None, None, 0, 0, False, round(100 * score, 2)) for name, score in scores]
-    }
+def _curves(run: Run) -> dict[str, list[Figure]]:
+    if run.is_summary:
+        return {
+            "All": [replace(figure, breakdown="length") for figure in run.figures if figure.breakdown == "token_length"]
+        }
+    return {language or "All": curve(run, run.seed, language) for language in (None, "English", "Chinese")}
 
 
 def _gap_words(difference: float) -> str:

@@ -1,31 +1,34 @@
-"""`audit`, and what it finds."""
+"""What `audit` finds."""
 
 from __future__ import annotations
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
-from lbmetrics.auditing.causes import Cause, causes
-from lbmetrics.auditing.checking import check
-from lbmetrics.auditing.claims import Difference
-from lbmetrics.auditing.own_results import own_result_files
-from lbmetrics.auditing.their_numbers import OWN_ROWS, Together, readings
-from lbmetrics.base.notices import counted, some
+from lbmetrics.auditing.claims import Claims, Difference
+from lbmetrics.auditing.figure_claims import Ownership
+from lbmetrics.auditing.loopholes import Cause, causes
+from lbmetrics.auditing.own_results import own_readings
+from lbmetrics.auditing.result_files import result_files
+from lbmetrics.auditing.their_numbers import NO_NUMBERS, readings
+from lbmetrics.auditing.verdicts import verdict_on
+from lbmetrics.base.notices import Notice, counted, some
 from lbmetrics.errors import InputError
 from lbmetrics.formats.document import MISSING, Document, Grid, percent, shortened
 from lbmetrics.formats.result import Result, Views
-from lbmetrics.profiles import Profile
-from lbmetrics.runs.causes import MODELS_OWN
-from lbmetrics.runs.diagnosis import Diagnosis, Loss, grid_of, sentences
-from lbmetrics.runs.evaluation import reports_of
-from lbmetrics.runs.finding import find_runs
-from lbmetrics.runs.options import Options, Where
-from lbmetrics.runs.report import Report, run_of
+from lbmetrics.metrics.losses import MODELS_OWN, UNKNOWN
+from lbmetrics.results.diagnosis import Diagnosis, Loss, grid_of, sentences
+from lbmetrics.results.report import Report, report_of
+from lbmetrics.runs.checks.stored_scores import OWN_RESULT
 from lbmetrics.runs.rescoring import Rescorer
+from lbmetrics.runs.run import Run, warnings_of
 
+OWN_NUMBERS = "rows"
+"""As `against`: the run's own numbers, wherever they are."""
 _MOST_DIFFERENCES, _CHARACTERS_SHOWN = 20, 100
 
 
@@ -35,6 +38,7 @@ class Audit(Result):
     verdict: str
     """The finding, in words."""
     explained: bool = True
+    """With `against`: whether every one of their numbers was compared, and matched."""
     switches: Mapping[str, str] = field(default_factory=dict)
     """With `against`: the smallest set of switches that reproduces those numbers."""
     differences: tuple[Difference, ...] = ()
@@ -45,6 +49,7 @@ class Audit(Result):
     runs: Mapping[str, Audit] = field(default_factory=dict)
     """For a sweep: each run's own audit, by its name. `report` is then the first run's."""
     _slips: Mapping[str, Loss] = field(default_factory=dict)
+    warnings: tuple[Notice, ...] = ()
 
     def __repr__(self) -> str:
         return f"<Audit: {shortened(' '.join(self.verdict.split()), 200)}>"
@@ -61,7 +66,7 @@ class Audit(Result):
         return self._sweep_views() if self.runs else self._run_views()
 
     def _sweep_views(self) -> Views:
-        summary = {"explained": self.explained, "verdict": self.verdict}
+        summary = {"explained": self.explained, "verdict": self.verdict, "warnings": list(map(asdict, self.warnings))}
         rows = [(name, " ".join((own.verdict, *own.notes))) for name, own in self.runs.items()]
         return Views(
             lambda: [Document(self.verdict, [Grid(("Run", "Finding"), rows, 2)], self.notes)],
@@ -82,6 +87,7 @@ class Audit(Result):
             "diagnosis": {name: asdict(loss) for name, loss in self._slips.items()},
             "differences": differences,
             "notes": self.notes,
+            "warnings": list(map(asdict, self.warnings)),
         }
         flat = [{name: value for name, value in cause.items() if name != "examples"} for cause in causes]
         document = Document(self.verdict, self._grids(), [*self.notes, f"Signature: {self.report.signature}"])
@@ -110,104 +116,74 @@ def _noise_text(miss: Difference) -> str:
     return "" if miss.is_within_noise is None else f"{'within' if miss.is_within_noise else 'beyond'} ±{miss.noise:.3g}"
 
 
-def audit(
-    rows_or_paths: object,
-    against: object = None,
-    profile: str | Profile | None = None,
-    *,
-    benchmark: str | None = None,
-    metric: str | None = None,
-    embedder: object = None,
-    where: Where = None,
-    length_edges: Sequence[int] | None = None,
-    task: str | None = None,
-    fields: Mapping[str, str] | None = None,
-    dataset: object = None,
-    encoding: str | None = None,
-    skip_bad_rows: bool = False,
-    unescape_newlines: bool = False,
-    **switches: str | None,
-) -> Audit:
-    """Find what a run loses to format and gains from loopholes or, with `against`, how other numbers for it were made.
-
-    Args:
-        rows_or_paths: What `evaluate` takes, or a sweep. The arguments after `against` are those of `evaluate`.
-        against: A number, or the path or contents of a result.json, a table of scores, a Pro summary, a report or a
-            file of row scores. `"rows"` stands for the scores in the run's own rows or, failing those, in its folder.
-
-    Returns:
-        An `Audit`, whose `verdict` is the finding in words.
-
-    >>> audit([{"task": "trec", "pred": "a\\nb", "answers": ["a"], "all_classes": ["a", "b"]}], {"trec": 50}).switches
-    {'first_line': 'off'}
-    """
-    return audit_paths(rows_or_paths, against, Options.of(locals()))
-
-
-def audit_paths(given: object, against: object, options: Options) -> Audit:
-    found = find_runs(given, options, expects_one=True)
-    reports = {report.name: report for report in reports_of(found, options, keep_text=len(found) == 1)}
-    results = own_result_files({name: run_of(report) for name, report in reports.items()})
-    audits, unchecked = dict[str, Audit](), list[str]()
-    for name, report in reports.items():
+def audit_runs(runs: Sequence[Run], against: object) -> Audit:
+    for run in runs:
+        if run.get_text is None:
+            raise InputError(f"{run.name} is a saved report, with no text to audit. Give the predictions.")
+    audits, without_numbers = dict[str, Audit](), list[str]()
+    for run, get_readings in zip(runs, _their_numbers(runs, against), strict=True):
         try:
-            likely = [own.switches for own in audits.values()]  # a sweep's runs were mostly scored alike
-            audits[name] = audit_report(report, _numbers_for(report, against, results[name]), likely)
+            likely = [audit.switches for audit in audits.values()]  # a sweep's runs were mostly scored alike
+            found = _losses_of(run) if against is None else _against(run, get_readings(), likely)
+            audits[run.name] = replace(found, warnings=_warnings([run], against))
         except InputError as error:
-            if error.code != "no_numbers" or len(unchecked) + 1 == len(reports):
+            if error.code != NO_NUMBERS or len(without_numbers) + 1 == len(runs):
                 raise
-            unchecked.append(name)
-    if len(reports) == 1:
-        return audits[name]
-    explained, every = sum(own.explained for own in audits.values()), list(audits.values())
+            without_numbers.append(run.name)
+    first, *others = audits.values()
+    if len(runs) == 1:
+        return first
+    explained = sum(audit.explained for audit in audits.values())
     verdict = f"The numbers of {explained} of {counted(len(audits), 'run')} are explained."
     return Audit(
-        every[0].report,
+        first.report,
         f"Here is what each of {len(audits)} runs loses." if against is None else verdict,
         explained == len(audits),
-        every[0].switches if all(own.switches == every[0].switches for own in every) else {},
-        notes=(f"There are no numbers for {some(unchecked, 20)}.",) if unchecked else (),
+        first.switches if all(other.switches == first.switches for other in others) else {},
+        notes=(f"There are no numbers for {some(without_numbers, 20)}.",) if without_numbers else (),
         runs=audits,
+        warnings=_warnings(runs, against),
     )
 
 
-def _numbers_for(report: Report, against: object, own_results: Sequence[Path]) -> object:
+def _warnings(runs: Sequence[Run], against: object) -> tuple[Notice, ...]:
+    """With numbers to check, the verdict tells of those."""
+    return warnings_of({run.name: run for run in runs}, without=() if against is None else (OWN_RESULT,))
+
+
+def _their_numbers(runs: Sequence[Run], against: object) -> Iterator[Callable[[], list[Claims]]]:
     """A bare file name, such as result.json, may stand for the file of that name in each run's folder."""
-    run = run_of(report)
-    if against == OWN_ROWS:
-        has_scores = run.text and any(score is not None for score in run.text.stored)
-        return _first_in_each_folder(own_results) if own_results and not has_scores else against
-    if isinstance(against, str) and Path(against).name == against and not os.path.exists(against):
-        beside = (Path(origin.file).parent / against for origin in run.table.origin.values if origin.file)
-        if files := list(filter(os.path.isfile, beside)):
-            return _first_in_each_folder(files)
-        return OWN_ROWS if against in run.benchmark.files.results else against
-    return against
+    is_own = isinstance(against, str) and against == OWN_NUMBERS
+    is_bare_name = isinstance(against, str) and Path(against).name == against and not os.path.exists(against)
+    names = [str(against)] if is_bare_name and not is_own else []
+    files_by_run = result_files(runs, names) if is_own or names else [[] for _ in runs]
+    for run, files in zip(runs, files_by_run, strict=True):
+        usual = run.benchmark.files.results
+        if is_own or any(files_by_run) or (names and against in usual):
+            yield partial(own_readings, run, files, with_rows=is_own or not files, looked_for=names or usual)
+        else:
+            yield partial(readings, run, against, Ownership.ANY if len(runs) == 1 else Ownership.UNNAMED)
 
 
-def _first_in_each_folder(files: Sequence[Path]) -> Together:
-    return Together(list({file.parent: file for file in reversed(files)}.values())[::-1])
+def _against(run: Run, their_numbers: Sequence[Claims], likely: Sequence[Mapping[str, str]]) -> Audit:
+    verdict = verdict_on(Rescorer(run), their_numbers, likely)
+    differences, notes = tuple(verdict.differences), tuple(verdict.notes)
+    return Audit(report_of(run), verdict.text, verdict.is_explained, verdict.switches, differences, notes=notes)
 
 
-def _verdict(found: Audit) -> str:
-    overall, parts = found.report.overall, []
+def _losses_of(run: Run) -> Audit:
+    rescorer = Rescorer(run)
+    slips = {name: loss for name, loss in Diagnosis(rescorer).causes.items() if name not in (*MODELS_OWN, UNKNOWN)}
+    found = Audit(report_of(run), "", causes=tuple(causes(rescorer)), _slips=slips)
+    parts = []
     if found.causes:
         parts.append(
             f"It loses {percent(found.lost)} points to format and gains {percent(found.gained)} from loopholes; "
-            f"without both it scores {percent(abs(overall + found.lost - found.gained))}."
+            f"without both it scores {percent(abs(run.overall + found.lost - found.gained))}."
         )
-    for loss in list(found._slips.values())[:1]:
+    for loss in list(slips.values())[:1]:
         parts.append(f"Its largest slip costs {percent(loss.points)} points. {loss.description}")
-    return " ".join((f"The run scores {percent(overall)}.", *(parts or ["It loses nothing to format."])))
-
-
-def audit_report(report: Report, against: object, likely: Sequence[Mapping[str, str]] = ()) -> Audit:
-    if run_of(report).text is None:
-        raise InputError(f"{report.name} is a saved report, with no text to audit. Give the predictions.")
-    rescorer = Rescorer(run_of(report))
-    if against is None:
-        slips = {name: loss for name, loss in Diagnosis(report, rescorer).causes.items() if name not in MODELS_OWN}
-        found = Audit(report, "", causes=tuple(causes(rescorer)), _slips=slips)
-        return replace(found, verdict=_verdict(found), notes=tuple(map(sentences, list(slips.values())[:3])))
-    verdict, switches, misses, notes = check(rescorer, readings(run_of(report), report.name, against), likely)
-    return Audit(report, verdict, switches is not None, switches or {}, tuple(misses), notes=tuple(notes))
+    if not run.table.basis.among("reply", "stored", "error").all():
+        parts.append("What the rows without a reply lose to format is unknown.")
+    verdict = " ".join((f"The run scores {run.overall_text}.", *(parts or ["It loses nothing to format."])))
+    return replace(found, verdict=verdict, notes=tuple(map(sentences, list(slips.values())[:3])))

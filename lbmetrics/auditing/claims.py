@@ -8,16 +8,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lbmetrics.statistics.labels import Positions
-from lbmetrics.statistics.table import Floats, Table
+from lbmetrics.rows.labels import Positions
+from lbmetrics.rows.table import Floats, Table
 
 Scores = Floats
 """NaN stands for a row that a scorer leaves out."""
-EMBEDDED_TOLERANCE = 1e-5
 T4_UNCHECKED = (
     "With no embedder, T4 was only checked to lie in its possible range. Pass --embedder to check it exactly."
 )
-_EXACT, _Z = 1e-9, 1.96
+_Z = 1.96
 
 
 @dataclass(frozen=True)
@@ -40,6 +39,10 @@ class Claim:
     """From the scores of `rows`, the numbers that they do not reproduce."""
     remark: Callable[[Scores], str] | None = None
     """From scores that meet it, what there is to say of how."""
+    numbers: int = 1
+    """How many of their numbers it stands for."""
+    scale: int = 1
+    """100 if those are percentages."""
 
 
 @dataclass(frozen=True)
@@ -48,15 +51,32 @@ class Claims:
     notes: Sequence[str] = ()
     is_one_average: bool = False
     """Whether they are one rounded average, which some set of switches is likely to hit by chance."""
+    not_compared: int = 0
+    """How many of their numbers for this run are in no claim. The notes say why."""
+
+    @property
+    def compared(self) -> int:
+        return sum(claim.numbers for claim in self.claims)
+
+
+def joined(parts: Sequence[Claims]) -> Claims:
+    return Claims(
+        [claim for part in parts for claim in part.claims],
+        list(dict.fromkeys(note for part in parts for note in part.notes)),
+        is_one_average=all(part.is_one_average for part in parts),
+        not_compared=sum(part.not_compared for part in parts),
+    )
+
+
+def distance(misses: Sequence[Difference]) -> tuple[int, float]:
+    """For choosing the likeliest way to read numbers that fit in none."""
+    gaps = (abs(miss.theirs - (miss.ours or 0)) / (max(miss.theirs, miss.ours or 0) or 1) for miss in misses)
+    return len(misses), sum(gaps)
 
 
 def decimals_of(numbers: Collection[float], usual: Iterable[int], otherwise: int) -> int:
     """The decimal places to which someone's numbers seem rounded."""
     return next((n for n in usual if all(round(value, n) == value for value in numbers)), otherwise)
-
-
-def rounding(decimals: int) -> float:
-    return 0.5 / 10.0**decimals + _EXACT
 
 
 def noise(table: Table, rows: Positions, weights: Floats) -> float:

@@ -3,63 +3,95 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from enum import IntEnum
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lbmetrics.auditing.claims import Claim, Claims, Difference, Scores, decimals_of, noise, rounding
+from lbmetrics.auditing.claims import Claim, Claims, Difference, Scores, decimals_of, noise
 from lbmetrics.auditing.meanings import Interpreter, Meaning
 from lbmetrics.auditing.numbers import Number
 from lbmetrics.base.notices import some
 from lbmetrics.errors import InputError
-from lbmetrics.runs.scored import ScoredRun
-from lbmetrics.statistics.labels import Positions
-from lbmetrics.statistics.table import Table
-from lbmetrics.suites.scoresheet import Mean, equal_weights
+from lbmetrics.rows.labels import Positions
+from lbmetrics.rows.table import Table
+from lbmetrics.runs.checks.stored_scores import rounding_error
+from lbmetrics.runs.run import Run
+from lbmetrics.suites.scoresheet import OVER_QUESTIONS, Mean, equal_weights
 
 _MOST_OWNERS_TRIED = 20
 _FEW_NUMBERS = 5  # so few round numbers do not show that they were rounded
 
 
+_SETTING = re.compile(
+    r"budget|ratio|capacity|window|limit|batch|temperature|max|min|top|len\b|bits|step", re.IGNORECASE
+)
+
+
+class Ownership(IntEnum):
+    """Which of a file's numbers may be taken as a run's. Each level includes those before it."""
+
+    NAMED = 1
+    """Those under the run's name, as in a file that several runs share."""
+    UNNAMED = 2
+    """Those under no name."""
+    ANY = 3
+    """Failing those, the numbers under any name that is not known to be another run's."""
+
+
 def figure_claims(
-    run: ScoredRun, name: str, numbers: Iterable[Number], beside: NDArray[np.bool_] | None
+    run: Run, numbers: Iterable[Number], beside: NDArray[np.bool_] | None, ownership: Ownership
 ) -> Iterator[Claims]:
     """Each way to read the numbers. `beside` is the rows that their file lies with, which a bare number is about."""
-    interpreter, by_owner = Interpreter(run, name), dict[str, list[Meaning]]()
+    interpreter, by_owner = Interpreter(run, run.name), dict[str, list[Meaning]]()
     for meaning in interpreter.meanings(numbers):
         by_owner.setdefault(meaning.owner, []).append(meaning)
-    own = [meaning for owner, meanings in by_owner.items() if interpreter.is_own(owner) for meaning in meanings]
-    # A lone number under unknown words is more likely a setting than a score.
-    others = {owner: found for owner, found in by_owner.items() if not all(meaning.is_whole for meaning in found)}
-    others = {owner: found for owner, found in others.items() if not interpreter.is_another_budget(owner)}
-    others = {owner: found for owner, found in others.items() if interpreter.is_like_own(owner)} or others
-    if own or "" in by_owner:
-        found = own or by_owner[""]
+    by_owner = {owner: found for owner, found in by_owner.items() if not interpreter.is_a_neighbour(owner)}
+    named = [meaning for found in by_owner.values() for meaning in found if meaning.names_the_run]
+    if named or ("" in by_owner and ownership >= Ownership.UNNAMED):
+        ours = named or by_owner[""]
         # Beside datasets' numbers, one under an unknown name may be a dataset's too, and is not the run's average.
-        beside_datasets = any(meaning.task for meaning in found)
-        strangers = own or [meaning for meanings in by_owner.values() for meaning in meanings]
-        unknown = [m for m in strangers if beside_datasets and m.is_whole and not interpreter.is_only_own(m.owner)]
-        notes = [f"Not checked, since no dataset has that name: {some(m.name for m in unknown)}."] if unknown else []
+        candidates = named or [meaning for found in by_owner.values() for meaning in found]
+        unknown = [m for m in candidates if m.is_whole and not interpreter.is_only_own(m.owner)]
+        unknown = unknown if any(meaning.task for meaning in ours) else []
         left_out = set(map(id, unknown))
-        yield from _readings(run, [meaning for meaning in found if id(meaning) not in left_out], beside, notes)
-        return
-    if len(others) > _MOST_OWNERS_TRIED:
-        raise InputError(f"it has no line for {name}, only {some(others)}. Rename the run, or keep only its line.")
-    for owner, meanings in others.items():
         yield from _readings(
-            run, meanings, beside, [f"No numbers are named after the run, so those of {owner} were taken."]
+            run, [m for m in ours if id(m) not in left_out], beside, [], list(filter(_may_be_a_score, unknown))
+        )
+        return
+    # A lone number under unknown words is more likely a setting than a score.
+    others = {owner: found for owner, found in by_owner.items() if owner and not all(m.is_whole for m in found)}
+    others = {owner: found for owner, found in others.items() if not interpreter.is_another_budget(owner)}
+    alike = {owner: found for owner, found in others.items() if interpreter.is_like_own(owner)}
+    others = alike or (others if ownership == Ownership.ANY else {})
+    if len(others) > _MOST_OWNERS_TRIED:
+        raise InputError(f"it has no line for {run.name}, only {some(others)}. Rename the run, or keep only its line.")
+    for owner, found in others.items():
+        yield from _readings(
+            run, found, beside, [f"No numbers are named after the run, so those of {owner} were taken."]
         )
 
 
+def _may_be_a_score(meaning: Meaning) -> bool:
+    return meaning.value is not None and meaning.value <= 100 and not _SETTING.search(meaning.name)
+
+
 def _readings(
-    run: ScoredRun, meanings: Sequence[Meaning], beside: NDArray[np.bool_] | None, notes: list[str]
+    run: Run,
+    meanings: Sequence[Meaning],
+    beside: NDArray[np.bool_] | None,
+    notes: list[str],
+    unknown: Sequence[Meaning] = (),
 ) -> Iterator[Claims]:
     given = [meaning for meaning in meanings if meaning.value is not None]
     lacking = [meaning for meaning in given if not meaning.rows.any()]
     blank = [meaning for meaning in meanings if meaning.value is None and meaning.task and meaning.rows.any()]
     averages = [meaning for meaning in given if meaning.is_whole and any(other.task for other in lacking)]
+    not_compared = len(unknown) + len(lacking) + len(averages)
     reasons = {
+        "no dataset has that name": unknown,
         "the run has no such rows": lacking,
         "it averages datasets that the run lacks": averages,
         "there is no number": blank,
@@ -85,23 +117,26 @@ def _readings(
     decimals = decimals_of(values, range(1, 7), 7)
     usual = run.benchmark.reporting.decimals if len(values) < _FEW_NUMBERS else 0
     is_average = len(checked) == 1 and checked[0].is_whole and len(run.table.task.values) > 1
-    yield Claims(claims(100, max(decimals, usual)), notes, is_average and decimals <= 2)
+    yield Claims(claims(100, max(decimals, usual)), notes, is_average and decimals <= 2, not_compared)
     if not any(values) or max(values) > 1:
         return
     for places in dict.fromkeys((max(decimals, usual + 2), max(decimals, 2))):
         yield Claims(
-            claims(1, places), [*notes, "Their numbers are fractions, not percentages."], is_average and places <= 4
+            claims(1, places),
+            [*notes, "Their numbers are fractions, not percentages."],
+            is_average and places <= 4,
+            not_compared,
         )
 
 
-def _row_weights(run: ScoredRun, table: Table, mean: Mean) -> Scores:
-    return run.benchmark.scoresheet(table, run.settings, mean).overall().row_weights(table.questions)
+def _row_weights(run: Run, table: Table, mean: Mean) -> Scores:
+    return run.benchmark.scoresheet(table, run.settings, mean).row_weights
 
 
-def _weightings(run: ScoredRun, rows: Positions) -> Mapping[str, Scores]:
+def _weightings(run: Run, rows: Positions) -> Mapping[str, Scores]:
     """Each row's weight in each kind of average that people take of these rows, by its description."""
     table, benchmark = run.table.take(rows), run.benchmark
-    by_row = 1 / table.questions.sizes[table.questions.of_row] if benchmark.has_repeats else np.ones(len(rows))
+    by_row = _row_weights(run, table, OVER_QUESTIONS)
     if len(table.task.values) == 1 or not any(mean.weights for mean in benchmark.means.values()):
         return {"": by_row}
     # The plain mean comes first, since it is the likelier where several fit.
@@ -116,14 +151,14 @@ def _weightings(run: ScoredRun, rows: Positions) -> Mapping[str, Scores]:
     return {**found, "the mean over all rows, so that large datasets weigh more": by_row}
 
 
-def _claim(run: ScoredRun, meaning: Meaning, chosen: NDArray[np.bool_], scale: int, decimals: int) -> Claim:
+def _claim(run: Run, meaning: Meaning, chosen: NDArray[np.bool_], scale: int, decimals: int) -> Claim:
     rows, theirs = np.flatnonzero(chosen if chosen.any() else meaning.rows), meaning.value or 0.0
     weightings = _weightings(run, rows)
     lengths = run.table.length.take(rows).values
     is_of_one_length = run.benchmark.lengths.are_parts and len(lengths) == 1 < len(run.table.length.values)
     name = f"{meaning.name} at {lengths[0]}" if is_of_one_length else meaning.name
     # An average may be of numbers that were rounded already.
-    tolerance = rounding(decimals) if "" in weightings else 2 * rounding(decimals)
+    tolerance = rounding_error(decimals) if "" in weightings else 2 * rounding_error(decimals)
 
     @functools.cache
     def margin(kind: str) -> float:
@@ -146,4 +181,4 @@ def _claim(run: ScoredRun, meaning: Meaning, chosen: NDArray[np.bool_], scale: i
     def remark(scores: Scores) -> str:
         return f"Their {meaning.name}, {theirs:g}, is {kind}." if (kind := nearest(scores)[0]) else ""
 
-    return Claim(rows, misses, remark)
+    return Claim(rows, misses, remark, scale=scale)

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from pathlib import Path
 
@@ -12,15 +15,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lbmetrics.auditing.numbers import Number
+from lbmetrics.discovery import path_labels
 from lbmetrics.reading.file_names import data_suffix, stem
-from lbmetrics.runs import labelling
-from lbmetrics.runs.scored import ScoredRun
+from lbmetrics.runs.run import Run
 from lbmetrics.suites import catalogue
 
 _AVERAGE_WORDS = frozenset(("avg", "average", "averages", "mean", "overall", "all", "平均"))
 _COUNT_WORDS = frozenset(
     (*("n", "num", "count", "counts", "samples", "rows", "size", "total", "correct", "errors", "failed", "tasks"),
-     *("length", "time", "tokens", "std", "stderr", "shot", "seed", "version", "versions", "configs"))
+     *("length", "time", "tokens", "std", "stderr", "shot", "seed", "version", "versions", "configs"),
+     *("failures", "skipped", "latency", "seconds", "memory", "throughput", "difference"))
 )  # fmt: skip
 _PLAIN_WORDS = frozenset(
     (*("score", "scores", "result", "results", "metric", "metrics", "value", "acc", "accuracy", "f1", "qa", "rouge"),
@@ -46,6 +50,8 @@ class Meaning:
     task: str | None
     is_whole: bool
     """Whether nothing narrows it to a part of the run."""
+    names_the_run: bool
+    """Whether it stands under the run's name, or under that of a file which only this run has."""
 
 
 def _letters(text: str) -> str:
@@ -57,7 +63,7 @@ def _part_name(text: str) -> str:
 
 
 class Interpreter:
-    def __init__(self, run: ScoredRun, name: str) -> None:
+    def __init__(self, run: Run, name: str) -> None:
         self._run, table, benchmark = run, run.table, run.benchmark
         self._name, self._namespace = _letters(name), catalogue.namespace_of(benchmark)
         self._plain_words = (
@@ -67,7 +73,7 @@ class Interpreter:
         )
         self._paths = {origin: Path(origin.file) for origin in table.origin.values if origin.file}
         labels = (
-            labelling.without_datasets((*path.absolute().parent.parts[-2:], stem(path)), self._namespace)
+            path_labels.without_datasets((*path.absolute().parent.parts[-2:], stem(path)), self._namespace)
             for path in self._paths.values()
         )
         self.own_names = {
@@ -84,37 +90,60 @@ class Interpreter:
                 self._parts.setdefault(_letters(average.name)[:size], rows)
 
     def meanings(self, numbers: Iterable[Number]) -> Iterator[Meaning]:
-        """Counts, and numbers that are keyed by another run's file, are left out."""
+        """Counts, whatever stands beside a `score`, and numbers that are keyed by another run's file are left out."""
+        numbers = list(numbers)
+        with_a_score = {path[:-1] for path, _ in numbers if path and path[-1].lower() == "score"}
         for path, value in numbers:
             rows, task, others, is_whole = np.ones(len(self._run.table), bool), None, list[str](), True
-            for key in path:
+            names_our_file = False
+            for depth, key in enumerate(path, 1):
                 if (own := self._file_rows(key)).any():
                     rows, is_whole = rows & own, False
+                    names_our_file = "/" in key or self._says_more_than_a_dataset(key)
                     task = (
                         next(iter(tasks), None)
                         if len(tasks := self._run.table.task.take(np.flatnonzero(own)).values) == 1
                         else None
                     )
                     continue
-                if data_suffix(Path(key)) and labelling.without_datasets((stem(Path(key)),), self._namespace)[-1]:
+                if data_suffix(Path(key)) and self._says_more_than_a_dataset(key):
                     break
                 named, rest = self._task_in(stem(Path(key)) if data_suffix(Path(key)) else key)
                 task, words = named or task, [word for word in re.split(r"[^\w+.-]+|_+", rest.lower()) if word]
                 left = [word for word in words if word not in self._plain_words]
+                is_beside_a_score = depth == len(path) and path[:-1] in with_a_score
                 if (part := self._part(rest, left)) is not None:
                     rows, is_whole = rows & part, False
-                elif not _COUNT_WORDS.isdisjoint(left) and _letters(key) not in self.own_names:
+                elif (is_beside_a_score and left) or self._names_a_count(key, left):
                     break
                 elif left:
                     others.append(rest)
             else:
                 rows = rows & self._run.table.task.among(task) if task else rows
-                yield Meaning(
-                    "/".join(filter(None, path)) or "score", value, rows, "/".join(others), task, is_whole and not task
-                )
+                name, owner = "/".join(filter(None, path)) or "score", "/".join(others)
+                is_named = names_our_file or self.is_own(owner)
+                yield Meaning(name, value, rows, owner, task, is_whole and not task, is_named)
 
     def is_own(self, owner: str) -> bool:
         return any(_letters(part) in self.own_names for part in (owner, *owner.split("/")))
+
+    def is_a_neighbour(self, owner: str) -> bool:
+        """Whether it names another run, whose files lie beside this one's."""
+        return any(_letters(part) in self._neighbours for part in (owner, *owner.split("/")) if part)
+
+    @cached_property
+    def _neighbours(self) -> set[str]:
+        names: set[str] = set()
+        for folder, file_name in {path.absolute().parent: path.name for path in self._paths.values()}.items():
+            with suppress(OSError):
+                stems = (
+                    stem(file)
+                    for file in folder.iterdir()
+                    if data_suffix(file) and self._namespace.longest_in(file.name)
+                )
+                names.update(path_labels.without_datasets((name,), self._namespace)[-1] for name in stems)
+                names.update(other.name for other in folder.parent.iterdir() if os.path.isfile(other / file_name))
+        return set(map(_letters, names)) - self.own_names
 
     def is_like_own(self, owner: str) -> bool:
         """Whether it holds the run's name among other words, as `SnapKV_128` holds `SnapKV`."""
@@ -130,6 +159,12 @@ class Interpreter:
     def is_only_own(self, owner: str) -> bool:
         return all(_letters(part) in self.own_names for part in owner.split("/") if part)
 
+    def _says_more_than_a_dataset(self, file_name: str) -> bool:
+        return bool(path_labels.without_datasets((stem(Path(file_name)),), self._namespace)[-1])
+
+    def _names_a_count(self, key: str, words: list[str]) -> bool:
+        return not _COUNT_WORDS.isdisjoint(words) and _letters(key) not in self.own_names
+
     def _file_rows(self, key: str) -> NDArray[np.bool_]:
         own = [
             origin
@@ -142,7 +177,7 @@ class Interpreter:
         if short := self._short.get(_letters(key)):
             return short, ""
         if (word := self._namespace.longest_in(key)) and (listed := self._namespace.find(word[1])):
-            return listed.task.name, labelling.without_datasets((key,), self._namespace)[-1]
+            return listed.task.name, path_labels.without_datasets((key,), self._namespace)[-1]
         return None, key
 
     def _part(self, key: str, words: list[str]) -> NDArray[np.bool_] | None:

@@ -1,70 +1,109 @@
-"""The results that lie beside a run's predictions, which its authors may have quoted."""
+"""A run's own numbers, in its rows and in the files beside it, which its authors may have quoted."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice, product
 
-from lbmetrics.auditing.checking import flags
-from lbmetrics.auditing.claims import Claims
+import numpy as np
+
+from lbmetrics.auditing.claims import Claims, Difference, distance, joined
+from lbmetrics.auditing.result_files import ResultFile, numbers_in, result_files
+from lbmetrics.auditing.row_claims import RowScores, row_claims
 from lbmetrics.auditing.search import Search, Switches
-from lbmetrics.auditing.their_numbers import readings
-from lbmetrics.base.decoding import read_text
-from lbmetrics.base.notices import Notice, some
+from lbmetrics.auditing.their_numbers import KINDS_OF_FILE, NO_NUMBERS
+from lbmetrics.base.notices import some
 from lbmetrics.errors import InputError
-from lbmetrics.profiles import describe
+from lbmetrics.profiles import describe, flags
+from lbmetrics.reading.where import Selection
+from lbmetrics.rows.check import Check
+from lbmetrics.runs.checks.stored_scores import AGREES, FIND_THE_RULE, OWN_RESULT
 from lbmetrics.runs.rescoring import Rescorer
-from lbmetrics.runs.scored import ScoredRun
+from lbmetrics.runs.run import Run
+
+_MOST_READINGS, _NUMBERS_SHOWN = 16, 3
 
 
-def own_result_files(runs: Mapping[str, ScoredRun]) -> dict[str, list[Path]]:
-    """In a folder that several runs share, a file counts for those whose files it names."""
-    files = {
-        name: [Path(origin.file) for origin in run.table.origin.values if origin.file] for name, run in runs.items()
-    }
-    runs_in = Counter(folder for own in files.values() for folder in {path.parent for path in own})
-    found = {}
-    for name, own in files.items():
-        summaries = (path.with_name(f"{path.name.partition('_inference')[0]}_summary.json") for path in own)
-        beside = dict.fromkeys(path.with_name(result) for path in own for result in runs[name].benchmark.files.results)
-        found[name] = [
-            *filter(Path.is_file, dict.fromkeys(summaries)),
-            *(path for path in filter(Path.is_file, beside) if runs_in[path.parent] == 1 or _names_any(path, own)),
-        ]
-    return found
+def own_readings(run: Run, files: Sequence[ResultFile], *, with_rows: bool, looked_for: Sequence[str]) -> list[Claims]:
+    """The ways to read all of a run's own numbers together."""
+    by_pattern: dict[str, list[list[Claims]]] = {}
+    paths = []
+    for file, ways in numbers_in(run, files):
+        by_pattern.setdefault(file.pattern, []).append(ways)
+        paths.append(file.path)
+    sources = [_read_alike(of_each_file) for of_each_file in by_pattern.values()]
+    places = [some(paths, 3)] if paths else []
+    if with_rows and (ways := list(row_claims(run, RowScores(run.table.stored)))):
+        sources.append(ways)
+        places.append("the run's rows")
+    if not sources:
+        rows = "a field score, metric or judge in its rows, and for " if with_rows else ""
+        raise InputError(
+            f"There is no number for {run.name or 'this run'}. We looked for {rows}these files beside its own: "
+            f"{', '.join(looked_for)}. Give --against {KINDS_OF_FILE}.",
+            code=NO_NUMBERS,
+        )
+    source_note = Claims((), [f"Their numbers are from {' and '.join(places)}."], is_one_average=True)
+    return [joined([*parts, source_note]) for parts in islice(product(*sources), _MOST_READINGS)]
 
 
-def _names_any(result: Path, files: list[Path]) -> bool:
-    try:
-        text = read_text(result)
-    except InputError:
-        return False
-    return any(f'"{file.name}"' in text or f"\n{file.stem}\t" in text for file in files)
+def _read_alike(of_each_file: Sequence[Sequence[Claims]]) -> list[Claims]:
+    """For files that one scorer wrote, such as one for each dataset or length."""
+    return [
+        joined([ways[min(way, len(ways) - 1)] for ways in of_each_file]) for way in range(max(map(len, of_each_file)))
+    ]
 
 
-def disagreements(runs: Mapping[str, ScoredRun]) -> Iterator[Notice]:
-    explanations: list[Switches] = []  # a sweep's runs were mostly scored alike, so these are tried first
-    for name, paths in own_result_files(runs).items():
-        rescorer = Rescorer(runs[name])
-        for path in paths:
-            try:
-                if text := _disagreement(rescorer, readings(runs[name], name, path), explanations):
-                    yield Notice("own_result", f"{name}: its own {path} disagrees with this table{text}")
-            except InputError:
-                continue  # a file of that name which holds something else
+def with_result_checks(runs: Sequence[Run], *, finds_rules: bool) -> list[Run]:
+    """The runs, each with how the files beside it compare. Finding the rule behind a gap means scoring again."""
+    checked = []
+    rules_found: list[Switches] | None = [] if finds_rules else None
+    for run, files in zip(runs, result_files(runs), strict=True):
+        is_as_they_had_it = not run.settings.metric and Selection(run.settings.where).keeps_whole_tasks(run.benchmark)
+        found = list(numbers_in(run, files)) if is_as_they_had_it else []
+        checked.append(replace(run, result_checks=(_check(run, found, rules_found),)) if found else run)
+    return checked
 
 
-def _disagreement(rescorer: Rescorer, found: list[Claims], explanations: list[Switches]) -> str:
-    searches = [Search(rescorer, claims) for claims in found]
-    if any(search.fits() for search in searches):
-        return ""
-    for search in searches:
-        if switches := search.smallest(explanations):
-            explanations += [] if switches in explanations else [switches]
-            return f"{_misses(search)}. It was made with {describe(switches)}; {flags(switches)} reproduces it."
-    return f"{_misses(searches[0])}, and no switch explains that. It may be of other predictions."
+def _check(run: Run, found: Sequence[tuple[ResultFile, list[Claims]]], rules_found: list[Switches] | None) -> Check:
+    gaps = np.zeros(len(run.table))
+    differing: list[tuple[float, ResultFile, Difference]] = []
+    unexplained: list[list[Claims]] = []
+    for file, ways in found:
+        likeliest = min(ways, key=lambda claims: distance(_misses(run, claims)))
+        for claim in likeliest.claims:
+            for miss in claim.misses(run.table.score[claim.rows]):
+                is_a_count = miss.theirs > claim.scale
+                gap = 0.0 if is_a_count else min(abs(miss.theirs - (miss.ours or 0)) / claim.scale, 1.0)
+                gaps[claim.rows] = np.maximum(gaps[claim.rows], gap)
+                differing.append((gap, file, miss))
+        if differing and differing[-1][1] is file:
+            unexplained.append(ways)
+    if not differing:
+        return AGREES
+    differing.sort(key=lambda entry: -entry[0])
+    paths = some(dict.fromkeys(file.path for _, file, _ in differing), 2)
+    numbers = dict.fromkeys(f"{miss.name} (theirs {miss.theirs:g}, ours {miss.ours or 0:g})" for *_, miss in differing)
+    return Check(
+        OWN_RESULT,
+        f"The run's own results in {paths} differ from ours on {some(numbers, _NUMBERS_SHOWN)}.",
+        FIND_THE_RULE if rules_found is None else _rule_behind(run, _read_alike(unexplained), rules_found),
+        cost=min(float(run.sheet.row_weights @ gaps), 1.0),
+    )
 
 
-def _misses(search: Search) -> str:
-    return f" on {some((f'{miss.name} ({miss.theirs:g}, not {miss.ours or 0:g})' for miss in search.misses({})), 3)}"
+def _misses(run: Run, claims: Claims) -> list[Difference]:
+    return [miss for claim in claims.claims for miss in claim.misses(run.table.score[claim.rows])]
+
+
+def _rule_behind(run: Run, ways: Sequence[Claims], rules_found: list[Switches]) -> str:
+    """A sweep's runs were mostly scored alike, so the rules that were found for the others are tried first."""
+    rescorer = Rescorer(replace(run))  # a copy, so that the text that it reads is not kept
+    if rescorer.run.text is None:
+        return FIND_THE_RULE
+    for claims in ways:
+        if switches := Search(rescorer, claims).smallest(rules_found):
+            rules_found += [] if switches in rules_found else [switches]
+            return f"They fit this rule: {describe(switches)}. {flags(switches)} reproduces them."
+    return "No switch explains them, so they may be of other predictions."

@@ -2,80 +2,85 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from itertools import count
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from lbmetrics.auditing.claims import (
-    EMBEDDED_TOLERANCE,
-    T4_UNCHECKED,
-    Claim,
-    Claims,
-    Difference,
-    Scores,
-    decimals_of,
-    rounding,
-)
+from lbmetrics.auditing.claims import T4_UNCHECKED, Claim, Claims, Difference, Scores
 from lbmetrics.base import values
+from lbmetrics.base.notices import counted
 from lbmetrics.errors import InputError
 from lbmetrics.reading import fields
 from lbmetrics.reading.records import Record
-from lbmetrics.runs.scored import ScoredRun
-from lbmetrics.statistics.labels import Positions
-from lbmetrics.statistics.table import Table
+from lbmetrics.rows.labels import Positions
+from lbmetrics.rows.table import Table
+from lbmetrics.runs.checks.stored_scores import RowReading, both_means, row_readings
+from lbmetrics.runs.run import Run
 
-RowScores = Sequence[float | None]
 _ROWS_A_CLAIM = 25  # so that a wrong guess is found out after a few rows
 
 
-def row_claims(run: ScoredRun, stored: RowScores) -> Iterator[Claims]:
-    """With no embedder, T4 has two readings: ROUGE-L alone, or the leaderboard's."""
-    table, known = run.table, {row: value for row, value in enumerate(stored) if value is not None}
-    notes = [f"{len(stored) - len(known):,} rows have no stored score."] if len(known) < len(stored) else []
-    summary_tasks = run.benchmark.tasks_with_embedder()
-    decimals = decimals_of(known.values(), (2, 3, 4, 6), 7)  # stored scores are often rounded, or were 32-bit floats
+class RowScores(NamedTuple):
+    scores: Sequence[float | None] | Scores
+    """For each of the run's rows."""
+    of_other_rows: int = 0
+    """How many more they have, for rows that the run lacks."""
 
-    def claim(rows: Positions, t4_unknown: bool) -> Claim:
-        is_t4 = table.task[rows[0]] in summary_tasks
-        tolerance = max(rounding(decimals), EMBEDDED_TOLERANCE if is_t4 and run.embedder else 0)
 
-        def misses(scores: Scores) -> list[Difference]:
-            return [
-                Difference(f"{table.task[row]}: {table.place(row)}", known[row], ours)
-                for row, ours in zip(rows.tolist(), np.nan_to_num(scores).tolist(), strict=True)
-                if (known[row] - (0.5 + 0.5 * ours) if is_t4 and t4_unknown else abs(known[row] - ours)) > tolerance
-            ]
-
-        return Claim(rows, misses)
-
-    checked = np.array(list(known), dtype=np.intp)
+def row_claims(run: Run, theirs: RowScores) -> Iterator[Claims]:
+    """Each way to read them."""
+    table, stored = run.table, np.array(theirs.scores, np.float64)
+    checked = np.flatnonzero(~np.isnan(stored))
+    if not len(checked):
+        return
+    notes = []
+    if len(checked) < len(table):
+        notes.append(f"They have no score for {counted(len(table) - len(checked), 'row')}.")
+    if theirs.of_other_rows:
+        notes.append(f"Not checked, since the run has no such rows: {counted(theirs.of_other_rows, 'score')}.")
+    if taken := table.basis.take(checked).count("judge", "stored"):
+        notes.append(f"In {counted(taken, 'row')} our score is the file's own, since it could not be computed here.")
     parts = [
-        checked[own[start : start + _ROWS_A_CLAIM]]
-        for own in table.task.take(checked).members().values()
-        for start in range(0, len(own), _ROWS_A_CLAIM)
+        checked[members[start : start + _ROWS_A_CLAIM]]
+        for members in table.task.take(checked).members().values()
+        for start in range(0, len(members), _ROWS_A_CLAIM)
     ]
-    yield Claims([claim(rows, False) for rows in parts], notes)
-    if run.leaderboard_range and any(value for row, value in known.items() if table.task[row] in summary_tasks):
-        yield Claims([claim(rows, True) for rows in parts], [*notes, T4_UNCHECKED])
+    for reading in row_readings(run.sheet, stored):
+        caveats = [T4_UNCHECKED] if reading.is_open.any() else []
+        yield Claims(
+            [_claim(table, rows, stored, reading) for rows in parts],
+            [both_means(run.sheet, reading), *notes, *caveats],
+            not_compared=theirs.of_other_rows,
+        )
 
 
-def from_table(run: ScoredRun, theirs: Table) -> RowScores:
+def _claim(table: Table, rows: Positions, stored: Scores, reading: RowReading) -> Claim:
+    def misses(scores: Scores) -> list[Difference]:
+        ours = np.nan_to_num(scores)
+        differs = reading.differs(rows, ours)
+        return [
+            Difference(f"{table.task[row]}: {table.place(row)}", float(stored[row]), reading.scale * score)
+            for row, score in zip(rows[differs].tolist(), ours[differs].tolist(), strict=True)
+        ]
+
+    return Claim(rows, misses, numbers=len(rows), scale=reading.scale)
+
+
+def _paired(scores: Mapping[Any, float | None], keys: Sequence[Hashable]) -> RowScores:
+    others = scores.keys() - set(keys)
+    return RowScores(list(map(scores.get, keys)), sum(scores[key] is not None for key in others))
+
+
+def from_table(run: Run, theirs: Table) -> RowScores:
     """A report's rows are paired by content where they have no ids, since v1 files come in any order."""
-    scores, ours = dict(zip(_row_keys(theirs), theirs.score.tolist(), strict=True)), _row_keys(run.table)
-    if scores.keys().isdisjoint(ours):
+    scores, keys = dict(zip(theirs.row_keys(), theirs.score.tolist(), strict=True)), run.table.row_keys()
+    if scores.keys().isdisjoint(keys):
         raise InputError("The report shares no question with the run. Give a report of the same predictions.")
-    return list(map(scores.get, ours))
+    return _paired(scores, keys)
 
 
-def _row_keys(table: Table) -> list[Hashable]:
-    """Rows of one question and repeat number are told apart by their order."""
-    turns: defaultdict[Hashable, Iterator[int]] = defaultdict(count)
-    return [(key, next(turns[key])) for key in zip(table.question_keys(), table.repeat, strict=True)]
-
-
-def from_lists(run: ScoredRun, by_task: Mapping[str, Sequence[object]]) -> RowScores:
+def from_lists(run: Run, by_task: Mapping[str, Sequence[object]]) -> RowScores:
     """Each dataset's scores, in the order of its rows."""
     found: list[float | None] = [None] * len(run.table)
     for name, rows in run.table.task.members().items():
@@ -83,25 +88,25 @@ def from_lists(run: ScoredRun, by_task: Mapping[str, Sequence[object]]) -> RowSc
             raise InputError(f"it has {len(scores)} scores for {name}, and the run {len(rows)} rows. Check the run.")
         for row, score in zip(rows, scores, strict=True):
             found[row] = values.stored_score(score)
-    return found
+    lacking = (name for name in by_task if name in run.benchmark.tasks_by_name and name not in run.table.task)
+    return RowScores(found, sum(len(by_task[name]) for name in lacking))
 
 
-def from_records(run: ScoredRun, records: Sequence[Record]) -> RowScores:
+def from_records(run: Run, records: Sequence[Record]) -> RowScores:
     """Paired by id and repeat where those tell rows apart, or else by position."""
 
-    def read(record: Record, *names: str) -> object:
-        found = fields.plan(tuple(record))
-        return next((record[key] for name in names for key in found[name]), None)
+    def read(record: Record, name: str) -> object:
+        return next((record[key] for key in fields.plan(tuple(record))[name]), None)
 
-    scores = [
-        values.stored_score(
-            record["rouge_l"] if run.leaderboard_range and "rouge_l" in record else read(record, "score", "judge")
-        )
-        for record in records
-    ]
+    def score_in(record: Record) -> float | None:
+        keys = fields.plan(tuple(record))
+        names = ("rouge_l",) if run.leaderboard_range and "rouge_l" in record else (*keys["score"], *keys["judge"])
+        return next((score for name in names if (score := values.stored_score(record[name])) is not None), None)
+
+    scores = list(map(score_in, records))
     keys = [(values.label(read(record, "id")), values.whole_number(read(record, "bon_idx"))) for record in records]
     if len(by_key := dict(zip(keys, scores, strict=True))) == len(keys) and all(name for name, _ in keys):
-        return list(map(by_key.get, zip(run.table.id, run.table.repeat, strict=True)))
+        return _paired(by_key, list(zip(run.table.id, run.table.repeat, strict=True)))
     if len(scores) != len(run.table):
         raise InputError(f"its {len(scores)} rows have no distinct ids, and the run has {len(run.table)}. Add ids.")
-    return scores
+    return RowScores(scores)

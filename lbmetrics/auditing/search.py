@@ -42,10 +42,12 @@ class Search:
         return None
 
     def rivals(self, switches: Switches) -> Iterator[Switches]:
-        """Other values of these switches that fit as well, since the run has no row that tells them apart."""
+        """What fits as well in place of one of these switches, since the run has no row that tells them apart."""
         for name, value in switches.items():
-            others = (other for other in SWITCHES[name] if other != value and self._is_worth_trying(name, other))
-            yield from ({name: other} for other in others if self._first_missed({**switches, name: other}) is None)
+            rest = {other: kept for other, kept in switches.items() if other != name}
+            for rival in self._extended(rest, self._first_missed(rest) or 0):
+                if rival.get(name) != value and self._first_missed(rival) is None:
+                    yield {other: new for other, new in rival.items() if other not in rest}
 
     def closest(self) -> tuple[Switches, list[Difference]]:
         """Of no switch, each single one that could help, and each profile: the one that misses the fewest numbers."""

@@ -9,7 +9,6 @@ from dataclasses import replace
 import numpy as np
 
 from lbmetrics.auditing.claims import (
-    EMBEDDED_TOLERANCE,
     T4_UNCHECKED,
     Claim,
     Claims,
@@ -17,12 +16,12 @@ from lbmetrics.auditing.claims import (
     Scores,
     decimals_of,
     noise,
-    rounding,
 )
 from lbmetrics.auditing.numbers import json_numbers
-from lbmetrics.runs.scored import ScoredRun
-from lbmetrics.statistics.labels import Positions
-from lbmetrics.statistics.table import mean
+from lbmetrics.rows.labels import Positions
+from lbmetrics.rows.table import mean
+from lbmetrics.runs.checks.stored_scores import EMBEDDED_TOLERANCE, rounding_error
+from lbmetrics.runs.run import Run
 from lbmetrics.suites.pro import SUMMARY_GROUP, SUMMARY_TASKS
 
 _OVERALL, _OF_TASK = "average_overall_metric", "average_primary_task_metric/{}"
@@ -32,17 +31,19 @@ def _numbers(record: Mapping[str, object]) -> dict[str, float]:
     return {"/".join(path): value for path, value in json_numbers(record) if value is not None}
 
 
-def _margin(run: ScoredRun, rows: Positions) -> float:
+def _margin(run: Run, rows: Positions) -> float:
     return noise(run.table, rows, 1 / run.table.questions.sizes[run.table.questions.of_row[rows]])
 
 
-def summary_claims(run: ScoredRun, summary: Mapping[str, object]) -> Claims:
+def summary_claims(run: Run, summary: Mapping[str, object]) -> Claims:
     table, theirs = run.table, {name: value for name, value in _numbers(summary).items() if name != "fail_samples_num"}
     their_t4 = theirs.get(_OF_TASK.format(SUMMARY_GROUP))
     # A T4 of 0, or none, is a port that does not score it, and no embedder's doing.
     lacks_t4 = their_t4 == 0 or (their_t4 is None and any(name.startswith(_OF_TASK.format("")) for name in theirs))
     t4_unknown = bool(run.leaderboard_range) and "rouge-only" not in str(summary.get("signature")) and not lacks_t4
-    tolerance = max(rounding(decimals_of(theirs.values(), (3, 4, 6), 15)), EMBEDDED_TOLERANCE if run.embedder else 0)
+    tolerance = max(
+        rounding_error(decimals_of(theirs.values(), (3, 4, 6), 15)), EMBEDDED_TOLERANCE if run.embedder else 0
+    )
 
     def task_claim(name: str, rows: Positions) -> Claim:
         means, margin = table.take(rows).questions.means, _margin(run, rows)
@@ -51,7 +52,7 @@ def summary_claims(run: ScoredRun, summary: Mapping[str, object]) -> Claims:
             ours = mean(means(scores))
             return [] if abs(ours - theirs[name]) <= tolerance else [Difference(name, theirs[name], ours, margin)]
 
-        return Claim(rows, misses)
+        return Claim(rows, misses, numbers=0)  # the claim about all the numbers counts this one too
 
     def other_misses(scores: Scores) -> list[Difference]:
         def summarised(t4: float | None) -> dict[str, float]:
@@ -83,4 +84,6 @@ def summary_claims(run: ScoredRun, summary: Mapping[str, object]) -> Claims:
         group for group in groups if _OF_TASK.format(group) in theirs and not (t4_unknown and group == SUMMARY_GROUP)
     ]
     claims = [task_claim(_OF_TASK.format(group), groups[group]) for group in checked]
-    return Claims([*claims, Claim(np.arange(len(table)), other_misses)], [T4_UNCHECKED] if t4_unknown else [])
+    return Claims(
+        [*claims, Claim(np.arange(len(table)), other_misses, numbers=len(theirs))], [T4_UNCHECKED] if t4_unknown else []
+    )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import re
 
 from lbmetrics.base.arguments import is_missing, language_name, plain
@@ -75,10 +76,10 @@ def lower_case(value: object) -> str | None:
 
 
 def stored_score(value: object) -> float | None:
-    """A score or a verdict that the file holds. Anything else under that name, such as latencies, is passed over."""
+    """A score or a verdict that the file holds, in whatever unit. Text, such as a metric's name, is passed over."""
     value = plain(value)
     try:
         number = _TRUTH.get(value.strip().lower(), value) if isinstance(value, str) else value
-        return float(number) if 0 <= float(number) < 100 else None
+        return float(number) if math.isfinite(float(number)) else None
     except (TypeError, ValueError, OverflowError):
         return None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from lbmetrics.auditing.audit import audit_paths
+import lbmetrics
 from lbmetrics.cli import options, output
 
 
@@ -16,7 +16,7 @@ def add_to(commands: options.Commands) -> None:
         nargs="?",
         const="rows",
         metavar="FILE",
-        help="a number, or a file of scores; alone, the scores in each run's own rows or folder",
+        help="a number, or a file of scores; alone, the scores in each run's own rows and beside them",
     )
     options.add_format(parser)
     options.add_scoring(parser)
@@ -24,7 +24,6 @@ def add_to(commands: options.Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    found = audit_paths(arguments.paths, arguments.against, options.options_of(arguments))
-    reports = {name: own.report for name, own in found.runs.items()} or {"": found.report}
-    output.present(found.render, arguments, output.warnings_of(reports))
+    found = lbmetrics.audit(arguments.paths, arguments.against, jobs=None, **options.keywords_of(arguments))
+    output.present(found._views(), arguments, found.warnings)
     return 0 if found.explained else 1

@@ -13,9 +13,9 @@ from lbmetrics.suites import catalogue
 def add_to(commands: options.Commands) -> None:
     tasks = commands.add_parser("tasks", help="list the scorers")
     tasks.add_argument("--benchmark", choices=catalogue.benchmarks())
-    tasks.set_defaults(run=lambda arguments: output.present(_tasks(arguments.benchmark).render, arguments))
+    tasks.set_defaults(run=lambda arguments: output.present(_tasks(arguments.benchmark), arguments))
     profiles = commands.add_parser("profiles", help="list the profiles and their switches")
-    profiles.set_defaults(run=lambda arguments: output.present(_profiles().render, arguments))
+    profiles.set_defaults(run=lambda arguments: output.present(_profiles(), arguments))
     for parser in (tasks, profiles):
         options.add_format(parser)
 

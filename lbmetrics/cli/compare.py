@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import argparse
 
-from lbmetrics.analysis.comparison import compare
+import lbmetrics
 from lbmetrics.analysis.leaderboard import load_leaderboard
 from lbmetrics.analysis.paper_views import analysis_views
+from lbmetrics.api.loading import load
 from lbmetrics.cli import options, output
-from lbmetrics.cli.runs import load_runs
+from lbmetrics.cli.named_runs import load_runs
+from lbmetrics.discovery.named_paths import find_each
 from lbmetrics.errors import InputError
-from lbmetrics.runs.naming import contents_of, find_each
-from lbmetrics.runs.report import Report
+from lbmetrics.runs.run import warnings_of
 
 
 def add_to(commands: options.Commands) -> None:
@@ -38,14 +39,13 @@ def run_compare(arguments: argparse.Namespace) -> None:
     reports = load_runs(arguments.runs, arguments)
     if len(reports) < 2:
         raise InputError("There is only one run. Give two or more to compare.")
-    comparison = compare(reports, arguments.seed or 0, shared=arguments.shared)
-    output.present(comparison.render, arguments, comparison.warnings)
+    comparison = lbmetrics.compare(reports, arguments.seed or 0, shared=arguments.shared)
+    output.present(comparison._views(), arguments, comparison.warnings)
 
 
 def run_analyze(arguments: argparse.Namespace) -> None:
     entries = load_leaderboard(arguments.leaderboard) if arguments.leaderboard else []
     with output.progress_bar() as progress:
         chosen = options.options_of(arguments, progress)
-        contents = contents_of(find_each([arguments.run_path], chosen, summaries=True), chosen)
-    warnings = output.warnings_of({name: own for name, own in contents.items() if isinstance(own, Report)})
-    output.present(analysis_views(contents, arguments.threshold, entries).render, arguments, warnings)
+        runs = {run.name: run for run in load(find_each([arguments.run_path], chosen.reading, summaries=True), chosen)}
+    output.present(analysis_views(runs, arguments.threshold, entries), arguments, warnings_of(runs))

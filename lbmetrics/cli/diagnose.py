@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import argparse
 
+import lbmetrics
 from lbmetrics.cli import options, output
-from lbmetrics.runs.diagnosis import diagnosis_of
 
 
 def add_to(commands: options.Commands) -> None:
@@ -17,5 +17,5 @@ def add_to(commands: options.Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    found = diagnosis_of(arguments.paths, options.options_of(arguments))
-    output.present(found.render, arguments, found.warnings)
+    found = lbmetrics.diagnose(arguments.paths, jobs=None, **options.keywords_of(arguments))
+    output.present(found._views(), arguments, found.warnings)

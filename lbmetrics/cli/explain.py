@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import argparse
 
+from lbmetrics.api.explaining import find_and_explain
 from lbmetrics.cli import options, output
 from lbmetrics.errors import InputError
 from lbmetrics.metrics.explanation import explanation_views
-from lbmetrics.runs.explaining import find_and_explain
 
 
 def add_to(commands: options.Commands) -> None:
@@ -24,10 +24,10 @@ def add_to(commands: options.Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
 
-    if bool(arguments.paths) == (arguments.prediction is not None):
+    if bool(arguments.paths) == (arguments.prediction is not None) or (arguments.paths and arguments.answer):
         raise InputError("Give either a file of predictions, or --task, --prediction and --answer.")
     arguments.where += [f"id={arguments.id}"] if arguments.id else []
     given = arguments.paths or [{"prediction": arguments.prediction, "answer": arguments.answer}]
     row, explanation = find_and_explain(given, arguments.row, options.options_of(arguments))
     title = f"{row.task[0]}: {row.place(0)}" if row.origin[0].file else row.task[0]
-    output.present(explanation_views(explanation, title).render, arguments)
+    output.present(explanation_views(explanation, title), arguments)

@@ -8,7 +8,7 @@ import os
 from lbmetrics import mini
 from lbmetrics.base.files import check_output
 from lbmetrics.cli import options, output
-from lbmetrics.cli.runs import load_runs
+from lbmetrics.cli.named_runs import load_runs
 from lbmetrics.errors import InputError
 from lbmetrics.mini.filtering import item_texts
 from lbmetrics.mini.fitting import as_table
@@ -16,11 +16,12 @@ from lbmetrics.mini.score_table import is_score_table
 from lbmetrics.mini.subset import subset_views
 from lbmetrics.reading.datasets import dataset_inputs
 from lbmetrics.reading.records import NOT_PREDICTIONS
-from lbmetrics.runs.report import Report
+from lbmetrics.results.report import Report
+from lbmetrics.runs.run import warnings_of
 
 _SCORES = "a score table (item, dataset, then a column a model), or runs, each a model"
 _SUBSET = "a subset file, or the folder of MiniLongBench's published files"
-_FOR_RUNS = (*options.READING, "profile", "set", "code_similarity", "field", "embedder", "length_edges")
+_FOR_RUNS = (*options.READING, "profile", "set", "stop", "code_similarity", "field", "embedder", "length_edges")
 
 
 def add_to(commands: options.Commands) -> None:
@@ -48,6 +49,7 @@ def add_to(commands: options.Commands) -> None:
     keep.add_argument("subset", metavar="SUBSET", help=_SUBSET)
     keep.add_argument("dataset", nargs="+", metavar="DATASET", help="the benchmark's files or folder")
     keep.add_argument("--out", required=True, metavar="FILE", help="JSON Lines")
+    options.add_quiet(keep)
     keep.set_defaults(run=run_filter)
 
 
@@ -80,13 +82,13 @@ def run_fit(arguments: argparse.Namespace) -> None:
         embedder=arguments.item_embedder,
     )
     subset.save(arguments.out)
-    warnings = [*subset.warnings, *(output.warnings_of(scores) if isinstance(scores, dict) else ())]
-    output.present(subset_views(subset).render, arguments, warnings)
+    runs = {name: report._run for name, report in scores.items()} if isinstance(scores, dict) else {}
+    output.present(subset_views(subset), arguments, warnings_of(runs, subset.warnings))
 
 
 def run_estimate(arguments: argparse.Namespace) -> None:
     estimates = mini.estimate(arguments.subset, _scores(arguments))
-    output.present(estimates.render, arguments, estimates.warnings)
+    output.present(estimates._views(), arguments, estimates.warnings)
 
 
 def run_filter(arguments: argparse.Namespace) -> None:

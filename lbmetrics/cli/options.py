@@ -5,11 +5,12 @@ from __future__ import annotations
 import argparse
 import json
 import os
-from typing import TypeAlias
+from collections.abc import Iterable
+from typing import Any, TypeAlias
 
 from lbmetrics.embedding.embedder import Embedder
 from lbmetrics.embedding.sentence_model import OFFICIAL_MODEL
-from lbmetrics.errors import InputError
+from lbmetrics.errors import InputError, brief
 from lbmetrics.formats.result import FORMATS
 from lbmetrics.profiles import PROFILES, SWITCHES, check_switch_names
 from lbmetrics.runs.options import Options, Progress
@@ -36,6 +37,11 @@ def _edges(text: str) -> list[int]:
 
 def add_format(parser: argparse.ArgumentParser, *more: str) -> None:
     parser.add_argument("--format", choices=(*FORMATS, *more), default="table", help="what to print (default: table)")
+    add_quiet(parser)
+
+
+def add_quiet(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--quiet", action="store_true", help="print no warnings")
 
 
 def add_scoring(parser: argparse.ArgumentParser) -> None:
@@ -92,17 +98,34 @@ def embedder(arguments: argparse.Namespace) -> Embedder | str | None:
     return Embedder(model, cache=arguments.embedding_cache)
 
 
+def keywords_of(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The flags, as the keywords that the public functions take."""
+    names = (*READING, "profile", "length_edges", *(name for name in ("jobs", "seed") if name in arguments))
+    keywords = {name: getattr(arguments, name) for name in names}
+    fields = _without_conflicts("--field", arguments.field)
+    return {**keywords, "fields": fields, "embedder": embedder(arguments), **_switches(arguments)}
+
+
 def options_of(arguments: argparse.Namespace, progress: Progress | None = None) -> Options:
-    stops = arguments.stop and json.dumps([stop.replace("\\n", "\n") for stop in arguments.stop])
-    switches = {"code_similarity": arguments.code_similarity, "stop": stops}
-    switches.update((name.replace("-", "_"), value) for name, value in arguments.set)
-    check_switch_names(switches)
-    return Options(
-        **{name: getattr(arguments, name) for name in (*READING, "profile", "length_edges")},
-        fields=dict(arguments.field),
-        embedder=embedder(arguments),
-        jobs=getattr(arguments, "jobs", None),
-        seed=getattr(arguments, "seed", None),
-        progress=progress,
-        switches=switches,
-    )
+    """For the commands that name their runs as no public function does."""
+    keywords = keywords_of(arguments)
+    switches = {name: keywords.pop(name) for name in _switches(arguments)}
+    return Options(**keywords, switches=switches, progress=progress, keep_text=bool(getattr(arguments, "html", None)))
+
+
+def _switches(arguments: argparse.Namespace) -> dict[str, str]:
+    given = [(name.replace("-", "_"), value) for name, value in arguments.set]
+    check_switch_names(name for name, _ in given)
+    if arguments.code_similarity:
+        given.append(("code_similarity", arguments.code_similarity))
+    if arguments.stop:
+        given.append(("stop", json.dumps([stop.replace("\\n", "\n") for stop in arguments.stop])))
+    return _without_conflicts("The switch", given)
+
+
+def _without_conflicts(what: str, assignments: Iterable[tuple[str, str]]) -> dict[str, str]:
+    values: dict[str, str] = {}
+    for name, value in assignments:
+        if values.setdefault(name, value) != value:
+            raise InputError(f"{what} {name} is given as both {brief(values[name])} and {brief(value)}. Keep one.")
+    return values

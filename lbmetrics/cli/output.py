@@ -6,15 +6,15 @@ import argparse
 import os
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
-from lbmetrics.base.files import check_output, write_text
+from lbmetrics.base.files import PathLike, check_output, write_text
+from lbmetrics.base.notices import Notice, warning_lines
 from lbmetrics.errors import InputError
 from lbmetrics.formats.escaping import visible
-from lbmetrics.runs.finding import FoundRun
-from lbmetrics.runs.report import Report
+from lbmetrics.formats.result import Views
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -27,28 +27,24 @@ def say(text: str) -> None:
         print(visible(text), file=sys.stderr)
 
 
-def check_files(arguments: argparse.Namespace, found: Sequence[FoundRun]) -> None:
-    """Refuse, before any long work, the files that a command could not or must not write."""
+def check_files(arguments: argparse.Namespace, inputs: Collection[PathLike]) -> None:
+    """Refuse the files that a command could not or must not write, before it writes any."""
     flags: dict[str, str] = {}
     for flag in ("rows", "html", "out", "plot"):
         if path := getattr(arguments, flag, None):
             if (other := flags.setdefault(os.path.realpath(path), flag)) != flag:
                 raise InputError(f"--{other} and --{flag} both name {path}. Give each a file of its own.")
-            check_output(path, {source for run in found for source in run.protected})
+            check_output(path, inputs)
 
 
-def warnings_of(reports: Mapping[str, Report]) -> list[object]:
-    return [f"{name}: {w}" if len(reports) > 1 else w for name, report in reports.items() for w in report.warnings]
-
-
-def present(render: Callable[[str], str], arguments: argparse.Namespace, warnings: Iterable[object] = ()) -> None:
+def present(views: Views, arguments: argparse.Namespace, warnings: Sequence[Notice] = ()) -> None:
     if page := getattr(arguments, "html", None):
-        write_text(page, [render("html")])
+        write_text(page, [views.render("html")], views.protected)
     try:
-        show(render(arguments.format))
+        show(views.render(arguments.format))
     finally:  # last, so that a long table does not push them off the screen
-        for warning in warnings:
-            say(f"warning: {warning}")
+        for line in () if arguments.quiet else warning_lines(warnings):
+            say(f"warning: {line}")
 
 
 def show(text: str) -> None:

@@ -7,14 +7,15 @@ import json
 import shlex
 from collections.abc import Iterator, Sequence
 
+import lbmetrics
+from lbmetrics.api.loading import SeveralRunsError
 from lbmetrics.base.files import write_text
 from lbmetrics.cli import options, output
 from lbmetrics.formats.document import Document
 from lbmetrics.formats.terminal import as_terminal
-from lbmetrics.runs.comparability import comparability
-from lbmetrics.runs.evaluation import reports_of, several_runs
-from lbmetrics.runs.finding import find_runs, is_a_file_each
-from lbmetrics.runs.report import Report, headline_of, run_of, views_of
+from lbmetrics.results.report import Report
+from lbmetrics.results.report_views import headline, views
+from lbmetrics.runs.run import protected_files, warnings_of
 
 
 def add_to(commands: options.Commands) -> None:
@@ -29,24 +30,33 @@ def add_to(commands: options.Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    with output.progress_bar() as progress:
-        chosen = options.options_of(arguments, progress)
-        found = find_runs(arguments.paths, chosen, expects_one=True)
-        if len(found) > 1 and not is_a_file_each(found):
-            raise several_runs(arguments.paths, [run.name for run in found])
-        output.check_files(arguments, found)
-        reports = list(reports_of(found, chosen, keep_text=bool(arguments.html or arguments.rows)))
+    output.check_files(arguments, arguments.paths)
+    reports = _reports(arguments)
+    runs = [report._run for report in reports]
+    output.check_files(arguments, protected_files(runs))
     if arguments.rows:
         write_text(arguments.rows, _row_lines(reports))
-    output.present(views_of(reports).render, arguments, output.warnings_of({r.name: r for r in reports}))
+    output.present(views(runs), arguments, warnings_of({run.name: run for run in runs}))
     if arguments.format == "table":
         output.show(as_terminal(Document("", [], list(_closing_lines(reports, arguments)))))
+
+
+def _reports(arguments: argparse.Namespace) -> list[Report]:
+    """One run's report or, as LongBench v2's own scorer gives, one for each file."""
+    keywords = {**options.keywords_of(arguments), "keep_text": bool(arguments.html or arguments.rows)}
+    with output.progress_bar() as progress:
+        try:
+            return [lbmetrics.evaluate(arguments.paths, progress=progress, **keywords)]
+        except SeveralRunsError as error:
+            if not error.listed_together:
+                raise
+            return list(lbmetrics.evaluate_runs(error.listed_together, progress=progress, **keywords).values())
 
 
 def _closing_lines(reports: Sequence[Report], arguments: argparse.Namespace) -> Iterator[str]:
     """After the warnings, since the end is what stays on the screen."""
     yield ""
-    yield from (f"{headline_of(report)} {comparability(run_of(report))}" for report in reports)
+    yield from (f"{headline(report._run)} {report.comparability}" for report in reports)
     paths = shlex.join(arguments.paths) if len(arguments.paths) < 4 else "PATH..."
     if len(reports) > 1:
         yield f"To see them side by side, run: lbmetrics table {paths}"

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import argparse
-from dataclasses import replace
 
-from lbmetrics.analysis.tables.making import table_of
+import lbmetrics
 from lbmetrics.cli import options, output
 from lbmetrics.formats.plot import picture_kind
-from lbmetrics.runs.naming import find_all
 from lbmetrics.suites import catalogue
 
 
@@ -34,12 +32,13 @@ def add_to(commands: options.Commands) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.plot:
         picture_kind(arguments.plot)
+    output.check_files(arguments, arguments.paths)
+    layout = {name: getattr(arguments, name) for name in ("by", "columns", "mean", "baseline", "label", "cache")}
     with output.progress_bar() as progress:
-        chosen = replace(options.options_of(arguments, progress), cache=arguments.cache)
-        found = find_all(arguments.paths, chosen)
-        output.check_files(arguments, found)
-        layout = {name: getattr(arguments, name) for name in ("by", "columns", "mean", "baseline", "label")}
-        table = table_of(found, chosen, keep_text=bool(arguments.html), **layout)
+        keywords = {**options.keywords_of(arguments), **layout}
+        table = lbmetrics.table(arguments.paths, progress=progress, keep_text=bool(arguments.html), **keywords)
+    views = table._views()
+    output.check_files(arguments, views.protected)
     if arguments.plot:
         table.plot(arguments.plot)
-    output.present(table.render, arguments, table.warnings)
+    output.present(views, arguments, table.warnings)

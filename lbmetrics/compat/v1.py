@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from lbmetrics.errors import InputError
+from lbmetrics.rows.table import Floats
 from lbmetrics.scoring.registry import get_scorer
-from lbmetrics.statistics.table import Floats
 from lbmetrics.suites.settings import LENGTH_EDGES
 from lbmetrics.suites.v1 import TASKS
 

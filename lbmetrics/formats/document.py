@@ -52,15 +52,6 @@ class Grid:
         return [(heading, len(list(own))) for heading, own in groupby(self.headings)]
 
 
-@dataclass(frozen=True)
-class Document:
-    title: str
-    grids: Sequence[Grid]
-    notes: Sequence[str] = ()
-    warnings: Sequence[str] = ()
-    """Shown only where there is no stderr to carry them."""
-
-
 class Point(NamedTuple):
     score: float
     low: float | None = None
@@ -80,6 +71,47 @@ class Chart:
     """Where each step lies on its axis. Without these, the steps are evenly spaced."""
     levels: Mapping[str, Point] = field(default_factory=dict)
     """Scores that do not depend on the step, such as the full cache's."""
+
+
+@dataclass(frozen=True)
+class Card:
+    """One row of one run."""
+
+    run: str
+    question: int
+    """Shared by the rows of one question, in every run."""
+    title: str
+    points: float
+    labels: Mapping[str, Sequence[str]]
+    """What the row can be filtered by."""
+    fields: Sequence[tuple[str, str]]
+
+
+class RowList(NamedTuple):
+    """The rows behind a document's figures."""
+
+    cards: Sequence[Card] = ()
+    note: str = ""
+    pair: Sequence[str] = ()
+    """The two runs whose changes are shown at first. Without them, the first run's rows are."""
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    grids: Sequence[Grid] = ()
+    notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+    """Shown only where there is no stderr to carry them."""
+    # Only a page shows the rest.
+    lead: Sequence[str] = ()
+    charts: Sequence[Chart] = ()
+    sections: Sequence[Document] = ()
+    can_be_copied: bool = False
+    """Whether its tables get a button that copies them for a spreadsheet."""
+    rows: RowList = field(default_factory=RowList)
+    signatures: Mapping[str, str] = field(default_factory=dict)
+    """By the runs' names."""
 
 
 def percent(value: float | None, *, signed: bool = False) -> str:

@@ -6,54 +6,14 @@ import base64
 import gzip
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from importlib import resources
 from urllib.parse import urlencode
 
-from lbmetrics.formats.document import Chart, Grid, shortened
+from lbmetrics.formats.document import Document, shortened
 from lbmetrics.formats.escaping import visible
 from lbmetrics.formats.svg import drawing
 
 _LONGEST_LABEL, _MOST_TABLE_ROWS = 2000, 300
-
-
-@dataclass(frozen=True)
-class Card:
-    """One row of one run."""
-
-    run: str
-    question: int
-    """Shared by the rows of one question, in every run."""
-    title: str
-    points: float
-    labels: Mapping[str, Sequence[str]]
-    """What the row can be filtered by."""
-    fields: Sequence[tuple[str, str]]
-
-
-@dataclass(frozen=True)
-class Section:
-    title: str
-    grids: Sequence[Grid] = ()
-    charts: Sequence[Chart] = ()
-    notes: Sequence[str] = ()
-    can_be_copied: bool = False
-    """Whether its tables get a button that copies them for a spreadsheet."""
-
-
-@dataclass(frozen=True)
-class Page:
-    title: str
-    lead: Sequence[str]
-    warnings: Sequence[str]
-    sections: Sequence[Section]
-    signatures: Mapping[str, str]
-    """By the runs' names."""
-    cards: Sequence[Card]
-    cards_note: str
-    pair: Sequence[str] = ()
-    """The two runs whose changes are shown at first. Without them, the first run's rows are."""
 
 
 def _text(text: str) -> str:
@@ -63,20 +23,20 @@ def _text(text: str) -> str:
     return "\n".join("\t".join(map(visible, line.split("\t"))) for line in text.split("\n"))
 
 
-def _packed(page: Page) -> str:
+def _packed(page: Document) -> str:
     """The script unpacks this, and puts it on the page as text nodes only."""
     cards = [
         {**vars(card), "title": _text(card.title), "fields": [(name, _text(text)) for name, text in card.fields]}
-        for card in page.cards
+        for card in page.rows.cards
     ]
-    runs = list(dict.fromkeys(card.run for card in page.cards))
-    data = json.dumps({"runs": runs, "pair": page.pair, "cards": cards}, ensure_ascii=False).encode(
+    runs = list(dict.fromkeys(card.run for card in page.rows.cards))
+    data = json.dumps({"runs": runs, "pair": page.rows.pair, "cards": cards}, ensure_ascii=False).encode(
         errors="backslashreplace"
     )
     return base64.b64encode(gzip.compress(data, compresslevel=6, mtime=0)).decode()
 
 
-def as_page(page: Page) -> str:
+def as_page(page: Document) -> str:
     import jinja2
     from markupsafe import Markup
 

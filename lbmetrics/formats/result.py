@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from lbmetrics.errors import InputError, brief, import_extra
@@ -27,6 +28,8 @@ class Views:
     json: Callable[[], Record]
     csv: Callable[[], Iterable[Record]]
     others: Mapping[str, Callable[[], str]] = field(default_factory=dict)
+    protected: Collection[Path] = ()
+    """The files that it was made from, which none of these may be written over."""
 
     def render(self, format: str) -> str:
         if format in _DOCUMENT_WRITERS:

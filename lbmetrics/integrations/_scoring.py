@@ -12,9 +12,9 @@ from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.profiles import Profile, get_profile
 from lbmetrics.reading.reader import read_records
 from lbmetrics.reading.records import Record, pinned
-from lbmetrics.scoring.chunk import Chunk
+from lbmetrics.rows.chunk import Chunk
+from lbmetrics.rows.labels import members
 from lbmetrics.scoring.grader import Grader
-from lbmetrics.statistics.labels import members
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.catalogue import look_up
 

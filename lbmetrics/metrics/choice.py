@@ -14,6 +14,7 @@ from lbmetrics.profiles import Profile
 
 LETTERS = ("A", "B", "C", "D")
 STATEMENT = "The correct answer is"
+FORGIVING_CHOICES = ("last", "leading")
 
 # Official quirk: no word boundary follows the letter, so "is Based on" gives B.
 _OFFICIAL_FORMS = (re.compile(rf"{STATEMENT} \(([A-D])\)"), re.compile(rf"{STATEMENT} ([A-D])"))
@@ -27,6 +28,7 @@ _OTHER_FORMS = (
     rf"(?:\\boxed|(?i:answer)(?:\s{{0,4}}:|[\]>]|\s{{1,4}}is\b)|答案(?:[:\]】]|是|为)){_DRESS}{_LETTER}"
     r"|(?m:^)[ \t_`$\"'“‘(\[【]{0,8}([A-D])[ \t\r_`$\"'”’)\]】.。!]{0,8}(?m:$)"
 )
+_LEADING = re.compile(r"\s*[(\[【]?([A-D])[)\]】.:、]")
 _ALONE = r"(?<![A-Za-z0-9])[A-D](?![A-Za-z0-9])"
 _RUN_OF_LETTERS = re.compile(rf"{_ALONE}(?:(?:[\s,;/、或和()*]|or|and|maybe){{1,8}}{_ALONE}(?!\)? (?!or |and )[a-z]))*")
 
@@ -73,12 +75,14 @@ def _letters_offered(reply: str, letter: str) -> int:
 
 def _letter(case: Case, profile: Profile) -> str | None:
     reply = case.reply.replace("*", "")
-    if profile.choice == "last":
+    if profile.choice in FORGIVING_CHOICES:
         reply = reply.translate(_HALF_WIDTH)
         if stated := re.findall(_STATED, reply):
             return str(stated[-1]).upper()
-        others = re.findall(_OTHER_FORMS, reply)
-        return "".join(others[-1]).upper() if others else None
+        if others := re.findall(_OTHER_FORMS, reply):
+            return "".join(others[-1]).upper()
+        leading = _LEADING.match(reply) if profile.choice == "leading" else None
+        return leading[1] if leading else None
     if profile.choice == "anywhere":
         for letter in gold_letters(case.answers):
             if f"{STATEMENT} ({letter})" in reply or f"{STATEMENT} {letter}" in reply:

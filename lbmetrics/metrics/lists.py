@@ -19,8 +19,8 @@ from lbmetrics.text.plain_rows import gold_may_change, may_be_formatted
 
 _FEWEST_ROWS_FOR_ARRAYS = 32  # below this, NumPy's overhead costs more than a loop
 
-_CAUSES = Metric.causes | {losses.FAR_LONGER}
-_RANKING_CAUSES = _CAUSES | {losses.WRONG_ORDER}
+_CAUSES = Metric.causes | {losses.FAR_LONGER, losses.MARKER_MISSING}
+_RANKING_CAUSES = _CAUSES | {losses.WRONG_ORDER, losses.COUNTED_TWICE}
 _STATUS_BY_CODE = np.array([OK, NO_MARKER, NO_ANSWER, OUT_OF_RANGE], dtype=object)
 
 

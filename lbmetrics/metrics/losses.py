@@ -15,9 +15,14 @@ WRONG_ORDER = "wrong_order"
 PARTLY_RIGHT = "partly_right"
 WRONG = "wrong"
 COUNTED_TWICE = "counted_twice"
+UNKNOWN = "unknown"
 
-LACKING_ANSWER = frozenset((BLANK, REASONING_CUT_OFF, STUCK_REPEATING, NO_ANSWER, PARTLY_RIGHT, WRONG))
+LACKING_ANSWER = frozenset((BLANK, REASONING_CUT_OFF, STUCK_REPEATING, NO_ANSWER, PARTLY_RIGHT, WRONG, UNKNOWN))
 """The right answer is not in the reply, which costs points under any metric."""
 
-SURPLUS_TEXT = frozenset((REASONING_SCORED, LEAKED_TOKENS, MARKER_MISSING, FORMATTING, RAN_ON))
+SURPLUS_TEXT = frozenset((REASONING_SCORED, LEAKED_TOKENS, FORMATTING, RAN_ON))
 """Other text stands around the answer, which costs nothing under a metric that only searches for the gold."""
+
+
+MODELS_OWN = (WRONG_ORDER, PARTLY_RIGHT, WRONG)
+"""No change to the prompt, the generation step or the scorer would cure these."""

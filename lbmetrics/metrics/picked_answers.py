@@ -10,6 +10,7 @@ from decimal import Decimal, InvalidOperation
 from typing import NamedTuple
 
 from lbmetrics.errors import brief
+from lbmetrics.metrics import losses
 from lbmetrics.metrics.base import AnswerKind, Case, Metric, Result, Samples
 from lbmetrics.metrics.choice import LETTERS
 from lbmetrics.metrics.explanation import Explanation
@@ -71,6 +72,7 @@ class FirstDigits(_PickedAnswer):
 
     name = "first_digits"
     kind = AnswerKind.NUMBER
+    causes = Metric.causes | {losses.FAR_LONGER}
     samples = Samples(_NUMBER_PIECES, (("7",), ("07",), ("73", "7")))
 
     def _pick(self, reply: str, gold: Sequence[str]) -> _Pick | None:
@@ -84,6 +86,7 @@ class FirstNumber(_PickedAnswer):
 
     name = "first_number"
     kind = AnswerKind.NUMBER
+    causes = Metric.causes | {losses.FAR_LONGER}
     samples = Samples(_NUMBER_PIECES, (("7",), ("7.3",), ("70",)))
 
     def gold_problem(self, answers: Sequence[str], classes: Sequence[str] | None) -> str | None:

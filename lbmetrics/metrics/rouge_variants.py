@@ -1,4 +1,4 @@
-"""The kinds of ROUGE: the `rouge` package's, `rouge-chinese`'s, `rouge-score`'s textbook one, and the reward's."""
+"""The kinds of ROUGE: the `rouge` package's, `rouge-chinese`'s, a plain LCS, `rouge-score`'s, and the reward's."""
 
 from __future__ import annotations
 
@@ -114,6 +114,20 @@ class ChineseRouge(OfficialRouge):
         return trace(reference.sentences[0], predicted.sentences[0])[0]
 
 
+class PlainRouge(ChineseRouge):
+    """What people write by hand: one LCS over the words that white space separates."""
+
+    version = "plain-lcs"
+
+    def read(self, texts: Iterable[str]) -> dict[str, Words]:
+        split = {text: text.split() for text in texts}
+        return {text: Words([words], words) for text, words in split.items()}
+
+    def score(self, predicted: Words, reference: Words, step_limit: float = math.inf) -> Result:
+        common = lcs_length(reference.sentences[0], predicted.sentences[0])
+        return f_measure(common, len(predicted.counted), len(reference.counted)), OK
+
+
 class _AlreadyTokens:
     @staticmethod
     def tokenize(words: list[str]) -> list[str]:
@@ -181,6 +195,7 @@ def _likeness_to_prose(predicted: Words, reference: Words) -> float:
 
 VARIANTS = {
     "rouge": OfficialRouge(),
+    "plain": PlainRouge(),
     "rouge-chinese": ChineseRouge(),
     "rouge-score": TextbookRouge(),
     "content": ContentRouge(),

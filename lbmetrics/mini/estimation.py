@@ -19,9 +19,10 @@ from lbmetrics.mini.items import item_ids, position_id, target_weights
 from lbmetrics.mini.published import load_published
 from lbmetrics.mini.score_table import item_scores
 from lbmetrics.mini.subset import Subset, estimator_of
-from lbmetrics.runs.report import Report, run_of
+from lbmetrics.results.report import Report
+from lbmetrics.rows.labels import members
+from lbmetrics.runs.run import Run, warnings_of
 from lbmetrics.statistics.averages import OVERALL
-from lbmetrics.statistics.labels import members
 
 
 @dataclass(frozen=True)
@@ -81,10 +82,11 @@ def estimate(subset: Subset | PathLike, scores: object) -> Estimates:
         The estimates: `models` has each one's `estimate` with its interval, and the same by category.
     """
     subset = as_subset(subset)
-    notices = list(subset.warnings)
+    notices, runs = list(subset.warnings), dict[str, Run]()
     scores = {scores.name or "run": scores} if isinstance(scores, Report) else scores
     if isinstance(scores, Mapping) and scores and all(isinstance(report, Report) for report in scores.values()):
         by_model = {name: _run_scores(subset, name, report, notices) for name, report in scores.items()}
+        runs = {name: report._run for name, report in scores.items()}
     else:
         table = as_table(scores)
         by_model = {
@@ -122,7 +124,7 @@ def estimate(subset: Subset | PathLike, scores: object) -> Estimates:
         notices.append(
             Notice("out_of_range", f"{text}: {some(outside, 20)}. The error may be larger than the interval.")
         )
-    return Estimates(models, tuple(notices))
+    return Estimates(models, warnings_of(runs, notices, without=("partial", "benchmark_hint")))
 
 
 def _as_first_recorded(report: Report) -> dict[str, object]:
@@ -133,14 +135,13 @@ def _as_first_recorded(report: Report) -> dict[str, object]:
 
 def _run_scores(subset: Subset, name: str, report: Report, notices: list[Notice]) -> dict[str, float]:
     """A run's scores under each name that the subset could know its rows by."""
-    table = run_of(report).table
+    table = report._run.table
     if subset.scoring not in (None, scoring_of(report), _as_first_recorded(report)):
         raise InputError(
             f"{name} was scored with {scoring_of(report)}, the subset's runs with {subset.scoring}. Match them."
         )
-    notices += (Notice(w.code, f"{name}: {w}") for w in report.warnings if w.code not in ("partial", "benchmark_hint"))
     scores = item_scores(report, item_ids(table, by_id=False)) | item_scores(report, item_ids(table, by_id=True))
-    if run_of(report).benchmark.files.has_ids or not scores.keys().isdisjoint(subset.items):
+    if report._run.benchmark.files.has_ids or not scores.keys().isdisjoint(subset.items):
         return scores
     # Ids such as qasper/17 are positions, and a v1 run has nothing else to go by.
     wanted = members(subset.datasets)

@@ -19,7 +19,7 @@ from lbmetrics.reading.datasets import dataset_inputs, raw_records
 from lbmetrics.reading.inputs import Input
 from lbmetrics.reading.path_patterns import marked_benchmark
 from lbmetrics.reading.records import Record
-from lbmetrics.runs.describing import gold_checksums
+from lbmetrics.scoring.scored_table import gold_checksums
 from lbmetrics.suites.catalogue import find_certain
 from lbmetrics.suites.v1 import V1
 

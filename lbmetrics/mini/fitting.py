@@ -19,7 +19,7 @@ from lbmetrics.mini.logistic import Logistic, fit_logistic, principal_components
 from lbmetrics.mini.score_table import ScoreTable, read_numbers
 from lbmetrics.mini.subset import Subset
 from lbmetrics.mini.validation import cross_validate, stratified_random
-from lbmetrics.runs.report import Report, run_of
+from lbmetrics.results.report import Report
 from lbmetrics.statistics.averages import OVERALL
 from lbmetrics.statistics.intervals import checked_seed
 
@@ -30,7 +30,7 @@ _FEWEST_MODELS = 3
 
 
 def scoring_of(report: Report) -> dict[str, object]:
-    settings = run_of(report).settings
+    settings = report._run.settings
     metric = {"metric": settings.metric} if settings.metric else {}
     return {"switches": report.profile.switches, "embedder": settings.embedder, **metric}
 

@@ -21,7 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lbmetrics.mini.items import categories_of
-from lbmetrics.statistics.labels import members
+from lbmetrics.rows.labels import members
 
 Floats = NDArray[np.float64]
 

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from lbmetrics.rows.table import Table
 from lbmetrics.statistics.averages import OVERALL
-from lbmetrics.statistics.table import Table
 from lbmetrics.suites.catalogue import find_certain
 from lbmetrics.suites.v1 import V1
 

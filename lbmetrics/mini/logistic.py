@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lbmetrics.mini.items import apportion, categories_of, target_weights
-from lbmetrics.statistics.labels import members
+from lbmetrics.rows.labels import members
 
 Floats = NDArray[np.float64]
 

@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lbmetrics.analysis.pairing import pair_up
 from lbmetrics.base.files import PathLike
 from lbmetrics.base.values import folded, is_null, label
 from lbmetrics.errors import InputError, brief, suggest
@@ -22,9 +21,10 @@ from lbmetrics.mini.items import item_ids
 from lbmetrics.reading.datasets import as_record
 from lbmetrics.reading.inputs import file_input
 from lbmetrics.reading.records import NOT_PREDICTIONS, Batch
-from lbmetrics.runs.report import Report, run_of
-from lbmetrics.statistics.labels import Labels
-from lbmetrics.statistics.table import Origin, Questions
+from lbmetrics.results.pairing import pair_up
+from lbmetrics.results.report import Report
+from lbmetrics.rows.labels import Labels
+from lbmetrics.rows.table import Origin, Questions
 
 _LAYOUT = "A score table has the columns item and dataset, and then one for each model."
 _SUMMARIES = ("average", "avg", "mean", "total", "sum", "overall", "平均", "平均值", "总计", "合计")
@@ -68,7 +68,7 @@ class ScoreTable:
     @classmethod
     def from_reports(cls, reports: Mapping[str, Report]) -> ScoreTable:
         """Runs that were scored alike on the same questions. An item's score is its mean over repeats."""
-        runs = {name: run_of(report) for name, report in reports.items()}
+        runs = {name: report._run for name, report in reports.items()}
         if len(runs) > 1:
             pair_up(runs)  # refuses unlike runs
         by_id = not any(run.table.id.missing for run in runs.values())
@@ -91,9 +91,7 @@ class ScoreTable:
 
 def item_scores(report: Report, ids: Sequence[str]) -> dict[str, float]:
     items = Labels.of(ids)
-    return dict(
-        zip(items.values, Questions(run_of(report).table, items.codes).means(report.scores).tolist(), strict=True)
-    )
+    return dict(zip(items.values, Questions(report._run.table, items.codes).means(report.scores).tolist(), strict=True))
 
 
 def _entries(path: PathLike) -> Iterator[tuple[Origin, int, object]]:

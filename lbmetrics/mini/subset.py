@@ -17,7 +17,7 @@ from lbmetrics.formats.result import Views
 from lbmetrics.mini.gaussian import Linear
 from lbmetrics.mini.items import beside_v1
 from lbmetrics.mini.logistic import Logistic
-from lbmetrics.runs.stored import checked_record
+from lbmetrics.reading.saved_reports import checked_record
 from lbmetrics.statistics.averages import OVERALL
 
 FORMAT, FORMAT_VERSION = "lbmetrics-subset", 1

@@ -11,9 +11,9 @@ from lbmetrics.mini.gaussian import Floats, Linear
 from lbmetrics.mini.items import apportion
 from lbmetrics.mini.logistic import Logistic
 from lbmetrics.mini.subset import Accuracy
+from lbmetrics.rows.labels import members
 from lbmetrics.statistics.averages import OVERALL
 from lbmetrics.statistics.intervals import t_quantile
-from lbmetrics.statistics.labels import members
 
 Fitter = Callable[[Floats], tuple[list[int], Linear | Logistic]]
 _DRAWS = 200

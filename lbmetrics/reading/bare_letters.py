@@ -8,7 +8,7 @@ from lbmetrics.base.values import folded, is_null
 from lbmetrics.reading.fields import plan
 from lbmetrics.reading.records import Batch, Pinned
 from lbmetrics.reading.verdicts import STORED_LETTER
-from lbmetrics.scoring.chunk import Chunk
+from lbmetrics.rows.chunk import Chunk
 from lbmetrics.suites.benchmark import Benchmark
 
 

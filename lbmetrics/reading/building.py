@@ -14,8 +14,8 @@ from lbmetrics.reading.fields import Plan, plan
 from lbmetrics.reading.records import Batch, Pinned
 from lbmetrics.reading.task_names import TaskNames
 from lbmetrics.reading.verdicts import read_evidence
-from lbmetrics.scoring.chunk import COLUMNS, Chunk
-from lbmetrics.statistics.table import Origin
+from lbmetrics.rows.chunk import COLUMNS, Chunk
+from lbmetrics.rows.table import Origin
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.conventions import Label
 from lbmetrics.suites.task import Task
@@ -38,7 +38,7 @@ def build_chunk(
         "task": names,
         "benchmark": [benchmark.name] * size,
         "basis": ["reply"] * size,
-        "stored": columns.converted(batch, keys["score"], values.stored_score),
+        "stored": _stored_scores(batch, keys["score"]),
         "origin": [origin] * size,
         "line": list(batch.numbers),
     }
@@ -64,7 +64,7 @@ def build_chunk(
             if answers:
                 tasks[name].check_gold(answers, classes)
     for row in summary_rows(chunk, tasks) if takes_stored else ():
-        if (score := chunk.stored[row]) is None or score > 1:
+        if (score := chunk.stored[row]) is None or not 0 <= score <= 1:
             raise InputError(
                 "field metric holds no score from 0 to 1, which --embedder stored needs. Give the official scorer's "
                 "_evaluation file, or name the field with --field score=NAME.",
@@ -78,6 +78,15 @@ def summary_rows(chunk: Chunk, tasks: Mapping[str, Task]) -> list[int]:
     """The rows whose official score takes an embedder."""
     summaries = {name for name in set(chunk.task) if tasks[name].metric.takes_embedder}
     return [row for row, name in enumerate(chunk.task) if name in summaries] if summaries else []
+
+
+def _stored_scores(batch: Batch, keys: Sequence[object]) -> list[float | None]:
+    """Each row's first field that holds a number. Beside a `score`, a `metric` may be a name."""
+    scores = columns.converted(batch, keys, values.stored_score)
+    for key in keys[1:]:
+        others = columns.converted(batch, [key], values.stored_score)
+        scores = [other if score is None else score for score, other in zip(scores, others, strict=True)]
+    return scores
 
 
 def _labels(batch: Batch, keys: Plan, labels: Sequence[Label], length_in_path: str | None) -> dict[str, list[Any]]:

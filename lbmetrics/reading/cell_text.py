@@ -14,7 +14,7 @@ from lbmetrics.base.notices import Notice, counted
 from lbmetrics.metrics.base import AnswerKind
 from lbmetrics.reading.fields import plan
 from lbmetrics.reading.records import Batch
-from lbmetrics.scoring.chunk import Chunk
+from lbmetrics.rows.chunk import Chunk
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.task import Task
 

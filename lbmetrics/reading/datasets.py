@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from functools import partial
+from pathlib import Path
 
 from lbmetrics.errors import InputError, brief
 from lbmetrics.reading import fields
@@ -11,7 +12,7 @@ from lbmetrics.reading.file_names import data_suffix
 from lbmetrics.reading.inputs import Input, file_input, files_under, folder_contents, given_paths
 from lbmetrics.reading.join import add_question
 from lbmetrics.reading.records import Batch, Record, not_predictions
-from lbmetrics.statistics.table import Origin
+from lbmetrics.rows.table import Origin
 
 _BESIDE_DATA = ("dataset_info.json", "dataset_infos.json", "state.json", "result.json", "metadata.json", "config.json")
 
@@ -28,6 +29,13 @@ def dataset_inputs(given: object) -> list[Input]:
         below = own or [file for file in files_under(path) if data_suffix(file) and file.name not in _BESIDE_DATA]
         found += [file_input(file, is_named=False) for file in below]
     return found
+
+
+def dataset_files(dataset: object) -> tuple[Path, ...]:
+    """The files of a dataset that was given by its paths."""
+    listed = dataset if isinstance(dataset, list | tuple) else [dataset]
+    are_paths = all(isinstance(entry, str | Path) for entry in listed)
+    return tuple(source.path for source in dataset_inputs(dataset) if source.path) if are_paths else ()
 
 
 def as_record(entry: object) -> Record:

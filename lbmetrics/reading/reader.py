@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Se
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
+from pathlib import Path
 
 from lbmetrics.base.notices import Notice, counted
 from lbmetrics.errors import InputError
@@ -21,8 +22,8 @@ from lbmetrics.reading.records import Batch, Entries, Record, not_predictions
 from lbmetrics.reading.task_names import TaskNames
 from lbmetrics.reading.where import Selection
 from lbmetrics.reading.wrong_field import WrongField
-from lbmetrics.scoring.chunk import Chunk, join_chunks
-from lbmetrics.statistics.table import Origin
+from lbmetrics.rows.chunk import Chunk, join_chunks
+from lbmetrics.rows.table import Origin
 from lbmetrics.suites import catalogue
 
 _ROWS_A_BATCH, _CHARACTERS_A_BATCH = 1024, 1_000_000
@@ -37,6 +38,7 @@ class ReadOptions:
     mapping: Mapping[str, str] = field(default_factory=dict)
     questions: Mapping[str, Record] | None = None
     """The dataset that rows are joined to, by id."""
+    dataset_files: tuple[Path, ...] = ()
     encoding: str | None = None
     most_skipped: float = 0
     """How many broken rows may be left out."""
@@ -49,7 +51,7 @@ class Reader:
     """As it reads, it gathers the rows that it skipped and the warnings that it has to give."""
 
     def __init__(self, options: ReadOptions) -> None:
-        self._options, self._selection = options, Selection(options.where)
+        self.options, self._selection = options, Selection(options.where)
         self._join = None if options.questions is None else Join(options.questions)
         self._notices: list[Notice] = []
         self._notes: Counter[Notice] = Counter()
@@ -58,12 +60,12 @@ class Reader:
         self.rows_read = self.bytes_read = 0
         self.first_record: Record = {}
         self.is_divisible = False
-        self.has_stored_summaries = False
+        self.has_stored_summaries = self.has_read_csv = False
         self.has_doubts = False
         """Whether anything was read that a reader of another part of the same file would need to know."""
 
     def chunks(self, source: Input) -> Generator[Chunk, None, None]:
-        options, bytes_before = self._options, self.bytes_read
+        options, bytes_before = self.options, self.bytes_read
         header_score = partial(fields.header_score, mapping=options.mapping)
         with source.open(options.encoding, header_score) as (contents, position):
             name, self.is_divisible = source.name or "The input", contents.is_divisible
@@ -74,6 +76,7 @@ class Reader:
             cell_text = CellText(name, is_csv=contents.is_csv, unescape=options.unescape_newlines)
             metric = catalogue.get_metric(options.metric) if options.metric else None
             build = partial(build_chunk, task_names=task_names, takes_stored=options.takes_stored_scores, metric=metric)
+            self.has_read_csv |= contents.is_csv
             letters = BareLetters(options.mapping)
             for entry in self._batches(contents.entries):
                 for batch, chunk in _built(entry, origin, build, self._skip):
@@ -104,6 +107,7 @@ class Reader:
         self._selection.absorb(other._selection)
         self.skipped += other.skipped
         self.has_stored_summaries |= other.has_stored_summaries
+        self.has_read_csv |= other.has_read_csv
         self.rows_read, self.bytes_read = self.rows_read + other.rows_read, self.bytes_read + other.bytes_read
 
     def notices(self) -> list[Notice]:
@@ -131,7 +135,7 @@ class Reader:
 
     def _rows(self, entries: Entries) -> Iterator[tuple[int, Record | Batch | InputError]]:
         """Flat rows, with mapped fields and their dataset's. A batch that needs none of that is passed on whole."""
-        mapping, join = self._options.mapping, self._join
+        mapping, join = self.options.mapping, self._join
         for number, entry in entries:
             if isinstance(entry, Batch):
                 self.first_record = self.first_record or next(entry.records())
@@ -159,7 +163,7 @@ class Reader:
 
     def _skip(self, error: InputError) -> None:
         self.skipped.append(error)
-        if len(self.skipped) > self._options.most_skipped:
+        if len(self.skipped) > self.options.most_skipped:
             error = self.skipped[0]
             message = f"{error} (--skip-bad-rows leaves such rows out.)"
             raise InputError(message, code=error.code, path=error.path, line=error.line) from None

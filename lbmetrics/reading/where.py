@@ -16,12 +16,13 @@ from lbmetrics.errors import InputError, brief, suggest
 from lbmetrics.metrics.statuses import STATUSES
 from lbmetrics.reading.fields import dig, field_named
 from lbmetrics.reading.records import Record
-from lbmetrics.scoring.chunk import Chunk
-from lbmetrics.statistics.table import Table
+from lbmetrics.rows.chunk import Chunk
+from lbmetrics.rows.table import Table
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.task import Task
 
+RESULT_FIELDS = frozenset(("score", "status", "cause"))
 _COLUMNS = {
     **{name: name for name in ("id", "length", "difficulty", "domain", "language")},
     **{"bon_idx": "repeat", "contextual_requirement": "context"},
@@ -53,7 +54,7 @@ def is_about_results(condition: str, own_fields: Container[str] | None = ()) -> 
     name = folded(parts[1]) if parts else ""
     if parts and name == "status" and own_fields is None:  # the rows could not be looked at first
         return _text(parts[3]) in STATUSES
-    return name in ("score", "status", "cause") and name not in (own_fields or ())
+    return name in RESULT_FIELDS and name not in (own_fields or ())
 
 
 @dataclass
@@ -171,6 +172,10 @@ class Selection:
 
         left = tuple(filter(is_left, benchmark.task_names))
         return () if left == benchmark.task_names else left
+
+    def keeps_whole_tasks(self, benchmark: Benchmark) -> bool:
+        """Whether every condition is on a task's name, group or language, and none on single rows."""
+        return all(condition.of_task(task) for condition in self._conditions.values() for task in benchmark.tasks)
 
     def absorb(self, other: Selection) -> None:
         self._fields |= other._fields

@@ -12,7 +12,7 @@ from lbmetrics.metrics.choice import STATEMENT
 from lbmetrics.reading.fields import field_named, plan
 from lbmetrics.reading.records import Batch
 from lbmetrics.reading.verdicts import STORED_LETTER
-from lbmetrics.scoring.chunk import Chunk
+from lbmetrics.rows.chunk import Chunk
 from lbmetrics.suites.benchmark import Benchmark
 
 _NEARLY_ALL = 0.9

@@ -1,1 +1,1 @@
-"""Finding runs among files, scoring them, and reporting and storing the result."""
+"""One run: scoring, storing, selecting and checking it."""

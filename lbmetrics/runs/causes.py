@@ -4,91 +4,44 @@ from __future__ import annotations
 
 import re
 import zlib
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lbmetrics.base.notices import Notice
 from lbmetrics.metrics import losses, statuses
-from lbmetrics.profiles import PROFILES, Profile, get_profile
-from lbmetrics.runs.rescoring import Rescorer
-from lbmetrics.runs.scored import ScoredRun
-from lbmetrics.scoring.chunk import Chunk
-from lbmetrics.statistics.labels import Labels, Positions
-from lbmetrics.statistics.table import UNFINISHED_REASONING
-from lbmetrics.suites.benchmark import Benchmark
+from lbmetrics.rows.chunk import Chunk
+from lbmetrics.rows.labels import Labels, Positions
+from lbmetrics.rows.table import UNFINISHED_REASONING, Floats, Table
+from lbmetrics.runs.rescoring import Rescorer, Step
+from lbmetrics.runs.run import Run
 from lbmetrics.text.answer_lines import clean
 from lbmetrics.text.endings import next_question
 from lbmetrics.text.reasoning import drop_reasoning
 
+NO_TEXT = Notice("no_text", "A saved report holds no replies, so most causes are unknown. Give the predictions.")
 
-class CauseText(NamedTuple):
-    description: str
-    cure: str
-
-
-CAUSES: Mapping[str, CauseText] = {
-    "blank": CauseText(
-        "The reply is blank, or the call failed.", "Look for errors in the generation step, and run these rows again."
+# In the pipeline's order. Each is tried on top of those before it.
+_CURES: Sequence[tuple[str, Mapping[str, str]]] = (
+    (losses.REASONING_SCORED, {"reasoning": "drop"}),
+    (losses.LEAKED_TOKENS, {"chat_tokens": "cut"}),
+    (losses.MARKER_MISSING, {"marker": "any"}),
+    (losses.FORMATTING, {"choice": "last"}),
+    (losses.FORMATTING, {"choice": "leading"}),
+    (
+        losses.FORMATTING,
+        {"summary_text": "answer", "dress": "strip", "first_line": "whitespace", "code_line": "nonblank"},
     ),
-    "reasoning_cut_off": CauseText(
-        "The reasoning was cut off before any answer.", "Allow more new tokens, or turn thinking off."
-    ),
-    "reasoning_scored": CauseText(
-        "Reasoning was scored as if it were the answer.", "Save the reply without its reasoning."
-    ),
-    "leaked_tokens": CauseText(
-        "Chat tokens leaked into the reply.",
-        "Use the model's own chat template, stop at its end-of-turn token, and decode without special tokens.",
-    ),
-    "marker_missing": CauseText(
-        "The answer marker is missing or misspelt.",
-        "Use the benchmark's own prompt, which says how to mark the answer.",
-    ),
-    "formatting": CauseText(
-        "Formatting, such as bullets or blank lines, hid the answer.", "Ask for the bare answer, one item to a line."
-    ),
-    "rouge_limit": CauseText(
-        "The official ROUGE-L gave up on a very long sentence.",
-        "Ask for a shorter summary, since only '.' ends a sentence.",
-    ),
-    "ran_on": CauseText(
-        "The reply ran on into a next question.", "Give the generator a stop string, or use the chat template."
-    ),
-    "stuck_repeating": CauseText(
-        "The reply is stuck repeating itself.", "Check the chat template, the context limit and the sampling settings."
-    ),
-    "no_answer": CauseText(
-        "The reply gives no answer of the kind that was asked for.", "Check the prompt, or allow more new tokens."
-    ),
-    "far_longer": CauseText(
-        "The reply holds the gold, but is far longer.", "Use the chat template, and ask for the answer alone."
-    ),
-    "wrong_order": CauseText("The right items are in the wrong order.", "This is the model's own mistake."),
-    "partly_right": CauseText(
-        "The answer is partly right.", "This is the model's own doing, or it uses other words than the gold."
-    ),
-    "wrong": CauseText("The answer is wrong.", "This is the model's own mistake."),
-    "counted_twice": CauseText("The score is over 1, since references were summed.", "Use the official profile."),
-}
-NO_TEXT = Notice("no_text", "A saved report holds no replies, so few causes can be told. Give the predictions.")
-MODELS_OWN = ("wrong_order", "partly_right", "wrong")
-
-# In the pipeline's order. Each cure is tried on top of those before it, with the values that `robust` has.
-_CURING_SWITCHES = {
-    "reasoning_scored": ("reasoning",),
-    "leaked_tokens": ("chat_tokens",),
-    "marker_missing": ("marker", "choice"),
-    "formatting": ("summary_text", "dress", "first_line", "code_line"),
-    "rouge_limit": ("rouge_failure",),
-}
+    (losses.ROUGE_LIMIT, {"rouge_failure": "repair"}),
+)
 _CAUSE_OF_STATUS = {
-    statuses.EMPTY: "blank",
-    statuses.BLANK: "blank",
-    statuses.UNFINISHED_REASONING: "reasoning_cut_off",
-    statuses.ROUGE_TOO_LONG: "rouge_limit",
+    statuses.EMPTY: losses.BLANK,
+    statuses.BLANK: losses.BLANK,
+    statuses.UNFINISHED_REASONING: losses.REASONING_CUT_OFF,
+    statuses.ROUGE_TOO_LONG: losses.ROUGE_LIMIT,
+    statuses.OUT_OF_RANGE: losses.COUNTED_TWICE,
 }
 # A cure names the row's cause if it wins back this share of the loss, or of the cured score.
 _SHARE_OF_LOSS, _SHARE_OF_SCORE = 0.5, 0.2
@@ -96,102 +49,135 @@ _ERROR_MESSAGE = re.compile(r"\s*\[?(?:\w*(?:Error|ERROR|Exception)(?: code)?[:\
 _MISSPELT_MARKER = re.compile(r"^\W{0,3}\[(?:[A-Za-z ]{4,14}|[\u4e00-\u9fff]{2,4})\]", re.MULTILINE)
 _MOST_STOPS = 12
 _LOOP_WINDOW, _SHORTEST_LOOP, _LOOP_COMPRESSION = 1000, 60, 0.25
+_LONGEST_SHORT_UNIT, _TIMES_IN_A_SHORT_LOOP = 20, 8
 _TIMES_LONGER = 2
 
 
 class Trial(NamedTuple):
     """What a cure does to the rows that lost points."""
 
-    options: Mapping[str, str | Sequence[str]]
-    regained: NDArray[np.float64]
+    cause: str
+    step: Step
+    regained: Floats
     """For each row of the run."""
 
 
-def causes_of(run: ScoredRun) -> Labels[str | None]:
+def causes_of(run: Run) -> Labels[str | None]:
     """Each row's cause, or `None` for a row that scored 1."""
     return examine(Rescorer(run))[0]
 
 
-def examine(rescorer: Rescorer) -> tuple[Labels[str | None], dict[str, Trial]]:
-    """The rows' causes, and each cure that was tried. Without text, only statuses and scores are there to go by."""
-    run = rescorer.run
-    table, text = run.table, run.text
-    found: list[str | None] = [None] * len(table)
-    losing = np.flatnonzero(table.score != 1)
-    for row in losing.tolist():
-        is_cut_off = table.reasoning[row] == UNFINISHED_REASONING
-        found[row] = "reasoning_cut_off" if is_cut_off else _CAUSE_OF_STATUS.get(table.status[row])
-    is_open = np.array([found[row] in (None, "rouge_limit") for row in losing.tolist()], bool)
-    trials = dict(_trials(rescorer, text, losing[is_open])) if text and is_open.any() else {}
-    gains = np.array([np.zeros(len(table)), *(trial.regained for trial in trials.values())])
+def examine(rescorer: Rescorer) -> tuple[Labels[str | None], list[Trial]]:
+    """The rows' causes, and the cures that were tried.
+
+    A row's cause is the first that the row shows, among those that its metric declares.
+    """
+    run, table = rescorer.run, rescorer.run.table
+    losing = np.flatnonzero(table.score != 1).tolist()
+    curable = [row for row in losing if _by_status(table, row) in (None, losses.ROUGE_LIMIT)]
+    trials = _trials(rescorer, np.array(curable)) if curable and run.text else []
+
+    gains = np.array([np.zeros(len(table)), *(trial.regained for trial in trials)])
     enough = np.minimum(_SHARE_OF_LOSS * (1 - table.score), _SHARE_OF_SCORE * (table.score + gains.sum(0)))
-    cures = [None, *trials]
-    best = np.where(gains.max(0) >= enough, gains.argmax(0), 0).tolist()
-    for row in losing.tolist():
+    best_cures = np.where(gains.max(0) >= enough, gains.argmax(0), 0).tolist()
+    cured_causes = [None, *(trial.cause for trial in trials)]
+
+    found: list[str | None] = [None] * len(table)
+    for row in losing:
         possible = run.benchmark.tasks_by_name[table.task[row]].metric.causes
-        found[row] = found[row] or (cures[best[row]] if cures[best[row]] in possible else _by_looking(run, text, row))
+        shown = _causes_shown(run, row, cured_causes[best_cures[row]])
+        found[row] = next((cause for cause in shown if cause in possible), losses.UNKNOWN)
     return Labels.of(found), trials
 
 
-def _trials(rescorer: Rescorer, text: Chunk, rows: Positions) -> Iterator[tuple[str, Trial]]:
-    run = rescorer.run
-    profile, best = run.settings.profile, run.table.score[rows]
-    for cause, options in _cures(run.benchmark, profile, text, rows):
-        profile, regained = get_profile(profile, **options), np.zeros(len(run.table))
-        regained[rows] = np.maximum(rescorer.scores(rows, profile) - best, 0)
+def step_that_cures(cause: str, rows: Positions, trials: Sequence[Trial]) -> Step:
+    """The switches that win points back in these rows, which have this cause."""
+    # A forgiving search for the marker also sees through formatting around it.
+    causes = (losses.MARKER_MISSING, cause) if cause == losses.FORMATTING else (cause,)
+    helping = (trial.step for trial in trials if trial.cause in causes and trial.regained[rows].any())
+    return {name: value for step in helping for name, value in step.items()}
+
+
+def _by_status(table: Table, row: int) -> str | None:
+    if table.score[row] > 1:
+        return losses.COUNTED_TWICE
+    if table.reasoning[row] == UNFINISHED_REASONING:
+        return losses.REASONING_CUT_OFF
+    return _CAUSE_OF_STATUS.get(table.status[row])
+
+
+def _trials(rescorer: Rescorer, rows: Positions) -> list[Trial]:
+    table, cures = rescorer.run.table, list(_cures(rescorer, rows))
+    trials, best = [], table.score[rows]
+    outcomes = rescorer.step_by_step(rows, (step for _, step in cures))
+    for (cause, step), scores in zip(cures, outcomes, strict=True):
+        regained = np.zeros(len(table))
+        regained[rows] = np.maximum(scores - best, 0)
         best = best + regained[rows]
-        yield cause, Trial(options, regained)
+        trials.append(Trial(cause, step, regained))
+    return trials
 
 
-def _cures(
-    benchmark: Benchmark, profile: Profile, text: Chunk, rows: Positions
-) -> Iterator[tuple[str, Mapping[str, str | Sequence[str]]]]:
-    in_use = {switch for name in set(text.task) for switch in benchmark.tasks_by_name[name].switches}
-    for cause, switches in _CURING_SWITCHES.items():
-        cure = {name: getattr(PROFILES["robust"], name) for name in switches if name in in_use}
-        if changes := {name: value for name, value in cure.items() if value != getattr(profile, name)}:
-            yield cause, changes
-    starts = Labels.of(start[0] for row in rows.tolist() if (start := next_question(text.reply[row] or ""))).counts()
-    if stops := sorted(starts, key=lambda stop: -starts[stop])[:_MOST_STOPS]:
-        yield "ran_on", {"stop": (*profile.stop, *stops)}
+def _cures(rescorer: Rescorer, rows: Positions) -> Iterator[tuple[str, Step]]:
+    profile, in_use = rescorer.run.settings.profile, rescorer.switches(rows)
+    for cause, cure in _CURES:
+        if step := {name: value for name, value in cure.items() if name in in_use and value != getattr(profile, name)}:
+            yield cause, step
+    replies = (rescorer.text.reply[row] or "" for row in rows.tolist())
+    starts = Counter(start[0] for reply in replies if (start := next_question(reply)))
+    if stops := [stop for stop, _ in starts.most_common(_MOST_STOPS)]:
+        yield losses.RAN_ON, {"stop": (*profile.stop, *stops)}
 
 
-def _by_looking(run: ScoredRun, text: Chunk | None, row: int) -> str:
-    score, status = run.table.score[row], run.table.status[row]
-    if score > 1:
-        return "counted_twice"
-    reply = (text.reply[row] or "") if text and text.basis[row] == "reply" else ""
-    if not score and _ERROR_MESSAGE.match(reply) and not run.benchmark.tasks_by_name[run.table.task[row]].is_code:
-        return "blank"
-    if _is_stuck(reply):
-        return "stuck_repeating"
-    if status == statuses.NO_ANSWER or (reply and not (drop_reasoning(reply) or "").strip()):
-        return "no_answer"
-    if text and reply and (cause := _by_comparing(run, text, row)):
-        return cause
-    return "partly_right" if score else "wrong"
+def _causes_shown(run: Run, row: int, cured_cause: str | None) -> Iterator[str | None]:
+    """The surest first. They are found one at a time, since the later ones are slow to find."""
+    table, text = run.table, run.text
+    score, status, basis = table.score[row], table.status[row], table.basis[row]
+    yield _by_status(table, row)
+    if basis == "pred" and status == statuses.OK:  # the stored letter is all there is to see
+        yield losses.WRONG
+    if text is None or basis in ("pred", "judge"):
+        return
+    if cured_cause == losses.MARKER_MISSING:
+        yield losses.MARKER_MISSING if status == statuses.NO_MARKER else None
+        yield losses.FORMATTING  # the marker is there, and something around it is in the way
+    yield cured_cause
+
+    task, reply = run.benchmark.tasks_by_name[table.task[row]], text.reply[row] or ""
+    if not score and not task.is_code and _ERROR_MESSAGE.match(reply):
+        yield losses.BLANK
+    seen = " ".join(run.grader.extracted(text, row)) if task.is_code else run.grader.seen(text, row)
+    if _is_stuck(seen):
+        yield losses.STUCK_REPEATING
+    if status == statuses.NO_ANSWER or not (drop_reasoning(reply) or "").strip():
+        yield losses.NO_ANSWER
+    if losses.FAR_LONGER in task.metric.causes:
+        yield _by_comparing(run, text, row, clean(seen))
+    yield losses.PARTLY_RIGHT if score else losses.WRONG
 
 
 def _is_stuck(reply: str) -> bool:
-    end = reply.rstrip()[-_LOOP_WINDOW:].encode(errors="replace")
-    squeezed = b" ".join(end.split())  # indentation repeats too
-    return len(squeezed) >= _SHORTEST_LOOP and len(zlib.compress(squeezed)) - 10 < _LOOP_COMPRESSION * len(squeezed)
+    end = " ".join(reply.rstrip()[-_LOOP_WINDOW:].split())  # indentation repeats too
+    for size in range(1, _LONGEST_SHORT_UNIT + 1):
+        unit = end[-size:]
+        # A row of dashes is a rule, and a row of zeros a number.
+        if end.endswith(unit * _TIMES_IN_A_SHORT_LOOP) and any(map(str.isalnum, unit)) and not unit.isdigit():
+            return True
+    data = end.encode(errors="replace")
+    return len(data) >= _SHORTEST_LOOP and len(zlib.compress(data)) - 10 < _LOOP_COMPRESSION * len(data)
 
 
-def _by_comparing(run: ScoredRun, text: Chunk, row: int) -> str | None:
-    metric = run.benchmark.tasks_by_name[text.task[row]].metric
-    if losses.FAR_LONGER not in metric.causes:
-        return None
-    gold, seen = list(map(clean, text.answers[row])), clean(run.grader.seen(text, row))
+def _by_comparing(run: Run, text: Chunk, row: int, seen: str) -> str | None:
+    metric, gold = run.benchmark.tasks_by_name[text.task[row]].metric, list(map(clean, text.answers[row]))
     if not metric.reads_answer_lines:
-        return "far_longer" if any(_holds([answer], seen) for answer in gold) else None
+        return losses.FAR_LONGER if any(_holds([answer], seen) for answer in gold) else None
     is_prose = len(seen) > _TIMES_LONGER * len(" ".join(gold)) + 20
     if run.table.status[row] == statuses.NO_MARKER and (is_prose or _MISSPELT_MARKER.search(text.reply[row] or "")):
-        return "marker_missing"
+        return losses.MARKER_MISSING
     explanation = run.grader.explain(text, row)
     if losses.WRONG_ORDER in metric.causes and explanation.misordered and not explanation.missed:
-        return "wrong_order"
-    return "far_longer" if _holds(gold, " ".join(explanation.extracted)) else None
+        return losses.WRONG_ORDER
+    return losses.FAR_LONGER if _holds(gold, " ".join(explanation.extracted)) else None
 
 
 def _holds(gold: Sequence[str], answer: str) -> bool:

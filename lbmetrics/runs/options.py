@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from dataclasses import fields as dataclass_fields
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
@@ -14,7 +14,7 @@ from lbmetrics.base.files import PathLike
 from lbmetrics.embedding.embedder import Embedder, as_embedder
 from lbmetrics.errors import InputError, brief
 from lbmetrics.profiles import Profile, check_switch_names, get_profile
-from lbmetrics.reading.datasets import load_questions
+from lbmetrics.reading.datasets import dataset_files, load_questions
 from lbmetrics.reading.fields import checked_mapping
 from lbmetrics.reading.reader import ReadOptions
 from lbmetrics.reading.where import Selection, is_about_results
@@ -31,7 +31,13 @@ Where = str | Sequence[str] | Mapping[str, object] | None
 Progress = Callable[[int, float | None], None]
 
 
-@dataclass(frozen=True)
+def switches_for(function: Callable[..., object], switches: Mapping[str, str | None]) -> Mapping[str, str | None]:
+    """A public function's further keywords. One that is no switch is refused, with a hint at what was meant."""
+    check_switch_names(switches, [name for name in inspect.signature(function).parameters if name != "switches"])
+    return switches
+
+
+@dataclass(frozen=True, kw_only=True)
 class Options:
     """The keywords of `evaluate`, which describes them."""
 
@@ -52,16 +58,10 @@ class Options:
     progress: Progress | None = None
     seed: int | None = None
     cache: PathLike | None = None
+    keep_text: bool = False
     switches: Mapping[str, str | None] = field(default_factory=dict)
     own_fields: frozenset[str] | None = frozenset()
     """The rows' own fields, which decide whether a condition on `score` means theirs or ours."""
-
-    @classmethod
-    def of(cls, arguments: Mapping[str, Any]) -> Options:
-        """From a public function's `locals()`, which spares each of them a second list of its keywords."""
-        names = [entry.name for entry in dataclass_fields(cls) if entry.name in arguments]
-        check_switch_names(arguments["switches"], [name for name in arguments if name != "switches"])
-        return cls(**{name: arguments[name] for name in names})
 
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1:
@@ -97,6 +97,20 @@ class Options:
     def result_conditions(self) -> tuple[str, ...]:
         return tuple(own for own in self.conditions if is_about_results(own, self.own_fields))
 
+    def for_rows_with(self, own_fields: frozenset[str] | None) -> Options:
+        """Text is kept where rows are chosen by their results, since a cause needs it."""
+        chosen = self._changed(own_fields=own_fields)
+        return chosen.keeping_text() if chosen.result_conditions else chosen
+
+    def keeping_text(self) -> Options:
+        return self._changed(keep_text=True)
+
+    def _changed(self, **changes: Any) -> Options:
+        """The copy shares the dataset and the model, which are slow to load and may come from an iterator."""
+        changed = replace(self, **changes)
+        vars(changed).update(reading=replace(self.reading, where=changed.reading_conditions), _embedder=self._embedder)
+        return changed
+
     @cached_property
     def reading(self) -> ReadOptions:
         mapping = checked_mapping(self.fields)
@@ -106,6 +120,7 @@ class Options:
             where=self.reading_conditions,
             mapping=mapping,
             questions=None if self.dataset is None else load_questions(self.dataset, self.encoding, mapping),
+            dataset_files=dataset_files(self.dataset),
             encoding=self.encoding,
             most_skipped=math.inf if self.skip_bad_rows else 0,
             unescape_newlines=self.unescape_newlines,

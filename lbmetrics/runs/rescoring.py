@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lbmetrics.errors import InputError
 from lbmetrics.metrics.base import Cases
-from lbmetrics.profiles import Profile
-from lbmetrics.runs.scored import ScoredRun
-from lbmetrics.scoring.chunk import Chunk
+from lbmetrics.profiles import Profile, get_profile
+from lbmetrics.rows.chunk import Chunk
+from lbmetrics.rows.labels import Positions
+from lbmetrics.rows.table import Floats, Table
+from lbmetrics.runs.run import Run
 from lbmetrics.scoring.pipeline import prepare
-from lbmetrics.statistics.labels import Positions
-from lbmetrics.statistics.table import Floats, Table
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.task import Task
+
+Step = Mapping[str, str | Sequence[str]]
+"""New values for some switches."""
 
 
 def left_out(benchmark: Benchmark, table: Table, profile: Profile) -> NDArray[np.bool_]:
@@ -28,7 +31,7 @@ def left_out(benchmark: Benchmark, table: Table, profile: Profile) -> NDArray[np
 class Rescorer:
     """Scores a row again only when a switch changes what its metric sees or does."""
 
-    def __init__(self, run: ScoredRun) -> None:
+    def __init__(self, run: Run) -> None:
         self.run = run
         self._tasks = {name: run.grader.task(name) for name in run.table.task.values}
         self._known: dict[tuple[str, tuple[object, ...]], dict[tuple[int, object], float]] = {}
@@ -66,6 +69,13 @@ class Rescorer:
                     self._remembered.update(new)
                 scores[replied[own]] = self._rescored(task, chosen, profile)
         return np.where(left_out(self.run.benchmark, table, profile)[rows], np.nan, scores)
+
+    def step_by_step(self, rows: Positions, steps: Iterable[Step]) -> Iterator[Floats]:
+        """The rows' scores after each step, which is taken on top of those before it."""
+        profile = self.run.settings.profile
+        for step in steps:
+            profile = get_profile(profile, **step)
+            yield self.scores(rows, profile)
 
     def _rescored(self, task: Task, rows: Sequence[int], profile: Profile) -> list[float]:
         text, known, keys = self.text, self._known_under(task, profile), self._keys(task, rows, profile)

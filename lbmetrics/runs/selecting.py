@@ -9,16 +9,17 @@ import numpy as np
 
 from lbmetrics.base.notices import Notice
 from lbmetrics.errors import InputError
+from lbmetrics.metrics.cures import CAUSES
 from lbmetrics.metrics.statuses import STATUSES
 from lbmetrics.reading.where import Selection, is_about_results
-from lbmetrics.runs.causes import CAUSES, NO_TEXT, causes_of
+from lbmetrics.rows.labels import Labels, Positions
+from lbmetrics.runs.causes import NO_TEXT, causes_of
 from lbmetrics.runs.rescoring import left_out
-from lbmetrics.runs.scored import ScoredRun
-from lbmetrics.statistics.labels import Labels, Positions
+from lbmetrics.runs.run import Run
 
 
 def chosen_rows(
-    run: ScoredRun, conditions: Sequence[str], causes: Labels[str | None] | None = None
+    run: Run, conditions: Sequence[str], causes: Labels[str | None] | None = None
 ) -> tuple[Positions, list[Notice]]:
     if not conditions:
         return np.arange(len(run.table)), []
@@ -33,12 +34,12 @@ def chosen_rows(
     ]
 
 
-def selected(run: ScoredRun, conditions: Sequence[str]) -> ScoredRun:
+def selected(run: Run, conditions: Sequence[str]) -> Run:
     if (is_left_out := left_out(run.benchmark, run.table, run.settings.profile)).any():
         if is_left_out.all():
             raise InputError("The switches leave out every row of this run. Score it without them.", code="no_rows")
         run = _part(run, np.flatnonzero(~is_left_out))
-    if not conditions:
+    if not conditions or set(conditions) == set(run.settings.where):
         return run
     rows, notices = chosen_rows(run, conditions)
     if not len(rows):
@@ -50,12 +51,16 @@ def selected(run: ScoredRun, conditions: Sequence[str]) -> ScoredRun:
             Notice("chosen_by_result", "The rows were chosen by how they did, so their mean ranks no model.")
         )
     where = tuple(dict.fromkeys((*run.settings.where, *conditions)))
+    scope = Selection(conditions, run.table.own).scope(run.benchmark) or run.settings.scope
+    if run.settings.scope:
+        scope = tuple(task for task in scope if task in run.settings.scope)
     return replace(
         _part(run, rows),
-        settings=replace(run.settings, where=where, scope=Selection(where, run.table.own).scope(run.benchmark)),
+        settings=replace(run.settings, where=where, scope=scope),
         read_notices=(*run.read_notices, *notices),
+        result_checks=(),  # those were of all the rows
     )
 
 
-def _part(run: ScoredRun, rows: Positions) -> ScoredRun:
-    return replace(run, table=run.table.take(rows), get_text=lambda: run.text and run.text.take(rows.tolist()))
+def _part(run: Run, rows: Positions) -> Run:
+    return replace(run, rows=run.table.take(rows), get_text=lambda: run.text and run.text.take(rows.tolist()))

@@ -14,9 +14,9 @@ from lbmetrics.metrics.choice import LETTERS, gold_letters
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.statuses import EMPTY, NO_ANSWER, OK
 from lbmetrics.profiles import Profile
+from lbmetrics.rows.chunk import Chunk
+from lbmetrics.rows.labels import Labels, Positions
 from lbmetrics.scoring import pipeline
-from lbmetrics.scoring.chunk import Chunk
-from lbmetrics.statistics.labels import Labels, Positions
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.task import Task
 

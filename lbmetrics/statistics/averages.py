@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from lbmetrics.statistics.table import Questions, mean
+from lbmetrics.rows.table import Questions, mean
 
 OVERALL = "overall"
 
@@ -40,6 +40,24 @@ class Stratum:
     weight: float
     questions: NDArray[np.intp]
     values: NDArray[np.float64]
+    copies: NDArray[np.float64] | None = None
+    """How many times each question counts, if duplicate rows make some count more than once."""
+
+    @functools.cached_property
+    def mean(self) -> float:
+        return mean(self.values) if self.copies is None else mean(self.values * self.copies) / mean(self.copies)
+
+    @property
+    def shares(self) -> NDArray[np.float64] | float:
+        """Each question's part in the mean."""
+        return 1 / len(self.questions) if self.copies is None else self.copies / self.copies.sum()
+
+    @property
+    def equally_weighted(self) -> NDArray[np.float64]:
+        """Values whose plain mean is this one, and varies as it does. Intervals and tests need such values."""
+        if self.copies is None:
+            return self.values
+        return self.mean + (self.values - self.mean) * self.copies / mean(self.copies)
 
 
 @dataclass(frozen=True)
@@ -52,10 +70,12 @@ class Average:
     rows: int
     partial: bool = False
     official_percent: float | None = None
+    published_score: float | None = None
+    """The figure of a published summary, which has no questions to average."""
 
     @functools.cached_property
     def score(self) -> float | None:
-        return math.fsum(part.weight * mean(part.values) for part in self.strata) if self.strata else None
+        return math.fsum(part.weight * part.mean for part in self.strata) if self.strata else self.published_score
 
     @property
     def questions(self) -> int:
@@ -71,7 +91,7 @@ class Average:
         """Each row's share of this average."""
         weights = np.zeros(len(questions))
         for stratum in self.strata:
-            weights[stratum.questions] = stratum.weight / len(stratum.questions)
+            weights[stratum.questions] = stratum.weight * stratum.shares
         return np.asarray((weights / questions.sizes)[questions.of_row])
 
 
@@ -82,6 +102,7 @@ def plain_average(
     sizes: NDArray[np.intp],
     questions: NDArray[np.intp] | None = None,
     *,
+    copies: NDArray[np.float64] | None = None,
     partial: bool = False,
 ) -> Average:
     """The mean of the chosen questions' values, leaving out those that are NaN."""
@@ -91,5 +112,7 @@ def plain_average(
         values, sizes = values[questions], sizes[questions]
     if not (is_known := ~np.isnan(values)).all():
         questions, values, sizes = questions[is_known], values[is_known], sizes[is_known]
-    strata = [Stratum("", 1.0, questions, values)] if len(questions) else []
+    strata = (
+        [Stratum("", 1.0, questions, values, None if copies is None else copies[questions])] if len(questions) else []
+    )
     return Average(breakdown, name, strata, int(sizes.sum()), partial)

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lbmetrics.errors import InputError
+from lbmetrics.rows.table import Floats
 from lbmetrics.statistics.averages import Average, Figure, Stratum
-from lbmetrics.statistics.table import Floats
 
 RESAMPLES = 2000
 _Z = 1.959963984540054
@@ -35,7 +35,7 @@ def _parts(strata: Sequence[Stratum]) -> list[_Part]:
 
     It borrows an error: how far its mean would move if one of its values were the mean of all strata.
     """
-    values = [np.sort(np.atleast_2d(part.values)) for part in strata]
+    values = [np.sort(np.atleast_2d(part.equally_weighted)) for part in strata]
     everything = values[0] if len(values) == 1 else np.hstack(values)
     centre = np.where(np.ptp(everything, axis=1), everything.mean(axis=1), everything[:, 0])
     errors = (np.where(own[:, 0] < own[:, -1], 0.0, abs(own[:, 0] - centre) / own.shape[1]) for own in values)

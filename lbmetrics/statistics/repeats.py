@@ -7,9 +7,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from lbmetrics.base.notices import Notice, counted
+from lbmetrics.base.notices import counted
+from lbmetrics.rows.check import Check
+from lbmetrics.rows.table import Floats, Table
 from lbmetrics.statistics.averages import Average, plain_average
-from lbmetrics.statistics.table import Floats, Table
 
 REPEAT_TITLES = {
     "repeat": "Repeat {}",
@@ -59,21 +60,26 @@ def repeat_averages(table: Table, passes: NDArray[np.bool_]) -> Iterator[Average
         yield plain_average("unbiased_pass_at_k", str(k), 1 - all_fail, questions.sizes)
 
 
-def repeat_notices(table: Table) -> Iterator[Notice]:
+def repeat_checks(table: Table) -> Iterator[Check]:
     questions, numbers = table.questions, repeat_numbers(table)
     if 0 in table.repeat:
-        yield Notice("repeats_from_zero", "Repeats (bon_idx) are numbered from 0, and were renumbered from 1.")
+        yield Check("repeats_from_zero", "Repeats (bon_idx) are numbered from 0, and were renumbered from 1.", cost=0)
     if None in table.repeat and len(numbers) > 1:
-        yield Notice("repeats_unnumbered", "Rows that share an id and have no bon_idx were taken as repeats, in order.")
+        yield Check("repeats_unnumbered", "Rows that share an id and have no bon_idx were taken as repeats, in order.")
     if table.id.missing:
-        rows = counted(table.id.missing, "row")
-        yield Notice("no_ids", f"There is no id in {rows}, so questions were told apart by content.")
+        finding = f"There is no id in {counted(table.id.missing, 'row')}, so questions were told apart by content."
+        yield Check("no_ids", finding, cost=0 if len(numbers) == 1 else None)
     if len(numbers) == 1:
         return
     pairs = _distinct(questions.of_row * len(numbers) + np.searchsorted(numbers, questions.repeats))
-    if lacking := int(np.count_nonzero(np.bincount(pairs // len(numbers)) < len(numbers))):
-        yield Notice(
+    is_lacking = np.bincount(pairs // len(numbers)) < len(numbers)
+    if lacking := int(is_lacking.sum()):
+        yield Check(
             "missing_repeats",
             f"Some of the run's {len(numbers)} repeats are missing for {counted(lacking, 'question')}. "
             "Each question is averaged over the rows that it has.",
+            "Generate the missing ones.",
+            cost=lacking / len(questions),
+            rows=is_lacking[questions.of_row],
+            objection="some questions were answered more often than others",
         )

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from lbmetrics.rows.table import Floats
 from lbmetrics.statistics.averages import Stratum
 from lbmetrics.statistics.intervals import variance_and_freedom
-from lbmetrics.statistics.table import Floats
 
 SIGNIFICANT = 0.05
 

@@ -11,9 +11,9 @@ from lbmetrics.base import values
 from lbmetrics.errors import InputError
 from lbmetrics.metrics.base import Metric
 from lbmetrics.profiles import PROFILES, Profile, get_profile
+from lbmetrics.rows.table import Table
 from lbmetrics.statistics.averages import OVERALL, Average
 from lbmetrics.statistics.repeats import REPEAT_TITLES, repeat_averages
-from lbmetrics.statistics.table import Table
 from lbmetrics.suites import arguments
 from lbmetrics.suites.conventions import Files, Label, Reporting, Tools
 from lbmetrics.suites.scoresheet import Breakdown, Lengths, Mean, Part, Scoresheet
@@ -162,6 +162,11 @@ class Benchmark:
             mean=mean or self.mean,
             lengths=self.lengths,
             rounding=self.reporting.rounding,
+            task_sets={
+                name: tasks for name, tasks in self.reporting.task_sets.items() if self.sizes.keys() >= {*tasks}
+            },
+            has_repeats=self.has_repeats,
+            has_ids=self.files.has_ids,
             table=table,
             settings=settings,
         )

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lbmetrics.base.notices import Notice
+from lbmetrics.rows.check import Check
 from lbmetrics.statistics.averages import Average
 from lbmetrics.suites.pro_estimate import LeaderboardEstimate
 from lbmetrics.suites.scoresheet import Rounding, Scoresheet
@@ -20,6 +20,13 @@ Figures = Callable[[Scoresheet], Iterable[Average]]
 
 ANY_NAME_WITH_THE_TASK = ("*{task}*", "{task}/*")
 """For task names that are unlikely to stand in a file's name by chance."""
+
+
+USUAL_RESULTS = (
+    *("{name}.summary.json", "{name}_summary.json", "result.json", "results.json", "metrics.json", "summary.json"),
+    *("result.txt", "results.csv", "summary.csv", "../result.txt", "../results.csv", "../summary.csv"),
+    "../../results/{folder}/{name}.json",  # OpenCompass
+)
 
 
 class Label(NamedTuple):
@@ -46,8 +53,11 @@ class Files:
     """Patterns which show that a file is of this benchmark, and not of another that has the same tasks."""
     not_runs: tuple[str, ...] = ()
     """Patterns for the other files that its own scripts write."""
-    results: tuple[str, ...] = ("result.json", "metrics.json", "result.txt")
-    """The files in which scorers leave their results, beside the predictions."""
+    results: tuple[str, ...] = USUAL_RESULTS
+    """Where scorers leave their results, from the folder of a file of predictions.
+
+    In these, `{name}` is that file's name without its suffix or Pro's `_inference`, and `{folder}` is its folder's.
+    """
     prefixes: tuple[str, ...] = ()
     """What harnesses put before a task's name."""
     suffix: str = ""
@@ -124,7 +134,7 @@ class Reporting:
     leaderboard: Leaderboard | None = None
     why_partial: str = ""
     """A usual reason for missing questions."""
-    notices: tuple[Callable[[Scoresheet], Iterable[Notice]], ...] = ()
+    checks: Callable[[Scoresheet], Iterable[Check]] | None = None
     official: Callable[[Scoresheet], Official] = _percentages
     """What the benchmark's own scorer writes."""
     official_text: Callable[[Mapping[str, Official]], str] = _as_json

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lbmetrics.base import values
-from lbmetrics.base.notices import Notice
 from lbmetrics.metrics import statuses
 from lbmetrics.metrics.lists import ACCURACY, F1, NDCG, PAIRWISE, SUBEM
 from lbmetrics.metrics.summary import Summary
-from lbmetrics.statistics.repeats import best_of, repeat_notices, repeat_numbers
-from lbmetrics.statistics.table import NO_REASONING, Floats, mean
+from lbmetrics.rows.check import Check
+from lbmetrics.rows.table import NO_REASONING, Floats, mean
+from lbmetrics.statistics.repeats import best_of, repeat_checks, repeat_numbers
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.conventions import ANY_NAME_WITH_THE_TASK, Files, Label, Leaderboard, Official, Reporting
 from lbmetrics.suites.pro_estimate import LeaderboardEstimate, estimate, range_text
@@ -138,14 +138,18 @@ def _leaderboard_estimate(sheet: Scoresheet) -> LeaderboardEstimate | None:
     return estimate(mean(table.questions.means(table.score)[~tasks.among(*SUMMARY_TASKS)]), bounds)
 
 
-def _notices(sheet: Scoresheet) -> Iterator[Notice]:
+def _checks(sheet: Scoresheet) -> Iterator[Check]:
     if bounds := _leaderboard_range(sheet):
-        yield Notice(
+        overall = sheet.overall().score or 0.0
+        yield Check(
             "t4_rouge_only",
             "T4 was scored by ROUGE-L alone (pass mark 0.5), because no embedder was given. With the benchmark's "
-            f"embedder the overall score lies {range_text(bounds)}; pass --embedder official to get it.",
+            f"embedder the overall score lies {range_text(bounds)}.",
+            "Pass --embedder official to get it.",
+            cost=max(overall - bounds[0], bounds[1] - overall),
+            objection="its summaries were scored without the embedder",
         )
-    yield from repeat_notices(sheet.table)
+    yield from repeat_checks(sheet.table)
 
 
 def _summary_file(sheet: Scoresheet) -> Official:
@@ -205,7 +209,7 @@ PRO = Benchmark(
         column_sets={"default": ("primary_task",), "paper": ("language", "difficulty")},
         passes=_passes,
         leaderboard=Leaderboard(_leaderboard_range, _leaderboard_estimate),
-        notices=(_notices,),
+        checks=_checks,
         official=_summary_file,
     ),
 )

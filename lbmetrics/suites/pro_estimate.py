@@ -11,6 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lbmetrics.formats.document import interval, percent
+
 SUMMARY_SHARE = 2 / 25
 CURVE = (-0.3819, 0.5219, 0.3598)  # T4 as a quadratic in the mean of the other tasks
 OTHERS_RANGE, SUMMARY_RANGE = (0.0998, 0.7508), (0.3808, 0.5646)  # among the published runs
@@ -42,3 +44,10 @@ def estimate(others: float, bounds: tuple[float, float]) -> LeaderboardEstimate:
 def range_text(bounds: tuple[float, float]) -> str:
     """In points, rounded outwards so that it stays true."""
     return f"between {math.floor(1e4 * bounds[0]) / 100:.2f} and {math.ceil(1e4 * bounds[1]) / 100:.2f}"
+
+
+def estimate_sentence(found: LeaderboardEstimate) -> str:
+    return (
+        f"Estimate of the leaderboard's number, which is not a score: {percent(found.score)} (95% interval "
+        f"{interval(found.low, found.high)}). It takes T4 from how the published models do at this level."
+    )

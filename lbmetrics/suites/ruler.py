@@ -14,7 +14,7 @@ import numpy as np
 from lbmetrics.base import values
 from lbmetrics.metrics.statuses import BLANK, EMPTY
 from lbmetrics.metrics.substrings import StringMatchAll, StringMatchPart
-from lbmetrics.statistics.table import Floats
+from lbmetrics.rows.table import Floats
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.conventions import Files, Label, Official, Reporting, Tools
 from lbmetrics.suites.scoresheet import Breakdown, Lengths, Mean, Part, Scoresheet
@@ -162,7 +162,6 @@ RULER = Benchmark(
         ),
         not_runs=("{length}/data/{task}/*", "{length}/pred/summary*", "{length}/pred/submission"),
         prefixes=("ruler",),
-        results=("summary.csv", "metrics.json"),
         labels=(Label("length", _length_name, ("max_length",)), Label("length", _unless_a_count, ("length",))),
         # The index starts again at each length, and nothing promises that it is unique within a file.
         id_within=("length", "gold"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -12,9 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lbmetrics.rows.duplicates import Marks, duplicates_by_content, duplicates_by_id
+from lbmetrics.rows.labels import Labels, Positions
+from lbmetrics.rows.table import Floats, Table
 from lbmetrics.statistics.averages import OVERALL, Average, Stratum, plain_average
-from lbmetrics.statistics.labels import Labels, Positions
-from lbmetrics.statistics.table import Floats, Table
 from lbmetrics.suites.settings import Settings
 from lbmetrics.suites.task import Task
 
@@ -102,6 +104,10 @@ class Scoresheet:
     mean: Mean
     lengths: Lengths
     rounding: Rounding | None
+    task_sets: Mapping[str, tuple[str, ...]]
+    has_repeats: bool
+    """Whether the official scorer averages the rows of one id first. Otherwise each row counts, duplicates too."""
+    has_ids: bool
     table: Table
     settings: Settings
 
@@ -157,7 +163,8 @@ class Scoresheet:
     ) -> Average:
         """The sheet's mean over some tasks, at one length, or of some questions."""
         if not self.mean.weights:
-            average = plain_average(breakdown, name, self._means, self.table.questions.sizes, questions)
+            sizes = self.table.questions.sizes
+            average = plain_average(breakdown, name, self._means, sizes, questions, copies=self.copies)
             return self.rounded(average, self.table.score, rounding)
         parts = {part: own for part, own in self.parts.items() if tasks is None or part.task.name in tasks}
         if length and self.lengths.are_parts:
@@ -171,7 +178,7 @@ class Scoresheet:
         is_partial |= bool(length) and len(present) < len(parts)
         weights = self.mean.weights(list(present)) if present else ()
         strata = [
-            Stratum(part.name, weight, own, self._means[own])
+            Stratum(part.name, weight, own, self._means[own], self._copies_of(own))
             for (part, own), weight in zip(present.items(), weights, strict=True)
         ]
         rows = sum(int(self.table.questions.sizes[own].sum()) for own in present.values())
@@ -182,15 +189,56 @@ class Scoresheet:
         rounding = rounding or self.rounding
         if rounding is None or len(average.strata) != 1:
             return average
-        rows = np.isin(self.table.questions.of_row, average.strata[0].questions)
-        return replace(average, official_percent=rounding(scores[rows]))
+        (stratum,) = average.strata
+        rows = np.isin(self.table.questions.of_row, stratum.questions)
+        # That scorer knows no numbered repeats, so each question's are averaged before it gets them.
+        has_numbered_repeats = len(self.table.repeat.values) > 1
+        values = stratum.equally_weighted if has_numbered_repeats else scores[rows]
+        return replace(average, official_percent=rounding(values))
+
+    @cached_property
+    def row_weights(self) -> Floats:
+        """Each row's share of the overall score."""
+        return self.overall().row_weights(self.table.questions)
+
+    def mean_of(self, questions: Positions, values: Floats | None = None) -> float:
+        """The plain mean of some questions' scores, or of other values that each question has."""
+        values = self._means if values is None else values
+        return Stratum("", 1.0, questions, values[questions], self._copies_of(questions)).mean
+
+    def points_lost(self, rows: Marks) -> float:
+        """How far the overall score would rise if these rows were right."""
+        return math.fsum(self.row_weights[rows] * np.maximum(1 - self.table.score[rows], 0))
+
+    def points_won(self, rows: Marks) -> float:
+        return math.fsum(self.row_weights[rows] * self.table.score[rows])
+
+    @property
+    def copies(self) -> Floats | None:
+        """How many times each question counts, if not once each."""
+        return None if self.has_repeats else self.table.questions.copies
+
+    @cached_property
+    def copied_rows(self) -> Marks:
+        """The duplicates that no id shows. Each of them is averaged as a question of its own."""
+        if self.has_ids and not self.table.id.missing:
+            return np.zeros(len(self.table), bool)
+        found = duplicates_by_content(self.table, {task.name: task.twin_golds for task in self.tasks})
+        return found & ~duplicates_by_id(self.table, unnumbered_are_repeats=False)
+
+    @cached_property
+    def task_set(self) -> str | None:
+        """The name of the set of tasks that the run has, if papers report just those by themselves."""
+        present = set(self.table.task.values)
+        return next((name for name, tasks in self.task_sets.items() if present == set(tasks)), None)
 
     @cached_property
     def parts(self) -> dict[Part, Positions]:
         """The questions of each part that the run has or should have, in the benchmark's order."""
         questions = self.table.questions
         of_task = questions.labels(self.table.task).members()
-        wanted = set(self.settings.scope or self.sizes).intersection(self.sizes)
+        scope = self.settings.scope or self.task_sets.get(self.task_set or "", ())
+        wanted = set(scope or self.sizes).intersection(self.sizes)
         tasks = [task for task in self.tasks if task.name in wanted or task.name in of_task]
         if not self.lengths.are_parts:
             return {Part(task): of_task.get(task.name, _NO_QUESTIONS) for task in tasks}
@@ -204,7 +252,11 @@ class Scoresheet:
         return parts
 
     def is_short(self, part: Part) -> bool:
-        return len(self.parts[part]) < (self.sizes.get(part.task.name) or 1)
+        return self.distinct_questions(part) < (self.sizes.get(part.task.name) or 1)
+
+    def distinct_questions(self, part: Part) -> int:
+        questions = self.parts[part]
+        return len(questions) - int(self.copied_rows[self.table.questions.first_row[questions]].sum())
 
     @cached_property
     def length_labels(self) -> tuple[Sequence[str], Labels[str | int | None]]:
@@ -232,8 +284,10 @@ class Scoresheet:
 
     @property
     def _lacks_questions(self) -> bool:
-        counts = self.table.questions.labels(self.table.task).counts()
-        return any(counts.get(task, 0) < (size or 1) for task, size in self.sizes.items())
+        return not set(self.table.task.values).issuperset(self.sizes) or any(map(self.is_short, self.parts))
+
+    def _copies_of(self, questions: Positions) -> Floats | None:
+        return None if self.copies is None else self.copies[questions]
 
     def _task_buckets(self, column: str) -> dict[str, list[str]]:
         tasks = list({part.task.name: part.task for part in self.parts}.values()) if self.mean.weights else self.tasks

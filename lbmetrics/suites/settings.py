@@ -8,7 +8,7 @@ from lbmetrics.base.version import __version__
 from lbmetrics.profiles import Profile
 
 LENGTH_EDGES = (4000, 8000)
-_WIDENED_AFTER_0_1 = frozenset(("reasoning", "marker", "dress", "choice"))
+_WIDENED_AFTER_0_1 = {"reasoning": "drop", "marker": "any", "dress": "strip", "choice": "last"}
 STORED = "stored"
 """In place of an embedder's name: each summary's score is the one that its row holds."""
 
@@ -44,4 +44,5 @@ class Settings:
     @property
     def corrected_since(self) -> frozenset[str]:
         """The switches in use that now forgive more than they did in the version that scored this run."""
-        return _WIDENED_AFTER_0_1.intersection(self.profile.switches) if self.version == "0.1.0" else frozenset()
+        widened = _WIDENED_AFTER_0_1.items() if self.version == "0.1.0" else ()
+        return frozenset(name for name, value in widened if getattr(self.profile, name) == value)

@@ -38,6 +38,8 @@ class Task:
     scores_empty_replies: bool = False
     """Whether an empty reply goes through the metric like any other."""
     trimming: Trimming = field(default_factory=Trimming)
+    twin_golds: tuple[int, ...] = ()
+    """Where two of its questions have the same gold and length, and so look like duplicates: that gold's checksum."""
     own_metric: Metric | None = None
     """The metric that its prompt was written for, where it is scored by another."""
 

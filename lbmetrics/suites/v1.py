@@ -15,8 +15,8 @@ from lbmetrics.metrics.code import CodeSimilarity
 from lbmetrics.metrics.mentions import Classification, Count, Retrieval
 from lbmetrics.metrics.rouge import RougeL
 from lbmetrics.metrics.token_f1 import TokenF1
+from lbmetrics.rows.table import Floats
 from lbmetrics.statistics.averages import Average
-from lbmetrics.statistics.table import Floats
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.conventions import ANY_NAME_WITH_THE_TASK, Files, Label, Official, Reporting
 from lbmetrics.suites.scoresheet import Breakdown, Lengths, Mean, Part, Scoresheet, equal_weights
@@ -67,6 +67,13 @@ _SHORT_NAMES = {
     **{"lcc": "LCC", "repobench-p": "RB-P"},
 }
 _ALIASES = {"repobench-p": ("repobench", "repobench_p")}
+_TWIN_GOLDS = {  # of v1 and of LongBench-E
+    "qasper": (0x9B4908F1, 0x08D8169F),
+    "multifieldqa_en": (0x9EE0680E,),
+    "multifieldqa_zh": (0x284853DF,),
+    "trec": (0xC8CEFFC7,),
+    "passage_retrieval_en": (0x3309878A,),
+}
 _DUOATTENTION_LATER_STOPS = {
     "multifieldqa_zh": ("问题：",),
     "dureader": ("问题：",),
@@ -100,6 +107,7 @@ TASKS = tuple(
         languages=languages,
         scores_empty_replies=True,  # Official quirk: v1 sends an empty prediction through its metric, and Pro does not.
         trimming=_trimming(name, category, metric),
+        twin_golds=_TWIN_GOLDS.get(name, ()),
     )
     for category, datasets in _TABLE.items()
     for name, languages, metric in datasets

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lbmetrics.statistics.table import Floats
+from lbmetrics.rows.table import Floats
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.conventions import Official, Tools
 from lbmetrics.suites.scoresheet import Breakdown, Lengths, Scoresheet

@@ -7,13 +7,14 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from lbmetrics.base import values
-from lbmetrics.base.notices import Notice, counted
+from lbmetrics.base.notices import counted
 from lbmetrics.formats.document import MISSING
 from lbmetrics.formats.escaping import visible
-from lbmetrics.metrics.choice import Choice
+from lbmetrics.metrics.choice import FORGIVING_CHOICES, Choice
 from lbmetrics.metrics.statuses import NO_ANSWER, NOT_OK, OK
+from lbmetrics.rows.check import Check
+from lbmetrics.rows.table import Floats
 from lbmetrics.statistics.averages import Average, plain_average
-from lbmetrics.statistics.table import Floats
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.conventions import ANY_NAME_WITH_THE_TASK, ExtraFigures, Files, Label, Official, Reporting, Tools
 from lbmetrics.suites.scoresheet import OVER_QUESTIONS, Breakdown, Lengths, Scoresheet
@@ -44,19 +45,31 @@ def _letter_figures(sheet: Scoresheet) -> Iterator[Average]:
     no_letter = np.where(table.status.among(OK), 0.0, 1.0)
     for name, scores in (("compensated", table.score + _CHANCE * no_letter), ("no_letter", no_letter)):
         means = table.questions.means(scores)
-        average = plain_average("letters", name, means, table.questions.sizes, known, partial=is_partial)
+        average = plain_average(
+            "letters", name, means, table.questions.sizes, known, copies=sheet.copies, partial=is_partial
+        )
         yield sheet.rounded(average, scores)
 
 
-def _notices(sheet: Scoresheet) -> Iterator[Notice]:
-    table, settings = sheet.table, sheet.settings
+def _checks(sheet: Scoresheet) -> Iterator[Check]:
+    table = sheet.table
     for basis, outcome in _WITHOUT_RESPONSE.items():
-        if rows := table.basis.count(basis):
-            yield Notice(f"from_{basis}", f"In {counted(rows, 'row')} there is no response to rescore: {outcome}.")
-    rows = table.status.count(NO_ANSWER)
-    if rows * 10 > len(table) and settings.profile.choice != "last" and _TASK in sheet.tasks:
-        text = f"No letter was found in {rows:,} of {counted(len(table), 'row')}."
-        yield Notice("no_letter", f"{text} --set choice=last also reads forms such as a bare B and \\boxed{{B}}.")
+        if (rows := table.basis.among(basis)).any():
+            yield Check(
+                f"from_{basis}",
+                f"In {counted(rows.sum(), 'row')} there is no response to rescore: {outcome}.",
+                "Send those requests again." if basis == "error" else "Give the file that holds the responses.",
+                cost=sheet.points_lost(rows) if basis == "error" else None,
+                rows=rows,
+                objection="" if basis == "error" else "some letters or verdicts were taken from the file, unchecked",
+            )
+    rows = table.status.among(NO_ANSWER)
+    if rows.sum() * 10 > len(table) and _TASK in sheet.tasks:
+        cure = "Use the benchmark's own prompt, and allow more new tokens if the replies are cut off."
+        if sheet.settings.profile.choice not in FORGIVING_CHOICES and "reply" in table.basis:
+            cure += " --set choice=last also reads a bare B or \\boxed{B}, and choice=leading a reply that starts (B)."
+        finding = f"No letter was found in {rows.sum():,} of {counted(len(table), 'row')}."
+        yield Check("no_letter", finding, cure, sheet.points_lost(rows), rows)
 
 
 def _result_line(sheet: Scoresheet) -> Official:
@@ -110,7 +123,7 @@ V2 = Benchmark(
             rows={"no_letter": {"status": NOT_OK}},
         ),
         why_partial="The official script writes no row for a failed call.",
-        notices=(_notices,),
+        checks=_checks,
         official=_result_line,
         official_text=_result_text,
     ),

@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 
 from lbmetrics.base.notices import some
 from lbmetrics.errors import InputError
-from lbmetrics.profiles import SWITCHES, Profile, describe, get_profile
+from lbmetrics.profiles import INSTALLED_BEHIND, SWITCHES, Profile, describe, get_profile
 from lbmetrics.scoring.registry import list_scorers, score
 from lbmetrics.suites import catalogue
 from lbmetrics.testing import mistakes, strategies
@@ -158,4 +158,6 @@ class _Check:
         for name in catalogue.get_task(task).switches:
             for value in SWITCHES[name]:
                 if not any(self.differs(case, **{name: value}) for case in cases):
-                    yield f"it scores as with {describe({name: value})} ({name}={value})"
+                    installed = INSTALLED_BEHIND.get((name, value))
+                    also = f", as the official one does with {installed}" if installed else ""
+                    yield f"it scores as with {describe({name: value})} ({name}={value}){also}"

@@ -94,7 +94,7 @@ def test_numbers_as_people_keep_them(tmp_path, text):
     [
         ("Method,Qspr,Hotpot\nkeep_128,53.33,50.00\n", True, "Explained"),
         ("Method,Qspr,Hotpot\nkeep_128,53.33,11.00\n", False, "Hotpot"),
-        ("Method,qasper,Xyz\nkeep_128,53.33,11.00\n", True, "no dataset has that name: keep_128/Xyz"),
+        ("Method,qasper,Xyz\nkeep_128,53.33,11.00\n", False, "no dataset has that name: keep_128/Xyz"),
         ("method,budget,qasper\nkeep,128,53.33\nkeep,512,63.33\n", True, "Explained"),
         ("method,qasper\nother,53.33\nllama-keep-128,12.34\n", False, "llama-keep-128"),
         ("method,qasper\nother,53.33\n", True, "those of other were taken"),

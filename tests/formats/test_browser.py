@@ -21,9 +21,9 @@ from support import (
 )
 
 import lbmetrics as lb
+from lbmetrics.metrics.cures import CAUSES
 from lbmetrics.metrics.statuses import STATUSES
-from lbmetrics.runs import cards
-from lbmetrics.runs.causes import CAUSES
+from lbmetrics.results.page import cards
 
 playwright = needs("playwright.sync_api")
 expect = playwright.expect
@@ -135,9 +135,7 @@ def test_cells_and_figures_lead_to_their_rows(page_of, path):
         assert (link, page.inner_text("#count").split()[0]) == (link, questions)
 
 
-@pytest.mark.parametrize(
-    ("reply", "cause"), [("[答案]: B", "marker_missing"), ("<think>It may be", "reasoning_cut_off")]
-)
+@pytest.mark.parametrize(("reply", "cause"), [("答案：B", "marker_missing"), ("<think>It may be", "reasoning_cut_off")])
 def test_a_card_gives_its_cause(page_of, tmp_path, reply, cause):
     rows = [pro_row("lost", prediction=reply, answer=["B"], language="Chinese"), pro_row("won")]
     page = page_of("score", write_lines(tmp_path / "run.jsonl", rows))
@@ -145,7 +143,7 @@ def test_a_card_gives_its_cause(page_of, tmp_path, reply, cause):
     expect_count(page, "1 of 2")
     unfold(page)
     assert page.locator(".badge").all_inner_texts() == ["Chinese", cause]
-    assert all(sentence in page.inner_text(".row") for sentence in CAUSES[cause])
+    assert all(sentence in page.inner_text(".row") for sentence in (CAUSES[cause].description, CAUSES[cause].cure))
 
 
 def test_a_card_past_the_limit_of_rouge_lists_no_words(page_of, tmp_path):

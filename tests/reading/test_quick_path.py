@@ -10,7 +10,7 @@ from support import EXAMPLE, read_lines
 
 import lbmetrics as lb
 from lbmetrics.reading import json_columns, json_records, reader
-from lbmetrics.runs.workers import Workers
+from lbmetrics.runs.scoring.workers import Workers
 
 ROWS = [{**row, "extra": {"a": [1]}} for row in read_lines(EXAMPLE) if not row["id"].startswith("T4")]
 VALUES = [

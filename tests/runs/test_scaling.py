@@ -9,8 +9,8 @@ from support import EXAMPLE, pro_row, read_lines
 
 import lbmetrics as lb
 from lbmetrics.metrics import base
-from lbmetrics.reading import reader
-from lbmetrics.runs import chunking, work, workers
+from lbmetrics.reading import chunking, reader
+from lbmetrics.runs.scoring import scheduler, workers
 
 SPAWNED = functools.partial(ProcessPoolExecutor, mp_context=multiprocessing.get_context("spawn"))
 
@@ -40,7 +40,7 @@ def test_workers_are_given_ranges_of_bytes(jobs, where, monkeypatch):
     monkeypatch.setattr(workers, "_SECONDS_THAT_REPAY_A_POOL", 0)
     monkeypatch.setattr(workers.os, "sched_getaffinity", lambda _: {0, 1}, raising=False)
     expected, handed = lb.evaluate(EXAMPLE, where=where), watch_submissions(monkeypatch, ProcessPoolExecutor)
-    monkeypatch.delattr(work._Work, "read_here")
+    monkeypatch.delattr(scheduler._Work, "read_here")
     report = lb.evaluate(EXAMPLE, jobs=jobs, where=where)
     assert (report, list(report.rows())) == (expected, list(expected.rows()))
     assert len({piece.span for piece in handed}) == 6

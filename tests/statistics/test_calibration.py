@@ -8,7 +8,6 @@ from scipy import stats
 from support import pro_row, v1_row
 
 import lbmetrics as lb
-from lbmetrics.runs.report import run_of
 from lbmetrics.statistics.intervals import figures, t_quantile
 from lbmetrics.statistics.significance import holm
 
@@ -20,12 +19,12 @@ def pro_run(questions, repeats=1):
 
 
 def with_scores(report, scores):
-    run = run_of(report)
+    run = report._run
     return lb.Report(replace(run, table=replace(run.table, score=np.ravel(scores).astype(float))))
 
 
 def overall(report, seed):
-    return next(figures(run_of(report).averages[:1], seed))
+    return next(figures(report._run.averages[:1], seed))
 
 
 @pytest.mark.parametrize("kind", ["right or wrong", "skewed", "repeats are copies", "repeats vary"])

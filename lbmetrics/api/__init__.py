@@ -1,0 +1,1 @@
+"""The public functions that take whole runs. `lbmetrics` exports them."""

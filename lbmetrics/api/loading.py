@@ -1,0 +1,194 @@
+"""From whatever a caller gives to runs. Every option is applied here or refused, for every kind of input."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from lbmetrics.auditing.own_results import with_result_checks
+from lbmetrics.base.notices import some
+from lbmetrics.base.values import folded
+from lbmetrics.discovery.found_files import PREDICTIONS, SUMMARY
+from lbmetrics.discovery.grouping import FoundRun, find_runs, is_a_file_each
+from lbmetrics.errors import InputError
+from lbmetrics.reading.datasets import raw_records
+from lbmetrics.reading.file_names import run_name
+from lbmetrics.reading.inputs import Input, given_paths
+from lbmetrics.reading.layouts import flatten
+from lbmetrics.reading.where import RESULT_FIELDS
+from lbmetrics.results.report import Report
+from lbmetrics.runs.checks.comparability import official_embedder
+from lbmetrics.runs.merging import merged
+from lbmetrics.runs.options import Options
+from lbmetrics.runs.run import Run
+from lbmetrics.runs.selecting import selected
+from lbmetrics.runs.storage.cache import score_with_cache
+from lbmetrics.runs.storage.published import load_published
+from lbmetrics.runs.storage.reports import reopened
+from lbmetrics.suites import catalogue
+
+Source = FoundRun | Run
+"""Files that make a run, or a run that is in memory already."""
+
+
+class SeveralRunsError(InputError):
+    listed_together: Sequence[FoundRun] = ()
+    """The runs, if their benchmark's own scorer would list them together."""
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return InputError, self.args, {"code": self.code}  # the files stay in this process
+
+
+def several_runs(given: object, names: Sequence[str], found: Sequence[FoundRun] = ()) -> SeveralRunsError:
+    paths: Sequence[object] = [given] if isinstance(given, str) else given_paths(given)[0] or ["PATH"]
+    command = shlex.join(map(str, paths)) if len(paths) < 6 else "PATH..."
+    error = SeveralRunsError(
+        f"These files hold several runs, as of several models or methods, which are never averaged: {some(names, 12)}. "
+        f"Name the files of one run, or see all {len(names)} side by side (in Python, with table or evaluate_runs): "
+        f"lbmetrics table {command}",
+        code="several_runs",
+    )
+    if len(found) == 1 or is_a_file_each(found):
+        error.listed_together = found
+    return error
+
+
+def sources_of(given: object, options: Options, *, summaries: bool = False) -> Sequence[Source]:
+    """For what `evaluate` takes."""
+    if isinstance(given, Report):
+        return [given._run]
+    if isinstance(given, list) and given and isinstance(given[0], FoundRun):
+        return given
+    return find_runs(given, options.reading, expects_one=True, summaries=summaries)
+
+
+def one_run(given: object, options: Options) -> Run:
+    return only_run(given, sources_of(given, options), options)
+
+
+def only_run(given: object, sources: Sequence[Source], options: Options) -> Run:
+    runs = runs_with_rows(sources, options) if len(sources) == 1 else []
+    if len(runs) != 1:
+        found = [source for source in sources if isinstance(source, FoundRun)]
+        raise several_runs(given, [run.name for run in runs or sources], found)
+    return runs[0]
+
+
+def runs_with_rows(sources: Sequence[Source], options: Options) -> list[Run]:
+    for source in sources:
+        if isinstance(source, FoundRun) and source.kind == SUMMARY:
+            raise load_published(source.inputs[0].name).has_no_rows()
+    return load(sources, options)
+
+
+def load(sources: Sequence[Source], options: Options, *, finds_rules: bool = False) -> list[Run]:
+    """The runs, in the order of their sources. With `finds_rules`, gaps to their own results are explained."""
+    to_score = [source for source in sources if isinstance(source, FoundRun) and source.kind == PREDICTIONS]
+    # These come first, so that a refusal comes before any long work.
+    ready = {
+        id(source): [_as_asked(run, options, stands_beside_predictions=bool(to_score)) for run in _opened(source)]
+        for source in sources
+        if isinstance(source, Run) or source.kind != PREDICTIONS
+    }
+    scored = iter(with_result_checks(_scored(to_score, options), finds_rules=finds_rules))
+    return [run for source in sources for run in ready.get(id(source)) or [next(scored)]]
+
+
+def _placed(run: Run, found: FoundRun) -> Run:
+    return replace(run, first_file=found.inputs[0].name, protected=found.protected)
+
+
+def _scored(found: Sequence[FoundRun], options: Options) -> list[Run]:
+    """A condition on `score` means a run's own field if it has one, so runs that differ in that are read apart."""
+    positions_by_fields: dict[frozenset[str] | None, list[int]] = {}
+    for position, run in enumerate(found):
+        fields = _result_fields(run.inputs[0], options.encoding) if options.result_conditions else options.own_fields
+        positions_by_fields.setdefault(fields, []).append(position)
+    runs: dict[int, Run] = {}
+    for fields, positions in positions_by_fields.items():
+        chosen = options.for_rows_with(fields)
+        for position, scored in zip(positions, score_with_cache([found[p] for p in positions], chosen), strict=True):
+            named = replace(_placed(scored, found[position]), name=found[position].name, seed=options.seed or 0)
+            runs[position] = selected(named, chosen.result_conditions)
+    return [runs[position] for position in range(len(found))]
+
+
+def _result_fields(source: Input, encoding: str | None) -> frozenset[str] | None:
+    """Which of our names for results the first row has as its own fields. `None` if it cannot be read twice."""
+    if not source.can_reread:
+        return None
+    try:
+        rows = [row for *_, record in islice(raw_records(source, encoding), 1) for row in flatten(record)]
+    except InputError:
+        return frozenset()  # reading the run will say what is wrong
+    return RESULT_FIELDS.intersection(folded(name) for row in rows for name in row if isinstance(name, str))
+
+
+def _opened(source: Source) -> Iterator[Run]:
+    """The shards of a saved report are merged. One file may also hold several reports."""
+    if isinstance(source, Run):
+        yield source
+    elif source.kind == SUMMARY:
+        yield replace(_placed(load_published(source.inputs[0].name), source), name=source.name)
+    else:
+        shards_by_name: dict[str, list[Run]] = {}
+        for file in source.files:
+            for saved_name, saved in file.saved.items():
+                name = source.name if len(file.saved) == 1 else run_name(Path(f"{saved_name}.json"))
+                shards_by_name.setdefault(name, []).append(reopened(saved, name))
+        yield from (_placed(merged(shards), source) for shards in shards_by_name.values())
+
+
+def _as_asked(run: Run, options: Options, *, stands_beside_predictions: bool) -> Run:
+    """For a run that is scored already. An option may repeat what it was made with, but cannot change that."""
+    refused = list(_other_rules(run, options))
+    if not stands_beside_predictions:
+        refused += _ways_to_read(run, options)
+    elif run.is_summary:  # the options are for the predictions, and the table marks what then differs
+        refused = [option for option in refused if option == "benchmark"]
+    if refused:
+        kind = "an official summary" if run.is_summary else "a report"
+        message = f"it is {kind}, which is scored already and cannot take another {' or '.join(refused)}."
+        raise _about(run, InputError(f"{message} Give the predictions, or leave that out.", code="saved_report"))
+    if run.is_summary and options.conditions:
+        message = "it is an official summary, which has no rows to select. Leave it out, or use --by and not --where."
+        raise _about(run, InputError(message, code="saved_report"))
+    if options.seed is not None:
+        run = replace(run, seed=options.seed)
+    return run if run.is_summary else selected(run, options.conditions)
+
+
+def _about(run: Run, error: InputError) -> InputError:
+    return error.at(run.first_file) if run.first_file else error.about(run.name or "The report")
+
+
+def _other_rules(run: Run, options: Options) -> Iterator[str]:
+    made_with, asked = run.settings, options.settings(run.benchmark)
+    if options.benchmark not in (None, made_with.benchmark):
+        yield "benchmark"
+    if options.metric not in (None, made_with.metric):
+        yield "metric"
+    if (options.profile or any(options.switches.values())) and asked.profile != made_with.profile:
+        yield "profile or stop string"
+    if asked.embedder and official_embedder(asked.embedder) != official_embedder(made_with.embedder):
+        yield "embedder"
+    if options.length_edges and asked.length_edges != made_with.length_edges:
+        yield "set of length edges"
+
+
+def _ways_to_read(run: Run, options: Options) -> Iterator[str]:
+    if options.fields:
+        yield "mapping of fields"
+    if options.dataset is not None:
+        yield "dataset"
+    if options.task and (run.is_summary or len(run.table.task.values) > 1 or not _is_task_of(options.task, run)):
+        yield "task"
+    if options.unescape_newlines and not run.settings.unescape_newlines:
+        yield "reading of newlines"
+
+
+def _is_task_of(name: str, run: Run) -> bool:
+    return any(listed.task.name in run.table.task for listed in catalogue.find_all(name))

@@ -1,0 +1,153 @@
+"""`table`: from paths and reports to the table of their runs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from lbmetrics.api.loading import Source, load, sources_of
+from lbmetrics.base.files import PathLike
+from lbmetrics.base.notices import Notice
+from lbmetrics.discovery.grouping import FoundRun
+from lbmetrics.discovery.named_paths import find_all
+from lbmetrics.discovery.path_labels import distinct
+from lbmetrics.errors import InputError, brief
+from lbmetrics.profiles import Profile
+from lbmetrics.results.report import Report
+from lbmetrics.results.tables.run_table import RunTable, joined
+from lbmetrics.runs.options import Options, Progress, Where, switches_for
+from lbmetrics.runs.run import Run
+from lbmetrics.suites import catalogue
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+_OF_OPTIONS = ("bad_input", "no_rows")  # with no path, these codes mean that an option does not fit the runs
+
+
+def table(
+    paths: PathLike | Sequence[PathLike | Report] | Mapping[str, object],
+    profile: str | Profile | None = None,
+    *,
+    by: str | None = None,
+    columns: str | Sequence[str] | None = None,
+    mean: str | None = None,
+    baseline: str | None = None,
+    label: str | None = None,
+    cache: PathLike | None = None,
+    benchmark: str | None = None,
+    metric: str | None = None,
+    embedder: object = None,
+    where: Where = None,
+    length_edges: Sequence[int] | None = None,
+    task: str | None = None,
+    fields: Mapping[str, str] | None = None,
+    dataset: object = None,
+    encoding: str | None = None,
+    skip_bad_rows: bool = False,
+    unescape_newlines: bool = False,
+    jobs: int | None = 1,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+    seed: int | None = None,
+    keep_text: bool = False,
+    **switches: str | None,
+) -> RunTable:
+    """Find the runs in a folder of experiments, and set them side by side.
+
+    Args:
+        paths: Folders, files or patterns, which may hold predictions, saved reports and Pro's official summaries. Or a
+            dict from each run's name to its report, or to what `evaluate` takes.
+        profile: As for `evaluate`, like every argument from `benchmark` on.
+        by: The breakdown that gives the columns, such as `"category"`, `"length"` or, for Pro, `"paper"`.
+        columns: `"english"`, `"chinese"`, or the names of the columns to show, in their order.
+        mean: One of the benchmark's averages. v1 has `"categories"`, and `"datasets"` for their plain mean.
+        baseline: The run that the others' differences are taken from.
+        label: A pattern such as `"{method}_{budget}"`, which reads fields from the runs' names and groups the rows.
+        cache: A folder that keeps scored runs, so that only new or changed ones are scored.
+
+    Returns:
+        A `RunTable`, with `scores`, `averages`, `render(format)`, `to_pandas()` and `plot(path)`.
+
+    >>> row = {"task": "hotpotqa", "answers": ["Paris"]}
+    >>> table({"a": [{**row, "pred": "Paris"}], "b": [{**row, "pred": "Rome"}]}).averages
+    {'a': 1.0, 'b': 0.0}
+    """
+    options = Options(
+        profile=profile,
+        benchmark=benchmark,
+        metric=metric,
+        embedder=embedder,
+        where=where,
+        length_edges=length_edges,
+        task=task,
+        fields=fields,
+        dataset=dataset,
+        encoding=encoding,
+        skip_bad_rows=skip_bad_rows,
+        unescape_newlines=unescape_newlines,
+        jobs=jobs,
+        executor=executor,
+        progress=progress,
+        seed=seed,
+        keep_text=keep_text,
+        cache=cache,
+        switches=switches_for(table, switches),
+    )
+    names = [name.strip() for name in (columns.split(",") if isinstance(columns, str) else columns or ())]
+    runs_by_benchmark, refusals = _loaded(_sources(paths, options), options)
+    tables = []
+    for name in sorted(runs_by_benchmark, key=catalogue.position):
+        runs = runs_by_benchmark[name]
+        try:
+            tables.append(
+                RunTable(runs, by=by, columns=names, mean=mean, baseline=baseline, label=label, seed=seed or 0)
+            )
+        except InputError as error:
+            refusals[name] = error
+    # A benchmark that an option does not fit is left out with a warning, unless all are.
+    if not tables:
+        raise refusals[min(refusals, key=catalogue.position)]
+    left_out = (f"The runs of {name} have no table here. {error}" for name, error in refusals.items())
+    return joined(tables, [Notice("benchmark_left_out", message) for message in left_out])
+
+
+def _sources(paths: object, options: Options) -> list[Source]:
+    """Each under the name that its row is to have."""
+    sources: list[Source] = []
+    if isinstance(paths, Mapping) and paths:
+        for name, given in paths.items():
+            found = sources_of(given, options, summaries=True)
+            sources += [replace(run, name=str(name) if len(found) == 1 else f"{name}/{run.name}") for run in found]
+        return sources
+    listed = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
+    ready = [entry._run for entry in listed if isinstance(entry, Report)]
+    texts = [os.fspath(entry) for entry in listed if isinstance(entry, str | os.PathLike)]
+    if not listed or len(ready) + len(texts) < len(listed):
+        raise InputError(f"Cannot make a table of {brief(paths)}. Give paths or reports, or a dict of runs by name.")
+    sources += find_all(texts, options.reading) if texts else []
+    names = list(distinct([run.name or "run" for run in (*sources, *ready)]))[len(sources) :]
+    return [*sources, *(replace(run, name=name) for run, name in zip(ready, names, strict=True))]
+
+
+def _loaded(sources: Sequence[Source], options: Options) -> tuple[dict[str, dict[str, Run]], dict[str, InputError]]:
+    """The runs of each benchmark by their names, and the reason for each benchmark that the options do not fit."""
+    sources_by_benchmark: dict[str | None, list[Source]] = {}
+    for source in sources:
+        benchmark = source.benchmark if isinstance(source, FoundRun) else source.settings.benchmark
+        sources_by_benchmark.setdefault(benchmark, []).append(source)
+    if None in sources_by_benchmark:  # a lone file has not been looked at yet, and may be of any
+        sources_by_benchmark = {None: list(sources)}
+    runs: dict[str, dict[str, Run]] = {}
+    refusals: dict[str, InputError] = {}
+    for benchmark, alike in sources_by_benchmark.items():
+        try:
+            for run in load(alike, options, finds_rules=True):
+                runs.setdefault(run.settings.benchmark, {})[run.name] = run
+        except InputError as error:
+            if benchmark is None or error.path or error.code not in _OF_OPTIONS:
+                raise
+            refusals[benchmark] = error
+    return runs, refusals

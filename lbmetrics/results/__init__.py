@@ -1,0 +1,1 @@
+"""What is built on runs: reports, diagnoses, comparisons, tables and pages."""

@@ -1,0 +1,83 @@
+"""A run's scores against context length."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import takewhile
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lbmetrics.errors import InputError
+from lbmetrics.runs.run import Run
+from lbmetrics.statistics.averages import Average, Figure
+from lbmetrics.statistics.intervals import figures
+from lbmetrics.suites.scoresheet import Scoresheet
+
+_ENOUGH_ROWS = 5
+
+
+def curve(run: Run, seed: int, language: str | None = None) -> list[Figure]:
+    """Where a benchmark's lengths hold unlike tasks, the curve is over those that every length has."""
+    chosen = _in_language(run, language)
+    if not run.benchmark.lengths.are_alike:
+        chosen &= run.table.task.among(*alike_tasks(run, language))
+    return list(figures(_averages(run.sheet, chosen), seed))
+
+
+def alike_tasks(run: Run, language: str | None = None) -> list[str]:
+    """The tasks with several rows at every length or, failing those, with any."""
+    order, labels = run.sheet.length_labels
+    chosen = _in_language(run, language)
+    parts = [np.flatnonzero(chosen & labels.among(length)) for length in order]
+    sizes = [run.table.task.take(rows).counts() for rows in parts if len(rows)]
+    fewest = {task: min((own.get(task, 0) for own in sizes), default=0) for task in sorted(run.table.task.values)}
+    # A task weighs the same however few its rows, so one stray row would swing the curve.
+    enough = _ENOUGH_ROWS if max(fewest.values()) >= _ENOUGH_ROWS else 1
+    return [task for task, rows in fewest.items() if rows >= enough]
+
+
+def length_averages(sheet: Scoresheet) -> list[Average]:
+    """The benchmark's own average at each length, over all the rows there."""
+    return _averages(sheet, np.ones(len(sheet.table), bool))
+
+
+def _in_language(run: Run, language: str | None) -> NDArray[np.bool_]:
+    table, benchmark = run.table, run.benchmark
+    chosen = np.ones(len(table), bool)
+    if language:
+        languages = {task.name: task.languages for task in benchmark.tasks}
+        chosen = table.language.among(language) | table.task.where(lambda name: languages.get(name) == (language,))
+        if chosen.any():  # v1's code counts for both languages, but makes no curve for one that the run lacks
+            chosen |= table.task.where(lambda name: language in languages.get(name, ()))
+    return chosen
+
+
+def _averages(sheet: Scoresheet, chosen: NDArray[np.bool_]) -> list[Average]:
+    table = sheet.table
+    order, labels = sheet.length_labels
+    parts = {length: np.flatnonzero(chosen & labels.among(length)) for length in order}
+    return [
+        replace(replace(sheet, table=table.take(rows)).overall(), breakdown="length", name=length, partial=False)
+        for length, rows in parts.items()
+        if len(rows)
+    ]
+
+
+def effective_length(points: Sequence[Figure], threshold: float) -> str | None:
+    """The last length up to which a curve keeps `threshold` of its first score."""
+    if not 0 < threshold <= 1:
+        raise InputError(f"The threshold is {threshold}. Give a share of the shortest length's score, such as 0.9.")
+    if not points or not (first := points[0].score):
+        return None
+    return list(takewhile(lambda point: (point.score or 0) >= threshold * first, points))[-1].name
+
+
+def effective_length_sentence(run: Run) -> str:
+    """For a benchmark that has a mark of its own for that."""
+    mark = run.benchmark.lengths.effective_above
+    if mark is None or not run.sheet.length_labels[0]:
+        return ""
+    reached = run.sheet.effective_length or "none"
+    return f"The effective length, which is the longest that scores above {100 * mark:g}, is {reached}."

@@ -1,0 +1,33 @@
+"""The page's opening summary: whether the runs are comparable, and the weakest tasks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from lbmetrics.base.notices import some
+from lbmetrics.runs.run import Run
+
+_WEAKEST = 3
+
+
+def comparable(runs: Mapping[str, Run]) -> Iterator[str]:
+    """Whether the runs can stand beside published numbers. Runs with the same answer share a sentence."""
+    names: dict[str, list[str]] = {}
+    for name, run in runs.items():
+        names.setdefault(run.comparability.sentence, []).append(name)
+    for sentence, own in names.items():
+        subject = own[0] if len(own) == 1 else "Each" if len(names) == 1 else f"Each of {some(own)}"
+        yield sentence if len(runs) == 1 else subject + sentence.removeprefix("It")
+
+
+def weakest(name: str, run: Run) -> Iterator[str]:
+    """The tasks with the lowest scores, where there are others to set them against."""
+    benchmark, questions = run.benchmark, run.table.questions
+    topic = benchmark.reporting.topic_column
+    topics = questions.labels(getattr(run.table, topic)).members(benchmark.task_names)
+    scores = {task: run.sheet.mean_of(members) for task, members in topics.items()}
+    below_best = [task for task in sorted(scores, key=scores.__getitem__) if scores[task] < max(scores.values())]
+    if lowest := below_best[:_WEAKEST]:
+        *others, last = (f"{benchmark.task_title(task)} ({100 * scores[task]:.1f})" for task in lowest)
+        listed = f"{', '.join(others)} and {last}" if others else last
+        yield f"{name} scores lowest on {listed}."

@@ -1,0 +1,132 @@
+"""Two runs set against each other: on one figure, and on one question."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+
+from lbmetrics.formats.document import p_text, percent
+from lbmetrics.results.pairing import Paired
+from lbmetrics.rows.table import Floats, mean
+from lbmetrics.runs.run import Run
+from lbmetrics.statistics.averages import Average
+from lbmetrics.statistics.intervals import Bootstrap, interval_of_equal_values
+from lbmetrics.statistics.significance import SIGNIFICANT, holm, p_values
+
+_CHANGES_KEPT = 200
+_TIE = 1e-12  # means of equal scores over different numbers of repeats may differ in the last bit
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Run `a` against run `b` on one figure. `difference` is a - b, and wins are a's."""
+
+    a: str
+    b: str
+    breakdown: str
+    name: str
+    score_a: float
+    score_b: float
+    difference: float
+    low: float | None
+    high: float | None
+    p_value: float
+    """With Holm's correction over all pairs of runs and all figures of this breakdown."""
+    p_uncorrected: float
+    wins: int
+    ties: int
+    losses: int
+
+
+@dataclass(frozen=True)
+class Change:
+    """A question on which two runs differ. `row_a` and `row_b` index their reports' rows, at repeats that show it."""
+
+    a: str
+    b: str
+    task: str
+    id: str | None
+    score_a: float
+    score_b: float
+    row_a: int
+    row_b: int
+
+
+def pairs_between(
+    averages: Mapping[str, Sequence[Average]], names: Sequence[tuple[str, str]], seed: int | None
+) -> Iterator[Pair]:
+    """Each figure for each two runs that are named, over the same questions. Without a seed there are no intervals."""
+    bootstrap = None if seed is None else Bootstrap(seed)
+    for of_each_run in zip(*averages.values(), strict=True):
+        if of_each_run[0].strata:
+            yield from _pairs(dict(zip(averages, of_each_run, strict=True)), names, bootstrap)
+
+
+def _pairs(
+    averages: Mapping[str, Average], names: Sequence[tuple[str, str]], bootstrap: Bootstrap | None
+) -> Iterator[Pair]:
+    """One figure for all pairs at once, as strata that have a row of differences for each pair."""
+    figure, strata, raw_gaps = averages[names[0][0]], [], []
+    for index, stratum in enumerate(figure.strata):
+        sides = [(averages[a].strata[index], averages[b].strata[index]) for a, b in names]
+        raw_gaps.append(_without_ties([a.values - b.values for a, b in sides]))
+        gaps = _without_ties([a.equally_weighted - b.equally_weighted for a, b in sides])
+        strata.append(replace(stratum, values=gaps, copies=None))
+    weighted = [[stratum.weight * mean(row) for row in stratum.values] for stratum in strata]
+    differences = np.array(list(map(math.fsum, zip(*weighted, strict=True))))
+    margins = bootstrap.margins(strata) if bootstrap else (0.0, 0.0)
+    lows, highs = (np.clip(differences + margin, -1.0, 1.0).tolist() for margin in margins)
+    signs = np.sign(np.hstack(raw_gaps))
+    wins, ties, losses = (np.count_nonzero(signs == sign, axis=1).tolist() for sign in (1, 0, -1))
+    ps = p_values(strata, differences).tolist()
+    for (a, b), difference, low, high, p, *counts in zip(
+        names, differences.tolist(), lows, highs, ps, wins, ties, losses, strict=True
+    ):
+        if figure.questions == 1 or not bootstrap:
+            low = high = None
+        elif low == high != 0:
+            low, high = interval_of_equal_values(difference, figure.questions, lowest=-1.0)
+        scores = (averages[a].score or 0.0, averages[b].score or 0.0)
+        yield Pair(a, b, figure.breakdown, figure.name, *scores, difference, low, high, p, p, *counts)
+
+
+def _without_ties(gaps: Sequence[Floats]) -> Floats:
+    return np.where(np.abs(gaps) > _TIE, gaps, 0.0)
+
+
+def corrected(family: Sequence[Pair]) -> list[Pair]:
+    adjusted = holm([pair.p_uncorrected for pair in family])
+    return [replace(pair, p_value=p) for pair, p in zip(family, adjusted, strict=True)]
+
+
+def verdict(pair: Pair) -> str:
+    if not pair.difference:
+        return f"{pair.a} and {pair.b} score the same, {percent(pair.score_a)}."
+    (worse, low), (better, high) = sorted(((pair.a, pair.score_a), (pair.b, pair.score_b)), key=lambda run: run[1])
+    evidence = "is significant" if pair.p_value < SIGNIFICANT else "is not significant"
+    return (
+        f"{better} ({percent(high)}) is better than {worse} ({percent(low)}) by {percent(high - low)} points, "
+        f"which {evidence} (p {p_text(pair.p_value)})."
+    )
+
+
+def changes_between(runs: Mapping[str, Run], paired: Paired) -> Iterator[Change]:
+    """The largest changes over all pairs of runs, the largest first."""
+    means = {name: run.table.questions.means(run.table.score) for name, run in paired.runs.items()}
+    found = []
+    for a, b in combinations(runs, 2):
+        sizes = abs(means[a] - means[b])
+        largest = np.argsort(-sizes, kind="stable")[:_CHANGES_KEPT]
+        found += [
+            (size, a, b, at) for size, at in zip(sizes[largest].tolist(), largest.tolist(), strict=True) if size > _TIE
+        ]
+    for _, a, b, question in sorted(found, key=lambda change: -change[0])[:_CHANGES_KEPT]:
+        score_a, score_b, table = float(means[a][question]), float(means[b][question]), runs[a].table
+        choose_a, choose_b = (max, min) if score_a > score_b else (min, max)
+        row_a = choose_a(paired.rows[a][question], key=table.score.item)
+        row_b = choose_b(paired.rows[b][question], key=runs[b].table.score.item)
+        yield Change(a, b, table.task[row_a], table.id[row_a], score_a, score_b, row_a, row_b)

@@ -1,0 +1,1 @@
+"""The columns of a row, and what makes two rows one question."""

@@ -1,0 +1,260 @@
+"""Scored rows, as columns without their text."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, fields, replace
+from typing import Annotated, Any, Literal, NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from lbmetrics.errors import InputError, place
+from lbmetrics.rows.ids import Ids
+from lbmetrics.rows.labels import Labels, Positions
+
+Floats = NDArray[np.float64]
+NO_REASONING, FINISHED_REASONING, UNFINISHED_REASONING = range(3)
+
+
+class Origin(NamedTuple):
+    """Where rows came from. They are counted in lines, or in rows where the container has no lines."""
+
+    file: str = ""
+    unit: str = "row"
+
+    def place(self, number: int) -> str:
+        return place(self.file, number, self.unit)
+
+    @contextmanager
+    def naming(self, number: int) -> Iterator[None]:
+        """Gives this place to any `InputError` that is raised within."""
+        try:
+            yield
+        except InputError as error:
+            raise error.at(self.file, number, self.unit) from None
+
+
+_Count = Annotated[int, msgspec.Meta(ge=0, lt=10**15)]
+_Reasoning = Annotated[int, msgspec.Meta(ge=NO_REASONING, le=UNFINISHED_REASONING)]
+_Basis = Literal["reply", "pred", "judge", "stored", "error"]
+_Flaw = Literal["ran_on", "earlier_marker", "leaked_tokens", None]
+_Checksum = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
+_Score = Annotated[float, msgspec.Meta(ge=0, le=1000)]  # OpenCompass adds over references, and so passes 1
+
+
+def _column(
+    saved_as: object = None, *, dtype: object = None, optional: bool = False, of_question: bool = False
+) -> dict[str, object]:
+    """Declares a column.
+
+    Args:
+        saved_as: The type of its values in a saved report. Without one, it is not saved.
+        dtype: Its NumPy type, if it is an array and not `Labels`.
+        optional: Whether a saved report leaves it out when no row has a value.
+        of_question: Whether it describes the question, and so is the same in every run.
+    """
+    return {"saved_as": saved_as, "dtype": dtype, "optional": optional, "of_question": of_question}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """The columns that are saved, with their names and types, are part of the stored format of reports."""
+
+    task: Labels[str] = field(metadata=_column(str))
+    group: Labels[str] = field(metadata=_column(str, of_question=True))
+    score: Floats = field(metadata=_column(_Score, dtype=np.float64))
+    status: Labels[str] = field(metadata=_column(str))
+    id: Ids = field(metadata=_column(str | None))
+    repeat: Labels[int | None] = field(metadata=_column(_Count | None))
+    language: Labels[str | None] = field(metadata=_column(str | None, of_question=True))
+    length: Labels[str | int | None] = field(metadata=_column(str | _Count | None, of_question=True))
+    difficulty: Labels[str | None] = field(metadata=_column(str | None, of_question=True))
+    context: Labels[str | None] = field(metadata=_column(str | None, of_question=True))
+    domain: Labels[str | None] = field(metadata=_column(str | None, of_question=True))
+    basis: Labels[str] = field(metadata=_column(_Basis))
+    reasoning: Labels[int] = field(metadata=_column(_Reasoning))
+    flaw: Labels[str | None] = field(metadata=_column(_Flaw, optional=True))
+    gold: NDArray[np.uint32] = field(metadata=_column(_Checksum, dtype=np.uint32))
+    """A checksum, as is `reply`: enough to pair rows that have no id."""
+    reply: NDArray[np.uint32] = field(metadata=_column(_Checksum, dtype=np.uint32))
+    stored: Floats = field(metadata=_column(float | None, dtype=np.float64, optional=True))
+    """The score that the file itself holds, or NaN."""
+    # Where the rows came from is not saved, so that shards and the whole give one report.
+    origin: Labels[Origin] = field(metadata=_column())
+    line: NDArray[np.uint32] = field(metadata=_column(dtype=np.uint32))
+    own: Mapping[str, Labels[str | None]] = field(default_factory=dict)
+    """The columns that a user's benchmark has breakdowns by."""
+    id_within: tuple[str, ...] = ()
+    """The columns, apart from the task, in which two rows with one id may differ and so be two questions."""
+
+    def __post_init__(self) -> None:
+        self.score.flags.writeable = False
+
+    @classmethod
+    def of(cls, id_within: tuple[str, ...], **columns: Any) -> Table:
+        """From plain lists. An optional column may be missing."""
+        own = {name: Labels.of(values) for name, values in (columns.pop("own", None) or {}).items()}
+        built: dict[str, Any] = {"id": Ids.of(columns["id"]), "own": own, "id_within": id_within}
+        for name in COLUMNS.keys() - built.keys():
+            values = columns.get(name) or [None] * len(columns["id"])
+            built[name] = numbers_of(values, dtype) if (dtype := COLUMNS[name]["dtype"]) else Labels.of(values)
+        return cls(**built)
+
+    def __len__(self) -> int:
+        return len(self.score)
+
+    def __eq__(self, other: object) -> bool:
+        """The scores that a file holds are no part of ours."""
+        return isinstance(other, Table) and self.as_lists() | {"stored": None} == other.as_lists() | {"stored": None}
+
+    def __hash__(self) -> int:
+        return hash(self.score.tobytes())
+
+    def as_lists(self) -> dict[str, object]:
+        """The columns that are saved."""
+        lists: dict[str, object] = {}
+        for name in SAVED_COLUMNS:
+            column = getattr(self, name)
+            if COLUMNS[name]["dtype"]:
+                values = [None if math.isnan(number) else number for number in column.tolist()]
+            else:
+                values = list(column)
+            if not COLUMNS[name]["optional"] or values.count(None) < len(values):
+                lists[name] = values
+        if self.own:
+            lists["own"] = {name: list(column) for name, column in self.own.items()}
+        return lists
+
+    def column(self, name: str) -> Labels[Any]:
+        return self.own[name] if name in self.own else getattr(self, name)
+
+    def take(self, rows: Positions) -> Table:
+        own = {name: column.take(rows) for name, column in self.own.items()}
+        return replace(self, **{name: getattr(self, name).take(rows) for name in COLUMNS}, own=own)
+
+    def place(self, row: int) -> str:
+        return self.origin[row].place(int(self.line[row]) or row + 1)
+
+    def row_keys(self) -> list[Hashable]:
+        """A key of its own for each row. Rows of one question and repeat number are told apart by their order."""
+        turns: Counter[Hashable] = Counter()
+        keys: list[Hashable] = []
+        for key in zip(self.question_keys(), self.repeat, strict=True):
+            turns[key] += 1
+            keys.append((key, turns[key]))
+        return keys
+
+    def question_keys(self, *, by_id: bool = True, with_length: bool = True) -> list[Hashable]:
+        """What makes rows the same question: the id or, failing that, the content.
+
+        Rows of equal content are told apart by their rank in an order that does not depend on the file's.
+        """
+        keys: list[Hashable] = list(zip(self.task, self.id, *map(self.column, self.id_within), strict=True))
+        if by_id and not self.id.missing:
+            return keys
+        lengths = self.length if with_length else [None] * len(self)
+        contents = list(zip(self.task, self.gold.tolist(), self.language, lengths, strict=True))
+        ids, repeats, ranks = list(self.id), list(self.repeat), Counter[Hashable]()
+        for row in np.lexsort((self.score, self.reply)).tolist():
+            if ids[row] is None or not by_id:
+                ranks[contents[row], repeats[row]] += 1
+                keys[row] = (*contents[row], ranks[contents[row], repeats[row]])
+        return keys
+
+    @functools.cached_property
+    def questions(self) -> Questions:
+        if self.id.missing or self.id_within:
+            return Questions(self, Labels.of(self.question_keys()).codes)
+        # Distinct hashes mean distinct ids, which spares a large run a dict of them all.
+        hashes = np.sort(np.fromiter(map(hash, self.id), np.int64, len(self)))
+        if np.diff(hashes).all():
+            return Questions(self, np.arange(len(self)))
+        ids = Labels.of(self.id).codes
+        task_of_id = np.zeros(len(self), self.task.codes.dtype)
+        task_of_id[ids] = self.task.codes
+        is_one_task_an_id = np.array_equal(task_of_id[ids], self.task.codes)
+        return Questions(self, ids if is_one_task_an_id else Labels.of(self.question_keys()).codes)
+
+
+COLUMNS = {entry.name: entry.metadata for entry in fields(Table) if entry.metadata}
+SAVED_COLUMNS = tuple(name for name, declared in COLUMNS.items() if declared["saved_as"] is not None)
+QUESTION_COLUMNS = tuple(name for name, declared in COLUMNS.items() if declared["of_question"])
+
+
+def numbers_of(values: list[Any], dtype: Any) -> NDArray[Any]:
+    """`None` becomes NaN. A column of nothing else takes no memory."""
+    if values and values[0] is None and values.count(None) == len(values):
+        return np.broadcast_to(np.nan, len(values))
+    return np.array(values, dtype)
+
+
+def concatenate(tables: Sequence[Table]) -> Table:
+    if len(tables) == 1:
+        return tables[0]
+    joined: dict[str, Any] = {"id": Ids.concatenate([table.id for table in tables])}
+    if all(np.isnan(table.stored).all() for table in tables):
+        joined["stored"] = np.broadcast_to(np.nan, sum(map(len, tables)))
+    for name in COLUMNS.keys() - joined.keys():
+        parts = [getattr(table, name) for table in tables]
+        joined[name] = np.concatenate(parts) if COLUMNS[name]["dtype"] else Labels.concatenate(parts)
+    own = {name: Labels.concatenate([table.own[name] for table in tables]) for name in tables[0].own}
+    return Table(**joined, own=own, id_within=tables[0].id_within)
+
+
+class Questions:
+    """A table's rows grouped by question. `numbers` count the questions in the order in which they first appear."""
+
+    def __init__(self, table: Table, numbers: NDArray[np.integer]) -> None:
+        self._repeat = table.repeat
+        self.of_row: Positions = numbers.astype(np.intp, copy=False)
+        self.first_row = np.flatnonzero(np.diff(np.maximum.accumulate(self.of_row), prepend=-1))
+        self.sizes = np.bincount(self.of_row)
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def means(self, values: Floats, rows: NDArray[np.bool_] | None = None) -> Floats:
+        """Each question's mean over (some of) its rows, whatever their order; NaN where it has none."""
+        if len(self) == len(values):
+            return values if rows is None else np.where(rows, values, np.nan)
+        order = np.argsort(values)
+        order = order if rows is None else order[rows[order]]
+        sizes = np.bincount(self.of_row[order], minlength=len(self))
+        return np.bincount(self.of_row[order], values[order], len(self)) / np.where(sizes, sizes, np.nan)
+
+    def labels(self, column: Labels[Any]) -> Labels[Any]:
+        """A column of the rows, as a column of the questions."""
+        return column if len(column) == len(self) else column.take(self.first_row)
+
+    @functools.cached_property
+    def copies(self) -> Floats | None:
+        """How often each question stands in the table, apart from numbered repeats. `None` if each stands once."""
+        if len(self) == len(self.of_row):
+            return None
+        numbers = len(self._repeat.values)
+        distinct_repeats = np.bincount(np.unique(self.of_row * numbers + self._repeat.codes) // numbers)
+        return None if np.array_equal(distinct_repeats, self.sizes) else self.sizes / distinct_repeats
+
+    @functools.cached_property
+    def repeats(self) -> NDArray[np.int64]:
+        """Each row's repeat, from 1. Rows that carry no number are counted in order within their question."""
+        shift = 1 if 0 in self._repeat else 0
+        given = np.array([0 if number is None else number + shift for number in self._repeat.values], dtype=np.int64)
+        numbers = given.take(self._repeat.codes)
+        if None in self._repeat:
+            order = np.argsort(self.of_row, kind="stable")
+            turns = np.empty_like(numbers)
+            turns[order] = np.arange(1, len(order) + 1) - np.repeat(np.cumsum(self.sizes) - self.sizes, self.sizes)
+            return np.where(numbers, numbers, turns)
+        return numbers
+
+
+def mean(values: Floats) -> float:
+    """A mean that the order of the values cannot change."""
+    return math.fsum(values.data) / len(values)

@@ -1,0 +1,1 @@
+"""What is checked of a run. Each finding is a `Check`."""

@@ -1,0 +1,59 @@
+"""Whether a run's score can stand beside published numbers. Nothing else decides that."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from lbmetrics.base.notices import some
+from lbmetrics.embedding.sentence_model import OFFICIAL_MODEL
+from lbmetrics.profiles import differences, text_options
+from lbmetrics.rows.check import Check
+from lbmetrics.suites.benchmark import Benchmark
+from lbmetrics.suites.scoresheet import Scoresheet
+from lbmetrics.suites.settings import LENGTH_EDGES, STORED
+
+
+class Comparability(NamedTuple):
+    is_comparable: bool
+    sentence: str
+    """It starts with "It", and gives the reasons or names the set of tasks."""
+
+
+def comparability(benchmark: Benchmark, sheet: Scoresheet, checks: Sequence[Check]) -> Comparability:
+    objections = [*_to_the_rules(benchmark, sheet), *(check.objection for check in checks if check.objection)]
+    if not objections and not sheet.task_set and not set(sheet.table.task.values).issuperset(benchmark.sizes):
+        objections.append(f"it is over selected {benchmark.reporting.task_noun}s, although each of those is whole")
+    if objections:
+        reasons = ", and ".join(dict.fromkeys(objections))
+        return Comparability(False, f"It is not comparable with published numbers, because {reasons}.")
+    what, where = "a whole run", "published numbers"
+    if sheet.task_set:
+        size = len(sheet.task_sets[sheet.task_set])
+        what = f"a whole run of the {size} {sheet.task_set.capitalize()} {benchmark.reporting.task_noun}s"
+        where = f"papers that report those {size}"
+    elif benchmark.lengths.are_parts:
+        lengths = sheet.length_labels[0]
+        what = f"a whole run at {some(lengths, len(lengths))}"
+        where = f"published numbers for {'that length' if len(lengths) == 1 else 'those lengths'}"
+    return Comparability(True, f"It is {what} under the official rules, so it is comparable with {where}.")
+
+
+def official_embedder(name: str | None) -> str | None:
+    """The official model goes by its folder's name too, and stored scores are taken to be the official scorer's."""
+    return OFFICIAL_MODEL if name and name.rpartition("/")[2] in (STORED, OFFICIAL_MODEL.rpartition("/")[2]) else name
+
+
+def _to_the_rules(benchmark: Benchmark, sheet: Scoresheet) -> Iterator[str]:
+    settings = sheet.settings
+    official = benchmark.profile(benchmark.tools.default_profile)
+    if changed := [*differences(settings.profile, official), *text_options(settings.profile)]:
+        yield f"it was not scored by the official rules ({some(changed, 3)})"
+    if settings.own_tasks:
+        yield "it has tasks of your own"
+    if settings.metric:
+        yield f"it was scored by the metric {settings.metric}"
+    if settings.length_edges != LENGTH_EDGES:
+        yield "its buckets of length are not the benchmark's"
+    if official_embedder(settings.embedder) not in (None, OFFICIAL_MODEL):
+        yield "its summaries were scored with another embedder than the benchmark's"

@@ -1,0 +1,37 @@
+"""One run from the runs of its shards."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from lbmetrics.errors import InputError
+from lbmetrics.rows.table import concatenate
+from lbmetrics.runs.run import Run
+from lbmetrics.suites.settings import Settings
+
+
+def merged(shards: Sequence[Run]) -> Run:
+    first = shards[0]
+    own_tasks = dict(task for shard in shards for task in shard.settings.own_tasks)
+    for shard in shards:
+        if _rules(shard.settings) != _rules(first.settings) or not own_tasks.items() >= set(shard.settings.own_tasks):
+            signatures = f"{first.signature} and {shard.signature}"
+            raise InputError(f"These shards were scored differently: {signatures}. Score them with the same options.")
+    return Run(
+        first.settings
+        if first.settings.declared
+        else replace(first.settings, own_tasks=tuple(sorted(own_tasks.items()))),
+        concatenate([shard.table for shard in shards]),
+        read_notices=tuple(dict.fromkeys(notice for shard in shards for notice in shard.read_notices)),
+        skipped_rows=sum(shard.skipped_rows for shard in shards),
+        seed=first.seed,
+        name=first.name,
+        result_checks=tuple(dict.fromkeys(check for shard in shards for check in shard.result_checks)),
+    )
+
+
+def _rules(settings: Settings) -> object:
+    """What decides the scores. The version and the profile's name do not, unless a rule has been corrected since."""
+    unnamed = replace(settings.profile, name="")
+    return replace(settings, profile=unnamed, version="", own_tasks=()), settings.corrected_since

@@ -1,0 +1,186 @@
+"""A run, as the rest of the package sees it. `Report` is its public face."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+
+from lbmetrics.base.notices import Notice, counted
+from lbmetrics.embedding.embedder import Embedder
+from lbmetrics.errors import InputError
+from lbmetrics.rows.check import Check
+from lbmetrics.rows.chunk import Chunk
+from lbmetrics.rows.table import Table
+from lbmetrics.runs.checks.comparability import Comparability, comparability
+from lbmetrics.runs.checks.duplicates import duplicate_checks
+from lbmetrics.runs.checks.replies import reply_checks
+from lbmetrics.runs.checks.stored_scores import stored_score_checks
+from lbmetrics.runs.checks.warning_list import warning_list
+from lbmetrics.runs.signature import signature_of
+from lbmetrics.scoring.grader import Grader
+from lbmetrics.statistics.averages import Average, Figure
+from lbmetrics.statistics.intervals import figures
+from lbmetrics.suites.as_scored import benchmark_as_scored
+from lbmetrics.suites.benchmark import Benchmark
+from lbmetrics.suites.coverage import coverage_checks
+from lbmetrics.suites.pro_estimate import LeaderboardEstimate
+from lbmetrics.suites.scoresheet import Scoresheet
+from lbmetrics.suites.settings import Settings
+
+
+@dataclass(frozen=True, repr=False)
+class Run:
+    """Settings and rows, from which all else follows. A published summary has its figures in place of rows."""
+
+    settings: Settings
+    rows: Table | None
+    read_notices: tuple[Notice, ...] = ()
+    skipped_rows: int = 0
+    seed: int = 0
+    name: str = field(default="", compare=False)
+    result_checks: tuple[Check, ...] = field(default=(), compare=False)
+    """How the results that lay beside its files compare with ours."""
+    published: tuple[Average, ...] = ()
+    # The rest is neither saved nor pickled.
+    embedder: Embedder | None = field(default=None, compare=False)
+    get_text: Callable[[], Chunk | None] | None = field(default=None, compare=False)
+    first_file: str = field(default="", compare=False)
+    protected: tuple[Path, ...] = field(default=(), compare=False)
+    """The files that were given or found with it. No output may replace one."""
+
+    def __reduce__(self) -> tuple[object, ...]:
+        kept = (self.read_notices, self.skipped_rows, self.seed, self.name, self.result_checks, self.published)
+        return Run, (self.settings, self.rows, *kept)
+
+    @property
+    def is_summary(self) -> bool:
+        return self.rows is None
+
+    @property
+    def table(self) -> Table:
+        """Its rows, for whatever cannot do without them."""
+        if self.rows is None:
+            raise self.has_no_rows()
+        return self.rows
+
+    def has_no_rows(self) -> InputError:
+        message = "it is an official summary, which has no rows to score. `lbmetrics table` and `analyze` take it."
+        return InputError(message, code="no_rows").at(self.first_file)
+
+    @cached_property
+    def text(self) -> Chunk | None:
+        """The table's rows with their replies and gold, where those are still to be had."""
+        return self.get_text() if self.get_text else None
+
+    @cached_property
+    def benchmark(self) -> Benchmark:
+        return benchmark_as_scored(self.settings, () if self.is_summary else self.table.task.values)
+
+    @property
+    def grader(self) -> Grader:
+        return Grader(self.benchmark, self.settings.profile, self.embedder)
+
+    @cached_property
+    def sheet(self) -> Scoresheet:
+        return self.benchmark.scoresheet(self.table, self.settings)
+
+    @cached_property
+    def signature(self) -> str:
+        return signature_of(self.benchmark, self.settings, self.table, self.skipped_rows)
+
+    @cached_property
+    def averages(self) -> tuple[Average, ...]:
+        """The overall average first, then the breakdowns."""
+        return self.published or tuple(self.benchmark.averages(self.sheet))
+
+    @cached_property
+    def figures(self) -> tuple[Figure, ...]:
+        # One at a time, since each average holds a copy of its questions' scores.
+        averages = self.published or chain(
+            self.benchmark.averages(self.sheet), self.benchmark.repeat_averages(self.sheet)
+        )
+        return tuple(figures(averages, self.seed))
+
+    @cached_property
+    def other_means(self) -> tuple[Figure, ...]:
+        return tuple(figures(self.benchmark.other_means(self.sheet), self.seed))
+
+    @property
+    def overall(self) -> float:
+        return self._overall[0]
+
+    @property
+    def overall_text(self) -> str:
+        """In percent, rounded as the benchmark's own scorer rounds it."""
+        return f"{self._overall[1]:.{self.benchmark.reporting.decimals}f}"
+
+    @cached_property
+    def _overall(self) -> tuple[float, float]:
+        average = self.published[0] if self.published else self.sheet.overall()
+        return average.score or 0.0, average.percent or 0.0
+
+    def scores_by(self, breakdown: str) -> dict[str, float]:
+        chosen = (average for average in self.averages if average.breakdown == breakdown)
+        return {average.name: average.score for average in chosen if average.score is not None}
+
+    @property
+    def status_counts(self) -> dict[str, int]:
+        return dict(sorted(self.table.status.counts().items(), key=lambda entry: (-entry[1], entry[0])))
+
+    @cached_property
+    def leaderboard_range(self) -> tuple[float, float] | None:
+        leaderboard = self.benchmark.reporting.leaderboard
+        return leaderboard.range(self.sheet) if leaderboard else None
+
+    @cached_property
+    def leaderboard_estimate(self) -> LeaderboardEstimate | None:
+        leaderboard = self.benchmark.reporting.leaderboard
+        return leaderboard.estimate(self.sheet) if leaderboard else None
+
+    @cached_property
+    def checks(self) -> tuple[Check, ...]:
+        """All that was found about the run. Its warnings and its comparability come from here alone."""
+        found = chain(
+            map(Check.of, self.read_notices), () if self.is_summary else self._row_checks(), self.result_checks
+        )
+        return tuple(replace(check, is_minor=self._is_minor(check.cost)) for check in found)
+
+    @cached_property
+    def warnings(self) -> tuple[Notice, ...]:
+        return warnings_of({self.name: self})
+
+    @cached_property
+    def comparability(self) -> Comparability:
+        return comparability(self.benchmark, self.sheet, self.checks)
+
+    def _row_checks(self) -> Iterator[Check]:
+        if self.skipped_rows:
+            finding = f"Skipped {counted(self.skipped_rows, 'broken row')}."
+            yield Check("skipped_rows", finding, objection="broken rows were left out")
+        yield from coverage_checks(self.benchmark, self.sheet)
+        yield from duplicate_checks(self.sheet)
+        yield from reply_checks(self.sheet)
+        yield from stored_score_checks(self.sheet)
+        if benchmark_checks := self.benchmark.reporting.checks:
+            yield from benchmark_checks(self.sheet)
+
+    def _is_minor(self, cost: float | None) -> bool:
+        if cost is None:
+            return False
+        lowest, highest = 100 * (self.overall - cost), 100 * (self.overall + cost)
+        return round(lowest, self.benchmark.reporting.decimals) == round(highest, self.benchmark.reporting.decimals)
+
+
+def warnings_of(
+    runs: Mapping[str, Run], of_result: Sequence[Notice] = (), *, without: Sequence[str] = ()
+) -> tuple[Notice, ...]:
+    """One warning for each kind, across the runs. `without` are the codes of what the result shows in another way."""
+    checks = {name: [check for check in run.checks if check.code not in without] for name, run in runs.items()}
+    return warning_list(checks, of_result)
+
+
+def protected_files(runs: Iterable[Run]) -> set[Path]:
+    return {path for run in runs for path in run.protected}

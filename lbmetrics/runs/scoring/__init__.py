@@ -1,0 +1,1 @@
+"""Scoring a run's files, in this process or in others."""

@@ -1,0 +1,210 @@
+"""Scoring the runs that were found: in this process, on workers that read files themselves, or on an executor."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain
+from typing import TYPE_CHECKING
+
+from lbmetrics.base.notices import Notice, some
+from lbmetrics.discovery.grouping import FoundRun
+from lbmetrics.errors import InputError
+from lbmetrics.metrics.named import METRICS
+from lbmetrics.reading.chunking import read_chunks
+from lbmetrics.reading.reader import Reader
+from lbmetrics.rows.chunk import Chunk, join_chunks
+from lbmetrics.rows.table import Table, concatenate
+from lbmetrics.runs.options import Options
+from lbmetrics.runs.run import Run
+from lbmetrics.runs.scoring.file_pieces import Done, Piece, pieces_of, renumbered, score_piece, seconds_for
+from lbmetrics.runs.scoring.workers import Workers
+from lbmetrics.scoring.grader import Grader
+from lbmetrics.scoring.scored_table import scored_table
+from lbmetrics.suites import catalogue
+from lbmetrics.suites.as_scored import recorded
+from lbmetrics.suites.benchmark import Benchmark
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+_EMBEDDED_ROWS_A_STEP = 1024  # so that a progress bar moves
+_SECONDS_A_JOB = 0.25
+_MOST_JOBS_IN_FLIGHT = 16
+
+
+_Jobs = list[tuple[Piece, "Future[Done | None]"]]
+
+
+def score_found(found: Sequence[FoundRun], options: Options) -> list[Run]:
+    with Workers(options.jobs) as workers:
+        work = _Work(options, workers, sum(source.size for run in found for source in run.inputs))
+        jobs_by_run = work.hand_out(found)
+        return [work.gathered(run, jobs) or work.read_here(run) for run, jobs in zip(found, jobs_by_run, strict=True)]
+
+
+class _Work:
+    def __init__(self, options: Options, workers: Workers, size: int) -> None:
+        self._options, self._workers, self._size = options, workers, size
+        self._rows_done = self._bytes_done = 0  # in the runs that are finished
+        self._seconds_seen = 0.0
+
+    def hand_out(self, found: Sequence[FoundRun]) -> list[_Jobs]:
+        """Each run's pieces, if workers can read its files themselves and would repay their start."""
+        options, seconds = self._options, 0.0
+        stays_here = options.executor or options.embeds or options.dataset is not None or options.keep_text
+        if self._workers.count > 1 and not stays_here and not catalogue.longbench().guests:
+            benchmarks = list(map(self._benchmark_of_files, found))
+            seconds = sum(
+                seconds_for(file) for run, known in zip(found, benchmarks, strict=True) if known for file in run.files
+            )
+        if not self._workers.would_repay(seconds):
+            return [[] for _ in found]
+        jobs_by_run: list[_Jobs] = []
+        for run, benchmark in zip(found, benchmarks, strict=True):
+            jobs_by_run.append([])
+            if benchmark:
+                pieces = [piece for file in run.files for piece in pieces_of(file, seconds / self._workers.count)]
+                arguments = (options.reading, options.grader(benchmark))
+                longest_first = sorted(pieces, key=lambda piece: -piece.seconds)
+                futures = {piece: self._workers.pool.submit(score_piece, piece, *arguments) for piece in longest_first}
+                jobs_by_run[-1] += [(piece, futures[piece]) for piece in pieces]
+        return jobs_by_run
+
+    def _benchmark_of_files(self, run: FoundRun) -> Benchmark | None:
+        try:
+            first_row = all(source.size and source.held is None for source in run.inputs) and run.files[0].first_row
+        except InputError:
+            return None
+        if not first_row or self._options.benchmark not in (None, first_row.benchmark.name):
+            return None
+        # Other processes may know nothing of what a user has registered here.
+        is_known_everywhere = first_row.benchmark.name in catalogue.BUILT_IN and self._options.metric in (
+            None,
+            *METRICS,
+        )
+        return first_row.benchmark if is_known_everywhere else None
+
+    def gathered(self, run: FoundRun, jobs: _Jobs) -> Run | None:
+        reader, results, rows = Reader(self._options.reading), [], 0
+        for _, future in jobs:
+            if (done := future.result()) is None:
+                for _, other in jobs:
+                    other.cancel()
+                return None
+            results.append(done)
+            reader.absorb(done.reader)
+            self._report_progress(rows := rows + len(done.table or ()), reader.bytes_read)
+        if not rows or not run.files[0].first_row:
+            return None
+        table = concatenate(list(renumbered([piece for piece, _ in jobs], results)))
+        return self._finished(run, run.files[0].first_row.benchmark, reader, table, [])
+
+    def read_here(self, run: FoundRun) -> Run:
+        options, reader = self._options, Reader(self._options.reading)
+        chunks = read_chunks(run.inputs, reader)
+        if (first := next(chunks, None)) is None:
+            raise _no_rows(run, reader)
+        benchmark = catalogue.get_benchmark(first.benchmark[0])
+        options.settings(benchmark)  # refuses what cannot apply, before any long work
+        grader = options.grader(benchmark)
+        kept, tables, rows = [first, *chunks] if options.keep_text else [], [], 0
+        for table in self._tables(kept or chain([first], chunks), grader):
+            tables.append(table)
+            self._report_progress(rows := rows + len(table), reader.bytes_read * rows // reader.rows_read)
+        return self._finished(run, benchmark, reader, concatenate(tables), kept)
+
+    def _tables(self, chunks: Iterable[Chunk], grader: Grader) -> Iterator[Table]:
+        """A caller's executor gets every chunk. Our own workers get only those that cost more than sending them."""
+        pending, executor = deque["Future[Table]"](), self._options.executor
+        try:
+            for chunk in chunks:
+                has_helpers = executor or self._workers.count > 1
+                sent = grader.for_another_process(set(chunk.task)) if has_helpers else None
+                seconds = _slow_seconds(chunk, sent.benchmark) if sent else 0.0
+                self._seconds_seen += seconds
+                if sent and (executor or (seconds and self._workers.would_repay(self._seconds_seen))):
+                    for part in _parts(chunk, int(seconds / _SECONDS_A_JOB) + 1):
+                        pending.append((executor or self._workers.pool).submit(_scored, sent, part))
+                        if len(pending) > _MOST_JOBS_IN_FLIGHT:
+                            yield pending.popleft().result()
+                    continue
+                yield from (pending.popleft().result() for _ in range(len(pending)))
+                steps = len(chunk) // _EMBEDDED_ROWS_A_STEP + 1 if grader.embedder else 1
+                yield from (_scored(grader, part) for part in _parts(chunk, steps))
+            yield from (pending.popleft().result() for _ in range(len(pending)))
+        finally:
+            for future in pending:
+                future.cancel()
+
+    def _report_progress(self, rows: int, size: int) -> None:
+        if self._options.progress:
+            share = min((self._bytes_done + size) / self._size, 1.0) if self._size else None
+            self._options.progress(self._rows_done + rows, share)
+
+    def _finished(self, run: FoundRun, benchmark: Benchmark, reader: Reader, table: Table, kept: list[Chunk]) -> Run:
+        self._rows_done, self._bytes_done = self._rows_done + len(table), self._bytes_done + reader.bytes_read
+        options = self._options
+        notices = (*reader.notices(), *run.notices, *_option_notices(options, reader, options.grader(benchmark)))
+        get_text = partial(join_chunks, kept) if kept else partial(read_again, run, options, table)
+        settings = recorded(options.settings(benchmark), table.task.values)
+        embedder = options.grader(benchmark).embedder
+        return Run(settings, table, notices, len(reader.skipped), embedder=embedder, get_text=get_text)
+
+
+def _option_notices(options: Options, reader: Reader, grader: Grader) -> Iterator[Notice]:
+    """What the options did to this run, or could have done, that its scores do not show."""
+    if reader.has_stored_summaries and options.embedder is None:
+        text = "The rows hold scores of their own. If those are the official scorer's, --embedder stored takes T4"
+        yield Notice("stored_scores", f"{text} from them, which gives the leaderboard's number.")
+    elif "score" in options.reading.mapping and not options.takes_stored_scores:
+        text = "The field mapped to score is only compared with our scores, unless --embedder stored is given."
+        yield Notice("stored_scores", f"{text} Every score here was computed from the replies.")
+    if reader.skipped:
+        yield Notice("first_skipped_row", f"The first broken row: {reader.skipped[0]}")
+    # These are not refused, since one set of options may serve runs of several kinds.
+    if options.embedder is not None and not grader.benchmark.takes_embedder:
+        yield Notice("unused_option", "The embedder was not used, since none of these tasks' metrics takes one.")
+    if options.unescape_newlines and not reader.has_read_csv:
+        yield Notice("unused_option", "No newlines were unescaped, since that is done only in CSV files.")
+
+
+def _no_rows(run: FoundRun, reader: Reader) -> InputError:
+    reasons = map(str, (*run.notices, *reader.notices(), *reader.skipped[:1]))
+    cure = (
+        "No row meets every condition of the selection."
+        if reader.rows_read
+        else "Give a file or folder of predictions."
+    )
+    names = some(source.name or "The input" for source in run.inputs)
+    return InputError(" ".join((f"{names}: there are no rows to score.", *reasons, cure)), code="no_rows")
+
+
+def read_again(run: FoundRun, options: Options, table: Table) -> Chunk | None:
+    """The text of a run that was scored without keeping it, unless its files are gone or have changed."""
+    try:
+        chunks = list(read_chunks(run.inputs, Reader(options.reading))) if all(s.can_reread for s in run.inputs) else []
+    except InputError:
+        return None
+    text = join_chunks(chunks)
+    if len(text) != len(table) or set(text.task) != set(table.task.values):
+        return None
+    benchmark = options.grader(catalogue.get_benchmark(text.benchmark[0])).benchmark
+    return text if scored_table(text, benchmark, table.score, table.status) == table else None
+
+
+def _scored(grader: Grader, chunk: Chunk) -> Table:
+    return scored_table(chunk, grader.benchmark, *grader.score(chunk))
+
+
+def _parts(chunk: Chunk, count: int) -> Iterator[Chunk]:
+    size = -(-len(chunk) // count)
+    for start in range(0, len(chunk), size):
+        yield chunk if count == 1 else chunk.take(range(start, min(start + size, len(chunk))))
+
+
+def _slow_seconds(chunk: Chunk, benchmark: Benchmark) -> float:
+    rates = {name: benchmark.tasks_by_name[name].metric.seconds_per_character() for name in set(chunk.task)}
+    rows = zip(chunk.task, chunk.reply, chunk.answers, strict=True) if any(rates.values()) else ()
+    return sum(rates[name] * (len(reply or "") + sum(map(len, gold))) for name, reply, gold in rows if rates[name])

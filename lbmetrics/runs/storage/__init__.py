@@ -1,0 +1,1 @@
+"""Runs on disk: saved reports, the cache, and published summaries."""

@@ -1,0 +1,53 @@
+"""LongBench Pro's official summary files, which have a run's figures without its rows."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any
+
+from lbmetrics.base.decoding import read_json
+from lbmetrics.base.files import PathLike
+from lbmetrics.embedding.sentence_model import OFFICIAL_MODEL
+from lbmetrics.errors import InputError
+from lbmetrics.profiles import PROFILES
+from lbmetrics.runs.run import Run
+from lbmetrics.statistics.averages import OVERALL, Average
+from lbmetrics.suites.pro import PRO, QUESTIONS
+from lbmetrics.suites.settings import Settings
+
+MODES = ("nonthinking", "thinking")
+_BREAKDOWN_OF_KEY = {
+    r"inference_iteration_(\d+)_overall_metric": "repeat",
+    r"BoN-(\d+)": "best_of_n",
+    r"pass@(\d+)": "pass_at_n",
+}
+
+
+def mode_of(path: PathLike) -> str:
+    """The official scripts start a file's name with its mode."""
+    return next((mode for mode in MODES if Path(path).name.startswith(f"{mode}_")), "")
+
+
+def load_published(path: PathLike) -> Run:
+    summary: Any = read_json(path)
+    try:
+        scores = {(OVERALL, OVERALL): float(summary["average_overall_metric"])}
+        for key, value in summary.items():
+            if (found := re.fullmatch(r"average_(\w+)_metric", key)) and found[1] != OVERALL:
+                scores.update(((found[1], name), float(score)) for name, score in value.items())
+            for pattern, breakdown in _BREAKDOWN_OF_KEY.items():
+                if found := re.fullmatch(pattern, key):
+                    scores[breakdown, found[1]] = float(value["overall_metric"] if isinstance(value, dict) else value)
+        if not all(0 <= score <= 1 for score in scores.values()):
+            raise ValueError("a score is not from 0 to 1")
+        questions = int(summary.get("total_questions_num", QUESTIONS))
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        message = f"it is not an official Pro summary ({error!r}). Remove it, or write it again."
+        raise InputError(message, code="damaged").at(str(path)) from None
+    embedder = None if "rouge-only" in str(summary.get("signature")) else OFFICIAL_MODEL
+    averages = tuple(
+        Average(breakdown, name, strata=(), rows=0, partial=questions < QUESTIONS, published_score=score)
+        for (breakdown, name), score in scores.items()
+    )
+    return Run(Settings(PRO.name, PROFILES["official"], embedder), rows=None, published=averages, first_file=str(path))
