@@ -3,12 +3,16 @@
 import dataclasses
 import importlib
 import inspect
+import operator
+import re
 
 import pytest
 
 import lbmetrics as lb
 from lbmetrics import cli
-from lbmetrics.profiles import SWITCHES
+
+READING = "benchmark metric embedder where length_edges task fields dataset encoding skip_bad_rows unescape_newlines"
+WORK = "jobs executor progress seed keep_text"
 
 # For each module: its public names, each with its parameters in order. Those after * are keywords.
 RELEASED = {
@@ -21,7 +25,7 @@ RELEASED = {
         "Notice": "",
         "Pair": "",
         "Comparison": "",
-        "Embedder": "model * name cache batch_size",
+        "Embedder": "model * name cache batch_size batch_tokens",
         "Explanation": "",
         "InputError": "",
         "Profile": "",
@@ -29,26 +33,23 @@ RELEASED = {
         "Scorer": "",
         "ServiceError": "",
         "__version__": "",
-        "audit": "rows_or_paths against profile",
+        "audit": f"rows_or_paths against profile * {READING} jobs",
         "compare": "reports seed * shared",
-        "evaluate": "rows_or_paths profile",
-        "evaluate_runs": (
-            "rows_or_paths profile * benchmark embedder where length_edges task fields dataset encoding "
-            "skip_bad_rows unescape_newlines jobs executor progress seed"
-        ),
-        "explain_row": "rows_or_paths row profile",
+        "evaluate": f"rows_or_paths profile * {READING} {WORK}",
+        "evaluate_runs": f"rows_or_paths profile * {READING} {WORK}",
+        "explain_row": f"rows_or_paths row profile * {READING}",
         "get_profile": "profile",
         "get_scorer": "name profile embedder code_similarity",
         "list_scorers": "benchmark",
         "register_scorer": "name metric * primary_task context_requirement replace",
-        "score": "task prediction answers language all_classes",
-        "score_columns": "batch profile",
+        "score": "task prediction answers language all_classes * profile embedder",
+        "score_columns": "batch profile * benchmark metric embedder task fields length_edges",
         "segment": "text",
         "tokenize": "text",
         "RunTable": "",
-        "diagnose": "rows_or_paths profile * where",
+        "diagnose": f"rows_or_paths profile * {READING} jobs",
         "Diagnosis": "",
-        "table": "paths profile * by columns mean baseline label cache",
+        "table": f"paths profile * by columns mean baseline label cache {READING} {WORK}",
     },
     "lbmetrics.analysis": {
         "difficulty_labels": "top middle bottom",
@@ -131,61 +132,73 @@ RELEASED = {
     },
 }
 MEMBERS = {
-    "Scorer": "batch context_requirement explain metric name primary_task profile",
+    "Audit": "causes differences explained gained lost notes render report runs switches verdict warnings",
+    "Benchmark": "name title",
+    "BilingualTokenizer": "tokenize",
+    "Comparison": "breakdowns changes pairs render reports to_pandas warnings",
+    "Diagnosis": "causes render report rows to_pandas warnings",
+    "Embedder": "name unit_vectors",
+    "Explanation": "details extra extracted matched misordered missed reference score status",
+    "Figure": "breakdown high low name partial percent questions rows score",
+    "InputError": "code line path",
+    "Notice": "code cost message minor",
+    "Pair": "a b breakdown difference high losses low name p_uncorrected p_value score_a score_b ties wins",
+    "Profile": "answer_marker name reasoning_tags stop switches",
     "Report": (
-        "benchmark breakdown figures from_json leaderboard_range load merge name official overall "
-        "profile render rows save scores seed signature skipped_rows status_counts to_json to_pandas "
+        "benchmark breakdown comparability comparable figures from_json leaderboard_estimate leaderboard_range load "
+        "merge name official overall profile render rows save scores seed signature skipped_rows status_counts "
+        "to_json to_pandas warnings"
+    ),
+    "RunTable": "averages benchmarks columns grid plot render scores section to_pandas warnings",
+    "Scorer": "batch context_requirement explain metric name primary_task profile",
+    "ScoreTable": "datasets from_reports items models origin read scores select",
+    "Subset": (
+        "dataset_sizes datasets held_out items load method models save score_range seed stratified_random to_json "
         "warnings"
     ),
-    "Explanation": "details extra extracted matched misordered missed reference score status",
-    "Comparison": "breakdowns changes pairs render reports to_pandas warnings",
-    "Subset": (
-        "dataset_sizes datasets held_out items load method models save score_range seed stratified_random to_json"
-    ),
-    "ScoreTable": "datasets from_reports items models origin read scores select",
 }
+PARTLY_INTERNAL = ("Benchmark", "Embedder", "InputError", "Profile", "Subset")
+ROW = {"task": "hotpotqa", "pred": "Paris", "answers": ["Paris"]}
+# For the classes whose members are set on each instance.
+EXAMPLES = {
+    "Benchmark": lambda: lb.Benchmark("mine", {"who": "token_f1"}),
+    "Diagnosis": lambda: lb.diagnose([ROW]),
+    "Embedder": lambda: lb.Embedder(len),
+    "InputError": lb.InputError,
+    "RunTable": lambda: lb.table({"run": [ROW]}),
+}
+METHODS = {
+    "Report.breakdown": "name",
+    "Report.from_json": "text",
+    "Report.load": "path",
+    "Report.merge": "reports",
+    "Report.render": "format",
+    "Report.rows": "text",
+    "Report.save": "path",
+    "Report.to_pandas": "rows",
+    "RunTable.plot": "path",
+    "Scorer.batch": "predictions answers language all_classes",
+    "Scorer.explain": "prediction answers language all_classes",
+}
+SCORING = (
+    "--benchmark --code-similarity --dataset --embedder --embedder-url --embedding-cache --encoding --field --format "
+    "--length-edges --metric --profile --quiet --set --skip-bad-rows --stop --task --unescape-newlines --where"
+)
 FLAGS = {
-    "score": (
-        "--benchmark --code-similarity --dataset --embedder --embedder-url --embedding-cache --encoding "
-        "--field --format --html --jobs --length-edges --profile --rows --seed --set --skip-bad-rows "
-        "--task --unescape-newlines --where"
-    ),
-    "table": "--baseline --by --cache --columns --embedder --format --html --label --mean --plot --set --where",
-    "diagnose": "--format --profile --set --stop --where",
-    "compare": (
-        "--benchmark --code-similarity --dataset --embedder --embedder-url --embedding-cache --encoding "
-        "--field --format --html --jobs --length-edges --profile --seed --set --shared --skip-bad-rows "
-        "--task --unescape-newlines --where"
-    ),
-    "analyze": (
-        "--benchmark --code-similarity --dataset --embedder --embedder-url --embedding-cache --encoding "
-        "--field --format --jobs --leaderboard --length-edges --profile --seed --set --skip-bad-rows "
-        "--task --threshold --unescape-newlines --where"
-    ),
-    "audit": (
-        "--against --benchmark --code-similarity --dataset --embedder --embedder-url --embedding-cache "
-        "--encoding --field --format --length-edges --profile --set --skip-bad-rows --task "
-        "--unescape-newlines --where"
-    ),
-    "explain": (
-        "--answer --benchmark --code-similarity --dataset --embedder --embedder-url --embedding-cache "
-        "--encoding --field --format --id --length-edges --prediction --profile --row --set "
-        "--skip-bad-rows --task --unescape-newlines --where"
-    ),
-    "tasks": "--benchmark --format",
-    "profiles": "--format",
-    "mini fit": (
-        "--benchmark --code-similarity --dataset --embedder --embedder-url --embedding-cache --encoding "
-        "--field --format --item-embedder --item-embeddings --item-texts --jobs --length-edges --method "
-        "--out --profile --seed --set --size --skip-bad-rows --task --unescape-newlines --where"
-    ),
-    "mini estimate": (
-        "--benchmark --code-similarity --dataset --embedder --embedder-url --embedding-cache --encoding "
-        "--field --format --jobs --length-edges --profile --seed --set --skip-bad-rows --task "
-        "--unescape-newlines --where"
-    ),
-    "mini filter": "--out",
+    "score": f"{SCORING} --jobs --seed --html --rows",
+    "table": f"{SCORING} --jobs --seed --baseline --by --cache --columns --html --label --mean --plot",
+    "diagnose": SCORING,
+    "compare": f"{SCORING} --jobs --seed --html --shared",
+    "analyze": f"{SCORING} --jobs --seed --leaderboard --threshold",
+    "audit": f"{SCORING} --against",
+    "explain": f"{SCORING} --answer --id --prediction --row",
+    "tasks": "--benchmark --format --quiet",
+    "profiles": "--format --quiet",
+    "mini fit": f"{SCORING} --jobs --seed --item-embedder --item-embeddings --item-texts --method --out --size",
+    "mini estimate": f"{SCORING} --jobs --seed",
+    "mini filter": "--out --quiet",
 }
+RELEASED_PROFILES = "official robust reward lm-eval opencompass kvpress minilongbench"
 RELEASED_SWITCHES = {
     "reasoning": "keep drop",
     "marker": "exact any",
@@ -193,17 +206,29 @@ RELEASED_SWITCHES = {
     "dress": "keep strip",
     "repeated_items": "last first",
     "pairwise": "predicted larger",
-    "subem": "gold larger",
-    "rouge": "rouge rouge-chinese rouge-score",
+    "subem": "gold larger substring",
+    "rouge": "rouge plain rouge-chinese rouge-score content",
     "rouge_failure": "zero repair",
-    "segment": "once again",
+    "segment": "once again off",
     "strip": "none text left",
     "first_line": "newlines whitespace off",
     "code_line": "first nonblank",
-    "code_similarity": "difflib levenshtein",
+    "code_similarity": "difflib levenshtein rapidfuzz",
     "references": "max sum",
     "title_mark": "keep delete",
-    "choice": "first last anywhere",
+    "choice": "first last leading anywhere",
+    "chat_tokens": "keep cut",
+    "extra_items": "free cost",
+    "cosine": "half scales",
+    "answer_area": "stripped raw",
+    "blank_lines": "keep drop",
+    "ndcg": "graded binary repeats",
+    "summaries": "scored zero omitted",
+    "errors": "zero omitted",
+    "first_line_on": "few-shot all qa",
+    "stop_strings": "none duoattention",
+    "control_characters": "break delete",
+    "alternatives": "any share",
 }
 
 
@@ -221,19 +246,42 @@ def test_names_and_parameters(module_name):
 
 @pytest.mark.parametrize("name", MEMBERS)
 def test_members(name):
+    """A member that is new must be listed too, so that its renaming is noticed later."""
     kind = getattr(lb if hasattr(lb, name) else lb.mini, name)
-    assert set(MEMBERS[name].split()) <= {*dir(kind), *(field.name for field in dataclasses.fields(kind))}
+    example = EXAMPLES[name]() if name in EXAMPLES else kind
+    fields = [field.name for field in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
+    members = {member for member in (*dir(example), *fields) if not member.startswith("_")}
+    assert set(MEMBERS[name].split()) <= members
+    if name not in PARTLY_INTERNAL:
+        assert members == set(MEMBERS[name].split())
+
+
+def test_every_public_class_has_its_members_listed():
+    classes = {name for name in lb.__all__ if inspect.isclass(getattr(lb, name))}
+    assert classes - set(MEMBERS) == {"ServiceError"}
+
+
+def test_the_parameters_of_methods():
+    for path, released in METHODS.items():
+        parameters = list(inspect.signature(operator.attrgetter(path)(lb)).parameters)
+        assert [name for name in parameters if name != "self"][: len(released.split())] == released.split(), path
 
 
 @pytest.mark.parametrize("command", FLAGS)
 def test_flags(command, capsys):
+    """From the usage line alone, since the help of one flag may name another."""
     with pytest.raises(SystemExit):
         cli.main([*command.split(), "--help"])
-    assert set(FLAGS[command].split()) <= set(capsys.readouterr().out.split())
+    usage = re.sub(r"\x1b\[[0-9;]*m", "", capsys.readouterr().out).split("\n\n")[0]
+    assert set(re.findall(r"--[a-z-]+", usage)) == set(FLAGS[command].split())
 
 
-def test_switches():
-    assert all(set(values.split()) <= set(SWITCHES[name]) for name, values in RELEASED_SWITCHES.items())
+def test_switches_and_profiles():
+    for name, values in RELEASED_SWITCHES.items():
+        for value in values.split():
+            assert getattr(lb.get_profile(**{name: value}), name) == value
+    for name in RELEASED_PROFILES.split():
+        assert lb.get_profile(name).name == name
 
 
 def test_errors_keep_their_path():

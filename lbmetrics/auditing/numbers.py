@@ -14,7 +14,7 @@ _NO_NUMBER = ("", "-", "--", "nan", "null", "none", "n/a", "missing")
 _DESCRIPTIVE_COLUMNS = ("version", "metric", "mode")  # OpenCompass's
 _SCORE_TITLE = re.compile(r"(?i)score|value|result|f1|acc(?:uracy)?")
 _DATASET_TITLE = re.compile(r"(?i)dataset|task")
-_RUN_TITLE = re.compile(r"(?i)model|method|press|setting|(?:\w+[_ ])?(?:budget|ratio|capacity|size)")
+RUN_TITLE = re.compile(r"(?i)model|method|press|setting|(?:\w+[_ ])?(?:budget|ratio|capacity|size)")
 _DEEPEST = 8
 
 
@@ -79,7 +79,7 @@ def table_numbers(rows: list[list[str]], task_names: re.Pattern[str]) -> Iterato
     header, *body = rows
     if task_names.search(header[0]) and all(map(_NUMERAL.fullmatch, filter(None, header[1:]))):
         header, body = [""] * len(header), rows
-    naming = [column for column, title in enumerate(header) if _RUN_TITLE.fullmatch(title)]
+    naming = [column for column, title in enumerate(header) if RUN_TITLE.fullmatch(title)]
     if len(naming) > 1:  # as in method,budget,qasper: together they are the run's name
         rest = [column for column in range(len(header)) if column not in naming]
         body = [["_".join(row[column] for column in naming), *(row[column] for column in rest)] for row in body]

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from lbmetrics.auditing import row_claims
 from lbmetrics.auditing.claims import Claims
 from lbmetrics.auditing.figure_claims import Ownership, figure_claims
-from lbmetrics.auditing.numbers import json_numbers, table_numbers, table_rows
+from lbmetrics.auditing.numbers import RUN_TITLE, json_numbers, table_numbers, table_rows
 from lbmetrics.auditing.summary_claims import summary_claims
 from lbmetrics.base.decoding import read_text
 from lbmetrics.errors import InputError, brief
@@ -76,6 +76,8 @@ def _from_path(run: Run, path: str, ownership: Ownership) -> Iterator[Claims]:
             records = document if isinstance(document, list) else [document]
             if not (records and isinstance(records[0], dict) and _are_rows(run, list(records[0]), len(records))):
                 return _from_json(run, document, beside, ownership)
+    if ownership == Ownership.NAMED:  # the scores of rows name no run
+        return iter([])
     flat = [row for source in dataset_inputs(path) for *_, record in raw_records(source) for row in flatten(record)]
     return row_claims.row_claims(run, row_claims.from_records(run, flat))
 
@@ -83,7 +85,7 @@ def _from_path(run: Run, path: str, ownership: Ownership) -> Iterator[Claims]:
 def _are_rows(run: Run, names: list[str], count: int) -> bool:
     """Whether records with these fields are the scores of rows, as opposed to those of datasets or runs."""
     keys = fields.plan(tuple(names))
-    is_one_each = count == len(run.table) > len(run.table.task.values)
+    is_one_each = count == len(run.table) > len(run.table.task.values) and not any(map(RUN_TITLE.fullmatch, names))
     return bool(
         (keys["score"] or keys["judge"]) and (keys["id"] or keys["prediction"] or keys["answer"] or is_one_each)
     )

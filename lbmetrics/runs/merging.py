@@ -27,7 +27,7 @@ def merged(shards: Sequence[Run]) -> Run:
         skipped_rows=sum(shard.skipped_rows for shard in shards),
         seed=first.seed,
         name=first.name,
-        result_checks=tuple(dict.fromkeys(check for shard in shards for check in shard.result_checks)),
+        result_checks=first.result_checks if len(shards) == 1 else (),  # a shard's say nothing of the whole
     )
 
 

@@ -63,6 +63,7 @@ def test_notebooks():
         assert "script>" not in shown
 
 
+@pytest.mark.slow
 def test_the_page_stays_small():
     def run(reply):
         return lb.evaluate([pro_row(n, "T5.1", reply, ["\x00<" * 3000, "A"], difficulty=n) for n in range(400)])

@@ -9,6 +9,16 @@ from support import EXAMPLE, ROOT, cli, read_json, read_lines
 import lbmetrics as lb
 
 STORED = ROOT / "tests" / "stored"
+V2_ROWS = [
+    {
+        "_id": letter,
+        "difficulty": "easy",
+        "length": "short",
+        "answer": "A",
+        "response": f"The correct answer is {letter}",
+    }
+    for letter in "AB"
+]
 
 
 @pytest.mark.parametrize("name", ["report-1.json", "report-1-robust.json"])
@@ -16,6 +26,26 @@ def test_reports(name):
     stored, report = read_json(STORED / name), lb.Report.load(STORED / name)
     assert (report.overall, report.signature) == (stored["overall"], stored["signature"])
     assert json.loads(report.to_json())["rows"] == stored["rows"]
+
+
+def test_a_first_kvpress_report_merges_and_compares_with_a_new_one():
+    old, new = lb.Report.load(STORED / "report-1-kvpress.json"), lb.evaluate(V2_ROWS, "kvpress", benchmark="v2")
+    assert lb.compare({"old": old, "new": new}).pairs[0].difference == 0
+    assert lb.Report.merge([old, new]).overall == old.overall
+
+
+def test_a_first_report_under_rules_that_were_corrected_does_not():
+    old, new = lb.Report.load(STORED / "report-1-robust.json"), lb.evaluate(EXAMPLE, "robust", chat_tokens="keep")
+    with pytest.raises(lb.InputError, match="scored differently"):
+        lb.Report.merge([old, new])
+
+
+@pytest.mark.parametrize(("column", "value"), [("status", "fine"), ("basis", "luck"), ("reasoning", 7), ("score", "")])
+def test_an_unknown_value_in_a_report_is_refused(column, value):
+    record = read_json(STORED / "report-1.json")
+    record["rows"][column][3] = value
+    with pytest.raises(lb.InputError, match=f"damaged.*{column}"):
+        lb.Report.from_json(json.dumps(record))
 
 
 def test_row_files():

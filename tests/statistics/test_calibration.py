@@ -13,6 +13,8 @@ from lbmetrics.statistics.significance import holm
 
 TRIALS = 1000
 
+pytestmark = pytest.mark.slow
+
 
 def pro_run(questions, repeats=1):
     return lb.evaluate([pro_row(n, bon_idx=repeat + 1) for n in range(questions) for repeat in range(repeats)])

@@ -1,0 +1,76 @@
+"""One line for each kind of warning, the costliest first, and the same everywhere."""
+
+import html
+import json
+
+import pytest
+from generated_runs import generated_rows
+from support import cli, write_lines
+
+import lbmetrics as lb
+
+
+@pytest.fixture(scope="module")
+def sweep(tmp_path_factory):
+    """Run n has n blank replies and one that leaks a token. Only the last two were scored as we score."""
+    folder = tmp_path_factory.mktemp("sweep")
+    for number in range(1, 7):
+        rows = generated_rows("v1", size=20, tasks=["hotpotqa"])
+        for row in rows[:number]:
+            row["response"] = ""
+        rows[-1]["response"] = rows[-1]["answer"][0] + "</s>"
+        rows[-2]["response"] = rows[-2]["answer"][0] + "\nand more"
+        write_lines(folder / f"run{number}" / "hotpotqa.jsonl", rows)
+        theirs = lb.evaluate(rows, first_line_on="all" if number < 5 else None).official()
+        (folder / f"run{number}" / "result.json").write_text(json.dumps(theirs))
+    return folder
+
+
+def test_one_line_for_each_kind_in_the_order_of_cost(sweep):
+    warnings = lb.table(sweep).warnings
+    assert [warning.code for warning in warnings] == ["blank_replies", "leaked_tokens", "own_result"]
+    assert [warning.cost for warning in warnings] == pytest.approx([0.3, 0.05, 0.025])
+    assert (
+        "worst in run6: The prediction is empty or blank in 6 of 20 rows. At most 30.00 points" in warnings[0].message
+    )
+    assert warnings[2].message.startswith("In run1, run2, run3, run4")
+    assert warnings[2].message.endswith("In run5, run6: Their own scores agree with ours.")
+    assert "first_line_on=" in warnings[2].message
+
+
+@pytest.mark.parametrize("command", ["score", "table", "compare", "diagnose", "audit", "analyze"])
+def test_the_terminal_the_json_and_the_page_share_the_list(sweep, command, tmp_path):
+    path = sweep / "run2" if command in ("score", "diagnose") else sweep
+    page = ["--html", tmp_path / "page.html"] if command in ("score", "table", "compare") else []
+    outcome = cli(command, path, "--format", "json", *page)
+    warnings = outcome.json["warnings"]
+    assert outcome.err.splitlines() == [f"warning: {warning['message']}" for warning in warnings]
+    assert len({warning["code"] for warning in warnings}) == len(warnings) >= 3
+    if page:
+        text = html.unescape(page[1].read_text(encoding="utf-8"))
+        assert f"Warnings ({len(warnings)})" in text
+        assert text.index("empty or blank") < text.index("Chat tokens") < text.index("own results")
+    assert cli(command, path, "--format", "json", "--quiet") == (outcome.code, outcome.out, "")
+
+
+def test_what_cannot_move_a_printed_digit_shares_the_last_line(tmp_path):
+    rows = [{**row, "bon_idx": 0} for row in generated_rows("pro", size=2, tasks=["T3.1"])]
+    del rows[0]["id"]
+    outcome = cli("score", write_lines(tmp_path / "run.jsonl", rows), "--format", "json")
+    minor = [warning for warning in outcome.json["warnings"] if warning["minor"]]
+    assert [warning["code"] for warning in minor] == ["no_ids", "repeats_from_zero"]
+    assert len(outcome.err.splitlines()) == 2
+    assert all(warning["message"] in outcome.err.splitlines()[-1] for warning in minor)
+
+
+@pytest.mark.parametrize(
+    ("slip", "code"),
+    [("", "blank_replies"), ("{}</s>", "leaked_tokens"), ("{}\nQuestion: why?", "ran_on"), ("<think>{}", "reasoning")],
+)
+def test_no_cure_moves_the_score_by_more_than_the_cost(slip, code):
+    rows = generated_rows("v1", size=10, tasks=["hotpotqa", "qasper", "musique"])
+    spoilt = [{**row, "response": slip.format(row["answer"][0])} if n % 7 == 0 else row for n, row in enumerate(rows)]
+    right = [{**row, "response": row["answer"][0]} if n % 7 == 0 else row for n, row in enumerate(rows)]
+    report = lb.evaluate(spoilt)
+    (cost,) = (warning.cost for warning in report.warnings if warning.code == code)
+    assert cost == pytest.approx(lb.evaluate(right).overall - report.overall)
