@@ -19,7 +19,7 @@ from lbmetrics.rows.labels import Positions
 from lbmetrics.rows.table import Table
 from lbmetrics.runs.checks.stored_scores import rounding_error
 from lbmetrics.runs.run import Run
-from lbmetrics.suites.scoresheet import OVER_QUESTIONS, Mean, equal_weights
+from lbmetrics.suites.averaging import OVER_QUESTIONS, Mean, equal_weights
 
 _MOST_OWNERS_TRIED = 20
 _FEW_NUMBERS = 5  # so few round numbers do not show that they were rounded
@@ -45,7 +45,7 @@ def figure_claims(
     run: Run, numbers: Iterable[Number], beside: NDArray[np.bool_] | None, ownership: Ownership
 ) -> Iterator[Claims]:
     """Each way to read the numbers. `beside` is the rows that their file lies with, which a bare number is about."""
-    interpreter, by_owner = Interpreter(run, run.name), dict[str, list[Meaning]]()
+    interpreter, by_owner = Interpreter(run), dict[str, list[Meaning]]()
     for meaning in interpreter.meanings(numbers):
         by_owner.setdefault(meaning.owner, []).append(meaning)
     by_owner = {owner: found for owner, found in by_owner.items() if not interpreter.is_a_neighbour(owner)}

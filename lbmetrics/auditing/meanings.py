@@ -63,31 +63,35 @@ def _part_name(text: str) -> str:
 
 
 class Interpreter:
-    def __init__(self, run: Run, name: str) -> None:
-        self._run, table, benchmark = run, run.table, run.benchmark
-        self._name, self._namespace = _letters(name), catalogue.namespace_of(benchmark)
-        self._plain_words = (
-            _PLAIN_WORDS
-            | _AVERAGE_WORDS
-            | {word for t in benchmark.tasks for word in t.metric.name.split("_")} - _COUNT_WORDS
-        )
-        self._paths = {origin: Path(origin.file) for origin in table.origin.values if origin.file}
-        labels = (
-            path_labels.without_datasets((*path.absolute().parent.parts[-2:], stem(path)), self._namespace)
-            for path in self._paths.values()
-        )
-        self.own_names = {
-            _letters(part) for part in (name, *name.split("/"), *(p for label in labels for p in label))
-        } - {""}
-        self._short = {_letters(t.short_title or t.name): t.name for t in benchmark.tasks}
+    """Most files hold only datasets' names, so what is needed for any other words is worked out on demand."""
+
+    def __init__(self, run: Run) -> None:
+        self._run, benchmark = run, run.benchmark
+        self._name, self._namespace = _letters(run.name), catalogue.namespace_of(benchmark)
+        metric_words = {word for task in benchmark.tasks for word in task.metric.name.split("_")}
+        self._plain_words = _PLAIN_WORDS | _AVERAGE_WORDS | (metric_words - _COUNT_WORDS)
+        self._paths = {origin: Path(origin.file) for origin in run.table.origin.values if origin.file}
+        self._short = {_letters(task.short_title or task.name): task.name for task in benchmark.tasks}
         self._short |= {short: name for short, name in _ABBREVIATIONS.items() if name in benchmark.task_names}
+
+    @cached_property
+    def _own_names(self) -> set[str]:
+        """The run's name, and the names of its files and their folders without those of datasets."""
+        parts = {part for path in self._paths.values() for part in (*path.absolute().parent.parts[-2:], stem(path))}
+        in_paths = (path_labels.without_datasets((part,), self._namespace)[-1] for part in parts)
+        return set(map(_letters, (self._run.name, *self._run.name.split("/"), *in_paths))) - {""}
+
+    @cached_property
+    def _parts(self) -> dict[str, NDArray[np.bool_]]:
+        """The rows of each length, language, category and so on, by its name."""
+        run = self._run
         order, lengths = run.sheet.length_labels
-        self._parts = {_part_name(length): lengths.among(length) for length in order}
+        parts = {_part_name(length): lengths.among(length) for length in order}
         for average in run.averages[1:]:
-            if column := benchmark.column_of(average.breakdown):
-                rows = average.row_weights(table.questions) > 0
-                size = _LETTERS_OF_A_CATEGORY if column == "group" and benchmark.mean.weights else None
-                self._parts.setdefault(_letters(average.name)[:size], rows)
+            if column := run.benchmark.column_of(average.breakdown):
+                size = _LETTERS_OF_A_CATEGORY if column == "group" and run.benchmark.mean.weights else None
+                parts.setdefault(_letters(average.name)[:size], average.row_weights(run.table.questions) > 0)
+        return parts
 
     def meanings(self, numbers: Iterable[Number]) -> Iterator[Meaning]:
         """Counts, whatever stands beside a `score`, and numbers that are keyed by another run's file are left out."""
@@ -125,7 +129,7 @@ class Interpreter:
                 yield Meaning(name, value, rows, owner, task, is_whole and not task, is_named)
 
     def is_own(self, owner: str) -> bool:
-        return any(_letters(part) in self.own_names for part in (owner, *owner.split("/")))
+        return any(_letters(part) in self._own_names for part in (owner, *owner.split("/")) if part)
 
     def is_a_neighbour(self, owner: str) -> bool:
         """Whether it names another run, whose files lie beside this one's."""
@@ -143,7 +147,7 @@ class Interpreter:
                 )
                 names.update(path_labels.without_datasets((name,), self._namespace)[-1] for name in stems)
                 names.update(other.name for other in folder.parent.iterdir() if os.path.isfile(other / file_name))
-        return set(map(_letters, names)) - self.own_names
+        return set(map(_letters, names)) - self._own_names
 
     def is_like_own(self, owner: str) -> bool:
         """Whether it holds the run's name among other words, as `SnapKV_128` holds `SnapKV`."""
@@ -157,13 +161,13 @@ class Interpreter:
         return theirs != self._name and re.sub(r"\d+", "0", theirs) == re.sub(r"\d+", "0", self._name)
 
     def is_only_own(self, owner: str) -> bool:
-        return all(_letters(part) in self.own_names for part in owner.split("/") if part)
+        return all(_letters(part) in self._own_names for part in owner.split("/") if part)
 
     def _says_more_than_a_dataset(self, file_name: str) -> bool:
         return bool(path_labels.without_datasets((stem(Path(file_name)),), self._namespace)[-1])
 
     def _names_a_count(self, key: str, words: list[str]) -> bool:
-        return not _COUNT_WORDS.isdisjoint(words) and _letters(key) not in self.own_names
+        return not _COUNT_WORDS.isdisjoint(words) and _letters(key) not in self._own_names
 
     def _file_rows(self, key: str) -> NDArray[np.bool_]:
         own = [
@@ -184,6 +188,6 @@ class Interpreter:
         for text in (key, "".join(words)):
             name = _part_name(text)
             for spelling in (name, name[:_LETTERS_OF_A_CATEGORY], name[:4] if name.startswith("code") else ""):
-                if spelling in self._parts:
+                if spelling and spelling in self._parts:
                     return self._parts[spelling]
         return None

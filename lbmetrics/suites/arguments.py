@@ -9,7 +9,7 @@ from lbmetrics.base.notices import some
 from lbmetrics.base.values import folded
 from lbmetrics.errors import InputError, brief, suggest
 from lbmetrics.metrics.named import as_metric
-from lbmetrics.suites.scoresheet import OVER_QUESTIONS, OVER_TASKS, Breakdown, Mean
+from lbmetrics.suites.averaging import OVER_QUESTIONS, OVER_TASKS, Breakdown, Mean
 from lbmetrics.suites.task import Task
 
 _FIELDS = ("prediction", "answer", "task", "id")

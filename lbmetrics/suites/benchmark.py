@@ -15,8 +15,9 @@ from lbmetrics.rows.table import Table
 from lbmetrics.statistics.averages import OVERALL, Average
 from lbmetrics.statistics.repeats import REPEAT_TITLES, repeat_averages
 from lbmetrics.suites import arguments
+from lbmetrics.suites.averaging import Breakdown, Lengths, Mean, Part
 from lbmetrics.suites.conventions import Files, Label, Reporting, Tools
-from lbmetrics.suites.scoresheet import Breakdown, Lengths, Mean, Part, Scoresheet
+from lbmetrics.suites.scoresheet import Scoresheet
 from lbmetrics.suites.settings import Settings
 from lbmetrics.suites.task import Task
 

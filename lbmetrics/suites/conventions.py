@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from lbmetrics.rows.check import Check
 from lbmetrics.statistics.averages import Average
+from lbmetrics.suites.averaging import Rounding
 from lbmetrics.suites.pro_estimate import LeaderboardEstimate
-from lbmetrics.suites.scoresheet import Rounding, Scoresheet
+from lbmetrics.suites.scoresheet import Scoresheet
 
 Official = Mapping[str, object]
 Figures = Callable[[Scoresheet], Iterable[Average]]

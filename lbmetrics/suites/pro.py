@@ -15,10 +15,11 @@ from lbmetrics.metrics.summary import Summary
 from lbmetrics.rows.check import Check
 from lbmetrics.rows.table import NO_REASONING, Floats, mean
 from lbmetrics.statistics.repeats import best_of, repeat_checks, repeat_numbers
+from lbmetrics.suites.averaging import OVER_QUESTIONS, Breakdown, Lengths
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.conventions import ANY_NAME_WITH_THE_TASK, Files, Label, Leaderboard, Official, Reporting
 from lbmetrics.suites.pro_estimate import LeaderboardEstimate, estimate, range_text
-from lbmetrics.suites.scoresheet import OVER_QUESTIONS, Breakdown, Lengths, Scoresheet
+from lbmetrics.suites.scoresheet import Scoresheet
 from lbmetrics.suites.task import Task
 
 QUESTIONS = 1500

@@ -15,9 +15,10 @@ from lbmetrics.base import values
 from lbmetrics.metrics.statuses import BLANK, EMPTY
 from lbmetrics.metrics.substrings import StringMatchAll, StringMatchPart
 from lbmetrics.rows.table import Floats
+from lbmetrics.suites.averaging import Breakdown, Lengths, Mean, Part
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.conventions import Files, Label, Official, Reporting, Tools
-from lbmetrics.suites.scoresheet import Breakdown, Lengths, Mean, Part, Scoresheet
+from lbmetrics.suites.scoresheet import Scoresheet
 from lbmetrics.suites.task import Task
 
 _ALL, _ANY = StringMatchAll(), StringMatchPart()

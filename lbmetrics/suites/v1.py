@@ -17,9 +17,10 @@ from lbmetrics.metrics.rouge import RougeL
 from lbmetrics.metrics.token_f1 import TokenF1
 from lbmetrics.rows.table import Floats
 from lbmetrics.statistics.averages import Average
+from lbmetrics.suites.averaging import Breakdown, Lengths, Mean, Part, equal_weights
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.conventions import ANY_NAME_WITH_THE_TASK, Files, Label, Official, Reporting
-from lbmetrics.suites.scoresheet import Breakdown, Lengths, Mean, Part, Scoresheet, equal_weights
+from lbmetrics.suites.scoresheet import Scoresheet
 from lbmetrics.suites.task import Task, Trimming
 
 _EN, _ZH, _BOTH = ("English",), ("Chinese",), ("English", "Chinese")

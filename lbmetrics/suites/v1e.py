@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from lbmetrics.rows.table import Floats
+from lbmetrics.suites.averaging import Breakdown, Lengths
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.conventions import Official, Tools
-from lbmetrics.suites.scoresheet import Breakdown, Lengths, Scoresheet
+from lbmetrics.suites.scoresheet import Scoresheet
 from lbmetrics.suites.v1 import CATEGORY, DATASET, V1
 
 _DATASETS = [name for name in V1.reporting.task_sets["english"] if name not in ("narrativeqa", "musique", "qmsum")]

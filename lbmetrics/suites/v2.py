@@ -15,9 +15,10 @@ from lbmetrics.metrics.statuses import NO_ANSWER, NOT_OK, OK
 from lbmetrics.rows.check import Check
 from lbmetrics.rows.table import Floats
 from lbmetrics.statistics.averages import Average, plain_average
+from lbmetrics.suites.averaging import OVER_QUESTIONS, Breakdown, Lengths
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.conventions import ANY_NAME_WITH_THE_TASK, ExtraFigures, Files, Label, Official, Reporting, Tools
-from lbmetrics.suites.scoresheet import OVER_QUESTIONS, Breakdown, Lengths, Scoresheet
+from lbmetrics.suites.scoresheet import Scoresheet
 from lbmetrics.suites.task import Task
 
 _TASK = Task(

@@ -12,8 +12,9 @@ from lbmetrics.results.length_curves import length_averages
 from lbmetrics.runs.run import Run
 from lbmetrics.statistics.averages import OVERALL, Average
 from lbmetrics.suites import catalogue
+from lbmetrics.suites.averaging import Mean
 from lbmetrics.suites.benchmark import OTHER_MEAN, Benchmark
-from lbmetrics.suites.scoresheet import Mean, Scoresheet, size_of_length
+from lbmetrics.suites.scoresheet import Scoresheet, size_of_length
 
 Key = tuple[str, str]
 """A figure's breakdown and name."""
