@@ -30,6 +30,8 @@ from lbmetrics.runs.storage.published import load_published
 from lbmetrics.runs.storage.reports import reopened
 from lbmetrics.suites import catalogue
 
+_ROWS_LOOKED_AT = 20  # a failed request may lack the fields that the others have
+
 Source = FoundRun | Run
 """Files that make a run, or a run that is in memory already."""
 
@@ -103,7 +105,11 @@ def _placed(run: Run, found: FoundRun) -> Run:
 
 def _scored(found: Sequence[FoundRun], options: Options) -> list[Run]:
     """A condition on `score` means a run's own field if it has one, so runs that differ in that are read apart."""
-    positions_by_fields: dict[frozenset[str] | None, list[int]] = {}
+    if options.result_conditions:
+        found = [
+            replace(run, files=tuple(replace(f, source=f.source.rereadable()) for f in run.files)) for run in found
+        ]
+    positions_by_fields: dict[frozenset[str], list[int]] = {}
     for position, run in enumerate(found):
         fields = _result_fields(run.inputs[0], options.encoding) if options.result_conditions else options.own_fields
         positions_by_fields.setdefault(fields, []).append(position)
@@ -116,12 +122,10 @@ def _scored(found: Sequence[FoundRun], options: Options) -> list[Run]:
     return [runs[position] for position in range(len(found))]
 
 
-def _result_fields(source: Input, encoding: str | None) -> frozenset[str] | None:
-    """Which of our names for results the first row has as its own fields. `None` if it cannot be read twice."""
-    if not source.can_reread:
-        return None
+def _result_fields(source: Input, encoding: str | None) -> frozenset[str]:
+    """Which of our names for results the first rows have as their own fields."""
     try:
-        rows = [row for *_, record in islice(raw_records(source, encoding), 1) for row in flatten(record)]
+        rows = [row for *_, record in islice(raw_records(source, encoding), _ROWS_LOOKED_AT) for row in flatten(record)]
     except InputError:
         return frozenset()  # reading the run will say what is wrong
     return RESULT_FIELDS.intersection(folded(name) for row in rows for name in row if isinstance(name, str))
@@ -150,8 +154,8 @@ def _as_asked(run: Run, options: Options, *, stands_beside_predictions: bool) ->
     elif run.is_summary:  # the options are for the predictions, and the table marks what then differs
         refused = [option for option in refused if option == "benchmark"]
     if refused:
-        kind = "an official summary" if run.is_summary else "a report"
-        message = f"it is {kind}, which is scored already and cannot take another {' or '.join(refused)}."
+        kind = "an official summary" if run.is_summary else "a saved report" if run.first_file else "scored already"
+        message = f"it is {kind}, and cannot take another {' or '.join(refused)}."
         raise _about(run, InputError(f"{message} Give the predictions, or leave that out.", code="saved_report"))
     if run.is_summary and options.conditions:
         message = "it is an official summary, which has no rows to select. Leave it out, or use --by and not --where."

@@ -119,7 +119,7 @@ def _noise_text(miss: Difference) -> str:
 def audit_runs(runs: Sequence[Run], against: object) -> Audit:
     for run in runs:
         if run.get_text is None:
-            raise InputError(f"{run.name} is a saved report, with no text to audit. Give the predictions.")
+            raise InputError(f"{run.name or 'This'} is a saved report, with no text to audit. Give the predictions.")
     audits, without_numbers = dict[str, Audit](), list[str]()
     for run, get_readings in zip(runs, _their_numbers(runs, against), strict=True):
         try:

@@ -22,9 +22,10 @@ from lbmetrics.runs.run import Run
 from lbmetrics.suites.averaging import OVER_QUESTIONS, Mean, equal_weights
 
 _MOST_OWNERS_TRIED = 20
-_FEW_NUMBERS = 5  # so few round numbers do not show that they were rounded
+_FEW_NUMBERS = 2  # one round number does not show that it was rounded
 
 
+_SCORE_WORD = re.compile("score|acc|f1|rouge|overall|result", re.IGNORECASE)
 _SETTING = re.compile(
     r"budget|ratio|capacity|window|limit|batch|temperature|max|min|top|len\b|bits|step", re.IGNORECASE
 )
@@ -46,20 +47,24 @@ def figure_claims(
 ) -> Iterator[Claims]:
     """Each way to read the numbers. `beside` is the rows that their file lies with, which a bare number is about."""
     interpreter, by_owner = Interpreter(run), dict[str, list[Meaning]]()
+    numbers = interpreter.near_own_name(numbers) if ownership == Ownership.NAMED else numbers
     for meaning in interpreter.meanings(numbers):
-        by_owner.setdefault(meaning.owner, []).append(meaning)
+        if meaning.names_the_run or ownership > Ownership.NAMED:
+            by_owner.setdefault(meaning.owner, []).append(meaning)
     by_owner = {owner: found for owner, found in by_owner.items() if not interpreter.is_a_neighbour(owner)}
     named = [meaning for found in by_owner.values() for meaning in found if meaning.names_the_run]
-    if named or ("" in by_owner and ownership >= Ownership.UNNAMED):
-        ours = named or by_owner[""]
+    unnamed = by_owner.get("", [])
+    if len(by_owner) > 1 and not any(not meaning.is_whole or _SCORE_WORD.search(meaning.name) for meaning in unnamed):
+        unnamed = []  # a bare mean beside unknown numbers may be of anything, such as latencies
+    if ours := named or unnamed:
         # Beside datasets' numbers, one under an unknown name may be a dataset's too, and is not the run's average.
         candidates = named or [meaning for found in by_owner.values() for meaning in found]
         unknown = [m for m in candidates if m.is_whole and not interpreter.is_only_own(m.owner)]
         unknown = unknown if any(meaning.task for meaning in ours) else []
-        left_out = set(map(id, unknown))
-        yield from _readings(
-            run, [m for m in ours if id(m) not in left_out], beside, [], list(filter(_may_be_a_score, unknown))
-        )
+        checked = [meaning for meaning in ours if not any(meaning is other for other in unknown)]
+        covered = {meaning.task for meaning in ours}
+        unknown += [meaning for meaning in candidates if meaning.task and meaning.task not in covered]
+        yield from _readings(run, checked, beside, [], list(filter(_may_be_a_score, unknown)))
         return
     # A lone number under unknown words is more likely a setting than a score.
     others = {owner: found for owner, found in by_owner.items() if owner and not all(m.is_whole for m in found)}
@@ -89,10 +94,13 @@ def _readings(
     lacking = [meaning for meaning in given if not meaning.rows.any()]
     blank = [meaning for meaning in meanings if meaning.value is None and meaning.task and meaning.rows.any()]
     averages = [meaning for meaning in given if meaning.is_whole and any(other.task for other in lacking)]
-    not_compared = len(unknown) + len(lacking) + len(averages)
+    # Numbers for the tasks that the caller's own selection leaves out were not asked about.
+    wanted = [meaning for meaning in lacking if not run.settings.scope or meaning.task in run.settings.scope]
+    not_compared = len(unknown) + (len(wanted) + len(averages) if wanted else 0)
     reasons = {
-        "no dataset has that name": unknown,
-        "the run has no such rows": lacking,
+        "no dataset has that name": [meaning for meaning in unknown if not meaning.task],
+        "it may be of another metric or run": [meaning for meaning in unknown if meaning.task],
+        "the selection has no such rows" if run.settings.scope else "the run has no such rows": lacking,
         "it averages datasets that the run lacks": averages,
         "there is no number": blank,
     }

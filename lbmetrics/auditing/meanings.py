@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import combinations
 from pathlib import Path
 
@@ -115,6 +115,8 @@ class Interpreter:
                 named, rest = self._task_in(stem(Path(key)) if data_suffix(Path(key)) else key)
                 task, words = named or task, [word for word in re.split(r"[^\w+.-]+|_+", rest.lower()) if word]
                 left = [word for word in words if word not in self._plain_words]
+                if "score" in words or not _AVERAGE_WORDS.isdisjoint(words):
+                    left = [word for word in left if word not in ("total", "tasks")]  # as in total_score
                 is_beside_a_score = depth == len(path) and path[:-1] in with_a_score
                 if (part := self._part(rest, left)) is not None:
                     rows, is_whole = rows & part, False
@@ -128,12 +130,23 @@ class Interpreter:
                 is_named = names_our_file or self.is_own(owner)
                 yield Meaning(name, value, rows, owner, task, is_whole and not task, is_named)
 
+    def near_own_name(self, numbers: Iterable[Number]) -> Iterator[Number]:
+        """A quick first cut of a file with the numbers of a whole sweep, which each of its runs looks into."""
+
+        @cache
+        def is_near(key: str) -> bool:
+            letters = _letters(key)
+            return any(name in letters for name in self._own_names)
+
+        return (number for number in numbers if any(map(is_near, number.path)))
+
     def is_own(self, owner: str) -> bool:
         return any(_letters(part) in self._own_names for part in (owner, *owner.split("/")) if part)
 
     def is_a_neighbour(self, owner: str) -> bool:
         """Whether it names another run, whose files lie beside this one's."""
-        return any(_letters(part) in self._neighbours for part in (owner, *owner.split("/")) if part)
+        parts = () if self.is_only_own(owner) else (owner, *owner.split("/"))
+        return any(_letters(part) in self._neighbours for part in parts)
 
     @cached_property
     def _neighbours(self) -> set[str]:

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 _NUMERAL = re.compile(r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d{1,2})?")
+_REMARK_AFTER_A_NUMBER = re.compile(r"(?<=[\d%*])\s*(?:(?:±|\+/?-)\s*[\d.,]+%?|\([-+−↑↓±\d.,% ]+\)|[†‡↑↓]+)\s*$")
 _NO_NUMBER = ("", "-", "--", "nan", "null", "none", "n/a", "missing")
 _DESCRIPTIVE_COLUMNS = ("version", "metric", "mode")  # OpenCompass's
 _SCORE_TITLE = re.compile(r"(?i)score|value|result|f1|acc(?:uracy)?")
@@ -26,7 +27,8 @@ class Number(NamedTuple):
 
 def _numbers(path: tuple[str, ...], value: object) -> Iterator[Number]:
     """None for text that is no number, such as a remark."""
-    text = unicodedata.normalize("NFKC", str(value)[:100]).strip().strip("*").removesuffix("%").strip()
+    text = unicodedata.normalize("NFKC", str(value)[:100])
+    text = _REMARK_AFTER_A_NUMBER.sub("", text).strip().strip("*").removesuffix("%").strip()
     if isinstance(value, bool) or len(text) > 40:
         return
     if _NUMERAL.fullmatch(text):

@@ -9,6 +9,7 @@ from itertools import islice, product
 import numpy as np
 
 from lbmetrics.auditing.claims import Claims, Difference, distance, joined
+from lbmetrics.auditing.figure_claims import Ownership
 from lbmetrics.auditing.result_files import ResultFile, numbers_in, result_files
 from lbmetrics.auditing.row_claims import RowScores, row_claims
 from lbmetrics.auditing.search import Search, Switches
@@ -23,6 +24,7 @@ from lbmetrics.runs.rescoring import Rescorer
 from lbmetrics.runs.run import Run
 
 _MOST_READINGS, _NUMBERS_SHOWN = 16, 3
+_NO_RULE = "No switch explains them, so they may be of other predictions."
 
 
 def own_readings(run: Run, files: Sequence[ResultFile], *, with_rows: bool, looked_for: Sequence[str]) -> list[Claims]:
@@ -39,9 +41,10 @@ def own_readings(run: Run, files: Sequence[ResultFile], *, with_rows: bool, look
         places.append("the run's rows")
     if not sources:
         rows = "a field score, metric or judge in its rows, and for " if with_rows else ""
+        names = ", ".join(looked_for).replace("{name}", "NAME").replace("{folder}", "FOLDER")
         raise InputError(
-            f"There is no number for {run.name or 'this run'}. We looked for {rows}these files beside its own: "
-            f"{', '.join(looked_for)}. Give --against {KINDS_OF_FILE}.",
+            f"There is no number for {run.name or 'this run'}. We looked for {rows}these files beside each "
+            f"FOLDER/NAME.jsonl: {names}. Give --against {KINDS_OF_FILE}.",
             code=NO_NUMBERS,
         )
     source_note = Claims((), [f"Their numbers are from {' and '.join(places)}."], is_one_average=True)
@@ -61,6 +64,8 @@ def with_result_checks(runs: Sequence[Run], *, finds_rules: bool) -> list[Run]:
     rules_found: list[Switches] | None = [] if finds_rules else None
     for run, files in zip(runs, result_files(runs), strict=True):
         is_as_they_had_it = not run.settings.metric and Selection(run.settings.where).keeps_whole_tasks(run.benchmark)
+        # Nobody asked for this check, so it does not guess that numbers under other words are the run's scores.
+        files = [file._replace(ownership=min(file.ownership, Ownership.UNNAMED)) for file in files]
         found = list(numbers_in(run, files)) if is_as_they_had_it else []
         checked.append(replace(run, result_checks=(_check(run, found, rules_found),)) if found else run)
     return checked
@@ -85,12 +90,14 @@ def _check(run: Run, found: Sequence[tuple[ResultFile, list[Claims]]], rules_fou
     differing.sort(key=lambda entry: -entry[0])
     paths = some(dict.fromkeys(file.path for _, file, _ in differing), 2)
     numbers = dict.fromkeys(f"{miss.name} (theirs {miss.theirs:g}, ours {miss.ours or 0:g})" for *_, miss in differing)
-    return Check(
-        OWN_RESULT,
-        f"The run's own results in {paths} differ from ours on {some(numbers, _NUMBERS_SHOWN)}.",
-        FIND_THE_RULE if rules_found is None else _rule_behind(run, _read_alike(unexplained), rules_found),
-        cost=min(float(run.sheet.row_weights @ gaps), 1.0),
-    )
+    cure = FIND_THE_RULE if rules_found is None else _rule_behind(run, _read_alike(unexplained), rules_found)
+    differing_tasks = run.table.task.take(np.flatnonzero(gaps))
+    if cure in (FIND_THE_RULE, _NO_RULE) and any(
+        run.sheet.is_short(part) for part in run.sheet.parts if part.task.name in differing_tasks
+    ):
+        cure = f"These files hold only some of the rows, and those results may be of all. {cure}"
+    finding = f"The run's own results in {paths} differ from ours on {some(numbers, _NUMBERS_SHOWN)}."
+    return Check(OWN_RESULT, finding, cure, cost=min(float(run.sheet.row_weights @ gaps), 1.0))
 
 
 def _misses(run: Run, claims: Claims) -> list[Difference]:
@@ -106,4 +113,4 @@ def _rule_behind(run: Run, ways: Sequence[Claims], rules_found: list[Switches]) 
         if switches := Search(rescorer, claims).smallest(rules_found):
             rules_found += [] if switches in rules_found else [switches]
             return f"They fit this rule: {describe(switches)}. {flags(switches)} reproduces them."
-    return "No switch explains them, so they may be of other predictions."
+    return _NO_RULE

@@ -18,7 +18,7 @@ from lbmetrics.reading.file_names import stem
 from lbmetrics.runs.run import Run
 
 _LARGEST_FILE = 2**23
-_OUR_OWN_OUTPUT = re.compile(r'lbmetrics:\d|"lbmetrics-|format_version|p_value')
+_OUR_OWN_OUTPUT = re.compile(r'lbmetrics:\d|"lbmetrics-|format_version|p_value|\Arun,.*,average,mean\b')
 # Whoever named these as results, they are another run's predictions.
 _PREDICTIONS = re.compile(r"""\A(?:\s*\[\s*\{[^{}]*"|[^\n{]*)\b(?:pred|prediction|predicted_answer|response)\b""")
 

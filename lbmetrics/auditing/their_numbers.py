@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import os
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -13,7 +15,7 @@ from numpy.typing import NDArray
 from lbmetrics.auditing import row_claims
 from lbmetrics.auditing.claims import Claims
 from lbmetrics.auditing.figure_claims import Ownership, figure_claims
-from lbmetrics.auditing.numbers import RUN_TITLE, json_numbers, table_numbers, table_rows
+from lbmetrics.auditing.numbers import RUN_TITLE, Number, json_numbers, table_numbers, table_rows
 from lbmetrics.auditing.summary_claims import summary_claims
 from lbmetrics.base.decoding import read_text
 from lbmetrics.errors import InputError, brief
@@ -67,9 +69,9 @@ def _from_path(run: Run, path: str, ownership: Ownership) -> Iterator[Claims]:
         try:
             document = json.loads(text)
         except (ValueError, RecursionError):
-            rows = [] if text.lstrip().startswith(("{", "[")) else table_rows(text, task_names)
+            rows, numbers = _table_in(text, task_names)
             if rows and not _are_rows(run, rows[0], len(rows) - 1):
-                return figure_claims(run, table_numbers(rows, task_names), beside, ownership)
+                return figure_claims(run, numbers, beside, ownership)
         else:
             if isinstance(document, dict) and document.get("format") == REPORT_FORMAT:
                 return row_claims.row_claims(run, row_claims.from_table(run, runs_in(document, path)[0].table))
@@ -80,6 +82,12 @@ def _from_path(run: Run, path: str, ownership: Ownership) -> Iterator[Claims]:
         return iter([])
     flat = [row for source in dataset_inputs(path) for *_, record in raw_records(source) for row in flatten(record)]
     return row_claims.row_claims(run, row_claims.from_records(run, flat))
+
+
+@functools.lru_cache(maxsize=1)  # each run of a sweep looks into the same table
+def _table_in(text: str, task_names: re.Pattern[str]) -> tuple[list[list[str]], list[Number]]:
+    rows = [] if text.lstrip().startswith(("{", "[")) else table_rows(text, task_names)
+    return rows, list(table_numbers(rows, task_names))
 
 
 def _are_rows(run: Run, names: list[str], count: int) -> bool:

@@ -62,9 +62,11 @@ class Input:
         return isinstance(self.held, io.BytesIO) or not isinstance(self.held, Iterator)
 
     def rereadable(self) -> Input:
-        """A pipe's bytes are kept in memory, so that they can be read twice."""
+        """A pipe's bytes or an iterator's rows are kept in memory, so that they can be read twice."""
         if self.can_reread:
             return self
+        if self.path is None and not hasattr(self.held, "read"):
+            return replace(self, held=list(self.held))
         with self._stream() as stream:
             return replace(self, held=io.BytesIO(stream.read()))
 

@@ -25,7 +25,7 @@ FORMAT_VERSION = ROWS_VERSION = 1
 class SavedFinding(msgspec.Struct):
     finding: str
     cure: str
-    cost: Annotated[float, msgspec.Meta(ge=0, le=1)]
+    cost: Annotated[float, msgspec.Meta(ge=0, le=1)] | None
 
 
 class SavedReport(msgspec.Struct, dict=True):

@@ -13,7 +13,6 @@ from lbmetrics.base.arguments import language_name, plain
 from lbmetrics.base.notices import Notice, some
 from lbmetrics.base.values import folded
 from lbmetrics.errors import InputError, brief, suggest
-from lbmetrics.metrics.statuses import STATUSES
 from lbmetrics.reading.fields import dig, field_named
 from lbmetrics.reading.records import Record
 from lbmetrics.rows.chunk import Chunk
@@ -48,13 +47,11 @@ def _number(text: str) -> float:
         return math.nan
 
 
-def is_about_results(condition: str, own_fields: Container[str] | None = ()) -> bool:
+def is_about_results(condition: str, own_fields: Container[str] = ()) -> bool:
     """Whether it can be judged only after scoring. A field that the rows have themselves comes first."""
     parts = _CONDITION.fullmatch(condition) if isinstance(condition, str) else None
     name = folded(parts[1]) if parts else ""
-    if parts and name == "status" and own_fields is None:  # the rows could not be looked at first
-        return _text(parts[3]) in STATUSES
-    return name in RESULT_FIELDS and name not in (own_fields or ())
+    return name in RESULT_FIELDS and name not in own_fields
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,10 @@ class Check:
     """Whether its cost is too small to change the overall score as it is printed."""
     has_passed: bool = False
     """A check that passed is mentioned only beside another run that failed it."""
+
+    def without_cost(self) -> Check:
+        """For a finding that is carried over to a run whose rows weigh differently."""
+        return replace(self, cost=None)
 
     @classmethod
     def of(cls, notice: Notice) -> Check:

@@ -6,12 +6,14 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from lbmetrics.base.notices import Notice
 from lbmetrics.metrics import losses, statuses
+from lbmetrics.profiles import get_profile
 from lbmetrics.rows.chunk import Chunk
 from lbmetrics.rows.labels import Labels, Positions
 from lbmetrics.rows.table import UNFINISHED_REASONING, Floats, Table
@@ -21,7 +23,11 @@ from lbmetrics.text.answer_lines import clean
 from lbmetrics.text.endings import next_question
 from lbmetrics.text.reasoning import drop_reasoning
 
-NO_TEXT = Notice("no_text", "A saved report holds no replies, so most causes are unknown. Give the predictions.")
+NO_TEXT = Notice(
+    "no_text",
+    "The replies are not there, so most causes are unknown. Give the predictions, and not a saved report; for a "
+    "stream in Python, pass keep_text=True.",
+)
 
 # In the pipeline's order. Each is tried on top of those before it.
 _CURES: Sequence[tuple[str, Mapping[str, str]]] = (
@@ -147,13 +153,19 @@ def _causes_shown(run: Run, row: int, cured_cause: str | None) -> Iterator[str |
     if not score and not task.is_code and _ERROR_MESSAGE.match(reply):
         yield losses.BLANK
     seen = " ".join(run.grader.extracted(text, row)) if task.is_code else run.grader.seen(text, row)
-    if _is_stuck(seen):
+    if _is_stuck(seen) and not _gold_repeats(text.answers[row]):
         yield losses.STUCK_REPEATING
-    if status == statuses.NO_ANSWER or not (drop_reasoning(reply) or "").strip():
+    if not (drop_reasoning(reply) or "").strip() or (status == statuses.NO_ANSWER and _has_no_answer(run, text, row)):
         yield losses.NO_ANSWER
     if losses.FAR_LONGER in task.metric.causes:
         yield _by_comparing(run, text, row, clean(seen))
     yield losses.PARTLY_RIGHT if score else losses.WRONG
+
+
+def _has_no_answer(run: Run, text: Chunk, row: int) -> bool:
+    """A wrong letter in a form that the official scorer misses is still an answer."""
+    forgiving = replace(run.grader, profile=get_profile(run.settings.profile, choice="leading"))
+    return "choice" not in run.grader.task(text.task[row]).switches or not forgiving.extracted(text, row)
 
 
 def _is_stuck(reply: str) -> bool:
@@ -165,6 +177,12 @@ def _is_stuck(reply: str) -> bool:
             return True
     data = end.encode(errors="replace")
     return len(data) >= _SHORTEST_LOOP and len(zlib.compress(data)) - 10 < _LOOP_COMPRESSION * len(data)
+
+
+def _gold_repeats(gold: Sequence[str]) -> bool:
+    """As a line of code or a list of numbers may. Its last characters may close a bracket."""
+    whole = " ".join(gold)
+    return _is_stuck(whole) or _is_stuck(whole.rstrip(")]}; "))
 
 
 def _by_comparing(run: Run, text: Chunk, row: int, seen: str) -> str | None:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 from lbmetrics.errors import InputError
+from lbmetrics.rows.check import Check
 from lbmetrics.rows.table import concatenate
 from lbmetrics.runs.run import Run
 from lbmetrics.suites.settings import Settings
@@ -27,8 +29,15 @@ def merged(shards: Sequence[Run]) -> Run:
         skipped_rows=sum(shard.skipped_rows for shard in shards),
         seed=first.seed,
         name=first.name,
-        result_checks=first.result_checks if len(shards) == 1 else (),  # a shard's say nothing of the whole
+        result_checks=first.result_checks if len(shards) == 1 else _result_checks(shards),
     )
+
+
+def _result_checks(shards: Sequence[Run]) -> tuple[Check, ...]:
+    """What was found of a shard holds for the whole only if no other shard has rows of its tasks."""
+    shards_with = Counter(task for shard in shards for task in shard.table.task.values)
+    whole = (shard for shard in shards if all(shards_with[task] == 1 for task in shard.table.task.values))
+    return tuple(check.without_cost() for shard in whole for check in shard.result_checks if not check.has_passed)
 
 
 def _rules(settings: Settings) -> object:

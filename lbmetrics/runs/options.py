@@ -60,7 +60,7 @@ class Options:
     cache: PathLike | None = None
     keep_text: bool = False
     switches: Mapping[str, str | None] = field(default_factory=dict)
-    own_fields: frozenset[str] | None = frozenset()
+    own_fields: frozenset[str] = frozenset()
     """The rows' own fields, which decide whether a condition on `score` means theirs or ours."""
 
     def __post_init__(self) -> None:
@@ -97,7 +97,7 @@ class Options:
     def result_conditions(self) -> tuple[str, ...]:
         return tuple(own for own in self.conditions if is_about_results(own, self.own_fields))
 
-    def for_rows_with(self, own_fields: frozenset[str] | None) -> Options:
+    def for_rows_with(self, own_fields: frozenset[str]) -> Options:
         """Text is kept where rows are chosen by their results, since a cause needs it."""
         chosen = self._changed(own_fields=own_fields)
         return chosen.keeping_text() if chosen.result_conditions else chosen

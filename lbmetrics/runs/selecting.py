@@ -51,14 +51,16 @@ def selected(run: Run, conditions: Sequence[str]) -> Run:
             Notice("chosen_by_result", "The rows were chosen by how they did, so their mean ranks no model.")
         )
     where = tuple(dict.fromkeys((*run.settings.where, *conditions)))
-    scope = Selection(conditions, run.table.own).scope(run.benchmark) or run.settings.scope
+    selection = Selection(conditions, run.table.own)
+    keeps_whole_tasks = selection.keeps_whole_tasks(run.benchmark)
+    scope = selection.scope(run.benchmark) or run.settings.scope
     if run.settings.scope:
         scope = tuple(task for task in scope if task in run.settings.scope)
     return replace(
         _part(run, rows),
         settings=replace(run.settings, where=where, scope=scope),
         read_notices=(*run.read_notices, *notices),
-        result_checks=(),  # those were of all the rows
+        result_checks=tuple(check.without_cost() for check in run.result_checks if keeps_whole_tasks),
     )
 
 

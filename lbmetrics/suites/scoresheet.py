@@ -180,7 +180,8 @@ class Scoresheet:
         return parts
 
     def is_short(self, part: Part) -> bool:
-        return self.distinct_questions(part) < (self.sizes.get(part.task.name) or 1)
+        size = self.sizes.get(part.task.name) or 1
+        return len(self.parts[part]) < size or self.distinct_questions(part) < size
 
     def distinct_questions(self, part: Part) -> int:
         questions = self.parts[part]

@@ -5,7 +5,7 @@ import random
 
 import pytest
 from generated_runs import BENCHMARKS, generated_rows
-from support import cli, v1_row, warnings_of, write_lines
+from support import cli, pro_row, v1_row, warnings_of, write_lines
 
 import lbmetrics as lb
 
@@ -68,6 +68,36 @@ def test_numbers_beside_a_run_are_found(tmp_path, path, text):
     for command in ("score", "table", "diagnose", "analyze"):
         assert cli(command, run).err.count("(theirs 71.5, ours 50)") == 1
     assert "own_result" not in warnings_of(lb.evaluate(run, where="length=7"))
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("m1/summary.csv", "dataset,ttft,peak_mem_gb\nhotpotqa,1.5,22.1\n"),
+        ("m1/metrics.json", '{"mean": 1.32, "p50": 1.2, "p99": 3.4}'),
+        ("results.csv", "method,hotpotqa\nm1_pyramid,12.5\n"),
+    ],
+)
+def test_other_numbers_beside_a_run_raise_no_alarm(tmp_path, path, text):
+    run = write_lines(tmp_path / "m1" / "hotpotqa.jsonl", [{**row, "score": -80.5} for row in HALF_RIGHT]).parent
+    (tmp_path / path).write_text(text)
+    assert "own_result" not in warnings_of(lb.evaluate(run))
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [{"qasper": "90.00 ± 1.2"}, {"qasper": "90.00 (+2.1)"}, {"qasper": {"F1 (official)": 90}}, {"total_score": 90}],
+)
+def test_no_number_is_dropped_in_silence(wrong):
+    rows = [{**row, "task": task} for row in HALF_RIGHT for task in ("hotpotqa", "qasper")]
+    assert not lb.audit(rows, {"hotpotqa": 50.0, **wrong}).explained
+    assert lb.audit(rows, {"hotpotqa": 50.0, "qasper": 90.0}, where="task=hotpotqa").explained
+
+
+def test_a_summarys_score_must_fit_some_cosine():
+    rows = [pro_row(task="T4.1", prediction="the gate is blue", answer=["the gate is blue"], metric=0.01)]
+    assert not lb.audit(rows, "rows").explained
+    assert lb.audit([{**rows[0], "metric": 0.9}], "rows").explained
 
 
 def test_rows_that_agree_do_not_hide_a_file_that_differs(tmp_path):

@@ -20,6 +20,9 @@ def qa(reply):
         ("reasoning_cut_off", pro_row(prediction="[THINK]It may be")),
         ("reasoning_scored", qa("<think>Let me look at each passage.</think>north quay")),
         ("formatting", pro_row(prediction="[答案]: A")),
+        ("wrong", {"task": "longbench_v2", "answer": "B", "response": "(C) The mill."}),
+        ("no_answer", {"task": "longbench_v2", "answer": "B", "response": "Let me read it."}),
+        ("partly_right", {**v1_row("y = [" + "0, " * 12, ["x = [" + "0, " * 12 + "]"]), "task": "lcc"}),
         ("formatting", pro_row(prediction="**[Answer]**\nA")),
         ("marker_missing", pro_row(prediction="Answer: A")),
         ("stuck_repeating", {**v1_row("7 " * 16, ["10"]), "task": "passage_count"}),
@@ -111,6 +114,7 @@ def test_a_cure_is_credited_with_its_effect_on_the_whole_run():
 
 def test_a_field_of_the_rows_own_keeps_its_meaning(tmp_path):
     rows = [pro_row("a", status="ok", score=0), pro_row("b", prediction="[Answer]\nB", status="failed", score=1)]
+    assert lb.evaluate(iter(rows), where="score=0").overall == 1
     for given in (rows, write_lines(tmp_path / "run.jsonl", rows)):
         assert [lb.evaluate(given, where=where).overall for where in ("status=ok", "score=0", "score=1")] == [1, 1, 0]
         assert [row["id"] for row in lb.diagnose(given, where="score=0").rows] == ["b"]

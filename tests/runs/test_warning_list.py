@@ -31,7 +31,7 @@ def test_one_line_for_each_kind_in_the_order_of_cost(sweep):
     assert [warning.code for warning in warnings] == ["blank_replies", "leaked_tokens", "own_result"]
     assert [warning.cost for warning in warnings] == pytest.approx([0.3, 0.05, 0.025])
     assert (
-        "worst in run6: The prediction is empty or blank in 6 of 20 rows. At most 30.00 points" in warnings[0].message
+        "(worst in run6): The prediction is empty or blank in 6 of 20 rows. At most 30.00 points" in warnings[0].message
     )
     assert warnings[2].message.startswith("In run1, run2, run3, run4")
     assert warnings[2].message.endswith("In run5, run6: Their own scores agree with ours.")

@@ -189,6 +189,20 @@ def test_a_restart_is_seen_without_ids_even_if_the_count_is_right_and_the_replie
     assert "hotpotqa (100 of 200)" in warnings_of(report)["partial"]
 
 
+@needs_data
+@pytest.mark.parametrize("dataset", ["hotpotqa", "qasper", "lcc", "trec", "gov_report"])
+def test_duplicates_are_seen_in_any_order(dataset):
+    rows, chance = read_lines(SHARED / "v1" / "llama3-8b-instruct" / f"{dataset}.jsonl"), random.Random(0)
+    anew = [{**row, "pred": "anew"} for row in rows]
+    without_lengths = [{**row, "length": None} for row in rows]
+    assert "duplicates" not in warnings_of(lb.evaluate(without_lengths, task=dataset))
+    faulty = [[*rows[:100], *chance.sample(anew[:100], 100)]]
+    if dataset != "trec":  # its few classes tell too little
+        faulty += [[*anew[:7], *rows[:-7]], [row for row in without_lengths[:100] for _ in range(2)]]
+    for changed in faulty:
+        assert "duplicates" in warnings_of(lb.evaluate(changed, task=dataset))
+
+
 def test_a_named_set_of_tasks_is_comparable_and_another_selection_is_not():
     rows = generated_rows("v1")
     english = catalogue.BUILT_IN["v1"].reporting.task_sets["english"]
@@ -270,5 +284,10 @@ def test_a_report_keeps_what_was_found_when_it_is_pickled_or_saved(tmp_path):
     report = lb.evaluate(tmp_path)
     assert "theirs 20, ours 50" in warnings_of(report)["own_result"]
     assert "average 0.00, and ours 50.00" in warnings_of(report)["own_result"]
+    for derived in (
+        lb.evaluate(report, where="task=hotpotqa"),
+        lb.Report.merge([report, lb.evaluate([v1_row()], task="qasper")]),
+    ):
+        assert "theirs 20, ours 50" in warnings_of(lb.Report.from_json(derived.to_json()))["own_result"]
     for copy in (pickle.loads(pickle.dumps(report)), lb.Report.from_json(report.to_json())):
         assert (copy, copy.warnings) == (report, report.warnings)

@@ -23,6 +23,7 @@ EMBEDDED_TOLERANCE = 1e-5
 
 _EXACT = 1e-9
 _USUAL_DECIMALS, _FLOAT32_DECIMALS = (2, 3, 4, 5, 6), 7
+_LOWEST_COSINE = -0.2  # that of unrelated texts is about 0
 _LARGEST_SUM = 5  # a scorer that adds over references passes 1, but not by much
 
 
@@ -36,11 +37,14 @@ class RowReading(NamedTuple):
     tolerances: Floats
     is_open: Marks
     """The summaries that they scored with an embedder and we without. Only a range is known for those."""
+    lowest: Floats
+    """Where that range starts. T4 is half ROUGE-L and half cosine."""
 
     def differs(self, rows: np.ndarray | slice, ours: Floats) -> Marks:
         """Whether their score for each of these rows differs from ours."""
         theirs = self.fractions[rows]
-        gaps = np.where(self.is_open[rows], theirs - (0.5 + 0.5 * ours), abs(theirs - ours))
+        outside_range = np.maximum(theirs - (0.5 + 0.5 * ours), self.lowest[rows] - theirs)
+        gaps = np.where(self.is_open[rows], outside_range, abs(theirs - ours))
         return np.asarray(gaps > self.tolerances[rows])
 
 
@@ -51,15 +55,15 @@ def rounding_error(decimals: int) -> float:
 def row_readings(sheet: Scoresheet, stored: Floats) -> Iterator[RowReading]:
     """The likeliest first. Without an embedder, their T4 may be ROUGE-L alone, or the leaderboard's."""
     is_summary = sheet.table.task.among(*(task.name for task in sheet.tasks if task.metric.takes_embedder))
-    largest = np.nanmax(stored)
+    largest, lowest = np.nanmax(stored), 0.5 * (sheet.table.score + _LOWEST_COSINE)
     for scale in (1,) if largest <= 1 + rounding_error(6) else (1, 100) if largest <= _LARGEST_SUM else (100,):
         fractions = stored / scale
         tolerances = np.full(len(stored), rounding_error(_decimals(fractions[~np.isnan(fractions)])))
         if sheet.settings.embedder:
             tolerances[is_summary] = np.maximum(tolerances[is_summary], EMBEDDED_TOLERANCE)
-        yield RowReading(scale, fractions, tolerances, np.zeros(len(stored), bool))
+        yield RowReading(scale, fractions, tolerances, np.zeros(len(stored), bool), lowest)
         if not sheet.settings.embedder and (fractions[is_summary] > 0).any():
-            yield RowReading(scale, fractions, tolerances, is_summary)
+            yield RowReading(scale, fractions, tolerances, is_summary, lowest)
 
 
 def _decimals(scores: Floats) -> int:
@@ -83,6 +87,8 @@ def both_means(sheet: Scoresheet, reading: RowReading) -> str:
 def stored_score_checks(sheet: Scoresheet) -> Iterator[Check]:
     table = sheet.table
     if sheet.settings.metric or np.isnan(table.stored).all():
+        return
+    if not 0 <= np.nanmedian(table.stored) <= 100:  # the field holds something else, such as a log-probability
         return
     outcomes = ((reading, reading.differs(slice(None), table.score)) for reading in row_readings(sheet, table.stored))
     reading, rows = min(outcomes, key=lambda outcome: outcome[1].sum())

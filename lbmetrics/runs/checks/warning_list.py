@@ -66,7 +66,7 @@ def _findings(entries: Sequence[_Entry], run_count: int) -> Iterator[str]:
         runs_by_finding.setdefault(check.finding, []).append(run)
     runs = [entry.run for entry in entries]
     if len(runs_by_finding) > 1 and len(set(runs)) > 1 and all(entry.check.cost for entry in entries):
-        yield f"{_names(runs, run_count)}, and worst in {runs[0]}: {entries[0].check.finding}"
+        yield f"{_names(runs, run_count)} (worst in {runs[0]}): {entries[0].check.finding}"
         return
     findings = list(runs_by_finding.items())
     for finding, runs in findings[:_MOST_FINDINGS]:
