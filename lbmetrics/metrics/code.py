@@ -25,6 +25,9 @@ class CodeSimilarity(Metric):
         line = _line_of_code(case.reply, profile)
         return max(_similarity(line, answer, profile) for answer in case.answers), OK if line.strip() else NO_ANSWER
 
+    def extracted(self, case: Case, profile: Profile) -> tuple[str, ...]:
+        return (_line_of_code(case.reply, profile),)
+
     def explain(self, case: Case, profile: Profile) -> Explanation:
         line = _line_of_code(case.reply, profile)
         reference = max(case.answers, key=lambda answer: _similarity(line, answer, profile))

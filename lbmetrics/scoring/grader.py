@@ -58,9 +58,9 @@ class Grader:
         return text if isinstance(text, str) else ""
 
     def extracted(self, chunk: Chunk, row: int) -> list[str]:
-        """What `explain` gives under that name, without the work of comparing a summary."""
+        """What `explain` gives under that name, without the work of comparing a summary or a line of code."""
         task = self.task(chunk.task[row])
-        if task.metric.kind is not AnswerKind.SUMMARY:
+        if task.metric.kind not in (AnswerKind.SUMMARY, AnswerKind.CODE):
             return list(self.explain(chunk, row).extracted)
         return list(task.metric.extracted(Case(self.seen(chunk, row), chunk.answers[row]), self.profile))
 
