@@ -13,11 +13,18 @@ import lbmetrics as lb
 SentenceTransformer = needs("sentence_transformers").SentenceTransformer
 
 
+@pytest.fixture(scope="module")
+def shared_cache(tmp_path_factory):
+    """The runs have the same gold, so the second one is scored partly from the cache."""
+    return tmp_path_factory.mktemp("embeddings")
+
+
 @needs_data
 @pytest.mark.parametrize("run", ["model-a", "model-b"])
-def test_rows_and_summary_equal_the_official_ones(run, tmp_path):
+def test_rows_and_summary_equal_the_official_ones(run, tmp_path, shared_cache):
     rows, expected = tmp_path / "rows.jsonl", SHARED / "pro" / "expected"
-    outcome = cli("score", SHARED / "pro" / run, "--embedder", SMALL_MODEL, "--format", "official", "--rows", rows)
+    embedding = ["--embedder", SMALL_MODEL, "--embedding-cache", shared_cache]
+    outcome = cli("score", SHARED / "pro" / run, *embedding, "--format", "official", "--rows", rows)
     for ours, theirs in zip(read_lines(rows), read_lines(expected / f"{run}.rows.jsonl"), strict=True):
         assert ours["score"] == (pytest.approx(theirs["score"], abs=1e-5) if "rouge_l" in theirs else theirs["score"])
     ours, theirs = flattened(outcome.json), flattened(read_json(expected / f"{run}.summary.json"))
