@@ -127,14 +127,8 @@ def test_published_numbers_are_explained(run, against, switches):
 def test_invented_numbers_stay_unexplained():
     found = lb.audit(SHARED / "v1/phi-2", {**read_json(SHARED / "v1/phi-2/result.json"), "vcsum": 33.33})
     assert (found.explained, [miss.name for miss in found.differences]) == (False, ["vcsum"])
-    # A fifth of the questions, since a search that finds nothing takes half a minute on the whole run.
-    rows = read_lines(next((SHARED / "pro/model-a").glob("*.jsonl")))
-    questions = set(sorted({row["id"] for row in rows})[::5])
-    rows = [row for row in rows if row["id"] in questions]
-    summary = lb.evaluate(rows).official()
-    assert lb.audit(rows, summary).explained
-    found = lb.audit(rows, {**summary, "average_overall_metric": 0.8})
-    assert (found.explained, [miss.name for miss in found.differences]) == (False, ["average_overall_metric"])
+    summary = {**read_json(SHARED / "pro/expected/model-a.summary.json"), "average_overall_metric": 0.8}
+    assert [miss.name for miss in lb.audit(SHARED / "pro/model-a", summary).differences] == ["average_overall_metric"]
 
 
 def test_explain_lines_up_with_chinese_text():
