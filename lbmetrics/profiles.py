@@ -154,7 +154,7 @@ class Profile:
         }
     )
     summaries: str = _switch({"scored": "T4 scored", "zero": "T4 always 0", "omitted": "T4 left out"})
-    errors: str = _switch({"zero": "v2 error rows counted as wrong", "omitted": "v2 error rows left out"})
+    errors: str = _switch({"zero": "failed requests counted as wrong", "omitted": "failed requests left out"})
     first_line_on: str = _switch(
         {
             "few-shot": "the first-line cut on the four few-shot datasets",

@@ -188,7 +188,7 @@ def figures_of(table):
     """Each run's average and number of rows, by its name."""
     runs = json.loads(table.render("json"))["runs"]
     return {
-        name: (round(run["average"], 9), int(run["signature"].split("rows:")[1].split("|")[0]))
+        name: (round(run["average"] or 0, 9), int(run["signature"].split("rows:")[1].split("|")[0]))
         for name, run in runs.items()
     }
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from lbmetrics.api.loading import only_run, several_runs, sources_of
+from lbmetrics.discovery.finding import FoundRun, is_a_file_each
 from lbmetrics.discovery.found_files import PREDICTIONS
-from lbmetrics.discovery.grouping import FoundRun, is_a_file_each
 from lbmetrics.errors import InputError
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.profiles import Profile

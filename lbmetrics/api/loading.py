@@ -11,8 +11,8 @@ from pathlib import Path
 from lbmetrics.auditing.own_results import with_result_checks
 from lbmetrics.base.notices import some
 from lbmetrics.base.values import folded
+from lbmetrics.discovery.finding import FoundRun, find_runs, is_a_file_each
 from lbmetrics.discovery.found_files import PREDICTIONS, SUMMARY
-from lbmetrics.discovery.grouping import FoundRun, find_runs, is_a_file_each
 from lbmetrics.errors import InputError
 from lbmetrics.reading.datasets import raw_records
 from lbmetrics.reading.file_names import run_name
@@ -46,7 +46,7 @@ class SeveralRunsError(InputError):
 
 def several_runs(given: object, names: Sequence[str], found: Sequence[FoundRun] = ()) -> SeveralRunsError:
     paths: Sequence[object] = [given] if isinstance(given, str) else given_paths(given)[0] or ["PATH"]
-    command = shlex.join(map(str, paths)) if len(paths) < 6 else "PATH..."
+    command = shlex.join(map(str, paths))
     error = SeveralRunsError(
         f"These files hold several runs, as of several models or methods, which are never averaged: {some(names, 12)}. "
         f"Name the files of one run, or see all {len(names)} side by side (in Python, with table or evaluate_runs): "

@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from lbmetrics.api.loading import Source, load, sources_of
 from lbmetrics.base.files import PathLike
 from lbmetrics.base.notices import Notice
-from lbmetrics.discovery.grouping import FoundRun
+from lbmetrics.discovery.finding import FoundRun
 from lbmetrics.discovery.named_paths import find_all
-from lbmetrics.discovery.path_labels import distinct
+from lbmetrics.discovery.run_names import distinct
 from lbmetrics.errors import InputError, brief
 from lbmetrics.profiles import Profile
 from lbmetrics.results.report import Report
 from lbmetrics.results.tables.run_table import RunTable, joined
 from lbmetrics.runs.options import Options, Progress, Where, switches_for
 from lbmetrics.runs.run import Run
+from lbmetrics.runs.storage.published import mode_of
 from lbmetrics.suites import catalogue
 
 if TYPE_CHECKING:
@@ -150,4 +151,18 @@ def _loaded(sources: Sequence[Source], options: Options) -> tuple[dict[str, dict
             if benchmark is None or error.path or error.code not in _OF_OPTIONS:
                 raise
             refusals[benchmark] = error
-    return runs, refusals
+    found = {source.name for source in sources if isinstance(source, FoundRun) and not source.inputs[0].is_named}
+    return {name: _without_own_summaries(own, found) for name, own in runs.items()}, refusals
+
+
+def _without_own_summaries(runs: Mapping[str, Run], found_in_folders: Collection[str]) -> dict[str, Run]:
+    """A summary that `--format official` wrote is no further run, wherever it was put. Only its score shows that."""
+    scored = {run.overall: name for name, run in runs.items() if not run.is_summary}
+    kept = dict(runs)
+    for name, run in runs.items():
+        may_be_ours = run.is_summary and name in found_in_folders and not mode_of(run.first_file)
+        if may_be_ours and (owner := scored.get(run.overall)):
+            notice = Notice("files_left_out", f"Not scored: {run.first_file} (a summary of {owner}).")
+            kept[owner] = replace(kept[owner], read_notices=(*kept[owner].read_notices, notice))
+            del kept[name]
+    return kept

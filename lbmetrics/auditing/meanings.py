@@ -15,7 +15,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lbmetrics.auditing.numbers import Number
-from lbmetrics.discovery import path_labels
 from lbmetrics.reading.file_names import data_suffix, stem
 from lbmetrics.runs.run import Run
 from lbmetrics.suites import catalogue
@@ -78,7 +77,7 @@ class Interpreter:
     def _own_names(self) -> set[str]:
         """The run's name, and the names of its files and their folders without those of datasets."""
         parts = {part for path in self._paths.values() for part in (*path.absolute().parent.parts[-2:], stem(path))}
-        in_paths = (path_labels.without_datasets((part,), self._namespace)[-1] for part in parts)
+        in_paths = map(self._namespace.without_tasks, parts)
         return set(map(_letters, (self._run.name, *self._run.name.split("/"), *in_paths))) - {""}
 
     @cached_property
@@ -158,7 +157,7 @@ class Interpreter:
                     for file in folder.iterdir()
                     if data_suffix(file) and self._namespace.longest_in(file.name)
                 )
-                names.update(path_labels.without_datasets((name,), self._namespace)[-1] for name in stems)
+                names.update(self._namespace.without_tasks(name) for name in stems)
                 names.update(other.name for other in folder.parent.iterdir() if os.path.isfile(other / file_name))
         return set(map(_letters, names)) - self._own_names
 
@@ -177,7 +176,7 @@ class Interpreter:
         return all(_letters(part) in self._own_names for part in owner.split("/") if part)
 
     def _says_more_than_a_dataset(self, file_name: str) -> bool:
-        return bool(path_labels.without_datasets((stem(Path(file_name)),), self._namespace)[-1])
+        return bool(self._namespace.without_tasks(stem(Path(file_name))))
 
     def _names_a_count(self, key: str, words: list[str]) -> bool:
         return not _COUNT_WORDS.isdisjoint(words) and _letters(key) not in self._own_names
@@ -194,7 +193,7 @@ class Interpreter:
         if short := self._short.get(_letters(key)):
             return short, ""
         if (word := self._namespace.longest_in(key)) and (listed := self._namespace.find(word[1])):
-            return listed.task.name, path_labels.without_datasets((key,), self._namespace)[-1]
+            return listed.task.name, self._namespace.without_tasks(key)
         return None, key
 
     def _part(self, key: str, words: list[str]) -> NDArray[np.bool_] | None:

@@ -7,10 +7,12 @@ import atexit
 import gc
 import importlib
 import os
+import shlex
 import sys
 from collections.abc import Sequence
 
 from lbmetrics.base.version import __version__
+from lbmetrics.cli.options import flags_of
 from lbmetrics.cli.output import say
 from lbmetrics.errors import InputError, ServiceError
 
@@ -56,7 +58,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise InputError("Standard output is closed. Send it to a file, or to /dev/null.")
         words = sys.argv[1:] if argv is None else argv
         arguments = _parser(words[0] if words else "").parse_args(words)
-        return int(arguments.run(arguments) or 0)
+        return _run(arguments)
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:
@@ -70,6 +72,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     except MemoryError:
         say("error: out of memory. Score the run in shards, with --format json, and then score those reports.")
     return 2
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    try:
+        return int(arguments.run(arguments) or 0)
+    except InputError as error:
+        if error.code != "several_runs":
+            raise
+        # The message ends with a command, which needs the options that this one was given.
+        raise InputError(f"{error} {shlex.join(flags_of(arguments))}".rstrip()) from None
 
 
 def _abandon_stdout() -> None:

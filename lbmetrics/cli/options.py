@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias
 
 from lbmetrics.embedding.embedder import Embedder
@@ -104,6 +104,21 @@ def keywords_of(arguments: argparse.Namespace) -> dict[str, Any]:
     keywords = {name: getattr(arguments, name) for name in names}
     fields = _without_conflicts("--field", arguments.field)
     return {**keywords, "fields": fields, "embedder": embedder(arguments), **_switches(arguments)}
+
+
+def flags_of(arguments: argparse.Namespace) -> Iterator[str]:
+    """The options for reading and scoring, as they could be typed again."""
+    parser = argparse.ArgumentParser()
+    add_scoring(parser)
+    for name in vars(parser.parse_args([])):
+        flag, given = f"--{name.replace('_', '-')}", getattr(arguments, name, None)
+        if given is True:
+            yield flag
+        elif name == "length_edges" and given:
+            yield from (flag, ",".join(map(str, given)))
+        elif given:
+            for value in given if isinstance(given, list) else [given]:
+                yield from (flag, "=".join(value) if isinstance(value, tuple) else value)
 
 
 def options_of(arguments: argparse.Namespace, progress: Progress | None = None) -> Options:

@@ -1,28 +1,25 @@
-"""A look at each file before any scoring: what kind it is, and whether it holds the same questions as another."""
+"""A look at each file before any scoring: what kind it is, and what its first row shows."""
 
 from __future__ import annotations
 
+import math
+import os
 import re
-from collections import Counter
-from collections.abc import Hashable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
-
-import numpy as np
 
 from lbmetrics.base.decoding import read_json
 from lbmetrics.errors import InputError
 from lbmetrics.reading.inputs import Input
-from lbmetrics.reading.layouts import layout_of
+from lbmetrics.reading.layouts import Layout
 from lbmetrics.reading.path_patterns import PathMeaning, meaning_in
 from lbmetrics.reading.reader import Reader, ReadOptions
 from lbmetrics.reading.saved_reports import SavedReport, saved_reports
 from lbmetrics.rows.table import Table, concatenate
-from lbmetrics.scoring.scored_table import scored_table
+from lbmetrics.scoring.scored_table import unscored_table
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.namespace import Namespace
@@ -36,19 +33,38 @@ _SIGNS = {
 }
 _REPORT_START = re.compile(rb'[^"\[]*\{\s*"[a-z_]+":')
 _REPORT_MARK = re.compile(rb'"format":\s*"lbmetrics-reports?"')
-_HEAD_BYTES, _LARGEST_SEARCHED = 2048, 2**24
+_HEAD_BYTES, _LARGEST_SEARCHED = 2**14, 2**24
 _ROWS_TO_RECOGNISE = 100
 _SAMPLE_ROWS, _SAMPLE_BYTES = 5000, 2**28  # a full run of any benchmark, unless it carries its contexts
 
 
 class FirstRow(NamedTuple):
-    """What a file's first row shows."""
+    """What a file's first sound row shows."""
 
     benchmark: Benchmark
     task: str
-    fields: frozenset[str]
-    file_is_run: bool
+    basis: str = "reply"
+    layout: Layout | None = None
+    names_its_task: bool = True
+    is_sure: bool = True
+    """Whether more than its look says that it is of that benchmark."""
     is_divisible: bool = False
+
+    @property
+    def file_is_run(self) -> bool:
+        declared = self.layout.file_is_run if self.layout else None
+        return self.benchmark.files.file_is_run if declared is None else declared
+
+
+class _Look(NamedTuple):
+    first_row: FirstRow | None
+    fault: InputError | None
+    fields: tuple[str, ...]
+
+
+class Sample(NamedTuple):
+    rows: Table
+    is_whole: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,45 +74,72 @@ class FoundFile:
     source: Input
     options: ReadOptions = field(repr=False)
 
+    @property
+    def path(self) -> Path:
+        return self.source.path or Path(self.source.name)
+
+    @cached_property
+    def head(self) -> bytes:
+        if self.source.size:
+            with suppress(OSError), self.path.open("rb") as file:  # reading its rows will name any fault
+                return file.read(_HEAD_BYTES).replace(b"\0", b"")  # PowerShell's ">" writes UTF-16
+        return b""
+
     @cached_property
     def kind(self) -> str:
-        if not self.source.size or self.source.path is None:
-            return PREDICTIONS
-        try:
-            with self.source.path.open("rb") as file:
-                head = file.read(_HEAD_BYTES).replace(b"\0", b"")  # PowerShell's ">" writes UTF-16
-                kind = next((kind for kind, sign in _SIGNS.items() if sign.search(head)), PREDICTIONS)
-                # A tool that sorts keys, such as `jq -S`, moves a report's mark from its start.
-                may_be_report = self.source.path.suffix == ".json" and self.source.size <= _LARGEST_SEARCHED
-                if kind == PREDICTIONS and may_be_report and _REPORT_START.match(head):
-                    return REPORT if _REPORT_MARK.search(head + file.read()) else kind
-        except OSError:
-            return PREDICTIONS  # reading it will name the fault
+        kind = next((kind for kind, sign in _SIGNS.items() if sign.search(self.head[:2048])), PREDICTIONS)
+        # A tool that sorts keys, such as `jq -S`, moves a report's mark from its start.
+        may_be_report = self.path.suffix == ".json" and self.source.size <= _LARGEST_SEARCHED
+        if kind == PREDICTIONS and may_be_report and _REPORT_START.match(self.head):
+            return REPORT if _REPORT_MARK.search(self.path.read_bytes()) else kind
         return kind
 
     @cached_property
     def saved(self) -> dict[str, SavedReport]:
-        return saved_reports(read_json(self.source.name), self.source.name, Path(self.source.name).stem)
+        return saved_reports(read_json(self.source.name), self.source.name, self.path.stem)
+
+    @property
+    def first_row(self) -> FirstRow | None:
+        return self._look.first_row
+
+    @property
+    def fault(self) -> InputError | None:
+        """Why it has no first row, unless that is because it is empty."""
+        return self._look.fault
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        """Those of its first sound row or, failing that, of its first record."""
+        return self._look.fields
 
     @cached_property
-    def first_row(self) -> FirstRow | None:
-        """`None` for a file with no rows. Raises for one whose first rows are not predictions."""
-        if self.kind == REPORT:
-            benchmark = next(iter(self.saved.values())).benchmark
-            return FirstRow(benchmark, "", frozenset(), benchmark.files.file_is_run)
+    def _look(self) -> _Look:
         reader = self._reader(_ROWS_TO_RECOGNISE)
-        with closing(reader.chunks(self.source)) as chunks:
-            first = next(chunks, None)
-        if first is None:
-            if reader.skipped:
-                raise reader.skipped[0]
-            return None
-        benchmark, layout = catalogue.get_benchmark(first.benchmark[0]), layout_of(reader.first_record)
-        file_is_run = (
-            benchmark.files.file_is_run if layout is None or layout.file_is_run is None else layout.file_is_run
+        try:
+            first_row = self._first_saved_row() if self.kind == REPORT else self._first_row(reader)
+            fault = None if first_row else next(iter(reader.skipped), None)
+        except InputError as error:
+            first_row, fault = None, error
+        return _Look(
+            first_row, fault, tuple(name for name in reader.fields or reader.first_record if type(name) is str)
         )
+
+    def _first_saved_row(self) -> FirstRow:
+        report = next(iter(self.saved.values()))
+        return FirstRow(report.benchmark, report.table.task[0])
+
+    def _first_row(self, reader: Reader) -> FirstRow | None:
+        with closing(reader.chunks(self.source)) as chunks:
+            if (first := next(chunks, None)) is None:
+                return None
         return FirstRow(
-            benchmark, first.task[0], frozenset(map(str, reader.first_record)), file_is_run, reader.is_divisible
+            benchmark=catalogue.get_benchmark(first.benchmark[0]),
+            task=first.task[0],
+            basis=first.basis[0],
+            layout=reader.layout,
+            names_its_task=reader.task_names.are_in_rows,
+            is_sure=reader.task_names.is_sure,
+            is_divisible=reader.is_divisible,
         )
 
     @property
@@ -106,122 +149,65 @@ class FoundFile:
     @property
     def namespace(self) -> Namespace:
         """The task names that mean something in its path."""
-        return catalogue.namespace_of(self.benchmark) if self.benchmark else catalogue.longbench()
+        benchmark = self.benchmark or (self.source.named_task and self.source.named_task.benchmark)
+        return catalogue.namespace_of(benchmark) if benchmark else catalogue.longbench()
 
     @cached_property
     def meaning(self) -> PathMeaning:
-        return meaning_in(self.namespace, Path(self.source.name))
-
-    @property
-    def dataset(self) -> str | None:
-        """The one task that it holds, if its name and its first row agree on that."""
-        listed = self.meaning.listed
-        return listed.task.name if listed and self.first_row and self.first_row.task == listed.task.name else None
+        """Only the task that it holds is looked for. Any other task's name in its path is a part of its run's name."""
+        return meaning_in(self.namespace, self.path, self.first_row and self.first_row.task)
 
     @cached_property
-    def sample(self) -> tuple[Table, bool]:
-        """Its first rows without scores, and whether those are all that it has."""
+    def dataset(self) -> str | None:
+        """The one task that it holds, if its path names that."""
+        if self.kind == SUMMARY or not self.first_row:
+            return self.meaning.listed.task.name if self.meaning.listed and self.kind != SUMMARY else None
+        task = self.first_row.task
+        if self.meaning.listed:
+            may_hold_more = self.meaning.is_loose and self.first_row.names_its_task
+            return None if may_hold_more and len(self.sample.rows.task.values) > 1 else task
+        return task if any(self.is_its_task(folder) for folder in self.meaning.parts[:-1]) else None
+
+    def is_its_task(self, name: str) -> bool:
+        word = self.namespace.pattern.fullmatch(name)
+        listed = word and self.namespace.find(word[1])
+        return bool(listed and self.first_row and listed.task.name == self.first_row.task)
+
+    @property
+    def tasks(self) -> list[str]:
+        if self.first_row and (self.dataset or not self.first_row.names_its_task):
+            return [self.first_row.task]
+        return list(self.sample.rows.task.values)
+
+    @cached_property
+    def links(self) -> int:
+        """How many links its path leads through."""
+        path = Path(os.path.abspath(self.path))
+        return sum(map(os.path.islink, (path, *path.parents)))
+
+    @cached_property
+    def sample(self) -> Sample:
+        """Its first rows, without scores."""
+        return self._rows(_SAMPLE_ROWS, _SAMPLE_BYTES)
+
+    @cached_property
+    def rows(self) -> Table:
+        return (self.sample if self.sample.is_whole else self._rows(math.inf, math.inf)).rows
+
+    def _rows(self, most_rows: float, most_bytes: float) -> Sample:
         if self.kind == REPORT:
-            return concatenate([report.table for report in self.saved.values()]), True
-        reader, tables = self._reader(np.inf), []
-        with closing(reader.chunks(self.source)) as chunks:
-            try:
-                for chunk in chunks:
-                    benchmark = catalogue.with_guests(catalogue.get_benchmark(chunk.benchmark[0]))
-                    tables.append(scored_table(chunk, benchmark, np.zeros(len(chunk)), [""] * len(chunk)))
-                    if reader.rows_read >= _SAMPLE_ROWS or reader.bytes_read >= _SAMPLE_BYTES:
-                        return concatenate(tables), False
-            except InputError:  # scoring will come to it, and name it
-                return concatenate(tables), False
-        return concatenate(tables), True
+            return Sample(concatenate([report.table for report in self.saved.values()]), True)
+        reader, tables = self._reader(math.inf), []
+        with closing(reader.chunks(self.source)) as chunks, suppress(InputError):  # scoring will name the fault
+            for chunk in chunks:
+                tables.append(unscored_table(chunk, catalogue.with_guests(catalogue.get_benchmark(chunk.benchmark[0]))))
+                if reader.rows_read >= most_rows or reader.bytes_read >= most_bytes:
+                    return Sample(concatenate(tables), False)
+        return Sample(concatenate(tables), True)
 
     def _reader(self, most_skipped: float) -> Reader:
         return Reader(replace(self.options, where=(), most_skipped=most_skipped, takes_stored_scores=False))
 
 
-def share_a_task(groups: Sequence[Sequence[FoundFile]]) -> bool:
-    tasks = [{task for file in group for task in _tasks(file)} for group in groups]
-    return len(set().union(*tasks)) < sum(map(len, tasks))
-
-
-class _Part(NamedTuple):
-    """A task, at the length that the file's path gives. Other lengths hold other questions, whatever their ids."""
-
-    task: str
-    length: str | None
-
-
-def _tasks(file: FoundFile) -> Sequence[_Part]:
-    names = [file.dataset] if file.dataset else file.sample[0].task.values
-    return [_Part(name, file.meaning.length) for name in names]
-
-
-def hold_same_questions(groups: Sequence[Sequence[FoundFile]]) -> bool:
-    """Whether some file repeats questions, with their repeat numbers, that an earlier group has."""
-    earlier: dict[_Part, list[FoundFile]] = {}
-    counted: dict[tuple[_Evidence, _Part], tuple[int, Counter[Hashable]]] = {}
-
-    for group in groups:
-        for file in group:
-            if not (tasks := [task for task in _tasks(file) if task in earlier]):
-                continue
-            evidence = _Evidence.shared(file, earlier[tasks[0]][0])
-            theirs = []
-            for task in tasks:  # each earlier file is counted once, however many shards follow it
-                done, keys = counted.get((evidence, task), (0, Counter()))
-                for other in earlier[task][done:]:
-                    keys.update(evidence.keys(other, task))
-                counted[evidence, task] = len(earlier[task]), keys
-                theirs.append(keys)
-            if _repeats(file, tasks, theirs, evidence, earlier[tasks[0]][0]):
-                return True
-        for file in group:
-            for task in _tasks(file):
-                earlier.setdefault(task, []).append(file)
-    return False
-
-
-class _Evidence(NamedTuple):
-    """Which of a question's marks two files both have."""
-
-    ids: bool
-    gold: bool
-    lengths: bool
-
-    @classmethod
-    def shared(cls, *files: FoundFile) -> _Evidence:
-        tables = [file.sample[0] for file in files]
-        ids = not any(table.id.missing for table in tables)
-        lengths = not ids and all(type(length) is int for table in tables for length in table.length.values)
-        return cls(ids, not ids or not any("judge" in table.basis for table in tables), lengths)
-
-    def keys(self, file: FoundFile, part: _Part) -> list[Hashable]:
-        table = file.sample[0]
-        marks = zip((table.id, table.gold.tolist(), table.length), self, strict=True)
-        repeats = table.repeat.map(lambda repeat: 1 if repeat is None else repeat)
-        shared = (column for column, is_shared in marks if is_shared)
-        keys = zip(repeats, *shared, *map(table.column, table.id_within), strict=True)
-        return list(compress(keys, table.task.among(part.task).tolist()))
-
-
-def _repeats(
-    file: FoundFile, tasks: Sequence[_Part], theirs: Sequence[Counter[Hashable]], evidence: _Evidence, first: FoundFile
-) -> bool:
-    ours = [evidence.keys(file, task) for task in tasks]
-    counts = list(zip(map(Counter, ours), theirs, strict=True))
-    smaller = sum(min(own.total(), other.total()) for own, other in counts)
-    if evidence.ids or evidence.lengths:
-        common = sum((own & other).total() for own, other in counts)
-        # Samples of two large files in different orders meet in few rows, and true shards in none.
-        is_sampled = evidence.ids and not (file.sample[1] and first.sample[1])
-        return common > smaller / 200 if is_sampled else common >= smaller / 2
-    # Gold alone says little, since shards of trec share their classes. So gold that stands twice is no evidence.
-    common = sum(own[key] == other[key] == 1 for own, other in counts for key in own)
-    in_same_order = all(a == b for a, b in zip(ours[0], evidence.keys(first, tasks[0]), strict=False))
-    return common >= smaller / 2 or in_same_order or all(own == other for own, other in counts)
-
-
-def hold_same_replies(file: FoundFile, others: Sequence[FoundFile]) -> bool:
-    ours = Counter(file.sample[0].reply.tolist())
-    theirs = Counter(reply for other in others for reply in other.sample[0].reply.tolist())
-    return (ours & theirs).total() >= 0.9 * min(ours.total(), theirs.total())
+LeftOut = dict[FoundFile, str]
+"""Files that are not scored, with their reasons. An empty reason leaves a file out in silence."""

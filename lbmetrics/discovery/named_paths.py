@@ -8,8 +8,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from lbmetrics.discovery.grouping import FoundRun, find_runs
-from lbmetrics.discovery.path_labels import distinct
+from lbmetrics.discovery.finding import FoundRun, find_runs
+from lbmetrics.discovery.run_names import distinct
 from lbmetrics.reading.reader import ReadOptions
 from lbmetrics.rows.labels import members
 

@@ -1,159 +1,165 @@
-"""A file's path as a label of its run, the ways to make that label coarser, and the names that runs end up with."""
+"""A file's path as the label of its run, and the declared marks by which a run's labels may differ."""
 
 from __future__ import annotations
 
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from lbmetrics.reading.file_names import stem
-from lbmetrics.suites.namespace import Namespace
+from lbmetrics.base.words import cut, whole_words, without
+from lbmetrics.discovery.found_files import FoundFile
+from lbmetrics.reading.path_patterns import TASK, Slot
+from lbmetrics.suites.benchmark import Benchmark
 
-Label = tuple[str, ...]
-"""The folders from the common root down, and then the file's stem."""
-
-_SEPARATORS = "-_. "
-_LONGEST_NAME = 24
-
-
-def _words(pattern: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<![a-z0-9])(?:{pattern})(?![a-z0-9])", re.IGNORECASE)
-
-
-_SHARD_MARK = _words(r"\d+[-_]of[-_]\d+|(?:part|shard|rank|chunk|split|gpu|worker|repeat|rep)[-_]?\d+")
-# Words for a part of a benchmark, which harnesses put in the names of its files.
-_PART_OF_BENCHMARK = _words("short|medium|long|easy|hard")
-_TIME = _words(r"\d{4}-\d\d-\d\dT[\d.:-]+")
-_NUMBER = re.compile(r"\d+(?:\.\d+)?")
-# Words that say what a file is, and not whose run it is.
-_ROLE = _words(
-    r"pred(?:iction)?s?|results?|reviews?|outputs?|samples|generations|inference|eval(?:uation)?|summary|scored"
-    r"|(?:mini)?longbench(?:[-_]?v2)?"
+# Words that say what a file or folder is, and not whose run it is.
+_ROLE = whole_words(
+    r"pred(?:iction)?s?|(?:raw[-_])?results?|reviews?|outputs?|samples|generations|inference|eval(?:uation)?|summary"
+    r"|scored|all|merged|combined|errors?|failed|failures|retry\d*|retried|backup|(?:mini)?longbench(?:[-_]?v2)?"
 )
-_PRO_MODE = re.compile(r"((?:non)?thinking)_context-\d+")
+_WORD = re.compile(r"(?:[^\W_]|(?<=\d)\.(?=\d))+")
 
 
-def label_of(path: Path, root: Path) -> Label:
-    return (*Path(os.path.abspath(path)).parent.relative_to(root).parts, stem(path))
+class Label(NamedTuple):
+    """Files with one label are one run. `TASK` stands where the path has the file's own task."""
+
+    folders: tuple[str, ...]
+    name: str
+
+    @classmethod
+    def of(cls, text: str) -> Label:
+        *folders, name = text.split("/")
+        return cls(tuple(filter(None, folders)), name)
+
+    def __str__(self) -> str:
+        return "/".join(("", *self.folders, self.name))
+
+    @property
+    def words(self) -> list[str]:
+        """What its name says of the run. A plain name, such as `qasper` or `predictions`, says nothing."""
+        return _WORD.findall(without(_ROLE, self.name))
+
+    @property
+    def home(self) -> tuple[str, ...]:
+        """Its folders, without those such as `pred` that only sort a run's files."""
+        return tuple(folder for folder in self.folders if without(_ROLE, folder))
+
+
+class Mark(NamedTuple):
+    """A piece of a path in which the files of one run may differ. Of a `mark` group, only that is the piece."""
+
+    pattern: re.Pattern[str]
+    first_numbers: tuple[int, ...] = ()
+    """Where its group `number` starts to count. Other numbers are settings, such as the rank of a LoRA."""
+    is_weak: bool = False
+    """Whether runs are named in this way too, so that joining by it takes a warning."""
+
+
+TIME = Mark(whole_words(r"\d{4}-\d\d-\d\dT\d[\d.:+-]*(?<=\d)"))  # lm-eval and Inspect
+_MARKS = (
+    Mark(whole_words(r"(?P<number>\d+)[-_]of[-_]\d+")),
+    Mark(whole_words(r"(?:part|shard|chunk|split|repeat|rep)[-_]?(?P<number>\d+)"), (0, 1)),
+    Mark(whole_words(r"(?:rank|gpu|worker)[-_]?(?P<number>\d+)"), (0,)),
+    Mark(re.compile(rf"(?<={TASK}[-_])(?P<number>\d+)$"), (0,)),  # OpenCompass and RULER
+    Mark(re.compile(r"__[^/]*/(?P<mark>\d+)/predictions$")),  # kvpress, where an earlier try left its folder
+    TIME,
+    Mark(re.compile(r"(?<=/)(?P<number>\d\d?)(?=/)"), (0, 1), is_weak=True),
+)
+_OWN_TASK_IN_A_FOLDER = Mark(re.compile(""), is_weak=True)
+
+
+class Marked(NamedTuple):
+    """One mark in one label."""
+
+    mark: Mark
+    family: tuple[str, str]
+    """The text before and after it, which the parts of one run share."""
+    number: int | None
+    without_it: Label
+    is_in_name: bool
+    is_whole_folder: bool
+
+
+def marks_of(benchmarks: Iterable[Benchmark]) -> list[Mark]:
+    """The marks of all tools, and the words for these benchmarks' parts in a file's name."""
+    words = "|".join(word for benchmark in benchmarks for word in benchmark.files.parts)
+    return [*_MARKS, Mark(whole_words(f"(?:{words})(?!.*/)"))] if words else list(_MARKS)
+
+
+def marks_in(label: Label, files: Sequence[FoundFile]) -> Iterator[Marked]:
+    text = str(label)
+    for mark in marks_of(filter(None, [files[0].benchmark])):
+        yield from (_marked(mark, found) for found in mark.pattern.finditer(text))
+    if len({file.first_row and file.first_row.task for file in files}) == 1:
+        for found in files[0].namespace.pattern.finditer(text, 0, len(text) - len(label.name)):
+            if files[0].is_its_task(found[0]) and all(len(file.tasks) == 1 for file in files):
+                yield _marked(_OWN_TASK_IN_A_FOLDER, found)
+
+
+def _marked(mark: Mark, found: re.Match[str]) -> Marked:
+    text, groups = found.string, found.re.groupindex
+    start, end = found.span("mark" if "mark" in groups else 0)
+    varying = found.span("number") if "number" in groups else (start, end)
+    return Marked(
+        mark=mark,
+        family=(text[: varying[0]], text[varying[1] :]),
+        number=int(found["number"][:20]) if mark.first_numbers else None,
+        without_it=Label.of(cut(text, start, end)),
+        is_in_name="/" not in text[end:],
+        is_whole_folder=text[start - 1] == text[end : end + 1] == "/",
+    )
+
+
+def without_marks(label: Label, marks: Sequence[Mark] = _MARKS) -> Label:
+    text = str(label)
+    for mark in marks:
+        for found in reversed(list(mark.pattern.finditer(text))):
+            text = cut(text, *found.span("mark" if "mark" in found.re.groupindex else 0))
+    return Label.of(text)
+
+
+def parts_without_task(file: FoundFile, slot: Slot | None = None) -> tuple[str, ...]:
+    parts, slot = list(file.meaning.parts), slot or file.meaning.slot
+    # In qasper/ft_qasper/predictions.jsonl, the second qasper is a part of the run's name.
+    is_in_run = slot and slot.part != -1 and file.meaning.is_loose and any(map(file.is_its_task, parts[: slot.part]))
+    if slot and file.dataset and parts[slot.part] and not is_in_run:
+        parts[slot.part] = parts[slot.part][: slot.start] + TASK + parts[slot.part][slot.end :]
+    return tuple(parts)
+
+
+def labels_of(files: Sequence[FoundFile]) -> dict[FoundFile, Label]:
+    """A task's name in a folder's is cut out only if that folder holds no other task. Otherwise it names the run."""
+    folders = {file: list(reversed(Path(os.path.abspath(file.path)).parents))[1:] for file in files}
+    tasks_below: dict[Path, set[str | None]] = {}
+    for file in files:
+        for folder in folders[file]:
+            tasks_below.setdefault(folder, set()).add(file.first_row and file.first_row.task)
+    # In ft_qasper_qasper.jsonl, the task is the word that the other files have another task in the place of.
+    ways = {file: [parts_without_task(file, slot) for slot in file.meaning.slots or [None]] for file in files}
+    uses = Counter(way for own in ways.values() for way in own)
+    labels = {}
+    for file in files:
+        *erased, name = max(ways[file], key=uses.__getitem__)
+        kept = []
+        for folder, whole, without_task in zip(folders[file], file.meaning.parts, erased, strict=False):
+            if len(tasks_below[folder]) > 1:
+                kept.append(whole)
+            elif without_task != TASK and not (file.dataset and file.is_its_task(whole)):
+                kept.append(without_task)
+        labels[file] = Label(tuple(filter(None, kept)), name)
+    return labels
 
 
 def common_folder(paths: Sequence[Path]) -> Path:
     return Path(os.path.commonpath([os.path.dirname(os.path.abspath(path)) for path in paths]))
 
 
-def _cut(text: str, start: int, end: int) -> str:
-    before = text[:start].rstrip(_SEPARATORS)
-    return before + text[end:] if before else text[end:].lstrip(_SEPARATORS)
-
-
-def _without(pattern: re.Pattern[str], text: str) -> str:
-    for found in reversed(list(pattern.finditer(text))):
-        text = _cut(text, *found.span())
-    return text
-
-
-def _erased(pattern: re.Pattern[str], label: Label) -> Label:
-    *folders, name = (_without(pattern, part) for part in label)
-    return (*filter(None, folders), name)
-
-
-def without_datasets(label: Label, namespace: Namespace) -> Label:
-    return _erased(namespace.pattern, label)
-
-
-def without_shard_marks(label: Label) -> Label:
-    *folders, name = _erased(_SHARD_MARK, label)
-    return (*(folder for folder in folders if not re.fullmatch(r"\d\d?", folder)), name)
-
-
-def without_last_shard_mark(label: Label) -> Label:
-    """In chunk512_rank0, the first mark is a setting of the method."""
-    found = list(_SHARD_MARK.finditer(label[-1]))
-    return (*label[:-1], _cut(label[-1], *found[-1].span())) if len(found) > 1 else label
-
-
-def without_benchmark_parts(label: Label) -> Label:
-    return (*label[:-1], _without(_PART_OF_BENCHMARK, label[-1]))
-
-
-def without_times(label: Label) -> Label:
-    return (*label[:-1], _without(_TIME, label[-1]))
-
-
-def without_number(label: Label, from_end: int) -> Label:
-    found = list(_NUMBER.finditer(label[-1]))
-    return (*label[:-1], _cut(label[-1], *found[-from_end].span())) if len(found) >= from_end else label
-
-
-def without_numbers(label: Label) -> Label:
-    return (*label[:-1], _without(_NUMBER, label[-1]))
-
-
-def without_file_name(label: Label) -> Label:
-    """The official Pro script names a run's files after its mode, and two modes are never one run."""
-    return (*label[:-1], found[0] if (found := _PRO_MODE.match(label[-1])) else "")
-
-
-def without_roles(label: Label, namespace: Namespace) -> Label:
-    return _erased(_ROLE, without_times(without_shard_marks(without_datasets(label, namespace))))
-
-
-def by_mode(labels: Sequence[Label]) -> list[Label]:
-    """The official Pro script's long file names become their modes, where that tells a folder's runs apart."""
-    short = [(*own[:-1], found[1]) if own[:-1] and (found := _PRO_MODE.match(own[-1])) else own for own in labels]
-    uses = Counter(short)
-    return [new if uses[new] == 1 else old for new, old in zip(short, labels, strict=True)]
-
-
-def run_names(labels: Sequence[Label], fallbacks: Sequence[str]) -> list[str]:
-    """What tells each label from the others. A label with nothing of its own takes its fallback."""
-    shared = set(labels[0]).intersection(*labels)
-    short = ["/".join(part for part in label if part and part not in shared) for label in labels]
-    names = [name or fallback for name, fallback in zip(short, fallbacks, strict=True)]
-    uses = Counter(names)
-    return [
-        name if uses[name] == 1 else "/".join(filter(None, label)) or name
-        for name, label in zip(names, labels, strict=True)
-    ]
-
-
-def from_arguments(
-    names: Sequence[str], places: Sequence[Path], paths: Sequence[Path], namespace: Namespace
-) -> list[str]:
-    """Names without the folders that only lead to the given paths. `places` are the folders that hold the runs."""
-    given = {Path(os.path.abspath(path if path.is_dir() else path.parent)) for path in paths}
-    homes = [next((own for own in (place, *place.parents) if own in given), None) for place in places]
-    sweeps = {home for home, place in zip(homes, places, strict=True) if home != place}
-    is_long, shortened = max(map(len, names)) > _LONGEST_NAME, []
-    for name, home in zip(names, homes, strict=True):
-        parts = name.split("/")
-        start = parts.index(home.name) if home and home.name in parts else None
-        if start is not None and sweeps == {home} and homes.count(home) > 1:
-            parts = parts[start + 1 :] or parts  # the one sweep needs no name of its own
-        elif start is not None and is_long and without_roles((parts[start],), namespace)[0][:1].isalpha():
-            parts = parts[start:]
-        shortened.append("/".join(parts))
-    return shortened if len(given) > 1 and len(set(shortened)) == len(names) else list(names)
-
-
-def distinct(names: Sequence[str]) -> Iterator[str]:
-    seen: set[str] = set()
-    for number, name in enumerate(names, 1):
-        yield f"{name} ({number})" if name in seen else name
-        seen.add(name)
-
-
-def without_common_part(names: Sequence[str]) -> list[str]:
-    """Long names, without the words that all of them start or end with."""
-    if len(names) < 2 or max(map(len, names)) <= _LONGEST_NAME:
-        return list(names)
-    # Every second entry is a separator. A hyphen between digits is none, so that a date stays whole.
-    words = [re.split(r"(/|_+|(?<!\d)-+|-+(?!\d))", name) for name in names]
-    while min(map(len, words)) > 1 and len({own[0] for own in words}) == 1:
-        words = [own[2:] for own in words]
-    while min(map(len, words)) > 1 and len({own[-1] for own in words}) == 1:
-        words = [own[:-2] for own in words]
-    shortened = list(map("".join, words))
-    return shortened if all(shortened) and len(set(shortened)) == len(set(names)) else list(names)
+def shared_name(names: Sequence[str]) -> str:
+    """The first name, without the words that some other lacks."""
+    shared = set.intersection(*(set(_WORD.findall(name)) for name in names))
+    name = names[0]
+    for word in reversed(list(_WORD.finditer(name))):
+        name = name if word[0] in shared else cut(name, *word.span())
+    return name

@@ -15,7 +15,7 @@ from lbmetrics.integrations._replies import FAULTS, fault_of, rollout_text
 from lbmetrics.integrations._scoring import Scoring, record
 from lbmetrics.profiles import OPTION_NAMES, SWITCHES, Profile, get_profile
 from lbmetrics.reading.records import Record, pinned
-from lbmetrics.reading.training_rows import gold_of, is_ours, resembles_task, task_of, unslugged
+from lbmetrics.reading.training_rows import OTHER_TASK, gold_of, is_ours, resembles_task, task_of, unslugged
 from lbmetrics.suites.catalogue import find_certain
 
 __all__ = ["compute_score", "compute_score_batch"]
@@ -93,7 +93,7 @@ def compute_score_batch(
         question = _question(source, info)
         if other_reward and not is_ours(question, None):
             score = other_reward.score((source, reply, gold, info), keywords)
-            results[row] = _result(score, str(source), None, "other_task", None, False)
+            results[row] = _result(score, str(source), None, OTHER_TASK, None, False)
         else:
             task, text = task_of(question, None), rollout_text(reply, scoring.profile, starts_in_reasoning)
             records[row] = record(question, text, gold_of(gold, task))

@@ -37,7 +37,7 @@ _RUN_OF_LETTERS = re.compile(rf"{_ALONE}(?:(?:[\s,;/、或和()*]|or|and|maybe){
 class Choice(Metric):
     name = "choice"
     kind = AnswerKind.LETTER
-    switches = ("choice", "extra_items", "errors")
+    switches = ("choice", "extra_items")
     samples = Samples(
         (f"{STATEMENT} ", "(A)", "(B)", "C", "D", "**", "Based on", ". ", "\n", "</think>"),
         tuple((letter,) for letter in LETTERS),

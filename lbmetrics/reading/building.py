@@ -48,6 +48,9 @@ def build_chunk(
         gold_key = columns.chosen_key(batch, keys["answer"], "answer", benchmark)
         built["reply"] = columns.replies(batch, columns.chosen_key(batch, keys["prediction"], "prediction", benchmark))
         built["answers"] = columns.gold(batch, gold_key, any(task.metric.takes_nested_gold for task, _ in listed))
+        if keys["error"]:
+            outcomes = zip(columns.failed_calls(batch), built["reply"], strict=True)
+            built["basis"] = ["error" if has_failed and not reply else "reply" for has_failed, reply in outcomes]
     built["id"] = columns.ids(batch, keys["id"])
     built["repeat"] = columns.converted(batch, keys["bon_idx"], values.whole_number)
     usual = [label for label in benchmark.files.labels if not label.is_own]

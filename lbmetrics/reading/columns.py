@@ -56,7 +56,7 @@ def chosen_key(batch: Batch, keys: Sequence[object], field: str, benchmark: Benc
 def failed_calls(batch: Batch) -> list[bool]:
     """Whether each row records an error."""
     errors = converted(batch, plan(tuple(batch.columns))["error"], arguments.plain)
-    return [not values.is_null(error) and bool(error) for error in errors]
+    return [not values.is_null(error) and bool(error) and values.stored_score(error) != 0 for error in errors]
 
 
 def replies(batch: Batch, key: object) -> list[str | None]:

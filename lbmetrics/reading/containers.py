@@ -16,6 +16,7 @@ from lbmetrics.base.decoding import BYTE_ORDER_MARK, BYTES_LOOKED_AHEAD, open_te
 from lbmetrics.errors import InputError, brief, import_extra
 from lbmetrics.reading import limits
 from lbmetrics.reading.csv_records import csv_entries
+from lbmetrics.reading.file_names import data_suffix
 from lbmetrics.reading.json_records import json_contents
 from lbmetrics.reading.records import Contents, not_predictions, numbered
 
@@ -94,7 +95,7 @@ def _text_contents(
     text: io.TextIOWrapper, head: bytes, path: Path | None, header_score: Callable[[list[str]], int]
 ) -> Contents:
     start = head[:_BYTES_TO_RECOGNISE].decode(text.encoding, errors="replace").removeprefix(BYTE_ORDER_MARK).lstrip()
-    has_broken_first_line = path and path.suffix == ".jsonl" and re.match(r"[^\n]*\n\s*\{", start)
+    has_broken_first_line = path and "json" in data_suffix(path) and re.match(r"[^\n]*\n\s*\{", start)
     if not start or _JSON_START.match(start) or has_broken_first_line:
         return json_contents(start, text)
     return Contents(csv_entries(text, header_score), is_csv=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import importlib.util
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, TextIO
 
@@ -16,6 +16,7 @@ from lbmetrics.reading.records import Entries, not_predictions
 
 _DELIMITERS = ",\t;|"
 _LINES_ABOVE_HEADER = 30
+_KEPT_RETURN = "\udbff\ufffe"  # hides a carriage return from the csv module; no valid text holds it
 
 
 @functools.cache
@@ -35,11 +36,14 @@ def csv_entries(text: TextIO, header_score: Callable[[list[str]], int]) -> Entri
     first_line, first = next(((number, line) for number, line in enumerate(lines, 1) if line.strip()), (1, ""))
     head = [first, *islice(lines, _LINES_ABOVE_HEADER - 1)]
     above, delimiter, names = _find_header(head, first_line, header_score)
+    # pandas leaves a lone carriage return unquoted. It ends a row only in a file whose header ends in one.
+    body: Iterator[str] = chain(head[above + 1 :], lines)
+    body = body if head[above].endswith("\r") else _with_returns_hidden(body)
     row_size = 0
 
     def measured() -> Iterator[str]:
         nonlocal row_size
-        for part in chain(head[above + 1 :], lines):
+        for part in body:
             if (row_size := row_size + len(part)) > limits.ROW_CHARACTERS:
                 raise limits.too_long(line)
             yield part
@@ -57,7 +61,9 @@ def csv_entries(text: TextIO, header_score: Callable[[list[str]], int]) -> Entri
             continue
         if cells is None:
             return
-        joined = "".join(cells)
+        if _KEPT_RETURN in (joined := "".join(cells)):
+            cells = [cell.replace(_KEPT_RETURN, "\r") for cell in cells]
+            joined = "".join(cells)
         if not joined.strip() or [cell.strip("\ufeff ") for cell in cells[: len(names)]] == names:
             continue  # an empty row, or the header again where files were joined
         if len(cells) < len(names) or any(cell.strip() for cell in cells[len(names) :]):
@@ -73,6 +79,19 @@ def _lines(text: TextIO) -> Iterator[str]:
         if len(line) > limits.ROW_CHARACTERS:
             raise limits.too_long(number)
         yield line.removeprefix(BYTE_ORDER_MARK) if number == 1 else line
+
+
+def _with_returns_hidden(parts: Iterable[str]) -> Iterator[str]:
+    """Lines that only a line feed ends."""
+    held, size = list[str](), 0
+    for part in parts:
+        if part.endswith("\r") and (size := size + len(part)) <= limits.ROW_CHARACTERS:
+            held.append(part[:-1])
+        else:
+            yield _KEPT_RETURN.join((*held, part))
+            held, size = [], 0
+    if held:
+        yield _KEPT_RETURN.join(held)
 
 
 def _find_header(

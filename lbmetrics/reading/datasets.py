@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
@@ -27,7 +28,8 @@ def dataset_inputs(given: object) -> list[Input]:
             continue
         own = [file for file in folder_contents(path)[0] if data_suffix(file) and file.name not in _BESIDE_DATA]
         below = own or [file for file in files_under(path) if data_suffix(file) and file.name not in _BESIDE_DATA]
-        found += [file_input(file, is_named=False) for file in below]
+        once_each = {os.path.realpath(file): file for file in below}
+        found += [file_input(file, is_named=False) for file in once_each.values()]
     return found
 
 

@@ -31,10 +31,11 @@ ALIASES: Mapping[str, tuple[str, ...]] = {
     "contextual_requirement": ("contextual_requirement", "context_requirement"),
     "domain": ("domain",),
     "all_classes": ("all_classes",),
-    "judge": ("judge",),
+    "judge": ("judge", "is_correct"),
     "score": ("metric", "score"),
 }
-
+ROWS = "rows"
+"""What `--field` calls the place of the rows in a JSON object."""
 
 Plan = Mapping[str, tuple[object, ...]]
 
@@ -83,8 +84,9 @@ def header_score(names: list[str], mapping: Mapping[str, str]) -> int:
 def checked_mapping(fields: Mapping[str, str] | None) -> dict[str, str]:
     mapping = {}
     for name, path in (fields or {}).items():
-        if not (field := field_named(name)):
-            raise InputError(f"No field {brief(name)} can be mapped.{suggest(name, ALIASES)} Use {', '.join(ALIASES)}.")
+        if not (field := ROWS if name == ROWS else field_named(name)):
+            known = (*ALIASES, ROWS)
+            raise InputError(f"No field {brief(name)} can be mapped.{suggest(name, known)} Use {', '.join(known)}.")
         mapping[field] = path
     return mapping
 
@@ -128,12 +130,17 @@ def field_list(names: Iterable[object]) -> str:
     return some((brief(str(name), 30) for name in names), 15) or "no fields"
 
 
-def missing_field(field: str, names: Iterable[object]) -> InputError:
-    """A file with no replies may be anything else that lies in a run's folder, such as a table of scores."""
+def missing_field(field: str, names: Iterable[object], task_flag: str = "") -> InputError:
+    """The message offers all the flags that the row needs. `task_flag` is for a row whose task is not known either."""
+    names = tuple(names)
+    flags = [f"--field {field}=NAME", task_flag]
     join = ", or join the rows to their dataset with --dataset FILE" if field == "answer" else ""
-    if field == "prediction" and not any(map(field_named, map(str, names := list(names)))):
+    if field == "prediction" and not any(plan(names, own)["answer"] for own in catalogue.benchmarks().values()):
+        flags.insert(1, "--field answer=NAME")
+    if field == "prediction" and not any(map(field_named, map(str, names))):
         join = ", or, if these are ids with their replies, give the questions with --dataset FILE"
     return InputError(
-        f"field {field} is missing or empty; the row has {field_list(names)}. Name it with --field {field}=NAME{join}.",
+        f"field {field} is missing or empty; the row has {field_list(names)}. "
+        f"Name it with {' '.join(filter(None, flags))}{join}.",
         code=NOT_PREDICTIONS if field == "prediction" else "missing_field",
     )

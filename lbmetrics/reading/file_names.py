@@ -6,12 +6,12 @@ import re
 from pathlib import Path
 
 DATA_SUFFIXES = (".jsonl", ".ndjson", ".json", ".eval", ".parquet", ".csv", ".tsv")
-_SUFFIX = re.compile(rf"({'|'.join(map(re.escape, DATA_SUFFIXES))})(?:[._](\d+))?(?:\.gz)?$", re.IGNORECASE)
+_SUFFIX = re.compile(rf"({'|'.join(map(re.escape, DATA_SUFFIXES))})(?:[._](\d+))?(?:\.gz|\.txt)?$", re.IGNORECASE)
 _SHARD = re.compile(r"[._-](?:\d+[-_]of[-_]\d+|(?:part|shard|rank|chunk)[-_]?\d+)$", re.IGNORECASE)
 
 
 def data_suffix(path: Path) -> str:
-    """`.jsonl` for run.jsonl, run.jsonl.gz and run.jsonl_0. It is empty for a file that is not named as data."""
+    """`.jsonl` for run.jsonl, run.jsonl.gz, run.jsonl_0 and Notepad's run.jsonl.txt. For other kinds it is empty."""
     return found[1].lower() if (found := _SUFFIX.search(path.name)) else ""
 
 

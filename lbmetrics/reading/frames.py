@@ -25,7 +25,7 @@ def memory_contents(rows: Any) -> Contents:
         rows = rows.with_format(None)
     elif isinstance(rows, Mapping):
         if not (all(type(row) is dict for row in rows.values()) and all(str(key).isdigit() for key in rows)):
-            return Contents(_batches(rows), "row")
+            return Contents(_batches(rows), "row", document=rows)
         rows = rows.values()
     if not isinstance(rows, Iterable) or isinstance(rows, bytes):
         raise InputError(f"Cannot score {brief(rows)}. Give paths, a data frame, or an iterable of mappings.")

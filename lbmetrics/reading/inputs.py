@@ -37,7 +37,10 @@ class Input:
     held: Any = None
     is_named: bool = True
     """Whether the caller named it, as opposed to a folder that holds it."""
-
+    is_alone: bool = True
+    """Whether it is all that the caller gave. If so, a file that is cut off is refused, whatever may be skipped."""
+    task_in_path: str | None = None
+    """Which task is meant, where its path names several and other files have shown which."""
     is_part: bool = False
     """Whether it holds some whole lines of a file of JSON Lines in UTF-8."""
 
@@ -53,12 +56,12 @@ class Input:
     @cached_property
     def size(self) -> int:
         """Its bytes, if it is a regular file."""
-        return self.path.stat().st_size if self.path and self.path.is_file() else 0
+        return os.path.getsize(self.path) if self.path and os.path.isfile(self.path) else 0
 
     @property
     def can_reread(self) -> bool:
         if self.held is None:
-            return bool(self.path and self.path.is_file())
+            return bool(self.path and os.path.isfile(self.path))
         return isinstance(self.held, io.BytesIO) or not isinstance(self.held, Iterator)
 
     def rereadable(self) -> Input:
@@ -153,18 +156,27 @@ def folder_contents(folder: Path) -> tuple[list[Path], list[Path]]:
     ]
 
 
-def files_under(folder: Path) -> list[Path]:
-    """Every file in a tree. A folder that links lead to twice is visited once."""
-    found, pending, visited = list[Path](), [folder], set[Path]()
+def files_under(folder: Path, on_unreadable: Callable[[InputError], None] | None = None) -> list[Path]:
+    """Every file in a tree. Links are followed, unless they lead back to a folder on the way to them."""
+    found, folder_count = list[Path](), 0
+    pending = [(folder, frozenset(folder.resolve().parents))]
     while pending:
-        if (real := (current := pending.pop()).resolve()) not in visited:
-            visited.add(real)
+        current, on_the_way = pending.pop()
+        if (real := current.resolve()) in on_the_way:
+            continue
+        try:
             files, folders = folder_contents(current)
-            found += files
-            pending += reversed(folders)
-            if len(found) + len(visited) + len(pending) > limits.TREE_ENTRIES:
-                message = f"it holds more than {limits.TREE_ENTRIES:,} files and folders. Name the runs' own folders."
-                raise limits.too_large(message).at(str(folder))
+        except InputError as error:
+            if on_unreadable is None or current is folder:
+                raise
+            on_unreadable(error)
+            continue
+        found += files
+        folder_count += len(folders)
+        pending += [(own, on_the_way | {real}) for own in reversed(folders)]
+        if len(found) + folder_count > limits.TREE_ENTRIES:
+            message = f"it holds more than {limits.TREE_ENTRIES:,} files and folders. Name the runs' own folders."
+            raise limits.too_large(message).at(str(folder))
     return found
 
 

@@ -38,8 +38,9 @@ def json_contents(start: str, text: io.TextIOWrapper) -> Contents:
     entries = json_lines(text) if is_lines else stream.values()
     head = list(islice(entries, 2))
     # A file that is one object may be a whole table, and not a row.
-    if len(head) == 1 and isinstance(head[0][1], dict) and (rows := _rows_within(head[0][1])) is not None:
-        return numbered(rows)
+    if len(head) == 1 and isinstance(document := head[0][1], dict):
+        rows = _rows_within(document)
+        return (Contents(iter(head)) if rows is None else numbered(rows))._replace(document=document)
     return Contents(chain(head, entries), is_divisible=is_lines and _is_utf8(text))
 
 

@@ -10,54 +10,105 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from lbmetrics.reading.file_names import run_name
+from lbmetrics.reading.file_names import run_name, stem
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.namespace import Listed, Namespace
 
 _UNDECLARED = ("*{task}*", "*{task}*/*")
-_TASK = "\0"  # stands in for the task's name in a part of a path, which cannot hold it
+TASK = "\0"  # stands in for the task's name in a part of a path, which cannot hold it
 _PLACEHOLDERS = {
     "*": "(.*)",
-    "{task}": _TASK,
+    "{task}": TASK,
     "{length}": "(?P<length>[0-9]{4,12}|[0-9]{1,4}[km])",
     "{number}": "[0-9]+",
 }
 
 
+class Slot(NamedTuple):
+    """Where a task's name stands in a path."""
+
+    part: int
+    """-1 for the file's name, -2 for its folder's, and so on."""
+    start: int
+    end: int
+
+
 class _Match(NamedTuple):
+    pattern: str
     listed: Listed | None
+    slot: Slot | None
     length: str | None
-    run_path: Path
+    free_text: tuple[str, ...]
+    """What stands for `*` in each of the pattern's folders."""
 
 
 @dataclass(frozen=True)
 class PathMeaning:
     """What a path means in one benchmark, or one family of them."""
 
-    listed: Listed | None
-    is_declared: bool
-    """Whether a declared pattern gave the task. Otherwise its name only stands somewhere in the path."""
+    parts: tuple[str, ...]
+    """Its folders and its stem. What only says the length is blank, so that the lengths of one run meet."""
     length: str | None
-    run_path: Path
-    """The path without the parts that say the length, so that the lengths of one run meet in it."""
+    listed: Listed | None = None
+    slots: tuple[Slot, ...] = ()
+    """Where its name stands, the likeliest first."""
+    pattern: str = ""
+    """The one that gave the task."""
+    is_declared: bool = False
+    """Whether the benchmark declares that pattern. Otherwise the task's name only stands somewhere in the path."""
+    rivals: tuple[str, ...] = ()
+    """The other tasks that it could be taken to name."""
+
+    @property
+    def slot(self) -> Slot | None:
+        return self.slots[0] if self.slots else None
+
+    @property
+    def is_loose(self) -> bool:
+        """Whether the task's name is one word among others, and so may be a part of the run's name."""
+        return "*{task}" in self.pattern or "{task}*" in self.pattern
+
+    @property
+    def is_of_a_tool(self) -> bool:
+        """Whether the pattern asks for more than the task's name, as `preds_{task}` does, and so fits by no chance."""
+        return bool(self.pattern.replace("{task}", "").strip("*/"))
 
 
-def meaning_in(namespace: Namespace, path: Path) -> PathMeaning:
+def meaning_in(namespace: Namespace, path: Path, task: str | None = None) -> PathMeaning:
+    """With a `task`, only that one's name is looked for."""
     path = Path(os.path.abspath(path))
     patterns = dict.fromkeys(pattern for benchmark in namespace.benchmarks for pattern in benchmark.files.paths)
     declared = list(_matches(patterns, path, namespace))
-    listed = next((match.listed for match in declared if match.listed), None)
-    with_length = next((match for match in declared if match.length), _Match(None, None, path))
-    is_declared = listed is not None
-    listed = listed or next((match.listed for match in _matches(_UNDECLARED, path, namespace)), None)
-    return PathMeaning(listed, is_declared, with_length.length, with_length.run_path)
+    parts = [*path.parent.parts[1:], stem(path)]
+    with_length = next((match for match in declared if match.length), None)
+    if with_length:
+        parts[-1 - len(with_length.free_text) : -1] = with_length.free_text
+    length = with_length and with_length.length
+    for matches in (declared, _matches(_UNDECLARED, path, namespace)):
+        by_task: dict[str, list[_Match]] = {}
+        for match in matches:
+            if match.listed and task in (None, match.listed.task.name):
+                by_task.setdefault(match.listed.task.name, []).append(match)
+        if by_task:
+            first, *_ = own = next(iter(by_task.values()))
+            slots = (match.slot for match in own if match.slot and first.slot and match.slot.part == first.slot.part)
+            return PathMeaning(
+                parts=tuple(parts),
+                length=length,
+                listed=first.listed,
+                slots=tuple(dict.fromkeys(slots)),
+                pattern=first.pattern,
+                is_declared=matches is declared,
+                rivals=tuple(by_task)[1:],
+            )
+    return PathMeaning(tuple(parts), length)
 
 
-def marked_benchmark(path: Path) -> Benchmark | None:
+def marked_benchmark(path: Path, task: str | None = None) -> Benchmark | None:
     """The benchmark that the path picks out of a family, whose files look alike."""
     path, namespace = Path(os.path.abspath(path)), catalogue.longbench()
-    listed = meaning_in(namespace, path).listed
+    listed = meaning_in(namespace, path, task).listed
     if listed and listed.benchmark.family != listed.benchmark.name:
         return listed.benchmark
     return next((own for own in namespace.benchmarks if any(_matches(own.files.marks, path, namespace))), None)
@@ -82,23 +133,35 @@ def _matches(patterns: Iterable[str], path: Path, namespace: Namespace) -> Itera
     parts = [*path.parent.parts[1:], run_name(path)]
     for pattern in patterns:
         wanted = pattern.split("/")
-        if len(wanted) <= len(parts) and (match := _match(wanted, parts[-len(wanted) :], path, namespace)):
-            yield match
+        if len(wanted) > len(parts):
+            continue
+        end = parts[-len(wanted) :]
+        for listed, slot in _slots(wanted, end, namespace):
+            filled = list(end)
+            if slot:
+                filled[slot.part] = end[slot.part][: slot.start] + TASK + end[slot.part][slot.end :]
+            found = list(
+                filter(None, (_compiled(own).fullmatch(part) for own, part in zip(wanted, filled, strict=True)))
+            )
+            if len(found) == len(wanted):
+                length = next((own["length"] for own in found if "length" in own.re.groupindex), None)
+                yield _Match(pattern, listed, slot, length, tuple(map(_free_text, found[:-1])))
 
 
-def _match(wanted: Sequence[str], parts: Sequence[str], path: Path, namespace: Namespace) -> _Match | None:
-    listed, length, free_text = None, None, []
-    for pattern, part in zip(wanted, parts, strict=True):
-        if "{task}" in pattern:
-            if not (word := namespace.longest_in(part)):
-                return None
-            listed, part = namespace.find(word[1]), part[: word.start()] + _TASK + part[word.end() :]
-        if not (found := _compiled(pattern).fullmatch(part)):
-            return None
-        length = found.groupdict().get("length", length)
-        counted = (text for number, text in enumerate(found.groups(), 1) if number != found.re.groupindex.get("length"))
-        free_text.append("".join(counted))
-    return _Match(listed, length, path.parents[len(wanted) - 1].joinpath(*free_text[:-1], path.name))
+def _slots(
+    wanted: Sequence[str], parts: Sequence[str], namespace: Namespace
+) -> list[tuple[Listed | None, Slot | None]]:
+    """Each task's name in the part where the pattern wants one, the longest first."""
+    part = next((index - len(wanted) for index, own in enumerate(wanted) if "{task}" in own), None)
+    if part is None:
+        return [(None, None)]
+    words = sorted(namespace.pattern.finditer(parts[part]), key=lambda word: -len(word[1]))
+    return [(namespace.find(word[1]), Slot(part, *word.span())) for word in words]
+
+
+def _free_text(found: re.Match[str]) -> str:
+    length = found.re.groupindex.get("length")
+    return "".join(text for number, text in enumerate(found.groups(), 1) if number != length)
 
 
 @functools.cache

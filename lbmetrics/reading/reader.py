@@ -3,31 +3,35 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
 
 from lbmetrics.base.notices import Notice, counted
-from lbmetrics.errors import InputError
-from lbmetrics.reading import fields, layouts
+from lbmetrics.errors import InputError, brief
+from lbmetrics.reading import cures, fields, layouts
 from lbmetrics.reading.bare_letters import BareLetters
 from lbmetrics.reading.building import build_chunk, summary_rows
 from lbmetrics.reading.cell_text import CellText
 from lbmetrics.reading.datasets import as_record
 from lbmetrics.reading.inputs import Input
 from lbmetrics.reading.join import Join
-from lbmetrics.reading.records import Batch, Entries, Record, not_predictions
+from lbmetrics.reading.layouts.nested import NOTE
+from lbmetrics.reading.records import Batch, Contents, Entries, Record, not_predictions, numbered
 from lbmetrics.reading.task_names import TaskNames
 from lbmetrics.reading.where import Selection
 from lbmetrics.reading.wrong_field import WrongField
 from lbmetrics.rows.chunk import Chunk, join_chunks
+from lbmetrics.rows.failures import Retries
 from lbmetrics.rows.table import Origin
 from lbmetrics.suites import catalogue
 
 _ROWS_A_BATCH, _CHARACTERS_A_BATCH = 1024, 1_000_000
 _GOLD = ("answer", "judge")
+_ROWS_TO_RECOGNISE = 100
+NEVER_SKIPPED = ("too_large", "missing_package")
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,8 @@ class ReadOptions:
     task: str | None = None
     where: tuple[str, ...] = ()
     mapping: Mapping[str, str] = field(default_factory=dict)
+    rows_field: str | None = None
+    """Where the rows are in a file that is one JSON object."""
     questions: Mapping[str, Record] | None = None
     """The dataset that rows are joined to, by id."""
     dataset_files: tuple[Path, ...] = ()
@@ -59,45 +65,91 @@ class Reader:
         self.skipped: list[InputError] = []
         self.rows_read = self.bytes_read = 0
         self.first_record: Record = {}
+        # These three are of the rows that were read last.
+        self.task_names = TaskNames(None, None, None)
+        self.fields: Collection[object] = ()
+        self.layout: layouts.Layout | None = None
         self.is_divisible = False
-        self.has_stored_summaries = self.has_read_csv = False
+        self.has_stored_summaries = self.has_read_csv = self.has_used_rows_field = False
         self.has_doubts = False
         """Whether anything was read that a reader of another part of the same file would need to know."""
 
     def chunks(self, source: Input) -> Generator[Chunk, None, None]:
-        options, bytes_before = self.options, self.bytes_read
+        """Where a file cannot be read to its end, the rest of it counts as one broken row."""
+        try:
+            yield from self._sound_rows(source)
+        except InputError as error:
+            if error.code in NEVER_SKIPPED or source.is_alone:
+                raise
+            self.skipped.append(error)
+            self.has_doubts = True
+        if len(self.skipped) > self.options.most_skipped:
+            raise with_skipping_offered(self.skipped[0]) if self.rows_read else self.skipped[0]
+
+    def _sound_rows(self, source: Input) -> Iterator[Chunk]:
+        options, bytes_before, name = self.options, self.bytes_read, source.name or "The input"
+        self.task_names = TaskNames(source.named_path, options.task, options.benchmark, source.task_in_path)
+        letters, rows_before = BareLetters(options.mapping), self.rows_read
         header_score = partial(fields.header_score, mapping=options.mapping)
         with source.open(options.encoding, header_score) as (contents, position):
-            name, self.is_divisible = source.name or "The input", contents.is_divisible
-            origin, task_names = (
-                Origin(source.name, contents.unit),
-                TaskNames(source.named_path, options.task, options.benchmark),
-            )
-            cell_text = CellText(name, is_csv=contents.is_csv, unescape=options.unescape_newlines)
-            metric = catalogue.get_metric(options.metric) if options.metric else None
-            build = partial(build_chunk, task_names=task_names, takes_stored=options.takes_stored_scores, metric=metric)
+            contents = self._within(contents)
+            self.is_divisible = contents.is_divisible
             self.has_read_csv |= contents.is_csv
-            letters = BareLetters(options.mapping)
-            for entry in self._batches(contents.entries):
-                for batch, chunk in _built(entry, origin, build, self._skip):
-                    benchmark = catalogue.with_guests(catalogue.get_benchmark(chunk.benchmark[0]))
-                    if chunk.own and not self.rows_read:
-                        self._selection = Selection(options.where, chunk.own)
-                    if any(chunk.stored) and not self.has_stored_summaries and not metric:
-                        summaries = summary_rows(chunk, benchmark.tasks_by_name)
-                        self.has_stored_summaries = any(map(chunk.stored.__getitem__, summaries))
-                    self.rows_read, self.bytes_read = self.rows_read + len(chunk), bytes_before + position()
-                    cell_text.watch(chunk, batch, benchmark)
-                    letters.watch(chunk, batch, benchmark)
-                    self._wrong_field.watch(chunk, batch, benchmark)
-                    rows = self._selection.kept(chunk, benchmark, batch.columns) if self._selection else None
-                    if layouts.NOTE in batch.columns:
-                        notes = batch.columns[layouts.NOTE]
-                        self._notes.update(notes if rows is None else map(notes.__getitem__, rows))
-                    yield from letters.passed(chunk if rows is None else chunk.take(rows))
+            cell_text = CellText(name, is_csv=contents.is_csv, unescape=options.unescape_newlines)
+            first_skipped = len(self.skipped)
+            for batch, chunk in self._built(contents, Origin(source.name, contents.unit)):
+                benchmark = catalogue.with_guests(catalogue.get_benchmark(chunk.benchmark[0]))
+                if chunk.own and not self.rows_read:
+                    self._selection = Selection(options.where, chunk.own)
+                if any(chunk.stored) and not self.has_stored_summaries and not options.metric:
+                    summaries = summary_rows(chunk, benchmark.tasks_by_name)
+                    self.has_stored_summaries = any(map(chunk.stored.__getitem__, summaries))
+                self.rows_read, self.bytes_read = self.rows_read + len(chunk), bytes_before + position()
+                if len(self.skipped) > options.most_skipped:
+                    return
+                self.fields = tuple(batch.columns)
+                cell_text.watch(chunk, batch, benchmark)
+                letters.watch(chunk, batch, benchmark)
+                self._wrong_field.watch(chunk, batch, benchmark)
+                rows = self._selection.kept(chunk, benchmark, batch.columns) if self._selection else None
+                if NOTE in batch.columns:
+                    notes = batch.columns[NOTE]
+                    self._notes.update(notes if rows is None else map(notes.__getitem__, rows))
+                yield from letters.passed(chunk if rows is None else chunk.take(rows))
             yield from letters.rest()
-        self._notices += [*task_names.notices(name), *cell_text.notices()]
-        self.has_doubts = bool(self._notices or self.skipped or task_names.passed_over or letters.were_found)
+        if self.rows_read == rows_before and contents.document and (path := cures.rows_field(contents.document)):
+            self.skipped[first_skipped:] = [self._rows_elsewhere(contents.document, path).at(name)]
+        self._notices += [*self.task_names.notices(name), *cell_text.notices()]
+        self.has_doubts = bool(self._notices or self.skipped or self.task_names.passed_over or letters.were_found)
+
+    def _within(self, contents: Contents) -> Contents:
+        """A file that has nothing under the rows' field is read as usual, since a sweep may hold both kinds."""
+        path, document = self.options.rows_field, contents.document
+        if path is None or document is None or not (rows := cures.rows_under(document, path)):
+            return contents
+        self.has_used_rows_field = True
+        return numbered(rows)
+
+    def _rows_elsewhere(self, document: Record, path: str) -> InputError:
+        """The flag is tried on the first row, so that the message can say what else it takes."""
+        message = f"its rows seem to be under {brief(path)}. Pass {cures.field_flag(fields.ROWS, path)}."
+        trial = Reader(replace(self.options, most_skipped=0))
+        trial.task_names = self.task_names
+        if not list(trial._built(numbered(cures.rows_under(document, path)[:1]), Origin())) and trial.skipped:
+            message += f" Then, in {trial.skipped[0]}"
+        return not_predictions(message)
+
+    def _built(self, contents: Contents, origin: Origin) -> Iterator[tuple[Batch, Chunk]]:
+        """A broken row ends it only once a sound one has been seen, which shows that skipping would be a cure."""
+        options = self.options
+        metric = catalogue.get_metric(options.metric) if options.metric else None
+        build = partial(
+            build_chunk, task_names=self.task_names, takes_stored=options.takes_stored_scores, metric=metric
+        )
+        for entry in self._batches(contents.entries):
+            yield from _built(entry, origin, build, self.skipped.append)
+            if len(self.skipped) > max(options.most_skipped, 0 if self.rows_read else _ROWS_TO_RECOGNISE):
+                return
 
     def absorb(self, other: Reader) -> None:
         """Take over what the reader of a later part of the run has gathered."""
@@ -108,7 +160,13 @@ class Reader:
         self.skipped += other.skipped
         self.has_stored_summaries |= other.has_stored_summaries
         self.has_read_csv |= other.has_read_csv
+        self.has_used_rows_field |= other.has_used_rows_field
+        self.layout = other.layout or self.layout
         self.rows_read, self.bytes_read = self.rows_read + other.rows_read, self.bytes_read + other.bytes_read
+
+    @property
+    def retries(self) -> Retries:
+        return self.layout.retries if self.layout else Retries.LATER
 
     def notices(self) -> list[Notice]:
         """Call it once all is read."""
@@ -119,17 +177,21 @@ class Reader:
     def _batches(self, entries: Entries) -> Iterator[Batch | InputError]:
         """Neighbouring rows with the same fields, as columns. The first row comes alone, for those who only look."""
         numbers, rows, size, most = list[int](), list[Record](), 0, 1
-        for number, row in self._rows(entries):
-            is_full = len(rows) >= most or size >= _CHARACTERS_A_BATCH
-            if rows and (is_full or not isinstance(row, Mapping) or row.keys() != rows[0].keys()):
-                yield _as_batch(numbers, rows)
-                numbers, rows, size, most = [], [], 0, _ROWS_A_BATCH
-            if isinstance(row, Batch | InputError):
-                yield row
-            else:
-                numbers.append(number)
-                rows.append(row)
-                size += sum(len(value) for value in row.values() if type(value) is str)
+        try:
+            for number, row in self._rows(entries):
+                is_full = len(rows) >= most or size >= _CHARACTERS_A_BATCH
+                if rows and (is_full or not isinstance(row, Mapping) or row.keys() != rows[0].keys()):
+                    yield _as_batch(numbers, rows)
+                    numbers, rows, size, most = [], [], 0, _ROWS_A_BATCH
+                if isinstance(row, Batch | InputError):
+                    yield row
+                else:
+                    numbers.append(number)
+                    rows.append(row)
+                    size += sum(len(value) for value in row.values() if type(value) is str)
+        except (InputError, EOFError):  # the rows before the place where a file is cut off are sound
+            yield from [_as_batch(numbers, rows)] if rows else ()
+            raise
         if rows:
             yield _as_batch(numbers, rows)
 
@@ -148,12 +210,17 @@ class Reader:
                 record = as_record(entry)
                 self.first_record = self.first_record or record
                 layout = layouts.layout_of(record)
-                rows = list(layout.rows(record)) if layout else (join and join.replies_by_id(record)) or [record]
+                rows = self._flat(layout, record) if layout else (join and join.replies_by_id(record)) or [record]
                 if mapping:
                     rows = [fields.mapped(row, record, mapping, required=not join) for row in rows]
                 if join:
                     rows = [whole for whole in map(join.complete, rows) if whole]
-                elif layout and layout.without_gold and not any(fields.plan(tuple(rows[0]))[own] for own in _GOLD):
+                elif (
+                    rows
+                    and layout
+                    and layout.without_gold
+                    and not any(fields.plan(tuple(rows[0]))[own] for own in _GOLD)
+                ):
                     raise not_predictions(f"this is {layout.name} output, which holds no gold. {layout.without_gold}")
             except InputError as error:
                 error.line = number
@@ -161,12 +228,19 @@ class Reader:
             else:
                 yield from ((number, row) for row in rows)
 
-    def _skip(self, error: InputError) -> None:
-        self.skipped.append(error)
-        if len(self.skipped) > self.options.most_skipped:
-            error = self.skipped[0]
-            message = f"{error} (--skip-bad-rows leaves such rows out.)"
-            raise InputError(message, code=error.code, path=error.path, line=error.line) from None
+    def _flat(self, layout: layouts.Layout, record: Record) -> list[Record]:
+        self.layout, rows = layout, []
+        for row in layout.rows(record):
+            if isinstance(row, Notice):
+                self._notes[row] += 1
+            else:
+                rows.append(row)
+        return rows
+
+
+def with_skipping_offered(error: InputError) -> InputError:
+    message = f"{error} (--skip-bad-rows leaves out what is broken.)"
+    return InputError(message, code=error.code, path=error.path, line=error.line)
 
 
 def read_records(records: Iterable[Record], task: str | None) -> Chunk:

@@ -22,6 +22,8 @@ class Contents(NamedTuple):
     is_csv: bool = False
     is_divisible: bool = False
     """Whether each line of the bytes can be read without those before it."""
+    document: Record | None = None
+    """The whole file, if it is one JSON object."""
 
 
 class Batch(NamedTuple):

@@ -10,10 +10,11 @@ from lbmetrics.base import values
 from lbmetrics.base.notices import Notice
 from lbmetrics.base.values import folded
 from lbmetrics.errors import InputError, brief
+from lbmetrics.reading import cures
 from lbmetrics.reading.fields import field_named, missing_field, plan
 from lbmetrics.reading.file_names import run_name
 from lbmetrics.reading.path_patterns import PathMeaning, marked_benchmark, meaning_in
-from lbmetrics.reading.records import NOT_PREDICTIONS, Batch, Pinned, Record
+from lbmetrics.reading.records import NOT_PREDICTIONS, Batch, Pinned, Record, not_predictions
 from lbmetrics.reading.verdicts import STORED_LETTER
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
@@ -27,6 +28,8 @@ class _Evidence(NamedTuple):
     is_stated: bool
     """By a field of the row, or by a declared path pattern."""
     has_reply_and_gold: bool
+    is_named_exactly: bool
+    """By a tool's path pattern, by a LongBench file that is named just so, or by a user's own scorer."""
     is_longbench: bool
     has_own_fields: bool
     has_length_in_path: bool
@@ -35,10 +38,13 @@ class _Evidence(NamedTuple):
 class TaskNames:
     """Reads the tasks of one file. A name means the same throughout it, however the rows are batched."""
 
-    def __init__(self, path: Path | None, task: str | None, benchmark: str | None) -> None:
-        self._path = path
+    def __init__(
+        self, path: Path | None, task: str | None, benchmark: str | None, task_in_path: str | None = None
+    ) -> None:
+        """`task_in_path` says which task is meant, where the path names several."""
+        self._path, self._task_in_path = path, task_in_path
         self._asked = catalogue.get_benchmark(benchmark) if benchmark else None
-        self._marked = marked_benchmark(path) if path else None
+        self._marked = marked_benchmark(path, task_in_path) if path else None
         self._namespaces = catalogue.namespaces()
         self._meanings: dict[Namespace, PathMeaning] = {}
         self._default = catalogue.look_up(task, self._asked) if task else None
@@ -47,6 +53,13 @@ class TaskNames:
         self._known: dict[tuple[object, ...], dict[object, Listed]] = {}
         self._naming_fields: set[object] = set()
         self.passed_over: dict[object, object] = {}  # the fields that held something else, with the first such value
+        self._chosen_by: PathMeaning | None = None
+        self.is_sure = True
+        """It is not where the rows only look like a benchmark's, as those of any multiple-choice exam do."""
+
+    @property
+    def are_in_rows(self) -> bool:
+        return bool(self._naming_fields)
 
     def read(self, batch: Batch) -> tuple[list[str], list[Listed]]:
         """Each row's task, and the distinct tasks with their benchmarks."""
@@ -74,6 +87,11 @@ class TaskNames:
                     f"They were scored as {self._default.task.name}. Correct the name if that is wrong.",
                 )
 
+        if (meaning := self._chosen_by) and meaning.listed and meaning.rivals and meaning.pattern != "{task}":
+            names = " and ".join((meaning.listed.task.name, *meaning.rivals))
+            cure = f"If it holds {meaning.rivals[0]}, score it by itself with --task {meaning.rivals[0]}."
+            yield Notice("two_tasks_in_path", f"{file}: the path names {names}, and was taken as the first. {cure}")
+
     def _task(self, record: Record, keys: Sequence[object]) -> Listed:
         if named := self._named_by_row(record):
             return named
@@ -82,24 +100,37 @@ class TaskNames:
         must_be_a_task = (
             unknown in self._naming_fields or isinstance(unknown, Pinned) or folded(unknown) == "secondarytask"
         )
-        if not must_be_a_task and (default := self._default or self._named_by_path(record) or _by_look(record)):
+        if not must_be_a_task and (default := self._default or self._named_by_path(record) or self._by_look(record)):
             if unknown is not None:
                 self.passed_over.setdefault(unknown, record[unknown])
             self._default = default
             return default
+        raise self._no_task(record, keys, unknown)
+
+    def _no_task(self, record: Record, keys: Sequence[object], unknown: object) -> InputError:
+        path = cures.task_field(record)
+        flag = cures.field_flag("task", path) if path else ""
         if not any(plan(tuple(record), own)["prediction"] for own in catalogue.benchmarks().values()):
-            raise missing_field("prediction", record)
+            return missing_field("prediction", record, flag or "--task NAME")
+        cure = f" If {path} holds the task, pass {flag}." if path else ""
         if unknown is not None:
             try:
                 catalogue.look_up(record[unknown])
             except InputError as error:
-                raise error.about(f"field {unknown}") from None
-        raise InputError(
-            f"field {keys[0] if keys else 'secondary_task'} is missing or empty, and the file is not "
-            "named after a dataset (as hotpotqa.jsonl is). Pass --task NAME, or --field task=FIELD, or join the rows "
-            f"to their dataset with --dataset FILE.{self._benchmark_hint()}{catalogue.entry_point_faults()}",
+                return InputError(f"field {unknown}: {error}{cure}", code=error.code)
+        cure = (
+            cure or " Pass --task NAME, or --field task=FIELD, or join the rows to their dataset with --dataset FILE."
+        )
+        return InputError(
+            f"field {keys[0] if keys else 'secondary_task'} is missing or empty, and the file is not named after a "
+            f"dataset (as hotpotqa.jsonl is).{cure}{self._benchmark_hint()}{catalogue.entry_point_faults()}",
             code="missing_field" if keys or _benchmarks_told_by(record) else NOT_PREDICTIONS,
         )
+
+    def _by_look(self, record: Record) -> Listed | None:
+        listed = _by_look(record)
+        self.is_sure = not listed or _has_usual_fields(record, listed.benchmark)
+        return listed
 
     def _named_by_row(self, record: Record) -> Listed | None:
         candidates, fields = {}, {}
@@ -144,9 +175,18 @@ class TaskNames:
                 # A word such as "vt" may stand in any name, so outside a declared pattern it needs more to go on.
                 if evidence.is_stated or evidence.is_longbench or evidence.was_asked_for or evidence.has_own_fields:
                     candidates[listed] = evidence
-        best = _best_of(candidates)
-        if best and not (candidates[best].is_longbench or candidates[best].was_asked_for) and "_id" in record:
-            return _by_look(record) or best  # a benchmark with one task names its files after models
+        if not (best := _best_of(candidates)):
+            return None
+        # A benchmark with one task names its files after models, and a model's name may hold another's task.
+        is_weak = not (candidates[best].is_longbench or candidates[best].was_asked_for) and "_id" in record
+        is_told = any(_has_usual_fields(record, own) for own in _benchmarks_told_by(record))
+        if (is_weak or (is_told and _is_multiple_choice(record))) and (listed := self._by_look(record)):
+            return listed
+        self._chosen_by = self._meaning(catalogue.namespace_of(best.benchmark))
+        for name, title in best.benchmark.files.foreign_fields.items():
+            if name in record and self._chosen_by.is_loose:
+                cure = f"If it is {best.benchmark.title}'s {best.task.name}, pass --task {best.task.name}."
+                raise not_predictions(f"field {name} marks a row of {title}, which is not scored here. {cure}")
         return best
 
     def _evidence(self, namespace: Namespace, listed: Listed, record: Record, *, is_stated: bool) -> _Evidence:
@@ -154,19 +194,22 @@ class TaskNames:
         own_names = {
             folded(name) for field, name in benchmark.fields.items() if field != "id" and not field_named(name)
         }
+        meaning = self._meaning(namespace) if self._path else None
+        is_just_so = bool(meaning and meaning.pattern == "{task}") and catalogue.is_longbench(benchmark)
         return _Evidence(
             was_asked_for=self._asked in namespace.benchmarks,
             is_stated=is_stated,
             has_reply_and_gold=_has_reply_and_gold(record, benchmark),
+            is_named_exactly=is_just_so or listed in namespace.guests or bool(meaning and meaning.is_of_a_tool),
             is_longbench=catalogue.is_longbench(benchmark),
             has_own_fields=bool(own_names) and own_names.issubset(map(folded, record)),
-            has_length_in_path=bool(self._path and self._meaning(namespace).length),
+            has_length_in_path=bool(meaning and meaning.length),
         )
 
     def _meaning(self, namespace: Namespace) -> PathMeaning:
         assert self._path is not None
         if namespace not in self._meanings:
-            self._meanings[namespace] = meaning_in(namespace, self._path)
+            self._meanings[namespace] = meaning_in(namespace, self._path, self._task_in_path)
         return self._meanings[namespace]
 
     def _benchmark_hint(self) -> str:
@@ -196,6 +239,10 @@ def _best_of(candidates: dict[Listed, _Evidence]) -> Listed | None:
 def _has_reply_and_gold(record: Record, benchmark: Benchmark) -> bool:
     keys = plan(tuple(record), benchmark)
     return bool(keys["prediction"] and keys["answer"])
+
+
+def _has_usual_fields(record: Record, benchmark: Benchmark) -> bool:
+    return sum(name in record for name in benchmark.files.usual_fields) >= 2
 
 
 def _hashable(column: Sequence[object]) -> Sequence[object]:

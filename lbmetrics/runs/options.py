@@ -15,7 +15,7 @@ from lbmetrics.embedding.embedder import Embedder, as_embedder
 from lbmetrics.errors import InputError, brief
 from lbmetrics.profiles import Profile, check_switch_names, get_profile
 from lbmetrics.reading.datasets import dataset_files, load_questions
-from lbmetrics.reading.fields import checked_mapping
+from lbmetrics.reading.fields import ROWS, checked_mapping
 from lbmetrics.reading.reader import ReadOptions
 from lbmetrics.reading.where import Selection, is_about_results
 from lbmetrics.scoring.grader import Grader
@@ -114,11 +114,13 @@ class Options:
     @cached_property
     def reading(self) -> ReadOptions:
         mapping = checked_mapping(self.fields)
+        rows_field = mapping.pop(ROWS, None)
         return ReadOptions(
             benchmark=self.benchmark,
             task=self.task,
             where=self.reading_conditions,
             mapping=mapping,
+            rows_field=rows_field,
             questions=None if self.dataset is None else load_questions(self.dataset, self.encoding, mapping),
             dataset_files=dataset_files(self.dataset),
             encoding=self.encoding,

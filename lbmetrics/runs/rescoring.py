@@ -45,9 +45,9 @@ class Rescorer:
 
     def switches(self, rows: Positions) -> frozenset[str]:
         """The switches that can change these rows' scores."""
-        return frozenset(
-            switch for name in self.run.table.task.take(rows).values for switch in self._tasks[name].switches
-        )
+        table = self.run.table
+        of_tasks = frozenset(switch for name in table.task.take(rows).values for switch in self._tasks[name].switches)
+        return of_tasks | {"errors"} if "error" in table.basis.take(rows) else of_tasks
 
     def cost(self, rows: Positions) -> float:
         """For trying cheap rows first. Only the order matters."""

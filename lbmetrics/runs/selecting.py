@@ -7,13 +7,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from lbmetrics.base.notices import Notice
+from lbmetrics.base.notices import Notice, counted
 from lbmetrics.errors import InputError
 from lbmetrics.metrics.cures import CAUSES
 from lbmetrics.metrics.statuses import STATUSES
 from lbmetrics.reading.where import Selection, is_about_results
 from lbmetrics.rows.labels import Labels, Positions
 from lbmetrics.runs.causes import NO_TEXT, causes_of
+from lbmetrics.runs.checks.replies import FAILED_REQUESTS
 from lbmetrics.runs.rescoring import left_out
 from lbmetrics.runs.run import Run
 
@@ -38,7 +39,11 @@ def selected(run: Run, conditions: Sequence[str]) -> Run:
     if (is_left_out := left_out(run.benchmark, run.table, run.settings.profile)).any():
         if is_left_out.all():
             raise InputError("The switches leave out every row of this run. Score it without them.", code="no_rows")
+        failures = run.table.basis.count("error") if run.settings.profile.errors == "omitted" else 0
         run = _part(run, np.flatnonzero(~is_left_out))
+        if failures:
+            notice = Notice(FAILED_REQUESTS, f"The request failed in {counted(failures, 'row')}, and each is left out.")
+            run = replace(run, read_notices=(*run.read_notices, notice))
     if not conditions or set(conditions) == set(run.settings.where):
         return run
     rows, notices = chosen_rows(run, conditions)

@@ -95,3 +95,8 @@ def scored_table(chunk: Chunk, benchmark: Benchmark, scores: Floats, statuses: I
         own={name: Labels.of(column) for name, column in chunk.own.items()},
         id_within=benchmark.files.id_within,
     )
+
+
+def unscored_table(chunk: Chunk, benchmark: Benchmark) -> Table:
+    """For telling which questions and replies the rows hold."""
+    return scored_table(chunk, benchmark, np.ones(len(chunk)), [""] * len(chunk))

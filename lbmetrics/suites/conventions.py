@@ -19,9 +19,19 @@ from lbmetrics.suites.scoresheet import Scoresheet
 Official = Mapping[str, object]
 Figures = Callable[[Scoresheet], Iterable[Average]]
 
-ANY_NAME_WITH_THE_TASK = ("*{task}*", "{task}/*")
+ANY_NAME_WITH_THE_TASK = (
+    "{task}",
+    "samples_{task}_*",  # lm-eval
+    "longbench__{task}__*/*",  # kvpress
+    "longbench-e__{task}__*/*",
+    "longbench__{task}__*/*/*",  # kvpress numbers a folder inside one that is there already
+    "longbench-e__{task}__*/*/*",
+    "{task}/*",  # KVCache-Factory
+    "{task}*",  # Quest, DuoAttention and OpenCompass's shards
+    "*{task}",
+    "*{task}*",
+)
 """For task names that are unlikely to stand in a file's name by chance."""
-
 
 USUAL_RESULTS = (
     *("{name}.summary.json", "{name}_summary.json", "result.json", "results.json", "metrics.json", "summary.json"),
@@ -46,7 +56,7 @@ class Files:
     """How the benchmark's runs lie on disk.
 
     A path pattern is the end of a path, without the file's suffix or shard mark. In it, `*` is any text, `{task}` a
-    task's name, `{length}` the length of the context, and `{number}` any number.
+    task's name, `{length}` the length of the context, and `{number}` any number. The first pattern that fits counts.
     """
 
     paths: tuple[str, ...] = ("{task}", "{task}/*")
@@ -65,6 +75,16 @@ class Files:
     """What follows a task's name where the task is borrowed from another benchmark."""
     telling_fields: tuple[str, ...] = ()
     """Fields that only this benchmark's rows have."""
+    usual_fields: tuple[str, ...] = ()
+    """For a benchmark whose rows name no task: a row with two of these is surely its own, and not another exam's."""
+    foreign_fields: Mapping[str, str] = field(default_factory=dict)
+    """Fields of other benchmarks that name their files after the same tasks, each with that benchmark's title."""
+    parts: tuple[str, ...] = ()
+    """Words for the parts of the benchmark, where tools write a file for each."""
+    mode: str = ""
+    """A regular expression for how its own script starts a file's name. The one group is the run's mode."""
+    scored_copy: str = ""
+    """The word in the name of the file in which its own scorer writes the rows again, with their scores."""
     labels: tuple[Label, ...] = ()
     stores_verdicts: bool = False
     """Whether a row may lack its reply or gold, and hold only the letter that was read or the verdict on it."""

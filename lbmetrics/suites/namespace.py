@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from lbmetrics.base.words import without
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.task import Task
 
@@ -64,6 +65,9 @@ class Namespace:
         prefixes = [prefix for own in self.benchmarks for prefix in own.files.prefixes]
         prefix = f"(?:(?:{'|'.join(map(re.escape, prefixes))})[-_])?" if prefixes else ""
         return re.compile(rf"(?<![a-z0-9]){prefix}({names})(?![a-z0-9])", re.IGNORECASE | re.ASCII)
+
+    def without_tasks(self, text: str) -> str:
+        return without(self.pattern, text)
 
     def longest_in(self, text: str) -> re.Match[str] | None:
         return max(self.pattern.finditer(text), key=lambda found: len(found[1]), default=None)

@@ -199,6 +199,8 @@ PRO = Benchmark(
     files=Files(
         paths=ANY_NAME_WITH_THE_TASK,
         telling_fields=("bon_idx", "token_length", "primary_task"),
+        mode=r"((?:non)?thinking)_context-\d+",
+        scored_copy="evaluation",
         labels=(
             Label("language", values.language),
             Label("length", values.token_length),

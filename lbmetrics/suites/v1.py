@@ -159,6 +159,7 @@ V1 = Benchmark(
     files=Files(
         paths=ANY_NAME_WITH_THE_TASK,
         prefixes=("longbench",),
+        foreign_fields={"gold_ans": "LV-Eval"},
         # Its `language` may be a programming language, and the dataset decides anyway.
         labels=(Label("length", values.whole_number), Label("classes", parse_classes)),
         has_ids=False,

@@ -45,7 +45,7 @@ V1E = Benchmark(
     breakdowns=(_LENGTH, CATEGORY, DATASET, _CATEGORY_AT_LENGTH, _DATASET_AT_LENGTH),
     mean=tuple(V1.means.values()),
     lengths=Lengths(are_word_counts=True, take_edges=True),
-    files=replace(V1.files, marks=("pred_e/*", "pred_e/*/*"), suffix="_e"),
+    files=replace(V1.files, marks=("pred_e/*", "pred_e/*/*", "pred_e/*/*/*"), suffix="_e"),
     tools=Tools(changes={"kvpress": {"strip": "none"}}),
     reporting=replace(V1.reporting, official=_result_file),
     variant_of=V1,

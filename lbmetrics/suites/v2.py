@@ -59,7 +59,7 @@ def _checks(sheet: Scoresheet) -> Iterator[Check]:
             yield Check(
                 f"from_{basis}",
                 f"In {counted(rows.sum(), 'row')} there is no response to rescore: {outcome}.",
-                "Send those requests again." if basis == "error" else "Give the file that holds the responses.",
+                "" if basis == "error" else "Give the file that holds the responses.",
                 cost=sheet.points_lost(rows) if basis == "error" else None,
                 rows=rows,
                 objection="" if basis == "error" else "some letters or verdicts were taken from the file, unchecked",
@@ -99,6 +99,8 @@ V2 = Benchmark(
     files=Files(
         paths=ANY_NAME_WITH_THE_TASK,
         telling_fields=("judge", "sub_domain", "choice_A"),
+        usual_fields=("_id", "domain", "sub_domain", "difficulty", "judge", "choice_A"),
+        parts=(*_LENGTH.order, *_DIFFICULTY.order),
         labels=(
             Label("length", values.lower_case),
             Label("difficulty", values.lower_case),

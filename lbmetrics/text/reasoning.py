@@ -41,3 +41,8 @@ def drop_reasoning(reply: str, tags: Sequence[str] = ()) -> str | None:
     for _, closing in _pairs(tags):
         reply = reply.rpartition(closing)[2]
     return None if any(opening in reply for opening, _ in _pairs(tags)) else reply
+
+
+def opened(reply: str) -> str:
+    """A reply that is known to end inside its reasoning, with the opening tag that its prompt or a parser kept."""
+    return reply if drop_reasoning(reply) is None else f"{_TAGS[0][0]}{reply}"

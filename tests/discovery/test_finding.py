@@ -99,10 +99,13 @@ def test_a_setting_that_looks_like_a_shard_mark_stays_in_the_name(tmp_path):
     assert lb.table(tmp_path).averages == {"chunk128": 0.25, "chunk512": 0.75}
 
 
-def test_numbered_folders_with_no_task_in_common_are_not_joined_in_silence(tmp_path):
+def test_numbered_folders_with_no_task_in_common_are_runs(tmp_path):
     write(tmp_path / "2" / "qasper.jsonl", rows(1))
     write(tmp_path / "4" / "hotpotqa.jsonl", rows(3))
-    assert "(2, 4) were taken as one run" in cli("table", tmp_path).err
+    assert lb.table(tmp_path).scores == {
+        "2": {"qasper": 0.25, "hotpotqa": None},
+        "4": {"qasper": None, "hotpotqa": 0.75},
+    }
 
 
 @pytest.mark.parametrize(

@@ -38,11 +38,11 @@ def generated(key, reply):
     return {"index": 0, "model": "m", "model_output": output, "metadata": {"_id": key, "sub_domain": "Maps"}}
 
 
-def rollout(*codes):
-    calls = [json.dumps({"name": "call_python_repl", "arguments": json.dumps({"code": code})}) for code in codes]
+def rollout(*codes, tool="call_python_repl", stop="answer_ready"):
+    calls = [json.dumps({"name": tool, "arguments": json.dumps({"code": code})}) for code in codes]
     completion = [{**said(None), "tool_calls": [call]} for call in calls]
     info = {"dataset_example_id": "q2", "secondary_task": "T3.1"}
-    return {"example_id": 0, "completion": completion, "answer": '["B"]', "info": info}
+    return {"example_id": 0, "completion": completion, "answer": '["B"]', "info": info, "stop_condition": stop}
 
 
 ANSWERED = [
@@ -150,6 +150,8 @@ def test_bare_letters_were_already_extracted():
         ['answer["content"] = "[Answer]\\nB"\nanswer["ready"] = True'],
         ["answer['content'] = 'A'", "best = 'B'", "answer['content'] = best", "answer['content'] = ("],
         ["answer = {'content': 'B', 'ready': True}"],
+        ["answer.update({'content': 'B', 'ready': True})"],
+        ["best = 'B'", "answer.update(content=best)"],
     ],
 )
 def test_an_answer_in_a_tool_call(codes):
@@ -158,13 +160,52 @@ def test_an_answer_in_a_tool_call(codes):
 
 
 @pytest.mark.parametrize(
-    "code", ["answer['content'] = f()", "if x:\n answer['content'] = 'B'", "answer['content'] += x"]
+    "code", ["answer['content'] = f()", "if x:\n answer['content'] = 'B'", "answer['content'] += x", "answer.update(x)"]
 )
 def test_a_computed_answer_is_not_guessed(code):
     report = lb.evaluate([rollout("answer['content'] = 'B'", code)])
     assert report.overall == 0
     assert "final_answer" in warnings_of(report)["computed_answers"]
     assert lb.evaluate([{**rollout(code), "final_answer": "B"}]).overall == 1
+
+
+@pytest.mark.parametrize(
+    ("code", "score"),
+    [
+        ('export RLM_CONTENT="B"; export RLM_READY=1', 1),
+        ("ANSWER_CONTENT='[Answer]\nB'\nANSWER_READY=1", 1),
+        ("RLM_CONTENT=A; RLM_CONTENT=B", 1),
+        ('RLM_CONTENT=B; RLM_CONTENT="$(cat found)"', 0),
+        ("RLM_CONTENT=B$more", 0),
+    ],
+)
+def test_an_answer_in_a_shell(code, score):
+    report = lb.evaluate([rollout(code, tool="call_bash_repl")])
+    assert report.overall == score
+    assert ("computed_answers" in warnings_of(report)) == (score == 0)
+
+
+@pytest.mark.parametrize(
+    ("code", "stop", "score"),
+    [
+        ("answer['content'] = 'B'", None, 0),
+        ("answer['content'] = 'B'; answer['ready'] = True", None, 1),
+        ("crash(); answer['content'] = 'B'; answer['ready'] = True", "no_tools_called", 0),
+        ("print(1)", "no_tools_called", 0),
+    ],
+)
+def test_only_a_submitted_answer_counts(code, stop, score):
+    record = rollout(code, stop=stop)
+    record["completion"].append(said(RIGHT))
+    report = lb.evaluate([record])
+    assert report.overall == score
+    assert ("unsubmitted_answers" in warnings_of(report)) == (score == 0)
+
+
+def test_an_agent_with_other_tools_answers_in_its_last_message():
+    record = rollout("print(1)", tool="python", stop="no_tools_called")
+    record["completion"].append(said(RIGHT))
+    assert lb.evaluate([record]).overall == 1
 
 
 def test_tensorrt_llm_writes_v1_twice(tmp_path):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from lbmetrics.base.notices import some
-from lbmetrics.discovery.path_labels import without_common_part
+from lbmetrics.discovery.run_names import without_common_part
 from lbmetrics.errors import InputError
 from lbmetrics.formats.document import Chart, Point
 from lbmetrics.results.tables.labels import budget_field, budget_number

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from lbmetrics.discovery.path_labels import without_common_part
+from lbmetrics.discovery.run_names import without_common_part
 from lbmetrics.formats.document import MISSING, Cell, Grid
 from lbmetrics.results.page.overview import rows_behind
 from lbmetrics.results.tables.labels import group_fields, groups_of

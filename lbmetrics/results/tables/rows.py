@@ -102,6 +102,7 @@ def _entry(row: Row, key: Key, plan: Plan, rows: Sequence[Row], is_unlike: bool)
     is_partial = (
         average.partial if plan.tasks and (key[0] != "length" or plan.benchmark.lengths.are_parts) else run_is_partial
     )
+    is_partial |= key == AVERAGE and row.run.skipped_rows > 0
     is_short = is_partial and (average.questions < most or has_whole_summary)
     widest = {stratum.name for other in rows if key in other.averages for stratum in other.averages[key].strata}
     lacks_tasks = len(average.strata) < max(len(plan.tasks) if key == AVERAGE else 0, len(widest))

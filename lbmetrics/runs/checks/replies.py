@@ -16,12 +16,22 @@ from lbmetrics.rows.table import FINISHED_REASONING, UNFINISHED_REASONING
 from lbmetrics.suites.scoresheet import Scoresheet
 from lbmetrics.suites.task import Task
 
+FAILED_REQUESTS = "failed_requests"
+
 
 def reply_checks(sheet: Scoresheet) -> Iterator[Check]:
     yield from _reasoning(sheet)
     yield from _flaws(sheet)
     yield from _unread_answers(sheet)
     yield from _blanks(sheet)
+    if (rows := sheet.table.basis.among("error")).any():
+        yield Check(
+            FAILED_REQUESTS,
+            f"The request failed in {counted(rows.sum(), 'row')}, and each counts as 0.",
+            "Send those again. --set errors=omitted leaves them out.",
+            sheet.points_lost(rows),
+            rows,
+        )
     if (rows := sheet.table.status.among(statuses.ROUGE_TOO_LONG)).any():
         yield Check(
             "rouge_too_long",
@@ -104,7 +114,7 @@ def _unread_answers(sheet: Scoresheet) -> Iterator[Check]:
 
 def _blanks(sheet: Scoresheet) -> Iterator[Check]:
     table, cure = sheet.table, CAUSES[losses.BLANK].cure
-    is_blank = table.status.among(statuses.EMPTY, statuses.BLANK)
+    is_blank = table.status.among(statuses.EMPTY, statuses.BLANK) & ~table.basis.among("error")
     sizes, blanks = table.task.counts(), table.task.take(np.flatnonzero(is_blank)).counts()
     blank_tasks = sorted(task for task, count in blanks.items() if count == sizes[task])
     in_blank_task = table.task.among(*blank_tasks)

@@ -8,20 +8,23 @@ from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from lbmetrics.base.notices import Notice, some
-from lbmetrics.discovery.grouping import FoundRun
+import numpy as np
+
+from lbmetrics.base.notices import Notice, counted, some
+from lbmetrics.discovery.finding import FoundRun
 from lbmetrics.errors import InputError
 from lbmetrics.metrics.named import METRICS
 from lbmetrics.reading.chunking import read_chunks
 from lbmetrics.reading.reader import Reader
 from lbmetrics.rows.chunk import Chunk, join_chunks
+from lbmetrics.rows.failures import replaced_failures
 from lbmetrics.rows.table import Table, concatenate
 from lbmetrics.runs.options import Options
 from lbmetrics.runs.run import Run
 from lbmetrics.runs.scoring.file_pieces import Done, Piece, pieces_of, renumbered, score_piece, seconds_for
 from lbmetrics.runs.scoring.workers import Workers
 from lbmetrics.scoring.grader import Grader
-from lbmetrics.scoring.scored_table import scored_table
+from lbmetrics.scoring.scored_table import scored_table, unscored_table
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.as_scored import recorded
 from lbmetrics.suites.benchmark import Benchmark
@@ -73,10 +76,7 @@ class _Work:
         return jobs_by_run
 
     def _benchmark_of_files(self, run: FoundRun) -> Benchmark | None:
-        try:
-            first_row = all(source.size and source.held is None for source in run.inputs) and run.files[0].first_row
-        except InputError:
-            return None
+        first_row = all(source.size and source.held is None for source in run.inputs) and run.files[0].first_row
         if not first_row or self._options.benchmark not in (None, first_row.benchmark.name):
             return None
         # Other processes may know nothing of what a user has registered here.
@@ -147,6 +147,11 @@ class _Work:
         self._rows_done, self._bytes_done = self._rows_done + len(table), self._bytes_done + reader.bytes_read
         options = self._options
         notices = (*reader.notices(), *run.notices, *_option_notices(options, reader, options.grader(benchmark)))
+        counted_rows = np.flatnonzero(~replaced_failures(table, reader.retries))
+        if retried := len(table) - len(counted_rows):
+            text = f"Another try of the same request replaced {counted(retried, 'failure')}."
+            notices = (*notices, Notice("retried_requests", text))
+            table, kept = table.take(counted_rows), kept and [join_chunks(kept).take(counted_rows.tolist())]
         get_text = partial(join_chunks, kept) if kept else partial(read_again, run, options, table)
         settings = recorded(options.settings(benchmark), table.task.values)
         embedder = options.grader(benchmark).embedder
@@ -162,12 +167,18 @@ def _option_notices(options: Options, reader: Reader, grader: Grader) -> Iterato
         text = "The field mapped to score is only compared with our scores, unless --embedder stored is given."
         yield Notice("stored_scores", f"{text} Every score here was computed from the replies.")
     if reader.skipped:
-        yield Notice("first_skipped_row", f"The first broken row: {reader.skipped[0]}")
+        others = list(dict.fromkeys(error.path for error in reader.skipped))[1:]
+        elsewhere = f" There are more in {some(others, 20)}." if others else ""
+        yield Notice("first_skipped_row", f"The first broken row: {reader.skipped[0]}{elsewhere}")
     # These are not refused, since one set of options may serve runs of several kinds.
     if options.embedder is not None and not grader.benchmark.takes_embedder:
         yield Notice("unused_option", "The embedder was not used, since none of these tasks' metrics takes one.")
     if options.unescape_newlines and not reader.has_read_csv:
         yield Notice("unused_option", "No newlines were unescaped, since that is done only in CSV files.")
+    if options.reading.rows_field and not reader.has_used_rows_field:
+        yield Notice(
+            "unused_option", f"No file has rows under {options.reading.rows_field}, so all were read as usual."
+        )
 
 
 def _no_rows(run: FoundRun, reader: Reader) -> InputError:
@@ -183,15 +194,19 @@ def _no_rows(run: FoundRun, reader: Reader) -> InputError:
 
 def read_again(run: FoundRun, options: Options, table: Table) -> Chunk | None:
     """The text of a run that was scored without keeping it, unless its files are gone or have changed."""
+    reader = Reader(options.reading)
     try:
-        chunks = list(read_chunks(run.inputs, Reader(options.reading))) if all(s.can_reread for s in run.inputs) else []
+        chunks = list(read_chunks(run.inputs, reader)) if all(source.can_reread for source in run.inputs) else []
     except InputError:
         return None
     text = join_chunks(chunks)
-    if len(text) != len(table) or set(text.task) != set(table.task.values):
+    if set(text.task) != set(table.task.values):
         return None
     benchmark = options.grader(catalogue.get_benchmark(text.benchmark[0])).benchmark
-    return text if scored_table(text, benchmark, table.score, table.status) == table else None
+    if len(text) > len(table):
+        text = text.take(np.flatnonzero(~replaced_failures(unscored_table(text, benchmark), reader.retries)).tolist())
+    is_unchanged = len(text) == len(table) and scored_table(text, benchmark, table.score, table.status) == table
+    return text if is_unchanged else None
 
 
 def _scored(grader: Grader, chunk: Chunk) -> Table:

@@ -14,8 +14,9 @@ import msgspec
 
 from lbmetrics.base.decoding import read_json
 from lbmetrics.base.files import write_text
+from lbmetrics.base.notices import Notice
 from lbmetrics.base.version import __version__
-from lbmetrics.discovery.grouping import FoundRun
+from lbmetrics.discovery.finding import FoundRun
 from lbmetrics.errors import InputError
 from lbmetrics.reading.saved_reports import checked_record
 from lbmetrics.rows.table import Origin, Table
@@ -33,10 +34,8 @@ def score_with_cache(found: Sequence[FoundRun], options: Options) -> list[Run]:
     if options.cache is None:
         return score_found(found, options)
     folder = Path(options.cache)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{folder} cannot be the cache ({error.strerror}). Name another folder.") from None
+    if os.path.exists(folder) and not os.path.isdir(folder):
+        raise InputError(f"{folder} cannot be the cache, since it is a file. Name a folder.")
     paths = [folder / f"{key}.json" if (key := _key(run, options)) else None for run in found]
     cached = [_load(path, run, options) if path else None for run, path in zip(found, paths, strict=True)]
     # What was left out beside a run is no part of its scores, and is found anew each time.
@@ -44,17 +43,26 @@ def score_with_cache(found: Sequence[FoundRun], options: Options) -> list[Run]:
     fresh, scored = iter(score_found(missing, options)), []
     for run, path, known in zip(found, paths, cached, strict=True):
         result = known or next(fresh)
-        if path and not known:
-            write_text(path, [json.dumps(_record(result), separators=(",", ":"))])
-        scored.append(replace(result, read_notices=(*result.read_notices, *run.notices)))
+        faults = _save(path, result) if path and not known else ()
+        scored.append(replace(result, read_notices=(*result.read_notices, *run.notices, *faults)))
     return scored
+
+
+def _save(path: Path, run: Run) -> tuple[Notice, ...]:
+    """The cache only saves time, so a failure to write it costs no score."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_text(path, [json.dumps(_record(run), separators=(",", ":"))])
+    except (OSError, InputError):
+        cure = "Free some space there, or name a folder that you may write to."
+        return (Notice("cache_not_written", f"The scores could not be kept in {path.parent}. {cure}"),)
+    return ()
 
 
 def _key(run: FoundRun, options: Options) -> str | None:
     """`None` where something that decides the scores has no lasting name: a pipe, a function or an unnamed embedder."""
-    if not all(source.size and source.held is None for source in run.inputs) or not (
-        first_row := run.files[0].first_row
-    ):
+    first_row = run.files[0].first_row if all(source.size and source.held is None for source in run.inputs) else None
+    if not first_row or not all(file.first_row for file in run.files):
         return None
     grader = options.grader(first_row.benchmark)
     embedder, tasks = grader.embedder, grader.benchmark.tasks
@@ -64,7 +72,7 @@ def _key(run: FoundRun, options: Options) -> str | None:
     rules = (__version__, settings, first_row.benchmark.fields, options.reading, embedder and embedder.cache_key)
     digest = hashlib.sha256(ascii(rules).encode())
     for source in run.inputs:
-        digest.update(ascii((source.name, os.path.abspath(source.name), source.size)).encode())
+        digest.update(ascii((source.name, os.path.abspath(source.name), source.size, source.task_in_path)).encode())
         with open(source.name, "rb") as file:
             for block in iter(partial(file.read, 2**20), b""):
                 digest.update(block)

@@ -35,7 +35,7 @@ def load_published(path: PathLike) -> Run:
         scores = {(OVERALL, OVERALL): float(summary["average_overall_metric"])}
         for key, value in summary.items():
             if (found := re.fullmatch(r"average_(\w+)_metric", key)) and found[1] != OVERALL:
-                scores.update(((found[1], name), float(score)) for name, score in value.items())
+                scores.update(((found[1], name), float(score)) for name, score in value.items() if score is not None)
             for pattern, breakdown in _BREAKDOWN_OF_KEY.items():
                 if found := re.fullmatch(pattern, key):
                     scores[breakdown, found[1]] = float(value["overall_metric"] if isinstance(value, dict) else value)

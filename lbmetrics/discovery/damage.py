@@ -1,0 +1,121 @@
+"""Of the files in which no row can be read: which are damaged predictions, and which are something else."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from lbmetrics.discovery.found_files import REPORT, FoundFile
+from lbmetrics.discovery.groups import Group
+from lbmetrics.discovery.path_labels import Label, marks_of, parts_without_task, without_marks
+from lbmetrics.errors import InputError
+from lbmetrics.reading import layouts
+from lbmetrics.reading.fields import plan
+from lbmetrics.reading.file_names import data_suffix
+from lbmetrics.reading.path_patterns import TASK
+from lbmetrics.reading.records import NOT_PREDICTIONS
+from lbmetrics.suites import catalogue
+
+_NAMES = rb"(?:pred|prediction|predicted_answer|response|answers?|gold|ground_truth|gts|judge|secondary_task|custom_id)"
+_FIELD_OF_PREDICTIONS = re.compile(rb'"%s"\s*:|\A(?:[^\n]*[,;\t])?"?%s"?[,;\t\r\n]' % (_NAMES, _NAMES))
+_NUMBER_OR_LIST = re.compile(rb"\s*(?:[-+.\deE]+|\[[^{\n]*\]|\{\})\s*(?:\n|\Z)")
+_FIRST_FIELD = re.compile(rb'\W*"\w+"')
+_OF_OTHER_ROWS = (NOT_PREDICTIONS, "missing_field", "unknown_task")
+
+
+class _Place(NamedTuple):
+    """A path without any task or mark, which is as much as a file without rows can share with a run's files."""
+
+    label: Label
+    suffix: str
+
+
+class Damaged(NamedTuple):
+    file: FoundFile
+    run: Group | None
+    """The run that it would be a part of."""
+
+
+def damaged_among(rowless: Sequence[FoundFile], runs: Sequence[Group]) -> Iterator[Damaged]:
+    """The less a file's contents show, the more its path must."""
+    if not (faulty := [file for file in rowless if file.fault]):
+        return
+    runs_by_place: dict[_Place, dict[Group, None]] = {}
+    for group in runs:
+        for file in group.files:
+            runs_by_place.setdefault(_place_of(file), {})[group] = None
+    usual_names = {(place.label.name, place.suffix) for place in runs_by_place}
+    usual_starts = {_start_of(file) for group in runs for file in group.files} - {None}
+
+    for file in faulty:
+        place = _place_of(file)
+        run = max(runs_by_place.get(place, ()), key=lambda own: _likeness(own, file.path), default=None)
+        is_named_so = (place.label.name, place.suffix) in usual_names or _is_named_as_task(file)
+        if _is_unreadable(file):
+            has_their_fields = _start_of(file) in usual_starts or _FIELD_OF_PREDICTIONS.search(file.head)
+            is_damaged = has_their_fields or is_named_so or (file.source.is_named and place.suffix != ".json")
+        elif file.fault and file.fault.code not in _OF_OTHER_ROWS:
+            is_damaged = is_named_so or file.source.is_named
+        else:
+            fills_a_gap = run and _is_named_as_task(file) and all(own.dataset != file.dataset for own in run.files)
+            is_damaged = fills_a_gap or (file.source.is_named and _has_a_reply(file))
+        if is_damaged or file.kind == REPORT:
+            yield Damaged(file, run)
+
+
+def _place_of(file: FoundFile) -> _Place:
+    label = without_marks(Label.of("/".join(parts_without_task(file))), marks_of(catalogue.benchmarks().values()))
+    parts = (file.namespace.without_tasks(part.replace(TASK, "")).strip("-_.") for part in (*label.folders, label.name))
+    return _Place(Label.of("/".join(parts)), data_suffix(file.path))
+
+
+def _is_unreadable(file: FoundFile) -> bool:
+    """A table with a header of its own, or a list of numbers, has no fields that we know, but is sound."""
+    if file.fields or not file.fault or file.fault.code != NOT_PREDICTIONS:
+        return not file.fields
+    is_lines = data_suffix(file.path) in (".jsonl", ".ndjson")
+    return not file.head.strip() or (is_lines and not _NUMBER_OR_LIST.match(file.head))
+
+
+def _is_named_as_task(file: FoundFile) -> bool:
+    """As qasper.jsonl, qasper_rank0.jsonl and preds_passkey.jsonl are."""
+    label = Label((), parts_without_task(file)[-1])
+    return TASK in label.name and file.meaning.is_declared and not without_marks(label).words
+
+
+def _has_a_reply(file: FoundFile) -> bool:
+    return bool(plan(file.fields)["prediction"] or layouts.candidates(file.fields))
+
+
+def _start_of(file: FoundFile) -> tuple[bytes, str] | None:
+    found = _FIRST_FIELD.match(file.head)
+    return (found[0], data_suffix(file.path)) if found else None
+
+
+def _likeness(run: Group, path: Path) -> int:
+    return max(len(set(file.path.parts) & set(path.parts)) for file in run.files)
+
+
+def why_no_rows(file: FoundFile) -> str:
+    """Where a flag may be all that it lacks, the reason says which."""
+    if not file.fault:
+        return "no rows to score in it" if file.head.strip() else "it is empty"
+    names_a_flag = re.search(r"--field '?(?:rows|task)=(?!FIELD)|--task (?!NAME)", str(file.fault))
+    is_invalid = file.fields and file.fault.code not in _OF_OTHER_ROWS
+    return without_place(file.fault) if names_a_flag or is_invalid else "no predictions of a known task in it"
+
+
+def without_place(fault: InputError) -> str:
+    return str(fault).removeprefix(fault.path or "").partition(": ")[2].rstrip(".")
+
+
+def likeliest_fault(rowless: Sequence[FoundFile]) -> InputError | None:
+    """Where there is no run at all, the fault of the file that was most likely meant. Settings come last."""
+
+    def promise(file: FoundFile) -> tuple[bool, bool, bool]:
+        has_their_fields = _has_a_reply(file) or bool(_FIELD_OF_PREDICTIONS.search(file.head))
+        return has_their_fields, data_suffix(file.path) != ".json", file.fault is not None
+
+    return max(rowless, key=promise).fault if rowless else None

@@ -1,0 +1,231 @@
+"""From any tree of paths to named runs, before any scoring. "How runs are found" in docs/tables.md gives the rules."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from lbmetrics.base.notices import Notice, some
+from lbmetrics.discovery import copies, damage, left_out
+from lbmetrics.discovery.by_content import grouped_by_content
+from lbmetrics.discovery.by_path import grouped_by_path
+from lbmetrics.discovery.found_files import OWN_OUTPUT, PREDICTIONS, REPORT, SUMMARY, FoundFile, LeftOut
+from lbmetrics.discovery.groups import Group, joined
+from lbmetrics.discovery.listing import Listing, listing_of
+from lbmetrics.discovery.path_labels import Label, labels_of
+from lbmetrics.discovery.path_tasks import with_tasks_settled
+from lbmetrics.discovery.questions import hold_same_questions
+from lbmetrics.discovery.run_names import names_of
+from lbmetrics.errors import InputError
+from lbmetrics.reading.file_names import data_suffix, run_name
+from lbmetrics.reading.inputs import Input, given_paths, natural_order
+from lbmetrics.reading.reader import NEVER_SKIPPED, ReadOptions, with_skipping_offered
+from lbmetrics.suites import catalogue
+
+_MOST_NAMED = 20
+
+
+@dataclass(frozen=True)
+class FoundRun:
+    name: str
+    files: tuple[FoundFile, ...]
+    notices: tuple[Notice, ...] = ()
+    protected: tuple[Path, ...] = ()
+    """The data files that were given or found with it, scored or not. No output may replace one."""
+    benchmark: str | None = None
+    """Its benchmark's name, where finding it took a look at its rows."""
+
+    @property
+    def kind(self) -> str:
+        return self.files[0].kind
+
+    @property
+    def inputs(self) -> list[Input]:
+        return [file.source for file in self.files]
+
+
+def find_runs(
+    given: object,
+    options: ReadOptions,
+    *,
+    expects_one: bool = False,
+    summaries: bool = False,
+    every_benchmark: bool = False,
+) -> list[FoundRun]:
+    """With `expects_one`, a folder's own run hides those below it, and paths that can be one run's parts are joined.
+
+    With `every_benchmark`, the runs of each are named apart. Otherwise LongBench's runs hide those of the others.
+    """
+    paths, held = given_paths(given)
+    if held:
+        return [FoundRun("", (FoundFile(held, options),), protected=options.dataset_files)]
+    listing = listing_of(paths, options, expects_one=expects_one)
+    protected = (*(file.path for file in listing.files if _is_protected(file)), *options.dataset_files)
+    if len(listing.files) == 1 and listing.files[0].source.is_named:
+        return [FoundRun(run_name(paths[0]), tuple(listing.files), protected=protected)]
+
+    reasons: LeftOut = {}
+    files, rowless = _sifted(listing.files, reasons, summaries, every_benchmark, expects_one)
+    groups = _runs_among(files, reasons)
+    hidden = listing.hidden_by(groups) if expects_one else []
+    groups = [group for group in groups if not _is_below(group.first.path, hidden)]
+    groups = _with_damaged_files(groups, [file for file in rowless if not _is_below(file.path, hidden)], reasons)
+    if expects_one and len(groups) > 1 and len(paths) > 1:
+        groups = _with_arguments_joined(groups, listing)
+    unscored = _unscored(listing, reasons, hidden)
+    if not groups:
+        notes = "".join(f" {notice}" for notice in _not_scored(unscored))
+        message = f"{some(paths)}: there are no rows to score.{notes} Give a file or folder of predictions."
+        raise damage.likeliest_fault(rowless) or InputError(message, code="no_rows")
+    return _named(groups, paths, unscored, protected, every_benchmark)
+
+
+def is_a_file_each(found: Sequence[FoundRun]) -> bool:
+    """Whether these are runs of a benchmark whose own scorer lists several, one for each file."""
+    benchmarks = {run.files[0].first_row and run.files[0].first_row.benchmark for run in found}
+    return len(benchmarks) == 1 and all(benchmark and benchmark.files.file_is_run for benchmark in benchmarks)
+
+
+def _is_protected(file: FoundFile) -> bool:
+    return file.source.is_named or (bool(data_suffix(file.path)) and file.kind != OWN_OUTPUT)
+
+
+def _is_below(path: Path, folders: Sequence[Path]) -> bool:
+    return any(map(path.is_relative_to, folders))
+
+
+def _sifted(
+    files: Sequence[FoundFile], reasons: LeftOut, summaries: bool, every_benchmark: bool, expects_one: bool
+) -> tuple[list[FoundFile], list[FoundFile]]:
+    """The files that hold runs, and those in which no row can be read. The rest are added to `reasons`."""
+
+    def without(found: LeftOut) -> list[FoundFile]:
+        reasons.update(found)
+        return [file for file in files if file not in found]
+
+    files = without(left_out.by_name(files))
+    files = without({file: "" for file in files if file.kind == SUMMARY and not summaries})
+    files = with_tasks_settled(files)
+    rowless = [file for file in files if file.kind != SUMMARY and not file.first_row]
+    files = without({file: damage.why_no_rows(file) for file in rowless})
+    files = without(left_out.by_rows(files))
+    files = without(left_out.of_other_benchmarks(files, every_benchmark))
+    files = without(left_out.summaries_of([file for file in files if file.kind == PREDICTIONS], files))
+    return without(left_out.saved_reports(files) if expects_one else {}), rowless
+
+
+def _runs_among(files: Sequence[FoundFile], reasons: LeftOut) -> list[Group]:
+    runs: list[Group] = []
+    for benchmark in dict.fromkeys(file.benchmark for file in files):
+        predictions, reports, summaries = (
+            [file for file in files if file.benchmark is benchmark and file.kind == kind]
+            for kind in (PREDICTIONS, REPORT, SUMMARY)
+        )
+        scored_here = _grouped(predictions, reasons)
+        reasons.update(copies.reports_of(scored_here, reports))
+        runs += [*scored_here, *_grouped([file for file in reports if file not in reasons], reasons)]
+        runs += [Group(label, (file,)) for file, label in labels_of(summaries).items()]
+    positions = {file: position for position, file in enumerate(files)}
+    in_order = (replace(run, files=tuple(sorted(run.files, key=positions.__getitem__))) for run in runs)
+    return sorted(in_order, key=lambda run: positions[run.first])
+
+
+def _grouped(files: Sequence[FoundFile], reasons: LeftOut) -> list[Group]:
+    """For files of one kind and one benchmark."""
+
+    def without(find: Callable[[Sequence[Group]], Iterable[tuple[Group, str]]], groups: list[Group]) -> list[Group]:
+        found = dict(find(groups)) if len(groups) > 1 else {}
+        reasons.update((file, reason) for group, reason in found.items() for file in group.files)
+        return [group for group in groups if group not in found]
+
+    groups = grouped_by_path(files, reasons)
+    for find in (copies.scored_copies, copies.copies, copies.strays):
+        groups = without(find, groups)
+    return without(copies.links, grouped_by_content(groups))
+
+
+def _with_damaged_files(groups: list[Group], rowless: Sequence[FoundFile], reasons: LeftOut) -> list[Group]:
+    """A damaged file is an error. Where broken rows may be skipped, it is read with its run, which counts it."""
+    extra: dict[Group, list[FoundFile]] = {}
+    for file, run in damage.damaged_among(rowless, groups) if groups else ():
+        assert file.fault is not None
+        if not file.options.most_skipped:
+            raise with_skipping_offered(file.fault)
+        if run and run.first.kind == file.kind == PREDICTIONS and file.fault.code not in NEVER_SKIPPED:
+            extra.setdefault(run, []).append(file)
+            del reasons[file]
+        else:
+            reasons[file] = f"damaged: {damage.without_place(file.fault)}"
+    return [replace(group, files=(*group.files, *extra.get(group, ()))) for group in groups]
+
+
+def _with_arguments_joined(groups: list[Group], listing: Listing) -> list[Group]:
+    """Paths that were given together are one run's parts, if each holds no more than a part."""
+    paths = [{file.path for file in group.files} for group in groups]
+    is_part = all(sum(not own.isdisjoint(argument) for own in paths) <= 1 for argument in listing.by_argument.values())
+    is_alike = len({(group.first.kind, group.first.benchmark) for group in groups}) == 1 and not groups[0].file_is_run
+    if not (is_part and is_alike) or hold_same_questions(*([f for f in own.files if f.first_row] for own in groups)):
+        return groups
+    folders = {group.first.path.parent for group in groups if group.first.kind == PREDICTIONS}
+    return [joined(groups, Label((), ""), warns=len(folders) > 1)]
+
+
+def _unscored(listing: Listing, reasons: LeftOut, hidden: Sequence[Path]) -> dict[Path, str]:
+    """What is to be named, once each, however many links lead to it."""
+    by_real_path: dict[tuple[str, str], Path] = {}
+    for file in sorted((file for file, reason in reasons.items() if reason), key=lambda file: file.links):
+        by_real_path.setdefault((os.path.realpath(file.path), reasons[file]), file.path)
+    unscored = {path: reason for (_, reason), path in by_real_path.items()} | listing.passed_over
+    shown = {path: reason for path, reason in unscored.items() if not _is_below(path, hidden)}
+    return shown | dict.fromkeys(hidden, "a folder inside the run's")
+
+
+def _named(
+    groups: Sequence[Group],
+    paths: Sequence[Path],
+    unscored: dict[Path, str],
+    protected: tuple[Path, ...],
+    every_benchmark: bool,
+) -> list[FoundRun]:
+    sweeps: dict[object, list[Group]] = {}
+    for group in groups:
+        is_apart = every_benchmark or group.first.namespace is not catalogue.longbench()
+        sweeps.setdefault(is_apart and group.first.benchmark, []).append(group)
+    names: dict[Group, str] = {}
+    for sweep in sweeps.values():
+        names.update(zip(sweep, names_of(sweep, paths), strict=True))
+        # A summary under no official name may turn out to be our own of another run, and so changes no other name.
+        sure = [group for group in sweep if group.first.kind != SUMMARY or group.mode or group.is_named]
+        names.update(zip(sure, names_of(sure, paths), strict=True) if 0 < len(sure) < len(sweep) else ())
+    need_benchmarks = len(set(names.values())) < len(names) and not every_benchmark
+    # Each path is told to one run: the one that has a file in its folder, or else the first.
+    neighbours = {file.path.parent: group for group in reversed(groups) for file in group.files}
+    first = min(groups, key=lambda group: catalogue.position(_benchmark_name(group)))
+    told: dict[Group, dict[Path, str]] = {}
+    for path, reason in unscored.items():
+        told.setdefault(neighbours.get(path.parent, first), {})[path] = reason
+    return [
+        FoundRun(
+            name=f"{_benchmark_name(group)}/{name}" if need_benchmarks else name,
+            files=group.files,
+            notices=(*group.notices, *_not_scored(told.get(group, {}))),
+            protected=protected,
+            benchmark=_benchmark_name(group),
+        )
+        for group, name in names.items()
+    ]
+
+
+def _benchmark_name(group: Group) -> str:
+    assert group.first.benchmark is not None
+    return group.first.benchmark.name
+
+
+def _not_scored(reasons: dict[Path, str]) -> tuple[Notice, ...]:
+    by_reason: dict[str, list[Path]] = {}
+    for path in sorted(reasons, key=natural_order):
+        by_reason.setdefault(reasons[path], []).append(path)
+    entries = (f"{some(paths, _MOST_NAMED)} ({reason})" for reason, paths in by_reason.items())
+    return (Notice("files_left_out", f"Not scored: {some(entries, _MOST_NAMED)}."),) if reasons else ()

@@ -1,0 +1,148 @@
+"""The names of runs: what tells each one's path from the others'."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from pathlib import Path
+
+from lbmetrics.base.words import without
+from lbmetrics.discovery.found_files import SUMMARY, FoundFile
+from lbmetrics.discovery.groups import Group
+from lbmetrics.discovery.path_labels import Label, common_folder, without_marks
+from lbmetrics.reading.file_names import run_name
+from lbmetrics.reading.path_patterns import TASK
+
+_Parts = tuple[str, ...]
+"""The folders from the common one down, and then the file's name."""
+_LONGEST_NAME = 24
+_TASK = re.compile(TASK)
+
+
+def names_of(groups: Sequence[Group], paths: Sequence[Path]) -> list[str]:
+    """`paths` are those that the caller gave."""
+    folders = [common_folder(list(map(_without_length, group.files))) for group in groups]
+    names = [_lone_name(groups[0], folders[0])] if len(groups) == 1 else _names_in_sweep(groups, folders)
+    return _without_leading_folders(names, folders, paths)
+
+
+def _without_length(file: FoundFile) -> Path:
+    return Path(os.path.abspath(file.path)).parents[len(file.meaning.parts) - 1].joinpath(*file.meaning.parts)
+
+
+def _lone_name(group: Group, folder: Path) -> str:
+    stems = {run_name(file.path) for file in group.files}
+    is_one_file = group.file_is_run and len(stems) == 1 and group.first.kind != SUMMARY
+    return run_name(group.first.path) if group.first.source.is_named or is_one_file else folder.name
+
+
+def _names_in_sweep(groups: Sequence[Group], folders: Sequence[Path]) -> list[str]:
+    levels = zip(*(group.label.folders for group in groups), strict=False)
+    depth = len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
+    labels = [_shown(group, depth) for group in groups]
+    sharing = Counter(label[:-1] for label in labels)
+    # A method keeps its name where it is alone in its folder, if it has rivals in another.
+    methods = {
+        label[-1]
+        for group, label in zip(groups, labels, strict=True)
+        if label[-1] and sharing[label[:-1]] > 1 and group.first.dataset and not group.file_is_run
+    }
+    is_folder = [
+        len(label) > 1 and sharing[label[:-1]] == 1 and not group.first.source.is_named and label[-1] not in methods
+        for group, label in zip(groups, labels, strict=True)
+    ]
+    labels = [(*label[:-1], "") if alone else label for label, alone in zip(labels, is_folder, strict=True)]
+    is_as_on_disk = all(
+        group.file_is_run or (alone and label[-2] == folder.name)
+        for group, label, alone, folder in zip(groups, labels, is_folder, folders, strict=True)
+    )
+    names = _differences(_told_apart(groups, labels), [_fallback(*pair) for pair in zip(groups, folders, strict=True)])
+    return list(distinct(names if is_as_on_disk else without_common_part(names)))
+
+
+def _shown(group: Group, depth: int) -> _Parts:
+    """A file that is a whole run is known by its whole name."""
+    parts, slot = (*group.label.folders[depth:], group.label.name), group.first.meaning.slot
+    if group.file_is_run and slot:
+        task = group.first.meaning.parts[slot.part][slot.start : slot.end]
+        return tuple(part.replace(TASK, task) for part in parts)
+    return tuple(without(_TASK, part) for part in parts)
+
+
+def _fallback(group: Group, folder: Path) -> str:
+    """For a run that has nothing of its own in its label."""
+    return without(_TASK, group.label.folders[-1]) if group.label.folders and group.label.words else folder.name
+
+
+def _told_apart(groups: Sequence[Group], labels: Sequence[_Parts]) -> list[_Parts]:
+    """Equal labels get their files' names back, and long official names become their modes where that is enough."""
+    uses = Counter(labels)
+    labels = [
+        label if uses[label] == 1 else (*label[:-1], _twins_name(group))
+        for group, label in zip(groups, labels, strict=True)
+    ]
+    short = []
+    for group, label in zip(groups, labels, strict=True):
+        pattern = group.first.benchmark and group.first.benchmark.files.mode
+        mode = re.match(pattern, label[-1]) if pattern and len(label) > 1 else None
+        short.append((*label[:-1], mode[1]) if mode else label)
+    uses = Counter(short)
+    return [new if uses[new] == 1 else old for new, old in zip(short, labels, strict=True)]
+
+
+def _twins_name(group: Group) -> str:
+    """For runs whose labels are equal, as those of qasper and qasper_e are."""
+    benchmark = group.first.benchmark
+    return benchmark.name if benchmark and len(group.files) > 1 else run_name(group.first.path)
+
+
+def _differences(labels: Sequence[_Parts], fallbacks: Sequence[str]) -> list[str]:
+    shared = set(labels[0]).intersection(*labels)
+    short = ["/".join(part for part in label if part and part not in shared) for label in labels]
+    names = [name or fallback for name, fallback in zip(short, fallbacks, strict=True)]
+    uses = Counter(names)
+    return [
+        name if uses[name] == 1 else "/".join(filter(None, label)) or name
+        for name, label in zip(names, labels, strict=True)
+    ]
+
+
+def _without_leading_folders(names: Sequence[str], folders: Sequence[Path], paths: Sequence[Path]) -> list[str]:
+    """Without the folders that only lead to the given paths. `folders` are those that hold the runs."""
+    given = {Path(os.path.abspath(path if path.is_dir() else path.parent)) for path in paths}
+    homes = [next((own for own in (folder, *folder.parents) if own in given), None) for folder in folders]
+    sweeps = {home for home, folder in zip(homes, folders, strict=True) if home != folder}
+    is_long, shortened = max(map(len, names)) > _LONGEST_NAME, []
+    for name, home in zip(names, homes, strict=True):
+        parts = name.split("/")
+        start = parts.index(home.name) if home and home.name in parts else None
+        if start is not None and sweeps == {home} and homes.count(home) > 1:
+            parts = parts[start + 1 :] or parts  # the one sweep needs no name of its own
+        elif start is not None and is_long and "".join(without_marks(Label((), parts[start])).words)[:1].isalpha():
+            parts = parts[start:]
+        shortened.append("/".join(parts))
+    return shortened if len(given) > 1 and len(set(shortened)) == len(names) else list(names)
+
+
+def distinct(names: Sequence[str]) -> Iterator[str]:
+    seen: set[str] = set()
+    for number, name in enumerate(names, 1):
+        yield f"{name} ({number})" if name in seen else name
+        seen.add(name)
+
+
+def without_common_part(names: Sequence[str]) -> list[str]:
+    """Long names, without the words that all of them start or end with."""
+    if len(names) < 2 or max(map(len, names)) <= _LONGEST_NAME:
+        return list(names)
+    # Every second entry is a separator. A hyphen between digits is none, so that a date stays whole.
+    words = [re.split(r"(/|_+|(?<!\d)-+|-+(?!\d))", name) for name in names]
+    while min(map(len, words)) > 1 and len({own[0] for own in words}) == 1:
+        words = [own[2:] for own in words]
+    while min(map(len, words)) > 1 and len({own[-1] for own in words}) == 1:
+        words = [own[:-2] for own in words]
+    shortened = list(map("".join, words))
+    return shortened if all(shortened) and len(set(shortened)) == len(set(names)) else list(names)

@@ -1,0 +1,126 @@
+"""The logs of lm-eval, Inspect, verl, OpenCompass, TensorRT-LLM and evalscope."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Mapping
+
+from lbmetrics.base.arguments import plain, reply_text
+from lbmetrics.base.notices import Notice
+from lbmetrics.errors import InputError
+from lbmetrics.metrics.statuses import UNFINISHED_REASONING
+from lbmetrics.reading.evalscope_letter import evalscope_letter
+from lbmetrics.reading.layouts.batches import openai_replies
+from lbmetrics.reading.layouts.nested import FAILED, NOTE, Rows, as_list, as_mapping, own_id
+from lbmetrics.reading.records import Record, pinned
+from lbmetrics.reading.training_rows import OTHER_TASK, gold_of, task_of
+from lbmetrics.text.reasoning import opened
+
+_EVALSCOPE = Notice(
+    "evalscope_letters",
+    "In {rows} the letter was taken by evalscope's rule (ANSWER: X), since its prompt is not the official one.",
+)
+_OTHER_TASKS = Notice("other_tasks", "The rollouts that a fallback rewarded, as of other tasks, were left out: {rows}.")
+
+
+def lm_eval(record: Record) -> Rows:
+    doc, reply = as_mapping(record["doc"]), plain(record.get("filtered_resps", record.get("resps")))
+    while isinstance(reply, list) and len(reply) == 1:
+        reply = reply[0]
+    if isinstance(reply, list) and not all(isinstance(entry, str) for entry in reply):
+        raise InputError("field resps: these are log-likelihoods, with no text to score. Run a generate_until task.")
+    # `target` is a Python repr, so the gold comes from `doc`.
+    row = {**doc, **pinned(prediction=reply, id=own_id(doc, record.get("doc_id")), score=record.get("score"))}
+    sampled = as_list(next(iter(as_list(record.get("resps"))), None))
+    if isinstance(reply, list) and reply:
+        repeats, scores = reply, [record.get(f"score_{repeat + 1}") for repeat in range(len(reply))]
+    elif len(sampled) > 1 and sampled[0] == reply and record.get("filter", "none") == "none":
+        # The default filter keeps and scores only the first of the repeats.
+        repeats, scores = sampled, [record.get("score"), *[None] * (len(sampled) - 1)]
+    else:
+        yield row
+        return
+    for repeat, (text, score) in enumerate(zip(repeats, scores, strict=True), 1):
+        yield {**row, **pinned(prediction=text, bon_idx=repeat, score=score)}
+
+
+def inspect(sample: Record) -> Rows:
+    output = sample["output"]
+    first_choice = as_mapping(next(iter(as_list(output.get("choices"))), None))
+    reply = output.get("completion", first_choice.get("message"))
+    scores = [as_mapping(score).get("value") for score in as_mapping(sample.get("scores")).values()]
+    row = {
+        **as_mapping(sample.get("metadata")),
+        **pinned(prediction=reply, answer=sample["target"], id=sample.get("id"), bon_idx=sample["epoch"]),
+        **pinned(score=scores[0] if scores else None),
+    }
+    # Under `score_on_error`, a sample with an error has a score, and Inspect counts it like any other.
+    yield {**row, **FAILED} if sample.get("error") and not scores else row
+
+
+def verl(record: Record) -> Rows:
+    """Our own reward writes `status` into the dump. It tells what the text cannot: that a prompt opened reasoning."""
+    if record.get("status") == OTHER_TASK:
+        yield _OTHER_TASKS
+        return
+    reply = record["output"]
+    if record.get("status") == UNFINISHED_REASONING:
+        reply = opened(reply_text(reply) or "")
+    # Rollouts of one question share nothing but their prompt and gold.
+    question = repr((record["input"], record["gts"])).encode() if record.get("input") else None
+    question_id = own_id(record, question and hashlib.sha256(question).hexdigest()[:32])
+    gold = gold_of(record["gts"], task_of(record, None))
+    yield {**record, **pinned(prediction=reply, id=question_id), **_gold_fields(gold)}
+
+
+def _gold_fields(gold: object) -> Record:
+    if isinstance(gold, Mapping):
+        return pinned(answer=gold.get("answers"), all_classes=gold.get("all_classes"))
+    return pinned(answer=gold)
+
+
+def opencompass(record: Record) -> Rows:
+    """With `num_return_sequences`, the prediction is a list."""
+    row = {**record, **_gold_fields(record["gold"])} if isinstance(record["gold"], Mapping) else record
+    samples = as_list(record.get("prediction")) if "origin_prompt" in record else []
+    if len(samples) < 2 or not all(isinstance(sample, str) for sample in samples):
+        yield row
+        return
+    for repeat, sample in enumerate(samples, 1):
+        yield {**row, **pinned(prediction=sample, bon_idx=repeat)}
+
+
+def second_step(field: str) -> Callable[[Record], Rows]:
+    """In TensorRT-LLM a chain of thought takes two calls, and the usual field then holds the first."""
+
+    def rows(record: Record) -> Rows:
+        yield {**record, **pinned(prediction=record[field])} if record[field] or record["cot_response"] else record
+
+    return rows
+
+
+def _evalscope_row(metadata: Record, reply: object, extracted: object = None) -> Record:
+    if "sub_domain" not in metadata:
+        return {**metadata, **pinned(prediction=reply)}
+    # The letter that it stored is its own rule's, in the version and with the filters that the run had.
+    letter = extracted if isinstance(extracted, str) else evalscope_letter(reply_text(reply) or "")
+    return {**metadata, "pred": letter, NOTE: _EVALSCOPE}
+
+
+def evalscope_review(record: Record) -> Rows:
+    sample = record["sample_score"]
+    score, metadata = as_mapping(sample.get("score")), as_mapping(sample.get("sample_metadata"))
+    row = _evalscope_row(metadata, score.get("prediction", record.get("messages")), score.get("extracted_prediction"))
+    value = next(iter(as_mapping(score.get("value")).values()), None)
+    index = sample.get("generation_index")
+    repeat = pinned(bon_idx=index + 1) if isinstance(index, int) else {}
+    yield {**row, **pinned(answer=record["target"], score=value), **repeat}
+
+
+def evalscope_prediction(record: Record) -> Rows:
+    output, metadata = record["model_output"], as_mapping(record["metadata"])
+    if output.get("error"):
+        yield {**metadata, **FAILED}
+    else:
+        replies = openai_replies(output)
+        yield _evalscope_row(metadata, replies[0]) if replies else record
