@@ -38,21 +38,18 @@ def _runs(groups: Sequence[Group], *, is_whole_folder: bool) -> list[Group]:
 
 
 def _two_runs_among(groups: Sequence[Group]) -> tuple[Group, Group] | None:
-    # A failure and a success of one question are two tries of one run only in files that are named alike.
-    own_names = [group for group in groups if group.label.words and not _is_declared_part(group)]
-    are_named_alike = len({group.label.words[0] for group in own_names}) < 2
-    if groups[0].file_is_run:
-        whole_runs = _without_supplements(groups) if are_named_alike else own_names
-        if len(whole_runs) > 1:
-            rivals = (
-                own for own in whole_runs[1:] if are_named_alike or own.label.words[0] != own_names[0].label.words[0]
-            )
-            return whole_runs[0], next(rivals)
-    by_writer = {group.writer: group for group in groups if not _starts_with_failure(group)}
-    if len(by_writer) > 1:
-        first, second, *_ = by_writer.values()
-        return first, second
-    clash = first_clash([group.files for group in groups], WITHOUT_DECLARATION, counts_failures=not are_named_alike)
+    main = [group for group in groups if not group.label.is_of_other_tries and not _is_declared_part(group)]
+    if groups[0].file_is_run and len(whole_runs := [group for group in main if not _only_failed(group)]) > 1:
+        return whole_runs[0], whole_runs[1]
+    for group in (group for group in groups if group.label.is_of_other_tries and not _is_declared_part(group)):
+        words = group.label.words
+        if stranger := next((own for own in main if own.label.words[: len(words)] not in (words, [])), None):
+            return stranger, group
+    # A failure and a success of one question are two runs' unless a file is named as one of failures or retries.
+    clash = first_clash([group.files for group in main], WITHOUT_DECLARATION, counts_failures=True)
+    if clash:
+        return main[clash[0]], main[clash[1]]
+    clash = first_clash([group.files for group in groups], WITHOUT_DECLARATION) if len(main) < len(groups) else None
     return (groups[clash[0]], groups[clash[1]]) if clash else None
 
 
@@ -61,25 +58,6 @@ def _is_declared_part(group: Group) -> bool:
     return bool(first_row and first_row.layout and first_row.layout.files_are_parts)
 
 
-def _starts_with_failure(group: Group) -> bool:
-    return bool(group.first.first_row and group.first.first_row.basis == "error")
-
-
 def _only_failed(group: Group) -> bool:
-    return _starts_with_failure(group) and all(set(file.sample.rows.basis) == {"error"} for file in group.files)
-
-
-def _without_supplements(groups: Sequence[Group]) -> list[Group]:
-    """Without the files that hold only failures, or only second tries at the others' failures."""
-    sizes = {group: sum(file.source.size for file in group.files) for group in groups}
-    answered = [group for group in groups if not _only_failed(group)]
-    # Only a small file can be one of second tries, which spares reading the others.
-    small = [group for group in answered if 2 * sizes[group] <= max(sizes.values())]
-    tables = {group: [file.sample.rows for file in group.files] for group in groups} if small else {}
-
-    def is_of_second_tries(group: Group) -> bool:
-        others = (table for other, own in tables.items() if other is not group for table in own)
-        failed = {key for table in others for key, basis in zip(table.id, table.basis, strict=True) if basis == "error"}
-        return all(failed.issuperset(table.id) and not table.id.missing for table in tables[group])
-
-    return [group for group in answered if group not in small or not is_of_second_tries(group)]
+    starts_with_failure = group.first.first_row and group.first.first_row.basis == "error"
+    return bool(starts_with_failure) and all(set(file.sample.rows.basis) == {"error"} for file in group.files)

@@ -92,8 +92,6 @@ def _with_marks_joined(groups: Sequence[Group], left_out: LeftOut) -> list[Group
             results = [result for result in results if result is not unmarked]
         elif is_lone:
             continue
-        elif unmarked:
-            run = replace(run, label=run.label._replace(name=f"{run.label.name}_shards"))
         for part in parts:
             untouched.pop(part, None)
         results.append(run)
@@ -108,15 +106,13 @@ def _evidence(family: dict[Group, Marked]) -> _Evidence | None:
     if not mark.first_numbers:
         return (_Evidence.WEAK if count > 1 else None) if mark.is_weak else _Evidence.DECLARED
     numbers = sorted(own.number or 0 for own in family.values())
-    if numbers[-1] > count + 1 or (count == 1 and not marked.is_in_name):
-        return None
     counts_up = numbers[0] in mark.first_numbers and numbers[-1] - numbers[0] == count - 1
-    if counts_up and marked.is_in_name:
-        return _Evidence.DECLARED
-    splits_a_task = count == 1 or share_a_task([group.files for group in family])
-    if mark.is_weak:
-        return _Evidence.WEAK if counts_up and splits_a_task else None
-    if counts_up:
+    lacks_few = numbers[-1] <= count + 1 and (marked.is_in_name or marked.is_whole_folder or numbers[0] == 0)
+    if count == 1:
+        return _Evidence.DECLARED if marked.is_in_name and (lacks_few or mark.may_start_anywhere) else None
+    if not (counts_up or (not mark.is_weak and (lacks_few or mark.may_start_anywhere))):
+        return None
+    splits_a_task = share_a_task([group.files for group in family])
+    if counts_up and not mark.is_weak:
         return _Evidence.DECLARED if splits_a_task else _Evidence.WEAK
-    lacks_a_shard = splits_a_task and (marked.is_in_name or marked.is_whole_folder or numbers[0] == 0)
-    return _Evidence.WEAK if lacks_a_shard else None
+    return _Evidence.WEAK if splits_a_task else None

@@ -74,10 +74,8 @@ def copies(groups: Sequence[Group]) -> Iterator[tuple[Group, str]]:
         for files in (*(other.files for other in originals), *filter(None, sources)):
             if is_within(group.files, files):
                 dropped.add(group)
-                yield (
-                    group,
-                    f"a copy of rows that were read from {os.path.relpath(files[0].path, group.first.path.parent)}",
-                )
+                original = next((file for file in files if file.dataset == group.first.dataset), files[0])
+                yield group, f"a copy of rows of {os.path.relpath(original.path, group.first.path.parent)}"
                 break
 
 
@@ -95,7 +93,7 @@ def _standing(group: Group) -> int:
 def _may_replace(original: Group, copy: Group) -> bool:
     if copy.is_named and original.is_named:
         return False
-    is_deeper = len(original.label.home) > len(copy.label.home)
+    is_deeper = len(original.label.folders) > len(copy.label.folders)
     return _standing(original) >= _standing(copy) and not (copy.is_plain and _standing(copy) and is_deeper)
 
 
@@ -108,17 +106,22 @@ def _relatives(groups: Sequence[Group]) -> dict[Group, list[Group]]:
 
 
 def _in_one_home(groups: Sequence[Group]) -> Iterator[tuple[Group, Group]]:
-    """Files that are named in one way in one folder are a sweep's runs, even if two of them gave the same replies."""
-    sweeps_by_home: dict[tuple[str, ...], dict[Hashable, list[Group]]] = {}
+    """Files with names of their own in one folder are a sweep's runs, even if two gave the same replies."""
+    sweeps: dict[Hashable, list[Group]] = {}
     for group in groups:
-        naming = (group.label.folders, group.form, bool(group.first.dataset), bool(group.mode))
-        sweeps = sweeps_by_home.setdefault(group.label.home, {})
+        naming = (group.label.folders, bool(group.first.dataset), bool(group.mode))
         sweeps.setdefault(naming if group.label.words else group, []).append(group)
-    for home, sweeps in sweeps_by_home.items():
-        around = [own for depth in range(len(home) + 1) for own in sweeps_by_home.get(home[:depth], {}).values()]
-        for sweep in sweeps.values():
-            yield from ((group, other) for own in around if own is not sweep for other in own for group in sweep)
-            yield from _tries_of_one_run(sweep)
+    by_folder: dict[tuple[str, ...], list[list[Group]]] = {}
+    by_home: dict[tuple[str, ...], list[list[Group]]] = {}
+    for sweep in sweeps.values():
+        by_folder.setdefault(sweep[0].label.folders, []).append(sweep)
+        by_home.setdefault(sweep[0].label.home, []).append(sweep)
+    for sweep in sweeps.values():
+        folders, home = sweep[0].label.folders, sweep[0].label.home
+        above = (own for depth in range(len(folders)) for own in by_folder.get(folders[:depth], ()))
+        around = (own for own in (*above, *by_home[home]) if own is not sweep)
+        yield from ((group, other) for own in around for other in own for group in sweep)
+        yield from _forms_in_a_sweep(sweep)
 
 
 def _inside_folders(groups: Sequence[Group]) -> Iterator[tuple[Group, Group]]:
@@ -129,12 +132,17 @@ def _inside_folders(groups: Sequence[Group]) -> Iterator[tuple[Group, Group]]:
         yield from ((group, owner) for owner in around if owner and owner is not group)
 
 
-def _tries_of_one_run(sweep: Sequence[Group]) -> Iterator[tuple[Group, Group]]:
-    """A lone pair of which one is named after the other, and a log with failures that a later log went on from."""
-    if len(sweep) == 2:
-        shorter, longer = sorted((group.label.words for group in sweep), key=len)
-        if longer[: len(shorter)] == shorter:
-            yield sweep[0], sweep[1]
+def _forms_in_a_sweep(sweep: Sequence[Group]) -> Iterator[tuple[Group, Group]]:
+    """A file that is named after another, and a log with failures that a later log went on from."""
+    by_words = {tuple(group.label.words): group for group in reversed(sweep)}
+    is_one_runs_folder = len(sweep) == 2 and not sweep[0].first.dataset and not sweep[0].file_is_run
+    for group in sweep:
+        words = tuple(group.label.words)
+        for other in filter(None, (by_words.get(words[:size]) for size in range(1, len(words) + 1))):
+            if other is not group and (is_one_runs_folder or other.form != group.form):
+                yield group, other
+    if is_one_runs_folder and sweep[0].form != sweep[1].form:
+        yield sweep[0], sweep[1]
     earlier: dict[Hashable, Group] = {}
     for group in sweep:
         timeless = without_marks(group.label, [TIME])
@@ -144,7 +152,7 @@ def _tries_of_one_run(sweep: Sequence[Group]) -> Iterator[tuple[Group, Group]]:
 
 
 def strays(groups: Sequence[Group]) -> Iterator[tuple[Group, str]]:
-    """A further file for a dataset of the run beside it, which is neither a run nor a part of one."""
+    """A further file for a dataset, which is neither a run nor a part of the run beside it."""
     by_folder: dict[Path, dict[Group, None]] = {}
     for group in (group for group in groups if group.first.dataset and not group.file_is_run):
         for file in group.files:
@@ -152,9 +160,22 @@ def strays(groups: Sequence[Group]) -> Iterator[tuple[Group, str]]:
     for neighbours in by_folder.values():
         uses = Counter(group.form for group in neighbours)
         run = max(neighbours, key=lambda own: (own.is_plain, len(own.files), uses[own.form], own.first.source.size))
-        for group in (group for group in neighbours if group is not run):
-            if reason := _why_stray(group, run, is_lone=len(neighbours) == 2):
-                yield group, reason
+        others = [group for group in neighbours if group is not run]
+        reasons = {group: _why_stray(group, run, is_lone=len(others) == 1) for group in others}
+        datasets = {file.dataset for file in run.files}
+        further = [group for group in others if datasets.isdisjoint(file.dataset for file in group.files)]
+        if run.is_plain and all(reasons[group] or group in further for group in others):  # the folder is the run's
+            unlike = (group for group in further if len(group.files) < len(run.files) and _is_named_unlike(group))
+            reasons.update(
+                dict.fromkeys(unlike, "named unlike the run's files; if it is one, give them by their names")
+            )
+        yield from ((group, reason) for group, reason in reasons.items() if reason)
+
+
+def _is_named_unlike(group: Group) -> bool:
+    """As scrolls_gov_report.jsonl is beside qasper.jsonl, and gov_report_fixed.jsonl is not."""
+    words = without_marks(group.label).words
+    return not group.is_named and not all(word.isdigit() or _VERSION_WORD.fullmatch(word) for word in words)
 
 
 def _why_stray(group: Group, run: Group, *, is_lone: bool) -> str:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +24,7 @@ _NAMES = rb"(?:pred|prediction|predicted_answer|response|answers?|gold|ground_tr
 _FIELD_OF_PREDICTIONS = re.compile(rb'"%s"\s*:|\A(?:[^\n]*[,;\t])?"?%s"?[,;\t\r\n]' % (_NAMES, _NAMES))
 _NUMBER_OR_LIST = re.compile(rb"\s*(?:[-+.\deE]+|\[[^{\n]*\]|\{\})\s*(?:\n|\Z)")
 _FIRST_FIELD = re.compile(rb'\W*"\w+"')
+_PACKED_BYTES, _UNPACKED_BYTES = 2**12, 2**14
 _OF_OTHER_ROWS = (NOT_PREDICTIONS, "missing_field", "unknown_task")
 
 
@@ -48,21 +51,54 @@ def damaged_among(rowless: Sequence[FoundFile], runs: Sequence[Group]) -> Iterat
             runs_by_place.setdefault(_place_of(file), {})[group] = None
     usual_names = {(place.label.name, place.suffix) for place in runs_by_place}
     usual_starts = {_start_of(file) for group in runs for file in group.files} - {None}
+    usual_suffixes = {place.suffix for place in runs_by_place}
 
     for file in faulty:
-        place = _place_of(file)
+        place, text = _place_of(file), _text_of(file)
         run = max(runs_by_place.get(place, ()), key=lambda own: _likeness(own, file.path), default=None)
+        run = run or _run_of_numbered_file(file, runs)
         is_named_so = (place.label.name, place.suffix) in usual_names or _is_named_as_task(file)
         if _is_unreadable(file):
-            has_their_fields = _start_of(file) in usual_starts or _FIELD_OF_PREDICTIONS.search(file.head)
-            is_damaged = has_their_fields or is_named_so or (file.source.is_named and place.suffix != ".json")
+            has_their_fields = _start_of(file) in usual_starts or _FIELD_OF_PREDICTIONS.search(text)
+            is_prose = text.strip() and not re.search(rb'["{}]', text)
+            is_damaged = (
+                run
+                or (has_their_fields and (place.suffix in usual_suffixes or place.suffix != ".json"))
+                or (is_named_so and not is_prose)
+                or (file.source.is_named and place.suffix != ".json")
+            )
         elif file.fault and file.fault.code not in _OF_OTHER_ROWS:
-            is_damaged = is_named_so or file.source.is_named
+            # A harness also has tasks of its own with these names, such as lm-eval's triviaqa.
+            is_damaged = (is_named_so and not layouts.candidates(file.fields)) or file.source.is_named
         else:
             fills_a_gap = run and _is_named_as_task(file) and all(own.dataset != file.dataset for own in run.files)
-            is_damaged = fills_a_gap or (file.source.is_named and _has_a_reply(file))
+            is_damaged = (fills_a_gap and not _is_of_measurements(file)) or (
+                file.source.is_named and _has_a_reply(file)
+            )
         if is_damaged or file.kind == REPORT:
             yield Damaged(file, run)
+
+
+def _run_of_numbered_file(file: FoundFile, runs: Sequence[Group]) -> Group | None:
+    """The one run of its folder, if that has a file whose name differs only in its numbers."""
+    beside = [run for run in runs if any(own.path.parent == file.path.parent for own in run.files)]
+    names = {re.sub(r"\d+", "0", own.path.name) for run in beside for own in run.files}
+    return beside[0] if len(beside) == 1 and re.sub(r"\d+", "0", file.path.name) in names else None
+
+
+def _text_of(file: FoundFile) -> bytes:
+    """Its start, as far as that can be decompressed."""
+    if not file.path.name.endswith(".gz"):
+        return file.head
+    with suppress(OSError, zlib.error), file.path.open("rb") as packed:
+        return zlib.decompressobj(wbits=31).decompress(packed.read(_PACKED_BYTES), _UNPACKED_BYTES)
+    return b""
+
+
+def _is_of_measurements(file: FoundFile) -> bool:
+    """Whether its rows hold mostly numbers, as those of a timing log do."""
+    row = _text_of(file).partition(b"\n")[0]
+    return not _has_a_reply(file) and len(re.findall(rb'": ?-?\d', row)) >= len(re.findall(rb'": ?["\[]', row))
 
 
 def _place_of(file: FoundFile) -> _Place:
@@ -90,7 +126,7 @@ def _has_a_reply(file: FoundFile) -> bool:
 
 
 def _start_of(file: FoundFile) -> tuple[bytes, str] | None:
-    found = _FIRST_FIELD.match(file.head)
+    found = _FIRST_FIELD.match(_text_of(file))
     return (found[0], data_suffix(file.path)) if found else None
 
 
@@ -103,7 +139,7 @@ def why_no_rows(file: FoundFile) -> str:
     if not file.fault:
         return "no rows to score in it" if file.head.strip() else "it is empty"
     names_a_flag = re.search(r"--field '?(?:rows|task)=(?!FIELD)|--task (?!NAME)", str(file.fault))
-    is_invalid = file.fields and file.fault.code not in _OF_OTHER_ROWS
+    is_invalid = file.fault.code not in _OF_OTHER_ROWS
     return without_place(file.fault) if names_a_flag or is_invalid else "no predictions of a known task in it"
 
 

@@ -11,7 +11,6 @@ from functools import cached_property
 from lbmetrics.base.notices import Notice, some
 from lbmetrics.discovery.found_files import FoundFile
 from lbmetrics.discovery.path_labels import Label
-from lbmetrics.reading.fields import field_named
 from lbmetrics.reading.file_names import data_suffix
 
 
@@ -43,12 +42,6 @@ class Group:
     def mode(self) -> str:
         pattern = self.first.benchmark and self.first.benchmark.files.mode
         return found[0] if pattern and (found := re.match(pattern, self.label.name)) else ""
-
-    @cached_property
-    def writer(self) -> object:
-        """What tells the script that wrote it: a tool's layout, or the fields that mean nothing to us."""
-        layout = self.first.first_row and self.first.first_row.layout
-        return layout.name if layout else frozenset(name for name in self.first.fields if not field_named(name))
 
     @property
     def form(self) -> object:

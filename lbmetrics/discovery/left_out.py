@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Collection, Sequence
+from itertools import islice
 from pathlib import Path
 
-from lbmetrics.base.values import folded
 from lbmetrics.discovery.found_files import OWN_OUTPUT, PREDICTIONS, REPORT, SUMMARY, FoundFile, LeftOut
 from lbmetrics.discovery.questions import hold_same_questions
 from lbmetrics.reading.fields import plan
@@ -25,7 +25,7 @@ _BACKUP_MARK = re.compile(
 )
 # These are written anew whenever a command is repeated, and would make it warn of its own last run.
 _ROW_FILE_OR_CACHE = re.compile(rb'\{\s*"(?:task|model|format":\s*"lbmetrics-cached)')
-_VAGUE_GOLD = ("label", "target", "reference")
+_LARGEST_SETTINGS, _MOST_COMPARED = 2**16, 3
 
 
 def by_name(files: Sequence[FoundFile]) -> LeftOut:
@@ -60,7 +60,7 @@ def by_rows(files: Sequence[FoundFile]) -> LeftOut:
     doubtful = dict.fromkeys(file for file in others if _is_doubtful(file, tasks_by_folder.get(file.path.parent, ())))
     sure = [file for file in others if file not in doubtful]
     for file in doubtful if sure else ():
-        alike = (other for other in sure if other.benchmark is file.benchmark)
+        alike = islice((other for other in sure if other.benchmark is file.benchmark), _MOST_COMPARED)
         if file.benchmark and not any(hold_same_questions([file], [other]) for other in alike):
             left_out[file] = f"nothing shows that it is of {file.benchmark.title}; if it is, give it by its name"
     return left_out
@@ -75,11 +75,10 @@ def _is_doubtful(file: FoundFile, tasks_beside: Collection[str | None]) -> bool:
     if is_by_folder and len(tasks_beside) > 1:
         return not file.options.task
     # A file of settings may read as one row, if it has a `dataset`, an `output` and a `label`.
-    golds = plan(file.fields, file.benchmark)["answer"]
-    has_vague_gold = not file.first_row.layout and golds and all(folded(key) in _VAGUE_GOLD for key in golds)
-    return not file.first_row.is_sure or bool(
-        has_vague_gold and file.path.suffix == ".json" and len(file.sample.rows) == 1
-    )
+    is_named_as_task = slot and slot.part == -1 and not file.meaning.is_loose
+    may_be_settings = file.path.suffix == ".json" and not file.first_row.layout and not is_named_as_task
+    is_one_row = may_be_settings and not plan(file.fields)["id"] and file.source.size < _LARGEST_SETTINGS
+    return not file.first_row.is_sure or (is_one_row and len(file.sample.rows) == 1)
 
 
 def of_other_benchmarks(files: Sequence[FoundFile], keeps_every_benchmark: bool) -> LeftOut:

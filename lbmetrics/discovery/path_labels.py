@@ -14,10 +14,11 @@ from lbmetrics.discovery.found_files import FoundFile
 from lbmetrics.reading.path_patterns import TASK, Slot
 from lbmetrics.suites.benchmark import Benchmark
 
+_OTHER_TRIES = r"errors?|failed|failures|retry\d*|retried|retries"
 # Words that say what a file or folder is, and not whose run it is.
 _ROLE = whole_words(
     r"pred(?:iction)?s?|(?:raw[-_])?results?|reviews?|outputs?|samples|generations|inference|eval(?:uation)?|summary"
-    r"|scored|all|merged|combined|errors?|failed|failures|retry\d*|retried|backup|(?:mini)?longbench(?:[-_]?v2)?"
+    rf"|scored|all|merged|combined|{_OTHER_TRIES}|backup|(?:mini)?longbench(?:[-_]?v2)?"
 )
 _WORD = re.compile(r"(?:[^\W_]|(?<=\d)\.(?=\d))+")
 
@@ -42,6 +43,11 @@ class Label(NamedTuple):
         return _WORD.findall(without(_ROLE, self.name))
 
     @property
+    def is_of_other_tries(self) -> bool:
+        """Whether its name says that it holds a run's failed or retried requests."""
+        return bool(whole_words(_OTHER_TRIES).search(self.name))
+
+    @property
     def home(self) -> tuple[str, ...]:
         """Its folders, without those such as `pred` that only sort a run's files."""
         return tuple(folder for folder in self.folders if without(_ROLE, folder))
@@ -53,18 +59,22 @@ class Mark(NamedTuple):
     pattern: re.Pattern[str]
     first_numbers: tuple[int, ...] = ()
     """Where its group `number` starts to count. Other numbers are settings, such as the rank of a LoRA."""
+    may_start_anywhere: bool = False
+    """Whether its word names no setting, so that other numbers are joined too, with a warning."""
     is_weak: bool = False
     """Whether runs are named in this way too, so that joining by it takes a warning."""
 
 
-TIME = Mark(whole_words(r"\d{4}-\d\d-\d\dT\d[\d.:+-]*(?<=\d)"))  # lm-eval and Inspect
+TIME = Mark(whole_words(r"\d{4}-\d\d-\d\dT\d[\d.:+-]*(?<=\d)(?!.*/)"))  # lm-eval and Inspect
 _MARKS = (
-    Mark(whole_words(r"(?P<number>\d+)[-_]of[-_]\d+")),
+    Mark(whole_words(r"(?P<number>\d+)[-_]of[-_]\d+"), (0, 1), may_start_anywhere=True),
     Mark(whole_words(r"(?:part|shard|chunk|split|repeat|rep)[-_]?(?P<number>\d+)"), (0, 1)),
-    Mark(whole_words(r"(?:rank|gpu|worker)[-_]?(?P<number>\d+)"), (0,)),
+    Mark(whole_words(r"rank[-_]?(?P<number>\d+)"), (0,)),
+    Mark(whole_words(r"(?:gpu|worker)[-_]?(?P<number>\d+)"), (0,), may_start_anywhere=True),
     Mark(re.compile(rf"(?<={TASK}[-_])(?P<number>\d+)$"), (0,)),  # OpenCompass and RULER
     Mark(re.compile(r"__[^/]*/(?P<mark>\d+)/predictions$")),  # kvpress, where an earlier try left its folder
     TIME,
+    Mark(re.compile(f"(?<=/)(?:{_OTHER_TRIES})(?=/)")),
     Mark(re.compile(r"(?<=/)(?P<number>\d\d?)(?=/)"), (0, 1), is_weak=True),
 )
 _OWN_TASK_IN_A_FOLDER = Mark(re.compile(""), is_weak=True)

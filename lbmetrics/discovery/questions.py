@@ -11,7 +11,7 @@ from lbmetrics.discovery.found_files import FoundFile
 from lbmetrics.rows.table import Table
 
 Files = Sequence[FoundFile]
-_FEWEST_TELLING_GOLDS = 3
+_FEWEST_TELLING_GOLDS, _FEWEST_TELLING_ROWS = 3, 20
 # Samples of two large files in different orders meet in few rows, and true shards in none.
 _SHARE_OF_SAMPLES = 1 / 200
 
@@ -104,10 +104,16 @@ def _tests(files: Files, standard: Standard) -> Iterator[_Test]:
     # Lengths differ between runs that cut the context or count tokens, so the gold is compared by itself too.
     if has_lengths and standard.trusts_lengths:
         yield _Test(_lone_golds_in_order, lambda rows: max(rows / 2, _FEWEST_TELLING_GOLDS))
+        yield _Test(_golds_in_order_if_varied, lambda rows: max(rows, _FEWEST_TELLING_ROWS))
         return
     yield _Test(lambda own: (key for _, key in _lone_golds_in_order(own)), lambda rows: rows / 2)
     yield _Test(lambda own: enumerate((q.place, q.gold) for q in own), lambda rows: rows)
     yield _Test(lambda own: [frozenset(Counter((q.place, q.gold) for q in own).items())] if own else [], lambda _: 1)
+
+
+def _golds_in_order_if_varied(questions: list[_Question]) -> Iterable[Hashable]:
+    keys = [(question.place, question.gold) for question in questions]
+    return enumerate(keys) if len(set(keys)) >= _FEWEST_TELLING_GOLDS else ()
 
 
 def _lone_golds_in_order(questions: list[_Question]) -> list[tuple[int, Hashable]]:

@@ -26,12 +26,23 @@ def task_field(record: Record) -> str | None:
 def rows_field(document: Record) -> str | None:
     """The dotted path of the longest collection of rows that have a reply or a gold."""
     collections = {path: rows for path, value in _entries(document) if (rows := _as_rows(value)) and _is_a_row(rows[0])}
-    return max(collections, key=lambda path: len(collections[path]), default=None)
+    longest = max(collections, key=lambda path: len(collections[path]), default=None)
+    around, dot, key = (longest or "").rpartition(".")
+    return f"{around}{dot}*" if catalogue.find_all(key) else longest
 
 
 def rows_under(document: Record, path: str) -> list[object]:
+    """A path that ends in `*` stands for each key there that names a task."""
     try:
-        return _as_rows(dig(document, path))
+        if not path.endswith("*"):
+            return _as_rows(dig(document, path))
+        by_task = dig(document, path[:-2]) if path != "*" else document
+        lists = by_task.items() if isinstance(by_task, Mapping) else ()
+        return [
+            {"dataset": task, **row} if isinstance(row, Mapping) else row
+            for task, rows in lists
+            for row in (_as_rows(rows) if catalogue.find_all(str(task)) else ())
+        ]
     except LookupError:
         return []
 

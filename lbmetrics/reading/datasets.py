@@ -71,5 +71,5 @@ def load_questions(dataset: object, encoding: str | None, mapping: Mapping[str, 
         for origin, number, record in raw_records(source, encoding, mapping):
             with origin.naming(number):
                 task = source.named_task and source.named_task.task.name
-                add_question(questions, fields.mapped(record, record, mapping, required=False), task)
+                add_question(questions, fields.mapped(record, record, mapping, required=()), task)
     return questions

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from itertools import chain
 
 from lbmetrics.base.arguments import plain
@@ -91,7 +91,7 @@ def checked_mapping(fields: Mapping[str, str] | None) -> dict[str, str]:
     return mapping
 
 
-def mapped(row: Record, original: Record, mapping: Mapping[str, str], *, required: bool) -> Record:
+def mapped(row: Record, original: Record, mapping: Mapping[str, str], *, required: Collection[str]) -> Record:
     """The row, with each mapped field taken from its column or dotted path."""
     values, taken = {}, set()
     for field, path in mapping.items():
@@ -102,7 +102,7 @@ def mapped(row: Record, original: Record, mapping: Mapping[str, str], *, require
                 break
             except LookupError:
                 continue
-        if required and field not in values:
+        if field in required and field not in values:
             message = f"field {brief(path)} is missing; the row has {field_list(row)}. Correct --field {field}=."
             raise InputError(message, code=NOT_PREDICTIONS if field == "prediction" else "missing_field")
     # A column that was mapped no longer means what its own name says.

@@ -62,6 +62,7 @@ class Reader:
         self._notices: list[Notice] = []
         self._notes: Counter[Notice] = Counter()
         self._wrong_field = WrongField()
+        self._required: Collection[str] = set(options.mapping)
         self.skipped: list[InputError] = []
         self.rows_read = self.bytes_read = 0
         self.first_record: Record = {}
@@ -89,6 +90,8 @@ class Reader:
     def _sound_rows(self, source: Input) -> Iterator[Chunk]:
         options, bytes_before, name = self.options, self.bytes_read, source.name or "The input"
         self.task_names = TaskNames(source.named_path, options.task, options.benchmark, source.task_in_path)
+        # In a sweep, the rows of one run may need a field for their task that those of the others lack.
+        self._required = options.mapping.keys() - (() if source.is_alone else {"task"})
         letters, rows_before = BareLetters(options.mapping), self.rows_read
         header_score = partial(fields.header_score, mapping=options.mapping)
         with source.open(options.encoding, header_score) as (contents, position):
@@ -161,7 +164,7 @@ class Reader:
         self.has_stored_summaries |= other.has_stored_summaries
         self.has_read_csv |= other.has_read_csv
         self.has_used_rows_field |= other.has_used_rows_field
-        self.layout = other.layout or self.layout
+        self.layout, self.fields = other.layout or self.layout, other.fields or self.fields
         self.rows_read, self.bytes_read = self.rows_read + other.rows_read, self.bytes_read + other.bytes_read
 
     @property
@@ -212,7 +215,9 @@ class Reader:
                 layout = layouts.layout_of(record)
                 rows = self._flat(layout, record) if layout else (join and join.replies_by_id(record)) or [record]
                 if mapping:
-                    rows = [fields.mapped(row, record, mapping, required=not join) for row in rows]
+                    rows = [
+                        fields.mapped(row, record, mapping, required=() if join else self._required) for row in rows
+                    ]
                 if join:
                     rows = [whole for whole in map(join.complete, rows) if whole]
                 elif (

@@ -36,7 +36,9 @@ def chosen_rows(
 
 
 def selected(run: Run, conditions: Sequence[str]) -> Run:
-    if (is_left_out := left_out(run.benchmark, run.table, run.settings.profile)).any():
+    # A run whose every request failed has no mean without them, and must not stop a table. It stays, at 0.
+    has_only_failures = set(run.table.basis.values) == {"error"}
+    if (is_left_out := left_out(run.benchmark, run.table, run.settings.profile)).any() and not has_only_failures:
         if is_left_out.all():
             raise InputError("The switches leave out every row of this run. Score it without them.", code="no_rows")
         failures = run.table.basis.count("error") if run.settings.profile.errors == "omitted" else 0

@@ -35,6 +35,7 @@ def offered_flags(message):
         ("qasper.json", json.dumps({"task": "qasper", "score": 25, "run": {"items": ROWS, "log": [{"step": 1}]}})),
         ("out.json", json.dumps({"details": [{**row, "subset": "qasper"} for row in ROWS]})),
         ("out.json", json.dumps({"details": ROWS})),
+        ("out.json", json.dumps({"model": "m", "results": {"qasper": ROWS}})),
         ("out.jsonl", lines({**row, "subset": "qasper"} for row in ROWS)),
         ("out.jsonl", lines({**row, "task": "my suite", "meta": {"name": "qasper"}} for row in ROWS)),
         ("out.jsonl", lines(ROWS)),
@@ -47,7 +48,7 @@ def offered_flags(message):
         ("qasper.json", "25.0\n" + lines(ROWS)),
         ("qasper_mixup.jsonl", lines({**row, "gold_ans": "a"} for row in ROWS)),
     ],
-    ids=range(17),
+    ids=range(18),
 )
 def test_the_flags_succeed(tmp_path, name, text, gives_the_folder):
     (tmp_path / name).write_text(text)
@@ -79,3 +80,16 @@ def test_a_left_out_file_is_named_with_its_flag(tmp_path):
     write_lines(tmp_path / "b" / "qasper.json", [{"model": "m", "details": ROWS}])
     assert "--field rows=details" in cli("table", tmp_path).err
     assert list(cli("table", tmp_path, "--field", "rows=details", "--format", "json").json["runs"]) == ["a", "b"]
+
+
+def test_the_flag_for_one_runs_task_spares_the_other_runs(tmp_path):
+    write_lines(tmp_path / "a" / "qasper.jsonl", ROWS)
+    write_lines(tmp_path / "b" / "out.jsonl", [{**row, "subset": "qasper"} for row in ROWS])
+    assert "--field task=subset" in cli("table", tmp_path).err
+    assert list(cli("table", tmp_path, "--field", "task=subset", "--format", "json").json["runs"]) == ["a", "b"]
+
+
+def test_rows_under_several_tasks_are_all_read(tmp_path):
+    path = write_lines(tmp_path / "out.json", [{"model": "m", "qasper": ROWS, "musique": ROWS[:6]}])
+    flags = offered_flags(cli("score", path).err)
+    assert cli("score", path, *flags, "--format", "official").json == {"qasper": 25, "musique": 50}

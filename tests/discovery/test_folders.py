@@ -146,3 +146,101 @@ def test_a_summary_with_empty_buckets(tmp_path):
     summary = {"average_overall_metric": 0.5, "average_language_metric": {"English": 0.5, "Chinese": None}}
     (tmp_path / "summary.json").write_text(json.dumps(summary))
     assert list(lb.table(tmp_path, by="language").averages.values()) == [0.5]
+
+
+def v2_rows(right, failed=(), numbers=range(12)):
+    rows = rows_of("v2", "longbench_v2", right, numbers)
+    return [{"_id": row.id, "sub_domain": "Maps", "error": "x"} if row.number in failed else v2(row) for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("files", "averages"),
+    [
+        ({"gpt-4o": v2_rows(9), "gpt-5": v2_rows(0, range(12))}, [0, 0.75]),
+        ({"gpt-4o": v2_rows(12, range(3)), "gpt-5": v2_rows(12, numbers=range(3))}, [0.75, 1]),
+        ({"a": v2_rows(9, range(9)), "a_retry": v2_rows(9, numbers=range(9))}, [0.75]),
+        ({"a/out": v2_rows(9, range(9)), "a/retry/out": v2_rows(9, numbers=range(9))}, [0.75]),
+        ({"a": v2_rows(9, numbers=range(9)), "b_failed": v2_rows(0, range(12), range(9, 12))}, [0, 1]),
+    ],
+)
+def test_tries_are_joined_only_to_the_run_that_they_are_named_after(tmp_path, files, averages):
+    for name, rows in files.items():
+        write_lines(tmp_path / f"{name}.jsonl", rows)
+    assert sorted(lb.table(tmp_path).averages.values()) == averages
+    assert len(lb.table(tmp_path, errors="omitted").averages) == len(averages)
+
+
+@pytest.mark.parametrize(
+    ("path", "names"),
+    [
+        ("{run}/{task}.jsonl", ("lora", "merged")),
+        ("{run}/{task}.jsonl", ("run_a", "results")),
+        ("{task}-{run}.jsonl", ("snapkv", "snapkv_2048")),
+    ],
+)
+def test_runs_with_equal_replies_stay_whatever_their_names(tmp_path, path, names):
+    for name in names:
+        Layout("v1", path, v1).write(tmp_path, name, 3)
+    assert len(lb.table(tmp_path).averages) == 2
+
+
+def test_a_copy_that_is_named_after_a_runs_one_file(tmp_path):
+    (path,) = Layout("pro", "{run}/model.jsonl", pro).write(tmp_path, "a", 3)
+    shutil.copy(path, path.with_name("model_dup.jsonl"))
+    assert "model_dup.jsonl (a copy of rows of model.jsonl)" in warnings_of(lb.evaluate(tmp_path))["files_left_out"]
+
+
+def test_classes_in_one_order_are_the_same_questions(tmp_path):
+    for rank in (0, 1):
+        rows = [{"pred": "1", "answers": [str(n * n % 7)], "length": 2 * n + rank} for n in range(30)]
+        write_lines(tmp_path / f"lora_rank{rank}" / "passage_count.jsonl", rows)
+    assert len(lb.table(tmp_path).averages) == 2
+
+
+@pytest.mark.parametrize("path", ["{run}/gpu{part}4/{task}.jsonl", "{run}_worker{part}/{task}.jsonl"])
+def test_workers_need_not_count_from_0(tmp_path, path):
+    Layout("v1", path, v1).write(tmp_path, "a", 3)
+    report = lb.evaluate(tmp_path)
+    assert len(report) == 36
+    assert "joined" in warnings_of(report)
+
+
+def test_folders_named_by_their_times_are_runs(tmp_path):
+    for day, task in enumerate(("qasper", "hotpotqa"), 1):
+        PLAIN.write(tmp_path, f"2026-01-0{day}T03-04-05", 3, [task])
+    assert len(lb.table(tmp_path).averages) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a/samples_triviaqa_1.jsonl", '{"doc": {"answer": {"aliases": ["x"]}}, "filtered_resps": ["x"]}'),
+        ("a/trec.jsonl", '{"id": "q", "latency": 3.5, "tokens": 7}'),
+        ("logs/qasper.jsonl", "loading the model\nit took 3 s"),
+        ("a/prompt.json", '{// a comment\n"response": "text"}'),
+        ("a/task.json", '{"dataset": "qasper", "answers": "gold/", "pred": "out/"}'),
+        ("a/scrolls_gov_report.jsonl", '{"pred": "x", "answers": ["x"], "all_classes": null, "length": 3}'),
+    ],
+)
+def test_a_lookalike_is_named_and_changes_nothing(root, name, text):
+    (root / name).parent.mkdir(exist_ok=True)
+    (root / name).write_text(text)
+    table = lb.table(root)
+    assert figures_of(table) == BOTH
+    assert name in warnings_of(table)["files_left_out"]
+
+
+def test_a_cut_gzip_file_that_is_a_whole_run_is_an_error(tmp_path):
+    layout = Layout("pro", "{run}.jsonl.gz", pro)
+    layout.write(tmp_path, "a", 3)
+    (path,) = layout.write(tmp_path, "b", 6)
+    path.write_bytes(path.read_bytes()[:-30])
+    assert "b.jsonl.gz: its gzip data is cut off" in cli("table", tmp_path).err
+
+
+@pytest.mark.parametrize("data", [b'{"pred": "cu', b"\0" * 99])
+def test_a_lost_shard_marks_its_run(tmp_path, data):
+    write_lines(tmp_path / "qasper_0_10.jsonl", map(v1, rows_of("v1", "qasper", 3)))
+    (tmp_path / "qasper_10_20.jsonl").write_bytes(data)
+    assert "qasper_10_20.jsonl" in cli("score", tmp_path).err
+    assert "|skipped:1" in lb.evaluate(tmp_path, skip_bad_rows=True).signature

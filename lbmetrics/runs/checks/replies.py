@@ -28,7 +28,7 @@ def reply_checks(sheet: Scoresheet) -> Iterator[Check]:
         yield Check(
             FAILED_REQUESTS,
             f"The request failed in {counted(rows.sum(), 'row')}, and each counts as 0.",
-            "Send those again. --set errors=omitted leaves them out.",
+            "Send those again." if rows.all() else "Send those again. --set errors=omitted leaves them out.",
             sheet.points_lost(rows),
             rows,
         )

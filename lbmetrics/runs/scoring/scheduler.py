@@ -16,6 +16,7 @@ from lbmetrics.errors import InputError
 from lbmetrics.metrics.named import METRICS
 from lbmetrics.reading.chunking import read_chunks
 from lbmetrics.reading.reader import Reader
+from lbmetrics.reading.records import Pinned
 from lbmetrics.rows.chunk import Chunk, join_chunks
 from lbmetrics.rows.failures import replaced_failures
 from lbmetrics.rows.table import Table, concatenate
@@ -175,6 +176,8 @@ def _option_notices(options: Options, reader: Reader, grader: Grader) -> Iterato
         yield Notice("unused_option", "The embedder was not used, since none of these tasks' metrics takes one.")
     if options.unescape_newlines and not reader.has_read_csv:
         yield Notice("unused_option", "No newlines were unescaped, since that is done only in CSV files.")
+    if "task" in options.reading.mapping and Pinned("task") not in reader.fields and options.dataset is None:
+        yield Notice("unused_option", f"The rows have no field {options.reading.mapping['task']} for their task.")
     if options.reading.rows_field and not reader.has_used_rows_field:
         yield Notice(
             "unused_option", f"No file has rows under {options.reading.rows_field}, so all were read as usual."
