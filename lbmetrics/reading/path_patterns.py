@@ -69,11 +69,6 @@ class PathMeaning:
         """Whether the task's name is one word among others, and so may be a part of the run's name."""
         return "*{task}" in self.pattern or "{task}*" in self.pattern
 
-    @property
-    def is_of_a_tool(self) -> bool:
-        """Whether the pattern asks for more than the task's name, as `preds_{task}` does, and so fits by no chance."""
-        return bool(self.pattern.replace("{task}", "").strip("*/"))
-
 
 def meaning_in(namespace: Namespace, path: Path, task: str | None = None) -> PathMeaning:
     """With a `task`, only that one's name is looked for."""

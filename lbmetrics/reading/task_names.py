@@ -29,10 +29,9 @@ class _Evidence(NamedTuple):
     """By a field of the row, or by a declared path pattern."""
     has_reply_and_gold: bool
     is_named_exactly: bool
-    """By a tool's path pattern, by a LongBench file that is named just so, or by a user's own scorer."""
+    """By a path that gives its length too, by a LongBench file that is named just so, or by a user's own scorer."""
     is_longbench: bool
     has_own_fields: bool
-    has_length_in_path: bool
 
 
 class TaskNames:
@@ -200,10 +199,9 @@ class TaskNames:
             was_asked_for=self._asked in namespace.benchmarks,
             is_stated=is_stated,
             has_reply_and_gold=_has_reply_and_gold(record, benchmark),
-            is_named_exactly=is_just_so or listed in namespace.guests or bool(meaning and meaning.is_of_a_tool),
+            is_named_exactly=is_just_so or listed in namespace.guests or bool(meaning and meaning.length),
             is_longbench=catalogue.is_longbench(benchmark),
             has_own_fields=bool(own_names) and own_names.issubset(map(folded, record)),
-            has_length_in_path=bool(meaning and meaning.length),
         )
 
     def _meaning(self, namespace: Namespace) -> PathMeaning:
