@@ -32,7 +32,7 @@ class Profile:
     marker: str = _switch(
         {
             "exact": "the last [Answer], or failing that the last [答案], exactly so",
-            "any": "the last marker of either language in any form, or failing that an announcement such as Answer:",
+            "any": "the stated answer found after any marker or announcement, or in JSON, a box or a table",
         }
     )
     summary_text: str = _switch(
@@ -40,8 +40,8 @@ class Profile:
     )
     dress: str = _switch(
         {
-            "keep": "answer lines compared as they are",
-            "strip": "blank lines, Markdown, LaTeX, quotes, brackets, end punctuation and one-line lists forgiven",
+            "keep": "the answer compared as it is written",
+            "strip": "the answer read without its formatting and its explanation, and compared by value",
         }
     )
     repeated_items: str = _switch(
@@ -119,8 +119,8 @@ class Profile:
     choice: str = _switch(
         {
             "first": "the first 'The correct answer is (X)' taken as the v2 letter",
-            "last": "the last stated v2 letter taken, however it is formatted",
-            "leading": "the last stated v2 letter taken or, failing that, a letter that starts the reply",
+            "last": "the stated v2 letter taken, however it is formatted",
+            "leading": "the same as last",
             "anywhere": "v2 counted right when the gold's sentence appears anywhere",
         }
     )
@@ -133,7 +133,7 @@ class Profile:
     extra_items: str = _switch(
         {
             "free": "items past the gold's count left to the metric",
-            "cost": "a reply with more items than the gold paid at most the gold's share of them",
+            "cost": "wrong items and further candidates paid for, and common words and blank gold worth nothing",
         }
     )
     cosine: str = _switch(

@@ -5,36 +5,41 @@ from __future__ import annotations
 import functools
 from collections.abc import Mapping
 
+from lbmetrics.answers.letters import letters_stated
+from lbmetrics.answers.statements import is_only_an_answer, statements
 from lbmetrics.base.arguments import plain, reply_text
+from lbmetrics.metrics.base import AnswerKind
 from lbmetrics.profiles import Profile
 from lbmetrics.suites.task import Task
-from lbmetrics.text.answer_lines import answer_area, with_standard_marker
+from lbmetrics.text.answer_lines import MARKER, with_standard_marker
 from lbmetrics.text.endings import cut_at, without_chat_tokens
-from lbmetrics.text.reasoning import drop_reasoning, holds_reasoning
+from lbmetrics.text.reasoning import drop_reasoning, holds_reasoning, opened
 
 FAULTS = UNFINISHED, UNMARKED, BLANK = "unfinished", "unmarked", "blank"
-_OPEN = "<think>"
+_REASONING_FIELDS = ("reasoning_content", "reasoning", "thinking")
 _LONGEST_TAG = 48
 
 
 def rollout_text(completion: object, profile: Profile, starts_in_reasoning: bool) -> str | None:
     """Reasoning that never ended gets an opening tag if the prompt or a parser kept its own."""
-    text = reply_text(completion)
-    if (reasoning := _parsed_reasoning(completion)) is not None:
-        return _OPEN if reasoning and not text else text
+    text, message = reply_text(completion), _last_message(completion)
+    if parsed := [own for name in _REASONING_FIELDS if isinstance(own := message.get(name), str)]:
+        return opened("") if any(parsed) and not text else text
+    # A parser leaves no trace of reasoning that was empty, and reasoning that was cut off is never a bare answer.
+    if message and text and is_only_an_answer(with_standard_marker(text, profile.answer_marker or MARKER)):
+        return text
     if starts_in_reasoning and not holds_reasoning(text or "", profile.reasoning_tags):
-        return _OPEN + (text or "")
+        return opened(text or "")
     return text
 
 
-def _parsed_reasoning(completion: object) -> str | None:
+def _last_message(completion: object) -> Mapping[str, object]:
     messages = plain(completion)
     for message in reversed(messages if isinstance(messages, list | tuple) else [messages]):
         fields = message if isinstance(message, Mapping) else getattr(message, "__dict__", {})
         if fields.get("role") in ("assistant", "model", None):
-            found = (fields.get(name) for name in ("reasoning_content", "reasoning", "thinking"))
-            return next((reasoning for reasoning in found if isinstance(reasoning, str)), None)
-    return None
+            return fields
+    return {}
 
 
 def opens_reasoning(prompt: object, profile: Profile) -> bool:
@@ -57,8 +62,10 @@ def fault_of(reply: str | None, task: Task | None, profile: Profile) -> str | No
         text = without_chat_tokens(text, ())
     if profile.answer_marker and profile.answer_marker in text:
         text = with_standard_marker(text, profile.answer_marker)
-    needs_marker = task is None or bool(profile.answer_marker) or "marker" in task.metric.switches
-    answer, is_marked = answer_area(text, profile) if needs_marker else (text, True)
+    needs_marker = task is None or bool(profile.answer_marker) or task.metric.asks_for_marker
+    answer, is_marked = next(statements(text, profile.marker)) if needs_marker else (text, True)
     if not answer.strip():
         return BLANK
+    if task and task.kind is AnswerKind.LETTER:
+        is_marked = is_marked and bool(letters_stated(statements(text, "any")))
     return None if is_marked else UNMARKED

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from lbmetrics.embedding.embedder import as_embedder
+from lbmetrics.errors import InputError
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.profiles import Profile, get_profile
 from lbmetrics.reading.reader import read_records
@@ -33,6 +35,18 @@ def record(question: Record | None, reply: object, gold: object = None) -> Recor
     return fields if gold is None else {**fields, **pinned(answer=gold)}
 
 
+def _for_a_harness(error: InputError) -> InputError:
+    """The reader's cures are flags, which a harness does not have."""
+    sentences = re.split(r"(?<=\.) (?=[A-Z])", str(error))
+    kept = [sentence for sentence in sentences if not re.search(r"(?<!\S)--[a-z]", sentence)]
+    if len(kept) < len(sentences):
+        kept.append(
+            "Give each row its gold in the one column answer, and its task in secondary_task or task (in verl, in "
+            "data_source or extra_info), written as benchmark/task if two benchmarks have that name."
+        )
+    return InputError(" ".join(kept), code=error.code, path=error.path, line=error.line)
+
+
 class Scoring:
     """Picklable, and safe in threads. `task` is for records that name none."""
 
@@ -43,7 +57,10 @@ class Scoring:
             look_up(task)
 
     def read(self, records: Iterable[Record]) -> Chunk:
-        return read_records(records, self.task)
+        try:
+            return read_records(records, self.task)
+        except InputError as error:
+            raise _for_a_harness(error) from None
 
     def batch(self, records: Iterable[Record]) -> Scored:
         rows = self.read(records)
@@ -52,6 +69,12 @@ class Scoring:
             part = rows if len(positions) == len(rows) else rows.take(positions.tolist())
             scores[positions], statuses[positions] = self._grader(benchmark).score(part)
         return Scored(rows, scores.tolist(), statuses.tolist())
+
+    def rewards(self, records: Iterable[Record]) -> Scored:
+        """Under any profile, a row whose gold is blank earns nothing. The official scorers pay a blank reply for it."""
+        rows, scores, statuses = self.batch(records)
+        has_gold = (any(map(str.strip, answers)) for answers in rows.answers)
+        return Scored(rows, [score if paid else 0.0 for score, paid in zip(scores, has_gold, strict=True)], statuses)
 
     def score(self, fields: Record) -> float:
         return self.batch([fields]).scores[0]

@@ -34,6 +34,7 @@ class _Reward:
             raise InputError(f"other_tasks cannot be {brief(other_tasks)}. Use raise or skip.")
         self._scoring, self.__name__, self._starts_in_reasoning = scoring, name, starts_in_reasoning
         self._skips = other_tasks == "skip"
+        self._shares = dict.fromkeys(FAULTS, 0.0)
 
     def __call__(self, prompts: Any = None, completions: Sequence[object] = (), **columns: Any) -> list[float | None]:
         replies = column(completions, "completions")
@@ -43,7 +44,7 @@ class _Reward:
             if not self._skips or is_ours(question, default):
                 is_open = self._starts_in_reasoning or opens_reasoning(prompt, profile)
                 ours[row] = _Rollout(question, task_of(question, default), rollout_text(replies[row], profile, is_open))
-        values = self._values(list(ours.values()), columns.get("log_metric")) if ours else []
+        values = self._values(list(ours.values()), columns.get("log_metric"))
         return list(map(dict(zip(ours, values, strict=True)).get, range(len(replies))))
 
     def _questions(self, columns: Mapping[str, object], size: int) -> list[Record]:
@@ -60,11 +61,13 @@ class _Reward:
         return [{name: own[row] for name, own in needed.items() if not is_missing(own[row])} for row in range(size)]
 
     def _values(self, rollouts: Sequence[_Rollout], log_metric: object) -> list[float]:
-        scores = self._scoring.batch(map(_record, rollouts)).scores
+        scores = self._scoring.rewards(map(_record, rollouts)).scores if rollouts else []
+        # TRL before 1.14 hangs unless every rank logs the same names, so one without our rows logs its last shares.
         if callable(log_metric):
-            faults = self._faults(rollouts)
-            for fault in FAULTS:
-                log_metric(f"{self.__name__}/{fault}", faults.count(fault) / len(faults))
+            if faults := self._faults(rollouts):
+                self._shares = {fault: faults.count(fault) / len(faults) for fault in FAULTS}
+            for fault, share in self._shares.items():
+                log_metric(f"{self.__name__}/{fault}", share)
         return scores
 
     def _faults(self, rollouts: Sequence[_Rollout]) -> list[str | None]:

@@ -40,8 +40,9 @@ def compute_score(
 ) -> dict[str, Any]:
     """The `score`, with what verl should log beside it. `options` are `compute_score_batch`'s, from `reward_kwargs`.
 
-    `task`, `language` and `status` let `lbmetrics score` read verl's dumps. `format_reward`, `unfinished`, `unmarked`
-    and `blank` are 0 or 1, so that their means are shares.
+    `acc` is the score without the format reward, which DAPO's `filter_groups` reads. `task`, `language` and `status`
+    let `lbmetrics score` read verl's dumps. `format_reward`, `unfinished`, `unmarked` and `blank` are 0 or 1, so
+    that their means are shares.
     """
     return compute_score_batch([data_source], [solution_str], [ground_truth], [extra_info], **options)[0]
 
@@ -93,27 +94,27 @@ def compute_score_batch(
         question = _question(source, info)
         if other_reward and not is_ours(question, None):
             score = other_reward.score((source, reply, gold, info), keywords)
-            results[row] = _result(score, str(source), None, OTHER_TASK, None, False)
+            results[row] = _result(score, score, str(source), None, OTHER_TASK, None, False)
         else:
             task, text = task_of(question, None), rollout_text(reply, scoring.profile, starts_in_reasoning)
             records[row] = record(question, text, gold_of(gold, task))
             faults.append(fault_of(text, task, scoring.profile))
     if records:
-        read, scores, statuses = scoring.batch(records.values())
+        read, scores, statuses = scoring.rewards(records.values())
         for row, score, name, language, status, fault in zip(
             records, scores, read.task, read.language, statuses, faults, strict=True
         ):
             bonus = 0 if fault else format_weight
-            results[row] = _result(score + bonus, name, language, status, fault, fault is None)
+            results[row] = _result(score + bonus, score, name, language, status, fault, fault is None)
     return [results[row] for row in range(size)]
 
 
 def _result(
-    score: float, task: str, language: str | None, status: str, fault: str | None, is_well_formed: bool
+    reward: float, score: float, task: str, language: str | None, status: str, fault: str | None, is_well_formed: bool
 ) -> dict[str, object]:
     """verl looks up the first row's keys in every other row, so all have the same."""
     form = {"format_reward": float(is_well_formed), **{name: float(name == fault) for name in FAULTS}}
-    return {"score": score, "task": task, "language": language or "", "status": status, **form}
+    return {"score": reward, "acc": score, "task": task, "language": language or "", "status": status, **form}
 
 
 def _question(data_source: object, extra_info: object) -> Record:

@@ -91,6 +91,10 @@ class Metric(ABC):
     """Without these, test cases are made of ordinary text of the metric's kind."""
     reads_answer_lines = False
     """Whether it finds the answer marker by itself, and takes each line after it as an item."""
+    asks_for_marker = False
+    """Whether the prompts of its tasks ask for an answer marker."""
+    reads_statements = False
+    """Whether it finds the reply's stated answer by itself, wherever that is."""
     takes_embedder = False
     takes_nested_gold = False
     """Whether its list of gold items may stand inside a list of one."""
@@ -105,6 +109,13 @@ class Metric(ABC):
     def signature(self, profile: Profile, embedder: str | None) -> dict[str, str]:
         """The libraries and models that decide its value, as parts of a run's signature."""
         return {}
+
+    def under(self, profile: Profile, *, first_line_only: bool = False) -> Metric:
+        """The form that scores under a profile: under `dress=strip`, the one that compares the stated answer."""
+        return self._stated(first_line_only) if profile.dress == "strip" else self
+
+    def _stated(self, first_line_only: bool) -> Metric:
+        return self
 
     def with_embedder(self, embedder: Embedder) -> Metric:
         return self

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from lbmetrics.metrics import stated, stated_texts
 from lbmetrics.metrics.base import AnswerKind, Case, Metric, Result
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.statuses import NO_ANSWER, OK
@@ -16,7 +17,11 @@ _SHORTEST_WITH_JUNK = 200  # from this length of gold on, difflib ignores the go
 class CodeSimilarity(Metric):
     name = "code_similarity"
     kind = AnswerKind.CODE
-    switches = ("code_line", "code_similarity")
+    switches = ("code_line", "code_similarity", *stated.SWITCHES)
+
+    def under(self, profile: Profile, *, first_line_only: bool = False) -> Metric:
+        is_forgiving = profile.dress == "strip" and profile.code_line == "nonblank"
+        return stated_texts.StatedCode(_similarity) if is_forgiving else self
 
     def signature(self, profile: Profile, embedder: str | None) -> dict[str, str]:
         return {"code_similarity": profile.code_similarity}

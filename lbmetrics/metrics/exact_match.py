@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from lbmetrics.metrics import losses
+from lbmetrics.metrics import losses, stated, stated_texts
 from lbmetrics.metrics.base import AnswerKind, Case, Metric, Result
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.statuses import OK
@@ -16,8 +16,11 @@ from lbmetrics.profiles import Profile
 class ExactMatch(Metric):
     name = "exact_match"
     kind = AnswerKind.TEXT
-    switches = ("title_mark",)
+    switches = ("title_mark", *stated.SWITCHES)
     causes = Metric.causes | {losses.FAR_LONGER}
+
+    def _stated(self, first_line_only: bool) -> Metric:
+        return stated_texts.StatedWords(metric=self, first_line_only=first_line_only)
 
     def score(self, case: Case, profile: Profile) -> Result:
         given = _normalised(case.reply, case, profile)

@@ -35,12 +35,15 @@ def pairwise(gold: Sequence[str], predicted: Sequence[str], profile: Profile) ->
         return float(list(gold) == list(predicted))
     if len(gold) == 1 or len(predicted) == 1:
         return 0.0
-    position = last_positions(predicted)
-    found = [position[item] for item in gold if item in position]
-    in_order = sum(first < second for first, second in combinations(found, 2))
     # Official quirk: the pairs counted are the prediction's, so any two items in order score 1.
     size = max(len(gold), len(predicted)) if profile.pairwise == "larger" else len(predicted)
-    return in_order / math.comb(size, 2)
+    return pairs_in_order(gold, predicted) / math.comb(size, 2)
+
+
+def pairs_in_order(gold: Sequence[str], predicted: Sequence[str]) -> int:
+    position = last_positions(predicted)
+    found = [position[item] for item in gold if item in position]
+    return sum(first < second for first, second in combinations(found, 2))
 
 
 def ndcg(gold: Sequence[str], predicted: Sequence[str], profile: Profile) -> float:

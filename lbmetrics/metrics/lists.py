@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from operator import eq, not_
 
 import numpy as np
 
+from lbmetrics.answers.items import gold_of, items_stated
+from lbmetrics.answers.plain_rows import needs_reading
+from lbmetrics.answers.statements import Statement, statements
 from lbmetrics.metrics import list_arrays, list_formulas, losses
 from lbmetrics.metrics.base import AnswerKind, Case, Cases, Metric, Result, Results, precision_and_recall
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.lcs import trace
 from lbmetrics.metrics.statuses import NO_ANSWER, NO_MARKER, OK, OUT_OF_RANGE
 from lbmetrics.profiles import Profile
-from lbmetrics.text.answer_lines import CHINESE_MARKER, MARKER, all_items, answer_area, counted_once, items
-from lbmetrics.text.plain_rows import gold_may_change, may_be_formatted
+from lbmetrics.text.answer_lines import CHINESE_MARKER, MARKER, cleaned_lines, exact_answer_area
 
 _FEWEST_ROWS_FOR_ARRAYS = 32  # below this, NumPy's overhead costs more than a loop
 
@@ -33,24 +37,36 @@ class ListMetric(Metric):
     ignores_extra_items: bool = False
     causes: frozenset[str] = _CAUSES
     kind = AnswerKind.ITEMS
-    reads_answer_lines = True
+    reads_answer_lines = reads_statements = asks_for_marker = True
 
     def score(self, case: Case, profile: Profile) -> Result:
-        area, marked = answer_area(case.reply, profile)
-        gold, predicted = all_items(area, case.answers, profile)
-        score = self.formula(*counted_once(gold, predicted, profile), profile)
-        if score > 1 and profile.ndcg != "repeats":
-            return 0.0, OUT_OF_RANGE
+        gold, predicted, status = _read(case, profile)
         if profile.extra_items == "cost" and len(predicted) > len(gold):
-            share = len(gold) / len(predicted)
-            score = score * share if self.ignores_extra_items else min(score, share)
-        return score, NO_ANSWER if not area else OK if marked else NO_MARKER
+            return self._with_wrong_items_costing(gold, predicted, profile), status
+        score = self.formula(*_counted_once(gold, predicted, profile), profile)
+        return (0.0, OUT_OF_RANGE) if score > 1 and profile.ndcg != "repeats" else (score, status)
+
+    def _with_wrong_items_costing(self, gold: list[str], predicted: list[str], profile: Profile) -> float:
+        """Only wrong items cost, so that a further right one never lowers the score. A repeat is a wrong item."""
+        missing, is_wrong = Counter(gold), []
+        for item in predicted:
+            missing[item] -= 1
+            is_wrong.append(missing[item] < 0)
+        size, surplus = len(gold), sum(is_wrong[len(gold) :])
+        wanted, given = _counted_once(gold, predicted, profile)
+        if self.ignores_extra_items:
+            return min(self.formula(wanted, given, profile), 1.0) * size / (size + surplus)
+        if losses.WRONG_ORDER in self.causes and len(wanted) > 1:
+            score = list_formulas.pairs_in_order(wanted, given) / math.comb(len(wanted) + surplus, 2)
+        else:
+            score = self.formula(wanted, given, profile)
+        return min(score, size / (size + sum(is_wrong)))
 
     def score_many(self, cases: Cases, profile: Profile) -> Results:
         replies = cases.replies
         if len(replies) < _FEWEST_ROWS_FOR_ARRAYS or _copies_a_port(profile):
             return super().score_many(cases, profile)
-        # `answer_area` without a call for each row. With no marker, the tail is the whole reply.
+        # `exact_answer_area` without a call for each row. With no marker, the tail is the whole reply.
         tails = [reply.rpartition(MARKER if MARKER in reply else CHINESE_MARKER)[2] for reply in replies]
         areas = list(map(str.strip, tails))
         scores = self.array_formula(cases.answers, areas, profile)
@@ -60,19 +76,15 @@ class ListMetric(Metric):
         codes[scores > 1] = 3
         scores[scores > 1] = 0.0
         statuses = _STATUS_BY_CODE[codes]
-        if profile.extra_items == "cost":
-            given = np.array([area.count("\n") + 1 for area in areas])
-            shares = np.minimum(np.array(list(map(len, cases.answers))) / given, 1.0)
-            scores = scores * shares if self.ignores_extra_items else np.minimum(scores, shares)
-        if (profile.marker, profile.dress) != ("exact", "keep"):
-            formatted = may_be_formatted(areas) | gold_may_change(cases.answers)
-            if len(rows := np.flatnonzero(formatted)):
+        if (profile.marker, profile.dress, profile.extra_items) != ("exact", "keep", "free"):
+            rows = np.flatnonzero(needs_reading(areas, cases.answers, when_longer=profile.extra_items == "cost"))
+            if len(rows):
                 scores[rows], statuses[rows] = super().score_many(cases.take(rows.tolist()), profile)
         return scores, statuses
 
     def explain(self, case: Case, profile: Profile) -> Explanation:
         score, status = self.score(case, profile)
-        gold, predicted = items(answer_area(case.reply, profile)[0], case.answers, profile)
+        gold, predicted = _counted_once(*_read(case, profile)[:2], profile)
         wanted, given = list_formulas.ranking(gold), list_formulas.ranking(predicted)
         counted = set(given)
         if self == ACCURACY:
@@ -92,6 +104,28 @@ class ListMetric(Metric):
             misordered=tuple(item for item in matched if item not in in_place),
             details=precision_and_recall(len(matched), len(given), len(wanted)) if self == F1 else {},
         )
+
+
+def _read(case: Case, profile: Profile) -> tuple[list[str], list[str], str]:
+    """The gold's items and the reply's, with their repeats, and the status. Neither list is empty."""
+    if profile.marker == "exact":
+        statement = Statement(*exact_answer_area(case.reply, is_stripped=profile.answer_area != "raw"))
+    else:
+        statement = next(statements(case.reply, profile.marker))
+    status = NO_ANSWER if not statement.text else OK if statement.is_announced else NO_MARKER
+    if profile.dress == "strip":
+        gold = gold_of(tuple(case.answers))
+        return gold.items, items_stated(statement, gold), status
+    lines = cleaned_lines(statement.text)
+    if profile.blank_lines == "drop":
+        lines = list(filter(None, lines)) or [""]
+    return [" ".join(answer.lower().split()) for answer in case.answers], lines, status  # `clean`, without its calls
+
+
+def _counted_once(gold: list[str], predicted: list[str], profile: Profile) -> tuple[list[str], list[str]]:
+    if profile.repeated_items == "first":
+        return list(dict.fromkeys(gold)), list(dict.fromkeys(predicted))
+    return gold, predicted
 
 
 def _copies_a_port(profile: Profile) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lbmetrics.errors import brief
-from lbmetrics.metrics import losses
+from lbmetrics.metrics import losses, stated, stated_texts
 from lbmetrics.metrics.base import AnswerKind, Case, Metric, Result, Samples
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.statuses import NO_ANSWER, OK
@@ -20,7 +20,7 @@ _SAMPLE_CLASSES = ("a", "b", "ab", "abc", "City", "Other city")
 
 
 class _Mentions(Metric):
-    switches = ("references",)
+    switches = ("references", *stated.SWITCHES)
     causes = Metric.causes | {losses.FAR_LONGER, losses.COUNTED_TWICE}
 
     @abstractmethod
@@ -65,6 +65,9 @@ class Count(_Mentions):
     kind = AnswerKind.NUMBER
     samples = _SAMPLE_NUMBERS
 
+    def _stated(self, first_line_only: bool) -> Metric:
+        return stated.StatedNumber()
+
     def _mentions(self, case: Case) -> list[str]:
         return _DIGITS.findall(case.reply)
 
@@ -79,6 +82,9 @@ class Retrieval(Count):
     prefix: str
     """What stands before the number in the gold."""
     name = "retrieval"
+
+    def _stated(self, first_line_only: bool) -> Metric:
+        return stated.StatedNumber(self.prefix)
 
     def __post_init__(self) -> None:
         golds = tuple(tuple(self.prefix + number for number in gold) for gold in _SAMPLE_NUMBERS.golds)
@@ -104,6 +110,9 @@ class Classification(_Mentions):
     samples = Samples(
         (*_SAMPLE_CLASSES, " ", "\n"), (*((name,) for name in _SAMPLE_CLASSES), ("ab", "City")), _SAMPLE_CLASSES
     )
+
+    def _stated(self, first_line_only: bool) -> Metric:
+        return stated_texts.StatedClass(first_line_only=first_line_only)
 
     def gold_problem(self, answers: Sequence[str], classes: Sequence[str] | None) -> str | None:
         return None if classes else "all_classes is missing. Give the list of class names from the dataset's row."

@@ -10,7 +10,7 @@ from decimal import Decimal, InvalidOperation
 from typing import NamedTuple
 
 from lbmetrics.errors import brief
-from lbmetrics.metrics import losses
+from lbmetrics.metrics import losses, stated, stated_texts
 from lbmetrics.metrics.base import AnswerKind, Case, Metric, Result, Samples
 from lbmetrics.metrics.choice import LETTERS
 from lbmetrics.metrics.explanation import Explanation
@@ -30,6 +30,8 @@ class _Pick(NamedTuple):
 
 class _PickedAnswer(Metric):
     """A reply is right or wrong by the one answer that the rule picks out of it."""
+
+    switches = stated.SWITCHES
 
     @abstractmethod
     def _pick(self, reply: str, gold: Sequence[str]) -> _Pick | None: ...
@@ -75,6 +77,9 @@ class FirstDigits(_PickedAnswer):
     causes = Metric.causes | {losses.FAR_LONGER}
     samples = Samples(_NUMBER_PIECES, (("7",), ("07",), ("73", "7")))
 
+    def _stated(self, first_line_only: bool) -> Metric:
+        return stated.StatedNumber()
+
     def _pick(self, reply: str, gold: Sequence[str]) -> _Pick | None:
         digits = _ASCII_DIGITS.search(reply)
         return _Pick(digits[0], digits[0] == gold[0]) if digits else None
@@ -88,6 +93,9 @@ class FirstNumber(_PickedAnswer):
     kind = AnswerKind.NUMBER
     causes = Metric.causes | {losses.FAR_LONGER}
     samples = Samples(_NUMBER_PIECES, (("7",), ("7.3",), ("70",)))
+
+    def _stated(self, first_line_only: bool) -> Metric:
+        return stated.StatedNumber()
 
     def gold_problem(self, answers: Sequence[str], classes: Sequence[str] | None) -> str | None:
         return _number_problem(answers[:1])
@@ -122,6 +130,9 @@ class AmongWords(_PickedAnswer):
     kind = AnswerKind.TEXT
     samples = Samples(("ace", "ACE", "a-1", "s", " ", ".", "'", "*", "\n", "{"), (("ACE", "ACE S"), ("a-1",), ("S A",)))
 
+    def _stated(self, first_line_only: bool) -> Metric:
+        return stated_texts.StatedMention(first_line_only=first_line_only)
+
     def _pick(self, reply: str, gold: Sequence[str]) -> _Pick | None:
         words = _blanked(reply.upper() if self.upper_case else reply, ":\"'.,?!{}").split()
         if gold[0] in words:
@@ -134,6 +145,9 @@ class _Option(_PickedAnswer):
 
     kind = AnswerKind.LETTER
     samples = Samples(_OPTION_PIECES, (("mill", "A"), ("A mill", "B")))
+
+    def _stated(self, first_line_only: bool) -> Metric:
+        return stated.StatedLetter(has_option_text=True)
 
     def gold_problem(self, answers: Sequence[str], classes: Sequence[str] | None) -> str | None:
         if answers[-1] in LETTERS:
@@ -192,7 +206,11 @@ class LeadingNumbers(Metric):
     name = "leading_numbers"
     kind = AnswerKind.ITEMS
     samples = Samples(_NUMBER_PIECES, (("7", "3", "0"), ("7", "-3"), ("3",)))
+    switches = stated.SWITCHES
     takes_nested_gold = True
+
+    def _stated(self, first_line_only: bool) -> Metric:
+        return stated.StatedSequence()
 
     def gold_problem(self, answers: Sequence[str], classes: Sequence[str] | None) -> str | None:
         return _number_problem(list(dict.fromkeys(answers)))

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from lbmetrics.metrics.base import AnswerKind, Case, Metric, Result, f_measure, precision_and_recall
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.lcs import traced_in_any
+from lbmetrics.metrics.rouge import RougeL
 from lbmetrics.metrics.statuses import OK
 from lbmetrics.profiles import Profile
 
@@ -32,6 +33,11 @@ class _Overlap(NamedTuple):
 class RougeLsum(Metric):
     name = "rouge_lsum"
     kind = AnswerKind.SUMMARY
+    switches = ("rouge",)
+
+    def under(self, profile: Profile, *, first_line_only: bool = False) -> Metric:
+        """Common words earn much of its score, so the reward has the same ROUGE here as for other summaries."""
+        return RougeL(step_limit=0, chinese=False) if profile.rouge == "content" else self
 
     def signature(self, profile: Profile, embedder: str | None) -> dict[str, str]:
         return {"rouge_lsum": "rouge-score"}

@@ -6,7 +6,7 @@ import re
 from abc import abstractmethod
 from dataclasses import dataclass, field
 
-from lbmetrics.metrics import losses
+from lbmetrics.metrics import losses, stated, stated_texts
 from lbmetrics.metrics.base import AnswerKind, Case, Metric, Result, Samples
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.statuses import OK
@@ -50,7 +50,11 @@ class Contains(_Substrings):
     """1 if any gold item is in the reply. Retrieval papers call it accuracy."""
 
     name = "contains"
+    switches = stated.SWITCHES
     kind = AnswerKind.TEXT
+
+    def _stated(self, first_line_only: bool) -> Metric:
+        return stated_texts.StatedMention(first_line_only=first_line_only)
 
     def _found(self, case: Case, profile: Profile) -> list[bool]:
         reply = case.reply.lower()
@@ -63,7 +67,10 @@ class StringMatchAll(_Substrings):
 
     name = "string_match_all"
     kind = AnswerKind.ITEMS
-    switches: tuple[str, ...] = field(default=("control_characters",), init=False)
+    switches: tuple[str, ...] = field(default=("control_characters", *stated.SWITCHES), init=False)
+
+    def _stated(self, first_line_only: bool) -> Metric:
+        return stated.StatedTokens()
 
     def _found(self, case: Case, profile: Profile) -> list[bool]:
         # Official quirk: a control character becomes a line break, so a gold item that holds a tab is never found.
@@ -81,7 +88,10 @@ class StringMatchPart(StringMatchAll):
 
     name = "string_match_part"
     kind = AnswerKind.TEXT
-    switches: tuple[str, ...] = field(default=("control_characters", "alternatives"), init=False)
+    switches: tuple[str, ...] = field(default=("control_characters", "alternatives", *stated.SWITCHES), init=False)
+
+    def _stated(self, first_line_only: bool) -> Metric:
+        return stated_texts.StatedMention(first_line_only=first_line_only, may_share=True)
 
     def _one_item_is_enough(self, profile: Profile) -> bool:
         return profile.alternatives == "any"

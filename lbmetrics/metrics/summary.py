@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 from itertools import repeat
 from typing import TYPE_CHECKING
 
+from lbmetrics.answers.statements import stated_summary
 from lbmetrics.metrics.base import AnswerKind, Case, Cases, Metric, Result, Results, as_columns
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.rouge import RougeL
 from lbmetrics.metrics.statuses import NO_ANSWER, OK, OUT_OF_RANGE
 from lbmetrics.profiles import Profile
-from lbmetrics.text.answer_lines import answer_area, clean
+from lbmetrics.text.answer_lines import clean
 from lbmetrics.text.tokens import is_chinese
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ class Summary(Metric):
     switches = ("marker", "summary_text", "cosine", "summaries", *_ROUGE.switches)
     kind = AnswerKind.SUMMARY
     causes = _ROUGE.causes
-    takes_embedder = True
+    takes_embedder = reads_statements = asks_for_marker = True
 
     def signature(self, profile: Profile, embedder: str | None) -> dict[str, str]:
         return {**_ROUGE.signature(profile, embedder), "embedder": embedder or "none(T4=rouge-only)"}
@@ -77,7 +78,7 @@ class Summary(Metric):
 
 def _summary_text(reply: str, profile: Profile) -> str:
     # Official quirk: the marker and whatever precedes it are part of the summary.
-    return clean(answer_area(reply, profile, is_prose=True)[0] if profile.summary_text == "answer" else reply)
+    return clean(stated_summary(reply, profile.marker) if profile.summary_text == "answer" else reply)
 
 
 def _cleaned(case: Case, profile: Profile) -> Case:

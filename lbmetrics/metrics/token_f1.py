@@ -12,7 +12,7 @@ from itertools import chain, count
 import numpy as np
 from numpy.typing import NDArray
 
-from lbmetrics.metrics import losses
+from lbmetrics.metrics import losses, stated, stated_texts
 from lbmetrics.metrics.base import (
     AnswerKind,
     Case,
@@ -61,8 +61,11 @@ class TokenF1(Metric):
     """Whether to segment with jieba; `None` leaves it to each row's language."""
     name = "token_f1"
     kind = AnswerKind.TEXT
-    switches = ("title_mark",)
+    switches = ("title_mark", *stated.SWITCHES)
     causes = Metric.causes | {losses.FAR_LONGER}
+
+    def _stated(self, first_line_only: bool) -> Metric:
+        return stated_texts.StatedWords(metric=self, words=self._words_of, first_line_only=first_line_only)
 
     @property
     def label(self) -> str:
@@ -101,9 +104,17 @@ class TokenF1(Metric):
             details=precision_and_recall(common.total(), given.total(), wanted.total()),
         )
 
+    def _words_of(self, text: str, language: str | None, profile: Profile) -> list[str]:
+        if self._is_english(language):
+            return english_words(text)
+        return self._words([text], language, profile)[text]
+
+    def _is_english(self, language: str | None) -> bool:
+        return not (language == "Chinese" if self.chinese is None else self.chinese)
+
     def _words(self, texts: Iterable[str], language: str | None, profile: Profile) -> dict[str, list[str]]:
         """The words of each distinct text."""
-        if not (language == "Chinese" if self.chinese is None else self.chinese):
+        if self._is_english(language):
             return {text: english_words(text) for text in set(texts)}
         deleted = _DELETED[profile.title_mark]
         # White space is always a token of its own, so splitting at it drops it and keeps the other tokens whole.
@@ -117,6 +128,9 @@ class CharacterF1(TokenF1):
     """The same F1, with each character as a word."""
 
     name = "character_f1"
+
+    def _is_english(self, language: str | None) -> bool:
+        return False
 
     def _words(self, texts: Iterable[str], language: str | None, profile: Profile) -> dict[str, list[str]]:
         return {text: list(chinese_characters(text, profile.title_mark)) for text in set(texts)}

@@ -120,9 +120,10 @@ class TaskNames:
         cure = (
             cure or " Pass --task NAME, or --field task=FIELD, or join the rows to their dataset with --dataset FILE."
         )
+        unnamed = ", and the file is not named after a dataset (as hotpotqa.jsonl is)" if self._path else ""
         return InputError(
-            f"field {keys[0] if keys else 'secondary_task'} is missing or empty, and the file is not named after a "
-            f"dataset (as hotpotqa.jsonl is).{cure}{self._benchmark_hint()}{catalogue.entry_point_faults()}",
+            f"field {keys[0] if keys else 'secondary_task'} is missing or empty{unnamed}.{cure}"
+            f"{self._benchmark_hint()}{catalogue.entry_point_faults()}",
             code="missing_field" if keys or _benchmarks_told_by(record) else NOT_PREDICTIONS,
         )
 
@@ -135,7 +136,9 @@ class TaskNames:
         candidates, fields = {}, {}
         for namespace in self._namespaces:
             keys = plan(tuple(record), namespace.benchmarks[0])["task"]
-            named = {key: found for key in keys if type(name := record[key]) is str and (found := namespace.find(name))}
+            named = {
+                key: found for key in keys if isinstance(name := record[key], str) and (found := namespace.find(name))
+            }
             if named:
                 key, first = next(iter(named.items()))
                 # One field may say hotpotqa where another says hotpotqa_e, which tells the benchmark too.
@@ -246,7 +249,7 @@ def _has_usual_fields(record: Record, benchmark: Benchmark) -> bool:
 def _hashable(column: Sequence[object]) -> Sequence[object]:
     if set(map(type, column)) <= {str, type(None)}:
         return column
-    return [value if type(value) is str else (brief(value),) for value in column]
+    return [value if isinstance(value, str) else (brief(value),) for value in column]
 
 
 def _is_variant(listed: Listed) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -29,13 +29,14 @@ NO_TEXT = Notice(
     "stream in Python, pass keep_text=True.",
 )
 
-# In the pipeline's order. Each is tried on top of those before it.
-_CURES: Sequence[tuple[str, Mapping[str, str]]] = (
+# In the pipeline's order. Each is tried on top of those before it, with stop strings between the two lists.
+_CURES_OF_GENERATION: Sequence[tuple[str, Step]] = (
     (losses.REASONING_SCORED, {"reasoning": "drop"}),
     (losses.LEAKED_TOKENS, {"chat_tokens": "cut"}),
+)
+_CURES_OF_FORM: Sequence[tuple[str, Step]] = (
     (losses.MARKER_MISSING, {"marker": "any"}),
     (losses.FORMATTING, {"choice": "last"}),
-    (losses.FORMATTING, {"choice": "leading"}),
     (
         losses.FORMATTING,
         {"summary_text": "answer", "dress": "strip", "first_line": "whitespace", "code_line": "nonblank"},
@@ -125,14 +126,14 @@ def _trials(rescorer: Rescorer, rows: Positions) -> list[Trial]:
 
 
 def _cures(rescorer: Rescorer, rows: Positions) -> Iterator[tuple[str, Step]]:
-    profile, in_use = rescorer.run.settings.profile, rescorer.switches(rows)
-    for cause, cure in _CURES:
-        if step := {name: value for name, value in cure.items() if name in in_use and value != getattr(profile, name)}:
-            yield cause, step
+    profile, in_use = rescorer.run.settings.profile, rescorer.switches(rows) | {"stop"}
     replies = (rescorer.text.reply[row] or "" for row in rows.tolist())
     starts = Counter(start[0] for reply in replies if (start := next_question(reply)))
-    if stops := [stop for stop, _ in starts.most_common(_MOST_STOPS)]:
-        yield losses.RAN_ON, {"stop": (*profile.stop, *stops)}
+    stops = [stop for stop, _ in starts.most_common(_MOST_STOPS)]
+    ending: tuple[str, Step] = (losses.RAN_ON, {"stop": (*profile.stop, *stops)})
+    for cause, cure in (*_CURES_OF_GENERATION, ending, *_CURES_OF_FORM):
+        if step := {name: value for name, value in cure.items() if name in in_use and value != getattr(profile, name)}:
+            yield cause, step
 
 
 def _causes_shown(run: Run, row: int, cured_cause: str | None) -> Iterator[str | None]:
@@ -164,7 +165,7 @@ def _causes_shown(run: Run, row: int, cured_cause: str | None) -> Iterator[str |
 
 def _has_no_answer(run: Run, text: Chunk, row: int) -> bool:
     """A wrong letter in a form that the official scorer misses is still an answer."""
-    forgiving = replace(run.grader, profile=get_profile(run.settings.profile, choice="leading"))
+    forgiving = replace(run.grader, profile=get_profile(run.settings.profile, choice="last"))
     return "choice" not in run.grader.task(text.task[row]).switches or not forgiving.extracted(text, row)
 
 

@@ -22,7 +22,7 @@ from lbmetrics.scoring.grader import Grader
 from lbmetrics.statistics.intervals import checked_seed
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
-from lbmetrics.suites.settings import LENGTH_EDGES, STORED, Settings
+from lbmetrics.suites.settings import LENGTH_EDGES, STORED, Settings, rules_of
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -156,6 +156,7 @@ class Options:
             where=self.reading_conditions,
             length_edges=edges,
             unescape_newlines=self.unescape_newlines,
+            rules=rules_of(grader.profile),
             scope=Selection(self.conditions, benchmark.own_columns).scope(benchmark),
             metric=self.metric,
         )

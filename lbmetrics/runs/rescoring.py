@@ -84,14 +84,15 @@ class Rescorer:
             cases = (
                 (seen, text.answers[row], task.language or text.language[row], text.classes[row]) for row, seen in new
             )
-            known.update(
-                zip(new, task.metric.score_all(Cases(*zip(*cases, strict=True)), profile)[0].tolist(), strict=True)
-            )
+            scores = task.metric_under(profile).score_all(Cases(*zip(*cases, strict=True)), profile)[0]
+            known.update(zip(new, scores.tolist(), strict=True))
         return [known[key] for key in keys]
 
     def _keys(self, task: Task, rows: Sequence[int], profile: Profile) -> list[tuple[int, object]]:
         text = self.text
-        return [(row, prepare(task, profile, text.reply[row], text.answers[row])) for row in rows]
+        metric = task.metric_under(profile)
+        return [(row, prepare(task, profile, text.reply[row], text.answers[row], metric)) for row in rows]
 
     def _known_under(self, task: Task, profile: Profile) -> dict[tuple[int, object], float]:
-        return self._known.setdefault((task.name, tuple(getattr(profile, name) for name in task.metric.switches)), {})
+        rules = (task.metric_under(profile), *(getattr(profile, name) for name in task.metric.switches))
+        return self._known.setdefault((task.name, rules), {})

@@ -27,6 +27,8 @@ def signature_of(benchmark: Benchmark, settings: Settings, table: Table, skipped
     if settings.metric:
         parts["metric"] = settings.metric
     parts.update(profile=profile.name, **differences(profile, base))
+    if settings.rules > 1:
+        parts["rules"] = str(settings.rules)
     # The user's own text is escaped, so that two texts never look alike on one line.
     parts.update((name, quote(text, safe=_PLAIN_IN_SIGNATURE)) for name, text in text_options(profile).items())
     parts.update(benchmark.signature_parts(settings))

@@ -62,7 +62,8 @@ class Grader:
         task = self.task(chunk.task[row])
         if task.metric.kind not in (AnswerKind.SUMMARY, AnswerKind.CODE):
             return list(self.explain(chunk, row).extracted)
-        return list(task.metric.extracted(Case(self.seen(chunk, row), chunk.answers[row]), self.profile))
+        case = Case(self.seen(chunk, row), chunk.answers[row])
+        return list(task.metric_under(self.profile).extracted(case, self.profile))
 
     def task(self, name: str) -> Task:
         return pipeline.with_embedder(self.benchmark.tasks_by_name[name], self.embedder)

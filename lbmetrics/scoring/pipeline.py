@@ -4,23 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from operator import itemgetter
 
 import numpy as np
 
+from lbmetrics.answers.statements import quotes_gold, rows_with_awkward_gold, stated_summary, statements
 from lbmetrics.embedding.embedder import as_embedder
-from lbmetrics.metrics.base import Case, Cases, Result, Results
+from lbmetrics.metrics.base import AnswerKind, Case, Cases, Metric, Result, Results
 from lbmetrics.metrics.explanation import Explanation
-from lbmetrics.metrics.statuses import BLANK, EMPTY, OK, UNFINISHED_REASONING
+from lbmetrics.metrics.statuses import BLANK, EMPTY, NO_ANSWER, OK, UNFINISHED_REASONING
 from lbmetrics.profiles import Profile, text_options
 from lbmetrics.scoring.trimming import trimmed
 from lbmetrics.suites.task import Task
-from lbmetrics.text.answer_lines import (
-    answer_area,
-    clean,
-    quotes_awkward_gold,
-    rows_with_awkward_gold,
-    with_standard_marker,
-)
+from lbmetrics.text.answer_lines import clean, exact_answer_area, with_standard_marker
 from lbmetrics.text.endings import cut_at, may_hold_chat_token, rows_with_chat_tokens, without_chat_tokens
 from lbmetrics.text.reasoning import drop_reasoning, holds_reasoning, rows_with_tags
 
@@ -31,13 +27,21 @@ def with_embedder(task: Task, embedder: object) -> Task:
     return replace(task, metric=task.metric.with_embedder(as_embedder(embedder)))
 
 
-def prepare(task: Task, profile: Profile, reply: str | None, answers: Sequence[str]) -> str | Result:
-    """The text that the metric sees, or the result itself where the metric has nothing to do."""
+def prepare(
+    task: Task, profile: Profile, reply: str | None, answers: Sequence[str], metric: Metric | None = None
+) -> str | Result:
+    """The text that the metric sees, or the result itself where the metric has nothing to do.
+
+    `metric` is the task's under the profile, for a caller that has it at hand.
+    """
+    metric = metric or task.metric_under(profile)
     if reply is None or not (reply or task.scores_empty_replies):
         return 0.0, EMPTY
+    if profile.extra_items == "cost" and not any(map(str.strip, answers)):
+        return 0.0, NO_ANSWER
     if profile.stop:
         reply = cut_at(reply, profile.stop)
-    if profile.dress == "strip" and task.metric.reads_answer_lines and quotes_awkward_gold(reply, answers, profile):
+    if profile.dress == "strip" and metric.reads_answer_lines and quotes_gold(reply, answers, profile):
         return 1.0, OK
     drops_reasoning = profile.reasoning == "drop" and not (task.is_code and any(map(holds_reasoning, answers)))
     if drops_reasoning and (reply := drop_reasoning(reply, profile.reasoning_tags)) is None:
@@ -46,9 +50,18 @@ def prepare(task: Task, profile: Profile, reply: str | None, answers: Sequence[s
         reply = without_chat_tokens(reply, answers)
     if profile.answer_marker and profile.answer_marker in reply:
         reply = with_standard_marker(reply, profile.answer_marker)
-        if not task.metric.reads_answer_lines:
-            reply = answer_area(reply, profile)[0]
-    return trimmed(task, profile, reply, answers) if task.trimming.switches else reply
+        if not metric.reads_answer_lines:
+            reply = exact_answer_area(reply)[0]
+    if _is_found_here(task, metric, profile) and reply not in answers:
+        is_summary = metric.kind is AnswerKind.SUMMARY
+        reply = stated_summary(reply, "any") if is_summary else next(statements(reply, "any")).text
+    keeps_all_lines = metric.reads_statements and metric is not task.metric
+    return trimmed(task, profile, reply, keeps_all_lines=keeps_all_lines) if task.trimming.switches else reply
+
+
+def _is_found_here(task: Task, metric: Metric, profile: Profile) -> bool:
+    """Whether `marker=any` applies, but the metric takes whatever text it is given."""
+    return profile.marker == "any" and not metric.reads_statements and "marker" in task.switches and not task.is_code
 
 
 def status_of(reply: str | None, metric_status: str) -> str:
@@ -68,8 +81,9 @@ def explanation(
     text = prepare(task, profile, reply, answers)
     if not isinstance(text, str):
         items = tuple(map(clean, answers))
-        return Explanation(*text, extracted=items, matched=items) if text[0] else Explanation(*text, missed=items)
-    found = task.metric.explain(Case(text, answers, task.language or language, classes), profile)
+        score, status = text[0], status_of(reply, text[1])
+        return Explanation(score, status, items, matched=items) if score else Explanation(score, status, missed=items)
+    found = task.metric_under(profile).explain(Case(text, answers, task.language or language, classes), profile)
     return replace(found, status=status_of(reply, found.status))
 
 
@@ -77,11 +91,13 @@ def _rows_to_prepare(
     task: Task, profile: Profile, texts: Sequence[str], answers: Sequence[Sequence[str]], silent: Sequence[int]
 ) -> Iterable[int]:
     """`prepare` would hand back any other row as it is."""
-    if task.trimming.switches or text_options(profile):
+    if task.trimming.switches or text_options(profile) or _is_found_here(task, task.metric_under(profile), profile):
         return range(len(texts))
     tagged = rows_with_tags(texts) if profile.reasoning == "drop" else []
     if profile.chat_tokens == "cut":
         tagged += rows_with_chat_tokens(texts)
+    if profile.extra_items == "cost" and not all(map(str.strip, map(itemgetter(0), answers))):
+        tagged += [row for row, gold in enumerate(answers) if not gold[0].strip()]
     is_forgiving = profile.dress == "strip" and task.metric.reads_answer_lines
     return {*silent, *tagged, *(rows_with_awkward_gold(answers) if is_forgiving else ())}
 
@@ -97,9 +113,10 @@ def results(
     texts = [reply or "" for reply in replies]
     all_speak = all(texts) and not any(map(str.isspace, texts))
     silent = [] if all_speak else [row for row, text in enumerate(texts) if not text or text.isspace()]
+    metric = task.metric_under(profile)
     settled: dict[int, Result] = {}
     for row in _rows_to_prepare(task, profile, texts, answers, silent):
-        prepared = prepare(task, profile, replies[row], answers[row])
+        prepared = prepare(task, profile, replies[row], answers[row], metric)
         if isinstance(prepared, str):
             texts[row] = prepared
         else:
@@ -108,9 +125,9 @@ def results(
     scores, statuses = np.empty(len(texts)), np.empty(len(texts), dtype=object)
     # List metrics are cheap, so scoring the settled rows too is faster than copying the others out.
     if texts and (not settled or task.metric.reads_answer_lines):
-        scores, statuses = task.metric.score_all(cases, profile)
+        scores, statuses = metric.score_all(cases, profile)
     elif live := [row for row in range(len(texts)) if row not in settled]:
-        scores[live], statuses[live] = task.metric.score_all(cases.take(live), profile)
+        scores[live], statuses[live] = metric.score_all(cases.take(live), profile)
     for row, result in settled.items():
         scores[row], statuses[row] = result
     for row in silent:

@@ -50,10 +50,11 @@ class Scorer:
     ) -> float:
         """Score one reply. The arguments are those of `lbmetrics.score`."""
         reply, gold, language, classes = self._checked(prediction, answers, language, all_classes)
-        text = pipeline.prepare(self._task, self.profile, reply, gold)
+        metric = self._task.metric_under(self.profile)
+        text = pipeline.prepare(self._task, self.profile, reply, gold, metric)
         if not isinstance(text, str):
             return text[0]
-        return self._task.metric.score(Case(text, gold, self._task.language or language, classes), self.profile)[0]
+        return metric.score(Case(text, gold, self._task.language or language, classes), self.profile)[0]
 
     def batch(
         self, predictions: object, answers: object, language: object = None, all_classes: object = None

@@ -9,6 +9,14 @@ from lbmetrics.profiles import Profile
 
 LENGTH_EDGES = (4000, 8000)
 _WIDENED_AFTER_0_1 = {"reasoning": "drop", "marker": "any", "dress": "strip", "choice": "last"}
+_CORRECTED_IN_RULES_2 = {
+    "chat_tokens": ("cut",),
+    "marker": ("any",),
+    "dress": ("strip",),
+    "choice": ("last", "leading"),
+    "extra_items": ("cost",),
+    "rouge": ("content",),
+}
 STORED = "stored"
 """In place of an embedder's name: each summary's score is the one that its row holds."""
 
@@ -40,9 +48,21 @@ class Settings:
     own_tasks: tuple[tuple[str, str], ...] = ()
     """A user's own tasks, each with the label of its metric."""
     declared: Declared | None = None
+    rules: int = 1
+    """Which rules the forgiving switches followed. A report from before their correction does not say, and has 1."""
 
     @property
     def corrected_since(self) -> frozenset[str]:
-        """The switches in use that now forgive more than they did in the version that scored this run."""
+        """The switches in use that now score otherwise than they did in the version that scored this run."""
         widened = _WIDENED_AFTER_0_1.items() if self.version == "0.1.0" else ()
-        return frozenset(name for name, value in widened if getattr(self.profile, name) == value)
+        first = frozenset(name for name, value in widened if getattr(self.profile, name) == value)
+        return first | _corrected_switches(self.profile) if self.rules == 1 else first
+
+
+def rules_of(profile: Profile) -> int:
+    """A profile that uses none of the corrected switches scores as it always has."""
+    return 2 if _corrected_switches(profile) else 1
+
+
+def _corrected_switches(profile: Profile) -> frozenset[str]:
+    return frozenset(name for name, values in _CORRECTED_IN_RULES_2.items() if getattr(profile, name) in values)

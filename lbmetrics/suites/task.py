@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from lbmetrics.errors import InputError
 from lbmetrics.metrics.base import AnswerKind, Metric
+from lbmetrics.profiles import Profile
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,8 @@ class Task:
     @property
     def switches(self) -> tuple[str, ...]:
         """The switches that can change this task's scores."""
-        return ("reasoning", "chat_tokens", *self.trimming.switches, *self.metric.switches)
+        finding = ("marker",) if self.metric.kind is AnswerKind.SUMMARY else ()
+        return ("reasoning", "chat_tokens", *finding, *self.trimming.switches, *self.metric.switches)
 
     @property
     def rules(self) -> tuple[object, ...]:
@@ -71,6 +73,12 @@ class Task:
     def language(self) -> str | None:
         """The language of all its rows, if they have one."""
         return self.languages[0] if len(self.languages) == 1 else None
+
+    def cuts_to_first_line(self, profile: Profile) -> bool:
+        return profile.first_line != "off" and profile.first_line_on in self.trimming.first_line_on
+
+    def metric_under(self, profile: Profile) -> Metric:
+        return self.metric.under(profile, first_line_only=self.cuts_to_first_line(profile))
 
     def scored_by(self, metric: Metric) -> Task:
         """A task that has a metric of this name keeps its own form of it, such as the Chinese one."""

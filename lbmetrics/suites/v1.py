@@ -10,7 +10,6 @@ import numpy as np
 
 from lbmetrics.base import values
 from lbmetrics.base.list_text import parse_classes
-from lbmetrics.metrics.base import AnswerKind, Metric
 from lbmetrics.metrics.code import CodeSimilarity
 from lbmetrics.metrics.mentions import Classification, Count, Retrieval
 from lbmetrics.metrics.rouge import RougeL
@@ -83,7 +82,7 @@ _DUOATTENTION_LATER_STOPS = {
 }
 
 
-def _trimming(name: str, category: str, metric: Metric) -> Trimming:
+def _trimming(name: str, category: str) -> Trimming:
     if category == "Few-shot":
         switch, first_line_on = "first_line", ["few-shot", "qa", "all"]
     else:
@@ -91,9 +90,7 @@ def _trimming(name: str, category: str, metric: Metric) -> Trimming:
             "first_line_on",
             ["qa", "all"] if category.endswith("QA") or name == "vcsum" else ["all"],
         )
-    # A short answer may be marked or boxed. Summaries and code are taken as they are.
-    forgiving = () if metric.kind in (AnswerKind.SUMMARY, AnswerKind.CODE) else ("marker", "dress")
-    switches = ("strip", "stop_strings", switch, *forgiving)
+    switches = ("strip", "stop_strings", switch)
     return Trimming(switches, tuple(first_line_on), _DUOATTENTION_LATER_STOPS.get(name, ()))
 
 
@@ -107,7 +104,7 @@ TASKS = tuple(
         aliases=_ALIASES.get(name, ()),
         languages=languages,
         scores_empty_replies=True,  # Official quirk: v1 sends an empty prediction through its metric, and Pro does not.
-        trimming=_trimming(name, category, metric),
+        trimming=_trimming(name, category),
         twin_golds=_TWIN_GOLDS.get(name, ()),
     )
     for category, datasets in _TABLE.items()

@@ -68,7 +68,7 @@ def _checks(sheet: Scoresheet) -> Iterator[Check]:
     if rows.sum() * 10 > len(table) and _TASK in sheet.tasks:
         cure = "Use the benchmark's own prompt, and allow more new tokens if the replies are cut off."
         if sheet.settings.profile.choice not in FORGIVING_CHOICES and "reply" in table.basis:
-            cure += " --set choice=last also reads a bare B or \\boxed{B}, and choice=leading a reply that starts (B)."
+            cure += " --set choice=last also reads a bare B, \\boxed{B}, or a reply that starts (B)."
         finding = f"No letter was found in {rows.sum():,} of {counted(len(table), 'row')}."
         yield Check("no_letter", finding, cure, sheet.points_lost(rows), rows)
 

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Sequence
 from lbmetrics.text.searching import rows_holding
 
 CHAT_TOKEN = re.compile(
-    r"<[|｜][\w▁:. -]{1,40}[|｜]>|<\|turn>|<turn\|>|\[\|\w{1,20}\|\]|\[/?INST\]|\[e~\[|</?s>|<</?SYS>>"
+    r"<[|｜](?!(?:begin|end)_of_box)[\w▁:. -]{1,40}[|｜]>"
+    r"|<\|turn>|<turn\|>|\[\|\w{1,20}\|\]|\[/?INST\]|\[e~\[|</?s>|<</?SYS>>"
     r"|<(?:seed:)?(?:eos|bos|pad|eot|EOT|eoa|eop|eod|end_of_\w{1,20}|start_of_turn|SPECIAL_\d{1,3}|extra_id_1)>"
     r"|(?<=[^ \t_-])assistant(?=\n|\Z)"  # what is left of the next turn's header when special tokens are skipped
 )

@@ -38,7 +38,14 @@ def run(task, replies, folder, **manager):
     return results["results"][task]["score,none"], folder / "out"
 
 
-@pytest.mark.parametrize(("task", "field"), [("longbench_pro", "nonthinking"), ("longbench_pro_thinking", "thinking")])
+@pytest.mark.parametrize(
+    ("task", "field"),
+    [
+        ("longbench_pro", "nonthinking"),
+        ("longbench_pro_reasoning", "nonthinking"),
+        ("longbench_pro_thinking", "thinking"),
+    ],
+)
 def test_the_pro_tasks(tmp_path, task, field):
     local = {"data_files": str(write_lines(tmp_path / "questions.jsonl", QUESTIONS))}
     replies = {f"text\n\n\n\n{row[f'question_{field}']}": REPLIES[row["id"]] for row in QUESTIONS}
@@ -56,7 +63,9 @@ def one_question(folder):
     return {"include_path": TASKS_FOLDER, "metadata": {"data_files": str(write_lines(folder / "q.jsonl", [question]))}}
 
 
-@pytest.mark.parametrize(("task", "tokens"), [("longbench_pro", 1024), ("longbench_pro_thinking", 8192)])
+@pytest.mark.parametrize(
+    ("task", "tokens"), [("longbench_pro", 1024), ("longbench_pro_reasoning", 8192), ("longbench_pro_thinking", 8192)]
+)
 def test_the_pro_tasks_sample_three_times(tmp_path, task, tokens):
     model = Replay({"text\n\n\n\nQ": iter("BAA")})
     score, log = run(task, model, tmp_path, **one_question(tmp_path))

@@ -150,7 +150,7 @@ def test_a_mistyped_task_raises_in_mixed_data(name):
 def test_reasoning_that_was_parsed_out_has_ended_if_there_is_content(field):
     messages = [{field: "so", "content": "A"}, {field: "A", "content": ""}, {field: None, "content": "A"}]
     chats = [[{"role": "assistant", **message}] for message in messages]
-    assert trl.make_reward(task="T3.1", starts_in_reasoning=True)(completions=chats, answer=["A"] * 3) == [1, 0, 0]
+    assert trl.make_reward(task="T3.1", starts_in_reasoning=True)(completions=chats, answer=["A"] * 3) == [1, 0, 1]
 
 
 @pytest.mark.parametrize(("opening", "closing"), [("<seed:think>", "</seed:think>"), ("[THINK]", "[/THINK]")])
@@ -199,3 +199,64 @@ def test_every_repeat_in_lm_eval_is_read():
 def test_process_results_tries_its_embedder_when_it_is_made(tmp_path):
     with pytest.raises(lb.InputError, match="did not load"):
         lm_eval.make_process_results(embedder=tmp_path)
+
+
+def chat(content, **more):
+    return [{"role": "assistant", "content": content, **more}]
+
+
+def test_a_parser_leaves_no_trace_of_empty_reasoning():
+    reward = trl.make_reward("reward", task="T3.1", starts_in_reasoning=True)
+    unparsed = [chat("[Answer]\nA"), chat("Maybe it is\n[Answer]\nA")]
+    assert reward(completions=unparsed, answer=["A"] * 2) == [1, 0]
+    assert reward(completions=[chat("A", reasoning_content="so")], answer=["A"]) == [1]
+    assert reward(completions=unparsed, answer=["A"] * 2) == [1, 0], "a reward must not depend on earlier calls"
+    assert reward(completions=[chat("A"), chat("The correct answer is (A).")], answer=["A"] * 2) == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("task", "reply"),
+    [("T3.1", "I think it is **B**."), ("T3.1", '["B"]'), ("longbench_v2", "Let me look. (A) says that the bank")],
+)
+def test_what_only_looks_like_an_answer_earns_no_format_reward(task, reply):
+    assert trl.make_format_reward(task=task)(completions=[reply]) == [0]
+
+
+def test_a_rank_without_our_rows_logs_the_same_names():
+    logged = [{}, {}]
+    for names, task in zip(logged, ("T3.1", "gsm8k"), strict=True):
+        reward = trl.make_reward(other_tasks="skip")
+        reward(completions=["A"], answer=["A"], task=[task], log_metric=names.__setitem__)
+    assert list(logged[0]) == list(logged[1])
+    assert len(logged[0]) == 3
+
+
+def test_verls_acc_is_the_score_without_the_format_reward():
+    result = verl.compute_score("T3.1", "[Answer]\nB", ["A"], format_weight=0.1)
+    assert (result["score"], result["acc"]) == (0.1, 0)
+
+
+def test_a_v2_reply_without_a_letter_is_not_well_formed():
+    replies = ["The correct answer is (B)", "Let me look at the first option, which"]
+    assert trl.make_format_reward(task="longbench_v2")(completions=replies) == [1, 0]
+
+
+@pytest.mark.parametrize("profile", ["official", "robust", "reward"])
+def test_a_blank_gold_pays_nothing(profile):
+    assert trl.make_reward(profile, task="T8.2")(completions=["[Answer]"], answer=[[""]]) == [0]
+    assert verl.compute_score("T8.2", "[Answer]", [""], profile=profile)["score"] == 0
+
+
+def test_a_numpy_string_names_a_task():
+    task = np.str_("T3.1")
+    assert trl.reward(completions=["A"], answer=["A"], secondary_task=[task]) == [1]
+    assert verl.compute_score("longbench_pro", "A", ["A"], {"secondary_task": task})["score"] == 1
+
+
+@pytest.mark.parametrize(
+    "columns", [{"answer": ["Paris"]}, {"task": ["T3.1"]}, {"task": "T3.1", "gold": "A", "target": "B", "answers": "C"}]
+)
+def test_a_trainer_is_not_told_of_flags(columns):
+    with pytest.raises(lb.InputError, match="column answer") as caught:
+        trl.reward(completions=["A"], **columns)
+    assert "--" not in str(caught.value)

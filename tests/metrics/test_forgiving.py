@@ -113,8 +113,12 @@ def test_the_arrays_miss_nothing_that_is_forgiven(task, profile):
         "选项",
         "answer is ",
         "答案是",
+        *("or ", " and ", "和", "个", " is ", "it ", "选", "0", "AC"),
     ]
-    gold = [chance.sample(["a", "b", "-1", "1.5", "a,b", "(a)", "b."], chance.randint(1, 3)) for _ in range(2000)]
+    gold = [
+        chance.sample(["a", "b", "-1", "1.5", "a,b", "(a)", "b.", "200", "a b", "c"], chance.randint(1, 3))
+        for _ in range(2000)
+    ]
     starts, ends = (["".join(chance.choices(pieces, k=chance.randint(0, 2))) for _ in gold] for _ in range(2))
     replies = [start + "\n".join(items) + end for start, items, end in zip(starts, gold, ends, strict=True)]
     assert scorer.batch(replies, gold).tolist() == list(map(scorer, replies, gold))

@@ -78,3 +78,14 @@ def test_a_first_subset_of_robust_runs_still_takes_robust_runs():
     subset = lb.mini.fit(runs, size=12)
     del subset.scoring["switches"]["chat_tokens"]
     assert list(lb.mini.estimate(subset, runs).models) == list(runs)
+
+
+def test_the_signature_tells_the_corrected_rules_from_the_first():
+    new = lb.evaluate(EXAMPLE, "reward")
+    record = json.loads(new.to_json())
+    del record["settings"]["rules"]
+    old = lb.Report.from_json(json.dumps(record))
+    assert new.signature == old.signature.replace("profile:reward", "profile:reward|rules:2") != old.signature
+    assert "rules" not in lb.evaluate(EXAMPLE, "lm-eval").signature
+    with pytest.raises(lb.InputError, match="scored differently"):
+        lb.Report.merge([old, new])

@@ -274,7 +274,7 @@ def test_a_cure_fits_the_kind_of_answer():
     assert "item to a line" not in str(cards_in(lb.evaluate([summary]).render("html")))
     letter = {"task": "longbench_v2", "id": "q", "answer": "B", "response": " (B) The mill."}
     loss = lb.diagnose([letter]).causes["formatting"]
-    assert (loss.flags, loss.regained) == ("--set choice=leading", 1)
+    assert (loss.flags, loss.regained) == ("--set choice=last", 1)
     assert "Allow more new tokens" in warnings_of(lb.evaluate([pro_row(prediction="<think>Hm")]))["reasoning"]
 
 

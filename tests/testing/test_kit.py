@@ -4,11 +4,11 @@ import pytest
 
 import lbmetrics as lb
 from lbmetrics.testing import check_scorer
-from lbmetrics.text.answer_lines import answer_area, clean
+from lbmetrics.text.answer_lines import clean, exact_answer_area
 
 
 def lines(prediction):
-    return [clean(line) for line in answer_area(prediction, lb.Profile())[0].split("\n")]
+    return [clean(line) for line in exact_answer_area(prediction)[0].split("\n")]
 
 
 def unstripped(task, prediction, answers, language):

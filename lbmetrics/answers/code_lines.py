@@ -1,0 +1,54 @@
+"""A stated answer as one line of code."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from lbmetrics.answers.statements import starts_with_heading, starts_with_marker, stated_prose
+
+_FENCE = re.compile(r"\s*(?:```|~~~)[\w+#.-]*\s*")
+_PROSE = re.compile(
+    r"\s?[A-Z][a-z]*[,!']?[a-z]?(?: (?:`[^`]*`|\([a-z]+ [a-z ]+\),?|[^\s=;{}(]+)){2,}(?<=[.:!`])\s*"
+    r"|\s?(?:[A-Z][a-z]+(?: [a-z]+)?!|\*\*[A-Z][^*=;]*\*\*:?)\s*|\s?[\u4e00-\u9fff][^=;{}]*"
+)
+_IN_BACKTICKS = re.compile(r"(?:[^`=;]*(?::|\bis) )?\s*(`{1,3})([^`]+)\1\.?\s*")
+_INTRODUCED = re.compile(r"\s?(?:The|Here|Next)\b[A-Za-z' ]{0,40}(?:line|code)[a-z ]{0,20}: (\S.*)")
+_WRAPPED = re.compile(r'\{(?:"|$)|\$?\\boxed|\|')
+_COMMENTS = ("#", "//")
+_LONGEST_PROSE = 2000
+
+
+def line_stated(reply: str, answers: Sequence[str], marker: str) -> str:
+    """The first line that is code: not blank, a fence, a sentence or, unless the gold is one, a comment."""
+    exact = {answer.strip() for answer in answers}
+    first = next((line for line in reply.split("\n") if line.strip()), "")
+    if first.strip() in exact or reply.strip() in exact:
+        return first if first.strip() in exact else reply
+    comments = tuple(mark for mark in _COMMENTS if not any(mark in answer for answer in answers))
+    is_fenced = False
+    # A reply that starts with code has answered, whatever it goes on to announce without a marker.
+    start = next((line for line in reply.split("\n") if line.strip() and not _FENCE.fullmatch(line)), "")
+    has_answered = _is_code(start, (), is_fenced=False) and not _WRAPPED.match(start) and not starts_with_heading(start)
+    has_answered = has_answered and not any(map(starts_with_marker, reply.split("\n")))
+    for line in (reply if has_answered else stated_prose(reply, marker)).split("\n"):
+        if line.strip() in exact and line.strip():
+            return line
+        if _FENCE.fullmatch(line):
+            is_fenced = not is_fenced
+        elif inline := not is_fenced and (_IN_BACKTICKS.fullmatch(line) or _INTRODUCED.fullmatch(line)):
+            return _without_comment(inline[inline.lastindex or 0], comments)
+        elif _is_code(line, comments, is_fenced=is_fenced):
+            return _without_comment(line, comments)
+    return ""
+
+
+def _is_code(line: str, comments: tuple[str, ...], *, is_fenced: bool) -> bool:
+    is_prose = not is_fenced and _PROSE.fullmatch(line[:_LONGEST_PROSE])
+    return bool(line.strip()) and not line.lstrip().startswith(comments) and not is_prose
+
+
+def _without_comment(line: str, comments: Sequence[str]) -> str:
+    for mark in comments:
+        line = line.partition(f" {mark} ")[0]
+    return line.rstrip()

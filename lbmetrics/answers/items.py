@@ -1,0 +1,275 @@
+"""A stated answer as a list of items."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
+from itertools import chain
+
+from lbmetrics.answers.letters import letters_stated
+from lbmetrics.answers.numbers import numbers_stated, starts_with_number
+from lbmetrics.answers.prose import (
+    LIST_MARK,
+    could_be_sentence,
+    hedge_in,
+    is_remark,
+    is_sentence,
+    lines_of,
+    sentences_of,
+)
+from lbmetrics.answers.statements import Statement
+from lbmetrics.answers.values import folded, number_value, value_of, without_markup
+from lbmetrics.text.answer_lines import clean
+
+_SEPARATOR = re.compile(
+    r"( ?(?:[,;、>→]|->) ?(?:(?:and|or|then) )?|(?<=\]) ?(?=\[)| (?:and|or|&|/) "
+    r"|(?<=[\w)])(?:以及|或者|[和及与或])(?=[\w(]))"
+)
+_THOUSANDS = re.compile(r"(?<![\d.])\d{1,3}(?:,\d{3})+(?!\d)")
+_REASON = re.compile(r" ?\((?=\D)| [-–—|] |: |,? (?:because|since|which|as) |,?(?:因为|由于)", re.IGNORECASE)
+_BARE_LINE = re.compile(r"(?:[-*] |\d{1,2}\. )?((?:[A-Za-z]+ ?|[^\W\d和及与或]{1,3})\d+\w?|[A-Z]|-?\d+)\s*")
+_LEAD = re.compile(r"[^\W\d][^\d:=]{0,80}?(?: ?= ?|(?<=\w\w)(?:: ?| (?:is|are) )|[是为选])|选")
+_DENIAL = re.compile(r"\b(?:not|no|wrong|incorrect|irrelevant)\b|n't|[不错非]", re.IGNORECASE)
+_OPTION = re.compile(r"(?:^(?:[-*] )?|[,;、] ?|\band )\(?([A-Z])[).:] ?(?=[^\W\d]{2}|\d|[AI] [a-z])")
+_MOST_PIECES_AN_ITEM, _MOST_MARKS, _MOST_LEADS = 8, 3, 8
+
+
+class Gold:
+    """The gold's items, and what they show of an item's form."""
+
+    def __init__(self, answers: Sequence[str]) -> None:
+        self.items = [item for answer in answers if (item := " ".join(folded(answer).lower().split()))] or [""]
+        self._exact = set(self.items)
+        self._answers = answers
+
+    @cached_property
+    def _by_value(self) -> dict[str, str]:
+        return {value_of(answer): clean(folded(answer)) for answer in reversed(self._answers) if answer.strip()}
+
+    def item(self, text: str) -> str | None:
+        """The gold item that a text is."""
+        if (exact := clean(text)) in self._exact:
+            return exact
+        exact = exact if text.isascii() else clean(folded(text))
+        return exact if exact in self._exact else self._by_value.get(value_of(text))
+
+    @property
+    def is_single(self) -> bool:
+        return len(self._exact) == 1
+
+    @property
+    def values(self) -> list[str]:
+        return list(self._by_value)
+
+    @cached_property
+    def has_spaces(self) -> bool:
+        return any(" " in item for item in self.items)
+
+    @cached_property
+    def are_letters(self) -> bool:
+        return all(len(value) == 1 and "a" <= value <= "z" for value in self._by_value)
+
+    @cached_property
+    def are_numbers(self) -> bool:
+        return all(map(number_value, self._by_value))
+
+    @cached_property
+    def are_labels(self) -> bool:
+        """As `B`, `S2` and `1,200` are, which no word of a sentence could be taken for."""
+        return all(map(_is_label, self._answers))
+
+    @cached_property
+    def are_sentences(self) -> bool:
+        return any(could_be_sentence(without_markup(answer).strip()) for answer in self._answers)
+
+    @cached_property
+    def most_pieces(self) -> int:
+        return min(max(len(_SEPARATOR.findall(item)) for item in self.items), _MOST_PIECES_AN_ITEM) + 1
+
+
+@lru_cache(maxsize=256)
+def gold_of(answers: tuple[str, ...]) -> Gold:
+    """A question's repeats and rollouts share their gold."""
+    return Gold(answers)
+
+
+def items_stated(statement: Statement, gold: Gold) -> list[str]:
+    """Each item as the gold writes it, or by its value if it is none of the gold's. The list is never empty."""
+    bare = [_bare_item(line, gold) for line in statement.text.split("\n") if line.strip()]
+    if all(bare):
+        return list(filter(None, bare)) or [""]
+    if gold.are_letters and not gold.is_single and (letters := _options_quoted(statement.text)):
+        return [gold.item(letter) or letter.lower() for letter in letters]
+    lines = list(_answer_lines(statement.text, gold))
+    if gold.are_labels and len(lines) <= 1 and (lines or not gold.is_single):
+        lines = _after_lead(lines or lines_of(without_markup(statement.text)), gold) or lines
+    if gold.is_single and len(lines) <= 1 and (candidates := _one_value(statement, lines, gold)):
+        return [gold.item(candidates[0]) or candidates[0] if len(candidates) == 1 else ", ".join(candidates)]
+    lines = lines or lines_of(statement.text)
+    may_split = len(lines) == 1 or gold.most_pieces == 1
+    return list(chain.from_iterable(_items_of(line, gold, may_split=may_split) for line in lines)) or [""]
+
+
+def _bare_item(line: str, gold: Gold) -> str | None:
+    """Most lines are an item and no more, apart from a list mark. They need none of the reading below."""
+    if item := gold.item(line):
+        return None if "boxed" in line else item
+    if not (found := _BARE_LINE.fullmatch(line)):
+        return None
+    is_wrong = not gold.is_single and not gold.are_letters and (" " not in found[1] or gold.has_spaces)
+    return gold.item(found[1]) or (value_of(found[1]) if is_wrong and not gold.are_numbers else None)
+
+
+def _is_label(text: str) -> bool:
+    return bool(_BARE_LINE.fullmatch(text.strip(" .。()")) or number_value(value_of(text)))
+
+
+def _options_quoted(text: str) -> list[str]:
+    """The letters of lines such as "A. The bank", if all else is explanation."""
+    lines = lines_of(without_markup(text))
+    options = [line for line in lines if _OPTION.match(line)]
+    is_all = all(_OPTION.match(line) or (is_sentence(line) and not hedge_in(line)) for line in lines)
+    return [letter for line in options for letter in _OPTION.findall(line)] if is_all else []
+
+
+def _after_lead(lines: Sequence[str], gold: Gold) -> list[str]:
+    """The list in "Order: 1, 2, 3" or in "The sentences are S2 and S7"."""
+    for sentence in reversed([sentence for line in lines[-_MOST_LEADS:] for sentence in sentences_of(line)]):
+        lead = _LEAD.match(sentence)
+        if lead and not _DENIAL.search(lead[0]) and not is_remark(sentence) and not hedge_in(" ".join(lines)):
+            rest = sentence[lead.end() :].lstrip(": ")
+            if rest and all(map(_is_label, _pieces(rest, gold))):
+                return [rest]
+    return []
+
+
+def _answer_lines(text: str, gold: Gold) -> Iterator[str]:
+    """Without the explanation around the items, and without a box that says them again."""
+    seen: set[str] = set()
+    has_ended = False
+    for paragraph in re.split(r"\n\s*\n", text):
+        lines = [line for line in paragraph.split("\n") if gold.item(line) or lines_of(line)]
+        own = [kept for line in lines if (kept := _without_explanation(line, gold, follows_items=bool(seen)))]
+        is_said_again = "boxed" in paragraph and all(value_of(line) in seen for line in own)
+        has_ended |= bool(seen and lines and not own and not gold.is_single)
+        if own and not is_said_again and not (has_ended and not any(map(hedge_in, own))):
+            yield from own
+            seen.update(map(value_of, own))
+
+
+def _without_explanation(line: str, gold: Gold, *, follows_items: bool) -> str:
+    """The line without its list mark and its reason, or nothing if it is all explanation."""
+    if gold.item(line):
+        return line
+    line = without_markup(line).strip()
+    is_listed = False
+    for _ in range(_MOST_MARKS):
+        if gold.item(line) or not (mark := LIST_MARK.match(line)):
+            break
+        line, is_listed = line[mark.end() :], True
+    if gold.item(line) or gold.item(line.replace(" | ", " ")):
+        return line.replace(" | ", " ") if not gold.item(line) else line
+    if gold.are_sentences:
+        is_aside = line.endswith(":") or (follows_items and not is_listed and is_sentence(line))
+        return "" if is_aside else line
+    if hedge_in(line) and (not is_sentence(line) or (follows_items and gold.is_single and _offers_a_value(line, gold))):
+        return line
+    kept = [piece for piece in map(_without_reason, sentences_of(line)) if not _explains(piece, gold)]
+    return " ".join(kept)
+
+
+def _offers_a_value(line: str, gold: Gold) -> bool:
+    return bool(
+        re.search(r"\b[A-H]\b" if gold.are_letters else r"\d" if gold.are_numbers else r"\b(?:also|or)\b", line)
+    )
+
+
+def _explains(text: str, gold: Gold) -> bool:
+    if gold.item(text):
+        return False
+    is_a_list = not gold.is_single and len(_SEPARATOR.findall(text)) * 3 >= len(text.split()) > 1
+    return is_sentence(text) or (not gold.has_spaces and not is_a_list and could_be_sentence(text))
+
+
+def _without_reason(text: str) -> str:
+    """`S2 (it names the date)` gives S2, and `They are: S2, S7` gives the list."""
+    lead, colon, rest = text.partition(": ")
+    if colon and is_sentence(lead) and not is_sentence(rest):
+        text = rest
+    if is_remark(text) or not (reason := _REASON.search(text, 1)):
+        return text
+    head, tail = text[: reason.start()], text[reason.end() :]
+    is_explained = len(tail.split()) > len(_SEPARATOR.findall(tail)) + 1 or len(re.findall("[\u4e00-\u9fff]", tail)) > 3
+    has_more_items = _SEPARATOR.search(tail.partition(")")[2])
+    return head if is_explained and not has_more_items and not is_sentence(head) else text
+
+
+def _one_value(statement: Statement, lines: Sequence[str], gold: Gold) -> list[str]:
+    """Where the gold is one letter or one number, the reply is read as that kind."""
+    if lines and all(map(gold.item, _pieces(lines[0], gold))) and not hedge_in(statement.text):
+        return []
+    (value,) = gold.values[:1] or [""]
+    if value and gold.are_letters:
+        return [letter.lower() for letter in letters_stated([statement], max("H", value.upper()))]
+    if value and gold.are_numbers and (not lines or _is_one_number(lines[0], gold)):
+        return numbers_stated([statement])
+    return []
+
+
+def _is_one_number(line: str, gold: Gold) -> bool:
+    return starts_with_number(line) and len(_pieces(line, gold)) == 1
+
+
+def _items_of(line: str, gold: Gold, *, may_split: bool) -> list[str]:
+    if item := gold.item(line):
+        return [item]
+    pieces = _pieces(line, gold) if may_split else [line]
+    if gold.is_single:
+        # "A, C, E" is the item ACE. Against any other lone item, several on one line are a wrong answer and no list.
+        letters = [value_of(letter) for piece in pieces for letter in piece.split()]
+        joined = "".join(letters) if all(len(letter) == 1 and letter.isalpha() for letter in letters) else line
+        return [gold.item(joined) or value_of(line)]
+    if len(pieces) == 1 and gold.are_letters and re.fullmatch("[A-Z]{2,8}", line.strip(" .")):
+        pieces = list(line.strip(" ."))
+    return [_item(piece, gold) for piece in pieces if value_of(piece)]
+
+
+def _item(text: str, gold: Gold) -> str:
+    text = text.strip()
+    if not gold.item(text) and (mark := LIST_MARK.match(text)):
+        text = text[mark.end() :]
+    if not gold.item(text) and gold.are_letters and re.match(r"\(?[A-Z][).:、] ?\w", text):
+        text = text.lstrip("(")[0]
+    elif not gold.item(text) and gold.are_numbers and starts_with_number(text):
+        numbers = numbers_stated([Statement(text, True)])
+        text = numbers[0] if len(numbers) == 1 else text
+    return gold.item(text) or gold.item(head := _without_reason(text)) or value_of(head)
+
+
+def _pieces(line: str, gold: Gold) -> list[str]:
+    """The items of a list on one line. A separator stays inside a gold item, and a comma in a number such as 1,200."""
+    parts = _SEPARATOR.split(line)  # pieces, with the separators between them
+    if len(parts) == 1:
+        words = line.split()
+        are_alike = len({any(map(str.isdigit, word)) for word in words}) == 1
+        return words if are_alike and not gold.has_spaces else parts
+    # "101,102" is a list if both are gold, but "1,200" is a number even then.
+    is_all_gold = all(map(gold.item, parts[::2])) and (len(parts) > 3 or len(parts[0]) == len(parts[-1]))
+    longest, pieces, start = 2 * gold.most_pieces - 1, [], 0
+    while start < len(parts):
+        size = next((size for size in range(longest, 1, -2) if gold.item("".join(parts[start : start + size]))), 1)
+        while (
+            size < 2 * _MOST_PIECES_AN_ITEM
+            and not is_all_gold
+            and _number_goes_on(parts[start : start + size + 2], size)
+        ):
+            size += 2
+        pieces.append("".join(parts[start : start + size]))
+        start += size + 1
+    return pieces
+
+
+def _number_goes_on(parts: list[str], size: int) -> bool:
+    comma = len("".join(parts[:size]))
+    return len(parts) > size and any(own.start() < comma < own.end() for own in _THOUSANDS.finditer("".join(parts)))

@@ -1,0 +1,79 @@
+"""Telling an answer from the sentences that explain it."""
+
+from __future__ import annotations
+
+import re
+
+from lbmetrics.answers.values import trimmed
+
+# A name or a phrase seldom holds one of these, and a sentence nearly always does.
+_PRONOUNS = "i we you he she it they this that these those there here them it's that's here's let's i'm i've"
+_AUXILIARIES = "is are was were be been has have had do does did can could would should must will may might isn't"
+_REPORTING = "says say said shows show states state mentions mention means gives give follows supports confirms"
+_LINKING = "appears seems see let hope based according because since so therefore thus hence after when which only not"
+_SENTENCE_WORDS = frozenset(f"{_PRONOUNS} {_AUXILIARIES} {_REPORTING} {_LINKING}".split())
+_CHINESE_SENTENCE = re.compile("[是了的我这该此其因为据以说明见即]")
+_WORD = re.compile(r"[A-Za-z]+(?:'[a-z]+)?(?![\w-])")
+_HAN = re.compile("[\u4e00-\u9fff]")
+_FEWEST_WORDS, _WORDS_OF_ANY_SENTENCE, _FEWEST_CHARACTERS = 3, 9, 5
+_REMARK = re.compile(
+    r"\W{0,3}(?:(?:note|explanation|reason(?:ing)?|rationale|justification|evidence|sources?|analysis|confidence)s?"
+    r"|解释|说明|理由|原因|依据|解析|分析|注)\W{0,2}:",
+    re.IGNORECASE,
+)
+_HEDGE = re.compile(
+    r"\b(?:or|maybe|perhaps|possibly|alternatively|otherwise|(?:could|might|may|can) (?:also|equally|instead|be)"
+    r"|also possible|another (?:option|possibility|candidate|answer))\b|或|也可能|也许",
+    re.IGNORECASE,
+)
+# An initial, as in "J. Smith" or "B. The bank", and a title end no sentence.
+_SENTENCE_END = re.compile(
+    r"(?<![^A-Za-z][A-Z]\.)(?<!^[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|Mt|Jr|vs)\.)(?<!\bMrs\.)(?<=[.!?]) +(?=[^a-z])"
+    r"|(?<=[.!?][\"')]) +(?=[A-Z])|(?<=[。])|(?<=[\u4e00-\u9fff][!?])"
+)
+_MAY_END_A_SENTENCE = re.compile(r"[.!?。][\"')]? |[!?。].")
+_FENCE_OR_RULE = re.compile(r"\s*(?:(?:`{3,}|~{3,}) ?[\w+#.-]*|\$\$|\\[\[\]]|-{3,}|\*{3,}|[\[\]{}],?)\s*")
+# A dash needs a space after it, and a number's stop no digit, so "-2.2%" and "1.5" keep their meaning.
+LIST_MARK = re.compile(r"\s*(?:[-*+>] +|[•·] *|#+ +|\(?\d{1,4}\) *|\d{1,4}[.、](?: +|(?=\D)))(?=\S)")
+
+
+def lines_of(text: str) -> list[str]:
+    """Those that hold more than a fence, a rule or a bracket."""
+    return [line.strip() for line in text.split("\n") if line.strip() and not _FENCE_OR_RULE.fullmatch(line)]
+
+
+def sentences_of(line: str) -> list[str]:
+    pieces = _SENTENCE_END.split(line) if _MAY_END_A_SENTENCE.search(line) else [line]
+    return [piece for piece in map(str.strip, pieces) if piece]
+
+
+def is_remark(text: str) -> bool:
+    """Whether it starts with a label such as "Note:"."""
+    return bool(_REMARK.match(text))
+
+
+def is_sentence(text: str) -> bool:
+    """Whether text without markup reads as a sentence, or as words that lead in to something."""
+    if ":" in text and (is_remark(text) or (text.endswith(":") and trimmed(text[:-1]))):
+        return True
+    if " " not in text and text.isascii():
+        return False
+    if len(words := _WORD.findall(text.lower())) >= _FEWEST_WORDS:
+        is_long = len(words) >= _WORDS_OF_ANY_SENTENCE and text.endswith(".") and text.count(",") < len(words) / 4
+        if is_long or not _SENTENCE_WORDS.isdisjoint(words):
+            return True
+    is_chinese = text.rstrip(")\"'").endswith(("。", "!", ".")) and len(_HAN.findall(text)) >= _FEWEST_CHARACTERS
+    return is_chinese and bool(_CHINESE_SENTENCE.search(text))
+
+
+def could_be_sentence(text: str) -> bool:
+    """A weaker test, for where the gold shows that no answer looks like this."""
+    if not text.rstrip(")\"'").endswith((".", "。", "!")):
+        return is_sentence(text)
+    words = len(_WORD.findall(text)) + len(_HAN.findall(text)) / 2
+    return is_sentence(text) or (words >= 2 and words > 2 * text.count(","))
+
+
+def hedge_in(text: str) -> re.Match[str] | None:
+    """The first words that offer another candidate."""
+    return _HEDGE.search(text)

@@ -1,0 +1,129 @@
+"""A stated answer as a short text, such as a name, a date, a phrase, or yes or no."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from lbmetrics.answers.prose import LIST_MARK, hedge_in, is_remark, is_sentence, lines_of, sentences_of
+from lbmetrics.answers.statements import statements
+from lbmetrics.answers.tokens import are_codes, tokens_stated
+from lbmetrics.answers.values import folded, value_of, without_markup
+from lbmetrics.text.stop_words import STOP_WORDS
+
+_YES_OR_NO = ("yes", "no")
+_VERDICT = re.compile(
+    r"(?:\W|so\b|thus\b|therefore\b|or\b|and\b|maybe\b|perhaps\b|possibly\b|but\b){0,12}"
+    r"(yes\b|no(?=[^\w -]|\Z| [-–—(]| (?:yes|no|or|and|it|he|she|they|the|both|neither|because)\b))",
+    re.IGNORECASE,
+)
+_CLOSING_VERDICT = re.compile(r"[,;] (?:so|thus|therefore|hence),? (yes|no)\W?\Z", re.IGNORECASE)
+_REASON = re.compile(
+    r",? (?:because|since|as (?:it|the|stated|mentioned|described|noted|shown)|which|according to|based on)\b|, not\b"
+    r"| [-–—|] (?=[a-z\u4e00-\u9fff]|\S+ [a-z]+ )| \((?=[a-z][^()]*\)\W?$)|,?因为"
+)
+_WORD = re.compile(r"(?<![\\\w])\w+")
+_SMALL_WORD = re.compile(r" [a-z]|[\u4e00-\u9fff]{2}")
+_LABEL = re.compile(r"(?:type|category|class|类别) ?: ?", re.IGNORECASE)
+_MAY_HOLD_MORE = re.compile(
+    r"[\n*`\\$<\[{(|:]|[.!?] |nswer|NSWER| [-–—] |, not|because|since|which|as |ording|based|^\W"
+)
+_CANDIDATE_BREAK = re.compile(r"[\n,;/、]|\b(?:or|and)\b|或者?|[.?] ")
+
+
+def text_stated(reply: str, answers: Sequence[str], marker: str) -> str:
+    """Without markup, and without the sentences around it. A reply that is all sentences is its own answer."""
+    reply = reply.strip()
+    is_yes_or_no = [len(answer) < 6 and answer.strip(" .").lower() in _YES_OR_NO for answer in answers]
+    if reply.isascii() and not _MAY_HOLD_MORE.search(reply) and not any(is_yes_or_no) and not are_codes(answers):
+        return reply
+    if reply in answers:
+        return folded(reply)
+    statement = next(statements(reply, marker))
+    if are_codes(answers) and (codes := tokens_stated(statement, answers[:1])):
+        return "\n".join(codes)
+    lines = [_without_mark(line, answers) for line in lines_of(without_markup(statement.text))]
+    sentences = [sentence for line in lines for sentence in sentences_of(line)]
+    if any(is_yes_or_no) and ((verdicts := _verdicts(sentences)) or all(is_yes_or_no)):
+        return "\n".join(verdicts)
+    if len(sentences) == 1 and not _REASON.search(sentences[0]):
+        return sentences[0]
+    if quoted := _quoted_reference(sentences, answers):
+        return quoted
+    if any(is_sentence(folded(answer).strip()) for answer in answers):
+        return "\n".join(line for line in lines if not line.endswith(":") and not is_remark(line)) or "\n".join(lines)
+    return "\n".join(_without_explanation(sentences, answers))
+
+
+def candidates_in(text: str) -> list[str]:
+    """The parts of an answer that could each be an answer by itself."""
+    return [part for part in _CANDIDATE_BREAK.split(text) if any(map(str.isalnum, part))]
+
+
+def _without_mark(line: str, answers: Sequence[str]) -> str:
+    """In "12. It says so", the number is the answer."""
+    mark = LIST_MARK.match(line) or _LABEL.match(line)
+    is_answer = mark and mark[0].strip(" .").isdigit() and is_sentence(line[mark.end() :])
+    return line[mark.end() :] if mark and not is_answer and not any(map(LIST_MARK.match, answers)) else line
+
+
+def _verdicts(sentences: Sequence[str]) -> list[str]:
+    verdicts = []
+    for sentence in sentences:
+        end = 0
+        while found := _VERDICT.match(sentence, end):
+            verdicts.append(found[1].lower())
+            end = found.end()
+        if verdicts and (hedge := hedge_in(sentence[end:])):
+            verdicts += re.findall(r"\b(?:yes|no)(?=[^\w ]|\Z)", sentence[end + hedge.end() :].lower())
+    if not verdicts and sentences and (closing := _CLOSING_VERDICT.search(sentences[-1])):
+        return [closing[1].lower()]
+    return list(dict.fromkeys(verdicts))
+
+
+def _quoted_reference(sentences: Sequence[str], answers: Sequence[str]) -> str:
+    """A reference that reads as prose is told from an explanation only by being quoted whole."""
+    words = set(_WORD.findall(" ".join(sentences).lower()))
+    for answer in (own for own in answers if words.issuperset(_WORD.findall(folded(own).lower()))):
+        own = [piece for line in lines_of(without_markup(answer)) for piece in sentences_of(line)]
+        if len(own) > 1 or any(map(is_sentence, own)):
+            size, wanted = len(own), value_of(" ".join(own))
+            for part, rest in ((sentences[:size], sentences[size:]), (sentences[-size:], sentences[:-size])):
+                is_explained = len(rest) <= 1 and all(is_sentence(own) and not hedge_in(own) for own in rest)
+                if is_explained and value_of(" ".join(part)) == wanted:
+                    return folded(answer)
+    return ""
+
+
+def _without_explanation(sentences: Sequence[str], answers: Sequence[str]) -> list[str]:
+    heads = [_without_reason(sentence, answers) for sentence in sentences]
+    # The last words of a reply that was cut off are no answer.
+    is_bare = [not is_sentence(head) and not STOP_WORDS.issuperset(head.lower().split()[:2]) for head in heads]
+    if heads and not is_sentence(heads[0]):
+        is_bare[0] = True
+    if not any(is_bare):
+        return list(sentences)
+    # The answer is the first bare stretch, with whatever is offered in its place right after it.
+    start = is_bare.index(True)
+    end = start + 1
+    while end < len(heads) and ((is_bare[end] and not _may_explain(heads[end])) or _offers_another(sentences[end])):
+        end += 1
+    return heads[start:end]
+
+
+def _may_explain(text: str) -> bool:
+    """After an answer, several small words and a full stop are enough to make a sentence."""
+    return text.endswith((".", "。")) and len(_SMALL_WORD.findall(text)) > 2 and len(candidates_in(text)) < 3
+
+
+def _offers_another(sentence: str) -> bool:
+    hedge = hedge_in(sentence)
+    return bool(hedge and (hedge.start() < len("It is ") or hedge[0] not in ("or", "或")))
+
+
+def _without_reason(sentence: str, answers: Sequence[str]) -> str:
+    reason = _REASON.search(sentence)
+    if not reason or not reason.start() or any(reason[0].strip(", ") in folded(answer) for answer in answers):
+        return sentence
+    head = sentence[: reason.start()]
+    return sentence if is_sentence(head) or _offers_another(sentence[reason.end() :]) else head
