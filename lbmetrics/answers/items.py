@@ -106,8 +106,10 @@ def items_stated(statement: Statement, gold: Gold) -> list[str]:
         lines = _after_lead(lines or lines_of(without_markup(statement.text)), gold) or lines
     if gold.is_single and len(lines) <= 1 and (candidates := _one_value(statement, lines, gold)):
         return [gold.item(candidates[0]) or candidates[0] if len(candidates) == 1 else ", ".join(candidates)]
+    # Where the reply is all sentences, a label in one of them is mentioned and not stated.
+    may_split = bool(lines) or not gold.are_labels
     lines = lines or lines_of(statement.text)
-    may_split = len(lines) == 1 or gold.most_pieces == 1
+    may_split &= len(lines) == 1 or gold.most_pieces == 1
     return list(chain.from_iterable(_items_of(line, gold, may_split=may_split) for line in lines)) or [""]
 
 

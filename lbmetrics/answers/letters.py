@@ -54,7 +54,7 @@ def _patterns(last: str) -> _Patterns:
     return _Patterns(
         opening=re.compile(start + letter),
         # In "(B), and (C) is wrong", C is no candidate.
-        joined=re.compile(rf"((?:{_JOINER}){{1,16}}){letter}(?!\)? (?!or |and )[a-z])"),
+        joined=re.compile(rf"((?:{_JOINER}){{1,16}}){letter}(?:(?={_ALL_CALLED_RIGHT})|(?!\)? (?!or |and )[a-z]))"),
         alone=re.compile(rf"{start}{letter}(?:{another}){{0,26}}(?:选?项)?[\s.。!*\"')\]}}】]*"),
         labelling=re.compile(rf"{start}{letter}(?:[)\]】.:、](?!{_DISCUSSED})| [-–—(]|,? (?:because|since|as)\b)"),
         next_label=re.compile(rf"(?:[,;、]|\band) ?\(?([A-{last}])[.)] ?(?=[A-Z\u4e00-\u9fff])"),
