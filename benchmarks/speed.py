@@ -25,11 +25,18 @@ import numpy as np
 from generated import TASK_OF_METRIC, list_rows, write_copies, write_short_rows
 
 import lbmetrics as lb
+from lbmetrics.integrations.trl import make_reward
 from lbmetrics.profiles import PROFILES
 from lbmetrics.text.segmentation import segment_many
 
 LBMETRICS = [sys.executable, "-m", "lbmetrics", "score"]
 ENGLISH_ROUGE = ("gov_report", "multi_news", "qmsum")
+STATED_KINDS = {
+    "QA": ("narrativeqa", "qasper", "multifieldqa_en", "hotpotqa", "2wikimqa", "musique", "triviaqa"),
+    "Chinese QA": ("multifieldqa_zh",),
+    "counts and retrieval": ("passage_count", "passage_retrieval_en", "passage_retrieval_zh"),
+    "code": ("lcc", "repobench-p"),
+}
 
 
 def timed(work, times=3):
@@ -204,6 +211,28 @@ def lists(run):
         )
 
 
+def stated_answers(run):
+    """What reading the stated answer costs on real replies, in one batch and in a trainer's groups of 8."""
+    for kind, datasets in STATED_KINDS.items():
+        data = [(name, *columns(own, [name])) for own in sorted(run.parent.glob("*-*")) for name in datasets]
+        for profile in ("robust", "reward"):
+            scored = {
+                own: lambda own=own, data=data: [lb.get_scorer(task, own).batch(*pair) for task, *pair in data]
+                for own in (profile, "official")
+            }
+            slowdown(f"{profile} / official, on {kind}", scored[profile], scored["official"])
+    reward = make_reward("reward")
+    real = {name: columns(run, [name]) for name in STATED_KINDS["QA"]}
+    for kind, data in {"QA": real, "Pro list": by_task(pro_list_rows(run))}.items():
+        groups = [
+            {"completions": replies[start : start + 8], "answer": golds[start : start + 8], "task": [task] * 8}
+            for task, (replies, golds) in data.items()
+            for start in range(0, len(replies) - 7, 8)
+        ]
+        seconds = timed(lambda groups=groups: [reward(**group) for group in groups])[0]
+        print(f"{f'A group of 8 {kind} rollouts':58} {1000 * seconds / len(groups):8.3f} ms", flush=True)
+
+
 def pro_file(run):
     return next((run.parents[1] / "pro" / "model-a").iterdir())
 
@@ -360,7 +389,7 @@ def stuck(run):
 
 
 _RACES = (whole_process, sweep, pro_run, rouge, textbook_rouge, book_summaries, segmentation, lm_eval, lists, parsing)
-PARTS = {part.__name__: part for part in (*_RACES, growth, memory, long_prompts, tenfold, stuck)}
+PARTS = {part.__name__: part for part in (*_RACES, stated_answers, growth, memory, long_prompts, tenfold, stuck)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from lbmetrics.answers.statements import starts_with_heading, starts_with_marker, stated_prose
+from lbmetrics.answers.statements import has_marker_line, starts_with_heading, stated_prose
 
 _FENCE = re.compile(r"\s*(?:```|~~~)[\w+#.-]*\s*")
 _PROSE = re.compile(
@@ -22,16 +22,17 @@ _LONGEST_PROSE = 2000
 def line_stated(reply: str, answers: Sequence[str], marker: str) -> str:
     """The first line that is code: not blank, a fence, a sentence or, unless the gold is one, a comment."""
     exact = {answer.strip() for answer in answers}
-    first = next((line for line in reply.split("\n") if line.strip()), "")
+    lines = reply.split("\n")
+    first = next(filter(str.strip, lines), "")
     if first.strip() in exact or reply.strip() in exact:
         return first if first.strip() in exact else reply
     comments = tuple(mark for mark in _COMMENTS if not any(mark in answer for answer in answers))
     is_fenced = False
     # A reply that starts with code has answered, whatever it goes on to announce without a marker.
-    start = next((line for line in reply.split("\n") if line.strip() and not _FENCE.fullmatch(line)), "")
+    start = next((line for line in lines if line.strip() and not _FENCE.fullmatch(line)), "")
     has_answered = _is_code(start, (), is_fenced=False) and not _WRAPPED.match(start) and not starts_with_heading(start)
-    has_answered = has_answered and not any(map(starts_with_marker, reply.split("\n")))
-    for line in (reply if has_answered else stated_prose(reply, marker)).split("\n"):
+    has_answered = has_answered and not has_marker_line(reply)
+    for line in lines if has_answered else stated_prose(reply, marker).split("\n"):
         if line.strip() in exact and line.strip():
             return line
         if _FENCE.fullmatch(line):

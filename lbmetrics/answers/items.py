@@ -33,6 +33,7 @@ _LEAD = re.compile(r"[^\W\d][^\d:=]{0,80}?(?: ?= ?|(?<=\w\w)(?:: ?| (?:is|are) )
 _DENIAL = re.compile(r"\b(?:not|no|wrong|incorrect|irrelevant)\b|n't|[不错非]", re.IGNORECASE)
 _OPTION = re.compile(r"(?:^(?:[-*] )?|[,;、] ?|\band )\(?([A-Z])[).:] ?(?=[^\W\d]{2}|\d|[AI] [a-z])")
 _MOST_PIECES_AN_ITEM, _MOST_MARKS, _MOST_LEADS = 8, 3, 8
+_LONGEST_REMEMBERED, _MOST_REMEMBERED = 200, 200
 
 
 class Gold:
@@ -42,13 +43,22 @@ class Gold:
         self.items = [item for answer in answers if (item := " ".join(folded(answer).lower().split()))] or [""]
         self._exact = set(self.items)
         self._answers = answers
+        self._looked_up: dict[str, str | None] = {}
 
     @cached_property
     def _by_value(self) -> dict[str, str]:
         return {value_of(answer): clean(folded(answer)) for answer in reversed(self._answers) if answer.strip()}
 
     def item(self, text: str) -> str | None:
-        """The gold item that a text is."""
+        """The gold item that a text is. Each step of the reading asks again, so short texts are remembered."""
+        if text in self._looked_up:
+            return self._looked_up[text]
+        item = self._look_up(text)
+        if len(text) <= _LONGEST_REMEMBERED and len(self._looked_up) < _MOST_REMEMBERED:
+            self._looked_up[text] = item
+        return item
+
+    def _look_up(self, text: str) -> str | None:
         if (exact := clean(text)) in self._exact:
             return exact
         exact = exact if text.isascii() else clean(folded(text))

@@ -9,9 +9,12 @@ from lbmetrics.answers.values import trimmed
 # A name or a phrase seldom holds one of these, and a sentence nearly always does.
 _PRONOUNS = "i we you he she it they this that these those there here them it's that's here's let's i'm i've"
 _AUXILIARIES = "is are was were be been has have had do does did can could would should must will may might isn't"
-_REPORTING = "says say said shows show states state mentions mention means gives give follows supports confirms"
-_LINKING = "appears seems see let hope based according because since so therefore thus hence after when which only not"
-_SENTENCE_WORDS = frozenset(f"{_PRONOUNS} {_AUXILIARIES} {_REPORTING} {_LINKING}".split())
+_VERBS_OF_SAYING = "says say said shows show states state mentions mention means gives give follows supports confirms"
+_VERBS_OF_REMARKS = "appears seems see let hope"
+_WORDS_OF_ARGUMENT = "based according because since so therefore thus hence after when which only not"
+_SENTENCE_WORDS = frozenset(
+    f"{_PRONOUNS} {_AUXILIARIES} {_VERBS_OF_SAYING} {_VERBS_OF_REMARKS} {_WORDS_OF_ARGUMENT}".split()
+)
 _CHINESE_SENTENCE = re.compile("[是了的我这该此其因为据以说明见即]")
 _WORD = re.compile(r"[A-Za-z]+(?:'[a-z]+)?(?![\w-])")
 _HAN = re.compile("[\u4e00-\u9fff]")

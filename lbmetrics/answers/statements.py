@@ -88,6 +88,11 @@ def starts_with_marker(text: str) -> bool:
     return bool(_MARKER.match(start := text.lstrip(" \n*#")) or _TAG.match(start))
 
 
+def has_marker_line(text: str) -> bool:
+    """Whether any line starts with an answer marker."""
+    return bool(_MARKER.search(text) or _TAG.search(text)) and any(map(starts_with_marker, text.split("\n")))
+
+
 def starts_with_heading(text: str) -> bool:
     """Such as "Answer:"."""
     return bool(_HEADING.match(text.lstrip(" \n*#")))

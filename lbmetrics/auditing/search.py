@@ -10,6 +10,8 @@ from lbmetrics.runs.rescoring import Rescorer
 
 MOST_SWITCHES = 4
 _FEW_ROWS = 20
+_BROAD = ("marker", "dress")  # they also do what narrower switches do, such as leaving out a reply's later lines
+_NARROW_FIRST = (*(name for name in SWITCHES if name not in _BROAD), *_BROAD)
 Switches = Mapping[str, str]
 
 
@@ -82,8 +84,7 @@ class Search:
         yield from self._profiles()
 
     def _extended(self, switches: Switches, claim: int) -> Iterator[Switches]:
-        narrow_first = sorted(SWITCHES, key=lambda name: name == "dress")  # it also does what narrower ones do
-        for name in (name for name in narrow_first if name in self._touching[claim] and name not in switches):
+        for name in (name for name in _NARROW_FIRST if name in self._touching[claim] and name not in switches):
             yield from ({**switches, name: value} for value in SWITCHES[name] if self._is_worth_trying(name, value))
 
     def _is_a_step(self, switches: Switches, fewer: Switches, claim: int) -> bool:

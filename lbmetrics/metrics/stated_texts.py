@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from lbmetrics.answers.code_lines import line_stated
@@ -49,65 +50,70 @@ def _share_of_candidates(text: str, reference: str, words_of: Callable[[str], Se
     return parts / (parts + others)
 
 
-def _any_words(text: str, language: str | None, profile: Profile) -> Sequence[str]:
-    return tokenize(text)
-
-
 @dataclass(frozen=True, kw_only=True)
 class StatedWords(_StatedText):
     """A metric of words, such as F1, on the stated answer."""
 
     metric: Metric
-    words: Callable[[str, str | None, Profile], Sequence[str]] = _any_words
-    """That metric's words of a text in a language, if it gives partial credit."""
+    words: Callable[[Iterable[str], str | None, Profile], Mapping[str, Sequence[str]]] | None = None
+    """That metric's words of each of some texts in a language, if it gives partial credit."""
 
     def score(self, case: Case, profile: Profile) -> Result:
         case = self.read(case, profile)
-        return self._corrected(case, self.metric.score(case, profile)[0], profile), OK
+        return self._corrected([case], [self.metric.score(case, profile)[0]], profile)[0], OK
 
     def score_many(self, cases: Cases, profile: Profile) -> Results:
         read = [self.read(case, profile) for case in cases]
         scores, statuses = self.metric.score_many(Cases(*zip(*read, strict=True)), profile)
-        scores[:] = [self._corrected(case, score, profile) for case, score in zip(read, scores.tolist(), strict=True)]
+        scores[:] = self._corrected(read, scores.tolist(), profile)
         return scores, statuses
 
     def explain(self, case: Case, profile: Profile) -> Explanation:
         case = self.read(case, profile)
         found = self.metric.explain(case, profile)
-        score = self._corrected(case, found.score, profile)
+        (score,) = self._corrected([case], [found.score], profile)
         return replace(found, score=score, missed=(), extra=()) if score == 1 else replace(found, score=score)
 
-    def _corrected(self, case: Case, score: float, profile: Profile) -> float:
-        """The metric deletes punctuation and articles, so it takes 1.5 for 15, and has no words for "A" or "%"."""
+    def _corrected(self, cases: Sequence[Case], scores: Sequence[float], profile: Profile) -> list[float]:
+        judged = [self._by_value(case, score, profile) for case, score in zip(cases, scores, strict=True)]
+        if profile.extra_items == "free" or self.words is None:
+            return [score for _, score in judged]
+        # Chinese is segmented many times faster in bulk.
+        texts: dict[str | None, list[str]] = defaultdict(list)
+        for case in (case for case, score in judged if 0 < score < 1):
+            texts[case.language] += (case.reply, *case.answers, *candidates_in(case.reply))
+        words = {language: self.words(own, language, profile) for language, own in texts.items()}
+        return [_partial_credit(case, words[case.language]) if 0 < score < 1 else score for case, score in judged]
+
+    def _by_value(self, case: Case, score: float, profile: Profile) -> tuple[Case, float]:
+        """The metric deletes punctuation and articles, so it takes 1.5 for 15, and has no words for "A" or "%".
+
+        The case comes back without the references that are other numbers.
+        """
         text = case.reply
         is_number = len(text) <= _LONGEST_NUMBER and not text[:1].isalpha() and number_value(value_of(text))
         if is_number or (score < 1 and 0 < len(text) <= _LONGEST_WORDLESS and not _WORD.search(text)):
             values = list(map(value_of, case.answers))
             if value_of(text) in values:
-                return 1.0
+                return case, 1.0
             if is_number and score:
                 others = [answer for answer, value in zip(case.answers, values, strict=True) if not number_value(value)]
                 case = case._replace(answers=others)
                 score = self.metric.score(case, profile)[0] if others else 0.0
-        if profile.extra_items == "cost" and 0 < score < 1:
-            return self._partial_credit(case, profile)
-        return score
+        return case, score
 
-    def _partial_credit(self, case: Case, profile: Profile) -> float:
-        """F1, but no more than the precision, and nothing for common words alone."""
 
-        def words_of(text: str) -> Sequence[str]:
-            return self.words(text, case.language, profile)
-
-        given, best = words_of(case.reply), 0.0
-        for reference in case.answers:
-            wanted = words_of(reference)
-            shared = set(wanted).intersection(given)
-            if shared and (not STOP_WORDS.issuperset(shared) or STOP_WORDS.issuperset(wanted)):
-                common = sum(min(given.count(word), wanted.count(word)) for word in shared)
-                if (credit := min(f_measure(common, len(given), len(wanted)), common / len(given))) > best:
-                    best = max(best, min(credit, _share_of_candidates(case.reply, reference, words_of)))
-        return best
+def _partial_credit(case: Case, words: Mapping[str, Sequence[str]]) -> float:
+    """F1, but no more than the precision, and nothing for common words alone."""
+    given, best = words[case.reply], 0.0
+    for reference in case.answers:
+        wanted = words[reference]
+        shared = set(wanted).intersection(given)
+        if shared and (not STOP_WORDS.issuperset(shared) or STOP_WORDS.issuperset(wanted)):
+            common = sum(min(given.count(word), wanted.count(word)) for word in shared)
+            if (credit := min(f_measure(common, len(given), len(wanted)), common / len(given))) > best:
+                best = max(best, min(credit, _share_of_candidates(case.reply, reference, words.__getitem__)))
+    return best
 
 
 class _StatedPhrase(_StatedText):

@@ -65,7 +65,7 @@ class TokenF1(Metric):
     causes = Metric.causes | {losses.FAR_LONGER}
 
     def _stated(self, first_line_only: bool) -> Metric:
-        return stated_texts.StatedWords(metric=self, words=self._words_of, first_line_only=first_line_only)
+        return stated_texts.StatedWords(metric=self, words=self._words, first_line_only=first_line_only)
 
     @property
     def label(self) -> str:
@@ -104,17 +104,9 @@ class TokenF1(Metric):
             details=precision_and_recall(common.total(), given.total(), wanted.total()),
         )
 
-    def _words_of(self, text: str, language: str | None, profile: Profile) -> list[str]:
-        if self._is_english(language):
-            return english_words(text)
-        return self._words([text], language, profile)[text]
-
-    def _is_english(self, language: str | None) -> bool:
-        return not (language == "Chinese" if self.chinese is None else self.chinese)
-
     def _words(self, texts: Iterable[str], language: str | None, profile: Profile) -> dict[str, list[str]]:
         """The words of each distinct text."""
-        if self._is_english(language):
+        if not (language == "Chinese" if self.chinese is None else self.chinese):
             return {text: english_words(text) for text in set(texts)}
         deleted = _DELETED[profile.title_mark]
         # White space is always a token of its own, so splitting at it drops it and keeps the other tokens whole.
@@ -128,9 +120,6 @@ class CharacterF1(TokenF1):
     """The same F1, with each character as a word."""
 
     name = "character_f1"
-
-    def _is_english(self, language: str | None) -> bool:
-        return False
 
     def _words(self, texts: Iterable[str], language: str | None, profile: Profile) -> dict[str, list[str]]:
         return {text: list(chinese_characters(text, profile.title_mark)) for text in set(texts)}

@@ -31,7 +31,7 @@ def _pairs(own: Sequence[str]) -> Sequence[Sequence[str]]:
 
 def holds_reasoning(reply: str, tags: Sequence[str] = ()) -> bool:
     """`tags` are the user's own opening and closing tag, if any."""
-    return any(tag in reply for pair in _pairs(tags) for tag in pair)
+    return (bool(tags) or may_hold_tags(reply)) and any(tag in reply for pair in _pairs(tags) for tag in pair)
 
 
 def drop_reasoning(reply: str, tags: Sequence[str] = ()) -> str | None:
