@@ -11,7 +11,7 @@ from lbmetrics.answers.statements import Statement
 from lbmetrics.answers.values import NUMBER, SCALE, number_value, without_markup
 
 # Not a part of a name, such as func_12 or S2. A dash after a number is no sign.
-_NUMBER = re.compile(rf"(?<![A-Za-z_\d.])(?:(?<![\d)])|(?![-+]))({NUMBER}(?:{SCALE})?)(?![\d_]|[A-Za-z]+\d)")
+_NUMBER = re.compile(rf"(?<![A-Za-z_\d.])(?:(?<![\d)])|(?![-+]))({NUMBER}(?:{SCALE})?)(?![\d_]|\.\d|[A-Za-z]+\d)")
 _JOINER = re.compile(
     r"(?:[\s,;/、~:.()-]|或者?|[和与到至]|段落|or|and|to|maybe|possibly|perhaps|probably|but|else|paragraphs?){1,16}",
     re.IGNORECASE,

@@ -22,7 +22,7 @@ _MARKER = re.compile(
 )
 _CLOSING_MARKER = re.compile(r"</(?:final_)?answer>|\[/(?:answer|答案)\]", re.IGNORECASE)
 _TAG = re.compile(r"<(?:final_)?answer>", re.IGNORECASE)
-_COLON = re.compile(r"\A(?:[:：]|[ \t]+[:：](?!\S))")
+_COLON = re.compile(r"\A(?:[:：]|[ \t]+[:：](?!\S)| [-–—=] )")
 _EMPHASIS = "*_`"
 _LABEL = r"(?:(?:final|correct) )?answers?|(?:最终|正确)?答案"
 _HEADING = re.compile(
@@ -33,7 +33,7 @@ _ANNOUNCEMENT = re.compile(
     r"(?:\b(final|correct|right|best)[ _]|(最终|正确))?"
     r"(?:\banswers?(?: to (?:the|this|your) question)?|(?<=[ _])(?:option|choice)(?= is\b)|答案)"
     r"(?:(?=[*_'\"]{0,3} ?[:：])|[*_]{0,3} (?:is|are|would be|should be|must be)\b(?! not\b|n't)|(?:应该?|就)?[是为选]"
-    r"|(?=[ \t\r*_]{0,8}$))",
+    r"|'s(?= (?!not\b)\W{0,3}(?-i:[A-Z\d]))|(?=[ \t\r*_]{0,8}$| [-–—=] ))",
     re.IGNORECASE | re.MULTILINE,
 )
 _RANKS = {"final": 2, "最终": 2, "correct": 1, "right": 1, "best": 1, "正确": 1}
@@ -135,12 +135,13 @@ def stated_prose(reply: str, marker: str) -> str:
     return area if is_marked else reply
 
 
-def stated_summary(reply: str, marker: str) -> str:
-    """Without a first line that only leads in to it, such as "Here is the summary:"."""
+def stated_summary(reply: str, answers: Sequence[str], marker: str) -> str:
+    """Without a first line that only leads in to it, such as "Here is the summary:", unless the gold has that too."""
     text = stated_prose(reply, marker)
     first, _, rest = text.lstrip().partition("\n")
     is_lead_in = len(first) <= _LONGEST_LEAD_IN and first.rstrip("* \r").endswith((":", "：")) and rest.strip()
-    return rest.strip() if is_lead_in and marker == "any" else text
+    is_golds = any(answer.lstrip().startswith(first.strip()) for answer in answers)
+    return rest.strip() if is_lead_in and not is_golds and marker == "any" else text
 
 
 def _marked_area(reply: str) -> tuple[str, bool]:

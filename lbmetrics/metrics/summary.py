@@ -41,7 +41,7 @@ class Summary(Metric):
         return Summary(embedder)
 
     def extracted(self, case: Case, profile: Profile) -> tuple[str, ...]:
-        return (_summary_text(case.reply, profile),)
+        return (_summary_text(case, profile),)
 
     def seconds_per_character(self) -> float:
         return _ROUGE.seconds_per_character() / 2  # half of the questions are English
@@ -76,14 +76,16 @@ class Summary(Metric):
         return list(map(cosines.get, rows))
 
 
-def _summary_text(reply: str, profile: Profile) -> str:
+def _summary_text(case: Case, profile: Profile) -> str:
     # Official quirk: the marker and whatever precedes it are part of the summary.
-    return clean(stated_summary(reply, profile.marker) if profile.summary_text == "answer" else reply)
+    if profile.summary_text == "whole":
+        return clean(case.reply)
+    return clean(stated_summary(case.reply, case.answers, profile.marker))
 
 
 def _cleaned(case: Case, profile: Profile) -> Case:
     language = case.language or ("Chinese" if is_chinese(case.answers) else "English")
-    return Case(_summary_text(case.reply, profile), [clean(answer) for answer in case.answers], language)
+    return Case(_summary_text(case, profile), [clean(answer) for answer in case.answers], language)
 
 
 def _blend(case: Case, rouge: Result, cosine: float | None, profile: Profile) -> Result:

@@ -54,7 +54,7 @@ def prepare(
             reply = exact_answer_area(reply)[0]
     if _is_found_here(task, metric, profile) and reply not in answers:
         is_summary = metric.kind is AnswerKind.SUMMARY
-        reply = stated_summary(reply, "any") if is_summary else next(statements(reply, "any")).text
+        reply = stated_summary(reply, answers, "any") if is_summary else next(statements(reply, "any")).text
     keeps_all_lines = metric.reads_statements and metric is not task.metric
     return trimmed(task, profile, reply, keeps_all_lines=keeps_all_lines) if task.trimming.switches else reply
 

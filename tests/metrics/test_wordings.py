@@ -37,13 +37,18 @@ RIGHT = [
     ("longbench_v2", "The correct answer is (B).\n\nA. The text denies this.", ["B"]),
     ("longbench_v2", "The correct answer is (B). A or C would need a date.", ["B"]),
     ("longbench_v2", "正确选项是B", ["B"]),
+    ("longbench_v2", "Answer - B", ["B"]),
+    ("T3.1", "The answer's B", ["B"]),
     ("longbench_v2", "B选项", ["B"]),
     ("longbench_v2", "Option B best matches the text.", ["B"]),
+    ("T4.1", "[答案]\n会议总结：\n大家讨论了铁路预算。", ["会议总结：\n大家讨论了铁路预算。"]),
+    ("gov_report", "[Answer]\nKey findings:\nCosts rose sharply.", ["Key findings:\nCosts rose sharply."]),
     ("gov_report", "Costs rose sharply.\nAnswer:", ["Costs rose sharply.\nAnswer"]),
 ]
 WRONG = [
     ("passage_count", "It is not 7.", ["7"]),
     ("passage_retrieval_en", "It is not from Paragraph 7.", ["Paragraph 7"]),
+    ("T8.1", "[Answer]\n1.2e3", ["1"]),
     ("trec", "It is not a City.", ["City"]),
     ("T5.1", "The wrong ones are S2 and S7.", ["S2", "S7"]),
 ]
@@ -71,7 +76,7 @@ def test_a_right_answer_earns_all(task, reply, gold):
 
 
 @pytest.mark.parametrize(("task", "reply", "gold"), WRONG)
-def test_a_denial_earns_nothing(task, reply, gold):
+def test_a_value_that_is_not_stated_earns_nothing(task, reply, gold):
     assert reward(task, reply, gold) == 0
 
 
