@@ -74,7 +74,7 @@ def count_rewards(data, profile="reward"):
     The stated count is found apart from the reward's own reading: it is the first number of the reply's first line.
     """
     scores, is_right = [], []
-    for run in sorted(path for path in (data / "v1").iterdir() if path.name != "expected"):
+    for run in sorted(f"v1/{path.name}" for path in (data / "v1").iterdir() if path.name != "expected"):
         for row in rows_of(data, run, "passage_count", profile)[1]:
             first = re.search(r"\d+", row["reply"].rpartition("</think>")[2].strip().partition("\n")[0])
             scores.append(row["score"])

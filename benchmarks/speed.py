@@ -363,6 +363,8 @@ def stuck(run):
         "the report ",
         "The report says so. ",
         "1\n",
+        "1",
+        "A, ",
         "- ",
         "*",
         "[Answer]\n",
@@ -376,9 +378,10 @@ def stuck(run):
         **dict.fromkeys(("T4.1", "gov_report", "qasper"), english * 3),
         **dict.fromkeys(("T4.2", "vcsum", "multifieldqa_zh"), chinese * 3),
         **{"lcc": ["report = the(a)"], "trec": ["a"], "passage_count": ["1"], "longbench_v2": ["A"]},
+        "T3.2": ["B"],
     }
     lb.score("T4.1", "天", ["天"], rouge="rouge-score")  # loading is not the reply's doing
-    for profile in ("official", "robust", "minilongbench", lb.get_profile(rouge="rouge-score")):
+    for profile in ("official", "robust", "reward", "minilongbench", lb.get_profile(rouge="rouge-score")):
         times = {}
         for (task, answers), loop in itertools.product(gold.items(), loops):
             arguments = (task, (loop * (200_000 // len(loop) + 1))[:200_000], answers, None, ["a"])

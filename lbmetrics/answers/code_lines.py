@@ -13,7 +13,10 @@ _PROSE = re.compile(
     r"|\s?(?:[A-Z][a-z]+(?: [a-z]+)?!|\*\*[A-Z][^*=;]*\*\*:?)\s*|\s?[\u4e00-\u9fff][^=;{}]*"
 )
 _IN_BACKTICKS = re.compile(r"(?:[^`=;]*(?::|\bis) )?\s*(`{1,3})([^`]+)\1\.?\s*")
-_INTRODUCED = re.compile(r"\s?(?:The|Here|Next)\b[A-Za-z' ]{0,40}(?:line|code)[a-z ]{0,20}: (\S.*)")
+_INTRODUCED = re.compile(
+    r"\s?(?:(?:The|Here|Next)\b[A-Za-z' ]{0,40}(?:line|code)[a-z ]{0,20}: |[\u4e00-\u9fff]{2,20}[:：] ?)(\S.*)"
+)
+_BEFORE_A_FENCE = re.compile(r"\s*[A-Z][a-z]+(?:,? [^\n]{1,2000})?[.:]\s*\n(?=```|~~~)")
 _WRAPPED = re.compile(r'\{(?:"|$)|\$?\\boxed|\|')
 _COMMENTS = ("#", "//")
 _LONGEST_PROSE = 2000
@@ -22,6 +25,8 @@ _LONGEST_PROSE = 2000
 def line_stated(reply: str, answers: Sequence[str], marker: str) -> str:
     """The first line that is code: not blank, a fence, a sentence or, unless the gold is one, a comment."""
     exact = {answer.strip() for answer in answers}
+    if (lead_in := _BEFORE_A_FENCE.match(reply)) and lead_in[0].strip() not in exact:
+        reply = reply[lead_in.end() :]
     lines = reply.split("\n")
     first = next(filter(str.strip, lines), "")
     if first.strip() in exact or reply.strip() in exact:

@@ -16,6 +16,7 @@ from lbmetrics.answers.prose import (
     is_remark,
     is_sentence,
     lines_of,
+    offers_another,
     sentences_of,
 )
 from lbmetrics.answers.statements import Statement
@@ -31,6 +32,13 @@ _REASON = re.compile(r" ?\((?=\D)| [-–—|] |: |,? (?:because|since|which|as) 
 _BARE_LINE = re.compile(r"(?:[-*] |\d{1,2}\. )?((?:[A-Za-z]+ ?|[^\W\d和及与或]{1,3})\d+\w?|[A-Z]|-?\d+)\s*")
 _LEAD = re.compile(r"[^\W\d][^\d:=]{0,80}?(?: ?= ?|(?<=\w\w)(?:: ?| (?:is|are) )|[是为选])|选")
 _DENIAL = re.compile(r"\b(?:not|no|wrong|incorrect|irrelevant)\b|n't|[不错非]", re.IGNORECASE)
+_DISMISSAL = re.compile(
+    r"(?:(?:[^\s:]{1,12}(?::| -) ?)(?:(?:not|no|wrong|incorrect|false)\b|[不错未])"
+    r"|[A-H](?:[或和、][A-H])*\w{0,6}[不错未])",
+    re.IGNORECASE,
+)
+_SIGN_OF_A_LABEL = re.compile(r"\d|(?<![A-Za-z])(?:[A-Z]|[b-z])(?![A-Za-z])")
+_NUMBER_WITH_ITS_TEXT = re.compile(r"(\d+)[.)] \D+")
 _OPTION = re.compile(r"(?:^(?:[-*] )?|[,;、] ?|\band )\(?([A-Z])[).:] ?(?=[^\W\d]{2}|\d|[AI] [a-z])")
 _MOST_PIECES_AN_ITEM, _MOST_MARKS, _MOST_LEADS = 8, 3, 8
 _LONGEST_REMEMBERED, _MOST_REMEMBERED = 200, 200
@@ -111,6 +119,13 @@ def items_stated(statement: Statement, gold: Gold) -> list[str]:
         return list(filter(None, bare)) or [""]
     if gold.are_letters and not gold.is_single and (letters := _options_quoted(statement.text)):
         return [gold.item(letter) or letter.lower() for letter in letters]
+    if (
+        gold.are_numbers
+        and not gold.is_single
+        and statement.is_announced
+        and (numbers := _numbers_quoted(statement.text))
+    ):
+        return [gold.item(number) or number for number in numbers]
     lines = list(_answer_lines(statement.text, gold))
     if gold.are_labels and len(lines) <= 1 and (lines or not gold.is_single):
         lines = _after_lead(lines or lines_of(without_markup(statement.text)), gold) or lines
@@ -145,6 +160,12 @@ def _options_quoted(text: str) -> list[str]:
     return [letter for line in options for letter in _OPTION.findall(line)] if is_all else []
 
 
+def _numbers_quoted(text: str) -> list[str]:
+    """The numbers of lines such as "3. The war starts", if there are no others that could be the items."""
+    lines = [_NUMBER_WITH_ITS_TEXT.fullmatch(line) for line in lines_of(without_markup(text))]
+    return [found[1] for found in lines if found] if all(lines) else []
+
+
 def _after_lead(lines: Sequence[str], gold: Gold) -> list[str]:
     """The list in "Order: 1, 2, 3" or in "The sentences are S2 and S7"."""
     for sentence in reversed([sentence for line in lines[-_MOST_LEADS:] for sentence in sentences_of(line)]):
@@ -162,7 +183,10 @@ def _answer_lines(text: str, gold: Gold) -> Iterator[str]:
     has_ended = False
     for paragraph in re.split(r"\n\s*\n", text):
         lines = [line for line in paragraph.split("\n") if gold.item(line) or lines_of(line)]
-        own = [kept for line in lines if (kept := _without_explanation(line, gold, follows_items=bool(seen)))]
+        own: list[str] = []
+        for line in lines:
+            follows_items = bool(seen or (own and not gold.are_sentences))
+            own += filter(None, [_without_explanation(line, gold, follows_items=follows_items)])
         is_said_again = "boxed" in paragraph and all(value_of(line) in seen for line in own)
         has_ended |= bool(seen and lines and not own and not gold.is_single)
         if own and not is_said_again and not (has_ended and not any(map(hedge_in, own))):
@@ -185,26 +209,31 @@ def _without_explanation(line: str, gold: Gold, *, follows_items: bool) -> str:
     if gold.are_sentences:
         is_aside = line.endswith(":") or (follows_items and not is_listed and is_sentence(line))
         return "" if is_aside else line
-    if hedge_in(line) and (not is_sentence(line) or (follows_items and gold.is_single and _offers_a_value(line, gold))):
-        return line
-    kept = [piece for piece in map(_without_reason, sentences_of(line)) if not _explains(piece, gold)]
+    if follows_items and gold.is_single and _DISMISSAL.match(line):
+        return ""
+    if hedge_in(line):
+        is_a_rival = follows_items and gold.is_single and _offers_a_value(line, gold)
+        if is_a_rival or not (_explains(line, gold) if follows_items else is_sentence(line)):
+            return line
+    kept = [own for piece in sentences_of(line) if not _explains(own := _without_reason(piece, gold), gold)]
     return " ".join(kept)
 
 
 def _offers_a_value(line: str, gold: Gold) -> bool:
-    return bool(
-        re.search(r"\b[A-H]\b" if gold.are_letters else r"\d" if gold.are_numbers else r"\b(?:also|or)\b", line)
-    )
+    value = r"(?<![A-Za-z])[A-H](?![A-Za-z])" if gold.are_letters else r"\d" if gold.are_numbers else ""
+    return offers_another(line) and bool(re.search(value, line))
 
 
 def _explains(text: str, gold: Gold) -> bool:
     if gold.item(text):
         return False
+    if gold.are_labels and text.count(" ") > 1 and not _SIGN_OF_A_LABEL.search(text):
+        return True
     is_a_list = not gold.is_single and len(_SEPARATOR.findall(text)) * 3 >= len(text.split()) > 1
     return is_sentence(text) or (not gold.has_spaces and not is_a_list and could_be_sentence(text))
 
 
-def _without_reason(text: str) -> str:
+def _without_reason(text: str, gold: Gold) -> str:
     """`S2 (it names the date)` gives S2, and `They are: S2, S7` gives the list."""
     lead, colon, rest = text.partition(": ")
     if colon and is_sentence(lead) and not is_sentence(rest):
@@ -213,6 +242,7 @@ def _without_reason(text: str) -> str:
         return text
     head, tail = text[: reason.start()], text[reason.end() :]
     is_explained = len(tail.split()) > len(_SEPARATOR.findall(tail)) + 1 or len(re.findall("[\u4e00-\u9fff]", tail)) > 3
+    is_explained |= gold.are_labels and _is_label(head) and not _SIGN_OF_A_LABEL.search(tail)
     has_more_items = _SEPARATOR.search(tail.partition(")")[2])
     return head if is_explained and not has_more_items and not is_sentence(head) else text
 
@@ -256,7 +286,7 @@ def _item(text: str, gold: Gold) -> str:
     elif not gold.item(text) and gold.are_numbers and starts_with_number(text):
         numbers = numbers_stated([Statement(text, True)])
         text = numbers[0] if len(numbers) == 1 else text
-    return gold.item(text) or gold.item(head := _without_reason(text)) or value_of(head)
+    return gold.item(text) or gold.item(head := _without_reason(text, gold)) or value_of(head)
 
 
 def _pieces(line: str, gold: Gold) -> list[str]:

@@ -16,7 +16,7 @@ _FILLER = (
     r"(?i:therefore|thus|then|clearly|indeed|definitely|actually|most|likely|probably|either|option|choice|letter|the)\b"
     r"|选项|应该?|[是为,]"
 )
-_JOINER = r"[\s,;/、&+()\[\]\"'.-]|或者?|[和与及]|(?i:or|and|maybe|possibly|perhaps|probably|but|also|else|option)\b"
+_JOINER = r"[\s,;/|、&+()\[\]\"'.-]|或者?|[和与及]|(?i:or|and|maybe|possibly|perhaps|probably|but|also|else|option)\b"
 _CHOOSING = (
     r"\b(?i:choose|chose|pick|select|go with|it is|it's|it must be|(?:option|choice) is|so|thus|therefore|hence)\b"
     r"|\bis:|选项[是为]|选择?|所以|因此"
@@ -27,6 +27,14 @@ _CALLED_RIGHT = (
 )
 _ALL_CALLED_RIGHT = r"\)? (?i:are (?:both |all |the )?(?:correct|right|best))|\)?[都均]正确"
 _DISCUSSED = r" (?:says?|states?|claims?|suggests?|mentions?|talks|seems?|is|are|was|does|would|could|might)\b"
+_ALSO_RIGHT = (
+    r"\)? (?:is|seems) (?:also|equally|(?:possible|plausible|correct) too)\b(?! (?:wrong|incorrect|not|false))"
+    r"|也[对正可]"
+)
+_NEVER_AFTER_AN_ARTICLE = (
+    "or|and|but|so|is|was|seems|as|because|since|given|based|according|per|for|from|in|on|of|to|by|with"
+    "|which|that|where|here|then|though|although|while"
+)
 _MOST_LINES = 200
 
 
@@ -39,15 +47,15 @@ class _Patterns(NamedTuple):
     labelling: re.Pattern[str]
     next_label: re.Pattern[str]
     chosen: re.Pattern[str]
+    also_right: re.Pattern[str]
     anywhere: re.Pattern[str]
 
 
 @functools.cache
 def _patterns(last: str) -> _Patterns:
     # A capital before a lower-case word may be the article, and a small letter counts only where it stands by itself.
-    capital = (
-        rf"(?:A(?! (?!(?:or|and|is|as|because|since|based|but|given|for)\b)[a-z])|[B-{last}])(?![A-Za-z0-9]|['-][a-z])"
-    )
+    letter_a = rf"(?:(?<=[Oo]ption )|(?<=[Cc]hoice ))A|A(?! (?!(?:{_NEVER_AFTER_AN_ARTICLE})\b)[a-z])"
+    capital = rf"(?:{letter_a}|[B-{last}])(?![A-Za-z0-9]|['-][a-z])"
     letter = rf"(?<![A-Za-z0-9])({capital}|[a-{last.lower()}](?=[)\]}}]|[.\"'*]*[ \t]*(?:\n|\Z)))"
     start = rf"(?:{_DRESS}|{_FILLER}){{0,16}}"
     another = rf"(?:{_JOINER}){{1,16}}[A-{last}](?![A-Za-z0-9])"
@@ -63,6 +71,7 @@ def _patterns(last: str) -> _Patterns:
             rf"(?!\)? (?:is|are|was)\b|项?[不错])|{letter}(?={_CALLED_RIGHT})"
             rf"|{letter}(?:{another}){{1,7}}(?:{_ALL_CALLED_RIGHT})"
         ),
+        also_right=re.compile(rf"(?<![A-Za-z0-9])({capital})(?={_ALSO_RIGHT})"),
         anywhere=re.compile(rf"(?<![A-Za-z0-9])({capital})"),
     )
 
@@ -94,6 +103,8 @@ def _unannounced(text: str, patterns: _Patterns) -> list[str]:
     is_answer_first = len(labelled) == 1 and labelled[0].start() == 0
     if not is_answer_first and (chosen := list(patterns.chosen.finditer(text))):
         return _with_rivals(text, chosen[-1], patterns)
+    if len(labelled) > 1 and labelled[0].start():  # after other words, they are the options being gone through
+        return []
     letters = [letter for found in labelled for letter in _with_rivals(text, found, patterns)]
     return list(dict.fromkeys(letters))
 
@@ -108,6 +119,7 @@ def _with_rivals(text: str, first: re.Match[str] | None, patterns: _Patterns) ->
     letters += patterns.next_label.findall(text[end : end + 1000].partition("\n")[0])
     # What is left of its sentence, and the next one, may offer more.
     for sentence in [piece for line in text[end : end + 1000].split("\n")[:2] for piece in sentences_of(line)][:3]:
+        letters += patterns.also_right.findall(sentence)
         hedge = hedge_in(sentence)
         if hedge and not patterns.anywhere.search(sentence, 0, hedge.start()):
             letters += patterns.anywhere.findall(sentence, hedge.end())

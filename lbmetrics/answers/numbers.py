@@ -6,28 +6,30 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from lbmetrics.answers.prose import LIST_MARK, hedge_in, is_sentence, lines_of, sentences_of
+from lbmetrics.answers.prose import LIST_MARK, hedge_in, is_sentence, lines_of, offers_another, sentences_of
 from lbmetrics.answers.statements import Statement
 from lbmetrics.answers.values import NUMBER, SCALE, number_value, without_markup
 
 # Not a part of a name, such as func_12 or S2. A dash after a number is no sign.
 _NUMBER = re.compile(rf"(?<![A-Za-z_\d.])(?:(?<![\d)])|(?![-+]))({NUMBER}(?:{SCALE})?)(?![\d_]|\.\d|[A-Za-z]+\d)")
 _JOINER = re.compile(
-    r"(?:[\s,;/、~:.()-]|或者?|[和与到至]|段落|or|and|to|maybe|possibly|perhaps|probably|but|else|paragraphs?){1,16}",
+    r"(?:[\s,;/、~:.()-]|或者?|[和与到至]|段落|or|and|to|maybe|possibly|perhaps|probably|but|also|else|paragraphs?){1,16}",
     re.IGNORECASE,
 )
 _PARAGRAPH = re.compile(r"(?:(?<![a-z])(?:paragraph|passage|para)s?\.? ?#?|段落 ?|第 ?)\Z", re.IGNORECASE)
-_COUNTED = re.compile(r" ?(?:\w+ ){0,2}(?:unique|different|distinct|non-repeating|remain)\b|个?不重复", re.IGNORECASE)
+_COUNTED = re.compile(
+    r" ?(?:[a-z]+ ){0,3}(?:unique|different|distinct|non-repeating|remain)\b|个?不重复", re.IGNORECASE
+)
 _ASKED_FOR = re.compile(
     r"(?:\b(?:from|matches|corresponds to|summari[sz]es) paragraph|(?:来自于?|对应的?是?)段落"
-    r"|\bleaves|\bleaving|\bunique(?: paragraphs)?:) ?\Z",
+    r"|\bleaves|\bleaving|\b(?:unique|distinct)(?: paragraphs)?(?::| is)|剩[下余]?) ?\Z",
     re.IGNORECASE,
 )
 _DENIED = re.compile(r"(?:(?:\bnot|n't)(?: from| match| be)?|不是|而非|不来自) ?(?:paragraph |段落)?\Z", re.IGNORECASE)
 _DUPLICATES = re.compile(r" (?:paragraphs |of them )?(?:are |were |is a )?(?:duplicate|repeat)", re.IGNORECASE)
 _RESULT = re.compile(r"(?:=|\breturns?|\bequals|\b(?:result|value|output) is)[\s:$\"'(]{0,4}\Z", re.IGNORECASE)
 _PREDICATE = re.compile(r"(?:\b(?:is|are|was|be|total of)|[:是为有共])[\s:$\"'(]{0,4}\Z", re.IGNORECASE)
-_CONCLUSION = re.compile(r"\b(?:therefore|thus|hence|so(?=,| the\b)|finally|in total|return value)\b|因此|所以", re.I)
+_CONCLUSION = re.compile(r"\b(?:therefore|thus|hence|so(?=,| the\b)|finally|return value)\b|因此|所以", re.I)
 _REASON = re.compile(r"(?<=\d)(?::| \(| [-–—] |,? because |,因为)")
 _BARE = re.compile(r"(?:[\s$€£¥\"'(\[{*:>-]|(?i:paragraph|passage|about|approximately|around)\b|段落|第|约){0,12}")
 _ONLY_A_NUMBER = re.compile(r"(-?[0-9]+(?:\.[0-9]+)?%?)\.?")
@@ -134,7 +136,8 @@ def _stating_sentence(sentences: Sequence[str], runs: Sequence[list[_Run]], is_a
         return next(position for position in reversed(bare) if position - 1 not in bare)
     concluding = (position for position in reversed(held) if _CONCLUSION.search(sentences[position]))
     asked_for = (position for position in held if _asked_for(sentences[position], runs[position]))
-    return held[0] if held[0] in bare else [*concluding, *asked_for, *held][0]
+    totals = (position for position in reversed(held) if "in total" in sentences[position].lower())
+    return held[0] if held[0] in bare else [*concluding, *asked_for, *totals, *held][0]
 
 
 def _asked_for(sentence: str, runs: Sequence[_Run]) -> list[_Run]:
@@ -144,6 +147,8 @@ def _asked_for(sentence: str, runs: Sequence[_Run]) -> list[_Run]:
 
 def _with_rivals(sentences: Sequence[str], runs: Sequence[list[_Run]]) -> list[str]:
     sentence, own = sentences[0], runs[0]
+    if (conclusion := _CONCLUSION.search(sentence)) and not starts_with_number(sentence):
+        own = [run for run in own if run.end > conclusion.end()] or own
     asked_for = _asked_for(sentence, own)
     results = [run for run in reversed(own) if _RESULT.search(run.before)]
     predicates = [run for run in own if _PREDICATE.search(run.before)]
@@ -153,7 +158,7 @@ def _with_rivals(sentences: Sequence[str], runs: Sequence[list[_Run]]) -> list[s
     if hedge := hedge_in(sentence[run.end :]):
         values += [value for other in own if other.end > run.end + hedge.end() for value in other.values]
     for later, others in zip(sentences[1:], runs[1:], strict=True):
-        if not others or not (_is_bare(later) or hedge_in(later)):
+        if not others or not (_is_bare(later) or offers_another(later)):
             break
         values += [value for other in others for value in other.values]
     return list(dict.fromkeys(values))

@@ -19,14 +19,21 @@ _CHINESE_SENTENCE = re.compile("[是了的我这该此其因为据以说明见�
 _WORD = re.compile(r"[A-Za-z]+(?:'[a-z]+)?(?![\w-])")
 _HAN = re.compile("[\u4e00-\u9fff]")
 _FEWEST_WORDS, _WORDS_OF_ANY_SENTENCE, _FEWEST_CHARACTERS = 3, 9, 5
+_NEAR_THE_START = len("It is ")
 _REMARK = re.compile(
-    r"\W{0,3}(?:(?:note|explanation|reason(?:ing)?|rationale|justification|evidence|sources?|analysis|confidence)s?"
-    r"|解释|说明|理由|原因|依据|解析|分析|注)\W{0,2}:",
+    r"\W{0,3}(?:(?:note|explanation|reason(?:ing)?|rationale|justification|evidence|sources?|analysis|confidence"
+    r"|calculation)s?|解释|说明|理由|原因|依据|解析|分析|计算|注)\W{0,2}:",
+    re.IGNORECASE,
+)
+_GREETING_OR_HEADING = re.compile(
+    r"(?:sure|certainly|of course|okay|好的|当然)[!.。]"
+    r"|#+ (?:reasoning|analysis|explanation|evidence|conclusion|result|solution|分析|推理|结论)",
     re.IGNORECASE,
 )
 _HEDGE = re.compile(
     r"\b(?:or|maybe|perhaps|possibly|alternatively|otherwise|(?:could|might|may|can) (?:also|equally|instead|be)"
-    r"|also possible|another (?:option|possibility|candidate|answer))\b|或|也可能|也许",
+    r"|(?:also|equally) (?:possible|plausible|correct)|(?:possible|plausible|correct) too|it should be"
+    r"|another (?:option|possibility|candidate|answer))\b|或|也可能|也许",
     re.IGNORECASE,
 )
 # An initial, as in "J. Smith" or "B. The bank", and a title end no sentence.
@@ -55,9 +62,16 @@ def is_remark(text: str) -> bool:
     return bool(_REMARK.match(text))
 
 
+def is_greeting_or_heading(line: str) -> bool:
+    """Such as "Sure!" and "### Reasoning"."""
+    return bool(_GREETING_OR_HEADING.fullmatch(line))
+
+
 def is_sentence(text: str) -> bool:
     """Whether text without markup reads as a sentence, or as words that lead in to something."""
     if ":" in text and (is_remark(text) or (text.endswith(":") and trimmed(text[:-1]))):
+        return True
+    if is_greeting_or_heading(text):
         return True
     if " " not in text and text.isascii():
         return False
@@ -80,3 +94,9 @@ def could_be_sentence(text: str) -> bool:
 def hedge_in(text: str) -> re.Match[str] | None:
     """The first words that offer another candidate."""
     return _HEDGE.search(text)
+
+
+def offers_another(sentence: str) -> bool:
+    """Whether a sentence after an answer hedges it. An "or" does so only near the start, as in "Or Rome"."""
+    hedges = _HEDGE.finditer(sentence)
+    return any(own[0].lower() not in ("or", "或") or own.start() < _NEAR_THE_START for own in hedges)

@@ -4,8 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import filterfalse
 
-from lbmetrics.answers.prose import LIST_MARK, hedge_in, is_remark, is_sentence, lines_of, sentences_of
+from lbmetrics.answers.prose import (
+    LIST_MARK,
+    hedge_in,
+    is_greeting_or_heading,
+    is_remark,
+    is_sentence,
+    lines_of,
+    offers_another,
+    sentences_of,
+)
 from lbmetrics.answers.statements import statements
 from lbmetrics.answers.tokens import are_codes, tokens_stated
 from lbmetrics.answers.values import folded, value_of, without_markup
@@ -42,7 +52,8 @@ def text_stated(reply: str, answers: Sequence[str], marker: str) -> str:
     statement = next(statements(reply, marker))
     if are_codes(answers) and (codes := tokens_stated(statement, answers[:1])):
         return "\n".join(codes)
-    lines = [_without_mark(line, answers) for line in lines_of(without_markup(statement.text))]
+    lines = lines_of(without_markup(statement.text))
+    lines = [_without_mark(line, answers) for line in list(filterfalse(is_greeting_or_heading, lines)) or lines]
     sentences = [sentence for line in lines for sentence in sentences_of(line)]
     if any(is_yes_or_no) and ((verdicts := _verdicts(sentences)) or all(is_yes_or_no)):
         return "\n".join(verdicts)
@@ -50,9 +61,25 @@ def text_stated(reply: str, answers: Sequence[str], marker: str) -> str:
         return sentences[0]
     if quoted := _quoted_reference(sentences, answers):
         return quoted
-    if any(is_sentence(folded(answer).strip()) for answer in answers):
+    phrases = [answer for answer in answers if not is_sentence(folded(answer).strip())]
+    if len(phrases) < len(answers) and value_of("".join(sentences[:1])) not in map(value_of, phrases):
         return "\n".join(line for line in lines if not line.endswith(":") and not is_remark(line)) or "\n".join(lines)
+    if _ends_with_answer(lines):
+        sentences = lines[-1:]
     return "\n".join(_without_explanation(sentences, answers))
+
+
+def _ends_with_answer(lines: Sequence[str]) -> bool:
+    """Whether lines of explanation are followed by one that is bare."""
+    if len(lines) < 2 or len(sentences_of(last := lines[-1])) > 1:
+        return False
+    is_bare = not (is_sentence(last) or _may_explain(last) or offers_another(last) or _is_cut_off(last))
+    return is_bare and all(_may_explain(sentences_of(line)[0]) and line.endswith((".", "。")) for line in lines[:-1])
+
+
+def _is_cut_off(text: str) -> bool:
+    """The last words of a reply that was cut off are no answer."""
+    return STOP_WORDS.issuperset(text.lower().split()[:2])
 
 
 def candidates_in(text: str) -> list[str]:
@@ -97,8 +124,7 @@ def _quoted_reference(sentences: Sequence[str], answers: Sequence[str]) -> str:
 
 def _without_explanation(sentences: Sequence[str], answers: Sequence[str]) -> list[str]:
     heads = [_without_reason(sentence, answers) for sentence in sentences]
-    # The last words of a reply that was cut off are no answer.
-    is_bare = [not is_sentence(head) and not STOP_WORDS.issuperset(head.lower().split()[:2]) for head in heads]
+    is_bare = [not is_sentence(head) and not _is_cut_off(head) for head in heads]
     if heads and not is_sentence(heads[0]):
         is_bare[0] = True
     if not any(is_bare):
@@ -106,19 +132,14 @@ def _without_explanation(sentences: Sequence[str], answers: Sequence[str]) -> li
     # The answer is the first bare stretch, with whatever is offered in its place right after it.
     start = is_bare.index(True)
     end = start + 1
-    while end < len(heads) and ((is_bare[end] and not _may_explain(heads[end])) or _offers_another(sentences[end])):
+    while end < len(heads) and ((is_bare[end] and not _may_explain(heads[end])) or offers_another(sentences[end])):
         end += 1
     return heads[start:end]
 
 
 def _may_explain(text: str) -> bool:
-    """After an answer, several small words and a full stop are enough to make a sentence."""
+    """Beside an answer, several small words and a full stop are enough to make a sentence."""
     return text.endswith((".", "。")) and len(_SMALL_WORD.findall(text)) > 2 and len(candidates_in(text)) < 3
-
-
-def _offers_another(sentence: str) -> bool:
-    hedge = hedge_in(sentence)
-    return bool(hedge and (hedge.start() < len("It is ") or hedge[0] not in ("or", "或")))
 
 
 def _without_reason(sentence: str, answers: Sequence[str]) -> str:
@@ -126,4 +147,4 @@ def _without_reason(sentence: str, answers: Sequence[str]) -> str:
     if not reason or not reason.start() or any(reason[0].strip(", ") in folded(answer) for answer in answers):
         return sentence
     head = sentence[: reason.start()]
-    return sentence if is_sentence(head) or _offers_another(sentence[reason.end() :]) else head
+    return sentence if is_sentence(head) or offers_another(sentence[reason.end() :]) else head

@@ -36,17 +36,17 @@ _ANNOUNCEMENT = re.compile(
     r"|'s(?= (?!not\b)\W{0,3}(?-i:[A-Z\d]))|(?=[ \t\r*_]{0,8}$| [-–—=] ))",
     re.IGNORECASE | re.MULTILINE,
 )
+_DISOWNING = re.compile(r"(?:\b(?:wrong|incorrect|false|other|remaining) |(?:错误|其[他余它]|不)的?)\Z", re.IGNORECASE)
 _RANKS = {"final": 2, "最终": 2, "correct": 1, "right": 1, "best": 1, "正确": 1}
 _BOX = re.compile(r"\\boxed\{((?:[^{}]|\{[^{}]*\})*)\}|<\|begin_of_box\|>([^<]{0,2000})<\|end_of_box\|>")
 _BOLD = re.compile(r"\*\*([^*\n]{1,200})\*\*")
 _JSON_KEY = re.compile(r'[{,]\s{0,40}"(?:(?:final|correct)[_ ]?)?(?:answers?|答案)"\s{0,4}:\s{0,40}', re.IGNORECASE)
-_JSON_START = re.compile(r'(?:\A|\n)[ \t]{0,8}(?=\{\s{0,40}"|\[\s{0,40}["\[\d-])')
+_JSON_START = re.compile(r'(?:\A|\n)[ \t]{0,8}(?=\{\s{0,40}"|\[\s{0,40}["{\[\d-])')
 _EXPLAINING_KEY = re.compile("reason|expla|think|thought|rationale|analysis|evidence|confidence", re.IGNORECASE)
 _decode = json.JSONDecoder(parse_int=str, parse_float=str, strict=False).raw_decode
 _TABLE_RULE = re.compile(r"[\s|:]*-[\s|:-]*")
-_NEXT_QUESTION = re.compile(
-    r"\n[ \t]*(?:#+ ?)?(?:Question|Q|Exercise(?: \d+)?|Passage|Dialogue|Human|User|问题|新闻内容) ?(?:[:：]|\Z)"
-)
+_QUESTION_LABEL = r"(?:#+ ?)?(?:Question|Q|Exercise(?: \d+)?|Passage|Dialogue|Human|User|问题|新闻内容) ?"
+_NEXT_QUESTION = re.compile(rf"\n[ \t]*{_QUESTION_LABEL}[:：]|\n\n{_QUESTION_LABEL}\Z")
 _SIGNS_OF_AWKWARD_GOLD = (*"\n>[]】］{|*", "nswer", "NSWER", "答案", "assistant")
 _AWKWARD_GOLD = re.compile("|".join(map(re.escape, _SIGNS_OF_AWKWARD_GOLD)))
 _SIGNS_OF_A_STATEMENT = (*"|[{*", "box", "nswer", "NSWER", "答案", "ption", "PTION", "hoice", "HOICE")
@@ -100,12 +100,11 @@ def starts_with_heading(text: str) -> bool:
 
 def is_only_an_answer(reply: str) -> bool:
     """Whether nothing, such as reasoning, comes before the answer."""
-    if starts_with_marker(reply) or starts_with_heading(reply):
+    if starts_with_marker(reply) or starts_with_heading(reply) or _after_opening_announcement(reply.strip()):
         return True
     if len(reply) > _LONGEST_BARE_ANSWER or _MARKER.search(reply):
         return False
-    lines = lines_of(without_markup(_after_opening_announcement(reply.strip()) or reply))
-    return not any(map(is_sentence, lines))
+    return not any(map(is_sentence, lines_of(without_markup(reply))))
 
 
 def _after_opening_announcement(text: str) -> str | None:
@@ -206,6 +205,8 @@ def _only_bold_text(area: str) -> str | None:
 def _is_announcement(found: re.Match[str]) -> bool:
     """The bare word must be a line of its own, as a heading is, and an option must be called the right one."""
     words = found[0].lower()
+    if _DISOWNING.search(found.string, max(found.start() - 12, 0), found.start()):  # as in "Wrong answers: A, C"
+        return False
     if "option" in words or "choice" in words:
         return bool(found[1])
     is_bare = re.fullmatch(_LABEL, words) and not found.string[found.end() :][:5].lstrip("*_'\" ").startswith(
@@ -227,7 +228,7 @@ def _json_answer(area: str) -> str | None:
         if start and not keys and _has_more_items(area[: start.start()], area[end:]):
             return None
         if isinstance(value, dict):
-            answers = [own for key, own in value.items() if not _EXPLAINING_KEY.search(key)]
+            answers = _without_reasons(value)
             value = answers[0] if len(answers) == 1 else None
         return None if value is None else "\n".join(map(_json_item, value if isinstance(value, list) else [value]))
     return None
@@ -239,9 +240,13 @@ def _has_more_items(before: str, after: str) -> bool:
     return not all(map(is_sentence, around))
 
 
+def _without_reasons(fields: dict[str, object]) -> list[object]:
+    return [value for key, value in fields.items() if not _EXPLAINING_KEY.search(key)]
+
+
 def _json_item(value: object) -> str:
     if isinstance(value, dict | list):
-        return ", ".join(map(str, value.values() if isinstance(value, dict) else value))
+        return ", ".join(map(str, _without_reasons(value) if isinstance(value, dict) else value))
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 

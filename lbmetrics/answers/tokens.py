@@ -9,13 +9,14 @@ from lbmetrics.answers.prose import LIST_MARK, could_be_sentence, hedge_in, is_s
 from lbmetrics.answers.statements import Statement
 from lbmetrics.answers.values import value_of, without_markup
 
-_TOKEN = re.compile(r"\d{1,3}(?:,\d{3})+(?!\d)|\w+(?:[-.'/]\w+)*")
+_SPACED_WORD = r"[^\W\u4e00-\u9fff]+"  # Chinese sets no space around a code
+_TOKEN = re.compile(rf"\d{{1,3}}(?:,\d{{3}})+(?!\d)|{_SPACED_WORD}(?:[-.'/]{_SPACED_WORD})*|[\u4e00-\u9fff]+")
 _NUMBERING = re.compile(r"(?:^| )\d{1,2}[.)] (?=\w)")
 _REMARK = re.compile(
     r"\((?!or\b)(?=[^()]{0,200}(?:[a-z] \w|\w [a-z]))[^()]{1,400}\)|(?<=[a-z])(?::| -) \d{1,3}(?: \w+)?$"
 )
-_BETWEEN_TOKENS = ("and", "or", "VAR")  # RULER writes VAR before each variable
-_REASON = re.compile(r" because |, (?:and )?not ")
+_BETWEEN_TOKENS = ("and", "or", "和", "或", "VAR")  # RULER writes VAR before each variable
+_REASON = re.compile(r" because |(?:,(?: and)?| is| are) not |n't |不是")
 _INTRODUCTION = re.compile(r"(?:\b(?:is|are|were|was)\b|:)[\s:\"'(\[]*")
 _LIST_AS_SUBJECT = re.compile(r"([^,]{1,40}(?:,[^,]{1,40}?){1,40}) (?:are|were) the\b[^:]*")
 _SHORTEST_CODE = 8

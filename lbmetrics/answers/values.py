@@ -9,6 +9,7 @@ import unicodedata
 _NORMALISED_AT_ONCE = 256  # NFKC takes quadratic time on a long run of combining marks
 _LOOKALIKES = str.maketrans("\u2212’‘“”", "-''\"\"", "\u200b\ufeff")
 _LATEX_COMMAND = re.compile(r"\\(?:boxed|fbox|text|textbf|texttt|mathbf|mathrm) ?\{([^{}]*)\}")
+_LATEX_ARROW = re.compile(r"\\(?:rightarrow|to)\b")
 _MATH = re.compile(r"\$(?! )([^$\n]{1,200}?)(?<! )\$(?!\d)")
 _MARKUP = re.compile(
     r"\*\*|`+|\$\$|\\[()\[\]]|<\|(?:begin|end)_of_box\|>|</?(?:b|strong|em|code)>|\\(?=[%$&#_ ])|\\[,!]"
@@ -18,12 +19,13 @@ _MOST_LAYERS = 6
 # Not underscores, since `__init__` is a name, nor a sign.
 _AT_THE_START, _AT_THE_END = " *\"'「『《", " *\"'」』》.。,、;!"
 _BRACKETS = tuple(zip("([{【", ")]}】", strict=True))
-_LONGEST_REMEMBERED = 200
+_LONGEST_REMEMBERED = _LONGEST_NUMBER = 200
 
 NUMBER = r"[-+]?(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+)"
 SCALE = r"(?: ?%| ?(?i:percent|thousand|million|billion|trillion)\b|[kKmMbB]\b| ?[万亿千百]+)"
 _PLAIN_NAME = re.compile(r"[A-Za-z\u4e00-\u9fff][0-9A-Za-z\u4e00-\u9fff]*(?: [0-9A-Za-z]+)?")
 _WHOLE_NUMBER = re.compile(rf"({NUMBER})({SCALE})?")
+_AMOUNT = re.compile(rf"([$€£¥]?)({NUMBER}) ?([\u4e00-\u9fff]{{0,3}})")
 
 
 def folded(text: str) -> str:
@@ -43,7 +45,7 @@ def without_markup(text: str) -> str:
     if not _SIGN_OF_MARKUP.search(text):
         return text
     for _ in range(_MOST_LAYERS if "\\" in text else 0):
-        text = _LATEX_COMMAND.sub(r"\1", text.replace("{,}", ","))
+        text = _LATEX_COMMAND.sub(r"\1", _LATEX_ARROW.sub("→", text.replace("{,}", ",")))
     return _MARKUP.sub("", _MATH.sub(r"\1", text) if "$" in text else text)
 
 
@@ -73,6 +75,8 @@ def value_of(text: str) -> str:
 def _value(text: str) -> str:
     plain = " ".join(without_markup(text).lower().split())
     value = trimmed(plain) or " ".join(folded(text).lower().split())  # an item may be all punctuation
+    if len(value) <= _LONGEST_NUMBER and (amount := _AMOUNT.fullmatch(value)):
+        return f"{amount[1]}{number_value(amount[2])}{amount[3]}"
     return number_value(value) or value
 
 
@@ -81,7 +85,7 @@ _remembered_value = functools.lru_cache(4096)(_value)
 
 def number_value(text: str) -> str | None:
     """One spelling for each number. Leading zeros stay, since `007` is a code."""
-    if not (found := _WHOLE_NUMBER.fullmatch(text)):
+    if len(text) > _LONGEST_NUMBER or not (found := _WHOLE_NUMBER.fullmatch(text)):
         return None
     whole, _, fraction = found[1].replace(",", "").removeprefix("+").partition(".")
     whole = whole if whole.strip("-") else f"{whole}0"

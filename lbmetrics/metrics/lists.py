@@ -41,7 +41,7 @@ class ListMetric(Metric):
 
     def score(self, case: Case, profile: Profile) -> Result:
         gold, predicted, status = _read(case, profile)
-        if profile.extra_items == "cost" and len(predicted) > len(gold):
+        if profile.extra_items == "cost" and (len(predicted) > len(gold) or _has_repeats(predicted)):
             return self._with_wrong_items_costing(gold, predicted, profile), status
         score = self.formula(*_counted_once(gold, predicted, profile), profile)
         return (0.0, OUT_OF_RANGE) if score > 1 and profile.ndcg != "repeats" else (score, status)
@@ -77,8 +77,12 @@ class ListMetric(Metric):
         scores[scores > 1] = 0.0
         statuses = _STATUS_BY_CODE[codes]
         if (profile.marker, profile.dress, profile.extra_items) != ("exact", "keep", "free"):
-            rows = np.flatnonzero(needs_reading(areas, cases.answers, when_longer=profile.extra_items == "cost"))
-            if len(rows):
+            is_read = needs_reading(areas, cases.answers, when_longer=profile.extra_items == "cost")
+            if profile.extra_items == "cost" and not self.ignores_extra_items:
+                # A repeat in a list of the gold's length or less can only lower a score that is over a half.
+                rows = np.flatnonzero((scores > 0.5) & ~is_read)
+                is_read[rows] = [_has_repeats(cleaned_lines(areas[row])) for row in rows.tolist()]
+            if len(rows := np.flatnonzero(is_read)):
                 scores[rows], statuses[rows] = super().score_many(cases.take(rows.tolist()), profile)
         return scores, statuses
 
@@ -120,6 +124,10 @@ def _read(case: Case, profile: Profile) -> tuple[list[str], list[str], str]:
     if profile.blank_lines == "drop":
         lines = list(filter(None, lines)) or [""]
     return [" ".join(answer.lower().split()) for answer in case.answers], lines, status  # `clean`, without its calls
+
+
+def _has_repeats(items: list[str]) -> bool:
+    return len(set(items)) < len(items)
 
 
 def _counted_once(gold: list[str], predicted: list[str], profile: Profile) -> tuple[list[str], list[str]]:

@@ -211,7 +211,7 @@ def test_a_parser_leaves_no_trace_of_empty_reasoning():
     assert reward(completions=unparsed, answer=["A"] * 2) == [1, 0]
     assert reward(completions=[chat("A", reasoning_content="so")], answer=["A"]) == [1]
     assert reward(completions=unparsed, answer=["A"] * 2) == [1, 0], "a reward must not depend on earlier calls"
-    assert reward(completions=[chat("A"), chat("The correct answer is (A).")], answer=["A"] * 2) == [1, 1]
+    assert reward(completions=[chat("A"), chat("The correct answer is (A). It says so.")], answer=["A"] * 2) == [1, 1]
 
 
 @pytest.mark.parametrize(

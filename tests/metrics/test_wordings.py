@@ -6,6 +6,43 @@ import lbmetrics as lb
 
 CLASSES = ["City", "Date", "Country"]
 RIGHT = [
+    ("lcc", "Looking at `f(x)`, the next line should be:\n```python\ntotal += x\n```", ["total += x"]),
+    ("lcc", "Code:\n```python\ntotal += x\n```", ["total += x"]),
+    ("lcc", "Since x = 0 initially, we add one.\n\n```python\ntotal += x\n```", ["total += x"]),
+    ("lcc", "下一行代码是：total += x", ["total += x"]),
+    ("niah_single_1", "魔法数字是1234567。", ["1234567"]),
+    ("niah_multivalue", "数字是1234567、2345678和4567890。", ["1234567", "2345678", "4567890"]),
+    ("vt", "变量是ABCDE和FGHIJ。", ["ABCDE", "FGHIJ"]),
+    ("passage_count", "There are 30 paragraphs. The number of unique paragraphs is 7.", ["7"]),
+    ("passage_count", "There are 30 paragraphs in total. After removing duplicates, 7 remain.", ["7"]),
+    ("passage_count", "There are 30 paragraphs in total, and 7 of them are unique.", ["7"]),
+    ("passage_count", "共30段，去重后剩7段。", ["7"]),
+    ("math_find", "The largest is 99, so the second largest is 88.", ["88"]),
+    ("longbench_v2", "The correct answer is A according to the text.", ["A"]),
+    ("longbench_v2", "The correct answer is option A stating that the bank closed.", ["A"]),
+    ("longbench_v2", "Answer: B\n\nIncorrect answers: A, C, D", ["B"]),
+    ("longbench_v2", "The answer is B. C is also wrong.", ["B"]),
+    ("T3.1", "答案是B。错误答案是A、C、D。", ["B"]),
+    ("T3.1", "Answer: B\n\nThe other answers are A, C and D, which are wrong.", ["B"]),
+    ("T3.1", "[Answer]\nB\n\nThe text never mentions A or C.", ["B"]),
+    ("T3.1", "[Answer]\nB\n\nA或C与原文不符。", ["B"]),
+    ("T3.1", "[Answer]\nB\n\nA: not mentioned\nC: wrong date", ["B"]),
+    ("T8.2", "[Answer]\n1200\n\nThe total covers 2019 or later.", ["1200"]),
+    ("T8.2", "[Answer]\n1200\n\nCalculation: 400 + 800 = 1200", ["1200"]),
+    ("T8.2", "[Answer]\n$1200", ["$1,200"]),
+    ("T8.2", "[Answer]\n1200 元", ["1200元"]),
+    ("T11.1", "[Answer]\nAlice Smith\n\nShe promised to call or write.", ["Alice Smith"]),
+    ("T5.1", "Admin\nUser", ["Admin", "User"]),
+    ("T5.1", "[Answer]\n| id | reason |\n|--|--|\n| S2 | date |\n| S7 | place |", ["S2", "S7"]),
+    ("T5.1", "[Answer]\nS2 - date\nS7（日期）", ["S2", "S7"]),
+    ("T5.1", '[Answer]\n[{"id": "S2", "reason": "date"}, {"id": "S7", "reason": "place"}]', ["S2", "S7"]),
+    ("T5.1", "[Answer]\nS2\nS7\n\nAll three support the claim", ["S2", "S7"]),
+    ("T2.1", "[Answer]\n3. The war starts\n1. The king dies\n2. Peace", ["3", "1", "2"]),
+    ("T2.1", "[Answer]\n$3 \\rightarrow 1 \\rightarrow 2$", ["3", "1", "2"]),
+    ("hotpotqa", "The bridge crosses the Seine.\nParis", ["Paris"]),
+    ("hotpotqa", "### Reasoning\nThe bridge is on the Seine.\n\n### Conclusion\nParis", ["Paris"]),
+    ("hotpotqa", "Sure!\n\nParis", ["Paris"]),
+    ("qasper", "Unanswerable\n\nThe passage says so.", ["Unanswerable", "It was labelled by the authors."]),
     ("lcc", "Certainly!\n```\ntotal += x\n```", ["total += x"]),
     ("lcc", "**Next line:**\n```\ntotal += x\n```", ["total += x"]),
     ("lcc", "Based on the code (see above), the next line is:\n```\ntotal += x\n```", ["total += x"]),
@@ -46,6 +83,10 @@ RIGHT = [
     ("gov_report", "Costs rose sharply.\nAnswer:", ["Costs rose sharply.\nAnswer"]),
 ]
 WRONG = [
+    ("hotpotqa", "The bridge crosses the Seine.\nParis", ["Seine"]),
+    ("longbench_v2", "The answer is B.\nA common wrong answer is A.", ["A"]),
+    ("longbench_v2", "Let me check.\nA. The bank: the text does not say this.\nB. The mill: the text", ["A"]),
+    ("niah_single_1", "It is not 1234567.", ["1234567"]),
     ("passage_count", "It is not 7.", ["7"]),
     ("passage_retrieval_en", "It is not from Paragraph 7.", ["Paragraph 7"]),
     ("T8.1", "[Answer]\n1.2e3", ["1"]),
@@ -53,6 +94,15 @@ WRONG = [
     ("T5.1", "The wrong ones are S2 and S7.", ["S2", "S7"]),
 ]
 HEDGES = [
+    ("T11.1", "[Answer]\n张三\n也可能是李四。", ["张三"]),
+    ("T11.1", "[Answer]\nAlice Smith\nIt is perhaps Bob Lee.", ["Alice Smith"]),
+    *(
+        (task, f"The answer is A{rest}", ["A"])
+        for task in ("longbench_v2", "T3.1")
+        for rest in (". B is also correct.", ", although B is equally plausible.", "|B|C", ". Wait. It should be B.")
+    ),
+    ("passage_retrieval_en", "Paragraph 7 and also Paragraph 3", ["Paragraph 7"]),
+    ("hotpotqa", "Paris. Rome is possible too.", ["Paris"]),
     ("T3.1", "A and C are correct.", ["C"]),
     ("T3.1", "A and C are correct.", ["A"]),
     ("T3.1", "[Answer]\nB (A, C, D)", ["B"]),
@@ -67,7 +117,9 @@ HEDGES = [
 
 def reward(task, reply, gold):
     scorer, more = lb.get_scorer(task, "reward"), {"all_classes": CLASSES} if task == "trec" else {}
-    return scorer(reply, gold, **more)
+    score = scorer(reply, gold, **more)
+    assert scorer.batch([reply] * 40, [gold] * 40, **more).tolist() == [score] * 40
+    return score
 
 
 @pytest.mark.parametrize(("task", "reply", "gold"), RIGHT)
@@ -83,3 +135,9 @@ def test_a_value_that_is_not_stated_earns_nothing(task, reply, gold):
 @pytest.mark.parametrize(("task", "reply", "gold"), HEDGES)
 def test_a_hedge_earns_half_at_most(task, reply, gold):
     assert reward(task, reply, gold) <= 0.5
+
+
+@pytest.mark.parametrize("task", ["T1.1", "T2.1", "T5.1", "T6.1"])
+def test_a_missing_item_after_a_repeat_lowers_nothing(task):
+    gold = ["S1", "S2", "S3"]
+    assert reward(task, "[Answer]\nS1\nS2\nS2\nS3", gold) >= reward(task, "[Answer]\nS1\nS2\nS2", gold)
