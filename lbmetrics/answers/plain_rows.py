@@ -15,7 +15,7 @@ from lbmetrics.text.jieba_model import code_points
 
 _WORD, _DIGIT, _JOINER, _POINT, _PERCENT, _SPACE, _BREAK, _OTHER = range(8)
 _LAST_HAN = 0x9FFF
-_JOINING_OR_ANNOUNCING = "和及与或答是为选"
+_CHARACTERS_TO_READ = "和及与或答是为选不错未"  # they join, announce or dismiss items
 _WORDS_TO_READ = (b"answer", b" and ", b" or ", b" because ", b" since ", b" which ", b" as ")
 _NEEDLESS_ZERO = re.compile(r"\.\d*0(?!\d)")
 
@@ -63,7 +63,7 @@ def _tables() -> tuple[NDArray[np.uint8], Marks]:
         _PERCENT: "%",
         _SPACE: " \r",
         _BREAK: "\n",
-        _OTHER: _JOINING_OR_ANNOUNCING,
+        _OTHER: _CHARACTERS_TO_READ,
     }
     for kind, characters in characters_by_kind.items():
         kinds[list(map(ord, characters))] = kind

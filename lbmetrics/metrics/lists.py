@@ -55,7 +55,7 @@ class ListMetric(Metric):
         size, surplus = len(gold), sum(is_wrong[len(gold) :])
         wanted, given = _counted_once(gold, predicted, profile)
         if self.ignores_extra_items:
-            return min(self.formula(wanted, given, profile), 1.0) * size / (size + surplus)
+            return min(self.formula(wanted, given, profile), 1.0) * (size / (size + surplus))
         if losses.WRONG_ORDER in self.causes and len(wanted) > 1:
             score = list_formulas.pairs_in_order(wanted, given) / math.comb(len(wanted) + surplus, 2)
         else:

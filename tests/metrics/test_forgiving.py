@@ -113,7 +113,7 @@ def test_the_arrays_miss_nothing_that_is_forgiven(task, profile):
         "选项",
         "answer is ",
         "答案是",
-        *("or ", " and ", "和", "个", " is ", "it ", "选", "0", "AC"),
+        *("or ", " and ", "和", "个", " is ", "it ", "选", "0", "AC", "\nB错", "\nUser"),
     ]
     gold = [
         chance.sample(["a", "b", "-1", "1.5", "a,b", "(a)", "b.", "200", "a b", "c"], chance.randint(1, 3))
