@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import eq, not_
 
 import numpy as np
 
 from lbmetrics.answers.items import gold_of, items_stated
-from lbmetrics.answers.plain_rows import needs_reading
+from lbmetrics.answers.plain_rows import Marks, needs_reading
 from lbmetrics.answers.statements import Statement, statements
 from lbmetrics.metrics import list_arrays, list_formulas, losses
 from lbmetrics.metrics.base import AnswerKind, Case, Cases, Metric, Result, Results, precision_and_recall
@@ -41,10 +41,18 @@ class ListMetric(Metric):
 
     def score(self, case: Case, profile: Profile) -> Result:
         gold, predicted, status = _read(case, profile)
-        if profile.extra_items == "cost" and (len(predicted) > len(gold) or _has_repeats(predicted)):
+        if profile.extra_items == "cost" and self._needs_costing(gold, predicted):
             return self._with_wrong_items_costing(gold, predicted, profile), status
         score = self.formula(*_counted_once(gold, predicted, profile), profile)
         return (0.0, OUT_OF_RANGE) if score > 1 and profile.ndcg != "repeats" else (score, status)
+
+    @property
+    def _is_ranking(self) -> bool:
+        return losses.WRONG_ORDER in self.causes
+
+    def _needs_costing(self, gold: list[str], predicted: list[str]) -> bool:
+        """In any other list, the formula itself makes the wrong items cost."""
+        return len(predicted) > len(gold) or _has_repeats(predicted) or (self._is_ranking and _has_repeats(gold))
 
     def _with_wrong_items_costing(self, gold: list[str], predicted: list[str], profile: Profile) -> float:
         """Only wrong items cost, so that a further right one never lowers the score. A repeat is a wrong item."""
@@ -56,7 +64,7 @@ class ListMetric(Metric):
         wanted, given = _counted_once(gold, predicted, profile)
         if self.ignores_extra_items:
             return min(self.formula(wanted, given, profile), 1.0) * (size / (size + surplus))
-        if losses.WRONG_ORDER in self.causes and len(wanted) > 1:
+        if self._is_ranking and len(wanted) > 1:
             score = list_formulas.pairs_in_order(wanted, given) / math.comb(len(wanted) + surplus, 2)
         else:
             score = self.formula(wanted, given, profile)
@@ -78,13 +86,22 @@ class ListMetric(Metric):
         statuses = _STATUS_BY_CODE[codes]
         if (profile.marker, profile.dress, profile.extra_items) != ("exact", "keep", "free"):
             is_read = needs_reading(areas, cases.answers, when_longer=profile.extra_items == "cost")
-            if profile.extra_items == "cost" and not self.ignores_extra_items:
-                # A repeat in a list of the gold's length or less can only lower a score that is over a half.
-                rows = np.flatnonzero((scores > 0.5) & ~is_read)
-                is_read[rows] = [_has_repeats(cleaned_lines(areas[row])) for row in rows.tolist()]
             if len(rows := np.flatnonzero(is_read)):
                 scores[rows], statuses[rows] = super().score_many(cases.take(rows.tolist()), profile)
+            if profile.extra_items == "cost" and (repeating := self._where_repeats_may_cost(areas, scores, ~is_read)):
+                as_written = replace(profile, marker="exact", dress="keep")  # these rows need no reading
+                scores[repeating], statuses[repeating] = super().score_many(cases.take(repeating), as_written)
         return scores, statuses
+
+    def _where_repeats_may_cost(self, areas: Sequence[str], scores: list_arrays.Floats, among: Marks) -> list[int]:
+        """Among lists that are no longer than their gold."""
+        if self.ignores_extra_items:
+            return []
+        if self._is_ranking:
+            return np.flatnonzero(among).tolist()
+        # In such a list, a repeat can only lower a score that is over a half.
+        rows = np.flatnonzero(among & (scores > 0.5)).tolist()
+        return [row for row in rows if "\n" in areas[row] and _has_repeats(cleaned_lines(areas[row]))]
 
     def explain(self, case: Case, profile: Profile) -> Explanation:
         score, status = self.score(case, profile)
@@ -97,7 +114,7 @@ class ListMetric(Metric):
             counted = set(given[: len(gold)])
         counted.intersection_update(wanted)
         matched = [item for item in wanted if item in counted]
-        in_place = set(trace(matched, given)[0]) if losses.WRONG_ORDER in self.causes else counted
+        in_place = set(trace(matched, given)[0]) if self._is_ranking else counted
         return Explanation(
             score,
             status,

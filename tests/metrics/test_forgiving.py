@@ -124,6 +124,15 @@ def test_the_arrays_miss_nothing_that_is_forgiven(task, profile):
     assert scorer.batch(replies, gold).tolist() == list(map(scorer, replies, gold))
 
 
+@pytest.mark.parametrize("profile", ["reward", lb.get_profile(extra_items="cost")], ids=["reward", "official"])
+@pytest.mark.parametrize("task", LIST_TASKS)
+def test_the_arrays_miss_no_repeat_that_costs(task, profile):
+    chance, scorer = random.Random(0), lb.get_scorer(task, profile)
+    gold, items = ([chance.choices("ABCDE", k=chance.randint(1, 5)) for _ in range(1000)] for _ in range(2))
+    replies = list(map("\n".join, items))
+    assert scorer.batch(replies, gold).tolist() == list(map(scorer, replies, gold))
+
+
 def test_your_own_tags_marker_and_stop():
     own = lb.get_profile("robust", reasoning_tags="<plan>,</plan>", answer_marker="####", stop="\nQ|")
     assert scores("T3.1", "<plan>#### B", ["B"], own) == 0

@@ -183,7 +183,7 @@ LIST_METRICS = {task.metric.name: name for name, task in TASKS.items() if task.k
 @given(st.data())
 def test_better_never_earns_less(name, data):
     numbers = st.integers(1000, 1012).map(str)
-    gold = data.draw(st.lists(numbers, min_size=1, max_size=6, unique=True))
+    gold = data.draw(st.lists(numbers, min_size=1, max_size=6))
     items = data.draw(st.lists(numbers, min_size=1, max_size=10))
     separator = data.draw(st.sampled_from(["\n", ", "]))
 
@@ -194,6 +194,12 @@ def test_better_never_earns_less(name, data):
         assert earned([*items, missing]) >= earned(items)
     for position in (position for position, item in enumerate(items) if item not in gold):
         assert earned(items[:position] + items[position + 1 :]) >= earned(items)
+
+
+def test_a_wrong_item_does_not_pay_in_a_ranking_whose_gold_repeats_one():
+    name, gold = LIST_METRICS["pairwise"], list("BBBA")
+    earned = [reward(name, "[Answer]\n" + "\n".join(items), gold) for items in ("BCAC", "BCA", "BA")]
+    assert earned == [4 / 6, 4 / 5, 1]
 
 
 BLIND = [
