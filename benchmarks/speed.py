@@ -188,11 +188,7 @@ def lists(run):
         )
     for profile in sorted({"robust", "reward"}.intersection(PROFILES)):
         for name, columns_of in (("those rows", data), ("a Pro run's list rows", by_task(pro_list_rows(run) * 10))):
-            scored = {
-                own: lambda own=own, found=columns_of: [lb.get_scorer(t, own).batch(*pair) for t, pair in found.items()]
-                for own in (profile, "official")
-            }
-            slowdown(f"{profile} / official, on {name}", scored[profile], scored["official"])
+            against_official(profile, name, columns_of.items())
     even = {task: [column[:8000] for column in pair] for task, pair in data.items()}
     race(
         "The five metrics in equal shares / a tight loop",
@@ -214,13 +210,9 @@ def lists(run):
 def stated_answers(run):
     """What reading the stated answer costs on real replies, in one batch and in a trainer's groups of 8."""
     for kind, datasets in STATED_KINDS.items():
-        data = [(name, *columns(own, [name])) for own in sorted(run.parent.glob("*-*")) for name in datasets]
+        data = [(name, columns(own, [name])) for own in sorted(run.parent.glob("*-*")) for name in datasets]
         for profile in ("robust", "reward"):
-            scored = {
-                own: lambda own=own, data=data: [lb.get_scorer(task, own).batch(*pair) for task, *pair in data]
-                for own in (profile, "official")
-            }
-            slowdown(f"{profile} / official, on {kind}", scored[profile], scored["official"])
+            against_official(profile, kind, data)
     reward = make_reward("reward")
     real = {name: columns(run, [name]) for name in STATED_KINDS["QA"]}
     for kind, data in {"QA": real, "Pro list": by_task(pro_list_rows(run))}.items():
@@ -255,6 +247,15 @@ def slowdown(name, ours, baseline, times=5):
     """For work that must take longer than its baseline, and gives something else."""
     ours, baseline = map(min, zip(*((timed(ours, 1)[0], timed(baseline, 1)[0]) for _ in range(times)), strict=True))
     print(f"{name:58} {ours:8.3f} s {baseline:8.3f} s {ours / baseline:7.1f} times as long", flush=True)
+
+
+def against_official(profile, name, batches):
+    """Each batch is a task with its replies and their gold."""
+
+    def scored(own):
+        return [lb.get_scorer(task, own).batch(*pair) for task, pair in batches]
+
+    slowdown(f"{profile} / official, on {name}", partial(scored, profile), partial(scored, "official"))
 
 
 def parsing(run):

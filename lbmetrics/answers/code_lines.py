@@ -29,8 +29,10 @@ def line_stated(reply: str, answers: Sequence[str], marker: str) -> str:
         reply = reply[lead_in.end() :]
     lines = reply.split("\n")
     first = next(filter(str.strip, lines), "")
-    if first.strip() in exact or reply.strip() in exact:
-        return first if first.strip() in exact else reply
+    if first.strip() in exact:
+        return first
+    if reply.strip() in exact:
+        return reply
     comments = tuple(mark for mark in _COMMENTS if not any(mark in answer for answer in answers))
     is_fenced = False
     # A reply that starts with code has answered, whatever it goes on to announce without a marker.

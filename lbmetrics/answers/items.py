@@ -18,6 +18,7 @@ from lbmetrics.answers.prose import (
     lines_of,
     offers_another,
     sentences_of,
+    without_list_mark,
 )
 from lbmetrics.answers.statements import Statement
 from lbmetrics.answers.values import folded, number_value, value_of, without_markup
@@ -204,8 +205,10 @@ def _without_explanation(line: str, gold: Gold, *, follows_items: bool) -> str:
         if gold.item(line) or not (mark := LIST_MARK.match(line)):
             break
         line, is_listed = line[mark.end() :], True
-    if gold.item(line) or gold.item(line.replace(" | ", " ")):
-        return line.replace(" | ", " ") if not gold.item(line) else line
+    if gold.item(line):
+        return line
+    if gold.item(cells_joined := line.replace(" | ", " ")):
+        return cells_joined
     if gold.are_sentences:
         is_aside = line.endswith(":") or (follows_items and not is_listed and is_sentence(line))
         return "" if is_aside else line
@@ -279,8 +282,8 @@ def _items_of(line: str, gold: Gold, *, may_split: bool) -> list[str]:
 
 def _item(text: str, gold: Gold) -> str:
     text = text.strip()
-    if not gold.item(text) and (mark := LIST_MARK.match(text)):
-        text = text[mark.end() :]
+    if not gold.item(text):
+        text = without_list_mark(text)
     if not gold.item(text) and gold.are_letters and re.match(r"\(?[A-Z][).:、] ?\w", text):
         text = text.lstrip("(")[0]
     elif not gold.item(text) and gold.are_numbers and starts_with_number(text):

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from lbmetrics.answers.prose import LIST_MARK, hedge_in, lines_of, sentences_of
+from lbmetrics.answers.prose import hedge_in, lines_of, sentences_of, without_list_mark
 from lbmetrics.answers.statements import Statement
 from lbmetrics.answers.values import without_markup
 
@@ -76,6 +76,10 @@ def _patterns(last: str) -> _Patterns:
     )
 
 
+def gold_letters(answers: Sequence[str]) -> tuple[str, ...]:
+    return tuple(answer.strip().upper() for answer in answers)
+
+
 def letters_stated(statements: Iterable[Statement], last: str = "D") -> list[str]:
     """The letter, of those from A to `last`, and then any that the reply offers beside it."""
     patterns = _patterns(last)
@@ -89,9 +93,7 @@ def letters_stated(statements: Iterable[Statement], last: str = "D") -> list[str
 
 def _unannounced(text: str, patterns: _Patterns) -> list[str]:
     """A letter by itself outranks one that is chosen in a sentence, and that one which only labels an option's text."""
-    lines = [
-        line[mark.end() :] if (mark := LIST_MARK.match(line)) else line for line in text.split("\n")[-_MOST_LINES:]
-    ]
+    lines = map(without_list_mark, text.split("\n")[-_MOST_LINES:])
     pieces = [piece for line in lines for piece in sentences_of(line)]
     text = "\n".join(pieces)
     starts = [0, *(found.end() for found in re.finditer("\n", text))]

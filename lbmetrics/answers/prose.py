@@ -52,6 +52,10 @@ def lines_of(text: str) -> list[str]:
     return [line.strip() for line in text.split("\n") if line.strip() and not _FENCE_OR_RULE.fullmatch(line)]
 
 
+def without_list_mark(line: str) -> str:
+    return line[mark.end() :] if (mark := LIST_MARK.match(line)) else line
+
+
 def sentences_of(line: str) -> list[str]:
     pieces = _SENTENCE_END.split(line) if _MAY_END_A_SENTENCE.search(line) else [line]
     return [piece for piece in map(str.strip, pieces) if piece]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 
-from lbmetrics.answers.prose import LIST_MARK, could_be_sentence, hedge_in, is_sentence, lines_of, sentences_of
+from lbmetrics.answers.prose import could_be_sentence, hedge_in, is_sentence, lines_of, sentences_of, without_list_mark
 from lbmetrics.answers.statements import Statement
 from lbmetrics.answers.values import value_of, without_markup
 
@@ -35,7 +35,7 @@ def are_codes(answers: Sequence[str]) -> bool:
 def tokens_stated(statement: Statement, answers: Sequence[str]) -> list[str]:
     """The values of the distinct tokens that have the gold's form."""
     lines = lines_of(without_markup(statement.text))[:_MOST_LINES]
-    lines = [_NUMBERING.sub(" ", line[mark.end() :] if (mark := LIST_MARK.match(line)) else line) for line in lines]
+    lines = [_NUMBERING.sub(" ", without_list_mark(line)) for line in lines]
     pieces = (piece for line in lines for piece in sentences_of(_REMARK.sub(" ", line).strip()))
     sentences = [_REASON.split(piece, maxsplit=1)[0] for piece in pieces if not piece.endswith(":")]
     for has_the_form in _forms(answers):

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from lbmetrics.answers.letters import gold_letters
 from lbmetrics.errors import brief
 from lbmetrics.metrics.base import AnswerKind, Case, Metric, Result, Samples
 from lbmetrics.metrics.explanation import Explanation
@@ -49,10 +50,6 @@ class Choice(Metric):
         if score:
             return Explanation(score, status, extracted=given, matched=given)
         return Explanation(score, status, extracted=given, missed=gold_letters(case.answers), extra=given)
-
-
-def gold_letters(answers: Sequence[str]) -> tuple[str, ...]:
-    return tuple(answer.strip().upper() for answer in answers)
 
 
 def _letter(case: Case, profile: Profile) -> str | None:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import re
-from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from lbmetrics.answers.items import gold_of, items_stated
-from lbmetrics.answers.letters import letters_stated
+from lbmetrics.answers.letters import gold_letters, letters_stated
 from lbmetrics.answers.numbers import number_list_stated, numbers_stated
 from lbmetrics.answers.short_texts import text_stated
 from lbmetrics.answers.statements import statements
@@ -26,9 +25,6 @@ SWITCHES = ("marker", "dress", "extra_items")
 class Stated(Metric):
     name = "stated"
     reads_statements = True
-
-    @abstractmethod
-    def explain(self, case: Case, profile: Profile) -> Explanation: ...
 
     def score(self, case: Case, profile: Profile) -> Result:
         found = self.explain(case, profile)
@@ -51,7 +47,7 @@ class StatedLetter(Stated):
 
     def explain(self, case: Case, profile: Profile) -> Explanation:
         *texts, letter = case.answers
-        wanted = [letter] if self.has_option_text else [answer.strip().upper() for answer in case.answers]
+        wanted = (letter,) if self.has_option_text else gold_letters(case.answers)
         if self.has_option_text and texts and value_of(text_stated(case.reply, texts, "any")) in map(value_of, texts):
             return Explanation(1.0, OK, extracted=tuple(texts), matched=tuple(texts))
         letters = letters_stated(statements(case.reply, "any"))

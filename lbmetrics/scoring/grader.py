@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from lbmetrics.answers.letters import gold_letters
 from lbmetrics.embedding.embedder import Embedder
 from lbmetrics.metrics.base import AnswerKind, Case, Result, Results
-from lbmetrics.metrics.choice import LETTERS, gold_letters
+from lbmetrics.metrics.choice import LETTERS
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.statuses import EMPTY, NO_ANSWER, OK
 from lbmetrics.profiles import Profile

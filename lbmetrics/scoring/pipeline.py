@@ -78,12 +78,13 @@ def explanation(
     language: str | None,
     classes: Sequence[str] | None,
 ) -> Explanation:
-    text = prepare(task, profile, reply, answers)
+    metric = task.metric_under(profile)
+    text = prepare(task, profile, reply, answers, metric)
     if not isinstance(text, str):
         items = tuple(map(clean, answers))
         score, status = text[0], status_of(reply, text[1])
         return Explanation(score, status, items, matched=items) if score else Explanation(score, status, missed=items)
-    found = task.metric_under(profile).explain(Case(text, answers, task.language or language, classes), profile)
+    found = metric.explain(Case(text, answers, task.language or language, classes), profile)
     return replace(found, status=status_of(reply, found.status))
 
 
