@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from lbmetrics import compat as compat
     from lbmetrics import integrations as integrations
     from lbmetrics import mini as mini
+    from lbmetrics.api.accumulator import Accumulator
     from lbmetrics.api.batches import score_columns
+    from lbmetrics.api.comparing import compare
     from lbmetrics.api.evaluation import evaluate, evaluate_runs
     from lbmetrics.api.examining import audit, diagnose
     from lbmetrics.api.explaining import explain_row
@@ -27,7 +29,7 @@ if TYPE_CHECKING:
     from lbmetrics.embedding.embedder import Embedder
     from lbmetrics.metrics.explanation import Explanation
     from lbmetrics.profiles import Profile, get_profile
-    from lbmetrics.results.comparison import Comparison, compare
+    from lbmetrics.results.comparison import Comparison
     from lbmetrics.results.diagnosis import Diagnosis
     from lbmetrics.results.pairs import Pair
     from lbmetrics.results.report import Report
@@ -40,6 +42,7 @@ if TYPE_CHECKING:
     from lbmetrics.text.tokens import BilingualTokenizer, tokenize
 
 __all__ = [
+    "Accumulator",
     "Audit",
     "Benchmark",
     "BilingualTokenizer",
@@ -77,7 +80,9 @@ __all__ = [
 
 # Imported on first use, so that a trainer that wants one scorer does not load readers and statistics.
 _HOMES = {
+    "api.accumulator": ("Accumulator",),
     "api.batches": ("score_columns",),
+    "api.comparing": ("compare",),
     "api.evaluation": ("evaluate", "evaluate_runs"),
     "api.examining": ("audit", "diagnose"),
     "api.explaining": ("explain_row",),
@@ -87,7 +92,7 @@ _HOMES = {
     "embedding.embedder": ("Embedder",),
     "metrics.explanation": ("Explanation",),
     "profiles": ("Profile", "get_profile"),
-    "results.comparison": ("Comparison", "compare"),
+    "results.comparison": ("Comparison",),
     "results.diagnosis": ("Diagnosis",),
     "results.pairs": ("Pair",),
     "results.report": ("Report",),

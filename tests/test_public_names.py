@@ -17,6 +17,7 @@ WORK = "jobs executor progress seed keep_text"
 # For each module: its public names, each with its parameters in order. Those after * are keywords.
 RELEASED = {
     "lbmetrics": {
+        "Accumulator": "profile * benchmark metric embedder length_edges task fields seed keep_text",
         "Audit": "",
         "Benchmark": "name tasks title sizes fields breakdowns mean",
         "register_benchmark": "benchmark * replace",
@@ -34,7 +35,7 @@ RELEASED = {
         "ServiceError": "",
         "__version__": "",
         "audit": f"rows_or_paths against profile * {READING} jobs",
-        "compare": "reports seed * shared",
+        "compare": f"reports seed * shared fail_if_worse columns mean exclude rename cache profile {READING} {WORK}",
         "evaluate": f"rows_or_paths profile * {READING} {WORK}",
         "evaluate_runs": f"rows_or_paths profile * {READING} {WORK}",
         "explain_row": f"rows_or_paths row profile * {READING}",
@@ -49,7 +50,7 @@ RELEASED = {
         "RunTable": "",
         "diagnose": f"rows_or_paths profile * {READING} jobs",
         "Diagnosis": "",
-        "table": f"paths profile * by columns mean baseline label cache {READING} {WORK}",
+        "table": f"paths profile * by columns mean baseline label exclude rename top bare cache {READING} {WORK}",
     },
     "lbmetrics.analysis": {
         "difficulty_labels": "top middle bottom",
@@ -132,17 +133,18 @@ RELEASED = {
     },
 }
 MEMBERS = {
+    "Accumulator": "add report",
     "Audit": "causes differences explained gained lost notes render report runs switches verdict warnings",
     "Benchmark": "name title",
     "BilingualTokenizer": "tokenize",
-    "Comparison": "breakdowns changes pairs render reports to_pandas warnings",
+    "Comparison": "breakdowns changes pairs passed render reports to_pandas verdict warnings",
     "Diagnosis": "causes render report rows to_pandas warnings",
     "Embedder": "name unit_vectors",
     "Explanation": "details extra extracted matched misordered missed reference score status",
     "Figure": "breakdown high low name partial percent questions rows score",
     "InputError": "code line path",
     "Notice": "code cost message minor",
-    "Pair": "a b breakdown difference high losses low name p_uncorrected p_value score_a score_b ties wins",
+    "Pair": "a b breakdown difference high losses low name p_uncorrected p_value score_a score_b significant ties wins",
     "Profile": "answer_marker name reasoning_tags stop switches",
     "Report": (
         "benchmark breakdown comparability comparable figures from_json leaderboard_estimate leaderboard_range load "
@@ -168,6 +170,7 @@ EXAMPLES = {
     "RunTable": lambda: lb.table({"run": [ROW]}),
 }
 METHODS = {
+    "Accumulator.add": "rows",
     "Report.breakdown": "name",
     "Report.from_json": "text",
     "Report.load": "path",
@@ -176,7 +179,7 @@ METHODS = {
     "Report.rows": "text",
     "Report.save": "path",
     "Report.to_pandas": "rows",
-    "RunTable.plot": "path",
+    "RunTable.plot": "path ax kind",
     "Scorer.batch": "predictions answers language all_classes",
     "Scorer.explain": "prediction answers language all_classes",
 }
@@ -184,11 +187,12 @@ SCORING = (
     "--benchmark --code-similarity --dataset --embedder --embedder-url --embedding-cache --encoding --field --format "
     "--length-edges --metric --profile --quiet --set --skip-bad-rows --stop --task --unescape-newlines --where"
 )
+SIDE_BY_SIDE = "--jobs --seed --cache --columns --exclude --html --mean --rename"
 FLAGS = {
     "score": f"{SCORING} --jobs --seed --html --rows",
-    "table": f"{SCORING} --jobs --seed --baseline --by --cache --columns --html --label --mean --plot",
+    "table": f"{SCORING} {SIDE_BY_SIDE} --bare --baseline --by --label --plot --plot-kind --top",
     "diagnose": SCORING,
-    "compare": f"{SCORING} --jobs --seed --html --shared",
+    "compare": f"{SCORING} {SIDE_BY_SIDE} --fail-if-worse --shared",
     "analyze": f"{SCORING} --jobs --seed --leaderboard --threshold",
     "audit": f"{SCORING} --against",
     "explain": f"{SCORING} --answer --id --prediction --row",

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from numbers import Integral
 from typing import TYPE_CHECKING
 
-from lbmetrics.api.loading import Source, load, sources_of
+from lbmetrics.api.loading import Source, load
+from lbmetrics.api.run_sets import Exclusion, named_sources
 from lbmetrics.base.files import PathLike
 from lbmetrics.base.notices import Notice
 from lbmetrics.discovery.finding import FoundRun
 from lbmetrics.discovery.named_paths import find_all
-from lbmetrics.discovery.run_names import distinct
 from lbmetrics.errors import InputError, brief
 from lbmetrics.profiles import Profile
+from lbmetrics.results.renaming import Renames, renaming_for
 from lbmetrics.results.report import Report
-from lbmetrics.results.tables.run_table import RunTable, joined
+from lbmetrics.results.tables.contents import Choices, contents_of
+from lbmetrics.results.tables.plan import column_names
+from lbmetrics.results.tables.run_table import RunTable
 from lbmetrics.runs.options import Options, Progress, Where, switches_for
 from lbmetrics.runs.run import Run
 from lbmetrics.runs.storage.published import mode_of
@@ -37,6 +41,10 @@ def table(
     mean: str | None = None,
     baseline: str | None = None,
     label: str | None = None,
+    exclude: str | Sequence[str] | None = None,
+    rename: Renames = None,
+    top: int | None = None,
+    bare: bool = False,
     cache: PathLike | None = None,
     benchmark: str | None = None,
     metric: str | None = None,
@@ -65,12 +73,17 @@ def table(
         by: The breakdown that gives the columns, such as `"category"`, `"length"` or, for Pro, `"paper"`.
         columns: `"english"`, `"chinese"`, or the names of the columns to show, in their order.
         mean: One of the benchmark's averages. v1 has `"categories"`, and `"datasets"` for their plain mean.
-        baseline: The run that the others' differences are taken from.
+        baseline: The run that the others are tested against. With a label, `"method=full"` tests each run against the
+            one that has this value and shares its other labels.
         label: A pattern such as `"{method}_{budget}"`, which reads fields from the runs' names and groups the rows.
+        exclude: Globs for the names of runs to leave out.
+        rename: New names by the old. An old one may be a run's whole name or words in names, such as a method.
+        top: How many of the best runs to show. Their baselines stay too, as do predictions beside official summaries.
+        bare: Whether to print the table alone, with marks of significance in place of rows of differences.
         cache: A folder that keeps scored runs, so that only new or changed ones are scored.
 
     Returns:
-        A `RunTable`, with `scores`, `averages`, `render(format)`, `to_pandas()` and `plot(path)`.
+        A `RunTable`, with `scores`, `averages`, `render(format)`, `to_pandas()` and `plot(path, ax)`.
 
     >>> row = {"task": "hotpotqa", "answers": ["Paris"]}
     >>> table({"a": [{**row, "pred": "Paris"}], "b": [{**row, "pred": "Rome"}]}).averages
@@ -97,43 +110,40 @@ def table(
         cache=cache,
         switches=switches_for(table, switches),
     )
-    names = [name.strip() for name in (columns.split(",") if isinstance(columns, str) else columns or ())]
-    runs_by_benchmark, refusals = _loaded(_sources(paths, options), options)
+    if top is not None and (isinstance(top, bool) or not isinstance(top, Integral) or top < 1):
+        raise InputError(f"top is {brief(top)}. Give a whole number from 1 up.")
+    exclusion = Exclusion(exclude)
+    sources = named_sources(paths, options, partial(find_all, options=options.reading), summaries=True)
+    runs_by_benchmark, refusals = _loaded(exclusion.kept(sources), options, exclusion)
+    exclusion.check(has_runs=bool(runs_by_benchmark or refusals))
+    names = [name for runs in runs_by_benchmark.values() for name in runs]
+    choices = Choices(
+        by=by,
+        columns=column_names(columns),
+        mean=mean,
+        baseline=baseline,
+        label=label,
+        renaming=renaming_for(rename if names else None, names),
+        top=top,
+        bare=bare,
+        seed=seed or 0,
+    )
     tables = []
     for name in sorted(runs_by_benchmark, key=catalogue.position):
-        runs = runs_by_benchmark[name]
         try:
-            tables.append(
-                RunTable(runs, by=by, columns=names, mean=mean, baseline=baseline, label=label, seed=seed or 0)
-            )
+            tables.append(contents_of(runs_by_benchmark[name], choices))
         except InputError as error:
             refusals[name] = error
     # A benchmark that an option does not fit is left out with a warning, unless all are.
     if not tables:
         raise refusals[min(refusals, key=catalogue.position)]
     left_out = (f"The runs of {name} have no table here. {error}" for name, error in refusals.items())
-    return joined(tables, [Notice("benchmark_left_out", message) for message in left_out])
+    return RunTable(tables, [Notice("benchmark_left_out", message) for message in left_out])
 
 
-def _sources(paths: object, options: Options) -> list[Source]:
-    """Each under the name that its row is to have."""
-    sources: list[Source] = []
-    if isinstance(paths, Mapping) and paths:
-        for name, given in paths.items():
-            found = sources_of(given, options, summaries=True)
-            sources += [replace(run, name=str(name) if len(found) == 1 else f"{name}/{run.name}") for run in found]
-        return sources
-    listed = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
-    ready = [entry._run for entry in listed if isinstance(entry, Report)]
-    texts = [os.fspath(entry) for entry in listed if isinstance(entry, str | os.PathLike)]
-    if not listed or len(ready) + len(texts) < len(listed):
-        raise InputError(f"Cannot make a table of {brief(paths)}. Give paths or reports, or a dict of runs by name.")
-    sources += find_all(texts, options.reading) if texts else []
-    names = list(distinct([run.name or "run" for run in (*sources, *ready)]))[len(sources) :]
-    return [*sources, *(replace(run, name=name) for run, name in zip(ready, names, strict=True))]
-
-
-def _loaded(sources: Sequence[Source], options: Options) -> tuple[dict[str, dict[str, Run]], dict[str, InputError]]:
+def _loaded(
+    sources: Sequence[Source], options: Options, exclusion: Exclusion
+) -> tuple[dict[str, dict[str, Run]], dict[str, InputError]]:
     """The runs of each benchmark by their names, and the reason for each benchmark that the options do not fit."""
     sources_by_benchmark: dict[str | None, list[Source]] = {}
     for source in sources:
@@ -145,7 +155,7 @@ def _loaded(sources: Sequence[Source], options: Options) -> tuple[dict[str, dict
     refusals: dict[str, InputError] = {}
     for benchmark, alike in sources_by_benchmark.items():
         try:
-            for run in load(alike, options, finds_rules=True):
+            for run in exclusion.kept(load(alike, options, finds_rules=True)):
                 runs.setdefault(run.settings.benchmark, {})[run.name] = run
         except InputError as error:
             if benchmark is None or error.path or error.code not in _OF_OPTIONS:

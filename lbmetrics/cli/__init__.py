@@ -48,7 +48,7 @@ def _parser(first_word: str) -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run a command, and give its exit code: 0, 2 for bad input, or 1 for a gap that `audit` cannot explain."""
+    """Run a command, and give its exit code: 0, 2 for bad input, or 1 when a check that was asked for fails."""
 
     if argv is None:  # the process is ours, and short: sweeping its modules for cycles again and again is wasted time
         gc.set_threshold(100_000)

@@ -9,9 +9,7 @@ from lbmetrics.analysis.leaderboard import load_leaderboard
 from lbmetrics.analysis.paper_views import analysis_views
 from lbmetrics.api.loading import load
 from lbmetrics.cli import options, output
-from lbmetrics.cli.named_runs import load_runs
 from lbmetrics.discovery.named_paths import find_each
-from lbmetrics.errors import InputError
 from lbmetrics.runs.run import warnings_of
 
 
@@ -21,7 +19,13 @@ def add_to(commands: options.Commands) -> None:
         "runs", nargs="+", metavar="RUN", help="a run, a saved report or a sweep's folder; or NAME=GLOB"
     )
     comparing.add_argument("--shared", action="store_true", help="compare unlike runs on what they share")
-    comparing.add_argument("--html", metavar="FILE", help="also write a self-contained page")
+    comparing.add_argument(
+        "--fail-if-worse",
+        type=float,
+        metavar="POINTS",
+        help="for BASE NEW: exit 1 if the whole interval shows that NEW lost more than these points, out of 100",
+    )
+    options.add_choice_of_runs(comparing)
     comparing.set_defaults(run=run_compare)
 
     analyze = commands.add_parser("analyze", help="score by length, the language gap, and a place on the leaderboard")
@@ -35,12 +39,21 @@ def add_to(commands: options.Commands) -> None:
         options.add_scoring(parser)
 
 
-def run_compare(arguments: argparse.Namespace) -> None:
-    reports = load_runs(arguments.runs, arguments)
-    if len(reports) < 2:
-        raise InputError("There is only one run. Give two or more to compare.")
-    comparison = lbmetrics.compare(reports, arguments.seed or 0, shared=arguments.shared)
-    output.present(comparison._views(), arguments, comparison.warnings)
+def run_compare(arguments: argparse.Namespace) -> int:
+    output.check_files(arguments, arguments.runs)
+    keywords = {**options.choice_of_runs(arguments), "seed": arguments.seed or 0, "shared": arguments.shared}
+    with output.progress_bar() as progress:
+        comparison = lbmetrics.compare(
+            arguments.runs, fail_if_worse=arguments.fail_if_worse, progress=progress, **keywords
+        )
+    if comparison.passed is None:
+        output.present(comparison._views(), arguments, comparison.warnings)
+        return 0
+    output.warn(arguments, comparison.warnings)  # first, so that the verdict ends the log
+    output.present(comparison._views(), arguments)
+    if arguments.format in ("json", "csv"):
+        output.say(comparison.verdict)
+    return 0 if comparison.passed else 1
 
 
 def run_analyze(arguments: argparse.Namespace) -> None:

@@ -79,6 +79,23 @@ def add_scoring(parser: argparse.ArgumentParser) -> None:
     add("--unescape-newlines", action="store_true", help="read backslash-n in CSV predictions as a newline")
 
 
+def add_choice_of_runs(parser: argparse.ArgumentParser) -> None:
+    """For the commands that set runs side by side."""
+    add = parser.add_argument
+    add("--columns", metavar="NAME,...", help="english, chinese, or the columns to show and to average")
+    means = dict.fromkeys(mean for benchmark in catalogue.benchmarks().values() for mean in benchmark.means)
+    add("--mean", choices=means, help="which of the benchmark's averages to show (default: its own)")
+    add("--exclude", action="append", metavar="GLOB", help="leave out the runs with such a name")
+    add("--rename", action="append", metavar="OLD=NEW", help="show a run, or a word in the runs' names, as NEW")
+    add("--html", metavar="FILE", help="also write a self-contained page")
+    add("--cache", metavar="FOLDER", help="keep scored runs here, and score only those that are new or changed")
+
+
+def choice_of_runs(arguments: argparse.Namespace) -> dict[str, Any]:
+    keywords = {name: getattr(arguments, name) for name in ("columns", "mean", "exclude", "rename", "cache")}
+    return {**keywords_of(arguments), **keywords, "keep_text": bool(arguments.html)}
+
+
 def add_work(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--jobs", type=int, metavar="N", help="processes (default: the cores, when the work repays it)")
     parser.add_argument("--seed", type=int, help="for the intervals (default: 0)")

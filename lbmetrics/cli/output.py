@@ -43,8 +43,12 @@ def present(views: Views, arguments: argparse.Namespace, warnings: Sequence[Noti
     try:
         show(views.render(arguments.format))
     finally:  # last, so that a long table does not push them off the screen
-        for line in () if arguments.quiet else warning_lines(warnings):
-            say(f"warning: {line}")
+        warn(arguments, warnings)
+
+
+def warn(arguments: argparse.Namespace, warnings: Sequence[Notice]) -> None:
+    for line in () if arguments.quiet else warning_lines(warnings):
+        say(f"warning: {line}")
 
 
 def show(text: str) -> None:

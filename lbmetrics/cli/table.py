@@ -6,8 +6,8 @@ import argparse
 
 import lbmetrics
 from lbmetrics.cli import options, output
-from lbmetrics.formats.plot import picture_kind
-from lbmetrics.suites import catalogue
+from lbmetrics.errors import InputError
+from lbmetrics.formats.plot import KINDS, file_kind
 
 
 def add_to(commands: options.Commands) -> None:
@@ -15,14 +15,17 @@ def add_to(commands: options.Commands) -> None:
     add = parser.add_argument
     add("paths", nargs="+", metavar="PATH", help="folders or files of runs, reports or Pro summaries; or NAME=PATH")
     add("--by", metavar="BREAKDOWN", help="the columns' kind, such as category, task or length; for Pro, also paper")
-    add("--columns", metavar="NAME,...", help="english, chinese, or the columns to show")
-    means = dict.fromkeys(mean for benchmark in catalogue.benchmarks().values() for mean in benchmark.means)
-    add("--mean", choices=means, help="which of the benchmark's averages to show (default: its own)")
-    add("--baseline", metavar="RUN", help="add each run's differences from this one, and mark the significant ones")
     add("--label", metavar="PATTERN", help="read fields from the runs' names, as in '{method}_{budget}'")
-    add("--plot", metavar="FILE", help="also draw score against budget or length, as .pdf, .png or .svg")
-    add("--html", metavar="FILE", help="also write a self-contained page")
-    add("--cache", metavar="FOLDER", help="keep scored runs here, and score only those that are new or changed")
+    add(
+        "--baseline",
+        metavar="RUN|FIELD=VALUE",
+        help="test each run against this one or, with --label, against the one with this value and its other labels",
+    )
+    add("--top", type=int, metavar="N", help="show only the best N runs, and your own beside published summaries")
+    add("--bare", action="store_true", help="print the table alone, for a paper; its LaTeX needs booktabs")
+    add("--plot", metavar="FILE", help="also draw the table's columns, as .pdf, .png or .svg")
+    add("--plot-kind", choices=KINDS, help="default: a curve for lengths and budgets, and otherwise bars")
+    options.add_choice_of_runs(parser)
     options.add_format(parser)
     options.add_work(parser)
     options.add_scoring(parser)
@@ -31,14 +34,15 @@ def add_to(commands: options.Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     if arguments.plot:
-        picture_kind(arguments.plot)
+        file_kind(arguments.plot)
+    elif arguments.plot_kind:
+        raise InputError("--plot-kind needs a file to draw in. Pass --plot FILE too.")
     output.check_files(arguments, arguments.paths)
-    layout = {name: getattr(arguments, name) for name in ("by", "columns", "mean", "baseline", "label", "cache")}
+    layout = {name: getattr(arguments, name) for name in ("by", "baseline", "label", "top", "bare")}
     with output.progress_bar() as progress:
-        keywords = {**options.keywords_of(arguments), **layout}
-        table = lbmetrics.table(arguments.paths, progress=progress, keep_text=bool(arguments.html), **keywords)
+        table = lbmetrics.table(arguments.paths, progress=progress, **layout, **options.choice_of_runs(arguments))
     views = table._views()
     output.check_files(arguments, views.protected)
     if arguments.plot:
-        table.plot(arguments.plot)
+        table.plot(arguments.plot, kind=arguments.plot_kind)
     output.present(views, arguments, table.warnings)

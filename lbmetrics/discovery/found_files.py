@@ -117,7 +117,7 @@ class FoundFile:
         reader = self._reader(_ROWS_TO_RECOGNISE)
         try:
             first_row = self._first_saved_row() if self.kind == REPORT else self._first_row(reader)
-            fault = None if first_row else next(iter(reader.skipped), None)
+            fault = None if first_row else next(iter(reader.findings.skipped), None)
         except InputError as error:
             first_row, fault = None, error
         return _Look(
@@ -201,7 +201,7 @@ class FoundFile:
         with closing(reader.chunks(self.source)) as chunks, suppress(InputError):  # scoring will name the fault
             for chunk in chunks:
                 tables.append(unscored_table(chunk, catalogue.with_guests(catalogue.get_benchmark(chunk.benchmark[0]))))
-                if reader.rows_read >= most_rows or reader.bytes_read >= most_bytes:
+                if reader.findings.rows_read >= most_rows or reader.findings.bytes_read >= most_bytes:
                     return Sample(concatenate(tables), False)
         return Sample(concatenate(tables), True)
 

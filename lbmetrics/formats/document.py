@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import NamedTuple
 
@@ -46,10 +46,30 @@ class Grid:
     """For print, where the page is narrow."""
     rules: Sequence[int] = ()
     """The rows that start a new group."""
+    attached: Sequence[int] = ()
+    """The rows that belong to the one above, and stay with it when the table is sorted."""
+    closing_columns: int = 0
+    """How many columns, from the right, sum up the others."""
 
     def spans(self) -> list[tuple[str, int]]:
         """Each heading, with the number of columns that it covers."""
         return [(heading, len(list(own))) for heading, own in groupby(self.headings)]
+
+    def for_a_screen(self) -> Grid:
+        """With the closing columns first. A paper has them last, but on a screen that may be out of sight."""
+        start, end = self.text_columns, len(self.headers) - self.closing_columns
+
+        def moved(cells: Sequence[str]) -> list[str]:
+            return [*cells[:start], *cells[end:], *cells[start:end]]
+
+        return replace(
+            self,
+            headers=moved(self.headers),
+            rows=list(map(moved, self.rows)),
+            headings=moved(self.headings),
+            short_headers=moved(self.short_headers),
+            closing_columns=0,
+        )
 
 
 class Point(NamedTuple):
@@ -60,17 +80,27 @@ class Point(NamedTuple):
 
 @dataclass(frozen=True)
 class Chart:
-    """Scores, as fractions, against labelled steps such as lengths or budgets."""
+    """Scores, as fractions, at labelled steps such as lengths, budgets or tasks."""
 
     title: str
     steps: Sequence[str]
     series: Mapping[str, Mapping[str, Point]]
-    """Each curve's points by their steps. A curve need not have every step."""
+    """The points of each curve, set of bars or row of a heat map, by their steps. None needs to have every step."""
     axes: tuple[str, str] = ("Length", "Score")
     places: Sequence[float] = ()
     """Where each step lies on its axis. Without these, the steps are evenly spaced."""
     levels: Mapping[str, Point] = field(default_factory=dict)
     """Scores that do not depend on the step, such as the full cache's."""
+    shows_differences: bool = False
+    """Whether its points are differences from a baseline, and so lie around 0."""
+
+
+class Picture(NamedTuple):
+    """Charts of one kind, side by side."""
+
+    kind: str
+    panels: Sequence[Chart]
+    caption: str
 
 
 @dataclass(frozen=True)
@@ -84,16 +114,22 @@ class Card:
     points: float
     labels: Mapping[str, Sequence[str]]
     """What the row can be filtered by."""
-    fields: Sequence[tuple[str, str]]
+    fields: Callable[[], Iterable[tuple[str, str]]]
+    """Its text, which is made only if the page has room for it."""
 
 
 class RowList(NamedTuple):
     """The rows behind a document's figures."""
 
-    cards: Sequence[Card] = ()
-    note: str = ""
+    cards: Iterable[Card] = ()
+    """Those whose text matters most come first, and the rows of a question stand together."""
+    total: int = 0
+    runs: Mapping[str, str] = {}
+    """The name that a menu gives each run."""
     pair: Sequence[str] = ()
     """The two runs whose changes are shown at first. Without them, the first run's rows are."""
+    pair_grids: Mapping[tuple[str, str], Grid] = {}
+    """How each two runs differ."""
 
 
 @dataclass(frozen=True)
@@ -103,6 +139,8 @@ class Document:
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
     """Shown only where there is no stderr to carry them."""
+    is_bare: bool = False
+    """Whether its tables are to be pasted into a paper, with nothing around them."""
     # Only a page shows the rest.
     lead: Sequence[str] = ()
     charts: Sequence[Chart] = ()

@@ -4,18 +4,23 @@ from __future__ import annotations
 
 import re
 
-_UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}"},
-    **{"†": r"\dag{}", "‡": r"\ddag{}"},
+    **{"†": r"\textsuperscript{\dag}", "‡": r"\textsuperscript{\ddag}"},
 }
 
 
 def visible(text: str) -> str:
-    """Control characters, line breaks, direction overrides and lone surrogates as their backslash escapes."""
+    """Control characters, line breaks, direction overrides and what XML forbids, as their backslash escapes."""
     return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def visible_lines(text: str) -> str:
+    """The same, except that line breaks and tabs stay."""
+    return _UNSAFE.sub(lambda found: found[0] if found[0] in "\n\t" else visible(found[0]), text)
 
 
 def csv_text(text: str) -> str:

@@ -1,9 +1,10 @@
-"""A document as a LaTeX fragment that needs no package."""
+"""A document as a LaTeX fragment that needs no package, or as bare tables for booktabs."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
+from typing import NamedTuple
 
 from lbmetrics.formats.document import Document, Grid, is_bold
 from lbmetrics.formats.escaping import latex_text
@@ -20,35 +21,59 @@ _MACROS = {
 }
 
 
+class _Rules(NamedTuple):
+    top: str
+    middle: str
+    bottom: str
+    partial: str
+
+
+_PLAIN = _Rules(r"\hline", r"\hline", r"\hline", r"\cline")
+_BOOKTABS = _Rules(r"\toprule", r"\midrule", r"\bottomrule", r"\cmidrule(lr)")
+
+
 def _row(cells: Iterable[str]) -> str:
     return (
         " & ".join(rf"\textbf{{{latex_text(cell)}}}" if is_bold(cell) else latex_text(cell) for cell in cells) + r" \\"
     )
 
 
-def _head(grid: Grid) -> list[str]:
-    spans = (rf"\multicolumn{{{size}}}{{c}}{{{latex_text(heading)}}}" for heading, size in grid.spans())
-    ends = zip(grid.spans(), accumulate(size for _, size in grid.spans()), strict=True)
-    lines = "".join(rf"\cline{{{end - size + 1}-{end}}}" for (heading, size), end in ends if heading)
-    headings = [" & ".join(spans) + rf" \\ {lines}"] if any(grid.headings) else []
-    return [r"\hline", *headings, _row(grid.short_headers or grid.headers), r"\hline"]
-
-
-def _tables(grid: Grid) -> Iterator[str]:
-    """A `tabular` cannot cross pages, so a long grid becomes several."""
-    rows = [rf"\hline {_row(row)}" if number in grid.rules else _row(row) for number, row in enumerate(grid.rows)]
+def _tabular(grid: Grid, rows: range, rules: _Rules) -> str:
     columns = "l" * grid.text_columns + "r" * (len(grid.headers) - grid.text_columns)
+    lines = [rf"\begin{{tabular}}{{{columns}}}", rules.top]
+    if any(grid.headings):
+        cells = (rf"\multicolumn{{{size}}}{{c}}{{{latex_text(heading)}}}" for heading, size in grid.spans())
+        ends = zip(grid.spans(), accumulate(size for _, size in grid.spans()), strict=True)
+        underlines = (f"{rules.partial}{{{end - size + 1}-{end}}}" for (heading, size), end in ends if heading)
+        lines.append(" & ".join(cells) + rf" \\ {''.join(underlines)}")
+    lines += [_row(grid.short_headers or grid.headers), rules.middle]
+    for number in rows:
+        lines += [rules.middle] if number in grid.rules and number != rows.start else []
+        lines.append(_row(grid.rows[number]))
+    return "\n".join([*lines, rules.bottom, r"\end{tabular}"])
+
+
+def _fitted_tables(grid: Grid) -> Iterator[str]:
+    """A `tabular` cannot cross pages, so a long grid becomes several."""
+    rows = range(len(grid.rows))
     for start in range(0, len(rows) or 1, _PAGE_ROWS):
-        opening = rf"\medskip\noindent\lbfit{{\tabcolsep=3pt\begin{{tabular}}{{{columns}}}"
-        yield "\n".join([opening, *_head(grid), *rows[start : start + _PAGE_ROWS], r"\hline", r"\end{tabular}}"])
+        yield rf"\medskip\noindent\lbfit{{\tabcolsep=3pt{_tabular(grid, rows[start : start + _PAGE_ROWS], _PLAIN)}}}"
+
+
+def _blocks(document: Document) -> Iterator[str]:
+    if document.is_bare:
+        yield from (_tabular(grid, range(len(grid.rows)), _BOOKTABS) for grid in document.grids)
+        return
+    yield rf"\noindent\textbf{{{latex_text(document.title)}}}"
+    for grid in document.grids:
+        if grid.title:
+            yield rf"\medskip\noindent {latex_text(grid.title)}"
+        yield from _fitted_tables(grid)
+    for note in document.notes:
+        breakable = latex_text(note).replace(r"\textbar{}", r"\textbar\allowbreak{}")
+        yield rf"\smallskip{{\footnotesize\raggedright\noindent {breakable}\par}}"
 
 
 def as_latex(document: Document) -> str:
-    blocks = [f"\\noindent\\textbf{{{latex_text(document.title)}}}"]
-    for grid in document.grids:
-        if grid.title:
-            blocks.append(f"\\medskip\\noindent {latex_text(grid.title)}")
-        blocks += _tables(grid)
-    notes = (latex_text(note).replace(r"\textbar{}", r"\textbar\allowbreak{}") for note in document.notes)
-    text = "\n\n".join([*blocks, *(rf"\smallskip{{\footnotesize\raggedright\noindent {note}\par}}" for note in notes)])
+    text = "\n\n".join(_blocks(document))
     return "\n".join([*(definition for use, definition in _MACROS.items() if use in text), text, ""])

@@ -16,7 +16,7 @@ def _headers(grid: Grid) -> list[str]:
 
 
 def as_markdown(document: Document) -> str:
-    blocks = [f"### {markdown_text(document.title)}"]
+    blocks = [] if document.is_bare else [f"### {markdown_text(document.title)}"]
     for grid in document.grids:
         header = list(map(markdown_text, _headers(grid)))
         rows = ([f"**{markdown_text(c)}**" if is_bold(c) else markdown_text(c) for c in row] for row in grid.rows)

@@ -34,5 +34,6 @@ def as_fragment(document: Document) -> str:
     """The classes keep MathJax off dollar signs."""
     warnings = "".join(f"<p><b>Warning:</b> {_text(warning)}</p>" for warning in document.warnings)
     notes = "".join(f"<p><small>{_text(note)}</small></p>" for note in document.notes)
-    body = f"<h3>{_text(document.title)}</h3>{warnings}{''.join(map(_table, document.grids))}{notes}"
+    tables = "".join(_table(grid.for_a_screen()) for grid in document.grids)
+    body = f"<h3>{_text(document.title)}</h3>{warnings}{tables}{notes}"
     return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'

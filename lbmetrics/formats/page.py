@@ -3,37 +3,15 @@
 from __future__ import annotations
 
 import base64
-import gzip
 import hashlib
-import json
 from importlib import resources
-from urllib.parse import urlencode
 
 from lbmetrics.formats.document import Document, shortened
-from lbmetrics.formats.escaping import visible
+from lbmetrics.formats.escaping import visible_lines
+from lbmetrics.formats.page_rows import link_to, packed
 from lbmetrics.formats.svg import drawing
 
 _LONGEST_LABEL, _MOST_TABLE_ROWS = 2000, 300
-
-
-def _text(text: str) -> str:
-    """Control characters made visible, except line breaks and tabs."""
-    if text.isprintable():
-        return text
-    return "\n".join("\t".join(map(visible, line.split("\t"))) for line in text.split("\n"))
-
-
-def _packed(page: Document) -> str:
-    """The script unpacks this, and puts it on the page as text nodes only."""
-    cards = [
-        {**vars(card), "title": _text(card.title), "fields": [(name, _text(text)) for name, text in card.fields]}
-        for card in page.rows.cards
-    ]
-    runs = list(dict.fromkeys(card.run for card in page.rows.cards))
-    data = json.dumps({"runs": runs, "pair": page.rows.pair, "cards": cards}, ensure_ascii=False).encode(
-        errors="backslashreplace"
-    )
-    return base64.b64encode(gzip.compress(data, compresslevel=6, mtime=0)).decode()
 
 
 def as_page(page: Document) -> str:
@@ -42,16 +20,20 @@ def as_page(page: Document) -> str:
 
     def printed(value: object) -> object:
         is_plain_text = isinstance(value, str) and not isinstance(value, Markup)
-        return _text(shortened(str(value), _LONGEST_LABEL)) if is_plain_text else value
+        return visible_lines(shortened(str(value), _LONGEST_LABEL)) if is_plain_text else value
 
     folder = resources.files("lbmetrics.formats") / "templates"
-    template, style, script = ((folder / f"page.{kind}").read_text(encoding="utf-8") for kind in ("html", "css", "js"))
+    files = ("page.html", "page.css", "tables.js", "rows.js")
+    template, style, *scripts = ((folder / name).read_text(encoding="utf-8") for name in files)
+    script = "\n".join(scripts)
     environment = jinja2.Environment(autoescape=True, finalize=printed, trim_blocks=True, lstrip_blocks=True)
-    environment.filters.update(drawing=drawing, link=lambda rows: "#" + urlencode(rows, errors="backslashreplace"))
+    environment.filters.update(drawing=drawing, link=link_to)
+    rows = packed(page.rows)
     return environment.from_string(template).render(
         page=page,
         most_rows=_MOST_TABLE_ROWS,
-        cards=Markup(_packed(page)),
+        cards=Markup(rows.data),
+        rows_note=rows.note,
         style=Markup(style),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

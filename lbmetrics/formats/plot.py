@@ -1,74 +1,125 @@
-"""A chart as a picture for a paper."""
+"""A picture as a matplotlib figure: its panels, legend and caption, and the file that it becomes."""
 
 from __future__ import annotations
 
 import io
+import math
 import textwrap
-from itertools import cycle
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from lbmetrics.base.files import PathLike
-from lbmetrics.errors import InputError, import_extra
-from lbmetrics.formats.document import Chart, Point
-from lbmetrics.formats.escaping import visible
+from lbmetrics.errors import InputError, brief, import_extra
+from lbmetrics.formats import plot_panels
+from lbmetrics.formats.document import Picture
+from lbmetrics.formats.plot_panels import plain
 
-_KINDS = ("pdf", "png", "svg")
-# Okabe and Ito's colours, which colour-blind readers can tell apart. The markers differ too, for print.
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-_MARKERS, _DASHES = "osD^vPX*<>", ("--", ":", "-.")
-_RANGE_FOR_A_LOG_AXIS = 4
-_TITLE_WIDTH = 55
+KINDS = ("curve", "bars", "heatmap", "radar")
+_FILE_KINDS = ("pdf", "png", "svg")
+# matplotlib's own font has no Chinese. It turns to these, if they are installed.
+_CHINESE_FONTS = {"Noto Sans CJK SC", "Noto Sans CJK JP", "Source Han Sans SC", "PingFang SC", "Microsoft YaHei"}
+_PANELS_A_ROW, _NAMES_A_LEGEND_COLUMN = 4, 17
+_CAPTION_CHARACTERS_AN_INCH = 14
+_INSET_MARGIN = 0.22  # of a panel's place, for its ticks and title
 
 
-def picture_kind(path: PathLike) -> str:
+def _matplotlib(module: str = "") -> Any:
+    return import_extra(f"matplotlib{module}", "matplotlib", "A plot")
+
+
+def file_kind(path: PathLike) -> str:
     """Also checks that pictures can be drawn, so that a caller can fail before any long work."""
-    if (kind := Path(path).suffix.lower().removeprefix(".")) not in _KINDS:
+    if (kind := Path(path).suffix.lower().removeprefix(".")) not in _FILE_KINDS:
         raise InputError(f"{path} names no kind of picture. End it with .pdf, .png or .svg.", code="bad_output")
-    import_extra("matplotlib", "matplotlib", "A plot")
+    _matplotlib()
     return kind
 
 
-def _text(text: str) -> str:
-    return visible(text).replace("$", r"\$")  # or matplotlib would read it as a formula
-
-
-def _bounds(point: Point) -> tuple[float, float]:
-    return 100 * (point.score if point.low is None else point.low), 100 * (
-        point.score if point.high is None else point.high
-    )
-
-
-def as_picture(chart: Chart, kind: str) -> bytes:
-    figure = import_extra("matplotlib.figure", "matplotlib", "A plot").Figure(figsize=(5.2, 3.4))
-    axes, places = figure.subplots(), dict(zip(chart.steps, chart.places or range(len(chart.steps)), strict=True))
-    handles: list[Any] = []
-    for points, colour, marker in zip(chart.series.values(), cycle(_COLOURS), cycle(_MARKERS), strict=False):
-        x = [places[step] for step in points]
-        handles += axes.plot(
-            x, [100 * point.score for point in points.values()], color=colour, marker=marker, markersize=5
-        )
-        axes.vlines(x, *zip(*map(_bounds, points.values()), strict=True), color=colour, alpha=0.45, linewidth=1.5)
-    for point, dashes in zip(chart.levels.values(), cycle(_DASHES), strict=False):
-        handles.append(axes.axhline(100 * point.score, color="#444444", linestyle=dashes, linewidth=1))
-        axes.axhspan(*_bounds(point), color="#444444", alpha=0.08, linewidth=0)
-    if chart.places and 0 < _RANGE_FOR_A_LOG_AXIS * min(chart.places) < max(chart.places) > 1:
-        axes.set_xscale("log", base=2)
-    axes.set_xticks(list(places.values()), list(map(_text, places)))
-    axes.minorticks_off()
-    axes.set(xlabel=_text(chart.axes[0]), ylabel=_text(chart.axes[1]))
-    axes.set_title(textwrap.fill(_text(chart.title), _TITLE_WIDTH), fontsize="medium")
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(axis="y", color="#e5e5e5")
-    names = [f" {_text(name)}" for name in (*chart.series, *chart.levels)]  # a name that starts with _ would be dropped
-    axes.legend(
-        handles,
-        names,
-        frameon=False,
-        loc="upper left",
-        bbox_to_anchor=(1, 1),
-        fontsize="small",
-        ncols=len(names) // 17 + 1,
-    )
+def as_file(figure: Any, kind: str) -> bytes:
     figure.savefig(output := io.BytesIO(), format=kind, dpi=200, bbox_inches="tight")
     return output.getvalue()
+
+
+def drawn(picture: Picture, host: Any = None) -> Any:
+    """The figure. With `host`, which are a caller's axes, all is drawn within those."""
+    if host is not None and not isinstance(host, _matplotlib(".axes").Axes):
+        raise InputError(f"ax is {brief(host)}. Give one matplotlib Axes, as from plt.subplots().")
+    installed = {font.name for font in _matplotlib(".font_manager").fontManager.ttflist}
+    families = [*_matplotlib().rcParams["font.family"], *sorted(_CHINESE_FONTS & installed)]
+    with _matplotlib().rc_context({"font.family": families}):
+        all_axes = _new_axes(picture) if host is None else _axes_within(host, picture)
+        columns = _shape(picture)[1]
+        handles = plot_panels.draw(picture, all_axes, columns)
+        if handles:
+            is_inside = host is not None and picture.kind == "curve" and len(all_axes) == 1
+            _legend(all_axes[columns - 1], handles, picture.kind, is_inside=is_inside)
+        _caption(all_axes, picture, host)
+        if host is None:
+            _fit_figure(all_axes)
+    return all_axes[0].figure.figure  # the root, if the axes are in a subfigure
+
+
+def _shape(picture: Picture) -> tuple[int, int]:
+    """The numbers of rows and columns of panels."""
+    rows = math.ceil(len(picture.panels) / _PANELS_A_ROW)
+    return rows, math.ceil(len(picture.panels) / rows)
+
+
+def _projection(picture: Picture) -> str:
+    return "polar" if picture.kind == "radar" else "rectilinear"
+
+
+def _new_axes(picture: Picture) -> list[Any]:
+    rows, columns = _shape(picture)
+    width, height = plot_panels.inches(picture)
+    figure = _matplotlib(".figure").Figure(figsize=(1.3 * width * columns, 1.3 * height * rows))
+    grid = figure.add_gridspec(rows, columns, wspace=0.12 if picture.kind == "heatmap" else 0.25, hspace=0.75 / height)
+    places = range(len(picture.panels))
+    return [figure.add_subplot(grid[place], projection=_projection(picture)) for place in places]
+
+
+def _fit_figure(all_axes: Sequence[Any]) -> None:
+    """The figure grows around the labels and the legend, so that long ones do not squeeze the panels."""
+    figure = all_axes[0].figure
+    whole = figure.get_tightbbox().padded(0.1)
+    for axes in all_axes:
+        left, bottom, width, height = axes.get_position().bounds * np.tile(figure.get_size_inches(), 2)
+        axes.set_position(np.array([left - whole.x0, bottom - whole.y0, width, height]) / np.tile(whole.size, 2))
+    figure.set_size_inches(whole.size)
+
+
+def _axes_within(host: Any, picture: Picture) -> list[Any]:
+    if len(picture.panels) == 1 and host.name == _projection(picture):
+        return [host]
+    host.set_axis_off()
+    rows, columns = _shape(picture)
+    margin = _INSET_MARGIN if len(picture.panels) > 1 else 0
+    all_axes = []
+    for place in range(len(picture.panels)):
+        row, column = divmod(place, columns)
+        left, bottom = (column + margin / 2) / columns, (rows - row - 1 + margin / 2) / rows
+        bounds = (left, bottom, (1 - margin) / columns, (1 - margin) / rows)
+        all_axes.append(host.inset_axes(bounds, projection=_projection(picture)))
+    return all_axes
+
+
+def _legend(axes: Any, handles: dict[str, Any], kind: str, *, is_inside: bool) -> None:
+    labels = [f" {plain(name)}" for name in handles]  # matplotlib would drop a name that starts with _
+    corner = (1.3 if kind == "radar" else 1, 1)  # a radar has labels around it
+    place = {} if is_inside else {"loc": "upper left", "bbox_to_anchor": corner}
+    columns = math.ceil(len(labels) / _NAMES_A_LEGEND_COLUMN)
+    axes.legend(handles.values(), labels, frameon=False, fontsize="small", ncols=columns, **place)
+
+
+def _caption(all_axes: Sequence[Any], picture: Picture, host: Any) -> None:
+    """Above the first panel, and above that panel's own title."""
+    if not picture.caption:
+        return
+    inches = all_axes[0].figure.figure.get_figwidth() * (1 if host is None else host.get_position().width)
+    text = textwrap.fill(plain(picture.caption, longest=400), max(int(_CAPTION_CHARACTERS_AN_INCH * inches), 30))
+    lift = 26 if picture.panels[0].title or picture.kind == "radar" else 8
+    position = {"xy": (0, 1), "xycoords": "axes fraction", "xytext": (0, lift), "textcoords": "offset points"}
+    all_axes[0].annotate(text, **position, fontsize="small", color="#444444", verticalalignment="bottom")

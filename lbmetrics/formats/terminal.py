@@ -28,7 +28,7 @@ def as_terminal(document: Document) -> str:
             else visible(text)
         )
 
-    tables = [table for grid in document.grids for table in _tables(grid, width or _WIDTH_OF_A_PIPE)]
+    tables = [table for grid in document.grids for table in _tables(grid.for_a_screen(), width or _WIDTH_OF_A_PIPE)]
     notes = (wrapped(note.replace(IN_BOLD, "is in [brackets].")) for note in document.notes)
     return "\n\n".join(filter(None, (wrapped(document.title), *tables, "\n".join(notes)))) + "\n"
 

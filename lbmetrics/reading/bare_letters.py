@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 from lbmetrics.base.values import folded, is_null
 from lbmetrics.reading.fields import plan
@@ -17,33 +18,37 @@ class BareLetters:
 
     def __init__(self, mapping: Mapping[str, str]) -> None:
         self._mapped = mapping.get("prediction")
-        self._held: list[Chunk] = []
-        self._is_possible = True
-        self.were_found = False
+        self.held: list[Chunk] = []
+        self.are_possible = True
 
     def watch(self, chunk: Chunk, batch: Batch, benchmark: Benchmark) -> None:
-        if not self._is_possible:
+        if not self.are_possible:
             return
         # The official fields and a harness's log hold what the model wrote, and there a bare letter is no answer.
         own = {"pred", benchmark.fields.get("prediction")}
         names = [self._mapped] if self._mapped else plan(tuple(batch.columns))["prediction"]
-        self._is_possible = (
+        self.are_possible = (
             benchmark.files.stores_verdicts
             and not any(isinstance(name, Pinned) or folded(name) in own for name in names)
             and all(is_null(reply) or STORED_LETTER.fullmatch(reply or "") for reply in chunk.reply)
         )
 
     def passed(self, chunk: Chunk) -> Iterator[Chunk]:
-        self._held += [chunk] if chunk else []
-        if not self._is_possible:
-            held, self._held = self._held, []
+        self.held += [chunk] if chunk else []
+        if not self.are_possible:
+            held, self.held = self.held, []
             yield from held
 
-    def rest(self) -> Iterator[Chunk]:
-        """Call it at the end of the file."""
-        self.were_found = any(not is_null(reply) for chunk in self._held for reply in chunk.reply)
-        for chunk in self._held:
-            for row in [row for row, basis in enumerate(chunk.basis) if basis == "reply" and self.were_found]:
-                letter = STORED_LETTER.fullmatch(chunk.reply[row] or "")
-                chunk.basis[row], chunk.reply[row] = "pred", letter[1].upper() if letter else None
-            yield chunk
+
+def are_any_letters(chunks: Iterable[Chunk]) -> bool:
+    """For chunks whose replies are all bare letters or blank."""
+    return any(not is_null(reply) for chunk in chunks for reply in chunk.reply)
+
+
+def as_letters(chunk: Chunk) -> Chunk:
+    """The rows, to be scored by their letters as they stand."""
+    basis, replies = list(chunk.basis), list(chunk.reply)
+    for row in (row for row, before in enumerate(chunk.basis) if before == "reply"):
+        letter = STORED_LETTER.fullmatch(replies[row] or "")
+        basis[row], replies[row] = "pred", letter[1].upper() if letter else None
+    return replace(chunk, basis=basis, reply=replies)

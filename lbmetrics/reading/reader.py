@@ -2,31 +2,30 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
 
-from lbmetrics.base.notices import Notice, counted
+from lbmetrics.base.notices import Notice
 from lbmetrics.errors import InputError, brief
 from lbmetrics.reading import cures, fields, layouts
-from lbmetrics.reading.bare_letters import BareLetters
+from lbmetrics.reading.bare_letters import BareLetters, are_any_letters, as_letters
 from lbmetrics.reading.building import build_chunk, summary_rows
 from lbmetrics.reading.cell_text import CellText
 from lbmetrics.reading.datasets import as_record
+from lbmetrics.reading.findings import Findings
 from lbmetrics.reading.inputs import Input
 from lbmetrics.reading.join import Join
 from lbmetrics.reading.layouts.nested import NOTE
-from lbmetrics.reading.records import Batch, Contents, Entries, Record, not_predictions, numbered
+from lbmetrics.reading.records import Batch, Contents, Entries, Pinned, Record, not_predictions, numbered
 from lbmetrics.reading.task_names import TaskNames
 from lbmetrics.reading.where import Selection
-from lbmetrics.reading.wrong_field import WrongField
 from lbmetrics.rows.chunk import Chunk, join_chunks
-from lbmetrics.rows.failures import Retries
 from lbmetrics.rows.table import Origin
 from lbmetrics.suites import catalogue
+from lbmetrics.suites.benchmark import Benchmark
 
 _ROWS_A_BATCH, _CHARACTERS_A_BATCH = 1024, 1_000_000
 _GOLD = ("answer", "judge")
@@ -51,27 +50,24 @@ class ReadOptions:
     unescape_newlines: bool = False
     takes_stored_scores: bool = False
     metric: str | None = None
+    leaves_bare_letters: bool = False
+    """For an input that is only a part of its run, and so cannot show that all its replies are bare letters."""
 
 
 class Reader:
-    """As it reads, it gathers the rows that it skipped and the warnings that it has to give."""
+    """As it reads, it gathers its `findings`."""
 
     def __init__(self, options: ReadOptions) -> None:
-        self.options, self._selection = options, Selection(options.where)
+        self.options = options
+        self.findings = Findings(options.where)
         self._join = None if options.questions is None else Join(options.questions)
-        self._notices: list[Notice] = []
-        self._notes: Counter[Notice] = Counter()
-        self._wrong_field = WrongField()
         self._required: Collection[str] = set(options.mapping)
-        self.skipped: list[InputError] = []
-        self.rows_read = self.bytes_read = 0
         self.first_record: Record = {}
-        # These three are of the rows that were read last.
+        # The rest is of the rows that were read last.
         self.task_names = TaskNames(None, None, None)
         self.fields: Collection[object] = ()
         self.layout: layouts.Layout | None = None
-        self.is_divisible = False
-        self.has_stored_summaries = self.has_read_csv = self.has_used_rows_field = False
+        self.is_divisible = self.may_have_bare_letters = False
         self.has_doubts = False
         """Whether anything was read that a reader of another part of the same file would need to know."""
 
@@ -82,55 +78,65 @@ class Reader:
         except InputError as error:
             if error.code in NEVER_SKIPPED or source.is_alone:
                 raise
-            self.skipped.append(error)
+            self.findings.skipped.append(error)
             self.has_doubts = True
-        if len(self.skipped) > self.options.most_skipped:
-            raise with_skipping_offered(self.skipped[0]) if self.rows_read else self.skipped[0]
+        if len(self.findings.skipped) > self.options.most_skipped:
+            raise (
+                with_skipping_offered(self.findings.skipped[0]) if self.findings.rows_read else self.findings.skipped[0]
+            )
 
     def _sound_rows(self, source: Input) -> Iterator[Chunk]:
-        options, bytes_before, name = self.options, self.bytes_read, source.name or "The input"
+        options, findings, name = self.options, self.findings, source.name or "The input"
         self.task_names = TaskNames(source.named_path, options.task, options.benchmark, source.task_in_path)
         # In a sweep, the rows of one run may need a field for their task that those of the others lack.
         self._required = options.mapping.keys() - (() if source.is_alone else {"task"})
-        letters, rows_before = BareLetters(options.mapping), self.rows_read
+        letters = BareLetters(options.mapping)
+        rows_before, bytes_before, skipped_before = findings.rows_read, findings.bytes_read, len(findings.skipped)
         header_score = partial(fields.header_score, mapping=options.mapping)
         with source.open(options.encoding, header_score) as (contents, position):
             contents = self._within(contents)
             self.is_divisible = contents.is_divisible
-            self.has_read_csv |= contents.is_csv
+            findings.has_read_csv |= contents.is_csv
             cell_text = CellText(name, is_csv=contents.is_csv, unescape=options.unescape_newlines)
-            first_skipped = len(self.skipped)
             for batch, chunk in self._built(contents, Origin(source.name, contents.unit)):
-                benchmark = catalogue.with_guests(catalogue.get_benchmark(chunk.benchmark[0]))
-                if chunk.own and not self.rows_read:
-                    self._selection = Selection(options.where, chunk.own)
-                if any(chunk.stored) and not self.has_stored_summaries and not options.metric:
-                    summaries = summary_rows(chunk, benchmark.tasks_by_name)
-                    self.has_stored_summaries = any(map(chunk.stored.__getitem__, summaries))
-                self.rows_read, self.bytes_read = self.rows_read + len(chunk), bytes_before + position()
-                if len(self.skipped) > options.most_skipped:
+                if chunk.own and not findings.rows_read:
+                    findings.selection = Selection(options.where, chunk.own)
+                findings.rows_read += len(chunk)
+                findings.bytes_read = bytes_before + position()
+                if len(findings.skipped) > options.most_skipped:
                     return
-                self.fields = tuple(batch.columns)
+                benchmark = catalogue.with_guests(catalogue.get_benchmark(chunk.benchmark[0]))
                 cell_text.watch(chunk, batch, benchmark)
                 letters.watch(chunk, batch, benchmark)
-                self._wrong_field.watch(chunk, batch, benchmark)
-                rows = self._selection.kept(chunk, benchmark, batch.columns) if self._selection else None
-                if NOTE in batch.columns:
-                    notes = batch.columns[NOTE]
-                    self._notes.update(notes if rows is None else map(notes.__getitem__, rows))
-                yield from letters.passed(chunk if rows is None else chunk.take(rows))
-            yield from letters.rest()
-        if self.rows_read == rows_before and contents.document and (path := cures.rows_field(contents.document)):
-            self.skipped[first_skipped:] = [self._rows_elsewhere(contents.document, path).at(name)]
-        self._notices += [*self.task_names.notices(name), *cell_text.notices()]
-        self.has_doubts = bool(self._notices or self.skipped or self.task_names.passed_over or letters.were_found)
+                yield from letters.passed(self._noted_and_selected(chunk, batch, benchmark))
+            self.may_have_bare_letters = letters.are_possible
+            has_letters = are_any_letters(letters.held) and not options.leaves_bare_letters
+            yield from map(as_letters, letters.held) if has_letters else letters.held
+        if findings.rows_read == rows_before and contents.document and (path := cures.rows_field(contents.document)):
+            findings.skipped[skipped_before:] = [self._rows_elsewhere(contents.document, path).at(name)]
+        findings.file_notices |= dict.fromkeys((*self.task_names.notices(name), *cell_text.notices()))
+        self.has_doubts = bool(findings.file_notices or findings.skipped or self.task_names.passed_over or has_letters)
+
+    def _noted_and_selected(self, chunk: Chunk, batch: Batch, benchmark: Benchmark) -> Chunk:
+        findings = self.findings
+        self.fields = tuple(batch.columns)
+        findings.has_mapped_task |= Pinned("task") in batch.columns
+        if any(chunk.stored) and not findings.has_stored_summaries and not self.options.metric:
+            summaries = summary_rows(chunk, benchmark.tasks_by_name)
+            findings.has_stored_summaries = any(map(chunk.stored.__getitem__, summaries))
+        findings.wrong_field.watch(chunk, batch, benchmark)
+        rows = findings.selection.kept(chunk, benchmark, batch.columns) if findings.selection else None
+        if NOTE in batch.columns:
+            notes = batch.columns[NOTE]
+            findings.row_notices.update(notes if rows is None else map(notes.__getitem__, rows))
+        return chunk if rows is None else chunk.take(rows)
 
     def _within(self, contents: Contents) -> Contents:
         """A file that has nothing under the rows' field is read as usual, since a sweep may hold both kinds."""
         path, document = self.options.rows_field, contents.document
         if path is None or document is None or not (rows := cures.rows_under(document, path)):
             return contents
-        self.has_used_rows_field = True
+        self.findings.has_used_rows_field = True
         return numbered(rows)
 
     def _rows_elsewhere(self, document: Record, path: str) -> InputError:
@@ -138,8 +144,8 @@ class Reader:
         message = f"its rows seem to be under {brief(path)}. Pass {cures.field_flag(fields.ROWS, path)}."
         trial = Reader(replace(self.options, most_skipped=0))
         trial.task_names = self.task_names
-        if not list(trial._built(numbered(cures.rows_under(document, path)[:1]), Origin())) and trial.skipped:
-            message += f" Then, in {trial.skipped[0]}"
+        if not list(trial._built(numbered(cures.rows_under(document, path)[:1]), Origin())) and trial.findings.skipped:
+            message += f" Then, in {trial.findings.skipped[0]}"
         return not_predictions(message)
 
     def _built(self, contents: Contents, origin: Origin) -> Iterator[tuple[Batch, Chunk]]:
@@ -150,32 +156,15 @@ class Reader:
             build_chunk, task_names=self.task_names, takes_stored=options.takes_stored_scores, metric=metric
         )
         for entry in self._batches(contents.entries):
-            yield from _built(entry, origin, build, self.skipped.append)
-            if len(self.skipped) > max(options.most_skipped, 0 if self.rows_read else _ROWS_TO_RECOGNISE):
+            yield from _built(entry, origin, build, self.findings.skipped.append)
+            if len(self.findings.skipped) > max(
+                options.most_skipped, 0 if self.findings.rows_read else _ROWS_TO_RECOGNISE
+            ):
                 return
 
-    def absorb(self, other: Reader) -> None:
-        """Take over what the reader of a later part of the run has gathered."""
-        self._notices += other._notices
-        self._notes += other._notes
-        self._wrong_field.absorb(other._wrong_field)
-        self._selection.absorb(other._selection)
-        self.skipped += other.skipped
-        self.has_stored_summaries |= other.has_stored_summaries
-        self.has_read_csv |= other.has_read_csv
-        self.has_used_rows_field |= other.has_used_rows_field
-        self.layout, self.fields = other.layout or self.layout, other.fields or self.fields
-        self.rows_read, self.bytes_read = self.rows_read + other.rows_read, self.bytes_read + other.bytes_read
-
-    @property
-    def retries(self) -> Retries:
-        return self.layout.retries if self.layout else Retries.LATER
-
-    def notices(self) -> list[Notice]:
+    def join_notices(self) -> list[Notice]:
         """Call it once all is read."""
-        notes = (Notice(note.code, note.message.format(rows=counted(n, "row"))) for note, n in self._notes.items())
-        found = [*self._notices, *notes, *self._wrong_field.notices(), *(self._join.notices() if self._join else ())]
-        return [*found, *(self._selection.notices() if self.rows_read else ())]
+        return self._join.notices() if self._join else []
 
     def _batches(self, entries: Entries) -> Iterator[Batch | InputError]:
         """Neighbouring rows with the same fields, as columns. The first row comes alone, for those who only look."""
@@ -234,10 +223,11 @@ class Reader:
                 yield from ((number, row) for row in rows)
 
     def _flat(self, layout: layouts.Layout, record: Record) -> list[Record]:
-        self.layout, rows = layout, []
+        self.layout, self.findings.retries = layout, layout.retries
+        rows = []
         for row in layout.rows(record):
             if isinstance(row, Notice):
-                self._notes[row] += 1
+                self.findings.row_notices[row] += 1
             else:
                 rows.append(row)
         return rows

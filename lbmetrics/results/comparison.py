@@ -2,23 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from itertools import combinations, groupby
 from typing import Any
 
-from lbmetrics.base.notices import Notice, warning_lines
-from lbmetrics.errors import InputError, brief
-from lbmetrics.formats.document import Cell, Document, Grid, interval, p_text, percent
+import numpy as np
+
+from lbmetrics.base.notices import Notice, some, warning_lines
+from lbmetrics.errors import InputError
+from lbmetrics.formats.document import Document, Grid, percent
 from lbmetrics.formats.result import Result, Views, data_frame
+from lbmetrics.results.gate import Gate, gate_of
 from lbmetrics.results.page.building import page_of
-from lbmetrics.results.page.overview import heat_map, rows_behind
-from lbmetrics.results.pairing import Paired, pair_up
-from lbmetrics.results.pairs import Change, Pair, changes_between, corrected, pairs_between, verdict
-from lbmetrics.results.report import Report
-from lbmetrics.results.tables.run_table import RunTable
-from lbmetrics.runs.run import protected_files, warnings_of
-from lbmetrics.statistics.averages import OVERALL
+from lbmetrics.results.page.overview import heat_map
+from lbmetrics.results.page.pair_grids import figure_cell
+from lbmetrics.results.pairing import Paired, check_one_family, pair_up
+from lbmetrics.results.pairs import (
+    PAIR_HEADERS,
+    Change,
+    Pair,
+    changes_between,
+    corrected,
+    pair_cells,
+    pairs_between,
+    which_is_better,
+)
+from lbmetrics.results.report import Report, report_of
+from lbmetrics.results.tables.contents import Choices, contents_of
+from lbmetrics.results.tables.documents import average_sentence, section_of
+from lbmetrics.results.tables.grids import grid_of
+from lbmetrics.results.tables.plan import AVERAGE, Plan, columns_of, plan_for
+from lbmetrics.runs.run import Run, protected_files, warnings_of
+from lbmetrics.statistics.averages import OVERALL, Average
 
 FORMAT_VERSION = 1
 _CHANGES_SHOWN, _PAIRS_MAPPED = 10, 3
@@ -34,7 +50,22 @@ class Comparison(Result):
     """The questions that changed most, the largest change first."""
     warnings: tuple[Notice, ...]
     reports: Mapping[str, Report] = field(repr=False)
+    _runs: Mapping[str, Run] = field(repr=False, compare=False)
+    """Over the chosen tasks, and by the chosen mean."""
     _paired: Paired = field(repr=False, compare=False)
+    _plan: Plan = field(repr=False, compare=False)
+    _choices: Choices = field(repr=False, compare=False)
+    _gate: Gate | None = field(repr=False)
+
+    @property
+    def passed(self) -> bool | None:
+        """Whether the second run met `fail_if_worse`. It is `None` if that was not given."""
+        return self._gate.passed if self._gate else None
+
+    @property
+    def verdict(self) -> str:
+        """The finding in one sentence: the outcome of `fail_if_worse`, or else how the two best runs differ."""
+        return self._gate.verdict if self._gate else which_is_better(self._pairs_of_the_best()[0])
 
     def to_pandas(self) -> Any:
         return data_frame((*self.pairs, *self.breakdowns))
@@ -47,7 +78,10 @@ class Comparison(Result):
                 "format": "lbmetrics-comparison",
                 "format_version": FORMAT_VERSION,
                 "signatures": {name: report.signature for name, report in self.reports.items()},
+                "mean": self._plan.mean.name,
                 **{name: list(map(asdict, getattr(self, name))) for name in lists},
+                "passed": self.passed,
+                "verdict": self.verdict,
             },
             lambda: map(asdict, (*self.pairs, *self.breakdowns)),
             {"html": self._page},
@@ -59,29 +93,18 @@ class Comparison(Result):
         for breakdown, pairs in groupby((*self.pairs, *self.breakdowns), lambda pair: pair.breakdown):
             runs = ("Run A", "Run B") if breakdown == OVERALL or len(self.pairs) > 1 else ()
             rows = [
-                (
-                    Cell(
-                        benchmark.figure_title(breakdown, pair.name),
-                        rows={"run": pair.a, "against": pair.b, **rows_behind(benchmark, breakdown, pair.name)},
-                    ),
-                    *((pair.a, pair.b) if runs else ()),
-                    *map(percent, (pair.score_a, pair.score_b)),
-                    percent(pair.difference, signed=True),
-                    interval(pair.low, pair.high, signed=True),
-                    p_text(pair.p_value),
-                    f"{pair.wins}/{pair.ties}/{pair.losses}",
-                )
+                (figure_cell(pair, benchmark), *((pair.a, pair.b) if runs else ()), *pair_cells(pair, benchmark))
                 for pair in pairs
             ]
-            headers = (benchmark.heading(breakdown), *runs, "A", "B", "A - B", "95% interval", "p", "W/T/L")
+            headers = (benchmark.heading(breakdown), *runs, *PAIR_HEADERS)
             grids.append(Grid(headers, rows, 1 + len(runs)))
         return grids
 
     def _document(self) -> Document:
         grids, runs = self._grids(), ("Run A", "Run B") if len(self.pairs) > 1 else ()
-        notes = [_KEY]
+        notes = [*self._mean_notes(), _KEY]
         if runs:  # every figure of every pair would fill many screens
-            grids = [RunTable(self._paired.runs).grid(), grids[0]]
+            grids = [grid_of(contents_of(self._paired.runs, self._choices)), grids[0]]
             notes.append("The JSON and CSV formats, and the page, also have each pair's difference in every figure.")
         changes = [
             (
@@ -96,62 +119,91 @@ class Comparison(Result):
         if changes:
             grids.append(Grid(("Task", "Question", *runs, "A", "B"), changes, 2 + len(runs), "Changed most"))
         notes += [f"Signature of {name}: {report.signature}" for name, report in self.reports.items()]
+        notes += [self.verdict] if self._gate else []
         return Document(" against ".join(self.reports), grids, notes, warning_lines(self.warnings))
 
-    def _page(self) -> str:
-        runs, maps = {name: report._run for name, report in self.reports.items()}, []
-        best, *others = sorted(runs, key=lambda name: -self._paired.runs[name].overall)
+    def _mean_notes(self) -> list[str]:
+        is_chosen = self._choices.mean or self._plan.has_chosen_tasks
+        return [average_sentence(self._plan, "Overall")] if is_chosen else []
+
+    def _best_first(self) -> list[str]:
+        return sorted(self._runs, key=lambda name: -self._paired.runs[name].overall)
+
+    def _pairs_of_the_best(self) -> list[Pair]:
+        best, *others = self._best_first()
         by_names = {frozenset((pair.a, pair.b)): pair for pair in self.pairs}
-        leading = [by_names[frozenset((best, other))] for other in others[:_PAIRS_MAPPED]]
+        return [by_names[frozenset((best, other))] for other in others]
+
+    def _page(self) -> str:
+        leading, maps = self._pairs_of_the_best()[:_PAIRS_MAPPED], []
         for pair in leading:
             ours, theirs = (self._paired.runs[name].table for name in (pair.a, pair.b))
             differences = ours.questions.means(ours.score) - theirs.questions.means(theirs.score)
             title, link = f"{pair.a} minus {pair.b}", {"run": pair.a, "against": pair.b}
             maps.append(heat_map(title, self._paired.runs[pair.a], link, differences))
         return page_of(
-            runs,
+            self._runs,
             self.warnings,
-            next(iter(self.reports.values())).seed,
-            lead=list(map(verdict, leading)),
-            best=best,
-            first=[RunTable(self._paired.runs).section()],
+            self._choices.seed,
+            lead=[*([self.verdict] if self._gate else ()), *map(which_is_better, leading)],
+            best=self._best_first()[0],
+            first=[section_of(contents_of(self._paired.runs, self._choices))],
             last=[Document("Each pair of runs", self._grids(), notes=[_KEY])],
             difference_maps=maps,
             pair=(leading[0].a, leading[0].b),
         )
 
 
-def compare(reports: Mapping[str, Report], seed: int = 0, *, shared: bool = False) -> Comparison:
-    """Compare each two of some runs, question by question.
-
-    Args:
-        reports: Two or more reports, by name.
-        seed: The seed of the intervals.
-        shared: Whether to compare unlike runs on the questions that all have and that were scored alike. Otherwise runs
-            that were scored differently, or on different questions, are refused.
-
-    Returns:
-        A `Comparison`, with a `Pair` for each two runs and each figure.
-
-    >>> from lbmetrics import evaluate  # doctest: +SKIP
-    >>> compare({"base": evaluate("runs/base"), "tuned": evaluate("runs/tuned")}).pairs[0].p_value  # doctest: +SKIP
-    """
-    if not isinstance(reports, Mapping) or len(reports) < 2 or not all(isinstance(r, Report) for r in reports.values()):
-        raise InputError(f"Cannot compare {brief(reports)}. Give a dict of two or more reports from evaluate, by name.")
-    reports = {str(name): report for name, report in reports.items()}
-    runs = {name: report._run for name, report in reports.items()}
+def comparison_of(
+    whole_runs: Mapping[str, Run], choices: Choices, *, shared: bool, allowed_loss: float | None
+) -> Comparison:
+    check_one_family(whole_runs)
+    benchmark = next(iter(whole_runs.values())).benchmark
+    plan, column_names = plan_for(benchmark, list(whole_runs.values()), None, choices.columns, choices.mean)
+    runs = dict(_as_shown(whole_runs, plan))
     paired = pair_up(runs, shared=shared)
-    names = {pair: number for number, pair in enumerate(combinations(runs, 2))}
+    positions = {names: position for position, names in enumerate(combinations(runs, 2))}
+    averages = {name: _averages(run, plan, column_names) for name, run in paired.runs.items()}
     families: dict[str, list[Pair]] = {}
-    found = pairs_between({name: run.averages for name, run in paired.runs.items()}, list(names), seed)
-    for pair in sorted(found, key=lambda pair: names[pair.a, pair.b]):
+    for pair in sorted(
+        pairs_between(averages, list(positions), choices.seed), key=lambda pair: positions[pair.a, pair.b]
+    ):
         families.setdefault(pair.breakdown, []).append(pair)
     overall = corrected(families.pop(OVERALL))
     return Comparison(
-        tuple(overall),
-        tuple(pair for family in families.values() for pair in corrected(family)),
-        tuple(changes_between(runs, paired)),
-        warnings_of(runs, paired.notices),
-        reports,
-        paired,
+        pairs=tuple(overall),
+        breakdowns=tuple(pair for family in families.values() for pair in corrected(family)),
+        changes=tuple(_in_whole_runs(change, whole_runs, plan) for change in changes_between(runs, paired)),
+        warnings=warnings_of(runs, paired.notices),
+        reports={name: report_of(run) for name, run in whole_runs.items()},
+        _runs=runs,
+        _paired=paired,
+        _plan=plan,
+        _choices=choices,
+        _gate=None if allowed_loss is None else gate_of(overall[0], allowed_loss),
     )
+
+
+def _as_shown(runs: Mapping[str, Run], plan: Plan) -> Iterator[tuple[str, Run]]:
+    """As in a table, an average over chosen tasks needs every one of them."""
+    for name, run in runs.items():
+        lacking = [task for task in plan.tasks if task not in run.table.task] if plan.has_chosen_tasks else []
+        if lacking or (shown := plan.as_shown(run)) is None:
+            raise InputError(f"{name} has no rows of {some(lacking)}. Choose only columns that every run has.")
+        yield name, shown
+
+
+def _averages(run: Run, plan: Plan, column_names: Sequence[str]) -> Sequence[Average]:
+    """The overall one first. `column_names` are those that name no tasks, and so choose among the figures."""
+    if not column_names:
+        return run.averages
+    by_key = plan.averages(run)
+    return [by_key[key] for key in (AVERAGE, *columns_of(plan, [by_key], column_names, also=()))]
+
+
+def _in_whole_runs(change: Change, runs: Mapping[str, Run], plan: Plan) -> Change:
+    """The same change, with its rows counted in the whole runs and not in their chosen tasks."""
+    if not plan.has_chosen_tasks:
+        return change
+    rows_a, rows_b = (np.flatnonzero(runs[name].table.task.among(*plan.tasks)) for name in (change.a, change.b))
+    return replace(change, row_a=int(rows_a[change.row_a]), row_b=int(rows_b[change.row_b]))

@@ -11,6 +11,7 @@ from lbmetrics.base.notices import Notice, counted, some
 from lbmetrics.errors import InputError
 from lbmetrics.profiles import differences, text_options
 from lbmetrics.rows.ids import Ids
+from lbmetrics.rows.labels import Labels, Positions
 from lbmetrics.rows.table import QUESTION_COLUMNS, Table
 from lbmetrics.runs.checks.comparability import official_embedder
 from lbmetrics.runs.run import Run
@@ -63,7 +64,9 @@ def pair_up(runs: Mapping[str, Run], *, shared: bool | None = None) -> Paired:
         )
     rows = {name: [own[key] for key in common] for name, own in by_key.items()}
     labelled = first.table.take(np.array([own[0] for own in rows[first_name]]))
-    aligned = {name: Run(first.settings, _aligned(runs[name].table, own, labelled)) for name, own in rows.items()}
+    aligned = {
+        name: Run(first.settings, _aligned(runs[name].table, rows[name], labelled), mean=first.mean) for name in runs
+    }
     return Paired(aligned, rows, notices)
 
 
@@ -101,6 +104,13 @@ def question_keys(runs: Mapping[str, Run]) -> dict[str, list[Hashable]]:
             return keys
     with_length = not any(None in table.length for table in tables.values())
     return {name: table.question_keys(by_id=False, with_length=with_length) for name, table in tables.items()}
+
+
+def question_numbers(runs: Mapping[str, Run]) -> dict[str, Positions]:
+    """For each run, a number for each row that is the same for that question in the other runs."""
+    keys = question_keys(runs)
+    numbers = Labels.of(key for name in runs for key in keys[name]).codes.astype(np.intp)
+    return dict(zip(runs, np.split(numbers, np.cumsum([len(run.table) for run in runs.values()])[:-1]), strict=True))
 
 
 def _rows_by_key(keys: Sequence[Hashable], table: Table, left_out: set[str]) -> dict[Hashable, list[int]]:

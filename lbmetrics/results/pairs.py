@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 
 import numpy as np
 
-from lbmetrics.formats.document import p_text, percent
+from lbmetrics.formats.document import interval, p_text, percent
 from lbmetrics.results.pairing import Paired
 from lbmetrics.rows.table import Floats, mean
 from lbmetrics.runs.run import Run
 from lbmetrics.statistics.averages import Average
 from lbmetrics.statistics.intervals import Bootstrap, interval_of_equal_values
 from lbmetrics.statistics.significance import SIGNIFICANT, holm, p_values
+from lbmetrics.suites.benchmark import Benchmark
 
+PAIR_HEADERS = ("A", "B", "A - B", "95% interval", "p", "W/T/L")
 _CHANGES_KEPT = 200
 _TIE = 1e-12  # means of equal scores over different numbers of repeats may differ in the last bit
 
@@ -40,6 +42,11 @@ class Pair:
     wins: int
     ties: int
     losses: int
+    significant: bool = field(init=False)
+    """Whether `p_value` is below 0.05."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "significant", self.p_value < SIGNIFICANT)
 
 
 @dataclass(frozen=True)
@@ -103,11 +110,40 @@ def corrected(family: Sequence[Pair]) -> list[Pair]:
     return [replace(pair, p_value=p) for pair, p in zip(family, adjusted, strict=True)]
 
 
-def verdict(pair: Pair) -> str:
+def turned_round(pair: Pair) -> Pair:
+    """The same finding, with b as the first run."""
+    low, high = (None if bound is None else 0.0 - bound for bound in (pair.high, pair.low))
+    return replace(
+        pair,
+        a=pair.b,
+        b=pair.a,
+        score_a=pair.score_b,
+        score_b=pair.score_a,
+        difference=0.0 - pair.difference,  # so that 0 does not become -0
+        low=low,
+        high=high,
+        wins=pair.losses,
+        losses=pair.wins,
+    )
+
+
+def pair_cells(pair: Pair, benchmark: Benchmark) -> tuple[str, ...]:
+    """Under `PAIR_HEADERS`. A share of the rows is no score, so no run wins on it."""
+    is_share = benchmark.is_share(pair.breakdown, pair.name)
+    return (
+        *(f"{percent(score)}{'%' if is_share else ''}" for score in (pair.score_a, pair.score_b)),
+        percent(pair.difference, signed=True),
+        interval(pair.low, pair.high, signed=True),
+        p_text(pair.p_value),
+        "" if is_share else f"{pair.wins}/{pair.ties}/{pair.losses}",
+    )
+
+
+def which_is_better(pair: Pair) -> str:
     if not pair.difference:
         return f"{pair.a} and {pair.b} score the same, {percent(pair.score_a)}."
     (worse, low), (better, high) = sorted(((pair.a, pair.score_a), (pair.b, pair.score_b)), key=lambda run: run[1])
-    evidence = "is significant" if pair.p_value < SIGNIFICANT else "is not significant"
+    evidence = "is significant" if pair.significant else "is not significant"
     return (
         f"{better} ({percent(high)}) is better than {worse} ({percent(low)}) by {percent(high - low)} points, "
         f"which {evidence} (p {p_text(pair.p_value)})."

@@ -13,11 +13,12 @@ from lbmetrics.reading.saved_reports import FORMAT_VERSION, REPORT_FORMAT, SEVER
 from lbmetrics.results.length_curves import effective_length_sentence
 from lbmetrics.results.page.building import page_of
 from lbmetrics.results.page.overview import rows_behind
-from lbmetrics.results.tables.run_table import RunTable
+from lbmetrics.results.tables.contents import Choices, contents_of
+from lbmetrics.results.tables.documents import section_of
 from lbmetrics.runs.run import Run, protected_files, warnings_of
 from lbmetrics.runs.storage.reports import essentials
 from lbmetrics.statistics.averages import Figure
-from lbmetrics.suites.pro_estimate import estimate_sentence, range_text
+from lbmetrics.suites.pro_estimate import leaderboard_sentences
 
 
 def views(runs: Sequence[Run]) -> Views:
@@ -62,20 +63,28 @@ def _score_text(run: Run, figure: Figure) -> str:
     return f"{figure.percent:.{run.benchmark.reporting.decimals}f}{'*' if figure.partial else ''}"
 
 
+def _share_text(figure: Figure) -> str:
+    return MISSING if figure.percent is None else f"{figure.percent:.1f}%"
+
+
 def _grids(run: Run) -> Iterator[Grid]:
     benchmark, shown = run.benchmark, (*run.figures, *run.other_means)
     if benchmark.lengths.are_parts and len(run.sheet.length_labels[0]) < 2:
         # With one length, the figures within it and the other means only repeat these.
         overall, *others = run.figures
         shown = (overall, *(figure for figure in others if benchmark.column_of(figure.breakdown)))
-    for heading, part in groupby(shown, lambda figure: benchmark.heading(figure.breakdown)):
+
+    def kind_of(figure: Figure) -> tuple[str, bool]:
+        return benchmark.heading(figure.breakdown), benchmark.is_share(figure.breakdown, figure.name)
+
+    for (heading, is_share), part in groupby(shown, kind_of):
         rows = []
         for figure in part:
             behind = {"run": run.name or "Run", **rows_behind(benchmark, figure.breakdown, figure.name)}
             title = Cell(benchmark.figure_title(figure.breakdown, figure.name), rows=behind)
-            score = Cell(_score_text(run, figure), rows=behind)
-            rows.append((title, score, interval(figure.low, figure.high), f"{figure.questions:,}"))
-        yield Grid((heading, "Score", "95% interval", "Questions"), rows)
+            value = Cell(_share_text(figure) if is_share else _score_text(run, figure), rows=behind)
+            rows.append((title, value, interval(figure.low, figure.high), f"{figure.questions:,}"))
+        yield Grid((heading, "Share" if is_share else "Score", "95% interval", "Questions"), rows)
 
 
 def _partial_notes(run: Run) -> list[str]:
@@ -85,11 +94,7 @@ def _partial_notes(run: Run) -> list[str]:
 
 def _document(run: Run) -> Document:
     benchmark, notes = run.benchmark, _partial_notes(run)
-    if run.leaderboard_range:
-        bounds = range_text(run.leaderboard_range)
-        notes.append(f"T4 is ROUGE-L alone. With an embedder the overall score lies {bounds}.")
-    if run.leaderboard_estimate:
-        notes.append(estimate_sentence(run.leaderboard_estimate))
+    notes += leaderboard_sentences(run.leaderboard_range, run.leaderboard_estimate)
     if len(benchmark.means) > 1:
         notes.append(f"Overall is {benchmark.mean.description}.")
     if sentence := effective_length_sentence(run):
@@ -126,7 +131,7 @@ def _page(runs: Sequence[Run]) -> str:
     lead, first = [headline(best)], []
     if len(runs) > 1:
         lead.append(f"That is the highest of {len(runs)} runs. `lbmetrics compare` tests whether they differ.")
-        first.append(RunTable(by_name).section())
+        first.append(section_of(contents_of(by_name, Choices())))
     return page_of(
         by_name,
         warnings_of(by_name),

@@ -22,8 +22,11 @@ class Retries(Enum):
     """None, since the rows of a question are its rollouts."""
 
 
-def replaced_failures(table: Table, retries: Retries) -> NDArray[np.bool_]:
-    """The failures that another try stands in for: a success or, where every try failed, the last of them."""
+def replaced_failures(table: Table, retries: Retries | None) -> NDArray[np.bool_]:
+    """The failures that another try stands in for: a success or, where every try failed, the last of them.
+
+    Where the tool that wrote the rows is unknown, so are its `retries`, and they are taken to come later.
+    """
     has_failed, is_replaced = table.basis.among("error"), np.zeros(len(table), bool)
     if retries is Retries.NONE or not has_failed.any():
         return is_replaced

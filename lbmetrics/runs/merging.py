@@ -17,7 +17,9 @@ def merged(shards: Sequence[Run]) -> Run:
     first = shards[0]
     own_tasks = dict(task for shard in shards for task in shard.settings.own_tasks)
     for shard in shards:
-        if _rules(shard.settings) != _rules(first.settings) or not own_tasks.items() >= set(shard.settings.own_tasks):
+        if rules_in(shard.settings) != rules_in(first.settings) or not own_tasks.items() >= set(
+            shard.settings.own_tasks
+        ):
             signatures = f"{first.signature} and {shard.signature}"
             raise InputError(f"These shards were scored differently: {signatures}. Score them with the same options.")
     return Run(
@@ -40,7 +42,7 @@ def _result_checks(shards: Sequence[Run]) -> tuple[Check, ...]:
     return tuple(check.without_cost() for shard in whole for check in shard.result_checks if not check.has_passed)
 
 
-def _rules(settings: Settings) -> object:
+def rules_in(settings: Settings) -> object:
     """What decides the scores. The version and the profile's name do not, unless a rule has been corrected since."""
     unnamed = replace(settings.profile, name="")
     return replace(settings, profile=unnamed, version="", own_tasks=()), settings.corrected_since

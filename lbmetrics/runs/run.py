@@ -24,6 +24,7 @@ from lbmetrics.scoring.grader import Grader
 from lbmetrics.statistics.averages import Average, Figure
 from lbmetrics.statistics.intervals import figures
 from lbmetrics.suites.as_scored import benchmark_as_scored
+from lbmetrics.suites.averaging import Mean
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.coverage import coverage_checks
 from lbmetrics.suites.pro_estimate import LeaderboardEstimate
@@ -45,6 +46,8 @@ class Run:
     """How the results that lay beside its files compare with ours."""
     published: tuple[Average, ...] = ()
     # The rest is neither saved nor pickled.
+    mean: Mean | None = field(default=None, compare=False)
+    """The average that a table or a comparison asked for, in place of the benchmark's own."""
     embedder: Embedder | None = field(default=None, compare=False)
     get_text: Callable[[], Chunk | None] | None = field(default=None, compare=False)
     first_file: str = field(default="", compare=False)
@@ -85,7 +88,7 @@ class Run:
 
     @cached_property
     def sheet(self) -> Scoresheet:
-        return self.benchmark.scoresheet(self.table, self.settings)
+        return self.benchmark.scoresheet(self.table, self.settings, self.mean)
 
     @cached_property
     def signature(self) -> str:

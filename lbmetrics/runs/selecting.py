@@ -42,7 +42,7 @@ def selected(run: Run, conditions: Sequence[str]) -> Run:
         if is_left_out.all():
             raise InputError("The switches leave out every row of this run. Score it without them.", code="no_rows")
         failures = run.table.basis.count("error") if run.settings.profile.errors == "omitted" else 0
-        run = _part(run, np.flatnonzero(~is_left_out))
+        run = part_of(run, np.flatnonzero(~is_left_out))
         if failures:
             notice = Notice(FAILED_REQUESTS, f"The request failed in {counted(failures, 'row')}, and each is left out.")
             run = replace(run, read_notices=(*run.read_notices, notice))
@@ -64,12 +64,13 @@ def selected(run: Run, conditions: Sequence[str]) -> Run:
     if run.settings.scope:
         scope = tuple(task for task in scope if task in run.settings.scope)
     return replace(
-        _part(run, rows),
+        part_of(run, rows),
         settings=replace(run.settings, where=where, scope=scope),
         read_notices=(*run.read_notices, *notices),
         result_checks=tuple(check.without_cost() for check in run.result_checks if keeps_whole_tasks),
     )
 
 
-def _part(run: Run, rows: Positions) -> Run:
+def part_of(run: Run, rows: Positions) -> Run:
+    """Some of a run's rows, with their text."""
     return replace(run, rows=run.table.take(rows), get_text=lambda: run.text and run.text.take(rows.tolist()))

@@ -23,6 +23,7 @@ from lbmetrics.rows.table import (
     Table,
     numbers_of,
 )
+from lbmetrics.scoring.grader import Grader
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.task import Task
 from lbmetrics.text.answer_lines import rows_with_a_later_chinese_marker
@@ -95,6 +96,10 @@ def scored_table(chunk: Chunk, benchmark: Benchmark, scores: Floats, statuses: I
         own={name: Labels.of(column) for name, column in chunk.own.items()},
         id_within=benchmark.files.id_within,
     )
+
+
+def score_chunk(grader: Grader, chunk: Chunk) -> Table:
+    return scored_table(chunk, grader.benchmark, *grader.score(chunk))
 
 
 def unscored_table(chunk: Chunk, benchmark: Benchmark) -> Table:

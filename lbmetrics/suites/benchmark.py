@@ -231,6 +231,11 @@ class Benchmark:
         extra = self.reporting.extra_figures
         return extra.titles.get(name, name) if extra else name
 
+    def is_share(self, breakdown: str, name: str) -> bool:
+        """Whether a figure is a share of the rows, where higher is not better, and no score."""
+        extra = self.reporting.extra_figures
+        return bool(extra and name in extra.shares and not self.column_of(breakdown))
+
     def column_titles(self, breakdown: str, name: str) -> ColumnTitles:
         task = self.tasks_by_name.get(name)
         if task and task.short_title:

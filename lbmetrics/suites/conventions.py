@@ -118,8 +118,8 @@ class ExtraFigures(NamedTuple):
 
     averages: Figures
     titles: Mapping[str, str]
-    rows: Mapping[str, Mapping[str, str]]
-    """For those that count some of the rows: the labels of these rows."""
+    shares: Mapping[str, Mapping[str, str]]
+    """Those that are no score but a share of the rows, each with the labels of the rows that it counts."""
 
 
 def _percentages(sheet: Scoresheet) -> Official:

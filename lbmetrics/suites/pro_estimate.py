@@ -46,6 +46,14 @@ def range_text(bounds: tuple[float, float]) -> str:
     return f"between {math.floor(1e4 * bounds[0]) / 100:.2f} and {math.ceil(1e4 * bounds[1]) / 100:.2f}"
 
 
+def leaderboard_sentences(bounds: tuple[float, float] | None, found: LeaderboardEstimate | None) -> list[str]:
+    """What can be said of the leaderboard's number, for a run whose summaries were not embedded."""
+    sentences = (
+        [f"T4 is ROUGE-L alone. With an embedder the overall score lies {range_text(bounds)}."] if bounds else []
+    )
+    return [*sentences, estimate_sentence(found)] if found else sentences
+
+
 def estimate_sentence(found: LeaderboardEstimate) -> str:
     return (
         f"Estimate of the leaderboard's number, which is not a score: {percent(found.score)} (95% interval "

@@ -123,7 +123,7 @@ V2 = Benchmark(
         extra_figures=ExtraFigures(
             _letter_figures,
             titles={"compensated": "Compensated score", "no_letter": "Replies with no letter"},
-            rows={"no_letter": {"status": NOT_OK}},
+            shares={"no_letter": {"status": NOT_OK}},
         ),
         why_partial="The official script writes no row for a failed call.",
         checks=_checks,

@@ -7,12 +7,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePath
 
 from lbmetrics.base.notices import Notice, warning_lines
+from lbmetrics.discovery.run_names import without_common_part
 from lbmetrics.formats.document import Cell, Document, Grid, RowList
 from lbmetrics.formats.page import as_page
 from lbmetrics.results.page.cards import cards_of
-from lbmetrics.results.page.opening import comparable, weakest
+from lbmetrics.results.page.opening import comparable, leaderboard, weakest
 from lbmetrics.results.page.overview import heat_map, length_charts
-from lbmetrics.results.pairing import question_keys
+from lbmetrics.results.page.pair_grids import pair_grids
+from lbmetrics.results.pairing import question_numbers
 from lbmetrics.runs.run import Run
 
 _MOST_CURVES, _MOST_HEAT_MAPS = 6, 4
@@ -35,22 +37,36 @@ def page_of(
     The `lead` is followed by whether the runs are comparable with published ones, and by the `best` run's weak tasks.
     """
     names, several = list(runs), len(runs) > 1
-    maps = [heat_map(name if several else "", runs[name], {"run": name}) for name in names[:_MOST_HEAT_MAPS]]
+    short_names = dict(zip(names, without_common_part(names), strict=True))
+    maps = [
+        heat_map(short_names[name] if several else "", runs[name], {"run": name}) for name in names[:_MOST_HEAT_MAPS]
+    ]
     notes = ["Click a cell for its rows. A cell rests on few questions, so read patterns and not single cells."]
     if len(runs) > _MOST_HEAT_MAPS:
         notes.append(f"The first {_MOST_HEAT_MAPS} runs have heat maps, and up to {_MOST_CURVES} have curves.")
-    charts, curve_notes = length_charts({name: runs[name] for name in names[:_MOST_CURVES]}, seed)
+    charts, curve_notes = length_charts({short_names[name]: runs[name] for name in names[:_MOST_CURVES]}, seed)
     benchmark = runs[names[0]].benchmark.title
     overview = Document("Task by length", [*difference_maps, *maps], [*notes, *curve_notes], charts=charts)
     page = Document(
         f"{benchmark}: {', '.join(names)}" if len(names) <= _MOST_HEAT_MAPS else f"{benchmark}: {len(names)} runs",
         warnings=list(_linked_warnings(runs, warnings)),
-        lead=[*lead, *comparable(runs), *weakest(best, runs[best])],
+        lead=[*lead, *comparable(runs), *leaderboard(best if several else "", runs[best]), *weakest(best, runs[best])],
         sections=[*first, overview, *last],
-        rows=RowList(*cards_of(runs, question_keys(runs)), pair),
+        rows=_row_list(runs, short_names, pair, seed),
         signatures={name: run.signature for name, run in runs.items()},
     )
     return as_page(page)
+
+
+def _row_list(runs: Mapping[str, Run], short_names: Mapping[str, str], pair: Sequence[str], seed: int) -> RowList:
+    questions = question_numbers(runs)
+    return RowList(
+        cards_of(runs, questions),
+        total=sum(len(run.table) for run in runs.values()),
+        runs=short_names,
+        pair=pair,
+        pair_grids=pair_grids(runs, questions, seed),
+    )
 
 
 def _linked_warnings(runs: Mapping[str, Run], warnings: Sequence[Notice]) -> Iterator[Cell]:

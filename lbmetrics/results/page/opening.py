@@ -1,4 +1,4 @@
-"""The page's opening summary: whether the runs are comparable, and the weakest tasks."""
+"""The page's opening summary: whether the runs are comparable, the leaderboard's number, and the weakest tasks."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from lbmetrics.base.notices import some
 from lbmetrics.runs.run import Run
+from lbmetrics.suites.pro_estimate import leaderboard_sentences
 
 _WEAKEST = 3
 
@@ -18,6 +19,11 @@ def comparable(runs: Mapping[str, Run]) -> Iterator[str]:
     for sentence, own in names.items():
         subject = own[0] if len(own) == 1 else "Each" if len(names) == 1 else f"Each of {some(own)}"
         yield sentence if len(runs) == 1 else subject + sentence.removeprefix("It")
+
+
+def leaderboard(name: str, run: Run) -> Iterator[str]:
+    if sentences := leaderboard_sentences(run.leaderboard_range, run.leaderboard_estimate):
+        yield ": ".join(filter(None, (name, " ".join(sentences))))
 
 
 def weakest(name: str, run: Run) -> Iterator[str]:

@@ -29,7 +29,7 @@ def rows_behind(benchmark: Benchmark, breakdown: str, name: str) -> dict[str, st
     if name.lower() in benchmark.reporting.task_sets:
         return {"language": name}
     extra = benchmark.reporting.extra_figures
-    return dict(extra.rows.get(name, {})) if extra else {}
+    return dict(extra.shares.get(name, {})) if extra else {}
 
 
 def heat_map(title: str, run: Run, link: Mapping[str, str], differences: Floats | None = None) -> Grid:

@@ -1,70 +1,127 @@
-"""A table's runs as curves: against budget, or against the table's own steps, such as lengths."""
+"""A table as a picture: its columns as curves, bars, a radar or a heat map."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from lbmetrics.base.notices import some
-from lbmetrics.discovery.run_names import without_common_part
-from lbmetrics.errors import InputError
-from lbmetrics.formats.document import Chart, Point
+from lbmetrics.errors import InputError, brief
+from lbmetrics.formats.document import Chart, Picture, Point
+from lbmetrics.formats.plot import KINDS
+from lbmetrics.results.tables.baselines import pairs_with_baseline
+from lbmetrics.results.tables.contents import Contents
+from lbmetrics.results.tables.heat_maps import tasks_by_length
 from lbmetrics.results.tables.labels import budget_field, budget_number
-from lbmetrics.results.tables.plan import AVERAGE, Key, Plan
+from lbmetrics.results.tables.plan import AVERAGE, Key
 from lbmetrics.results.tables.rows import Row
 from lbmetrics.statistics.intervals import figures
 from lbmetrics.statistics.repeats import REPEAT_TITLES
 
-_STEPS = {"length": "Length", "token_length": "Length, in tokens", **dict.fromkeys(REPEAT_TITLES, "n")}
+# The breakdowns whose columns lie on a scale, each with that scale's name.
+_SCALES = {"length": "Length", "token_length": "Length, in tokens", **dict.fromkeys(REPEAT_TITLES, "n")}
+_MOST_BARS, _MOST_RUNS_AS_BARS = 160, 14
+_FEWEST_SPOKES = 3
 
 
-def _points(row: Row, keys: Sequence[Key], seed: int) -> Iterator[tuple[str, Point]]:
-    for figure in figures((row.averages[key] for key in keys if key in row.averages), seed):
-        if figure.score is not None:
-            yield figure.name, Point(figure.score, figure.low, figure.high)
+def picture_of(contents: Contents, kind: str | None) -> Picture:
+    if kind not in (None, *KINDS):
+        raise InputError(f"There is no kind of plot {brief(kind)}. Use {', '.join(KINDS)}.")
+    has_budgets = bool(contents.fields) and not _scale_of(contents) and any(_budgets(contents).values())
+    if kind == "heatmap":
+        panels = tasks_by_length(contents) or [_runs_by_columns(contents, [AVERAGE, *contents.columns])]
+    elif kind == "radar":
+        if len(contents.columns) < _FEWEST_SPOKES:
+            raise InputError(f"A radar needs {_FEWEST_SPOKES} columns or more. Pass --plot-kind bars, or another --by.")
+        panels = [_runs_by_columns(contents, contents.columns, of_scores=True)]
+    elif kind != "bars" and has_budgets:
+        kind, panels = "curve", _against_budget(contents)
+    elif kind == "curve" or (kind is None and _scale_of(contents)):
+        kind, panels = "curve", [_runs_by_columns(contents, contents.columns)]
+    else:
+        panels = [_runs_by_columns(contents, [AVERAGE, *contents.columns])]
+        runs = len(panels[0].series)
+        fits_as_bars = runs <= _MOST_RUNS_AS_BARS and runs * len(panels[0].steps) <= _MOST_BARS
+        kind = kind or ("bars" if fits_as_bars else "heatmap")
+    if not (panels := [panel for panel in panels if panel.series]):
+        lacking = "difference from its baseline" if contents.baseline else "score in the table's columns"
+        raise InputError(f"No run has a {lacking}, so there is nothing to draw. See what the table marks as missing.")
+    return Picture(kind, panels, _caption(contents, panels, draws_intervals=kind in ("curve", "bars")))
 
 
-def chart_of(rows: Sequence[Row], plan: Plan, columns: Sequence[Key], fields: Sequence[str], seed: int) -> Chart:
-    """Against the columns if they are steps; else against budget, if the names give one; else against length."""
-    if len({breakdown for breakdown, _ in columns}) == 1 and columns[0][0] in _STEPS:
-        return _against_steps(rows, columns, seed)
-    if fields:
-        return _against_budget(rows, plan, fields, seed)
-    (breakdown,) = plan.benchmark.breakdowns_for("length")
-    known = (key for row in rows for key in row.averages)
-    if plan.benchmark.lengths.are_alike and (lengths := [key for key in dict.fromkeys(known) if key[0] == breakdown]):
-        return _against_steps(rows, lengths, seed)
-    raise InputError("A plot needs each run's budget. Read it from the names, as in --label '{method}_{budget}'.")
+def _scale_of(contents: Contents) -> str | None:
+    breakdowns = {breakdown for breakdown, _ in contents.columns}
+    return _SCALES.get(breakdowns.pop()) if len(breakdowns) == 1 else None
 
 
-def _against_steps(rows: Sequence[Row], keys: Sequence[Key], seed: int) -> Chart:
-    breakdown, names = keys[0][0], without_common_part([row.name for row in rows])
-    curves = {name: dict(_points(row, keys, seed)) for name, row in zip(names, rows, strict=True)}
-    axes = (_STEPS[breakdown], REPEAT_TITLES.get(breakdown, "Score").format("n"))
-    return Chart(_title(rows), [name for _, name in keys], {name: own for name, own in curves.items() if own}, axes)
+def _scores(row: Row, keys: Sequence[Key], seed: int) -> dict[Key, Point]:
+    found = figures((row.averages[key] for key in keys if key in row.averages), seed)
+    return {(own.breakdown, own.name): Point(own.score, own.low, own.high) for own in found if own.score is not None}
 
 
-def _against_budget(rows: Sequence[Row], plan: Plan, fields: Sequence[str], seed: int) -> Chart:
-    field, series, levels, places = budget_field(fields), dict[str, dict[str, Point]](), {}, {}
-    for row in (row for row in rows if row.score(AVERAGE) is not None):
-        ((_, point),), budget = _points(row, [AVERAGE], seed), row.labels.get(field, "")
-        if (place := budget_number(budget)) is None:
-            levels[row.name] = point
-        else:
-            method = " ".join(value for name, value in row.labels.items() if name != field) or "score"
-            series.setdefault(method, {})[budget], places[budget] = point, place
-    if not series:
-        raise InputError(
-            f"No run has both a number as its {field} and an average over all the columns, so there is no curve."
+def _points(contents: Contents, row: Row, keys: Sequence[Key]) -> dict[Key, Point]:
+    """A run's scores or, in a table with a baseline, its differences from that, with paired intervals."""
+    if not contents.baseline:
+        return _scores(row, keys, contents.choices.seed)
+    points = {key: Point(row.differences[key].value) for key in keys if key in row.differences}
+    for pair in pairs_with_baseline(row, contents.plan, keys, contents.choices.seed):
+        points[pair.breakdown, pair.name] = Point(pair.difference, pair.low, pair.high)
+    return points
+
+
+def _runs_by_columns(contents: Contents, keys: Sequence[Key], *, of_scores: bool = False) -> Chart:
+    titles, series = contents.titles_of(keys), {}
+    for row in contents.rows:
+        if points := _scores(row, keys, contents.choices.seed) if of_scores else _points(contents, row, keys):
+            series[contents.short_names[row.name]] = {titles[key]: point for key, point in points.items()}
+    scale = _scale_of(contents)
+    what = REPEAT_TITLES.get(contents.columns[0][0], "Score").format("n") if scale else "Score"
+    axes = (scale or "", what if of_scores else contents.axis_title(what))
+    return Chart("", list(titles.values()), series, axes, shows_differences=bool(contents.baseline) and not of_scores)
+
+
+def _budgets(contents: Contents) -> dict[Row, tuple[float, str] | None]:
+    """Each run's budget, as a number and as it is written."""
+    field = budget_field(contents.fields)
+    texts = {row: row.labels.get(field, "") for row in contents.rows}
+    return {row: None if (number := budget_number(text)) is None else (number, text) for row, text in texts.items()}
+
+
+def _against_budget(contents: Contents) -> list[Chart]:
+    """The average and, where the caller chose a breakdown, each of its columns too."""
+    keys = [AVERAGE, *(contents.columns if contents.choices.by else ())]
+    field, budgets, titles = budget_field(contents.fields), _budgets(contents), contents.titles_of(keys)
+    places = {text: number for number, text in sorted(filter(None, budgets.values()))}
+    unshown = (field, *contents.shared_labels)
+    series: dict[Key, dict[str, dict[str, Point]]] = {key: {} for key in keys}
+    levels: dict[Key, dict[str, Point]] = {key: {} for key in keys}
+    for row, budget in budgets.items():
+        method = " ".join(value for name, value in row.labels.items() if name not in unshown) or "score"
+        for key, point in _points(contents, row, [key for key in keys if row.score(key) is not None]).items():
+            if budget:
+                series[key].setdefault(method, {})[budget[1]] = point
+            else:
+                levels[key][contents.short_names[row.name]] = point
+    what = contents.plan.mean.title if contents.plan.tasks else "Overall score"
+    return [
+        Chart(
+            titles[key] if len(keys) > 1 else "",
+            list(places),
+            series[key],
+            (field.capitalize(), contents.axis_title("Score" if len(keys) > 1 else what)),
+            list(places.values()),
+            levels[key],
+            shows_differences=bool(contents.baseline),
         )
-    steps = sorted(places, key=places.__getitem__)
-    curves = {name: {step: own[step] for step in steps if step in own} for name, own in series.items()}
-    axes = (field.capitalize(), plan.mean.title if plan.tasks else "Overall score")
-    return Chart(_title(rows), steps, curves, axes, [places[step] for step in steps], levels)
+        for key in keys
+    ]
 
 
-def _title(rows: Sequence[Row]) -> str:
-    """A curve cannot carry the table's marks, so the title names the runs that the table does not rank."""
-    lines = [] if all(row.run.is_summary for row in rows) else ["Bars are 95% intervals"]
-    if unranked := [row.name for row in rows if AVERAGE not in row.entries or not row.entries[AVERAGE].is_ranked]:
-        lines.append(f"Incomplete or scored by other rules: {some(unranked, 3)}")
-    return ". ".join(lines)
+def _caption(contents: Contents, panels: Sequence[Chart], *, draws_intervals: bool) -> str:
+    """A picture cannot carry the table's marks, so this names the runs that the table does not rank."""
+    points = (point for panel in panels for series in panel.series.values() for point in series.values())
+    sentences = []
+    if draws_intervals and any(point.low is not None for point in points):
+        sentences.append(f"Error bars are {'paired ' if contents.baseline else ''}95% intervals.")
+    if unranked := [contents.short_names[row.name] for row in contents.rows if not row.is_ranked]:
+        sentences.append(f"Incomplete or scored by other rules: {some(unranked, 3)}.")
+    return " ".join(sentences)

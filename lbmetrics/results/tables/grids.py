@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
-from lbmetrics.discovery.run_names import without_common_part
 from lbmetrics.formats.document import MISSING, Cell, Grid
 from lbmetrics.results.page.overview import rows_behind
-from lbmetrics.results.tables.labels import group_fields, groups_of
-from lbmetrics.results.tables.plan import AVERAGE, Key, Plan
+from lbmetrics.results.tables.contents import Contents
+from lbmetrics.results.tables.labels import group_fields, groups_of, models_of
+from lbmetrics.results.tables.plan import AVERAGE, Key
 from lbmetrics.results.tables.rows import Row
 from lbmetrics.runs.storage.published import MODES
 from lbmetrics.suites.benchmark import Benchmark
@@ -17,12 +17,19 @@ _MARKS = {
     "*": "* rests on fewer rows than the benchmark has. A figure with fewer than another run's is not ranked.",
     "(": "A figure in parentheses lacks some datasets, and is not ranked.",
     "‡": "‡ was scored by other rules than the rest, and is not ranked.",
-    "†": "† is a significant difference (p < 0.05, paired, with Holm's correction over the table).",
+    "†": "† is a significant difference (p < 0.05, paired, with Holm's correction over the table). "
+    "The averages are corrected together, and so are all the other figures.",
 }
 
 
-def _cells(row: Row | None, rivals: Sequence[Row], keys: Sequence[Key], benchmark: Benchmark) -> Iterator[Cell]:
-    decimals = benchmark.reporting.decimals
+def _cells(
+    row: Row | None,
+    rivals: Sequence[Row],
+    keys: Sequence[Key],
+    benchmark: Benchmark,
+    *,
+    marks_differences: bool = False,
+) -> Iterator[Cell]:
     for key in keys:
         if row is None or (entry := row.entries.get(key)) is None:
             yield Cell(MISSING)
@@ -30,11 +37,16 @@ def _cells(row: Row | None, rivals: Sequence[Row], keys: Sequence[Key], benchmar
         ranked = [
             other.entries[key].points for other in rivals if key in other.entries and other.entries[key].is_ranked
         ]
-        text = f"{entry.points:.{decimals}f}"
+        is_share = benchmark.is_share(*key)
+        text = f"{entry.points:.{benchmark.reporting.decimals}f}{'%' if is_share else ''}"
         text = f"({text})" if entry.lacks_tasks else f"{text}*" if entry.is_partial else text
+        if entry.is_unlike:
+            text += "‡"
+        if marks_differences and key in row.differences and row.differences[key].is_significant:
+            text += "†"
         yield Cell(
-            f"{text}‡" if entry.is_unlike else text,
-            bold=entry.is_ranked and len(rivals) > 1 and entry.points == max(ranked),
+            text,
+            bold=entry.is_ranked and not is_share and len(rivals) > 1 and entry.points == max(ranked),
             rows=None if row.run.is_summary else {"run": row.name, **rows_behind(benchmark, *key)},
         )
 
@@ -43,58 +55,59 @@ def _differences(row: Row, baseline: Row, keys: Sequence[Key], benchmark: Benchm
     decimals = benchmark.reporting.decimals
     for key in keys:
         if found := row.differences.get(key):
-            behind = (
-                None
-                if found.p_value is None
-                else {"run": row.name, "against": baseline.name, **rows_behind(benchmark, *key)}
-            )
-            yield Cell(f"{100 * found.value:+.{decimals}f}{'†' if found.is_significant else ''}", rows=behind)
+            behind = {"run": row.name, "against": baseline.name, **rows_behind(benchmark, *key)}
+            text = f"{100 * found.value:+.{decimals}f}{'†' if found.is_significant else ''}"
+            yield Cell(text, rows=None if found.p_value is None else behind)
         else:
             yield Cell("")
 
 
-def _average_title(plan: Plan) -> str:
-    return "Average" if plan.tasks else "Overall"
+def grid_of(contents: Contents, *, is_bare: bool = False) -> Grid:
+    """A bare grid has no rows of differences, so the scores themselves carry the marks of significance."""
+    return _modes_grid(contents) if contents.is_by_mode else _runs_grid(contents, is_bare)
 
 
-def runs_grid(
-    rows: Sequence[Row], plan: Plan, columns: Sequence[Key], fields: Sequence[str], baseline: Row | None
-) -> Grid:
-    """With `fields`, runs are grouped by model and budget, and each group has its own best."""
-    keys, benchmark = [*columns, *plan.closing_keys], plan.benchmark
+def _runs_grid(contents: Contents, is_bare: bool) -> Grid:
+    """With labels, runs are grouped by model and budget, and each group has its own best."""
+    plan, keys, benchmark = contents.plan, contents.keys, contents.plan.benchmark
     has_reach = plan.shows_other_means and benchmark.lengths.effective_above is not None
-    names = dict(zip((row.name for row in rows), without_common_part([row.name for row in rows]), strict=True))
-    groups = groups_of(rows, fields)
-    fields = list(dict.fromkeys([*group_fields(fields), *fields])) if fields else []
-    lines, rules = list[list[str]](), []
-    for group in groups:
+    fields = list(dict.fromkeys([*group_fields(contents.fields), *contents.fields])) if contents.fields else []
+    fields = [name for name in fields if name not in contents.shared_labels]
+    padding = [""] * (len(fields) - 1)
+    lines: list[list[str]] = []
+    rules, attached = [], []
+    for group in groups_of(contents.rows, contents.fields):
         rules.append(len(lines))
         for row in group:
-            padding = [""] * (len(fields) - 1)
-            start = [row.labels.get(name, "") for name in fields] if row.labels else [*padding, names[row.name]]
-            lines.append(
-                [*start, *_cells(row, group, keys, benchmark), *([row.effective_length or "none"] if has_reach else ())]
-            )
-            if baseline and row is not baseline:
-                lines.append(
-                    [*padding, "  difference", *_differences(row, baseline, keys, benchmark), *[""] * has_reach]
-                )
+            start = [row.labels.get(name, "") for name in fields] or [""]
+            if row.is_shown_by_name:
+                start[-1] = contents.short_names[row.name]
+            reach = [row.effective_length or "none"] if has_reach else []
+            lines.append([*start, *_cells(row, group, keys, benchmark, marks_differences=is_bare), *reach])
+            if row.baseline and not is_bare:
+                attached.append(len(lines))
+                differences = _differences(row, row.baseline, keys, benchmark)
+                lines.append([*padding, "  difference", *differences, *[""] * has_reach])
     first = [name.capitalize() for name in fields] or ["Run"]
-    titles = [plan.benchmark.column_titles(*key) for key in columns]
-    last = [_average_title(plan), *(benchmark.figure_title(*key) for key in plan.closing_keys[1:])]
+    titles = [benchmark.column_titles(*key) for key in contents.columns]
+    last = [plan.average_title, *(benchmark.figure_title(*key) for key in plan.closing_keys[1:])]
     last += ["Effective length"] if has_reach else []
     return Grid(
-        [*first, *(own.title for own in titles), *last],
+        [*first, *(column.title for column in titles), *last],
         lines,
         len(first),
-        headings=[*[""] * len(first), *(own.heading for own in titles), *[""] * len(last)],
-        short_headers=[*first, *(own.short for own in titles), *last],
+        headings=[*[""] * len(first), *(column.heading for column in titles), *[""] * len(last)],
+        short_headers=[*first, *(column.short for column in titles), *last],
         rules=rules[1:],
+        attached=attached,
+        closing_columns=len(last),
     )
 
 
-def modes_grid(rows: Sequence[Row], plan: Plan, columns: Sequence[Key], models: Mapping[str, str]) -> Grid:
+def _modes_grid(contents: Contents) -> Grid:
     """A row for each model, with non-thinking beside thinking in every column. The best model comes first."""
+    rows, plan, columns = contents.rows, contents.plan, contents.columns
+    models = models_of(rows)
     keys, by_model = [AVERAGE, *columns], dict[str, dict[str, Row]]()
     for row in rows:
         own = by_model.setdefault(models[row.name], {})

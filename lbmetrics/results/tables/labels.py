@@ -4,30 +4,50 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from lbmetrics.base.notices import some
+from lbmetrics.base.notices import Notice, some
 from lbmetrics.errors import InputError, brief
+from lbmetrics.results.renaming import Renaming
 from lbmetrics.results.tables.rows import Row
 
 _FIELD = re.compile(r"\{([A-Za-z]\w*)\}")
 _UNITS = {"": 1, "%": 1, "k": 1024, "m": 1024**2}
 
 
-def read_labels(rows: Sequence[Row], pattern: str) -> list[str]:
+def read_labels(rows: Sequence[Row], pattern: str, renaming: Renaming) -> list[str]:
     """Returns the fields. A name that does not fit, as the full cache's often does not, keeps no labels."""
     parts = _FIELD.split(pattern)  # every second entry is a field
     fields = parts[1::2]
     if not fields or len(set(fields)) < len(fields):
         raise InputError(f"The label {brief(pattern)} needs fields, each named once, as in '{{method}}_{{budget}}'.")
     body = "".join(f"(?P<{part}>[^/]+)" if index % 2 else re.escape(part) for index, part in enumerate(parts))
+
+    def labels_in(name: str) -> dict[str, str]:
+        found = re.fullmatch(f"(?:(.*)/)?{body}", name)
+        return {**({"folder": found[1]} if found[1] else {}), **found.groupdict()} if found else {}
+
     for row in rows:
-        if found := re.fullmatch(f"(?:(.*)/)?{body}", row.name):
-            row.labels = {**({"folder": found[1]} if found[1] else {}), **found.groupdict()}
+        # Values are renamed after they are read, since a new one such as "w/o RoPE" may not fit the pattern.
+        as_found = labels_in(row.name_as_found)
+        renamed = {field: renaming.of_words(value) for field, value in as_found.items()}
+        is_renamed_by_value = renamed != as_found
+        from_name = {} if is_renamed_by_value else labels_in(row.name)
+        row.labels = from_name or renamed
+        row.is_shown_by_name = not (from_name or is_renamed_by_value)
     if not any(row.labels for row in rows):
         raise InputError(f"The label {brief(pattern)} fits no run's name: {some((row.name for row in rows), 12)}.")
     return list(dict.fromkeys(name for row in rows for name in row.labels))
+
+
+def misfits(rows: Sequence[Row], pattern: str) -> Iterator[Notice]:
+    if names := [row.name for row in rows if not row.labels]:
+        yield Notice(
+            "label_misfit",
+            f"The label {pattern} does not fit {some(names, 12)}. Such a run has no fields, and is in no group with "
+            "those that have. To give it some, pass --rename OLD=NEW with a name that fits.",
+        )
 
 
 def models_of(rows: Sequence[Row]) -> dict[str, str]:

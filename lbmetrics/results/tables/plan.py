@@ -10,11 +10,12 @@ import numpy as np
 from lbmetrics.errors import InputError, brief, suggest
 from lbmetrics.results.length_curves import length_averages
 from lbmetrics.runs.run import Run
+from lbmetrics.runs.selecting import part_of
 from lbmetrics.statistics.averages import OVERALL, Average
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.averaging import Mean
 from lbmetrics.suites.benchmark import OTHER_MEAN, Benchmark
-from lbmetrics.suites.scoresheet import Scoresheet, size_of_length
+from lbmetrics.suites.scoresheet import size_of_length
 
 Key = tuple[str, str]
 """A figure's breakdown and name."""
@@ -28,6 +29,11 @@ class Plan:
     tasks: tuple[str, ...]
     """The tasks that the average is over, where it is an average of tasks. Otherwise it is over all questions."""
     breakdowns: tuple[str, ...]
+    has_chosen_tasks: bool = False
+
+    @property
+    def average_title(self) -> str:
+        return "Average" if self.tasks else "Overall"
 
     @property
     def shows_other_means(self) -> bool:
@@ -40,20 +46,27 @@ class Plan:
         others = [name for name in self.benchmark.means if name != self.mean.name and self.shows_other_means]
         return [AVERAGE, *((OTHER_MEAN, name) for name in others)]
 
-    def sheet(self, run: Run) -> Scoresheet | None:
-        """Over the table's tasks, if the run has any of them."""
-        table = run.table
-        if self.tasks:
-            table = table.take(np.flatnonzero(table.task.among(*self.tasks)))
-        sheet = run.benchmark.scoresheet(table, replace(run.settings, scope=self.tasks), self.mean)
-        return sheet if len(table) else None
+    def narrowed(self, run: Run) -> Run | None:
+        """The run over the table's tasks and by its mean, unless it has none of those tasks."""
+        if self.tasks and not set(self.tasks).issuperset(run.table.task.values):
+            if not len(rows := np.flatnonzero(run.table.task.among(*self.tasks))):
+                return None
+            run = replace(part_of(run, rows), result_checks=())  # those were of the whole run
+        return replace(run, settings=replace(run.settings, scope=self.tasks), mean=self.mean)
+
+    def as_shown(self, run: Run) -> Run | None:
+        """The same for pages and comparisons, which go on saying what a run lacks unless tasks were chosen."""
+        if self.has_chosen_tasks:
+            return self.narrowed(run)
+        return run if self.mean == run.sheet.mean else replace(run, mean=self.mean)
 
     def averages(self, run: Run) -> dict[Key, Average]:
         """Every figure that could be a column, and the average."""
         if run.is_summary:
             return {(average.breakdown, average.name): average for average in run.averages}
-        if (sheet := self.sheet(run)) is None:
+        if (narrowed := self.narrowed(run)) is None:
             return {}
+        sheet = narrowed.sheet
         found = [*run.benchmark.averages(sheet), *run.benchmark.repeat_averages(sheet)]
         if "length" in self.breakdowns and not any(average.breakdown == "length" for average in found):
             found += length_averages(sheet)
@@ -83,11 +96,14 @@ def plan_for(
     if not mean.weights:
         return Plan(benchmark, mean, (), breakdowns), names
     tasks_of = {name: _tasks_named(benchmark, name) for name in names}
-    tasks = [task for name in names for task in tasks_of[name]]
-    tasks = tasks or [task.name for task in benchmark.tasks if any(task.name in run.table.task for run in runs)]
-    return Plan(benchmark, mean, tuple(dict.fromkeys(tasks)), breakdowns), [
-        name for name in names if not tasks_of[name]
-    ]
+    chosen = [task for name in names for task in tasks_of[name]]
+    present = [task.name for task in benchmark.tasks if any(task.name in run.table.task for run in runs)]
+    plan = Plan(benchmark, mean, tuple(dict.fromkeys(chosen or present)), breakdowns, has_chosen_tasks=bool(chosen))
+    return plan, [name for name in names if not tasks_of[name]]
+
+
+def column_names(columns: str | Sequence[str] | None) -> list[str]:
+    return [name.strip() for name in (columns.split(",") if isinstance(columns, str) else columns or ())]
 
 
 def _tasks_named(benchmark: Benchmark, name: str) -> list[str]:

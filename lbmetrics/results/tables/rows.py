@@ -1,4 +1,4 @@
-"""A table's rows: each run's figures, which of them may be ranked, and how they differ from the baseline's."""
+"""A table's rows: each run's figures, and which of them may be ranked."""
 
 from __future__ import annotations
 
@@ -7,14 +7,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from lbmetrics.base.notices import Notice, some
-from lbmetrics.errors import InputError, brief, suggest
-from lbmetrics.results.pairing import pair_up, scored_differently
-from lbmetrics.results.pairs import Pair, corrected, pairs_between
+from lbmetrics.results.pairing import scored_differently
 from lbmetrics.results.tables.plan import AVERAGE, Key, Plan
 from lbmetrics.runs.run import Run
 from lbmetrics.runs.storage.published import mode_of
 from lbmetrics.statistics.averages import Average
-from lbmetrics.statistics.significance import SIGNIFICANT
 
 
 @dataclass(frozen=True)
@@ -41,21 +38,23 @@ class Difference:
     value: float
     p_value: float | None = None
     """Paired, with Holm's correction. A summary has no rows to test."""
-
-    @property
-    def is_significant(self) -> bool:
-        return self.p_value is not None and self.p_value < SIGNIFICANT
+    is_significant: bool = False
 
 
-@dataclass
+@dataclass(eq=False)
 class Row:
     name: str
     run: Run
     averages: Mapping[Key, Average]
+    name_as_found: str = ""
+    """Before any renaming."""
     effective_length: str | None = None
     entries: dict[Key, Entry] = field(default_factory=dict)
-    differences: dict[Key, Difference] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
+    is_shown_by_name: bool = True
+    """It is not where its labels say all that its name does."""
+    baseline: Row | None = None
+    differences: dict[Key, Difference] = field(default_factory=dict)
 
     @property
     def mode(self) -> str:
@@ -65,6 +64,15 @@ class Row:
         """An average over fewer tasks than the table has is not that table's average."""
         entry = self.entries.get(key)
         return None if entry is None or entry.lacks_tasks else entry.score
+
+    @property
+    def is_ranked(self) -> bool:
+        return AVERAGE in self.entries and self.entries[AVERAGE].is_ranked
+
+
+def best_first(rows: Sequence[Row]) -> list[Row]:
+    """By their averages. The runs that are not ranked come last."""
+    return sorted(rows, key=lambda row: (not row.is_ranked, -(row.score(AVERAGE) or 0)))
 
 
 def fill_entries(rows: Sequence[Row], plan: Plan, keys: Sequence[Key]) -> Iterator[Notice]:
@@ -107,57 +115,3 @@ def _entry(row: Row, key: Key, plan: Plan, rows: Sequence[Row], is_unlike: bool)
     widest = {stratum.name for other in rows if key in other.averages for stratum in other.averages[key].strata}
     lacks_tasks = len(average.strata) < max(len(plan.tasks) if key == AVERAGE else 0, len(widest))
     return Entry(average.score, average.percent, is_partial, is_short, lacks_tasks, is_unlike)
-
-
-def find_row(rows: Sequence[Row], wanted: str) -> Row:
-    """By its name, or by a part of it that no other has."""
-    exact = [row for row in rows if wanted.rstrip("/") == row.name]
-    found = exact or [
-        row for row in rows if wanted.lower() in row.name.lower() or wanted.rstrip("/").endswith(f"/{row.name}")
-    ]
-    if len(found) != 1:
-        names = [row.name for row in found or rows]
-        problem = "fits several runs" if found else "is none of the runs"
-        raise InputError(f"The baseline {brief(wanted)} {problem}: {some(names, 12)}.{suggest(wanted, names)}")
-    return found[0]
-
-
-def fill_differences(rows: Sequence[Row], baseline: Row, plan: Plan, keys: Sequence[Key]) -> None:
-    """The columns of all runs are corrected as one family, and the averages as another."""
-    pairs = [pair for row in rows if row is not baseline for pair in _paired(row, baseline, plan, keys)]
-    families = (
-        [pair for pair in pairs if ((pair.breakdown, pair.name) == AVERAGE) == is_average]
-        for is_average in (True, False)
-    )
-    tested = {(pair.a, (pair.breakdown, pair.name)): pair for family in families for pair in corrected(family)}
-    for row in (row for row in rows if row is not baseline):
-        for key in _comparable(row, baseline, keys):
-            if pair := tested.get((row.name, key)):
-                row.differences[key] = Difference(pair.difference, pair.p_value)
-            elif row.entries[key].is_ranked and baseline.entries[key].is_ranked:
-                row.differences[key] = Difference(row.entries[key].score - baseline.entries[key].score)
-
-
-def _comparable(row: Row, baseline: Row, keys: Sequence[Key]) -> list[Key]:
-    known = [key for key in keys if row.score(key) is not None and baseline.score(key) is not None]
-    return [key for key in known if row.entries[key].is_unlike == baseline.entries[key].is_unlike]
-
-
-def _paired(row: Row, baseline: Row, plan: Plan, keys: Sequence[Key]) -> Iterator[Pair]:
-    if row.run.is_summary or baseline.run.is_summary:
-        return
-    try:
-        shared = pair_up({row.name: row.run, baseline.name: baseline.run}, shared=True).runs
-    except InputError as error:
-        if error.code != "nothing_shared":
-            raise
-        return
-    figures = {name: plan.averages(run) for name, run in shared.items()}
-    both = [
-        key
-        for key in _comparable(row, baseline, keys)
-        if all(key in own and own[key].strata for own in figures.values())
-    ]
-    yield from pairs_between(
-        {name: [own[key] for key in both] for name, own in figures.items()}, [(row.name, baseline.name)], None
-    )

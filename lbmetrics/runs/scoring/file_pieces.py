@@ -11,11 +11,12 @@ from typing import NamedTuple
 from lbmetrics.discovery.found_files import FoundFile
 from lbmetrics.errors import InputError
 from lbmetrics.reading.chunking import read_chunks
+from lbmetrics.reading.findings import Findings
 from lbmetrics.reading.inputs import Input
 from lbmetrics.reading.reader import Reader, ReadOptions
 from lbmetrics.rows.table import Table, concatenate
 from lbmetrics.scoring.grader import Grader
-from lbmetrics.scoring.scored_table import scored_table
+from lbmetrics.scoring.scored_table import score_chunk
 
 _SECONDS_A_BYTE = 2.5e-8  # to read a row, and to score it by a quick metric
 _SLOW_SHARE_OF_A_MIXED_FILE = 0.25
@@ -30,7 +31,7 @@ class Piece(NamedTuple):
 
 class Done(NamedTuple):
     table: Table | None
-    reader: Reader
+    findings: Findings
     lines: int
 
 
@@ -58,10 +59,14 @@ def score_piece(piece: Piece, options: ReadOptions, grader: Grader) -> Done | No
         for chunk in read_chunks([source], reader):
             if chunk.benchmark[0] != grader.benchmark.name:
                 return None
-            tables.append(scored_table(chunk, grader.benchmark, *grader.score(chunk)))
+            tables.append(score_chunk(grader, chunk))
     except (InputError, OSError):
         return None
-    return None if piece.span and reader.has_doubts else Done(concatenate(tables) if tables else None, reader, lines)
+    return (
+        None
+        if piece.span and reader.has_doubts
+        else Done(concatenate(tables) if tables else None, reader.findings, lines)
+    )
 
 
 def renumbered(pieces: Sequence[Piece], results: Sequence[Done]) -> Iterator[Table]:

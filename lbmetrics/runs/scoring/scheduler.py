@@ -4,30 +4,31 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lbmetrics.base.notices import Notice, counted, some
+from lbmetrics.base.notices import Notice, some
 from lbmetrics.discovery.finding import FoundRun
 from lbmetrics.errors import InputError
 from lbmetrics.metrics.named import METRICS
 from lbmetrics.reading.chunking import read_chunks
+from lbmetrics.reading.findings import Findings
 from lbmetrics.reading.reader import Reader
-from lbmetrics.reading.records import Pinned
 from lbmetrics.rows.chunk import Chunk, join_chunks
 from lbmetrics.rows.failures import replaced_failures
 from lbmetrics.rows.table import Table, concatenate
 from lbmetrics.runs.options import Options
 from lbmetrics.runs.run import Run
 from lbmetrics.runs.scoring.file_pieces import Done, Piece, pieces_of, renumbered, score_piece, seconds_for
+from lbmetrics.runs.scoring.finishing import finished_run
 from lbmetrics.runs.scoring.workers import Workers
 from lbmetrics.scoring.grader import Grader
-from lbmetrics.scoring.scored_table import scored_table, unscored_table
+from lbmetrics.scoring.scored_table import score_chunk, scored_table, unscored_table
 from lbmetrics.suites import catalogue
-from lbmetrics.suites.as_scored import recorded
 from lbmetrics.suites.benchmark import Benchmark
 
 if TYPE_CHECKING:
@@ -88,19 +89,19 @@ class _Work:
         return first_row.benchmark if is_known_everywhere else None
 
     def gathered(self, run: FoundRun, jobs: _Jobs) -> Run | None:
-        reader, results, rows = Reader(self._options.reading), [], 0
+        findings, results, rows = Findings(self._options.reading.where), [], 0
         for _, future in jobs:
             if (done := future.result()) is None:
                 for _, other in jobs:
                     other.cancel()
                 return None
             results.append(done)
-            reader.absorb(done.reader)
-            self._report_progress(rows := rows + len(done.table or ()), reader.bytes_read)
+            findings.absorb(done.findings)
+            self._report_progress(rows := rows + len(done.table or ()), findings.bytes_read)
         if not rows or not run.files[0].first_row:
             return None
         table = concatenate(list(renumbered([piece for piece, _ in jobs], results)))
-        return self._finished(run, run.files[0].first_row.benchmark, reader, table, [])
+        return self._finished(run, run.files[0].first_row.benchmark, findings, table, [])
 
     def read_here(self, run: FoundRun) -> Run:
         options, reader = self._options, Reader(self._options.reading)
@@ -113,8 +114,10 @@ class _Work:
         kept, tables, rows = [first, *chunks] if options.keep_text else [], [], 0
         for table in self._tables(kept or chain([first], chunks), grader):
             tables.append(table)
-            self._report_progress(rows := rows + len(table), reader.bytes_read * rows // reader.rows_read)
-        return self._finished(run, benchmark, reader, concatenate(tables), kept)
+            self._report_progress(
+                rows := rows + len(table), reader.findings.bytes_read * rows // reader.findings.rows_read
+            )
+        return self._finished(run, benchmark, reader.findings, concatenate(tables), kept, reader.join_notices())
 
     def _tables(self, chunks: Iterable[Chunk], grader: Grader) -> Iterator[Table]:
         """A caller's executor gets every chunk. Our own workers get only those that cost more than sending them."""
@@ -127,13 +130,13 @@ class _Work:
                 self._seconds_seen += seconds
                 if sent and (executor or (seconds and self._workers.would_repay(self._seconds_seen))):
                     for part in _parts(chunk, int(seconds / _SECONDS_A_JOB) + 1):
-                        pending.append((executor or self._workers.pool).submit(_scored, sent, part))
+                        pending.append((executor or self._workers.pool).submit(score_chunk, sent, part))
                         if len(pending) > _MOST_JOBS_IN_FLIGHT:
                             yield pending.popleft().result()
                     continue
                 yield from (pending.popleft().result() for _ in range(len(pending)))
                 steps = len(chunk) // _EMBEDDED_ROWS_A_STEP + 1 if grader.embedder else 1
-                yield from (_scored(grader, part) for part in _parts(chunk, steps))
+                yield from (score_chunk(grader, part) for part in _parts(chunk, steps))
             yield from (pending.popleft().result() for _ in range(len(pending)))
         finally:
             for future in pending:
@@ -144,51 +147,25 @@ class _Work:
             share = min((self._bytes_done + size) / self._size, 1.0) if self._size else None
             self._options.progress(self._rows_done + rows, share)
 
-    def _finished(self, run: FoundRun, benchmark: Benchmark, reader: Reader, table: Table, kept: list[Chunk]) -> Run:
-        self._rows_done, self._bytes_done = self._rows_done + len(table), self._bytes_done + reader.bytes_read
-        options = self._options
-        notices = (*reader.notices(), *run.notices, *_option_notices(options, reader, options.grader(benchmark)))
-        counted_rows = np.flatnonzero(~replaced_failures(table, reader.retries))
-        if retried := len(table) - len(counted_rows):
-            text = f"Another try of the same request replaced {counted(retried, 'failure')}."
-            notices = (*notices, Notice("retried_requests", text))
-            table, kept = table.take(counted_rows), kept and [join_chunks(kept).take(counted_rows.tolist())]
-        get_text = partial(join_chunks, kept) if kept else partial(read_again, run, options, table)
-        settings = recorded(options.settings(benchmark), table.task.values)
-        embedder = options.grader(benchmark).embedder
-        return Run(settings, table, notices, len(reader.skipped), embedder=embedder, get_text=get_text)
-
-
-def _option_notices(options: Options, reader: Reader, grader: Grader) -> Iterator[Notice]:
-    """What the options did to this run, or could have done, that its scores do not show."""
-    if reader.has_stored_summaries and options.embedder is None:
-        text = "The rows hold scores of their own. If those are the official scorer's, --embedder stored takes T4"
-        yield Notice("stored_scores", f"{text} from them, which gives the leaderboard's number.")
-    elif "score" in options.reading.mapping and not options.takes_stored_scores:
-        text = "The field mapped to score is only compared with our scores, unless --embedder stored is given."
-        yield Notice("stored_scores", f"{text} Every score here was computed from the replies.")
-    if reader.skipped:
-        others = list(dict.fromkeys(error.path for error in reader.skipped))[1:]
-        elsewhere = f" There are more in {some(others, 20)}." if others else ""
-        yield Notice("first_skipped_row", f"The first broken row: {reader.skipped[0]}{elsewhere}")
-    # These are not refused, since one set of options may serve runs of several kinds.
-    if options.embedder is not None and not grader.benchmark.takes_embedder:
-        yield Notice("unused_option", "The embedder was not used, since none of these tasks' metrics takes one.")
-    if options.unescape_newlines and not reader.has_read_csv:
-        yield Notice("unused_option", "No newlines were unescaped, since that is done only in CSV files.")
-    if "task" in options.reading.mapping and Pinned("task") not in reader.fields and options.dataset is None:
-        yield Notice("unused_option", f"The rows have no field {options.reading.mapping['task']} for their task.")
-    if options.reading.rows_field and not reader.has_used_rows_field:
-        yield Notice(
-            "unused_option", f"No file has rows under {options.reading.rows_field}, so all were read as usual."
-        )
+    def _finished(
+        self,
+        run: FoundRun,
+        benchmark: Benchmark,
+        findings: Findings,
+        table: Table,
+        kept: list[Chunk],
+        notices: Sequence[Notice] = (),
+    ) -> Run:
+        self._rows_done, self._bytes_done = self._rows_done + len(table), self._bytes_done + findings.bytes_read
+        done = finished_run(table, kept, benchmark, self._options, findings, (*notices, *run.notices))
+        return done if kept else replace(done, get_text=partial(read_again, run, self._options, done.table))
 
 
 def _no_rows(run: FoundRun, reader: Reader) -> InputError:
-    reasons = map(str, (*run.notices, *reader.notices(), *reader.skipped[:1]))
+    reasons = map(str, (*run.notices, *reader.findings.notices(), *reader.join_notices(), *reader.findings.skipped[:1]))
     cure = (
         "No row meets every condition of the selection."
-        if reader.rows_read
+        if reader.findings.rows_read
         else "Give a file or folder of predictions."
     )
     names = some(source.name or "The input" for source in run.inputs)
@@ -207,13 +184,11 @@ def read_again(run: FoundRun, options: Options, table: Table) -> Chunk | None:
         return None
     benchmark = options.grader(catalogue.get_benchmark(text.benchmark[0])).benchmark
     if len(text) > len(table):
-        text = text.take(np.flatnonzero(~replaced_failures(unscored_table(text, benchmark), reader.retries)).tolist())
+        text = text.take(
+            np.flatnonzero(~replaced_failures(unscored_table(text, benchmark), reader.findings.retries)).tolist()
+        )
     is_unchanged = len(text) == len(table) and scored_table(text, benchmark, table.score, table.status) == table
     return text if is_unchanged else None
-
-
-def _scored(grader: Grader, chunk: Chunk) -> Table:
-    return scored_table(chunk, grader.benchmark, *grader.score(chunk))
 
 
 def _parts(chunk: Chunk, count: int) -> Iterator[Chunk]:

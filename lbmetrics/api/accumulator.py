@@ -1,0 +1,180 @@
+"""`Accumulator`: a run that is scored while its rows arrive."""
+
+from __future__ import annotations
+
+import copy
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lbmetrics.base.locks import ProcessLock
+from lbmetrics.errors import InputError, brief
+from lbmetrics.profiles import Profile
+from lbmetrics.reading.bare_letters import are_any_letters, as_letters
+from lbmetrics.reading.chunking import read_chunks
+from lbmetrics.reading.findings import Findings
+from lbmetrics.reading.inputs import Input
+from lbmetrics.reading.reader import Reader
+from lbmetrics.results.report import Report, report_of
+from lbmetrics.rows.chunk import Chunk, join_chunks
+from lbmetrics.rows.table import Table, concatenate
+from lbmetrics.runs.merging import rules_in
+from lbmetrics.runs.options import Options, switches_for
+from lbmetrics.runs.scoring.finishing import finished_run
+from lbmetrics.runs.selecting import selected
+from lbmetrics.scoring.scored_table import score_chunk
+from lbmetrics.suites import catalogue
+
+_WOULD_DROP_ROWS = ("where", "skip_bad_rows", "dataset")
+_TABLES_JOINED_AT_ONCE = 256  # a table of one row takes a hundred times the memory of a row in a long one
+
+
+class Accumulator:
+    """Scores rows as they arrive, and gives at any time the report that `evaluate` would give for them all.
+
+    The arguments are those of `evaluate`. Accumulators can be pickled and shared between threads, and `a + b` or
+    `sum` joins those of several processes.
+
+    >>> running = Accumulator()
+    >>> running.add([{"task": "hotpotqa", "pred": "Paris", "answers": ["Paris"]}])
+    array([1.])
+    >>> (running + running).report().overall
+    1.0
+    """
+
+    def __init__(
+        self,
+        profile: str | Profile | None = None,
+        *,
+        benchmark: str | None = None,
+        metric: str | None = None,
+        embedder: object = None,
+        length_edges: Sequence[int] | None = None,
+        task: str | None = None,
+        fields: Mapping[str, str] | None = None,
+        seed: int | None = None,
+        keep_text: bool = False,
+        **switches: str | None,
+    ) -> None:
+        if dropping := [name for name in _WOULD_DROP_ROWS if name in switches]:
+            raise InputError(
+                f"An Accumulator scores every row, so it takes no {dropping[0]}. Add only rows that count."
+            )
+        self._options = Options(
+            profile=profile,
+            benchmark=benchmark,
+            metric=metric,
+            embedder=embedder,
+            length_edges=length_edges,
+            task=task,
+            fields=fields,
+            seed=seed,
+            keep_text=keep_text,
+            switches=switches_for(Accumulator, switches),
+        )
+        self._reading = replace(self._options.reading, leaves_bare_letters=True)
+        self._lock = ProcessLock()
+        self._benchmark: str | None = None
+        self._findings = Findings()
+        self._long_tables: list[Table] = []
+        self._short_tables: list[Table] = []
+        self._text: list[Chunk] = []
+        # Replies that are all bare letters were extracted by their writer. One other reply shows that they were not,
+        # so the text is kept for as long as that is open.
+        self._may_be_letters = True
+
+    def __len__(self) -> int:
+        return self._findings.rows_read
+
+    def __repr__(self) -> str:
+        return f"<Accumulator of {len(self):,} rows>"
+
+    def add(self, rows: object) -> NDArray[np.float64]:
+        """Score one row, an iterable of rows, a dict of columns or a data frame. After an error, nothing was added.
+
+        Returns:
+            The rows' scores, in their order.
+        """
+        if rows is None or isinstance(rows, str | os.PathLike):
+            raise InputError(f"Cannot add {brief(rows)}. Give rows, as mappings or a data frame. evaluate takes files.")
+        is_one_row = isinstance(rows, Mapping) and any(isinstance(value, str) for value in rows.values())
+        reader = Reader(self._reading)
+        if not (chunks := list(read_chunks([Input("", held=[rows] if is_one_row else rows)], reader))):
+            return np.empty(0)
+        chunk = join_chunks(chunks)
+        table = self._scored(chunk)
+        with self._lock:
+            self._take(chunk.benchmark[0], reader.findings, [table], [chunk], reader.may_have_bare_letters)
+            are_letters = self._may_be_letters and are_any_letters([chunk])
+        return np.array((self._scored(as_letters(chunk)) if are_letters else table).score)
+
+    def report(self) -> Report:
+        """The report of all the rows so far."""
+        with self._lock:
+            if self._benchmark is None:
+                raise InputError("There are no rows to report on yet. Add some first.", code="no_rows")
+            tables, text = [*self._long_tables, *self._short_tables], list(self._text)
+            findings, benchmark = copy.deepcopy(self._findings), catalogue.get_benchmark(self._benchmark)
+            are_letters = self._may_be_letters and are_any_letters(text)
+        if are_letters:
+            text = [as_letters(join_chunks(text))]
+            tables = [self._scored(text[0])]
+        table = concatenate(tables)
+        numbered = replace(table, line=np.arange(1, len(table) + 1, dtype=np.uint32))
+        run = finished_run(numbered, text if self._options.keep_text else (), benchmark, self._options, findings)
+        return report_of(selected(replace(run, seed=self._options.seed or 0), ()))
+
+    def __add__(self, other: object) -> Accumulator:
+        if not isinstance(other, Accumulator):
+            return NotImplemented
+        total = copy.copy(self)
+        total._lock, total._benchmark, total._findings = ProcessLock(), None, Findings()
+        total._long_tables, total._short_tables, total._text, total._may_be_letters = [], [], [], True
+        for part in (self, other):
+            with part._lock:
+                if part._benchmark is not None:
+                    self._check_alike(part, part._benchmark)
+                    tables = [*part._long_tables, *part._short_tables]
+                    total._take(part._benchmark, part._findings, tables, part._text, part._may_be_letters)
+        return total
+
+    def __radd__(self, other: object) -> Accumulator:
+        """`sum` starts from 0."""
+        if other != 0:
+            return NotImplemented
+        empty = copy.copy(self)
+        empty._benchmark = None
+        return self + empty
+
+    def _scored(self, chunk: Chunk) -> Table:
+        benchmark = catalogue.get_benchmark(chunk.benchmark[0])
+        if self._benchmark is None:
+            self._options.settings(benchmark)  # refuses what cannot apply, before any long work
+        return score_chunk(self._options.grader(benchmark), chunk)
+
+    def _take(
+        self, benchmark: str, findings: Findings, tables: Sequence[Table], text: Sequence[Chunk], may_be_letters: bool
+    ) -> None:
+        if self._benchmark not in (None, benchmark):
+            ours, theirs = (catalogue.get_benchmark(str(name)).title for name in (self._benchmark, benchmark))
+            raise InputError(f"These rows are of {theirs}, and the others of {ours}. Keep an Accumulator for each.")
+        self._benchmark = benchmark
+        self._findings.absorb(findings)
+        self._short_tables += tables
+        if len(self._short_tables) >= _TABLES_JOINED_AT_ONCE:
+            self._long_tables.append(concatenate(self._short_tables))
+            self._short_tables = []
+        self._may_be_letters &= may_be_letters
+        if self._options.keep_text or self._may_be_letters:
+            self._text += text
+        else:
+            self._text = []
+
+    def _check_alike(self, other: Accumulator, benchmark_name: str) -> None:
+        benchmark = catalogue.get_benchmark(benchmark_name)
+        ours, theirs = (part._options.settings(benchmark) for part in (self, other))
+        if rules_in(ours) != rules_in(theirs) or self._options.keep_text != other._options.keep_text:
+            raise InputError("These accumulators were made with different options. Make them all with the same ones.")
