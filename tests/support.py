@@ -22,7 +22,7 @@ EXAMPLE = ROOT / "docs" / "example.jsonl"
 SHARED = Path(os.environ.get("LBMETRICS_DATA", ROOT.parent / "shared" / "data"))
 SMALL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # The browser and the harnesses, which may call their makers' hosts.
-KEPT_OFFLINE = {"inspect_ai", "lm_eval", "opencompass", "playwright", "trl", "verifiers", "verl"}
+KEPT_OFFLINE = {"inspect_ai", "lm_eval", "opencompass", "playwright", "selenium", "trl", "verifiers", "verl"}
 
 
 def is_required(kind):

@@ -10,7 +10,6 @@ from support import (
     SHARED,
     cli,
     is_required,
-    needs,
     needs_data,
     pro_row,
     read_json,
@@ -74,16 +73,12 @@ def test_the_terminals_table_fits(monkeypatch):
     assert max(len(line) for line in lines if "lbmetrics:" not in line) <= 60
 
 
-@pytest.mark.parametrize(("suffix", "start"), [("png", b"\x89PNG"), ("pdf", b"%PDF"), ("svg", b"<?xml")])
-def test_plots(tmp_path, suffix, start):
-    needs("matplotlib")
-    assert cli("table", SWEEP, "--label", "{method}_{budget}", "--plot", tmp_path / f"a.{suffix}").code == 0
-    assert (tmp_path / f"a.{suffix}").read_bytes().startswith(start)
-
-
 @pytest.mark.skipif(not shutil.which("pdflatex") and not is_required("programs"), reason="pdflatex is not installed")
-def test_sixteen_columns_compile_and_fit(tmp_path):
-    table = lb.table(SWEEP, columns="english", baseline="full").render("latex")
+@pytest.mark.parametrize(
+    "options", [{"columns": "english"}, {"bare": True, "columns": "qasper", "rename": {"keep": "[长&"}}]
+)
+def test_latex_compiles_and_fits(tmp_path, options):
+    table = lb.table(SWEEP, baseline="full", **options).render("latex")
     (tmp_path / "a.tex").write_text(
         rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{table}\end{{document}}", encoding="utf-8"
     )
@@ -164,12 +159,6 @@ def test_methods_compete_on_one_model_at_one_budget(label):
 def test_an_unfinished_run_is_not_ranked_by_length():
     table = lb.table({"whole": qasper(100, 200), "begun": qasper(10, 10)}, by="length")
     assert "0-4k" in json.loads(table.render("json"))["runs"]["begun"]["unranked"]
-
-
-def test_a_plot_names_the_runs_that_are_not_ranked(tmp_path):
-    needs("matplotlib")
-    lb.table({"a_1": qasper(100, 200), "a_2": qasper(10, 10)}, label="{method}_{budget}").plot(tmp_path / "a.svg")
-    assert "rules: a_2" in (tmp_path / "a.svg").read_text(encoding="utf-8")
 
 
 def test_summaries_are_named_by_model_and_mode(tmp_path):

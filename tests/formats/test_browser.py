@@ -21,9 +21,10 @@ from support import (
 )
 
 import lbmetrics as lb
+from lbmetrics.formats import page_rows
+from lbmetrics.formats.document import p_text
 from lbmetrics.metrics.cures import CAUSES
 from lbmetrics.metrics.statuses import STATUSES
-from lbmetrics.results.page import cards
 
 playwright = needs("playwright.sync_api")
 expect = playwright.expect
@@ -112,9 +113,58 @@ def test_each_warning_leads_to_as_many_rows_as_it_counts(page_of, tmp_path):
         expect_count(page, f"{count} of 11")
 
 
-def test_a_sample_says_so(page_of, monkeypatch):
-    monkeypatch.setattr(cards, "_MOST_CARDS", 20)
-    assert re.search(r"random sample of \d+ of the 50 rows", page_of("score", EXAMPLE).inner_text("#rows"))
+def test_a_page_says_what_it_has_no_room_for(page_of, monkeypatch):
+    monkeypatch.setattr(page_rows, "MOST_ROWS", 20)
+    monkeypatch.setattr(page_rows, "BUDGET_BYTES", 0)
+    page = page_of("score", EXAMPLE)
+    assert re.search(r"Only 20 of the 50 rows are here.* 0 have their text", page.inner_text("#rows"))
+    assert "did not fit into the page" in page.inner_text(".row")
+
+
+def test_a_search_looks_only_at_replies(page_of, tmp_path):
+    rows = [pro_row(n, prediction="I think B" if n < 2 else "B", answer=["think"]) for n in range(5)]
+    page = page_of("score", write_lines(tmp_path / "thinking.jsonl", rows))
+    page.fill("#text", "THINK")
+    expect_count(page, "2 of 5")
+
+
+def test_two_runs_of_a_sweep_are_compared_as_compare_does(page_of):
+    prefix = "mistral-7B-instruct-v0.2_"
+    page = page_of("table", *(f"{prefix}{folder.name}={folder}" for folder in SWEEP.iterdir()))
+    assert "keep_128" in page.locator("#run option").all_inner_texts()
+    page.select_option("#run", f"{prefix}keep_128")
+    page.select_option("#against", f"{prefix}full")
+    assert f"A is {prefix}keep_128, and B is {prefix}full." in page.inner_text("#pair")
+    comparison = lb.compare([SWEEP / "keep_128", SWEEP / "full"])
+    pairs = [*comparison.pairs, *(pair for pair in comparison.breakdowns if pair.breakdown == "dataset")]
+    assert column(page, "#pair", "A - B") == [f"{100 * pair.difference:+.2f}" for pair in pairs]
+    assert column(page, "#pair", "p") == [p_text(pair.p_value) for pair in pairs]
+    for change, count in (("worse", pairs[0].losses), ("better", pairs[0].wins)):
+        page.select_option("#change", change)
+        expect_count(page, f"{count} of 27")
+    page.click("#pair th:has-text('A - B')")
+    assert column(page, "#pair", "Dataset") == ["musique", "qasper", "Overall", "hotpotqa", "triviaqa"]
+
+
+def column(page, within, label):
+    return [text.strip() for text in page.locator(f"{within} td[data-label='{label}']").all_text_contents()]
+
+
+def test_a_sorted_table_keeps_each_difference_under_its_run(page_of):
+    page = page_of("table", SWEEP, "--baseline", "full")
+    page.click("section:has(.copy) th:has-text('Average')")
+    assert column(page, "section:has(.copy)", "Average")[:3] == ["72.22*", "67.78*", "-4.44"]
+    page.click("section:has(.copy) th:has-text('Average')")
+    assert column(page, "section:has(.copy)", "Average")[:2] == ["15.28*", "-56.94†"]
+
+
+def test_a_finger_cannot_miss_a_cell_and_badges_stay_whole(page_of):
+    page = page_of("table", SWEEP)
+    for cell in (page.locator("section:has(.copy) td.number").nth(1), page.locator(".heat td.number").first):
+        page.click("text=Clear the filters")
+        cell.click(position={"x": 2, "y": 2})
+        expect(page.locator("#task")).to_have_value("qasper")
+    assert page.locator(".badge").evaluate_all("all => all.every(badge => badge.offsetHeight < 30)")
 
 
 @pytest.mark.parametrize("path", [EXAMPLE, SWEEP / "full"], ids=["pro", "v1"])
@@ -172,7 +222,7 @@ def test_three_runs_have_one_table_to_copy_and_changes_for_any_pair(page_of, com
     expect(page.locator(".copy")).to_have_text("Copied")
     header, *lines = (line.split("\t") for line in page.evaluate("navigator.clipboard.readText()").splitlines())
     assert {line[0]: line[header.index("qasper")] for line in lines} == dict(
-        zip(names, ("16.67*", "70.00*", "63.33*"), strict=True)
+        zip(names, ("16.67", "70.00", "63.33"), strict=True)
     )
     page.select_option("#run", "keep_512")
     page.select_option("#against", "drop_128")

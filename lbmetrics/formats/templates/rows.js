@@ -140,13 +140,16 @@
   }
 
   // Each change is a step for Back, except that the keystrokes of one search share theirs.
-  form.addEventListener("input", ({ target }) => {
+  function applyFilters(isSearch) {
     const address = `#${new URLSearchParams([...new FormData(form)].filter(([, value]) => value))}`;
-    const isSearch = target === search;
     history[isSearch && history.state?.isSearch ? "replaceState" : "pushState"]({ isSearch }, "", address);
     show();
+  }
+  search.addEventListener("input", () => applyFilters(true));
+  form.addEventListener("change", ({ target }) => {
+    if (target === search) history.replaceState(null, ""); // this search is over
+    else applyFilters(false);
   });
-  search.addEventListener("change", () => history.replaceState(null, ""));
   form.addEventListener("submit", (event) => event.preventDefault());
   more.addEventListener("click", showMore);
   addEventListener("hashchange", () => (location.hash ? goToRows() : show()));
