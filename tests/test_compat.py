@@ -46,6 +46,30 @@ def test_summary():
     assert pro.Summary(letter_counts, ["预算获得通过"], "会议讨论预算", True) == expected
 
 
+def test_summary_takes_the_official_keywords():
+    texts = {"answers": ["the budget passed", "a vote"], "prediction": "a budget vote", "is_zh": False}
+    rouge, usual = pro.Summary(None, **texts), pro.Summary(model=letter_counts, **texts)
+    assert pro.Summary(Embedding_Model=letter_counts, alpha=0.5, beta=0.5, **texts) == usual
+    assert pro.Summary(letter_counts, alpha=0, beta=1, **texts) == rouge
+    assert pro.Summary(letter_counts, alpha=1, beta=0, **texts) == pytest.approx(2 * usual - rouge)
+    with pytest.raises(lb.InputError, match="embedding model"):
+        pro.Summary(None, alpha=1, **texts)
+
+
+def test_empty_gold_scores_0():
+    assert [metric([], "[Answer]\nA") for metric in PRO.values()] == [0] * 5
+    assert pro.Summary(letter_counts, [], "text", False) == 0
+    assert v1.scorer("passage_retrieval_en", ["1", "1"], [[], ["Paragraph 1"]], None) == 50
+    assert v1.scorer_e("qasper", ["a"], [[]], [1], None)["0-4k"] == 0
+
+
+def test_the_helpers_of_v1():
+    assert v1.normalize_answer("The  U.S.'s\tanswer, an Apple") == "uss answer apple"
+    assert v1.normalize_zh_answer("《Ab》 北京，欢迎。") == "《ab北京欢迎"
+    assert v1.f1_score(["a", "a", "b"], ["a"]) == 0.5
+    assert v1.f1_score([], []) == 0
+
+
 def test_a_function_put_in_the_table_is_used(monkeypatch):
     for dataset in ("qasper", "mine"):
         monkeypatch.setitem(v1.dataset2metric, dataset, lambda *texts, **options: 0.5)

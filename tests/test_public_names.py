@@ -66,12 +66,14 @@ RELEASED = {
         **dict.fromkeys(("retrieval_score", "retrieval_zh_score", "count_score"), "prediction ground_truth"),
         **dict.fromkeys(("classification_score", "code_sim_score"), "prediction ground_truth"),
         "dataset2metric": "",
+        "f1_score": "prediction ground_truth",
+        **dict.fromkeys(("normalize_answer", "normalize_zh_answer"), "s"),
         "scorer": "dataset predictions answers all_classes",
         "scorer_e": "dataset predictions answers lengths all_classes",
     },
     "lbmetrics.compat.pro": {
         **dict.fromkeys(("NDCG", "Pairwise_Accuracy", "Accuracy", "F1_Score", "SubEM"), "answers prediction"),
-        "Summary": "model answers prediction is_zh",
+        "Summary": "model answers prediction is_zh alpha beta * Embedding_Model",
     },
     "lbmetrics.mini": {
         "ScoreTable": "items datasets models scores origin",

@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 from lbmetrics.answers.statements import has_marker_line, starts_with_heading, stated_prose
+from lbmetrics.base.patterns import lazy_pattern
 
-_FENCE = re.compile(r"\s*(?:```|~~~)[\w+#.-]*\s*")
-_PROSE = re.compile(
+_FENCE = lazy_pattern(r"\s*(?:```|~~~)[\w+#.-]*\s*")
+_PROSE = lazy_pattern(
     r"\s?[A-Z][a-z]*[,!']?[a-z]?(?: (?:`[^`]*`|\([a-z]+ [a-z ]+\),?|[^\s=;{}(]+)){2,}(?<=[.:!`])\s*"
     r"|\s?(?:[A-Z][a-z]+(?: [a-z]+)?!|\*\*[A-Z][^*=;]*\*\*:?)\s*|\s?[\u4e00-\u9fff][^=;{}]*"
 )
-_IN_BACKTICKS = re.compile(r"(?:[^`=;]*(?::|\bis) )?\s*(`{1,3})([^`]+)\1\.?\s*")
-_INTRODUCED = re.compile(
+_IN_BACKTICKS = lazy_pattern(r"(?:[^`=;]*(?::|\bis) )?\s*(`{1,3})([^`]+)\1\.?\s*")
+_INTRODUCED = lazy_pattern(
     r"\s?(?:(?:The|Here|Next)\b[A-Za-z' ]{0,40}(?:line|code)[a-z ]{0,20}: |[\u4e00-\u9fff]{2,20}[:：] ?)(\S.*)"
 )
-_BEFORE_A_FENCE = re.compile(r"\s*[A-Z][a-z]+(?:,? [^\n]{1,2000})?[.:]\s*\n(?=```|~~~)")
-_WRAPPED = re.compile(r'\{(?:"|$)|\$?\\boxed|\|')
+_BEFORE_A_FENCE = lazy_pattern(r"\s*[A-Z][a-z]+(?:,? [^\n]{1,2000})?[.:]\s*\n(?=```|~~~)")
+_WRAPPED = lazy_pattern(r'\{(?:"|$)|\$?\\boxed|\|')
 _COMMENTS = ("#", "//")
 _LONGEST_PROSE = 2000
 

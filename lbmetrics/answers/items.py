@@ -22,25 +22,26 @@ from lbmetrics.answers.prose import (
 )
 from lbmetrics.answers.statements import Statement
 from lbmetrics.answers.values import folded, number_value, value_of, without_markup
+from lbmetrics.base.patterns import lazy_pattern
 from lbmetrics.text.answer_lines import clean
 
-_SEPARATOR = re.compile(
+_SEPARATOR = lazy_pattern(
     r"( ?(?:[,;、>→]|->) ?(?:(?:and|or|then) )?|(?<=\]) ?(?=\[)| (?:and|or|&|/) "
     r"|(?<=[\w)])(?:以及|或者|[和及与或])(?=[\w(]))"
 )
-_THOUSANDS = re.compile(r"(?<![\d.])\d{1,3}(?:,\d{3})+(?!\d)")
-_REASON = re.compile(r" ?\((?=\D)| [-–—|] |: |,? (?:because|since|which|as) |,?(?:因为|由于)", re.IGNORECASE)
-_BARE_LINE = re.compile(r"(?:[-*] |\d{1,2}\. )?((?:[A-Za-z]+ ?|[^\W\d和及与或]{1,3})\d+\w?|[A-Z]|-?\d+)\s*")
-_LEAD = re.compile(r"[^\W\d][^\d:=]{0,80}?(?: ?= ?|(?<=\w\w)(?:: ?| (?:is|are) )|[是为选])|选")
-_DENIAL = re.compile(r"\b(?:not|no|wrong|incorrect|irrelevant)\b|n't|[不错非]", re.IGNORECASE)
-_DISMISSAL = re.compile(
+_THOUSANDS = lazy_pattern(r"(?<![\d.])\d{1,3}(?:,\d{3})+(?!\d)")
+_REASON = lazy_pattern(r" ?\((?=\D)| [-–—|] |: |,? (?:because|since|which|as) |,?(?:因为|由于)", re.IGNORECASE)
+_BARE_LINE = lazy_pattern(r"(?:[-*] |\d{1,2}\. )?((?:[A-Za-z]+ ?|[^\W\d和及与或]{1,3})\d+\w?|[A-Z]|-?\d+)\s*")
+_LEAD = lazy_pattern(r"[^\W\d][^\d:=]{0,80}?(?: ?= ?|(?<=\w\w)(?:: ?| (?:is|are) )|[是为选])|选")
+_DENIAL = lazy_pattern(r"\b(?:not|no|wrong|incorrect|irrelevant)\b|n't|[不错非]", re.IGNORECASE)
+_DISMISSAL = lazy_pattern(
     r"(?:(?:[^\s:]{1,12}(?::| -) ?)(?:(?:not|no|wrong|incorrect|false)\b|[不错未])"
     r"|[A-H](?:[或和、][A-H])*\w{0,6}[不错未])",
     re.IGNORECASE,
 )
-_SIGN_OF_A_LABEL = re.compile(r"\d|(?<![A-Za-z])(?:[A-Z]|[b-z])(?![A-Za-z])")
-_NUMBER_WITH_ITS_TEXT = re.compile(r"(\d+)[.)] \D+")
-_OPTION = re.compile(r"(?:^(?:[-*] )?|[,;、] ?|\band )\(?([A-Z])[).:] ?(?=[^\W\d]{2}|\d|[AI] [a-z])")
+_SIGN_OF_A_LABEL = lazy_pattern(r"\d|(?<![A-Za-z])(?:[A-Z]|[b-z])(?![A-Za-z])")
+_NUMBER_WITH_ITS_TEXT = lazy_pattern(r"(\d+)[.)] \D+")
+_OPTION = lazy_pattern(r"(?:^(?:[-*] )?|[,;、] ?|\band )\(?([A-Z])[).:] ?(?=[^\W\d]{2}|\d|[AI] [a-z])")
 _MOST_PIECES_AN_ITEM, _MOST_MARKS, _MOST_LEADS = 8, 3, 8
 _LONGEST_REMEMBERED, _MOST_REMEMBERED = 200, 200
 

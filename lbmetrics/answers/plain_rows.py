@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import re
 import string
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,13 +10,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from lbmetrics.base.patterns import lazy_pattern
 from lbmetrics.text.jieba_model import code_points
 
 _WORD, _DIGIT, _JOINER, _POINT, _PERCENT, _SPACE, _BREAK, _OTHER = range(8)
 _LAST_HAN = 0x9FFF
 _CHARACTERS_TO_READ = "和及与或答是为选不错未"  # they join, announce or dismiss items
 _WORDS_TO_READ = (b"answer", b" and ", b" or ", b" because ", b" since ", b" which ", b" as ")
-_NEEDLESS_ZERO = re.compile(r"\.\d*0(?!\d)")
+_NEEDLESS_ZERO = lazy_pattern(r"\.\d*0(?!\d)")
 
 Marks = NDArray[np.bool_]
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from lbmetrics.answers.values import trimmed
+from lbmetrics.base.patterns import lazy_pattern
 
 # A name or a phrase seldom holds one of these, and a sentence nearly always does.
 _PRONOUNS = "i we you he she it they this that these those there here them it's that's here's let's i'm i've"
@@ -15,36 +16,36 @@ _WORDS_OF_ARGUMENT = "based according because since so therefore thus hence afte
 _SENTENCE_WORDS = frozenset(
     f"{_PRONOUNS} {_AUXILIARIES} {_VERBS_OF_SAYING} {_VERBS_OF_REMARKS} {_WORDS_OF_ARGUMENT}".split()
 )
-_CHINESE_SENTENCE = re.compile("[是了的我这该此其因为据以说明见即]")
-_WORD = re.compile(r"[A-Za-z]+(?:'[a-z]+)?(?![\w-])")
-_HAN = re.compile("[\u4e00-\u9fff]")
+_CHINESE_SENTENCE = lazy_pattern("[是了的我这该此其因为据以说明见即]")
+_WORD = lazy_pattern(r"[A-Za-z]+(?:'[a-z]+)?(?![\w-])")
+_HAN = lazy_pattern("[\u4e00-\u9fff]")
 _FEWEST_WORDS, _WORDS_OF_ANY_SENTENCE, _FEWEST_CHARACTERS = 3, 9, 5
 _NEAR_THE_START = len("It is ")
-_REMARK = re.compile(
+_REMARK = lazy_pattern(
     r"\W{0,3}(?:(?:note|explanation|reason(?:ing)?|rationale|justification|evidence|sources?|analysis|confidence"
     r"|calculation)s?|解释|说明|理由|原因|依据|解析|分析|计算|注)\W{0,2}:",
     re.IGNORECASE,
 )
-_GREETING_OR_HEADING = re.compile(
+_GREETING_OR_HEADING = lazy_pattern(
     r"(?:sure|certainly|of course|okay|好的|当然)[!.。]"
     r"|#+ (?:reasoning|analysis|explanation|evidence|conclusion|result|solution|分析|推理|结论)",
     re.IGNORECASE,
 )
-_HEDGE = re.compile(
+_HEDGE = lazy_pattern(
     r"\b(?:or|maybe|perhaps|possibly|alternatively|otherwise|(?:could|might|may|can) (?:also|equally|instead|be)"
     r"|(?:also|equally) (?:possible|plausible|correct)|(?:possible|plausible|correct) too|it should be"
     r"|another (?:option|possibility|candidate|answer))\b|或|也可能|也许",
     re.IGNORECASE,
 )
 # An initial, as in "J. Smith" or "B. The bank", and a title end no sentence.
-_SENTENCE_END = re.compile(
+_SENTENCE_END = lazy_pattern(
     r"(?<![^A-Za-z][A-Z]\.)(?<!^[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|Mt|Jr|vs)\.)(?<!\bMrs\.)(?<=[.!?]) +(?=[^a-z])"
     r"|(?<=[.!?][\"')]) +(?=[A-Z])|(?<=[。])|(?<=[\u4e00-\u9fff][!?])"
 )
-_MAY_END_A_SENTENCE = re.compile(r"[.!?。][\"')]? |[!?。].")
-_FENCE_OR_RULE = re.compile(r"\s*(?:(?:`{3,}|~{3,}) ?[\w+#.-]*|\$\$|\\[\[\]]|-{3,}|\*{3,}|[\[\]{}],?)\s*")
+_MAY_END_A_SENTENCE = lazy_pattern(r"[.!?。][\"')]? |[!?。].")
+_FENCE_OR_RULE = lazy_pattern(r"\s*(?:(?:`{3,}|~{3,}) ?[\w+#.-]*|\$\$|\\[\[\]]|-{3,}|\*{3,}|[\[\]{}],?)\s*")
 # A dash needs a space after it, and a number's stop no digit, so "-2.2%" and "1.5" keep their meaning.
-LIST_MARK = re.compile(r"\s*(?:[-*+>] +|[•·] *|#+ +|\(?\d{1,4}\) *|\d{1,4}[.、](?: +|(?=\D)))(?=\S)")
+LIST_MARK = lazy_pattern(r"\s*(?:[-*+>] +|[•·] *|#+ +|\(?\d{1,4}\) *|\d{1,4}[.、](?: +|(?=\D)))(?=\S)")
 
 
 def lines_of(text: str) -> list[str]:

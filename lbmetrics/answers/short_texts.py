@@ -19,26 +19,27 @@ from lbmetrics.answers.prose import (
 from lbmetrics.answers.statements import statements
 from lbmetrics.answers.tokens import are_codes, tokens_stated
 from lbmetrics.answers.values import folded, value_of, without_markup
+from lbmetrics.base.patterns import lazy_pattern
 from lbmetrics.text.stop_words import STOP_WORDS
 
 _YES_OR_NO = ("yes", "no")
-_VERDICT = re.compile(
+_VERDICT = lazy_pattern(
     r"(?:\W|so\b|thus\b|therefore\b|or\b|and\b|maybe\b|perhaps\b|possibly\b|but\b){0,12}"
     r"(yes\b|no(?=[^\w -]|\Z| [-–—(]| (?:yes|no|or|and|it|he|she|they|the|both|neither|because)\b))",
     re.IGNORECASE,
 )
-_CLOSING_VERDICT = re.compile(r"[,;] (?:so|thus|therefore|hence),? (yes|no)\W?\Z", re.IGNORECASE)
-_REASON = re.compile(
+_CLOSING_VERDICT = lazy_pattern(r"[,;] (?:so|thus|therefore|hence),? (yes|no)\W?\Z", re.IGNORECASE)
+_REASON = lazy_pattern(
     r",? (?:because|since|as (?:it|the|stated|mentioned|described|noted|shown)|which|according to|based on)\b|, not\b"
     r"| [-–—|] (?=[a-z\u4e00-\u9fff]|\S+ [a-z]+ )| \((?=[a-z][^()]*\)\W?$)|,?因为"
 )
-_WORD = re.compile(r"(?<![\\\w])\w+")
-_SMALL_WORD = re.compile(r" [a-z]|[\u4e00-\u9fff]{2}")
-_LABEL = re.compile(r"(?:type|category|class|类别) ?: ?", re.IGNORECASE)
-_MAY_HOLD_MORE = re.compile(
+_WORD = lazy_pattern(r"(?<![\\\w])\w+")
+_SMALL_WORD = lazy_pattern(r" [a-z]|[\u4e00-\u9fff]{2}")
+_LABEL = lazy_pattern(r"(?:type|category|class|类别) ?: ?", re.IGNORECASE)
+_MAY_HOLD_MORE = lazy_pattern(
     r"[\n*`\\$<\[{(|:]|[.!?] |nswer|NSWER| [-–—] |, not|because|since|which|as |ording|based|^\W"
 )
-_CANDIDATE_BREAK = re.compile(r"[\n,;/、]|\b(?:or|and)\b|或者?|[.?] ")
+_CANDIDATE_BREAK = lazy_pattern(r"[\n,;/、]|\b(?:or|and)\b|或者?|[.?] ")
 
 
 def text_stated(reply: str, answers: Sequence[str], marker: str) -> str:

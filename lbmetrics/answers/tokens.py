@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 
 from lbmetrics.answers.prose import could_be_sentence, hedge_in, is_sentence, lines_of, sentences_of, without_list_mark
 from lbmetrics.answers.statements import Statement
 from lbmetrics.answers.values import value_of, without_markup
+from lbmetrics.base.patterns import lazy_pattern
 
 _SPACED_WORD = r"[^\W\u4e00-\u9fff]+"  # Chinese sets no space around a code
-_TOKEN = re.compile(rf"\d{{1,3}}(?:,\d{{3}})+(?!\d)|{_SPACED_WORD}(?:[-.'/]{_SPACED_WORD})*|[\u4e00-\u9fff]+")
-_NUMBERING = re.compile(r"(?:^| )\d{1,2}[.)] (?=\w)")
-_REMARK = re.compile(
+_TOKEN = lazy_pattern(rf"\d{{1,3}}(?:,\d{{3}})+(?!\d)|{_SPACED_WORD}(?:[-.'/]{_SPACED_WORD})*|[\u4e00-\u9fff]+")
+_NUMBERING = lazy_pattern(r"(?:^| )\d{1,2}[.)] (?=\w)")
+_REMARK = lazy_pattern(
     r"\((?!or\b)(?=[^()]{0,200}(?:[a-z] \w|\w [a-z]))[^()]{1,400}\)|(?<=[a-z])(?::| -) \d{1,3}(?: \w+)?$"
 )
 _BETWEEN_TOKENS = ("and", "or", "和", "或", "VAR")  # RULER writes VAR before each variable
-_REASON = re.compile(r" because |(?:,(?: and)?| is| are) not |n't |不是")
-_INTRODUCTION = re.compile(r"(?:\b(?:is|are|were|was)\b|:)[\s:\"'(\[]*")
-_LIST_AS_SUBJECT = re.compile(r"([^,]{1,40}(?:,[^,]{1,40}?){1,40}) (?:are|were) the\b[^:]*")
+_REASON = lazy_pattern(r" because |(?:,(?: and)?| is| are) not |n't |不是")
+_INTRODUCTION = lazy_pattern(r"(?:\b(?:is|are|were|was)\b|:)[\s:\"'(\[]*")
+_LIST_AS_SUBJECT = lazy_pattern(r"([^,]{1,40}(?:,[^,]{1,40}?){1,40}) (?:are|were) the\b[^:]*")
 _SHORTEST_CODE = 8
 _MOST_LINES = 500
 

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import functools
-import re
 import unicodedata
+
+from lbmetrics.base.patterns import lazy_pattern
 
 _NORMALISED_AT_ONCE = 256  # NFKC takes quadratic time on a long run of combining marks
 _LOOKALIKES = str.maketrans("\u2212’‘“”", "-''\"\"", "\u200b\ufeff")
-_LATEX_COMMAND = re.compile(r"\\(?:boxed|fbox|text|textbf|texttt|mathbf|mathrm) ?\{([^{}]*)\}")
-_LATEX_ARROW = re.compile(r"\\(?:rightarrow|to)\b")
-_MATH = re.compile(r"\$(?! )([^$\n]{1,200}?)(?<! )\$(?!\d)")
-_MARKUP = re.compile(
+_LATEX_COMMAND = lazy_pattern(r"\\(?:boxed|fbox|text|textbf|texttt|mathbf|mathrm) ?\{([^{}]*)\}")
+_LATEX_ARROW = lazy_pattern(r"\\(?:rightarrow|to)\b")
+_MATH = lazy_pattern(r"\$(?! )([^$\n]{1,200}?)(?<! )\$(?!\d)")
+_MARKUP = lazy_pattern(
     r"\*\*|`+|\$\$|\\[()\[\]]|<\|(?:begin|end)_of_box\|>|</?(?:b|strong|em|code)>|\\(?=[%$&#_ ])|\\[,!]"
 )
-_SIGN_OF_MARKUP = re.compile(r"[*`$\\<]")
+_SIGN_OF_MARKUP = lazy_pattern(r"[*`$\\<]")
 _MOST_LAYERS = 6
 # Not underscores, since `__init__` is a name, nor a sign.
 _AT_THE_START, _AT_THE_END = " *\"'「『《", " *\"'」』》.。,、;!"
@@ -23,9 +24,9 @@ _LONGEST_REMEMBERED = _LONGEST_NUMBER = 200
 
 NUMBER = r"[-+]?(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+)"
 SCALE = r"(?: ?%| ?(?i:percent|thousand|million|billion|trillion)\b|[kKmMbB]\b| ?[万亿千百]+)"
-_PLAIN_NAME = re.compile(r"[A-Za-z\u4e00-\u9fff][0-9A-Za-z\u4e00-\u9fff]*(?: [0-9A-Za-z]+)?")
-_WHOLE_NUMBER = re.compile(rf"({NUMBER})({SCALE})?")
-_AMOUNT = re.compile(rf"([$€£¥]?)({NUMBER}) ?([\u4e00-\u9fff]{{0,3}})")
+_PLAIN_NAME = lazy_pattern(r"[A-Za-z\u4e00-\u9fff][0-9A-Za-z\u4e00-\u9fff]*(?: [0-9A-Za-z]+)?")
+_WHOLE_NUMBER = lazy_pattern(rf"({NUMBER})({SCALE})?")
+_AMOUNT = lazy_pattern(rf"([$€£¥]?)({NUMBER}) ?([\u4e00-\u9fff]{{0,3}})")
 
 
 def folded(text: str) -> str:

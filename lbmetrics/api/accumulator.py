@@ -6,6 +6,7 @@ import copy
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from numbers import Number
 
 import numpy as np
 from numpy.typing import NDArray
@@ -76,6 +77,9 @@ class Accumulator:
             switches=switches_for(Accumulator, switches),
         )
         self._reading = replace(self._options.reading, leaves_bare_letters=True)
+        self._start_empty()
+
+    def _start_empty(self) -> None:
         self._lock = ProcessLock()
         self._benchmark: str | None = None
         self._findings = Findings()
@@ -100,9 +104,15 @@ class Accumulator:
         """
         if rows is None or isinstance(rows, str | os.PathLike):
             raise InputError(f"Cannot add {brief(rows)}. Give rows, as mappings or a data frame. evaluate takes files.")
-        is_one_row = isinstance(rows, Mapping) and any(isinstance(value, str) for value in rows.values())
+        is_one_row = isinstance(rows, Mapping) and any(
+            isinstance(value, str | Number | None) for value in rows.values()
+        )
         reader = Reader(self._reading)
-        if not (chunks := list(read_chunks([Input("", held=[rows] if is_one_row else rows)], reader))):
+        try:
+            chunks = list(read_chunks([Input("", held=[rows] if is_one_row else rows)], reader))
+        except InputError as error:
+            raise next(iter(reader.findings.skipped), error) from None  # without the offer to skip it
+        if not chunks:
             return np.empty(0)
         chunk = join_chunks(chunks)
         table = self._scored(chunk)
@@ -128,26 +138,22 @@ class Accumulator:
         return report_of(selected(replace(run, seed=self._options.seed or 0), ()))
 
     def __add__(self, other: object) -> Accumulator:
-        if not isinstance(other, Accumulator):
-            return NotImplemented
+        return self._joined(self, other) if isinstance(other, Accumulator) else NotImplemented
+
+    def __radd__(self, other: object) -> Accumulator:
+        """`sum` starts from 0."""
+        return self._joined(self) if other == 0 else NotImplemented
+
+    def _joined(self, *parts: Accumulator) -> Accumulator:
         total = copy.copy(self)
-        total._lock, total._benchmark, total._findings = ProcessLock(), None, Findings()
-        total._long_tables, total._short_tables, total._text, total._may_be_letters = [], [], [], True
-        for part in (self, other):
+        total._start_empty()
+        for part in parts:
             with part._lock:
                 if part._benchmark is not None:
                     self._check_alike(part, part._benchmark)
                     tables = [*part._long_tables, *part._short_tables]
                     total._take(part._benchmark, part._findings, tables, part._text, part._may_be_letters)
         return total
-
-    def __radd__(self, other: object) -> Accumulator:
-        """`sum` starts from 0."""
-        if other != 0:
-            return NotImplemented
-        empty = copy.copy(self)
-        empty._benchmark = None
-        return self + empty
 
     def _scored(self, chunk: Chunk) -> Table:
         benchmark = catalogue.get_benchmark(chunk.benchmark[0])

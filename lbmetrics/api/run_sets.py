@@ -13,7 +13,7 @@ from typing import TypeVar
 from lbmetrics.api.loading import Source, sources_of
 from lbmetrics.base.notices import some
 from lbmetrics.discovery.finding import FoundRun
-from lbmetrics.discovery.run_names import distinct
+from lbmetrics.discovery.run_names import distinct, shown_names
 from lbmetrics.errors import InputError, brief, suggest
 from lbmetrics.results.report import Report
 from lbmetrics.runs.options import Options
@@ -24,7 +24,7 @@ _Source = TypeVar("_Source", bound=Source)
 def named_sources(
     given: object, options: Options, find: Callable[[Sequence[str]], list[FoundRun]], *, summaries: bool
 ) -> list[Source]:
-    """In the order given, each under the name that it is to be shown by. `find` gives the runs under some paths."""
+    """Each under the name that it is to be shown by. `find` gives the runs under some paths."""
     sources: list[Source] = []
     if isinstance(given, Mapping) and given:
         for name, entry in given.items():
@@ -48,15 +48,16 @@ class Exclusion:
     """Leaves out the runs that some globs fit. A file of several reports shows its runs only once it is opened."""
 
     def __init__(self, globs: str | Sequence[str] | None) -> None:
-        self._globs = [str(glob) for glob in ([globs] if isinstance(globs, str) else globs or ())]
+        self._globs = [str(glob) for glob in ([globs] if isinstance(globs, str | os.PathLike) else globs or ())]
         self._used: set[str] = set()
         self._names: dict[str, None] = {}
 
     def kept(self, sources: Sequence[_Source]) -> list[_Source]:
         kept, protected = [], list[Path]()
+        self._names |= dict.fromkeys(source.name for source in sources)
+        short_names = shown_names(list(self._names))
         for source in sources:
-            self._names[source.name] = None
-            if fitting := {glob for glob in self._globs if _fits(glob, source)}:
+            if fitting := {glob for glob in self._globs if _fits(glob, source, short_names[source.name])}:
                 self._used |= fitting
                 protected += source.protected
             else:
@@ -74,10 +75,10 @@ class Exclusion:
             raise InputError(f"Every run is excluded: {some(self._names, 12)}. Exclude fewer.")
 
 
-def _fits(glob: str, source: Source) -> bool:
-    """It may fit a run's name, some whole parts of that between slashes, or the path of its folder or file."""
+def _fits(glob: str, source: Source, short_name: str) -> bool:
+    """It may fit a run's name, its short form or some of its parts between slashes, or the path of its folder."""
     parts = source.name.split("/")
-    spans = ("/".join(parts[start:end]) for end in range(1, len(parts) + 1) for start in range(end))
+    spans = [short_name, *("/".join(parts[start:end]) for end in range(1, len(parts) + 1) for start in range(end))]
     if any(span == glob.rstrip("/") or fnmatchcase(span, glob.rstrip("/")) for span in spans):
         return True
     paths = [file.path for file in source.files if file.source.path] if isinstance(source, FoundRun) else []

@@ -167,6 +167,8 @@ def _loaded(
 
 def _without_own_summaries(runs: Mapping[str, Run], found_in_folders: Collection[str]) -> dict[str, Run]:
     """A summary that `--format official` wrote is no further run, wherever it was put. Only its score shows that."""
+    if not any(run.is_summary for run in runs.values()):
+        return dict(runs)
     scored = {run.overall: name for name, run in runs.items() if not run.is_summary}
     kept = dict(runs)
     for name, run in runs.items():

@@ -40,7 +40,8 @@ def result_files(runs: Sequence[Run], patterns: Sequence[str] = ()) -> list[list
     for run, files in zip(runs, files_by_run, strict=True):
         by_path: dict[Path, ResultFile] = {}
         for pattern in patterns or run.benchmark.files.results:
-            for file in files:
+            # Unless a pattern holds the file's name, it finds the same for all the files of a folder.
+            for file in files if "{name}" in pattern else {file.parent: file for file in files}.values():
                 is_shared = pattern.startswith("..") or runs_in_folder[file.parent] > 1
                 ownership = Ownership.NAMED if is_shared and "{name}" not in pattern else Ownership.ANY
                 path = _path_beside(file, pattern)

@@ -13,6 +13,14 @@ from lbmetrics.errors import InputError
 PathLike = str | os.PathLike[str]
 
 
+def seen_from(folder: PathLike, path: PathLike) -> str:
+    """A path for a message: relative to the folder, unless it is on another drive."""
+    try:
+        return os.path.relpath(path, folder)
+    except ValueError:
+        return str(path)
+
+
 def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
     """Refuse, before any long work, a path that could not or must not be written."""
     target = Path(path)

@@ -14,4 +14,5 @@ class _NoGlobals(pickle.Unpickler):
 
 def load_plain_pickle(data: bytes) -> Any:
     """The lists, dicts, strings and numbers in a pickle. Any class or function in it is refused."""
-    return _NoGlobals(io.BytesIO(data)).load()
+    # Given a stream that it can look ahead in, pickle reads its old text form several times faster.
+    return _NoGlobals(io.BufferedReader(io.BytesIO(data))).load()

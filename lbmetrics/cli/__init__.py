@@ -8,6 +8,7 @@ import gc
 import importlib
 import os
 import shlex
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -53,6 +54,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # the process is ours, and short: sweeping its modules for cycles again and again is wasted time
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
+        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            signal.signal(signal.SIGINT, _interrupt_once)
     try:
         if sys.stdout is None:
             raise InputError("Standard output is closed. Send it to a file, or to /dev/null.")
@@ -72,6 +75,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     except MemoryError:
         say("error: out of memory. Score the run in shards, with --format json, and then score those reports.")
     return 2
+
+
+def _interrupt_once(number: int, frame: object) -> None:
+    """A second Ctrl-C could only break off the clean-up after the first."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    raise KeyboardInterrupt
 
 
 def _run(arguments: argparse.Namespace) -> int:

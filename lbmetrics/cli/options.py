@@ -82,7 +82,11 @@ def add_scoring(parser: argparse.ArgumentParser) -> None:
 def add_choice_of_runs(parser: argparse.ArgumentParser) -> None:
     """For the commands that set runs side by side."""
     add = parser.add_argument
-    add("--columns", metavar="NAME,...", help="english, chinese, or the columns to show and to average")
+    add(
+        "--columns",
+        metavar="NAME,...",
+        help="the columns to show, or english or chinese; datasets named here are the ones averaged",
+    )
     means = dict.fromkeys(mean for benchmark in catalogue.benchmarks().values() for mean in benchmark.means)
     add("--mean", choices=means, help="which of the benchmark's averages to show (default: its own)")
     add("--exclude", action="append", metavar="GLOB", help="leave out the runs with such a name")

@@ -4,40 +4,77 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from lbmetrics.base.arguments import plain
+from lbmetrics.errors import InputError
 from lbmetrics.metrics import lists
+from lbmetrics.metrics.base import Metric
 from lbmetrics.scoring.registry import get_scorer
 from lbmetrics.suites.pro import SUMMARY_TASKS, TASKS
 
 __all__ = ["NDCG", "Accuracy", "F1_Score", "Pairwise_Accuracy", "SubEM", "Summary"]
 
+_NOT_GIVEN = object()
 _SCORER_OF = {task.metric.name: get_scorer(task.name) for task in TASKS}
+
+
+def _is_empty(answers: object) -> bool:
+    """The official metrics give 0 for gold with no items, which the rest of lbmetrics refuses."""
+    return plain(answers) in ([], ())
+
+
+def _score(metric: Metric, answers: Sequence[str], prediction: str) -> float:
+    return 0.0 if _is_empty(answers) else _SCORER_OF[metric.name](prediction, answers)
 
 
 def NDCG(answers: Sequence[str], prediction: str) -> float:
     """How well the reply ranks the gold items."""
-    return _SCORER_OF[lists.NDCG.name](prediction, answers)
+    return _score(lists.NDCG, answers, prediction)
 
 
 def Pairwise_Accuracy(answers: Sequence[str], prediction: str) -> float:
     """The share of the reply's pairs of items that are in the gold's order."""
-    return _SCORER_OF[lists.PAIRWISE.name](prediction, answers)
+    return _score(lists.PAIRWISE, answers, prediction)
 
 
 def Accuracy(answers: Sequence[str], prediction: str) -> float:
     """1 if the reply's first item is the gold's first."""
-    return _SCORER_OF[lists.ACCURACY.name](prediction, answers)
+    return _score(lists.ACCURACY, answers, prediction)
 
 
 def F1_Score(answers: Sequence[str], prediction: str) -> float:
     """The F1 of the two sets of items."""
-    return _SCORER_OF[lists.F1.name](prediction, answers)
+    return _score(lists.F1, answers, prediction)
 
 
 def SubEM(answers: Sequence[str], prediction: str) -> float:
     """The share of the gold items that the reply gives."""
-    return _SCORER_OF[lists.SUBEM.name](prediction, answers)
+    return _score(lists.SUBEM, answers, prediction)
 
 
-def Summary(model: object, answers: Sequence[str], prediction: str, is_zh: bool) -> float:
-    """Half ROUGE-L, and half the cosine of `model`'s embeddings. With `None` for the model, it is ROUGE-L alone."""
-    return get_scorer(min(SUMMARY_TASKS), embedder=model)(prediction, answers, "Chinese" if is_zh else "English")
+def Summary(
+    model: object = _NOT_GIVEN,
+    answers: Sequence[str] | None = None,
+    prediction: str | None = None,
+    is_zh: bool = False,
+    alpha: float = 0.5,
+    beta: float = 0.5,
+    *,
+    Embedding_Model: object = _NOT_GIVEN,
+) -> float:
+    """`alpha` times the cosine of the model's embeddings, plus `beta` times ROUGE-L.
+
+    The model goes by either name. With `None` for it, the score is ROUGE-L alone.
+    """
+    if (model is _NOT_GIVEN) == (Embedding_Model is _NOT_GIVEN):
+        raise InputError("Summary takes one embedding model, or None. Give it first, or as Embedding_Model.")
+    embedder = Embedding_Model if model is _NOT_GIVEN else model
+    has_usual_weights = alpha == beta == 0.5
+    if embedder is None and not has_usual_weights:
+        raise InputError("alpha and beta weigh the cosine against ROUGE-L. Give an embedding model, or leave them out.")
+    if _is_empty(answers):
+        return 0.0
+    scorer, language = get_scorer(min(SUMMARY_TASKS), embedder=embedder), "Chinese" if is_zh else "English"
+    if has_usual_weights:
+        return scorer(prediction, answers, language)
+    parts = scorer.explain(prediction, answers, language).details
+    return alpha * parts.get("cosine", 0.0) + beta * parts.get("rouge_l", 0.0)

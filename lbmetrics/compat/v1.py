@@ -13,7 +13,9 @@ from typing import Any
 
 import numpy as np
 
+from lbmetrics.base.arguments import column, plain
 from lbmetrics.errors import InputError
+from lbmetrics.metrics.token_f1 import chinese_characters, english_words, multiset_f1
 from lbmetrics.rows.table import Floats
 from lbmetrics.scoring.registry import get_scorer
 from lbmetrics.suites.settings import LENGTH_EDGES
@@ -24,6 +26,9 @@ __all__ = [
     "code_sim_score",
     "count_score",
     "dataset2metric",
+    "f1_score",
+    "normalize_answer",
+    "normalize_zh_answer",
     "qa_f1_score",
     "qa_f1_zh_score",
     "retrieval_score",
@@ -33,6 +38,21 @@ __all__ = [
     "scorer",
     "scorer_e",
 ]
+
+
+def normalize_answer(s: str) -> str:
+    """English text in lower case, without punctuation, articles and surplus white space."""
+    return " ".join(english_words(s))
+
+
+def normalize_zh_answer(s: str) -> str:
+    """Chinese text in lower case, without punctuation and white space."""
+    return chinese_characters(s)
+
+
+def f1_score(prediction: Sequence[str], ground_truth: Sequence[str], **kwargs: object) -> float:
+    """The F1 of two lists of words, or of the characters of two texts."""
+    return multiset_f1(prediction, ground_truth)
 
 
 def _score(dataset: str, prediction: str, ground_truth: str, options: dict[str, object]) -> float:
@@ -105,7 +125,15 @@ _OURS = dict(dataset2metric)
 def _scores(dataset: str, predictions: Any, answers: Any, classes: object, switches: dict[str, str]) -> Floats:
     metric = dataset2metric.get(dataset)
     if metric is None or metric is _OURS.get(dataset):
-        return get_scorer(dataset, "official", None, **switches).batch(predictions, answers, all_classes=classes)
+        # The official scorer gives 0 to a row with no gold, which the rest of lbmetrics refuses.
+        answers = column(answers, "answers")
+        has_gold = [plain(gold) not in ([], ()) for gold in answers]
+        if not any(has_gold):
+            return np.zeros(len(answers))
+        stand_in = answers[has_gold.index(True)]
+        filled = [gold if is_there else stand_in for gold, is_there in zip(answers, has_gold, strict=True)]
+        scores = get_scorer(dataset, "official", None, **switches).batch(predictions, filled, all_classes=classes)
+        return np.where(has_gold, scores, 0.0)
     # The caller has put a function of their own in the table, as copies of eval.py often do.
     if any(task.name == dataset and task.first_line_only for task in TASKS):
         predictions = [prediction.lstrip("\n").partition("\n")[0] for prediction in predictions]

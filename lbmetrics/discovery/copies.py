@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from pathlib import Path
 
+from lbmetrics.base.files import seen_from
 from lbmetrics.base.words import whole_words
 from lbmetrics.discovery.found_files import FoundFile, LeftOut
 from lbmetrics.discovery.groups import Group
@@ -75,7 +76,7 @@ def copies(groups: Sequence[Group]) -> Iterator[tuple[Group, str]]:
             if is_within(group.files, files):
                 dropped.add(group)
                 original = next((file for file in files if file.dataset == group.first.dataset), files[0])
-                yield group, f"a copy of rows of {os.path.relpath(original.path, group.first.path.parent)}"
+                yield group, f"a copy of rows of {seen_from(group.first.path.parent, original.path)}"
                 break
 
 

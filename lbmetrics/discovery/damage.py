@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from lbmetrics.base.decoding import start_of
 from lbmetrics.discovery.found_files import REPORT, FoundFile
 from lbmetrics.discovery.groups import Group
 from lbmetrics.discovery.path_labels import Label, marks_of, parts_without_task, without_marks
@@ -20,10 +21,10 @@ from lbmetrics.reading.path_patterns import TASK
 from lbmetrics.reading.records import NOT_PREDICTIONS
 from lbmetrics.suites import catalogue
 
-_NAMES = rb"(?:pred|prediction|predicted_answer|response|answers?|gold|ground_truth|gts|judge|secondary_task|custom_id)"
-_FIELD_OF_PREDICTIONS = re.compile(rb'"%s"\s*:|\A(?:[^\n]*[,;\t])?"?%s"?[,;\t\r\n]' % (_NAMES, _NAMES))
-_NUMBER_OR_LIST = re.compile(rb"\s*(?:[-+.\deE]+|\[[^{\n]*\]|\{\})\s*(?:\n|\Z)")
-_FIRST_FIELD = re.compile(rb'\W*"\w+"')
+_NAMES = r"(?:pred|prediction|predicted_answer|response|answers?|gold|ground_truth|gts|judge|secondary_task|custom_id)"
+_FIELD_OF_PREDICTIONS = re.compile(rf'"{_NAMES}"\s*:|\A(?:[^\n]*[,;\t])?"?{_NAMES}"?[,;\t\r\n]')
+_NUMBER_OR_LIST = re.compile(r"\s*(?:[-+.\deE]+|\[[^{\n]*\]|\{\})\s*(?:\n|\Z)")
+_FIRST_FIELD = re.compile(r'\W*"\w+"')
 _PACKED_BYTES, _UNPACKED_BYTES = 2**12, 2**14
 _OF_OTHER_ROWS = (NOT_PREDICTIONS, "missing_field", "unknown_task")
 
@@ -60,7 +61,7 @@ def damaged_among(rowless: Sequence[FoundFile], runs: Sequence[Group]) -> Iterat
         is_named_so = (place.label.name, place.suffix) in usual_names or _is_named_as_task(file)
         if _is_unreadable(file):
             has_their_fields = _start_of(file) in usual_starts or _FIELD_OF_PREDICTIONS.search(text)
-            is_prose = text.strip() and not re.search(rb'["{}]', text)
+            is_prose = text.strip() and not re.search(r'["{}]', text)
             is_damaged = (
                 run
                 or (has_their_fields and (place.suffix in usual_suffixes or place.suffix != ".json"))
@@ -86,19 +87,19 @@ def _run_of_numbered_file(file: FoundFile, runs: Sequence[Group]) -> Group | Non
     return beside[0] if len(beside) == 1 and re.sub(r"\d+", "0", file.path.name) in names else None
 
 
-def _text_of(file: FoundFile) -> bytes:
+def _text_of(file: FoundFile) -> str:
     """Its start, as far as that can be decompressed."""
     if not file.path.name.endswith(".gz"):
         return file.head
     with suppress(OSError, zlib.error), file.path.open("rb") as packed:
-        return zlib.decompressobj(wbits=31).decompress(packed.read(_PACKED_BYTES), _UNPACKED_BYTES)
-    return b""
+        return start_of(zlib.decompressobj(wbits=31).decompress(packed.read(_PACKED_BYTES), _UNPACKED_BYTES))
+    return ""
 
 
 def _is_of_measurements(file: FoundFile) -> bool:
     """Whether its rows hold mostly numbers, as those of a timing log do."""
-    row = _text_of(file).partition(b"\n")[0]
-    return not _has_a_reply(file) and len(re.findall(rb'": ?-?\d', row)) >= len(re.findall(rb'": ?["\[]', row))
+    row = _text_of(file).partition("\n")[0]
+    return not _has_a_reply(file) and len(re.findall(r'": ?-?\d', row)) >= len(re.findall(r'": ?["\[]', row))
 
 
 def _place_of(file: FoundFile) -> _Place:
@@ -125,7 +126,7 @@ def _has_a_reply(file: FoundFile) -> bool:
     return bool(plan(file.fields)["prediction"] or layouts.candidates(file.fields))
 
 
-def _start_of(file: FoundFile) -> tuple[bytes, str] | None:
+def _start_of(file: FoundFile) -> tuple[str, str] | None:
     found = _FIRST_FIELD.match(_text_of(file))
     return (found[0], data_suffix(file.path)) if found else None
 

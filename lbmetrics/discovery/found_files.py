@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from lbmetrics.base.decoding import read_json
+from lbmetrics.base.decoding import read_json, start_of
 from lbmetrics.errors import InputError
 from lbmetrics.reading.inputs import Input
 from lbmetrics.reading.layouts import Layout
@@ -27,12 +27,12 @@ from lbmetrics.suites.pro import PRO
 
 PREDICTIONS, REPORT, SUMMARY, OWN_OUTPUT = "predictions", "report", "summary", "own output"
 _SIGNS = {
-    REPORT: re.compile(rb'^[^"]*\{\s*"format":\s*"lbmetrics-reports?"'),
-    SUMMARY: re.compile(rb'^[^"]*\{[^{\[]*"average_overall_metric":'),
-    OWN_OUTPUT: re.compile(rb'^\{\s*"format":\s*"lbmetrics-|^\{[^\n]*"status": [^\n]*"format_version": \d'),
+    REPORT: re.compile(r'^[^"]*\{\s*"format":\s*"lbmetrics-reports?"'),
+    SUMMARY: re.compile(r'^[^"]*\{[^{\[]*"average_overall_metric":'),
+    OWN_OUTPUT: re.compile(r'^\{\s*"format":\s*"lbmetrics-|^\{[^\n]*"status": [^\n]*"format_version": \d'),
 }
-_REPORT_START = re.compile(rb'[^"\[]*\{\s*"[a-z_]+":')
-_REPORT_MARK = re.compile(rb'"format":\s*"lbmetrics-reports?"')
+_REPORT_START = re.compile(r'[^"\[]*\{\s*"[a-z_]+":')
+_REPORT_MARK = re.compile(r'"format":\s*"lbmetrics-reports?"')
 _HEAD_BYTES, _LARGEST_SEARCHED = 2**14, 2**24
 _ROWS_TO_RECOGNISE = 100
 _SAMPLE_ROWS, _SAMPLE_BYTES = 5000, 2**28  # a full run of any benchmark, unless it carries its contexts
@@ -78,20 +78,22 @@ class FoundFile:
     def path(self) -> Path:
         return self.source.path or Path(self.source.name)
 
-    @cached_property
-    def head(self) -> bytes:
+    @property
+    def head(self) -> str:
+        """The start of its text. It is read anew each time, since a sweep has many files."""
         if self.source.size:
             with suppress(OSError), self.path.open("rb") as file:  # reading its rows will name any fault
-                return file.read(_HEAD_BYTES).replace(b"\0", b"")  # PowerShell's ">" writes UTF-16
-        return b""
+                return start_of(file.read(_HEAD_BYTES))
+        return ""
 
     @cached_property
     def kind(self) -> str:
-        kind = next((kind for kind, sign in _SIGNS.items() if sign.search(self.head[:2048])), PREDICTIONS)
+        head = self.head
+        kind = next((kind for kind, sign in _SIGNS.items() if sign.search(head[:2048])), PREDICTIONS)
         # A tool that sorts keys, such as `jq -S`, moves a report's mark from its start.
         may_be_report = self.path.suffix == ".json" and self.source.size <= _LARGEST_SEARCHED
-        if kind == PREDICTIONS and may_be_report and _REPORT_START.match(self.head):
-            return REPORT if _REPORT_MARK.search(self.path.read_bytes()) else kind
+        if kind == PREDICTIONS and may_be_report and _REPORT_START.match(head):
+            return REPORT if _REPORT_MARK.search(start_of(self.path.read_bytes())) else kind
         return kind
 
     @cached_property

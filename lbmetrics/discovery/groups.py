@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
+from lbmetrics.base.files import seen_from
 from lbmetrics.base.notices import Notice, some
 from lbmetrics.discovery.found_files import FoundFile
-from lbmetrics.discovery.path_labels import Label
+from lbmetrics.discovery.path_labels import Label, common_folder
 from lbmetrics.reading.file_names import data_suffix
 
 
@@ -51,9 +51,8 @@ class Group:
 def joined(groups: Sequence[Group], label: Label, *, warns: bool) -> Group:
     notices = [notice for group in groups for notice in group.notices]
     if warns:
-        paths = [os.path.abspath(group.first.path) for group in groups]
-        start = os.path.commonpath(list(map(os.path.dirname, paths)))
-        names = some((os.path.relpath(path, start) for path in paths), 12)
+        paths = [group.first.path for group in groups]
+        names = some(map(partial(seen_from, common_folder(paths)), paths), 12)
         text = f"Files with different names ({names}) were taken as one run, since no question is in two."
         notices.append(Notice("joined", f"{text} If they are not one run, give each by itself."))
     return Group(label, tuple(file for group in groups for file in group.files), tuple(notices))

@@ -24,7 +24,7 @@ _BACKUP_MARK = re.compile(
     r"(?:^|[\s._-]+)(?:copy(?: of | \d+)?|backup|bak|old|orig)(?![a-z0-9])|[\s-]*副本|\s*\(\d+\)|~$", re.IGNORECASE
 )
 # These are written anew whenever a command is repeated, and would make it warn of its own last run.
-_ROW_FILE_OR_CACHE = re.compile(rb'\{\s*"(?:task|model|format":\s*"lbmetrics-cached)')
+_ROW_FILE_OR_CACHE = re.compile(r'\{\s*"(?:task|model|format":\s*"lbmetrics-cached)')
 _LARGEST_SETTINGS, _MOST_COMPARED = 2**16, 3
 
 

@@ -163,7 +163,11 @@ def labels_of(files: Sequence[FoundFile]) -> dict[FoundFile, Label]:
 
 
 def common_folder(paths: Sequence[Path]) -> Path:
-    return Path(os.path.commonpath([os.path.dirname(os.path.abspath(path)) for path in paths]))
+    """On two of Windows's drives, there is none, and this is the empty path."""
+    try:
+        return Path(os.path.commonpath([os.path.dirname(os.path.abspath(path)) for path in paths]))
+    except ValueError:
+        return Path()
 
 
 def shared_name(names: Sequence[str]) -> str:

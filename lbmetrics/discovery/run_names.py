@@ -18,7 +18,7 @@ from lbmetrics.reading.path_patterns import TASK
 
 _Parts = tuple[str, ...]
 """The folders from the common one down, and then the file's name."""
-_LONGEST_NAME = 24
+_LONGEST_NAME, _SHORTEST_PART_LEFT_OUT = 24, 10
 _TASK = re.compile(TASK)
 
 
@@ -136,7 +136,18 @@ def distinct(names: Sequence[str]) -> Iterator[str]:
 
 def without_common_part(names: Sequence[str]) -> list[str]:
     """Long names, without the words that all of them start or end with."""
-    if len(names) < 2 or max(map(len, names)) <= _LONGEST_NAME:
+    return _stripped(names) if max(map(len, names), default=0) > _LONGEST_NAME else list(names)
+
+
+def shown_names(names: Sequence[str]) -> dict[str, str]:
+    """What a table or a page calls each run. Short names keep a short common part, as model-a and model-b do."""
+    stripped = _stripped(names)
+    saves_much = bool(names) and len(names[0]) - len(stripped[0]) >= _SHORTEST_PART_LEFT_OUT
+    return dict(zip(names, stripped if saves_much else without_common_part(names), strict=True))
+
+
+def _stripped(names: Sequence[str]) -> list[str]:
+    if len(names) < 2:
         return list(names)
     # Every second entry is a separator. A hyphen between digits is none, so that a date stays whole.
     words = [re.split(r"(/|_+|(?<!\d)-+|-+(?!\d))", name) for name in names]

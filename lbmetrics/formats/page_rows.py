@@ -84,7 +84,9 @@ def _grid_record(grid: Grid) -> dict[str, object]:
 
 
 def _note(rows: RowList, held: int, with_text: int) -> str:
-    chosen = f"those {'on which the runs differ most' if len(rows.runs) > 1 else 'that lost most'} in each task"
+    chosen = (
+        f"those {'that differ most between runs or lost most' if len(rows.runs) > 1 else 'that lost most'} in each task"
+    )
     note = f"All {held:,} rows are here."
     if held < rows.total:
         note = f"Only {held:,} of the {rows.total:,} rows are here, {chosen}, so counts are lower than the figures'."

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import math
+import os
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,7 +24,7 @@ _FILE_KINDS = ("pdf", "png", "svg")
 _CHINESE_FONTS = {"Noto Sans CJK SC", "Noto Sans CJK JP", "Source Han Sans SC", "PingFang SC", "Microsoft YaHei"}
 _PANELS_A_ROW, _NAMES_A_LEGEND_COLUMN = 4, 17
 _CAPTION_CHARACTERS_AN_INCH = 14
-_INSET_MARGIN = 0.22  # of a panel's place, for its ticks and title
+_INSET_MARGINS = (0.22, 0.4)  # of a panel's place, for its ticks and title
 
 
 def _matplotlib(module: str = "") -> Any:
@@ -32,6 +33,8 @@ def _matplotlib(module: str = "") -> Any:
 
 def file_kind(path: PathLike) -> str:
     """Also checks that pictures can be drawn, so that a caller can fail before any long work."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"The path is {brief(path)}. Name a file, or give axes by their keyword, as ax=...")
     if (kind := Path(path).suffix.lower().removeprefix(".")) not in _FILE_KINDS:
         raise InputError(f"{path} names no kind of picture. End it with .pdf, .png or .svg.", code="bad_output")
     _matplotlib()
@@ -96,12 +99,13 @@ def _axes_within(host: Any, picture: Picture) -> list[Any]:
         return [host]
     host.set_axis_off()
     rows, columns = _shape(picture)
-    margin = _INSET_MARGIN if len(picture.panels) > 1 else 0
+    across, down = _INSET_MARGINS if len(picture.panels) > 1 else (0, 0)
+    down = down if rows > 1 else 0
     all_axes = []
     for place in range(len(picture.panels)):
         row, column = divmod(place, columns)
-        left, bottom = (column + margin / 2) / columns, (rows - row - 1 + margin / 2) / rows
-        bounds = (left, bottom, (1 - margin) / columns, (1 - margin) / rows)
+        left, bottom = (column + across / 2) / columns, (rows - row - 1 + down / 2) / rows
+        bounds = (left, bottom, (1 - across) / columns, (1 - down) / rows)
         all_axes.append(host.inset_axes(bounds, projection=_projection(picture)))
     return all_axes
 

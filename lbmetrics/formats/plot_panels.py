@@ -17,6 +17,7 @@ _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#
 _MARKERS, _HATCHES, _DASHES = "osD^vPX*<>", ("", "////", "...."), ("--", ":", "-.")
 _GREY, _LIGHT_GREY = "#444444", "#e5e5e5"
 _RANGE_FOR_A_LOG_AXIS = 4
+_GAP_OF_CURVES = 0.018  # of the axis
 _INCHES_A_CHARACTER = 0.085
 
 
@@ -113,19 +114,25 @@ def _frame(axes: Any, chart: Chart, *, names_values: bool) -> None:
 
 def _curves(axes: Any, chart: Chart, styles: Mapping[str, _Style]) -> dict[str, Any]:
     places = dict(zip(chart.steps, chart.places or range(len(chart.steps)), strict=True))
+    is_log = bool(chart.places) and 0 < _RANGE_FOR_A_LOG_AXIS * min(chart.places) < max(chart.places) > 1
+    first, last = min(places.values()), max(places.values())
     handles = {}
-    for name, series in chart.series.items():
-        steps, style = [step for step in chart.steps if step in series], styles[name]
-        x = [places[step] for step in steps]
-        (handles[name],) = axes.plot(
-            x, _points_of(series, steps), color=style.colour, marker=style.marker, markersize=5
-        )
-        _intervals(axes, places, series, style.colour, alpha=0.5)
+    for number, (name, series) in enumerate(chart.series.items()):
+        # The curves stand a little apart, so that their intervals do not hide each other.
+        shift = (number - (len(chart.series) - 1) / 2) * min(_GAP_OF_CURVES, 4 * _GAP_OF_CURVES / len(chart.series))
+        moved = {
+            step: place * (last / first) ** shift if is_log else place + (last - first) * shift
+            for step, place in places.items()
+            if step in series
+        }
+        look = {"color": styles[name].colour, "marker": styles[name].marker, "markersize": 5}
+        (handles[name],) = axes.plot(list(moved.values()), _points_of(series, list(moved)), **look)
+        _intervals(axes, moved, series, styles[name].colour, alpha=0.5)
     for number, (name, (score, low, high)) in enumerate(chart.levels.items()):
         handles[name] = axes.axhline(100 * score, color=_GREY, linestyle=_DASHES[number % len(_DASHES)], linewidth=1)
         if low is not None and high is not None:
             axes.axhspan(100 * low, 100 * high, color=_GREY, alpha=0.08, linewidth=0)
-    if chart.places and 0 < _RANGE_FOR_A_LOG_AXIS * min(chart.places) < max(chart.places) > 1:
+    if is_log:
         axes.set_xscale("log", base=2)
     _ticks(axes, places)
     return handles

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -121,7 +122,7 @@ class Metric(ABC):
         return self
 
     def seconds_per_character(self) -> float:
-        """A rough cost, for deciding whether other processes would repay their start. 0 means that they never do."""
+        """A rough cost, for deciding whether other processes would repay their start. It is 0 for a quick metric."""
         return 0.0
 
     @property
@@ -143,14 +144,36 @@ class Metric(ABC):
         return self.explain(case, profile).extracted
 
     def score_all(self, cases: Cases, profile: Profile) -> Results:
-        """The batch form, a span of rows at a time, so that its memory is bounded by text as well as by rows."""
+        """The batch form, a span of rows at a time, so that its memory is bounded by text as well as by rows.
+
+        A slow metric gets each distinct case once, and those that share their gold one after another.
+        """
         if len(cases.replies) == 1:
             return self.score_many(cases, profile)
+        if self.seconds_per_character():
+            distinct, places = _distinct_by_gold(cases)
+            scores, statuses = self._score_spans(cases.take(distinct), profile)
+            return scores[places], statuses[places]
+        return self._score_spans(cases, profile)
+
+    def _score_spans(self, cases: Cases, profile: Profile) -> Results:
         parts = [self.score_many(cases.part(span), profile) for span in _spans(cases)]
         return np.concatenate([scores for scores, _ in parts]), np.concatenate([statuses for _, statuses in parts])
 
     def score_many(self, cases: Cases, profile: Profile) -> Results:
         return as_columns([self.score(case, profile) for case in cases])
+
+
+def _distinct_by_gold(cases: Cases) -> tuple[list[int], NDArray[np.intp]]:
+    """One row for each distinct case, and each row's place among those."""
+    rows_by_gold: dict[tuple[str, ...], dict[object, list[int]]] = {}
+    for row, (reply, answers, language, classes) in enumerate(cases):
+        rows_by_case = rows_by_gold.setdefault(tuple(answers), {})
+        rows_by_case.setdefault((reply, language, classes and tuple(classes)), []).append(row)
+    groups = [rows for rows_by_case in rows_by_gold.values() for rows in rows_by_case.values()]
+    places = np.empty(len(cases.replies), np.intp)
+    places[list(chain.from_iterable(groups))] = np.repeat(np.arange(len(groups)), list(map(len, groups)))
+    return [rows[0] for rows in groups], places
 
 
 def _spans(cases: Cases) -> Iterator[slice]:

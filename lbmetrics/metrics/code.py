@@ -26,6 +26,9 @@ class CodeSimilarity(Metric):
     def signature(self, profile: Profile, embedder: str | None) -> dict[str, str]:
         return {"code_similarity": profile.code_similarity}
 
+    def seconds_per_character(self) -> float:
+        return 1e-7
+
     def score(self, case: Case, profile: Profile) -> Result:
         line = _line_of_code(case.reply, profile)
         return max(_similarity(line, answer, profile) for answer in case.answers), OK if line.strip() else NO_ANSWER
@@ -79,12 +82,11 @@ def _matching_characters(line: str, gold: str) -> int:
     matching, pending = 0, [(line, gold)]
     while pending:
         line, gold = pending.pop()
-        best = size = start = 0
-        while start + size < len(line):
-            if line[start : start + size + 1] in gold:
-                best, size = start, size + 1
-            else:
-                start += 1
+        best = size = 0
+        for end in range(1, len(line) + 1):  # is a substring that ends here longer than the longest so far?
+            if line[end - size - 1 : end] in gold:
+                size += 1
+                best = end - size
         if size:
             matching += size
             before, _, after = gold.partition(line[best : best + size])

@@ -12,29 +12,35 @@ from collections.abc import Iterable, Sequence
 _REVERSED_BYTE = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
-def _positions(sentences: Iterable[Sequence[str]], wanted: Iterable[str]) -> tuple[dict[str, int], int, int]:
-    """Lay sentences end to end, with a spare bit after each to catch its carry.
+class SentenceBits:
+    """Reference sentences laid end to end, with a spare bit after each to catch its carry."""
 
-    Returns the bits of each wanted word, the bits of all words, and the bit of each sentence's last word.
-    """
-    masks = dict.fromkeys(wanted, 0)
-    spare, offset = 0, 0
-    for sentence in sentences:
-        for position, word in enumerate(sentence, offset):
-            if word in masks:
-                masks[word] |= 1 << position
-        offset += len(sentence) + 1
-        spare |= 1 << (offset - 1)
-    return masks, ((1 << offset) - 1) ^ spare, spare >> 1
+    def __init__(self, sentences: Iterable[Sequence[str]], wanted: Iterable[str]) -> None:
+        masks = dict.fromkeys(wanted, 0)
+        spare, offset = 0, 0
+        for sentence in sentences:
+            for position, word in enumerate(sentence, offset):
+                if word in masks:
+                    masks[word] |= 1 << position
+            offset += len(sentence) + 1
+            spare |= 1 << (offset - 1)
+        self.masks = masks
+        """The bits of each wanted word."""
+        self.all_words = ((1 << offset) - 1) ^ spare
+        self.last_words = spare >> 1
+        self.size = offset // 8 + 1
+        """In bytes."""
+        self.mirrored_masks: dict[str, int] = {}
+        """Filled as they are needed."""
+
+    def mirror(self, bits: int) -> int:
+        return int.from_bytes(bits.to_bytes(self.size, "little").translate(_REVERSED_BYTE), "big")
 
 
 def lcs_length(reference: Sequence[str], predicted: Sequence[str]) -> int:
-    masks, full, _ = _positions([reference], set(reference).intersection(predicted))
-    column = full
-    for mask in filter(None, map(masks.get, predicted)):
-        matches = column & mask
-        column = ((column + matches) | (column - matches)) & full
-    return len(reference) - column.bit_count()
+    from rapidfuzz.distance import LCSseq
+
+    return LCSseq.similarity(reference, predicted)
 
 
 def trace(reference: Sequence[str], predicted: Sequence[str]) -> tuple[list[str], int]:
@@ -43,7 +49,8 @@ def trace(reference: Sequence[str], predicted: Sequence[str]) -> tuple[list[str]
     From the end: take equal words; otherwise drop the reference's word only if that is strictly better. The trace
     ends when either side is used up.
     """
-    masks, full, _ = _positions([reference], set(reference).intersection(predicted))
+    bits = SentenceBits([reference], set(reference).intersection(predicted))
+    masks, full = bits.masks, bits.all_words
     column, takes = full, []
     for word in predicted:
         mask = masks.get(word, 0)
@@ -60,21 +67,15 @@ def trace(reference: Sequence[str], predicted: Sequence[str]) -> tuple[list[str]
     return taken[::-1], (len(reference) - row) + (len(predicted) - position) - len(taken)
 
 
-def traced_words(references: Sequence[Sequence[str]], predicted: Iterable[Sequence[str]], common: set[str]) -> set[str]:
+def traced_words(references: SentenceBits, predicted: Iterable[Sequence[str]], common: set[str]) -> set[str]:
     """The words of `trace` over every pair of a reference sentence and a predicted one.
 
     `common` is the words that both sides hold. All reference sentences are traced at once, with one cursor bit each.
     Cursors move toward a sentence's start, against the direction of a carry, so they work on mirrored integers.
     """
-    masks, full, last_words = _positions(references, common)
-    size = full.bit_length() // 8 + 1
+    masks, mirrored, full, size = references.masks, references.mirrored_masks, references.all_words, references.size
+    first_cursors, every_bit = references.mirror(references.last_words), (1 << 8 * size) - 1
     from_bytes = int.from_bytes
-
-    def mirror(bits: int) -> int:
-        return from_bytes(bits.to_bytes(size, "little").translate(_REVERSED_BYTE), "big")
-
-    first_cursors, every_bit = mirror(last_words), (1 << 8 * size) - 1
-    mirrored: dict[str, int] = {}
     untaken = set(common)
     for sentence in predicted:
         if untaken.isdisjoint(sentence):
@@ -93,7 +94,7 @@ def traced_words(references: Sequence[Sequence[str]], predicted: Iterable[Sequen
             taking = cursors & from_bytes(takes.to_bytes(size, "little").translate(_REVERSED_BYTE), "big")
             if taking:
                 untaken.discard(word)
-                mask = mirrored.get(word) or mirrored.setdefault(word, mirror(masks[word]))
+                mask = mirrored.get(word) or mirrored.setdefault(word, references.mirror(masks[word]))
                 cursors ^= taking ^ (((mask ^ every_bit) + taking) & mask) << 1  # on to just past the next match
     return common - untaken
 
@@ -105,13 +106,9 @@ def traced_in_any(
 
     It works as `traced_words` does, but a word that was taken before counts again, so nothing can be skipped.
     """
-    masks, full, last_words = _positions(references, common)
-    size = full.bit_length() // 8 + 1
-
-    def mirror(bits: int) -> int:
-        return int.from_bytes(bits.to_bytes(size, "little").translate(_REVERSED_BYTE), "big")
-
-    first_cursors, every_bit = mirror(last_words), (1 << 8 * size) - 1
+    bits = SentenceBits(references, common)
+    masks, full, mirror = bits.masks, bits.all_words, bits.mirror
+    first_cursors, every_bit = mirror(bits.last_words), (1 << 8 * bits.size) - 1
     mirrored = {word: mirror(mask) for word, mask in masks.items()}
     taken = []
     for sentence in predicted:

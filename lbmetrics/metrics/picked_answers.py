@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from typing import NamedTuple
 
+from lbmetrics.base.patterns import lazy_pattern
 from lbmetrics.errors import brief
 from lbmetrics.metrics import losses, stated, stated_texts
 from lbmetrics.metrics.base import AnswerKind, Case, Metric, Result, Samples
@@ -17,8 +18,8 @@ from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.statuses import NO_ANSWER, OK
 from lbmetrics.profiles import Profile
 
-_ASCII_DIGITS = re.compile("[0-9]+")
-_UNSIGNED_NUMBER = re.compile(r"\d+\.\d+|\d+")
+_ASCII_DIGITS = lazy_pattern("[0-9]+")
+_UNSIGNED_NUMBER = lazy_pattern(r"\d+\.\d+|\d+")
 _NUMBER_PIECES = ("7", "0", "3", "７", ".", "-", "_", " ", ", ", "\n", "`", "key is ")
 _OPTION_PIECES = ("A", "B", "AB", "mill", " ", ".", ":", "*", "\n", "answer is", "answer:", "is:", "option ", "Option ")
 

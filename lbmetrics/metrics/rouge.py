@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, groupby
 
 from lbmetrics.base.memo import Memo
 from lbmetrics.metrics import losses
@@ -68,14 +68,11 @@ class RougeL(Metric):
         return self._best(next(self._pairs([case], profile)), profile, alone=True)[0]
 
     def score_many(self, cases: Cases, profile: Profile) -> Results:
-        keys = [(case.reply, tuple(case.answers), case.language) for case in cases]
-        distinct = list(dict.fromkeys(keys))
         results: list[Result] = []
-        for start in range(0, len(distinct), _ROWS_AT_ONCE):
-            group = [Case(*key) for key in distinct[start : start + _ROWS_AT_ONCE]]
+        for start in range(0, len(cases.replies), _ROWS_AT_ONCE):
+            group = list(cases.part(slice(start, start + _ROWS_AT_ONCE)))
             results += [self._best(pairs, profile, alone=False)[0] for pairs in self._pairs(group, profile)]
-        result_of = dict(zip(distinct, results, strict=True))
-        return as_columns([result_of[key] for key in keys])
+        return as_columns(results)
 
     def explain(self, case: Case, profile: Profile) -> Explanation:
         pairs = next(self._pairs([case], profile))
@@ -105,23 +102,19 @@ class RougeL(Metric):
             for case in cases
         ]
         rows = list(zip(cases, to_space, strict=True))
-        gold = _references.get_many(
-            [(profile.rouge, spaced, answer) for case, spaced in rows for answer in case.answers]
-        )
+        gold = _references.get_many([(profile.rouge, spaced, text) for case, spaced in rows for text in case.answers])
         tokens = segment_many(case.reply for case, spaced in rows if spaced)
-        replies = []
-        for case, spaced in rows:
-            own = [" ".join(tokens[case.reply]) if spaced else case.reply] * len(case.answers)
-            if spaced and profile.segment == "again":
-                for index in range(1, len(own)):
-                    own[index] = " ".join(segment(own[index - 1]))
-            replies.append(own)
-        words = variant.read(chain.from_iterable(replies))
-        for (case, spaced), own in zip(rows, replies, strict=True):
-            yield [
-                (words[reply], gold[profile.rouge, spaced, answer])
-                for reply, answer in zip(own, case.answers, strict=True)
-            ]
+        for (answers, spaced), alike in groupby(rows, lambda row: (row[0].answers, row[1])):
+            replies = [" ".join(tokens[case.reply]) if spaced else case.reply for case, _ in alike]
+            words = variant.read(replies)
+            pairs_by_reference = []
+            for index, answer in enumerate(answers):
+                if index and spaced and profile.segment == "again":
+                    replies = [" ".join(segment(reply)) for reply in replies]
+                    words = variant.read(replies)
+                reference = variant.ready_for(gold[profile.rouge, spaced, answer], words.values())
+                pairs_by_reference.append([(words[reply], reference) for reply in replies])
+            yield from map(list, zip(*pairs_by_reference, strict=True))
 
     def _best(self, pairs: _Pairs, profile: Profile, *, alone: bool) -> tuple[Result, int]:
         """The row's result, and the index of the reference that decided it."""

@@ -6,11 +6,11 @@ import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise
 
 from lbmetrics.metrics.base import Result, f_measure
-from lbmetrics.metrics.lcs import lcs_length, trace, traced_words
+from lbmetrics.metrics.lcs import SentenceBits, lcs_length, trace, traced_words
 from lbmetrics.metrics.statuses import OK, ROUGE_NO_SENTENCE, ROUGE_TOO_LONG
 from lbmetrics.text.stop_words import STOP_WORDS
 from lbmetrics.text.tokens import tokenize_many
@@ -36,6 +36,7 @@ class Words:
     counted: Collection[str]  # the words that precision or recall divides by
     pairs: Counter[tuple[str, str]] = field(default_factory=Counter)  # of neighbouring words, for `ContentRouge`
     size: int = 0  # with the stop words
+    bits: SentenceBits | None = None  # of a reference that is ready for some replies, for `OfficialRouge`
 
 
 def _words_of(sentence: str) -> list[str]:
@@ -62,6 +63,11 @@ class OfficialRouge:
             words[text] = Words(sentences, set(chain.from_iterable(sentences)))
         return words
 
+    def ready_for(self, reference: Words, replies: Iterable[Words]) -> Words:
+        """The reference, with the work done that these replies can share. It is too large to keep for long."""
+        wanted = set[str]().union(*(reply.counted for reply in replies)).intersection(reference.counted)
+        return replace(reference, bits=SentenceBits(reference.sentences, wanted))
+
     def score(self, predicted: Words, reference: Words, step_limit: float = math.inf) -> Result:
         if not predicted.sentences or not reference.sentences:
             return 0.0, ROUGE_NO_SENTENCE
@@ -75,8 +81,8 @@ class OfficialRouge:
 
     def common(self, predicted: Words, reference: Words) -> Collection[str]:
         """The words that count."""
-        shared = set(predicted.counted).intersection(reference.counted)
-        return traced_words(reference.sentences, predicted.sentences, shared)
+        bits = reference.bits or SentenceBits(reference.sentences, set(predicted.counted) & set(reference.counted))
+        return traced_words(bits, predicted.sentences, bits.masks.keys() & predicted.counted)
 
     @staticmethod
     def _overflows(predicted: Words, reference: Words, step_limit: float) -> bool:
@@ -104,6 +110,9 @@ class ChineseRouge(OfficialRouge):
             flat = [word for line in broken.rstrip().split("\n") if line for word in _words_of(line)]
             words[text] = Words([flat], flat)
         return words
+
+    def ready_for(self, reference: Words, replies: Iterable[Words]) -> Words:
+        return reference
 
     def score(self, predicted: Words, reference: Words, step_limit: float = math.inf) -> Result:
         if not predicted.counted or not reference.counted:

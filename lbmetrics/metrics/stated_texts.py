@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from lbmetrics.answers.code_lines import line_stated
 from lbmetrics.answers.short_texts import candidates_in, text_stated
 from lbmetrics.answers.values import folded, number_value, value_of
+from lbmetrics.base.patterns import lazy_pattern
 from lbmetrics.metrics.base import AnswerKind, Case, Cases, Metric, Result, Results, f_measure
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.stated import Stated
@@ -20,8 +21,8 @@ from lbmetrics.text.stop_words import CODE_WORDS, STOP_WORDS
 from lbmetrics.text.tokens import tokenize
 
 _LONGEST_WORDLESS, _LONGEST_NUMBER = 8, 40
-_WORD = re.compile(r"\b(?!(?i:an?|the)\b)[A-Za-z]")
-_NAME_IN_CODE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\da-zA-Z_]+")
+_WORD = lazy_pattern(r"\b(?!(?i:an?|the)\b)[A-Za-z]")
+_NAME_IN_CODE = lazy_pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\da-zA-Z_]+")
 _ENOUGH_NAMES = 0.5  # the F1 of their names from which two lines of code earn their whole similarity
 
 

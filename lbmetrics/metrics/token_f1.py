@@ -76,7 +76,7 @@ class TokenF1(Metric):
 
     def score(self, case: Case, profile: Profile) -> Result:
         words = self._words([case.reply, *case.answers], case.language, profile)
-        return max(_f1(words[case.reply], words[answer]) for answer in case.answers), OK
+        return max(multiset_f1(words[case.reply], words[answer]) for answer in case.answers), OK
 
     def score_many(self, cases: Cases, profile: Profile) -> Results:
         mixes_languages = self.chinese is None and len(set(cases.languages)) > 1
@@ -91,7 +91,7 @@ class TokenF1(Metric):
 
     def explain(self, case: Case, profile: Profile) -> Explanation:
         words = self._words([case.reply, *case.answers], case.language, profile)
-        reference = max(case.answers, key=lambda answer: _f1(words[case.reply], words[answer]))
+        reference = max(case.answers, key=lambda answer: multiset_f1(words[case.reply], words[answer]))
         given, wanted = Counter(words[case.reply]), Counter(words[reference])
         common = wanted & given
         return Explanation(
@@ -125,7 +125,7 @@ class CharacterF1(TokenF1):
         return {text: list(chinese_characters(text, profile.title_mark)) for text in set(texts)}
 
 
-def _f1(predicted: Sequence[str], gold: Sequence[str]) -> float:
+def multiset_f1(predicted: Sequence[str], gold: Sequence[str]) -> float:
     return f_measure((Counter(predicted) & Counter(gold)).total(), len(predicted), len(gold))
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from lbmetrics.errors import InputError
@@ -16,7 +16,25 @@ _ROWS_A_GOLD_MEASURED = 16
 
 
 def read_chunks(inputs: Sequence[Input], reader: Reader) -> Iterator[Chunk]:
-    pending, rows, size, first = list[Chunk](), 0, 0, None
+    return gathered(_of_one_benchmark(inputs, reader), _CHUNK_ROWS)
+
+
+def gathered(chunks: Iterable[Chunk], most_rows: int) -> Iterator[Chunk]:
+    """Small chunks joined into larger ones."""
+    pending, rows, size = list[Chunk](), 0, 0
+    for chunk in chunks:
+        pending.append(chunk)
+        rows += len(chunk)
+        size += characters_in(chunk)
+        if rows >= most_rows or size >= _CHUNK_CHARACTERS:
+            yield join_chunks(pending)
+            pending, rows, size = [], 0, 0
+    if pending:
+        yield join_chunks(pending)
+
+
+def _of_one_benchmark(inputs: Sequence[Input], reader: Reader) -> Iterator[Chunk]:
+    first = None
     for chunk in chain.from_iterable(map(reader.chunks, inputs)):
         first = first or _first_row(chunk, reader.options.benchmark)
         if chunk.benchmark[0] != first.benchmark[0]:
@@ -26,13 +44,7 @@ def read_chunks(inputs: Sequence[Input], reader: Reader) -> Iterator[Chunk]:
                     f"this row is of {ours}, and {first.place(0)} is of {theirs}. Score each benchmark by itself, "
                     "or pass --benchmark if both have a task of that name."
                 )
-        pending.append(chunk)
-        rows, size = rows + len(chunk), size + _characters(chunk)
-        if rows >= _CHUNK_ROWS or size >= _CHUNK_CHARACTERS:
-            yield join_chunks(pending)
-            pending, rows, size = [], 0, 0
-    if pending:
-        yield join_chunks(pending)
+        yield chunk
 
 
 def _first_row(chunk: Chunk, asked_benchmark: str | None) -> Chunk:
@@ -43,7 +55,7 @@ def _first_row(chunk: Chunk, asked_benchmark: str | None) -> Chunk:
     return chunk.take([0])
 
 
-def _characters(chunk: Chunk) -> int:
+def characters_in(chunk: Chunk) -> int:
     """The gold is sampled, since measuring it all would slow a large run."""
     sample = chunk.answers[::_ROWS_A_GOLD_MEASURED]
     gold = sum(map(len, chain.from_iterable(sample))) * len(chunk) // len(sample)

@@ -64,7 +64,7 @@ def csv_entries(text: TextIO, header_score: Callable[[list[str]], int]) -> Entri
         if _KEPT_RETURN in (joined := "".join(cells)):
             cells = [cell.replace(_KEPT_RETURN, "\r") for cell in cells]
             joined = "".join(cells)
-        if not joined.strip() or [cell.strip("\ufeff ") for cell in cells[: len(names)]] == names:
+        if not joined.strip() or [cell.strip(f"{BYTE_ORDER_MARK} ") for cell in cells[: len(names)]] == names:
             continue  # an empty row, or the header again where files were joined
         if len(cells) < len(names) or any(cell.strip() for cell in cells[len(names) :]):
             problem = f"the row has {len(cells)} cells and the header has {len(names)}"
@@ -78,7 +78,7 @@ def _lines(text: TextIO) -> Iterator[str]:
     for number, line in enumerate(iter(functools.partial(text.readline, limits.ROW_CHARACTERS + 1), ""), 1):
         if len(line) > limits.ROW_CHARACTERS:
             raise limits.too_long(number)
-        yield line.removeprefix(BYTE_ORDER_MARK) if number == 1 else line
+        yield line
 
 
 def _with_returns_hidden(parts: Iterable[str]) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import Any, Literal
@@ -79,10 +80,18 @@ class ColumnDecoder:
 
     def _decoder(self, types: Mapping[str, object]) -> Callable[[str | bytes], object]:
         types = {**dict.fromkeys(self._nested, Any), **types}
-        fields: Any = [(attribute, types.get(name, _Flat)) for name, attribute in self._attributes.items()]
-        renamed = {attribute: name for name, attribute in self._attributes.items()}
-        row = msgspec.defstruct("Row", fields, rename=renamed, forbid_unknown_fields=True, gc=False)
-        return msgspec.json.Decoder(row).decode
+        return _decoder_of(
+            tuple((name, attribute, types.get(name, _Flat)) for name, attribute in self._attributes.items())
+        )
+
+
+@functools.lru_cache(maxsize=32)  # the files of a sweep have the same fields
+def _decoder_of(fields: tuple[tuple[str, str, Any], ...]) -> Callable[[str | bytes], object]:
+    """Each field is its name in the file, its attribute and its type."""
+    renamed = {attribute: name for name, attribute, _ in fields}
+    typed = [(attribute, kind) for _, attribute, kind in fields]
+    row = msgspec.defstruct("Row", typed, rename=renamed, forbid_unknown_fields=True, gc=False)
+    return msgspec.json.Decoder(row).decode
 
 
 def _is_flat(value: object) -> bool:

@@ -19,7 +19,8 @@ from lbmetrics.reading.records import Contents, Entries, numbered
 
 _decode_fast = msgspec.json.Decoder().decode
 _DECODER = json.JSONDecoder()
-_SPACE = re.compile(r"[ \t\r\n\ufeff]*")
+_BETWEEN_VALUES = f" \t\r\n{BYTE_ORDER_MARK}"  # `cat` leaves the marks of the files that it joins
+_SPACE = re.compile(f"[{_BETWEEN_VALUES}]*")
 _INDEX_KEYED = re.compile(r'\s*\{\s*"\d+"\s*:\s*\{')
 _SPREAD_OBJECT = re.compile(r'\s*\{(?:[ \t]*[\r\n]|[^\r\n]*[,\[{][ \t]*[\r\n]\s*(?:"|(?<=[ \t])\{))')
 _SMALLEST_WINDOW = 2**16
@@ -63,8 +64,8 @@ def json_lines(text: io.TextIOWrapper) -> Entries:
             yield number, batch
         else:
             entry, block = None, block if isinstance(block, str) else block.decode(errors="surrogateescape")
-            for own_number, line in enumerate(io.StringIO(block, newline=""), number):
-                if line.lstrip(BYTE_ORDER_MARK).strip():
+            for own_number, spaced in enumerate(io.StringIO(block, newline=""), number):
+                if (line := spaced.lstrip(_BETWEEN_VALUES)).strip():
                     yield own_number, (entry := damage(line, text.encoding) or _parse_line(line))
             decoder = ColumnDecoder.of(entry)
         number, size = number + len(lines), _BLOCK_BYTES if number > 1 else 1
@@ -85,8 +86,7 @@ def _parse_line(line: str) -> object:
         try:
             value = _decode_fast(line)
         except (msgspec.MsgspecError, UnicodeError):
-            # Python's own writer emits NaN and lone surrogates, and `cat` leaves byte-order marks mid-file.
-            value = json.loads(line.lstrip("\ufeff"))
+            value = json.loads(line)  # Python's own writer emits NaN and lone surrogates
     except json.JSONDecodeError as error:
         if not line.endswith(("\n", "\r")):
             return _bad_json(f"the last line is not valid JSON ({error.msg}); it looks cut off by a crash. Remove it.")

@@ -15,6 +15,7 @@ from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.namespace import Listed, Namespace
 
+_PATHS_REMEMBERED = 2048  # finding, naming and each piece of the scoring all ask about the same ones
 _UNDECLARED = ("*{task}*", "*{task}*/*")
 TASK = "\0"  # stands in for the task's name in a part of a path, which cannot hold it
 _PLACEHOLDERS = {
@@ -72,7 +73,12 @@ class PathMeaning:
 
 def meaning_in(namespace: Namespace, path: Path, task: str | None = None) -> PathMeaning:
     """With a `task`, only that one's name is looked for."""
-    path = Path(os.path.abspath(path))
+    return _meaning_in(namespace, os.path.abspath(path), task)
+
+
+@functools.lru_cache(maxsize=_PATHS_REMEMBERED)
+def _meaning_in(namespace: Namespace, absolute_path: str, task: str | None) -> PathMeaning:
+    path = Path(absolute_path)
     patterns = dict.fromkeys(pattern for benchmark in namespace.benchmarks for pattern in benchmark.files.paths)
     declared = list(_matches(patterns, path, namespace))
     parts = [*path.parent.parts[1:], stem(path)]
@@ -102,7 +108,12 @@ def meaning_in(namespace: Namespace, path: Path, task: str | None = None) -> Pat
 
 def marked_benchmark(path: Path, task: str | None = None) -> Benchmark | None:
     """The benchmark that the path picks out of a family, whose files look alike."""
-    path, namespace = Path(os.path.abspath(path)), catalogue.longbench()
+    return _marked_benchmark(catalogue.longbench(), os.path.abspath(path), task)
+
+
+@functools.lru_cache(maxsize=_PATHS_REMEMBERED)
+def _marked_benchmark(namespace: Namespace, absolute_path: str, task: str | None) -> Benchmark | None:
+    path = Path(absolute_path)
     listed = meaning_in(namespace, path, task).listed
     if listed and listed.benchmark.family != listed.benchmark.name:
         return listed.benchmark
@@ -150,7 +161,12 @@ def _slots(
     part = next((index - len(wanted) for index, own in enumerate(wanted) if "{task}" in own), None)
     if part is None:
         return [(None, None)]
-    words = sorted(namespace.pattern.finditer(parts[part]), key=lambda word: -len(word[1]))
+    return _slots_in(parts[part], part, namespace)
+
+
+@functools.lru_cache(maxsize=_PATHS_REMEMBERED)
+def _slots_in(text: str, part: int, namespace: Namespace) -> list[tuple[Listed | None, Slot | None]]:
+    words = sorted(namespace.pattern.finditer(text), key=lambda word: -len(word[1]))
     return [(namespace.find(word[1]), Slot(part, *word.span())) for word in words]
 
 

@@ -160,6 +160,11 @@ def comparison_of(
     check_one_family(whole_runs)
     benchmark = next(iter(whole_runs.values())).benchmark
     plan, column_names = plan_for(benchmark, list(whole_runs.values()), None, choices.columns, choices.mean)
+    if column_names and allowed_loss is not None:
+        raise InputError(
+            f"--fail-if-worse tests the overall score, which the columns {some(column_names)} do not change. "
+            "To test only some rows, choose them with --where, as in --where primary_task=T9."
+        )
     runs = dict(_as_shown(whole_runs, plan))
     paired = pair_up(runs, shared=shared)
     positions = {names: position for position, names in enumerate(combinations(runs, 2))}

@@ -13,7 +13,6 @@ from lbmetrics.results.pairs import Pair, turned_round
 
 
 class Gate(NamedTuple):
-    points: float
     passed: bool
     verdict: str
 
@@ -28,15 +27,16 @@ def gate_of(base_against_new: Pair, points: float) -> Gate:
     """It fails only where the whole interval shows a greater loss, so noise alone seldom fails it."""
     change = turned_round(base_against_new)
     new, base = change.a, change.b
-    size = f"{percent(abs(change.difference))} points {'below' if change.difference < 0 else 'above'}"
-    finding = f"{new} scores {size if change.difference else 'the same as'} {base}"
-    limit = f"a loss of more than {points:g} point{'' if points == 1 else 's'}"
     questions = counted(change.wins + change.ties + change.losses, "question")
-    if change.high is None:
-        return Gate(points, True, f"Passed: {finding}, but {questions} cannot show {limit}.")
-    finding += f" on {questions} (95% interval {interval(change.low, change.high, signed=True)})"
+    if not change.wins and not change.losses:
+        return Gate(True, f"Passed: {new} and {base} have the same score on every question, of {questions} in all.")
+    size = f"{percent(abs(change.difference))} points {'below' if change.difference < 0 else 'above'}"
+    finding = f"{new} scores {size if change.difference else 'the same as'} {base} on {questions}"
+    if change.low is None or change.high is None:
+        return Gate(True, f"Passed: {finding}, which is too few for a test.")
+    finding += f" (95% interval {interval(change.low, change.high, signed=True)})"
+    limit = f"a loss of more than {points:g} point{'' if points == 1 else 's'}"
     if 100 * change.high < -points:
-        return Gate(points, False, f"Failed: {finding}, and the whole interval shows {limit}.")
-    if change.low is not None and 100 * change.low < -points:
-        return Gate(points, True, f"Passed: {finding}, which neither shows nor rules out {limit}.")
-    return Gate(points, True, f"Passed: {finding}, which rules out {limit}.")
+        return Gate(False, f"Failed: {finding}, and the whole interval shows {limit}.")
+    share = "only a part" if 100 * change.low < -points else "no part"
+    return Gate(True, f"Passed: {finding}, and {share} of the interval shows {limit}.")

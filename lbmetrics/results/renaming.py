@@ -21,7 +21,7 @@ class Renaming:
     """For any other, such as a method's. It is replaced wherever it stands as whole words."""
 
     def of_name(self, name: str) -> str:
-        return self.names.get(name) or self.of_words(name)
+        return self.of_words(self.names.get(name, name))
 
     def of_words(self, text: str) -> str:
         return _as_words(self.words).sub(lambda found: self.words[found[0]], text) if self.words else text

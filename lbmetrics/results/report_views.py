@@ -11,10 +11,7 @@ from lbmetrics.formats.document import MISSING, Cell, Document, Grid, interval
 from lbmetrics.formats.result import Views
 from lbmetrics.reading.saved_reports import FORMAT_VERSION, REPORT_FORMAT, SEVERAL_FORMAT
 from lbmetrics.results.length_curves import effective_length_sentence
-from lbmetrics.results.page.building import page_of
 from lbmetrics.results.page.overview import rows_behind
-from lbmetrics.results.tables.contents import Choices, contents_of
-from lbmetrics.results.tables.documents import section_of
 from lbmetrics.runs.run import Run, protected_files, warnings_of
 from lbmetrics.runs.storage.reports import essentials
 from lbmetrics.statistics.averages import Figure
@@ -127,6 +124,11 @@ def _record(run: Run) -> dict[str, object]:
 
 
 def _page(runs: Sequence[Run]) -> str:
+    # Most reports never become a page, and loading all that it takes would slow every start.
+    from lbmetrics.results.page.building import page_of
+    from lbmetrics.results.tables.contents import Choices, contents_of
+    from lbmetrics.results.tables.documents import section_of
+
     by_name, best = {run.name or "Run": run for run in runs}, max(runs, key=lambda run: run.overall)
     lead, first = [headline(best)], []
     if len(runs) > 1:

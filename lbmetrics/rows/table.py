@@ -169,6 +169,8 @@ class Table:
 
     @functools.cached_property
     def questions(self) -> Questions:
+        if self.id.missing == len(self) and len(self.repeat.values) == 1:  # nothing can make two rows one question
+            return Questions(self, np.arange(len(self)))
         if self.id.missing or self.id_within:
             return Questions(self, Labels.of(self.question_keys()).codes)
         # Distinct hashes mean distinct ids, which spares a large run a dict of them all.

@@ -22,7 +22,7 @@ from lbmetrics.runs.checks.warning_list import warning_list
 from lbmetrics.runs.signature import signature_of
 from lbmetrics.scoring.grader import Grader
 from lbmetrics.statistics.averages import Average, Figure
-from lbmetrics.statistics.intervals import figures
+from lbmetrics.statistics.intervals import Bootstrap, figures
 from lbmetrics.suites.as_scored import benchmark_as_scored
 from lbmetrics.suites.averaging import Mean
 from lbmetrics.suites.benchmark import Benchmark
@@ -105,11 +105,15 @@ class Run:
         averages = self.published or chain(
             self.benchmark.averages(self.sheet), self.benchmark.repeat_averages(self.sheet)
         )
-        return tuple(figures(averages, self.seed))
+        return tuple(figures(averages, self._bootstrap))
 
     @cached_property
     def other_means(self) -> tuple[Figure, ...]:
-        return tuple(figures(self.benchmark.other_means(self.sheet), self.seed))
+        return tuple(figures(self.benchmark.other_means(self.sheet), self._bootstrap))
+
+    @cached_property
+    def _bootstrap(self) -> Bootstrap:
+        return Bootstrap(self.seed)
 
     @property
     def overall(self) -> float:

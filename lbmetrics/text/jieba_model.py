@@ -84,9 +84,9 @@ def _read(name: str) -> bytes:
     return data
 
 
-def _parse_dictionary(data: bytes) -> tuple[NDArray[np.uint32], NDArray[np.intp], NDArray[np.intp], NDArray[np.intp]]:
+def _parse_dictionary(data: bytes) -> tuple[NDArray[np.uint16], NDArray[np.intp], NDArray[np.intp], NDArray[np.intp]]:
     """The file's characters, and each word's start, length and count. A line is `word count tag`."""
-    characters = code_points(data.decode())
+    characters = np.frombuffer(data.decode().encode("utf-16-le"), "<u2")  # none of them is above U+FFFF
     separators = np.flatnonzero(characters <= ord(" "))
     word_ends, count_ends = separators[0::3].copy(), separators[1::3].copy()
     starts = np.concatenate(([0], separators[2::3] + 1))[: len(word_ends)]
@@ -101,7 +101,7 @@ def _parse_dictionary(data: bytes) -> tuple[NDArray[np.uint32], NDArray[np.intp]
 
 
 def _build_trie(
-    characters: NDArray[np.uint32], starts: NDArray[np.intp], lengths: NDArray[np.intp], weights: NDArray[np.float64]
+    characters: NDArray[np.uint16], starts: NDArray[np.intp], lengths: NDArray[np.intp], weights: NDArray[np.float64]
 ) -> tuple[TrieLevel, ...]:
     levels: list[TrieLevel] = []
     words = np.arange(len(starts))

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from lbmetrics.text.segmentation import segment_many
 
 _HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
-_ASCII_SEPARATORS = {code: " " for code in range(128) if not chr(code).isalnum()}
+_ASCII_WORDS = bytes(ord(chr(code).lower() if code < 128 and chr(code).isalnum() else " ") for code in range(256))
 
 
 def tokenize(text: str) -> list[str]:
@@ -32,7 +32,7 @@ def tokenize_many(texts: Iterable[str]) -> dict[str, list[str]]:
     chinese = []
     for text in dict.fromkeys(texts):
         if text.isascii():
-            words[text] = text.lower().translate(_ASCII_SEPARATORS).split()
+            words[text] = text.encode().translate(_ASCII_WORDS).decode().split()  # quicker than str.translate
         elif re.search(f"[{_HAN}]", text):
             chinese.append(text)
         else:

@@ -84,6 +84,17 @@ def test_a_renamed_run_keeps_its_place_and_shows_its_name(reports):
     ]
 
 
+def test_renamings_add_up_and_the_names_shown_can_be_given(reports):
+    runs = {f"Llama-3.1-8B/{name}": reports[name] for name in ("full", "keep_128", "drop_128")}
+    renames = {"Llama-3.1-8B": "L3", "Llama-3.1-8B/full": "Llama-3.1-8B/full_9999"}
+    labels = [run["labels"] for run in runs_of(runs, label="{model}/" + LABEL, rename=renames).values()]
+    assert labels[0] == {"model": "L3", "method": "full", "budget": "9999"}
+    assert {own["model"] for own in labels} == {"L3"}
+    runs = {name.replace("/", "_"): report for name, report in runs.items()}
+    table = lb.table(runs, exclude="drop_128", rename={"Llama-3.1-8B_keep_128": "Ours"})
+    assert [row[0] for row in table.grid().rows] == ["full", "Ours"]
+
+
 @pytest.mark.parametrize("glob", ["drop_*", "*rop*", f"{SWEEP}/drop_*/"])
 def test_exclusion_by_name_or_by_path(glob):
     assert list(lb.table(SWEEP, exclude=[glob, "full"]).averages) == [f"keep_{budget}" for budget in BUDGETS]
@@ -101,6 +112,7 @@ def test_top_keeps_ones_own_predictions_beside_summaries(tmp_path):
         runs[f"published {seed}"] = given_as("summary", generated_rows("pro", seed), "pro", folder)
     averages = lb.table(runs).averages
     assert list(lb.table(runs, top=1).averages) == [max(averages, key=averages.get), "mine"]
+    assert "mine is not comparable" in lb.table(runs, top=1).render("html")
 
 
 def test_a_bare_table_has_its_marks_and_nothing_around_it(reports):

@@ -3,7 +3,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import ROOT, cli, read_lines, v1_row
+from support import EXAMPLE, ROOT, cli, read_lines, v1_row
 
 import lbmetrics as lb
 
@@ -57,6 +57,9 @@ def test_the_gate_fails_exactly_when_the_whole_interval_shows_the_loss(answers, 
     (pair,) = comparison.pairs
     assert comparison.passed == (pair.low is None or 100 * pair.low <= points)
     assert comparison.verdict.startswith("Passed: new" if comparison.passed else "Failed: new")
+    assert ("no part of the interval" in comparison.verdict) == bool(
+        pair.wins + pair.losses and pair.high is not None and 100 * pair.high <= points
+    )
     assert pair.significant == (pair.p_value < 0.05)
 
 
@@ -77,6 +80,7 @@ def test_the_command_ends_with_its_verdict(runs, points, code):
         (SWEEP, "--fail-if-worse", 1),
         (SWEEP, "--exclude", "*_*2*", "--rename", "full=a", "--fail-if-worse", 1),
         (BASE, NEW, SWEEP / "drop_128", "--fail-if-worse", 1),
+        (f"a={EXAMPLE}", f"b={EXAMPLE}", "--columns", "T9", "--fail-if-worse", 1),
         (BASE, NEW, "--fail-if-worse", "nan"),
         (BASE, NEW, "--fail-if-worse=-1"),
     ],

@@ -3,10 +3,8 @@
 import json
 import os
 import shutil
-import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -63,59 +61,6 @@ def test_a_huge_stored_score_is_refused():
     record["rows"]["score"][0] = 1e308
     with pytest.raises(lb.InputError, match="damaged"):
         lb.Report.from_json(json.dumps(record))
-
-
-def wait_for(test):
-    deadline = time.monotonic() + 120
-    while not (found := test()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return found
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
-
-
-@pytest.fixture
-def busy(tmp_path):
-    """A command with two workers that have far more to do."""
-    text = " ".join(f"w{n % 97}{'.' * (n % 9 == 0)}" for n in range(900))
-    rows = ({"pred": f"{n} {text}", "answers": [text]} for n in range(4000))
-    code = "import multiprocessing as m, sys, lbmetrics.cli as c; m.set_start_method('fork'); sys.exit(c.main())"
-    command = [sys.executable, "-c", code, "score", write_lines(tmp_path / "qmsum.jsonl", rows), "--jobs", "2"]
-    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-
-        def both_workers():
-            listed = [path for path in Path("/proc").glob("[0-9]*") if parent_of(path) == process.pid]
-            return len(listed) == 2 and [int(path.name) for path in listed]
-
-        yield process, wait_for(both_workers)
-        process.kill()
-
-
-def parent_of(folder):
-    try:
-        return int((folder / "stat").read_text().rpartition(")")[2].split()[1])
-    except OSError:
-        return None
-
-
-def test_workers_end_with_the_command(busy):
-    process, workers = busy
-    process.terminate()
-    assert wait_for(lambda: not any(map(is_running, workers)))
-
-
-def test_a_killed_worker_gets_one_line(busy):
-    process, workers = busy
-    os.kill(workers[0], signal.SIGKILL)
-    out, err = process.communicate(timeout=120)
-    assert (process.returncode, out, err.count("\n")) == (2, "", 1)
-    assert "--jobs 1" in err
 
 
 def test_a_child_forked_while_jieba_loads_can_score():

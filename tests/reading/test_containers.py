@@ -212,6 +212,30 @@ def test_encodings_that_show_late_or_must_be_named():
     assert lb.evaluate(io.BytesIO(HEADER + "T3.1,É,é".encode("cp1252")), encoding="cp1252").overall == 1
 
 
+@given(st.lists(st.sampled_from(["é", "§", "¤", "😀", "’s", " the ", "Ã", "ÿ", "★", "中文"]), max_size=60).map("".join))
+def test_sound_utf8_is_never_taken_for_chinese(reply):
+    row = pro_row(prediction=reply)
+    report = lb.evaluate(io.BytesIO(json.dumps(row, ensure_ascii=False).encode()))
+    assert next(report.rows(text=True))["reply"] == reply
+
+
+def test_cp1252_that_is_also_valid_gb18030_is_refused():
+    with pytest.raises(lb.InputError, match="cp1252"):
+        lb.evaluate(io.BytesIO(HEADER + "T3.1,cafés,[Answer] Pérez’s cafés\n".encode("cp1252")))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "gb18030"])
+@pytest.mark.parametrize("container", ["lines", "array", "csv"])
+def test_files_with_byte_order_marks_may_be_joined(container, encoding):
+    write = {"lines": lambda rows: "".join(dumps(row) + "\n" for row in rows), "array": dumps, "csv": as_table}[
+        container
+    ]
+    rows = [{**row, "answer": json.dumps(row["answer"])} for row in ROWS[:4]]
+    data = f"\ufeff{write(rows[:2])}\ufeff{write(rows[2:])}".encode(encoding)
+    for named in (None, encoding):
+        assert lb.evaluate(io.BytesIO(data), encoding=named) == lb.evaluate(ROWS[:4])
+
+
 def test_what_pythons_json_writes(tmp_path):
     rows = [pro_row("1", prediction="\ud800\0", answer=["\ud800\0"]), pro_row("2", prediction=float("nan"))]
     assert lb.evaluate(write_lines(tmp_path / "run", rows)).scores.tolist() == [1, 0]

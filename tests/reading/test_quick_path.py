@@ -1,7 +1,6 @@
 """Blocks decoded into columns, and ranges read by workers, give what reading line by line gives."""
 
 import json
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import given, settings
@@ -10,7 +9,8 @@ from support import EXAMPLE, read_lines
 
 import lbmetrics as lb
 from lbmetrics.reading import json_columns, json_records, reader
-from lbmetrics.runs.scoring.workers import Workers
+from lbmetrics.runs.scoring import file_pieces
+from lbmetrics.runs.scoring.scheduler import Scheduler
 
 ROWS = [{**row, "extra": {"a": [1]}} for row in read_lines(EXAMPLE) if not row["id"].startswith("T4")]
 VALUES = [
@@ -69,10 +69,11 @@ def test_the_same_scores_and_the_same_errors(tmp_path_factory, changes, damage, 
     for row, spoil in damage:
         lines[row] = spoil(lines[row])
     path.write_bytes(line_end.join(lines))
-    with pytest.MonkeyPatch.context() as patch, ThreadPoolExecutor(2) as pool:
+    with pytest.MonkeyPatch.context() as patch:
         patch.setattr(json_records, "_BLOCK_BYTES", 3000)
         patch.setattr(json_columns, "_MOST_LABELS", 4)
-        patch.setattr(Workers, "pool", pool)
+        patch.setattr(file_pieces, "_seconds", lambda *_: 6 * file_pieces.SECONDS_A_JOB)
+        patch.setattr(Scheduler, "_workers_wanted", lambda _: 0)  # the ranges are the point, and not who reads them
         quick, in_ranges = outcome(path, skip_bad_rows=skip), outcome(path, skip_bad_rows=skip, jobs=2)
         patch.setattr(json_columns.ColumnDecoder, "of", lambda example: None)
         patch.setattr(reader, "_ROWS_A_BATCH", 1)

@@ -63,6 +63,10 @@ def test_single_rows_text_and_an_embedder():
     assert len(pickle.dumps(on_ranks(rows, [0.5])[0])) < 150 * len(rows)
 
 
+def test_a_failed_call_may_come_as_one_row():
+    assert lb.Accumulator(task="hotpotqa").add({"pred": None, "answers": ["a"]}).tolist() == [0]
+
+
 def test_threads_may_share_one():
     rows, running = generated_rows("pro", size=12), lb.Accumulator()
     with ThreadPoolExecutor(4) as pool:

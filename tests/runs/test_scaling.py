@@ -3,22 +3,31 @@ import multiprocessing
 import pickle
 import tracemalloc
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from itertools import product
 
+import loky
 import pytest
-from support import EXAMPLE, pro_row, read_lines
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import EXAMPLE, pro_row, read_lines, v1_row, write_lines
 
 import lbmetrics as lb
 from lbmetrics.metrics import base
 from lbmetrics.reading import chunking, reader
-from lbmetrics.runs.scoring import scheduler, workers
+from lbmetrics.runs.scoring import file_pieces, found_runs, scheduler, workers
 
 SPAWNED = functools.partial(ProcessPoolExecutor, mp_context=multiprocessing.get_context("spawn"))
 
 
 def watch_submissions(monkeypatch, pool):
-    """The first argument of each job that this kind of pool is handed."""
+    """The jobs that this kind of pool is handed, without the empty one that starts it."""
     handed, submit = [], pool.submit
-    monkeypatch.setattr(pool, "submit", lambda self, job, *rest: handed.append(rest[0]) or submit(self, job, *rest))
+
+    def watched(self, job, *arguments):
+        handed.extend([] if job is int else [job])
+        return submit(self, job, *arguments)
+
+    monkeypatch.setattr(pool, "submit", watched)
     return handed
 
 
@@ -37,17 +46,34 @@ def test_any_executor_is_given_the_work_and_gives_the_same_report(pool, monkeypa
 @pytest.mark.parametrize("jobs", [2, None])
 @pytest.mark.parametrize("where", [None, ["task!=T4", "language=zh", "difficulty!=Tough"]])
 def test_workers_are_given_ranges_of_bytes(jobs, where, monkeypatch):
-    monkeypatch.setattr(workers, "_SECONDS_THAT_REPAY_A_POOL", 0)
-    monkeypatch.setattr(workers.os, "sched_getaffinity", lambda _: {0, 1}, raising=False)
-    expected, handed = lb.evaluate(EXAMPLE, where=where), watch_submissions(monkeypatch, ProcessPoolExecutor)
-    monkeypatch.delattr(scheduler._Work, "read_here")
+    monkeypatch.setattr(file_pieces, "_seconds", lambda *_: 8 * scheduler.SECONDS_A_JOB)
+    monkeypatch.setattr(workers, "available_cores", lambda: 2)
+    expected, handed = lb.evaluate(EXAMPLE, where=where), watch_submissions(monkeypatch, loky.ProcessPoolExecutor)
+    monkeypatch.delattr(found_runs, "_scored_as_a_stream")
     report = lb.evaluate(EXAMPLE, jobs=jobs, where=where)
     assert (report, list(report.rows())) == (expected, list(expected.rows()))
-    assert len({piece.span for piece in handed}) == 6
+    assert len({piece.part for job in handed for piece in job.args[0]}) == 8
+
+
+@settings(max_examples=15)
+@given(st.integers(1, 4), st.integers(1, 5), st.randoms(use_true_random=False))
+def test_runs_that_are_scored_together_score_as_they_do_alone(tmp_path_factory, runs, parts, chance):
+    folder, texts = tmp_path_factory.mktemp("sweep"), ["a b. c d", "c a. b", "会议讨论了预算。", "d = a(b)", ""]
+    golds = [chance.sample(texts[:4], chance.randint(1, 2)) for _ in range(5)]
+    for run, task in product(range(runs), ("qmsum", "vcsum", "lcc", "qasper")):
+        rows = [v1_row(chance.choice(texts), gold, length=n) for n, gold in enumerate(golds)]
+        write_lines(folder / f"method{'abcd'[run]}" / f"{task}.jsonl", rows)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(file_pieces, "_seconds", lambda *_: parts * scheduler.SECONDS_A_JOB)
+        together = lb.evaluate_runs(folder)
+    for name, report in together.items():
+        rows = list(report.rows(text=True))
+        assert rows == list(lb.evaluate(folder / name).rows(text=True))
+        assert [row["score"] for row in rows] == [lb.score(row["task"], row["reply"], row["answer"]) for row in rows]
 
 
 def test_slow_rows_in_memory_are_handed_out_too(monkeypatch):
-    handed = watch_submissions(monkeypatch, ProcessPoolExecutor)
+    handed = watch_submissions(monkeypatch, loky.ProcessPoolExecutor)
     assert lb.evaluate(read_lines(EXAMPLE), jobs=2) == lb.evaluate(EXAMPLE)
     assert handed
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePath
 
 from lbmetrics.base.notices import Notice, warning_lines
-from lbmetrics.discovery.run_names import without_common_part
+from lbmetrics.discovery.run_names import shown_names
 from lbmetrics.formats.document import Cell, Document, Grid, RowList
 from lbmetrics.formats.page import as_page
 from lbmetrics.results.page.cards import cards_of
@@ -31,13 +31,14 @@ def page_of(
     last: Sequence[Document] = (),
     difference_maps: Sequence[Grid] = (),
     pair: Sequence[str] = (),
+    has_summaries: bool = False,
 ) -> str:
     """The sections `first` and `last` go around the overview.
 
     The `lead` is followed by whether the runs are comparable with published ones, and by the `best` run's weak tasks.
     """
-    names, several = list(runs), len(runs) > 1
-    short_names = dict(zip(names, without_common_part(names), strict=True))
+    names, several = list(runs), len(runs) > 1 or has_summaries
+    short_names = shown_names(names)
     maps = [
         heat_map(short_names[name] if several else "", runs[name], {"run": name}) for name in names[:_MOST_HEAT_MAPS]
     ]
@@ -50,7 +51,12 @@ def page_of(
     page = Document(
         f"{benchmark}: {', '.join(names)}" if len(names) <= _MOST_HEAT_MAPS else f"{benchmark}: {len(names)} runs",
         warnings=list(_linked_warnings(runs, warnings)),
-        lead=[*lead, *comparable(runs), *leaderboard(best if several else "", runs[best]), *weakest(best, runs[best])],
+        lead=[
+            *lead,
+            *comparable(runs, needs_names=several),
+            *leaderboard(best if several else "", runs[best]),
+            *weakest(best, runs[best]),
+        ],
         sections=[*first, overview, *last],
         rows=_row_list(runs, short_names, pair, seed),
         signatures={name: run.signature for name, run in runs.items()},

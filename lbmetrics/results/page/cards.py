@@ -21,6 +21,7 @@ from lbmetrics.runs.run import Run
 
 _LONGEST_REPLY, _LONGEST_GOLD, _LONGEST_LIST, _LONGEST_TITLE = 6000, 12_000, 400, 80
 _MOST_ROWS_EXPLAINED, _MOST_ITEMS = 10_000, 25
+_DIFFERING_FOR_EACH_LOWEST = 2
 _NO_TEXT = "Not available: a saved report holds no text, and neither do files that have changed since they were scored."
 _FILTERS = ("task", "group", "length", "language", "difficulty", "context", "domain", "status")
 
@@ -39,7 +40,7 @@ def cards_of(runs: Mapping[str, Run], questions: Mapping[str, Positions]) -> Ite
 
 
 def _by_interest(runs: Mapping[str, Run], questions: Mapping[str, Positions]) -> Positions:
-    """Within each task, those on which the runs differ most come first, and then those that lost most.
+    """Within each task, those on which the runs differ most come first, taking turns with those that lost most.
 
     The tasks take turns by the size of their text. Otherwise summaries, whose scores differ little, would get none.
     """
@@ -55,7 +56,13 @@ def _by_interest(runs: Mapping[str, Run], questions: Mapping[str, Positions]) ->
             numbers, [min(len(reply or ""), _LONGEST_REPLY) + _LONGEST_LIST for reply in replies], count
         )
         tasks[numbers] = list(run.table.task)
-    ranked = np.lexsort((np.nanmean(means, axis=0), -np.nanstd(means, axis=0).round(9)))
+    spreads, scores = np.nanstd(means, axis=0).round(9), np.nanmean(means, axis=0)
+    ranks = np.zeros(count)
+    for of_task in members(tasks.tolist()).values():
+        by_spread = np.lexsort((scores[of_task], -spreads[of_task])).argsort()
+        by_loss = scores[of_task].argsort(kind="stable").argsort()
+        ranks[of_task] = np.minimum(by_spread, _DIFFERING_FOR_EACH_LOWEST * by_loss + 0.5)
+    ranked = np.argsort(ranks, kind="stable")
     spent_before = np.zeros(count)
     for places in members(tasks[ranked].tolist()).values():
         spent_before[places] = np.cumsum(sizes[ranked[places]]) - sizes[ranked[places]]

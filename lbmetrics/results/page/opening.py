@@ -11,14 +11,14 @@ from lbmetrics.suites.pro_estimate import leaderboard_sentences
 _WEAKEST = 3
 
 
-def comparable(runs: Mapping[str, Run]) -> Iterator[str]:
+def comparable(runs: Mapping[str, Run], *, needs_names: bool) -> Iterator[str]:
     """Whether the runs can stand beside published numbers. Runs with the same answer share a sentence."""
     names: dict[str, list[str]] = {}
     for name, run in runs.items():
         names.setdefault(run.comparability.sentence, []).append(name)
     for sentence, own in names.items():
         subject = own[0] if len(own) == 1 else "Each" if len(names) == 1 else f"Each of {some(own)}"
-        yield sentence if len(runs) == 1 else subject + sentence.removeprefix("It")
+        yield subject + sentence.removeprefix("It") if needs_names else sentence
 
 
 def leaderboard(name: str, run: Run) -> Iterator[str]:

@@ -90,17 +90,19 @@ def _against_budget(contents: Contents) -> list[Chart]:
     """The average and, where the caller chose a breakdown, each of its columns too."""
     keys = [AVERAGE, *(contents.columns if contents.choices.by else ())]
     field, budgets, titles = budget_field(contents.fields), _budgets(contents), contents.titles_of(keys)
-    places = {text: number for number, text in sorted(filter(None, budgets.values()))}
     unshown = (field, *contents.shared_labels)
     series: dict[Key, dict[str, dict[str, Point]]] = {key: {} for key in keys}
     levels: dict[Key, dict[str, Point]] = {key: {} for key in keys}
     for row, budget in budgets.items():
         method = " ".join(value for name, value in row.labels.items() if name not in unshown) or "score"
+        method = contents.short_names[row.name] if row.is_shown_by_name else method
         for key, point in _points(contents, row, [key for key in keys if row.score(key) is not None]).items():
             if budget:
                 series[key].setdefault(method, {})[budget[1]] = point
             else:
                 levels[key][contents.short_names[row.name]] = point
+    drawn = {step for curves in series.values() for curve in curves.values() for step in curve}
+    places = {text: number for number, text in sorted(filter(None, budgets.values())) if text in drawn}
     what = contents.plan.mean.title if contents.plan.tasks else "Overall score"
     return [
         Chart(
@@ -121,7 +123,8 @@ def _caption(contents: Contents, panels: Sequence[Chart], *, draws_intervals: bo
     points = (point for panel in panels for series in panel.series.values() for point in series.values())
     sentences = []
     if draws_intervals and any(point.low is not None for point in points):
-        sentences.append(f"Error bars are {'paired ' if contents.baseline else ''}95% intervals.")
+        kind = "paired 95% intervals, without Holm's correction" if contents.baseline else "95% intervals"
+        sentences.append(f"Error bars are {kind}.")
     if unranked := [contents.short_names[row.name] for row in contents.rows if not row.is_ranked]:
         sentences.append(f"Incomplete or scored by other rules: {some(unranked, 3)}.")
     return " ".join(sentences)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from lbmetrics.base.notices import Notice
-from lbmetrics.discovery.run_names import without_common_part
+from lbmetrics.discovery.run_names import shown_names
 from lbmetrics.results.renaming import Renaming
 from lbmetrics.results.tables.baselines import fill_differences, set_baselines
 from lbmetrics.results.tables.labels import group_fields, misfits, models_of, read_labels
@@ -58,8 +58,13 @@ class Contents:
 
     @cached_property
     def short_names(self) -> dict[str, str]:
-        names = [row.name for row in self.rows]
-        return dict(zip(names, without_common_part(names), strict=True))
+        """Without the part that all names share. Whatever a renaming put into a name stays."""
+        as_found, names = shown_names([row.name_as_found for row in self.rows]), {}
+        for row in self.rows:
+            short_name = as_found[row.name_as_found]
+            renamed = self.choices.renaming.of_words(short_name)
+            names[row.name] = renamed if row.name == row.name_as_found.replace(short_name, renamed) else row.name
+        return names if len(set(names.values())) == len(names) else {name: name for name in names}
 
     @cached_property
     def shared_labels(self) -> dict[str, str]:

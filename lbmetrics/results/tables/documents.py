@@ -67,9 +67,9 @@ def _shared_parts(contents: Contents) -> Iterator[str]:
     """What the grid leaves out, because every run has it."""
     for field, value in contents.shared_labels.items():
         yield f"Every run's {field} is {value}."
-    example = next((row.name for row in contents.rows if row.is_shown_by_name and not contents.is_by_mode), None)
-    if example and (short_name := contents.short_names[example]) != example:
-        yield f"The part that all names share is left out, so {short_name} stands for {example}."
+    shown_by_name = (row.name for row in contents.rows if row.is_shown_by_name and not contents.is_by_mode)
+    if example := next((name for name in shown_by_name if contents.short_names[name] != name), None):
+        yield f"The part that all names share is left out, so {contents.short_names[example]} stands for {example}."
 
 
 def _baseline_in_words(contents: Contents) -> str:

@@ -28,14 +28,15 @@ def read_labels(rows: Sequence[Row], pattern: str, renaming: Renaming) -> list[s
         found = re.fullmatch(f"(?:(.*)/)?{body}", name)
         return {**({"folder": found[1]} if found[1] else {}), **found.groupdict()} if found else {}
 
+    def renamed(labels: dict[str, str]) -> dict[str, str]:
+        return {field: renaming.of_words(value) for field, value in labels.items()}
+
     for row in rows:
-        # Values are renamed after they are read, since a new one such as "w/o RoPE" may not fit the pattern.
-        as_found = labels_in(row.name_as_found)
-        renamed = {field: renaming.of_words(value) for field, value in as_found.items()}
-        is_renamed_by_value = renamed != as_found
-        from_name = {} if is_renamed_by_value else labels_in(row.name)
-        row.labels = from_name or renamed
-        row.is_shown_by_name = not (from_name or is_renamed_by_value)
+        # Words are renamed after they are read, since a new one such as "w/o RoPE" may not fit the pattern.
+        before = labels_in(renaming.names.get(row.name_as_found, row.name_as_found))
+        labels = renamed(before) if renamed(before) != before else labels_in(row.name)
+        row.is_shown_by_name = not labels
+        row.labels = labels or renamed(labels_in(row.name_as_found))
     if not any(row.labels for row in rows):
         raise InputError(f"The label {brief(pattern)} fits no run's name: {some((row.name for row in rows), 12)}.")
     return list(dict.fromkeys(name for row in rows for name in row.labels))

@@ -32,6 +32,7 @@ def table_page(contents: Contents, others: Sequence[Contents], notices: Sequence
         contents.choices.seed,
         lead=list(_lead(contents)),
         best=next(iter(runs)),
+        has_summaries=len(scored) < len(contents.rows),
         first=[section_of(contents), *map(section_without_rows, others)],
     )
 

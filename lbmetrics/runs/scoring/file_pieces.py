@@ -1,79 +1,151 @@
-"""Handing each worker a file or a range of its bytes, which it reads and scores itself, so that no text is sent."""
+"""Jobs that read their own files, or ranges of their bytes, so that no text is sent to a worker.
+
+The files of one task in a sweep's runs are scored together. Each reference is then prepared once, and a reply that
+several runs gave is scored once.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from functools import partial
+from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
+
+import numpy as np
 
 from lbmetrics.discovery.found_files import FoundFile
 from lbmetrics.errors import InputError
-from lbmetrics.reading.chunking import read_chunks
+from lbmetrics.reading.chunking import gathered
 from lbmetrics.reading.findings import Findings
 from lbmetrics.reading.inputs import Input
 from lbmetrics.reading.reader import Reader, ReadOptions
+from lbmetrics.rows.chunk import Chunk
 from lbmetrics.rows.table import Table, concatenate
+from lbmetrics.runs.scoring.scheduler import SECONDS_A_JOB, Job, scoring_seconds
 from lbmetrics.scoring.grader import Grader
 from lbmetrics.scoring.scored_table import score_chunk
+from lbmetrics.suites.task import Task
 
-_SECONDS_A_BYTE = 2.5e-8  # to read a row, and to score it by a quick metric
-_SLOW_SHARE_OF_A_MIXED_FILE = 0.25
-_LARGEST_PIECE, _PIECES_A_WORKER = 2**23, 3
+_SECONDS_TO_READ_A_BYTE = 2.5e-8  # with scoring by a quick metric
+_FEWEST_SECONDS_A_RANGE = 0.015  # or opening it would be much of the work
+_MOST_FILES_TOGETHER, _MOST_ROWS_TOGETHER = 20, 4096
 
 
 class Piece(NamedTuple):
+    """A file, or the lines that begin in one of several equal ranges of its bytes."""
+
+    run: int
+    file: int
     source: Input
-    seconds: float
-    span: tuple[int, int] | None = None
+    part: int = 0
+    parts: int = 1
 
 
-class Done(NamedTuple):
-    table: Table | None
-    findings: Findings
+class _Read(NamedTuple):
+    """What became of a piece."""
+
+    run: int
+    file: int
+    part: int
+    rows: int
     lines: int
+    findings: Findings | None
+    """`None` after anything unusual. The run is then read again as a whole, which gives the error or the warning."""
 
 
-def seconds_for(file: FoundFile) -> float:
-    """A rough cost."""
-    declared = file.first_row.benchmark.tasks if file.first_row else ()
-    tasks = [task for task in declared if file.dataset in (None, task.name)]
-    rate = max((task.metric.seconds_per_character() for task in tasks), default=0.0)
-    return file.source.size * (_SECONDS_A_BYTE + (rate if file.dataset else _SLOW_SHARE_OF_A_MIXED_FILE * rate))
+class Scored(NamedTuple):
+    """A job's pieces, and all their rows in that order."""
+
+    pieces: list[_Read]
+    tables: list[Table]
+
+    @property
+    def rows(self) -> int:
+        return sum(piece.rows for piece in self.pieces)
+
+    @property
+    def size(self) -> int:
+        return sum(piece.findings.bytes_read for piece in self.pieces if piece.findings)
 
 
-def pieces_of(file: FoundFile, seconds_a_worker: float) -> list[Piece]:
-    size, seconds = file.source.size, seconds_for(file)
-    count = max(math.ceil(size / _LARGEST_PIECE), round(_PIECES_A_WORKER * seconds / seconds_a_worker))
-    if count < 2 or not (file.first_row and file.first_row.is_divisible):
-        return [Piece(file.source, seconds)]
-    return [Piece(file.source, seconds / count, span) for span in pairwise(size * n // count for n in range(count + 1))]
+def jobs_for(runs: Mapping[int, Sequence[FoundFile]], options: ReadOptions, grader: Grader) -> Iterator[Job[Scored]]:
+    """For some runs of one benchmark, by their numbers."""
+    alike: dict[tuple[str | None, bool], list[Piece]] = {}
+    for run, files in runs.items():
+        for number, file in enumerate(files):
+            is_divisible = bool(file.first_row and file.first_row.is_divisible)
+            alike.setdefault((file.dataset, is_divisible), []).append(Piece(run, number, file.source))
+    for (dataset, is_divisible), pieces in alike.items():
+        tasks = [task for task in grader.benchmark.tasks if dataset in (None, task.name)]
+        # The same range of each run's file holds much the same questions. Other files can only be shared out whole.
+        groups = math.ceil(len(pieces) / _MOST_FILES_TOGETHER)
+        if not is_divisible:
+            groups = min(math.ceil(_seconds(pieces, tasks) / SECONDS_A_JOB), len(pieces))
+        for together in (pieces[start::groups] for start in range(groups)):
+            seconds = _seconds(together, tasks)
+            parts = (
+                math.ceil(seconds / max(SECONDS_A_JOB, _FEWEST_SECONDS_A_RANGE * len(together))) if is_divisible else 1
+            )
+            for part in range(parts):
+                ranges = [piece._replace(part=part, parts=parts) for piece in together]
+                yield Job(partial(_score_pieces, ranges, options, grader), seconds / parts)
 
 
-def score_piece(piece: Piece, options: ReadOptions, grader: Grader) -> Done | None:
-    """`None` for anything unusual. The run is then read again in one process, which gives the error or the warning."""
-    reader, tables = Reader(options), []
+def _seconds(files: Iterable[Piece], tasks: Sequence[Task]) -> float:
+    size = sum(file.source.size for file in files)
+    return size * _SECONDS_TO_READ_A_BYTE + scoring_seconds(tasks, size)
+
+
+def _score_pieces(pieces: Sequence[Piece], options: ReadOptions, grader: Grader) -> Scored:
+    read: list[_Read] = []
+    chunks = (chunk for piece in pieces for chunk in _chunks_of(piece, options, grader.benchmark.name, read.append))
+    return Scored(read, [score_chunk(grader, chunk) for chunk in gathered(chunks, _MOST_ROWS_TOGETHER)])
+
+
+def _chunks_of(piece: Piece, options: ReadOptions, benchmark: str, done: Callable[[_Read], None]) -> Iterator[Chunk]:
+    reader, source = Reader(options), piece.source
+    rows, lines, is_usual = 0, 0, True
     try:
-        source, lines = piece.source.part(*piece.span) if piece.span else (piece.source, 0)
-        for chunk in read_chunks([source], reader):
-            if chunk.benchmark[0] != grader.benchmark.name:
-                return None
-            tables.append(score_chunk(grader, chunk))
+        if piece.parts > 1:
+            source, lines = source.part(*(source.size * end // piece.parts for end in (piece.part, piece.part + 1)))
+        for chunk in reader.chunks(source):
+            if not (is_usual := chunk.benchmark[0] == benchmark):
+                break
+            rows += len(chunk)
+            yield chunk
     except (InputError, OSError):
-        return None
-    return (
-        None
-        if piece.span and reader.has_doubts
-        else Done(concatenate(tables) if tables else None, reader.findings, lines)
-    )
+        is_usual = False
+    is_usual &= piece.parts == 1 or not reader.has_doubts
+    done(_Read(piece.run, piece.file, piece.part, rows, lines, reader.findings if is_usual else None))
 
 
-def renumbered(pieces: Sequence[Piece], results: Sequence[Done]) -> Iterator[Table]:
-    """The pieces' tables, with each range's lines counted from the start of its file."""
-    before = 0
-    for piece, done in zip(pieces, results, strict=True):
-        before = before if piece.span and piece.span[0] else 0
-        if done.table is not None:
-            yield replace(done.table, line=done.table.line + before) if before else done.table
-        before += done.lines
+def by_run(results: Sequence[Scored], conditions: Sequence[str]) -> Iterator[tuple[int, Table, Findings]]:
+    """The rows of each run whose pieces were all usual, in the order of its files."""
+    results = sorted(results, key=lambda scored: scored.pieces[0][:3])  # a lone run's rows then need no reordering
+    if not (tables := [table for scored in results for table in scored.tables]):
+        return
+    everything, pieces = concatenate(tables), [piece for scored in results for piece in scored.pieces]
+    spans = pairwise(accumulate((piece.rows for piece in pieces), initial=0))
+    placed = sorted(zip(pieces, spans, strict=True), key=lambda entry: entry[0][:3])
+    for run, entries in groupby(placed, lambda entry: entry[0].run):
+        of_run, spans_of_run = zip(*entries, strict=True)
+        if not all(piece.findings for piece in of_run) or not any(piece.rows for piece in of_run):
+            continue
+        findings = Findings(conditions)
+        for piece in of_run:
+            findings.absorb(piece.findings)
+        rows = np.concatenate([np.arange(*span) for span in spans_of_run])
+        table = everything if np.array_equal(rows, np.arange(len(everything))) else everything.take(rows)
+        shifts = np.repeat(list(_lines_before(of_run)), [piece.rows for piece in of_run]).astype(np.uint32)
+        yield run, replace(table, line=table.line + shifts), findings
+
+
+def _lines_before(pieces: Iterable[_Read]) -> Iterator[int]:
+    """For each range of a run's files, since its reader counted from its own first line."""
+    lines = 0
+    for piece in pieces:
+        lines = lines if piece.part else 0
+        yield lines
+        lines += piece.lines

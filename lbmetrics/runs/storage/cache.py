@@ -22,7 +22,7 @@ from lbmetrics.reading.saved_reports import checked_record
 from lbmetrics.rows.table import Origin, Table
 from lbmetrics.runs.options import Options
 from lbmetrics.runs.run import Run
-from lbmetrics.runs.scoring.scheduler import read_again, score_found
+from lbmetrics.runs.scoring.found_runs import read_again, score_found
 from lbmetrics.runs.storage.reports import essentials, runs_in
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.as_scored import recorded

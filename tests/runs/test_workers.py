@@ -1,0 +1,156 @@
+"""Workers never hang, never outlive their parent, and start from any kind of program."""
+
+import ntpath
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from support import EXAMPLE, ROOT, write_lines
+
+import lbmetrics as lb
+from lbmetrics.base.files import seen_from
+from lbmetrics.discovery.path_labels import common_folder
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these use Linux's signals and /proc")
+# Another thread rules out a fork, so each worker is then a new Python, as it is on macOS and Windows.
+STARTS = {
+    "forked": "",
+    "spawned": "import threading, time; threading.Thread(target=time.sleep, args=(999,), daemon=True).start()",
+}
+
+
+def wait_for(test):
+    deadline = time.monotonic() + 120
+    while not (found := test()):
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+    return found
+
+
+def running_in(session):
+    """The processes of a session, without the trackers of semaphores, which end after all others."""
+    found = {}
+    for folder in Path("/proc").glob("[0-9]*"):
+        try:
+            state, _, _, own_session, *_ = (folder / "stat").read_text().rpartition(")")[2].split()
+            if int(own_session) == session and state != "Z":
+                found[int(folder.name)] = b"resource_tracker" in (folder / "cmdline").read_bytes()
+        except OSError:
+            continue
+    return found
+
+
+@pytest.fixture(scope="module")
+def long_run(tmp_path_factory):
+    text = " ".join(f"w{n % 97}{'.' * (n % 9 == 0)}" for n in range(900))
+    rows = ({"pred": f"{n} {text}", "answers": [text]} for n in range(6000))
+    return write_lines(tmp_path_factory.mktemp("run") / "qmsum.jsonl", rows)
+
+
+@pytest.fixture(params=STARTS)
+def busy(request, long_run):
+    """A command whose two workers have only just started. After the test, nothing of it may be left."""
+    code = f"{STARTS[request.param]}\nimport signal, sys, lbmetrics.cli\n"
+    code += "signal.signal(signal.SIGINT, signal.default_int_handler); sys.exit(lbmetrics.cli.main())"
+    command = [sys.executable, "-c", code, "score", long_run, "--jobs", "2"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, cwd=ROOT, start_new_session=True, **pipes) as process:
+
+        def both_workers():
+            others = running_in(process.pid)
+            workers = [pid for pid, is_tracker in others.items() if pid != process.pid and not is_tracker]
+            # A tracker that has not yet loaded its own program looks like a worker, but only for a moment.
+            return len(workers) == 2 and sum(others.values()) in (0, 2) and workers
+
+        try:
+            yield process, wait_for(both_workers)
+            wait_for(lambda: not running_in(process.pid))
+        finally:
+            for pid in running_in(process.pid):
+                os.kill(pid, signal.SIGKILL)
+
+
+@pytest.mark.parametrize("pauses", [(0,), (0.5, 0.002, 0.02)], ids=["as they start", "again and again"])
+def test_ctrl_c_ends_the_command_quietly(busy, pauses):
+    process, _ = busy
+    for pause in pauses:
+        time.sleep(pause)
+        os.killpg(process.pid, signal.SIGINT)
+    assert process.communicate(timeout=60) == ("", "")
+    assert process.returncode == 130
+
+
+def test_workers_end_when_the_command_is_killed(busy):
+    process, workers = busy
+    process.kill()
+    assert wait_for(lambda: running_in(process.pid).keys().isdisjoint(workers))
+
+
+def test_a_killed_worker_gets_one_line(busy):
+    process, workers = busy
+    time.sleep(0.2)
+    os.kill(workers[0], signal.SIGKILL)
+    out, err = process.communicate(timeout=60)
+    assert (process.returncode, out) == (2, "")
+    assert err.count("\n") == 1
+    assert "--jobs 1" in err
+
+
+PROGRAMS = {
+    "another thread holds a lock that scoring needs": """
+import threading
+from lbmetrics.text import jieba_model
+jieba_model._LOADING = threading.Lock()  # a plain one, like a library's, which a fork would copy while it is held
+holding = threading.Event()
+def hold():
+    with jieba_model._LOADING:
+        holding.set()
+        threading.Event().wait()
+threading.Thread(target=hold, daemon=True).start()
+holding.wait()
+print(overall(2))""",
+    "no guard, where processes are spawned": f"""
+{STARTS["spawned"]}
+import multiprocessing
+multiprocessing.set_start_method("spawn")
+print(overall(2))""",
+    "inside a pool": """
+import multiprocessing
+from lbmetrics.runs.scoring import scheduler
+scheduler._SECONDS_THAT_REPAY_A_FORK = scheduler._SECONDS_THAT_REPAY_A_NEW_PYTHON = 0
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(*set(pool.map(overall, [None, 2])))""",
+    "off the main thread": """
+from concurrent.futures import ThreadPoolExecutor
+print(ThreadPoolExecutor().submit(overall, 2).result())""",
+}
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_any_program_may_ask_for_workers(tmp_path, name):
+    start = (
+        f"import lbmetrics\ndef overall(jobs):\n    return lbmetrics.evaluate({str(EXAMPLE)!r}, jobs=jobs).overall\n"
+    )
+    (script := tmp_path / "script.py").write_text(start + PROGRAMS[name], encoding="utf-8")
+    environment = {**os.environ, "PYTHONPATH": str(Path(lb.__file__).parents[1])}
+    done = subprocess.run(
+        [sys.executable, script], env=environment, capture_output=True, text=True, timeout=120, check=True
+    )
+    assert float(done.stdout) == lb.evaluate(EXAMPLE).overall
+
+
+def test_a_small_run_stays_in_one_process():
+    code = f"import sys, lbmetrics; lbmetrics.evaluate({str(EXAMPLE)!r}, jobs=None); sys.exit('loky' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True)
+
+
+def test_paths_on_two_drives(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "path", ntpath)
+        folder, shown = common_folder([r"C:\runs\a.jsonl", r"D:\runs\b.jsonl"]), seen_from(r"C:\runs", r"D:\b.jsonl")
+    assert folder == Path()
+    assert shown == r"D:\b.jsonl"
