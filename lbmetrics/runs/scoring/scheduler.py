@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future
+from concurrent.futures import Executor, Future
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from lbmetrics.errors import ServiceError
 from lbmetrics.suites.task import Task
 
 T = TypeVar("T")
@@ -34,10 +34,11 @@ class Job(Generic[T]):
     can_be_sent: bool = True
 
 
-class Scheduler:
-    """`jobs` and `executor` are those of `evaluate`."""
+class Scheduler(ExitStack):
+    """`jobs` and `executor` are those of `evaluate`. Leaving its `with` block stops any workers."""
 
     def __init__(self, jobs: int | None, executor: Executor | None) -> None:
+        super().__init__()
         self._jobs, self._executor = jobs, executor
         self._pool: Executor | None = None
         self._most_in_flight = max(_FEWEST_JOBS_IN_FLIGHT, 2 * (jobs or _MOST_AUTOMATIC_WORKERS // 2))
@@ -71,7 +72,7 @@ class Scheduler:
         if self._pool is None and (count := self._workers_wanted()) > 1:
             from lbmetrics.runs.scoring import workers
 
-            self._pool = workers.start(count)
+            self._pool = self.enter_context(workers.pool_of(count))
         return self._pool
 
     def _workers_wanted(self) -> int:
@@ -84,16 +85,3 @@ class Scheduler:
         if self._jobs is None and not workers.can_fork() and self._seconds_seen < _SECONDS_THAT_REPAY_A_NEW_PYTHON:
             return 0
         return self._jobs or min(workers.available_cores(), _MOST_AUTOMATIC_WORKERS)
-
-    def __enter__(self) -> Scheduler:
-        return self
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if self._pool is None:
-            return
-        from lbmetrics.runs.scoring import workers
-
-        workers.stop(self._pool, at_once=error is not None)
-        if isinstance(error, BrokenExecutor):
-            message = "A worker process was killed, as happens when memory runs out. Try again with --jobs 1."
-            raise ServiceError(message) from None

@@ -10,10 +10,14 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from concurrent.futures import Executor
+from concurrent.futures import BrokenExecutor, Executor
 from contextlib import contextmanager
+from multiprocessing import resource_tracker
 
 import loky
+
+from lbmetrics.errors import ServiceError
+from lbmetrics.runs.scoring.interrupts import Interrupts
 
 _SECONDS_BETWEEN_LOOKS_AT_PARENT = 0.1
 
@@ -33,39 +37,26 @@ def can_fork() -> bool:
     return sys.platform == "linux" and threading.active_count() == 1 and multiprocessing.parent_process() is None
 
 
-def start(count: int) -> Executor:
-    context = multiprocessing.get_context("fork") if can_fork() else None
-    pool: Executor = loky.ProcessPoolExecutor(count, context=context, initializer=_set_up, initargs=(os.getpid(),))
-    with _interrupts_held_back():
-        pool.submit(int)  # loky starts its processes at the first job
-    return pool
-
-
-def stop(pool: loky.ProcessPoolExecutor, *, at_once: bool) -> None:
-    with _interrupts_held_back():
-        pool.shutdown(kill_workers=at_once)
-
-
 @contextmanager
-def _interrupts_held_back() -> Iterator[None]:
-    """Ctrl-C takes effect after the block, so that it cannot leave the pool half started or half stopped.
-
-    A process that starts within it inherits the mask, and so cannot be interrupted while it loads.
-    """
-    interrupts: list[int] = []
-    handler = signal.getsignal(signal.SIGINT) if threading.current_thread() is threading.main_thread() else None
-    if handler is not None:
-        signal.signal(signal.SIGINT, lambda number, frame: interrupts.append(number))
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT}) if sys.platform != "win32" else set()
-    try:
-        yield
-    finally:
-        if sys.platform != "win32":
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        if handler is not None:
-            signal.signal(signal.SIGINT, handler)
-        if interrupts:
-            signal.raise_signal(signal.SIGINT)
+def pool_of(count: int) -> Iterator[Executor]:
+    """After an error or Ctrl-C, its workers are killed and not waited for."""
+    context = multiprocessing.get_context("fork") if can_fork() else None
+    pool = loky.ProcessPoolExecutor(count, context=context, initializer=_set_up, initargs=(os.getpid(),))
+    if context is None and sys.platform != "win32":
+        resource_tracker.ensure_running()  # loky would start it among the workers, and starting it unblocks Ctrl-C
+    has_finished = False
+    with Interrupts() as interrupts:
+        try:
+            with interrupts.held_back():
+                pool.submit(int)  # loky starts its processes at the first job
+            yield pool
+            has_finished = True
+        except BrokenExecutor:
+            message = "A worker process was killed, as happens when memory runs out. Try again with --jobs 1."
+            raise ServiceError(message) from None
+        finally:
+            with interrupts.held_back():
+                pool.shutdown(kill_workers=not has_finished)
 
 
 def _set_up(parent: int) -> None:
