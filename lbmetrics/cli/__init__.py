@@ -13,8 +13,6 @@ import sys
 from collections.abc import Sequence
 
 from lbmetrics.base.version import __version__
-from lbmetrics.cli.options import flags_of
-from lbmetrics.cli.output import say
 from lbmetrics.errors import InputError, ServiceError
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
@@ -57,13 +55,18 @@ def main(argv: Sequence[str] | None = None) -> int:
         if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
             signal.signal(signal.SIGINT, _interrupt_once)
     try:
-        if sys.stdout is None:
-            raise InputError("Standard output is closed. Send it to a file, or to /dev/null.")
-        words = sys.argv[1:] if argv is None else argv
-        arguments = _parser(words[0] if words else "").parse_args(words)
-        return _run(arguments)
+        return _exit_code(sys.argv[1:] if argv is None else argv)
     except KeyboardInterrupt:
         return _INTERRUPTED
+
+
+def _exit_code(words: Sequence[str]) -> int:
+    from lbmetrics.cli.output import say  # the library loads only now, when the process has been set up for that
+
+    try:
+        if sys.stdout is None:
+            raise InputError("Standard output is closed. Send it to a file, or to /dev/null.")
+        return _run(_parser(words[0] if words else "").parse_args(words))
     except BrokenPipeError:
         _abandon_stdout()
         return _PIPE_CLOSED
@@ -84,6 +87,8 @@ def _interrupt_once(number: int, frame: object) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> int:
+    from lbmetrics.cli.options import flags_of
+
     try:
         return int(arguments.run(arguments) or 0)
     except InputError as error:

@@ -16,6 +16,7 @@ from lbmetrics.formats.terminal import as_terminal
 from lbmetrics.results.report import Report
 from lbmetrics.results.report_views import headline, views
 from lbmetrics.runs.run import protected_files, warnings_of
+from lbmetrics.statistics.intervals import load_distributions
 
 
 def add_to(commands: options.Commands) -> None:
@@ -44,7 +45,13 @@ def run(arguments: argparse.Namespace) -> None:
 def _reports(arguments: argparse.Namespace) -> list[Report]:
     """One run's report or, as LongBench v2's own scorer gives, one for each file."""
     keywords = {**options.keywords_of(arguments), "keep_text": bool(arguments.html or arguments.rows)}
-    with output.progress_bar() as progress:
+    with output.progress_bar() as bar:
+
+        def progress(rows: int, share: float | None) -> None:
+            bar(rows, share)
+            if arguments.format != "official":
+                load_distributions()
+
         try:
             return [lbmetrics.evaluate(arguments.paths, progress=progress, **keywords)]
         except SeveralRunsError as error:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import importlib
 import math
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -64,6 +65,11 @@ def _variance_and_freedom(parts: Sequence[_Part]) -> tuple[Floats, Floats]:
     with np.errstate(divide="ignore", invalid="ignore"):
         freedom = 1 / np.sum((variances / variance) ** 2 / freedoms, axis=0)
     return variance, np.where(variance, freedom, np.inf)
+
+
+def load_distributions() -> None:
+    """SciPy takes a sixth of a run's time to load. A caller that is waiting for workers can get that done meanwhile."""
+    importlib.import_module("scipy.special")
 
 
 def t_quantile(freedom: float | Floats) -> Floats:

@@ -61,15 +61,19 @@ def jieba_model() -> JiebaModel:
 
 @functools.cache
 def _load() -> JiebaModel:
+    levels, unknown_weight = _load_dictionary()  # first, so that its working arrays are freed before the rest comes
+    hmm = (load_plain_pickle(_read(f"finalseg/prob_{part}.p")) for part in ("start", "trans", "emit"))
+    return JiebaModel(levels, unknown_weight, *hmm)
+
+
+def _load_dictionary() -> tuple[tuple[TrieLevel, ...], float]:
     characters, starts, lengths, counts = _parse_dictionary(_read("dict.txt"))
     log_total = math.log(int(counts.sum()))
     # math.log, as in jieba: NumPy's log may differ in the last bit, and that can break a tie the other way.
     distinct = np.flatnonzero(np.bincount(counts))
     log_of = np.empty(distinct[-1] + 1)
     log_of[distinct] = [math.log(count) for count in distinct.tolist()]
-    levels = _build_trie(characters, starts, lengths, log_of[counts] - log_total)
-    hmm = (load_plain_pickle(_read(f"finalseg/prob_{part}.p")) for part in ("start", "trans", "emit"))
-    return JiebaModel(levels, -log_total, *hmm)
+    return _build_trie(characters, starts, lengths, log_of[counts] - log_total), -log_total
 
 
 def _read(name: str) -> bytes:
@@ -84,13 +88,15 @@ def _read(name: str) -> bytes:
     return data
 
 
-def _parse_dictionary(data: bytes) -> tuple[NDArray[np.uint16], NDArray[np.intp], NDArray[np.intp], NDArray[np.intp]]:
+def _parse_dictionary(
+    data: bytes,
+) -> tuple[NDArray[np.uint16], NDArray[np.int32], NDArray[np.int32], NDArray[np.int32]]:
     """The file's characters, and each word's start, length and count. A line is `word count tag`."""
     characters = np.frombuffer(data.decode().encode("utf-16-le"), "<u2")  # none of them is above U+FFFF
-    separators = np.flatnonzero(characters <= ord(" "))
+    separators = np.flatnonzero(characters <= ord(" ")).astype(np.int32)
     word_ends, count_ends = separators[0::3].copy(), separators[1::3].copy()
-    starts = np.concatenate(([0], separators[2::3] + 1))[: len(word_ends)]
-    counts = characters[word_ends + 1].astype(np.intp) - ord("0")
+    starts = np.insert(separators[2::3] + 1, 0, 0)[: len(word_ends)]
+    counts = characters[word_ends + 1].astype(np.int32) - ord("0")
     digits, offset = count_ends - word_ends - 1, 1
     unfinished = np.flatnonzero(digits > offset)
     while len(unfinished):
@@ -101,10 +107,10 @@ def _parse_dictionary(data: bytes) -> tuple[NDArray[np.uint16], NDArray[np.intp]
 
 
 def _build_trie(
-    characters: NDArray[np.uint16], starts: NDArray[np.intp], lengths: NDArray[np.intp], weights: NDArray[np.float64]
+    characters: NDArray[np.uint16], starts: NDArray[np.int32], lengths: NDArray[np.int32], weights: NDArray[np.float64]
 ) -> tuple[TrieLevel, ...]:
     levels: list[TrieLevel] = []
-    words = np.arange(len(starts))
+    words = np.arange(len(starts), dtype=np.int32)
     prefixes = np.zeros(len(starts), dtype=np.int64)
     while len(words):
         depth = len(levels)

@@ -73,6 +73,7 @@ def test_the_same_scores_and_the_same_errors(tmp_path_factory, changes, damage, 
         patch.setattr(json_records, "_BLOCK_BYTES", 3000)
         patch.setattr(json_columns, "_MOST_LABELS", 4)
         patch.setattr(file_pieces, "_seconds", lambda *_: 6 * file_pieces.SECONDS_A_JOB)
+        patch.setattr(file_pieces, "_SMALLEST_RANGE", 1)
         patch.setattr(Scheduler, "_workers_wanted", lambda _: 0)  # the ranges are the point, and not who reads them
         quick, in_ranges = outcome(path, skip_bad_rows=skip), outcome(path, skip_bad_rows=skip, jobs=2)
         patch.setattr(json_columns.ColumnDecoder, "of", lambda example: None)

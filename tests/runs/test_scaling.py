@@ -47,6 +47,7 @@ def test_any_executor_is_given_the_work_and_gives_the_same_report(pool, monkeypa
 @pytest.mark.parametrize("where", [None, ["task!=T4", "language=zh", "difficulty!=Tough"]])
 def test_workers_are_given_ranges_of_bytes(jobs, where, monkeypatch):
     monkeypatch.setattr(file_pieces, "_seconds", lambda *_: 8 * scheduler.SECONDS_A_JOB)
+    monkeypatch.setattr(file_pieces, "_SMALLEST_RANGE", 1)
     monkeypatch.setattr(workers, "available_cores", lambda: 2)
     expected, handed = lb.evaluate(EXAMPLE, where=where), watch_submissions(monkeypatch, loky.ProcessPoolExecutor)
     monkeypatch.delattr(found_runs, "_scored_as_a_stream")
@@ -65,6 +66,7 @@ def test_runs_that_are_scored_together_score_as_they_do_alone(tmp_path_factory, 
         write_lines(folder / f"method{'abcd'[run]}" / f"{task}.jsonl", rows)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(file_pieces, "_seconds", lambda *_: parts * scheduler.SECONDS_A_JOB)
+        patch.setattr(file_pieces, "_SMALLEST_RANGE", 1)
         together = lb.evaluate_runs(folder)
     for name, report in together.items():
         rows = list(report.rows(text=True))

@@ -29,7 +29,7 @@ from lbmetrics.scoring.scored_table import score_chunk
 from lbmetrics.suites.task import Task
 
 _SECONDS_TO_READ_A_BYTE = 2.5e-8  # with scoring by a quick metric
-_FEWEST_SECONDS_A_RANGE = 0.015  # or opening it would be much of the work
+_SMALLEST_RANGE = 2**17  # in bytes; opening a smaller one would be much of the work
 _MOST_FILES_TOGETHER, _MOST_ROWS_TOGETHER = 20, 4096
 
 
@@ -85,9 +85,10 @@ def jobs_for(runs: Mapping[int, Sequence[FoundFile]], options: ReadOptions, grad
             groups = min(math.ceil(_seconds(pieces, tasks) / SECONDS_A_JOB), len(pieces))
         for together in (pieces[start::groups] for start in range(groups)):
             seconds = _seconds(together, tasks)
-            parts = (
-                math.ceil(seconds / max(SECONDS_A_JOB, _FEWEST_SECONDS_A_RANGE * len(together))) if is_divisible else 1
+            most_parts = (
+                math.ceil(max(piece.source.size for piece in together) / _SMALLEST_RANGE) if is_divisible else 1
             )
+            parts = min(math.ceil(seconds / SECONDS_A_JOB), most_parts)
             for part in range(parts):
                 ranges = [piece._replace(part=part, parts=parts) for piece in together]
                 yield Job(partial(_score_pieces, ranges, options, grader), seconds / parts)
