@@ -295,6 +295,15 @@ def growth(run):
     )
 
 
+def accumulating(run):
+    rows = [{**row, "task": "hotpotqa"} for row in baselines.read_v1(run, "hotpotqa")] * 5
+    full = lb.Accumulator()
+    for _ in range(50):
+        full.add(rows)
+    late, early = (lambda: [full.add(row) for row in rows]), (lambda: list(map(lb.Accumulator().add, rows)))
+    slowdown("Accumulator, 1,000 rows after 50,000 / at the start", late, early)
+
+
 def peak_kilobytes(*command):
     """Through a small go-between, since on Linux a child's peak starts from its parent's."""
     peak = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], capture_output=True, check=True);"
@@ -393,7 +402,8 @@ def stuck(run):
 
 
 _RACES = (whole_process, sweep, pro_run, rouge, textbook_rouge, book_summaries, segmentation, lm_eval, lists, parsing)
-PARTS = {part.__name__: part for part in (*_RACES, stated_answers, growth, memory, long_prompts, tenfold, stuck)}
+_OTHERS = (stated_answers, growth, accumulating, memory, long_prompts, tenfold, stuck)
+PARTS = {part.__name__: part for part in (*_RACES, *_OTHERS)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -30,7 +30,8 @@ from lbmetrics.suites.task import Task
 
 _SECONDS_TO_READ_A_BYTE = 2.5e-8  # with scoring by a quick metric
 _SMALLEST_RANGE = 2**17  # in bytes; opening a smaller one would be much of the work
-_MOST_FILES_TOGETHER, _MOST_ROWS_TOGETHER = 20, 4096
+_MOST_FILES_TOGETHER = 20
+_ROWS_TOGETHER_IF_SLOW, _ROWS_TOGETHER_IF_QUICK = 3072, 1024  # more rows share more work, and take more memory
 
 
 class Piece(NamedTuple):
@@ -79,6 +80,7 @@ def jobs_for(runs: Mapping[int, Sequence[FoundFile]], options: ReadOptions, grad
             alike.setdefault((file.dataset, is_divisible), []).append(Piece(run, number, file.source))
     for (dataset, is_divisible), pieces in alike.items():
         tasks = [task for task in grader.benchmark.tasks if dataset in (None, task.name)]
+        most_rows = _ROWS_TOGETHER_IF_SLOW if scoring_seconds(tasks, 1) else _ROWS_TOGETHER_IF_QUICK
         # The same range of each run's file holds much the same questions. Other files can only be shared out whole.
         groups = math.ceil(len(pieces) / _MOST_FILES_TOGETHER)
         if not is_divisible:
@@ -91,7 +93,7 @@ def jobs_for(runs: Mapping[int, Sequence[FoundFile]], options: ReadOptions, grad
             parts = min(math.ceil(seconds / SECONDS_A_JOB), most_parts)
             for part in range(parts):
                 ranges = [piece._replace(part=part, parts=parts) for piece in together]
-                yield Job(partial(_score_pieces, ranges, options, grader), seconds / parts)
+                yield Job(partial(_score_pieces, ranges, options, grader, most_rows), seconds / parts)
 
 
 def _seconds(files: Iterable[Piece], tasks: Sequence[Task]) -> float:
@@ -99,10 +101,10 @@ def _seconds(files: Iterable[Piece], tasks: Sequence[Task]) -> float:
     return size * _SECONDS_TO_READ_A_BYTE + scoring_seconds(tasks, size)
 
 
-def _score_pieces(pieces: Sequence[Piece], options: ReadOptions, grader: Grader) -> Scored:
+def _score_pieces(pieces: Sequence[Piece], options: ReadOptions, grader: Grader, most_rows: int) -> Scored:
     read: list[_Read] = []
     chunks = (chunk for piece in pieces for chunk in _chunks_of(piece, options, grader.benchmark.name, read.append))
-    return Scored(read, [score_chunk(grader, chunk) for chunk in gathered(chunks, _MOST_ROWS_TOGETHER)])
+    return Scored(read, [score_chunk(grader, chunk) for chunk in gathered(chunks, most_rows)])
 
 
 def _chunks_of(piece: Piece, options: ReadOptions, benchmark: str, done: Callable[[_Read], None]) -> Iterator[Chunk]:
