@@ -112,8 +112,9 @@ def spaced(text):
 
 
 def recipe(heading, language="python"):
-    """The first code block under a heading of the integrations page."""
-    section = (ROOT / "docs" / "integrations.md").read_text(encoding="utf-8").split(f"\n## {heading}\n")[1]
+    """The first code block under a heading of the pages on harnesses, trainers and servers."""
+    pages = (ROOT / "docs" / f"{name}.md" for name in ("integrations", "reward", "embedder"))
+    section = "".join(page.read_text(encoding="utf-8") for page in pages).split(f"\n## {heading}\n")[1]
     return section.split(f"```{language}\n")[1].split("```")[0]
 
 

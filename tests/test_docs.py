@@ -46,12 +46,18 @@ def test_docstrings():
     assert not any(result.failed for result in results)
 
 
-@pytest.mark.parametrize(("page", "command"), [("scorers.md", "tasks"), ("differences.md", "profiles")])
-def test_generated_tables(page, command):
-    generated = cli(command, "--format", "markdown").out.partition("\n\n")[2]
-    assert generated in (ROOT / "docs" / page).read_text(encoding="utf-8"), (
-        f"paste `lbmetrics {command} --format markdown`"
-    )
+def test_the_table_of_switches_is_current():
+    generated = cli("profiles", "--format", "markdown").out.partition("\n\n")[2]
+    page = (ROOT / "docs" / "profiles.md").read_text(encoding="utf-8")
+    assert generated in page, "paste `lbmetrics profiles --format markdown`"
+
+
+def test_each_task_stands_with_its_metric():
+    page = (ROOT / "docs" / "scorers.md").read_text(encoding="utf-8")
+    for task in cli("tasks", "--format", "json").json["tasks"]:
+        name = "`niah`" if task["name"].startswith("niah") else re.escape(task["name"])
+        metric = rf"^\| [^|]*\b{task['metric']}\b[^|]*\|[^|]* " if task["benchmark"] in ("pro", "v1") else ""
+        assert re.search(rf"{metric}{name}(?!\w)", page, re.MULTILINE), task["name"]
 
 
 def test_every_public_name_and_status_is_documented():

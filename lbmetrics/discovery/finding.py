@@ -1,4 +1,4 @@
-"""From any tree of paths to named runs, before any scoring. "How runs are found" in docs/tables.md gives the rules."""
+"""From any tree of paths to named runs, before any scoring. "How runs are found" in docs/reading.md gives the rules."""
 
 from __future__ import annotations
 

@@ -2,17 +2,12 @@ import asyncio
 
 import numpy as np
 import pytest
-from support import ROOT, needs, recipe, run_recipe
+from support import needs, recipe, run_recipe
 
 from lbmetrics.integrations import verl
 
 trl, transformers, tokenizers, datasets = map(needs, ("trl", "transformers", "tokenizers", "datasets"))
 loader, omegaconf = needs("verl.trainer.ppo.reward"), needs("omegaconf")
-
-
-def walk(heading, language):
-    section = (ROOT / "docs" / "reward.md").read_text(encoding="utf-8").split(f"\n## {heading}\n")[1]
-    return section.split(f"```{language}\n")[1].split("```")[0]
 
 
 def tiny_set_up(tmp_path, *other_rows):
@@ -45,8 +40,8 @@ def test_a_step_on_mixed_data_with_a_format_reward_logs_the_shares(tmp_path):
 
     names = tiny_set_up(tmp_path, {"prompt": "?", "answer": None, "secondary_task": None, "language": None})
     names["config"].reward_weights = [1.0, 0.1, 1.0]
-    exec(walk("Mixed data", "python"), names := {**names, "math_reward": math_reward})
-    exec(walk("TRL", "python").replace("[longbench]", "reward_funcs"), names)
+    exec(recipe("Mixed data", "python"), names := {**names, "math_reward": math_reward})
+    exec(recipe("TRL", "python").replace("[longbench]", "reward_funcs"), names)
     names["trainer"].train()
     log = names["trainer"].state.log_history[0]
     assert 0 < log["rewards/longbench_reward/mean"] < 1
@@ -57,7 +52,7 @@ def test_a_step_on_mixed_data_with_a_format_reward_logs_the_shares(tmp_path):
 def test_verls_reward_manager_on_mixed_data():
     torch, protocol = needs("torch"), needs("verl.protocol")
     managers, metrics = needs("verl.experimental.reward_loop.reward_manager"), needs("verl.trainer.ppo.metric_utils")
-    config = omegaconf.OmegaConf.merge(*(omegaconf.OmegaConf.create(walk(h, "yaml")) for h in ("verl", "Mixed data")))
+    config = omegaconf.OmegaConf.merge(*(omegaconf.OmegaConf.create(recipe(h, "yaml")) for h in ("verl", "Mixed data")))
     config.reward.custom_reward_function.reward_kwargs.stop = ["END"]
 
     class Tokenizer:
