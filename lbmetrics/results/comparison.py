@@ -108,13 +108,13 @@ class Comparison(Result):
             notes.append("The JSON and CSV formats, and the page, also have each pair's difference in every figure.")
         changes = [
             (
-                c.task,
-                c.id or f"row {c.row_a + 1} of A",
-                *((c.a, c.b) if runs else ()),
-                percent(c.score_a),
-                percent(c.score_b),
+                change.task,
+                change.id or f"row {change.row_a + 1} of A",
+                *((change.a, change.b) if runs else ()),
+                percent(change.score_a),
+                percent(change.score_b),
             )
-            for c in self.changes[:_CHANGES_SHOWN]
+            for change in self.changes[:_CHANGES_SHOWN]
         ]
         if changes:
             grids.append(Grid(("Task", "Question", *runs, "A", "B"), changes, 2 + len(runs), "Changed most"))
@@ -170,9 +170,8 @@ def comparison_of(
     positions = {names: position for position, names in enumerate(combinations(runs, 2))}
     averages = {name: _averages(run, plan, column_names) for name, run in paired.runs.items()}
     families: dict[str, list[Pair]] = {}
-    for pair in sorted(
-        pairs_between(averages, list(positions), choices.seed), key=lambda pair: positions[pair.a, pair.b]
-    ):
+    pairs = pairs_between(averages, list(positions), choices.seed)
+    for pair in sorted(pairs, key=lambda pair: positions[pair.a, pair.b]):
         families.setdefault(pair.breakdown, []).append(pair)
     overall = corrected(families.pop(OVERALL))
     return Comparison(

@@ -55,6 +55,10 @@ class _Read(NamedTuple):
     findings: Findings | None
     """`None` after anything unusual. The run is then read again as a whole, which gives the error or the warning."""
 
+    @property
+    def place(self) -> tuple[int, int, int]:
+        return self.run, self.file, self.part
+
 
 class Scored(NamedTuple):
     """A job's pieces, and all their rows in that order."""
@@ -81,19 +85,23 @@ def jobs_for(runs: Mapping[int, Sequence[FoundFile]], options: ReadOptions, grad
     for (dataset, is_divisible), pieces in alike.items():
         tasks = [task for task in grader.benchmark.tasks if dataset in (None, task.name)]
         most_rows = _ROWS_TOGETHER_IF_SLOW if scoring_seconds(tasks, 1) else _ROWS_TOGETHER_IF_QUICK
-        # The same range of each run's file holds much the same questions. Other files can only be shared out whole.
-        groups = math.ceil(len(pieces) / _MOST_FILES_TOGETHER)
-        if not is_divisible:
-            groups = min(math.ceil(_seconds(pieces, tasks) / SECONDS_A_JOB), len(pieces))
-        for together in (pieces[start::groups] for start in range(groups)):
-            seconds = _seconds(together, tasks)
-            most_parts = (
-                math.ceil(max(piece.source.size for piece in together) / _SMALLEST_RANGE) if is_divisible else 1
-            )
-            parts = min(math.ceil(seconds / SECONDS_A_JOB), most_parts)
+        for together, parts in _shared_out(pieces, tasks, is_divisible):
             for part in range(parts):
                 ranges = [piece._replace(part=part, parts=parts) for piece in together]
-                yield Job(partial(_score_pieces, ranges, options, grader, most_rows), seconds / parts)
+                yield Job(partial(_score_pieces, ranges, options, grader, most_rows), _seconds(together, tasks) / parts)
+
+
+def _shared_out(files: list[Piece], tasks: Sequence[Task], are_divisible: bool) -> Iterator[tuple[list[Piece], int]]:
+    """Groups of files that are scored together, each with the number of ranges that its files are cut into."""
+    if not are_divisible:
+        groups = min(math.ceil(_seconds(files, tasks) / SECONDS_A_JOB), len(files))
+        yield from ((files[start::groups], 1) for start in range(groups))
+        return
+    # The same range of each run's file holds much the same questions, so a job gets one range of them all.
+    groups = math.ceil(len(files) / _MOST_FILES_TOGETHER)
+    for together in (files[start::groups] for start in range(groups)):
+        most_parts = math.ceil(max(file.source.size for file in together) / _SMALLEST_RANGE)
+        yield together, min(math.ceil(_seconds(together, tasks) / SECONDS_A_JOB), most_parts)
 
 
 def _seconds(files: Iterable[Piece], tasks: Sequence[Task]) -> float:
@@ -126,20 +134,21 @@ def _chunks_of(piece: Piece, options: ReadOptions, benchmark: str, done: Callabl
 
 def by_run(results: Sequence[Scored], conditions: Sequence[str]) -> Iterator[tuple[int, Table, Findings]]:
     """The rows of each run whose pieces were all usual, in the order of its files."""
-    results = sorted(results, key=lambda scored: scored.pieces[0][:3])  # a lone run's rows then need no reordering
+    results = sorted(results, key=lambda scored: scored.pieces[0].place)  # a lone run's rows then need no reordering
     if not (tables := [table for scored in results for table in scored.tables]):
         return
-    everything, pieces = concatenate(tables), [piece for scored in results for piece in scored.pieces]
+    everything = concatenate(tables)
+    pieces = [piece for scored in results for piece in scored.pieces]
     spans = pairwise(accumulate((piece.rows for piece in pieces), initial=0))
-    placed = sorted(zip(pieces, spans, strict=True), key=lambda entry: entry[0][:3])
-    for run, entries in groupby(placed, lambda entry: entry[0].run):
-        of_run, spans_of_run = zip(*entries, strict=True)
+    span_at = {piece.place: span for piece, span in zip(pieces, spans, strict=True)}
+    for run, group in groupby(sorted(pieces, key=lambda piece: piece.place), lambda piece: piece.run):
+        of_run = list(group)
         if not all(piece.findings for piece in of_run) or not any(piece.rows for piece in of_run):
             continue
         findings = Findings(conditions)
-        for piece in of_run:
-            findings.absorb(piece.findings)
-        rows = np.concatenate([np.arange(*span) for span in spans_of_run])
+        for of_piece in filter(None, (piece.findings for piece in of_run)):
+            findings.absorb(of_piece)
+        rows = np.concatenate([np.arange(*span_at[piece.place]) for piece in of_run])
         table = everything if np.array_equal(rows, np.arange(len(everything))) else everything.take(rows)
         shifts = np.repeat(list(_lines_before(of_run)), [piece.rows for piece in of_run]).astype(np.uint32)
         yield run, replace(table, line=table.line + shifts), findings

@@ -74,7 +74,7 @@ def _scored_in_pieces(
         files = {number: run.files for number, run in enumerate(found) if benchmarks[number] is benchmark}
         jobs = jobs_for(files, options.reading, options.grader(benchmark))
         results = []
-        for scored in scheduler.results(sorted(jobs, key=lambda job: -job.seconds)):  # no long one is left for the end
+        for scored in scheduler.longest_first(jobs):
             results.append(scored)
             progress.advance(scored.rows, scored.size)
         for number, table, findings in by_run(results, options.reading.where):
@@ -99,7 +99,7 @@ def _scored_as_a_stream(run: FoundRun, options: Options, scheduler: Scheduler, p
     options.settings(benchmark)  # refuses what cannot apply, before any long work
     kept = [first, *chunks] if options.keep_text else []
     tables, rows_done, bytes_done = [], 0, 0
-    for table in scheduler.results(_chunk_jobs(kept or chain([first], chunks), options.grader(benchmark), options)):
+    for table in scheduler.in_order(_chunk_jobs(kept or chain([first], chunks), options.grader(benchmark), options)):
         tables.append(table)
         rows_done += len(table)
         bytes_before, bytes_done = bytes_done, findings.bytes_read * rows_done // findings.rows_read

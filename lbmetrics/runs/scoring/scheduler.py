@@ -17,7 +17,7 @@ SECONDS_A_JOB = 0.25
 """Longer work is divided, so that the workers end together and a progress bar moves."""
 _SLOW_SHARE_OF_MIXED_TEXT = 0.25
 _SECONDS_THAT_REPAY_A_FORK, _SECONDS_THAT_REPAY_A_NEW_PYTHON = 0.5, 1.5
-_MOST_AUTOMATIC_WORKERS, _FEWEST_JOBS_IN_FLIGHT = 16, 16
+_MOST_AUTOMATIC_WORKERS = 16
 
 
 def scoring_seconds(tasks: Iterable[Task], characters: int) -> float:
@@ -41,16 +41,27 @@ class Scheduler(ExitStack):
         super().__init__()
         self._jobs, self._executor = jobs, executor
         self._pool: Executor | None = None
-        self._most_in_flight = max(_FEWEST_JOBS_IN_FLIGHT, 2 * (jobs or _MOST_AUTOMATIC_WORKERS // 2))
+        self._most_in_flight = max(_MOST_AUTOMATIC_WORKERS, 2 * (jobs or 0))  # each may hold a chunk's text
         self._seconds_seen = 0.0
 
-    def results(self, jobs: Iterable[Job[T]]) -> Iterator[T]:
-        """In the jobs' order. The cost of a list is known from the start, and that of a stream only as it goes by."""
-        self._seconds_seen += sum(job.seconds for job in jobs if job.can_be_sent) if isinstance(jobs, list) else 0
+    def longest_first(self, jobs: Iterable[Job[T]]) -> Iterator[T]:
+        """For jobs that are all known at the start. This order leaves no long one for the end."""
+        ordered = sorted(jobs, key=lambda job: -job.seconds)
+        self._seconds_seen += sum(job.seconds for job in ordered)
+        return self._results(ordered)
+
+    def in_order(self, jobs: Iterable[Job[T]]) -> Iterator[T]:
+        """For a stream of jobs, whose cost shows only as it goes by."""
+        return self._results(map(self._counted, jobs))
+
+    def _counted(self, job: Job[T]) -> Job[T]:
+        self._seconds_seen += job.seconds
+        return job
+
+    def _results(self, jobs: Iterable[Job[T]]) -> Iterator[T]:
         in_flight: deque[Future[T]] = deque()
         try:
             for job in jobs:
-                self._seconds_seen += job.seconds if job.can_be_sent and not isinstance(jobs, list) else 0
                 executor = self._executor_for(job)
                 if executor:
                     in_flight.append(executor.submit(job.work))
