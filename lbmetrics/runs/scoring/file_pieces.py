@@ -22,6 +22,7 @@ from lbmetrics.reading.findings import Findings
 from lbmetrics.reading.inputs import Input
 from lbmetrics.reading.reader import Reader, ReadOptions
 from lbmetrics.rows.chunk import Chunk
+from lbmetrics.rows.labels import Positions
 from lbmetrics.rows.table import Table, concatenate
 from lbmetrics.runs.scoring.scheduler import SECONDS_A_JOB, Job, scoring_seconds
 from lbmetrics.scoring.grader import Grader
@@ -30,6 +31,8 @@ from lbmetrics.suites.task import Task
 
 _SECONDS_TO_READ_A_BYTE = 2.5e-8  # with scoring by a quick metric
 _SMALLEST_RANGE = 2**17  # in bytes; opening a smaller one would be much of the work
+_LARGEST_JOB = 2**23  # in bytes
+_ENOUGH_RANGES = 48  # to keep many workers busy; more would only leave more small tables to hold
 _MOST_FILES_TOGETHER = 20
 _ROWS_TOGETHER_IF_SLOW, _ROWS_TOGETHER_IF_QUICK = 3072, 1024  # more rows share more work, and take more memory
 
@@ -100,8 +103,10 @@ def _shared_out(files: list[Piece], tasks: Sequence[Task], are_divisible: bool) 
     # The same range of each run's file holds much the same questions, so a job gets one range of them all.
     groups = math.ceil(len(files) / _MOST_FILES_TOGETHER)
     for together in (files[start::groups] for start in range(groups)):
-        most_parts = math.ceil(max(file.source.size for file in together) / _SMALLEST_RANGE)
-        yield together, min(math.ceil(_seconds(together, tasks) / SECONDS_A_JOB), most_parts)
+        sizes = [file.source.size for file in together]
+        by_time = min(math.ceil(_seconds(together, tasks) / SECONDS_A_JOB), _ENOUGH_RANGES)
+        by_memory = math.ceil(sum(sizes) / _LARGEST_JOB)
+        yield together, min(max(by_time, by_memory), math.ceil(max(sizes) / _SMALLEST_RANGE))
 
 
 def _seconds(files: Iterable[Piece], tasks: Sequence[Task]) -> float:
@@ -148,10 +153,14 @@ def by_run(results: Sequence[Scored], conditions: Sequence[str]) -> Iterator[tup
         findings = Findings(conditions)
         for of_piece in filter(None, (piece.findings for piece in of_run)):
             findings.absorb(of_piece)
-        rows = np.concatenate([np.arange(*span_at[piece.place]) for piece in of_run])
-        table = everything if np.array_equal(rows, np.arange(len(everything))) else everything.take(rows)
-        shifts = np.repeat(list(_lines_before(of_run)), [piece.rows for piece in of_run]).astype(np.uint32)
+        is_in_order = of_run == pieces
+        table = everything if is_in_order else everything.take(_rows_in(span_at[piece.place] for piece in of_run))
+        shifts = np.fromiter(_lines_before(of_run), np.uint32).repeat([piece.rows for piece in of_run])
         yield run, replace(table, line=table.line + shifts), findings
+
+
+def _rows_in(spans: Iterable[tuple[int, int]]) -> Positions:
+    return np.concatenate([np.arange(start, end) for start, end in spans])
 
 
 def _lines_before(pieces: Iterable[_Read]) -> Iterator[int]:
