@@ -63,6 +63,17 @@ def test_empty_gold_scores_0():
     assert v1.scorer_e("qasper", ["a"], [[]], [1], None)["0-4k"] == 0
 
 
+def test_no_argument_may_be_forgotten():
+    with pytest.raises(TypeError, match="is_zh"):
+        pro.Summary(None, ["天气"], "天气")
+    with pytest.raises(lb.InputError, match="3 predictions but 1"):
+        v1.scorer("hotpotqa", ["a", "b", "c"], [[]], None)
+
+
+def test_an_empty_list_of_classes_is_no_fault():
+    assert v1.scorer("lcc", ["a = b", "c"], [["a = b"], ["c"]], []) == 100
+
+
 def test_the_helpers_of_v1():
     assert v1.normalize_answer("The  U.S.'s\tanswer, an Apple") == "uss answer apple"
     assert v1.normalize_zh_answer("《Ab》 北京，欢迎。") == "《ab北京欢迎"

@@ -6,7 +6,6 @@ import copy
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from numbers import Number
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +15,7 @@ from lbmetrics.errors import InputError, brief
 from lbmetrics.profiles import Profile
 from lbmetrics.reading.bare_letters import are_any_letters, as_letters
 from lbmetrics.reading.chunking import read_chunks
+from lbmetrics.reading.fields import plan
 from lbmetrics.reading.findings import Findings
 from lbmetrics.reading.inputs import Input
 from lbmetrics.reading.reader import Reader
@@ -104,12 +104,9 @@ class Accumulator:
         """
         if rows is None or isinstance(rows, str | os.PathLike):
             raise InputError(f"Cannot add {brief(rows)}. Give rows, as mappings or a data frame. evaluate takes files.")
-        is_one_row = isinstance(rows, Mapping) and any(
-            isinstance(value, str | Number | None) for value in rows.values()
-        )
         reader = Reader(self._reading)
         try:
-            chunks = list(read_chunks([Input("", held=[rows] if is_one_row else rows)], reader))
+            chunks = list(read_chunks([Input("", held=[rows] if _is_one_row(rows) else rows)], reader))
         except InputError as error:
             raise next(iter(reader.findings.skipped), error) from None  # without the offer to skip it
         if not chunks:
@@ -184,3 +181,11 @@ class Accumulator:
         ours, theirs = (part._options.settings(benchmark) for part in (self, other))
         if rules_in(ours) != rules_in(theirs) or self._options.keep_text != other._options.keep_text:
             raise InputError("These accumulators were made with different options. Make them all with the same ones.")
+
+
+def _is_one_row(given: object) -> bool:
+    """As opposed to a dict of columns, a row has text in some field, or else a reply that is null."""
+    if not isinstance(given, Mapping):
+        return False
+    has_null_reply = any(given[key] is None for key in plan(tuple(given))["prediction"])
+    return has_null_reply or any(isinstance(value, str) for value in given.values())

@@ -6,6 +6,7 @@ import codecs
 import io
 import json
 import math
+import re
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,8 @@ def open_text(stream: io.BufferedReader, encoding: str | None = None) -> io.Text
     """The text after any byte-order mark. Lines keep their ends, and bad bytes become what `damage` finds."""
     encoding = encoding or encoding_of(stream.peek())
     try:
-        if stream.peek().startswith(mark := BYTE_ORDER_MARK.encode(encoding, "ignore")):
+        reads_its_own_mark = bool("".encode(encoding))  # as utf-16 does, which needs it for the order of its bytes
+        if not reads_its_own_mark and stream.peek().startswith(mark := BYTE_ORDER_MARK.encode(encoding, "ignore")):
             stream.read(len(mark))
         return io.TextIOWrapper(stream, encoding, "surrogateescape", newline="")
     except (LookupError, ValueError):
@@ -35,14 +37,20 @@ def encoding_of(head: bytes) -> str:
     encoding = json.detect_encoding(head)
     try:
         codecs.getincrementaldecoder(encoding)().decode(head)
-    except UnicodeDecodeError as error:
-        from charset_normalizer import from_bytes
-
-        lines = head[head.rfind(b"\n", 0, error.start) + 1 :]
-        # Much cp1252 is valid GB18030 too. As a rival it wins there, and the file is then refused and not misread.
-        best = from_bytes(lines.rpartition(b"\n")[0] or lines, cp_isolation=["gb18030", "cp1252"], **_CLOSE_LOOK).best()
-        return "gb18030" if best and best.encoding == "gb18030" else encoding
+    except UnicodeDecodeError:
+        return "gb18030" if _reads_best_as_chinese(head) else encoding
     return encoding
+
+
+def _reads_best_as_chinese(head: bytes) -> bool:
+    """Much cp1252 is valid GB18030 too, so that must do strictly better. Otherwise the file is refused, not misread."""
+    from charset_normalizer import from_bytes
+
+    *words, last = re.split(rb"[\0-/]+", head)  # the last may be cut off inside a character
+    sample = b" ".join(word for word in words if not word.isascii()) or last
+    readings = from_bytes(sample, cp_isolation=["gb18030", "cp1252"], **_CLOSE_LOOK)
+    mess = {reading.encoding: reading.chaos for reading in readings}
+    return mess.get("gb18030", math.inf) < mess.get("cp1252", math.inf)
 
 
 def undecodable(encoding: str) -> InputError:

@@ -50,7 +50,7 @@ def _reports(arguments: argparse.Namespace) -> list[Report]:
         def progress(rows: int, share: float | None) -> None:
             bar(rows, share)
             if arguments.format != "official":
-                load_distributions()
+                load_distributions()  # for the intervals, while any workers are still scoring
 
         try:
             return [lbmetrics.evaluate(arguments.paths, progress=progress, **keywords)]

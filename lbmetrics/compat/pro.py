@@ -53,9 +53,9 @@ def SubEM(answers: Sequence[str], prediction: str) -> float:
 
 def Summary(
     model: object = _NOT_GIVEN,
-    answers: Sequence[str] | None = None,
-    prediction: str | None = None,
-    is_zh: bool = False,
+    answers: object = _NOT_GIVEN,
+    prediction: object = _NOT_GIVEN,
+    is_zh: object = _NOT_GIVEN,
     alpha: float = 0.5,
     beta: float = 0.5,
     *,
@@ -67,6 +67,8 @@ def Summary(
     """
     if (model is _NOT_GIVEN) == (Embedding_Model is _NOT_GIVEN):
         raise InputError("Summary takes one embedding model, or None. Give it first, or as Embedding_Model.")
+    if any(argument is _NOT_GIVEN for argument in (answers, prediction, is_zh)):
+        raise TypeError("Summary needs answers, prediction and is_zh.")
     embedder = Embedding_Model if model is _NOT_GIVEN else model
     has_usual_weights = alpha == beta == 0.5
     if embedder is None and not has_usual_weights:

@@ -129,6 +129,10 @@ def _scores(dataset: str, predictions: Any, answers: Any, classes: object, switc
         answers = column(answers, "answers")
         has_gold = [plain(gold) not in ([], ()) for gold in answers]
         if not any(has_gold):
+            if len(answers) != (count := len(column(predictions, "predictions"))):
+                raise InputError(
+                    f"{dataset}: there are {count} predictions but {len(answers)} answers. Give one for each."
+                )
             return np.zeros(len(answers))
         stand_in = answers[has_gold.index(True)]
         filled = [gold if is_there else stand_in for gold, is_there in zip(answers, has_gold, strict=True)]

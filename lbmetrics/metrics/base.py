@@ -169,7 +169,7 @@ def _distinct_by_gold(cases: Cases) -> tuple[list[int], NDArray[np.intp]]:
     rows_by_gold: dict[tuple[str, ...], dict[object, list[int]]] = {}
     for row, (reply, answers, language, classes) in enumerate(cases):
         rows_by_case = rows_by_gold.setdefault(tuple(answers), {})
-        rows_by_case.setdefault((reply, language, classes and tuple(classes)), []).append(row)
+        rows_by_case.setdefault((reply, language, tuple(classes or ())), []).append(row)
     groups = [rows for rows_by_case in rows_by_gold.values() for rows in rows_by_case.values()]
     places = np.empty(len(cases.replies), np.intp)
     places[list(chain.from_iterable(groups))] = np.repeat(np.arange(len(groups)), list(map(len, groups)))

@@ -64,7 +64,7 @@ def csv_entries(text: TextIO, header_score: Callable[[list[str]], int]) -> Entri
         if _KEPT_RETURN in (joined := "".join(cells)):
             cells = [cell.replace(_KEPT_RETURN, "\r") for cell in cells]
             joined = "".join(cells)
-        if not joined.strip() or [cell.strip(f"{BYTE_ORDER_MARK} ") for cell in cells[: len(names)]] == names:
+        if not joined.strip() or _names_in(cells[: len(names)]) == names:
             continue  # an empty row, or the header again where files were joined
         if len(cells) < len(names) or any(cell.strip() for cell in cells[len(names) :]):
             problem = f"the row has {len(cells)} cells and the header has {len(names)}"
@@ -119,8 +119,13 @@ def _find_header(
     )
 
 
+def _names_in(cells: Iterable[str]) -> list[str]:
+    """A header may still have a byte-order mark, where files were joined or converted."""
+    return [cell.lstrip(BYTE_ORDER_MARK).strip() for cell in cells]
+
+
 def _split_header(line: str, delimiter: str) -> list[str]:
     try:
-        return [cell.strip() for cell in next(_csv().reader([line], delimiter=delimiter, skipinitialspace=True), [])]
+        return _names_in(next(_csv().reader([line], delimiter=delimiter, skipinitialspace=True), []))
     except _csv().Error:
         return []

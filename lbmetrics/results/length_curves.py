@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from lbmetrics.errors import InputError
 from lbmetrics.runs.run import Run
 from lbmetrics.statistics.averages import Average, Figure
-from lbmetrics.statistics.intervals import figures
+from lbmetrics.statistics.intervals import Bootstrap, figures
 from lbmetrics.suites.scoresheet import Scoresheet
 
 _ENOUGH_ROWS = 5
@@ -23,7 +23,7 @@ def curve(run: Run, seed: int, language: str | None = None) -> list[Figure]:
     chosen = _in_language(run, language)
     if not run.benchmark.lengths.are_alike:
         chosen &= run.table.task.among(*alike_tasks(run, language))
-    return list(figures(_averages(run.sheet, chosen), seed))
+    return list(figures(_averages(run.sheet, chosen), Bootstrap(seed)))
 
 
 def alike_tasks(run: Run, language: str | None = None) -> list[str]:

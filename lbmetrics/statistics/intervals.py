@@ -141,9 +141,7 @@ def _times_drawn(drawn: NDArray[np.uint32]) -> Floats:
     return np.bincount(places.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(np.float64)
 
 
-def figures(averages: Iterable[Average], seed: int | Bootstrap) -> Iterator[Figure]:
-    """Give a `Bootstrap` in place of its seed to reuse what it has resampled."""
-    bootstrap = seed if isinstance(seed, Bootstrap) else Bootstrap(seed)
+def figures(averages: Iterable[Average], bootstrap: Bootstrap) -> Iterator[Figure]:
     for average in averages:
         score, size = average.score, average.questions
         low = high = None

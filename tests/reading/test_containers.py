@@ -219,12 +219,19 @@ def test_sound_utf8_is_never_taken_for_chinese(reply):
     assert next(report.rows(text=True))["reply"] == reply
 
 
-def test_cp1252_that_is_also_valid_gb18030_is_refused():
+@pytest.mark.parametrize("reply", ["Pérez’s cafés", "São Paulo SÃO", "It’s Paris", "Informação", "Größe"])
+def test_cp1252_that_is_also_valid_gb18030_is_refused(reply):
     with pytest.raises(lb.InputError, match="cp1252"):
-        lb.evaluate(io.BytesIO(HEADER + "T3.1,cafés,[Answer] Pérez’s cafés\n".encode("cp1252")))
+        lb.evaluate(io.BytesIO(HEADER + f"T3.1,A,{reply}\n".encode("cp1252")))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "gb18030"])
+def test_english_replies_in_gb18030():
+    rows = [pro_row(n, prediction=f"{'Some words. ' * 50}It’s “B” — I think.") for n in range(3)]
+    data = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows).encode("gb18030")
+    assert lb.evaluate(io.BytesIO(data)) == lb.evaluate(rows)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030"])
 @pytest.mark.parametrize("container", ["lines", "array", "csv"])
 def test_files_with_byte_order_marks_may_be_joined(container, encoding):
     write = {"lines": lambda rows: "".join(dumps(row) + "\n" for row in rows), "array": dumps, "csv": as_table}[

@@ -8,7 +8,7 @@ from scipy import stats
 from support import pro_row, v1_row
 
 import lbmetrics as lb
-from lbmetrics.statistics.intervals import figures, t_quantile
+from lbmetrics.statistics.intervals import Bootstrap, figures, t_quantile
 from lbmetrics.statistics.significance import holm
 
 TRIALS = 1000
@@ -26,7 +26,7 @@ def with_scores(report, scores):
 
 
 def overall(report, seed):
-    return next(figures(report._run.averages[:1], seed))
+    return next(figures(report._run.averages[:1], Bootstrap(seed)))
 
 
 @pytest.mark.parametrize("kind", ["right or wrong", "skewed", "repeats are copies", "repeats vary"])

@@ -14,7 +14,7 @@ from lbmetrics.results.tables.heat_maps import tasks_by_length
 from lbmetrics.results.tables.labels import budget_field, budget_number
 from lbmetrics.results.tables.plan import AVERAGE, Key
 from lbmetrics.results.tables.rows import Row
-from lbmetrics.statistics.intervals import figures
+from lbmetrics.statistics.intervals import Bootstrap, figures
 from lbmetrics.statistics.repeats import REPEAT_TITLES
 
 # The breakdowns whose columns lie on a scale, each with that scale's name.
@@ -54,7 +54,7 @@ def _scale_of(contents: Contents) -> str | None:
 
 
 def _scores(row: Row, keys: Sequence[Key], seed: int) -> dict[Key, Point]:
-    found = figures((row.averages[key] for key in keys if key in row.averages), seed)
+    found = figures((row.averages[key] for key in keys if key in row.averages), Bootstrap(seed))
     return {(own.breakdown, own.name): Point(own.score, own.low, own.high) for own in found if own.score is not None}
 
 

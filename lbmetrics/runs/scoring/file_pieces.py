@@ -87,7 +87,8 @@ def jobs_for(runs: Mapping[int, Sequence[FoundFile]], options: ReadOptions, grad
             alike.setdefault((file.dataset, is_divisible), []).append(Piece(run, number, file.source))
     for (dataset, is_divisible), pieces in alike.items():
         tasks = [task for task in grader.benchmark.tasks if dataset in (None, task.name)]
-        most_rows = _ROWS_TOGETHER_IF_SLOW if scoring_seconds(tasks, 1) else _ROWS_TOGETHER_IF_QUICK
+        is_slow = any(task.metric.seconds_per_character() for task in tasks)
+        most_rows = _ROWS_TOGETHER_IF_SLOW if is_slow else _ROWS_TOGETHER_IF_QUICK
         for together, parts in _shared_out(pieces, tasks, is_divisible):
             for part in range(parts):
                 ranges = [piece._replace(part=part, parts=parts) for piece in together]

@@ -48,13 +48,15 @@ def score_found(found: Sequence[FoundRun], options: Options) -> list[Run]:
 class _Progress:
     def __init__(self, options: Options, size: int) -> None:
         self._callback, self._size = options.progress, size
-        self._rows = self._bytes = 0
+        self._rows = self._bytes = self._most_rows = self._most_bytes = 0
 
     def advance(self, rows: int, size: int) -> None:
         self._rows += rows
         self._bytes += size
+        # Neither goes back, although rows that were counted may be read again.
+        self._most_rows, self._most_bytes = max(self._most_rows, self._rows), max(self._most_bytes, self._bytes)
         if self._callback:
-            self._callback(self._rows, min(self._bytes / self._size, 1.0) if self._size else None)
+            self._callback(self._most_rows, min(self._most_bytes / self._size, 1.0) if self._size else None)
 
     def keep_only(self, runs: Collection[Run], size: int) -> None:
         """The pieces of any other run will be read again."""
