@@ -84,4 +84,7 @@ def test_verls_loader(path):
     config = omegaconf.OmegaConf.create(recipe("verl", "yaml"))
     config.reward.custom_reward_function.path = path or config.reward.custom_reward_function.path
     reward = loader.get_custom_reward_fn(config)
-    assert reward(data_source="T5.1", solution_str="**[Answer]**\n- a", ground_truth=["a"], extra_info={})["score"] == 1
+    row = {"data_source": "T5.1", "ground_truth": ["a"], "extra_info": {}}
+    # The recipe sets starts_in_reasoning, so a reply has no answer until it ends its reasoning.
+    assert reward(solution_str="It is a.</think>**[Answer]**\n- a", **row)["score"] == 1
+    assert reward(solution_str="**[Answer]**\n- a", **row)["score"] == 0
