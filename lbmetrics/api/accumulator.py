@@ -23,13 +23,12 @@ from lbmetrics.results.report import Report, report_of
 from lbmetrics.rows.chunk import Chunk, join_chunks
 from lbmetrics.rows.table import Table, concatenate
 from lbmetrics.runs.merging import rules_in
-from lbmetrics.runs.options import Options, switches_for
+from lbmetrics.runs.options import WOULD_DROP_ROWS, Options, switches_for
 from lbmetrics.runs.scoring.finishing import finished_run
 from lbmetrics.runs.selecting import selected
 from lbmetrics.scoring.scored_table import score_chunk
 from lbmetrics.suites import catalogue
 
-_WOULD_DROP_ROWS = ("where", "skip_bad_rows", "dataset")
 _TABLES_JOINED_AT_ONCE = 256  # a table of one row takes a hundred times the memory of a row in a long one
 
 
@@ -60,7 +59,7 @@ class Accumulator:
         keep_text: bool = False,
         **switches: str | None,
     ) -> None:
-        if dropping := [name for name in _WOULD_DROP_ROWS if name in switches]:
+        if dropping := [name for name in WOULD_DROP_ROWS if name in switches]:
             raise InputError(
                 f"An Accumulator scores every row, so it takes no {dropping[0]}. Add only rows that count."
             )

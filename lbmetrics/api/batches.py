@@ -12,9 +12,8 @@ from lbmetrics.api.loading import one_run
 from lbmetrics.base.arguments import column
 from lbmetrics.errors import InputError
 from lbmetrics.profiles import Profile
-from lbmetrics.runs.options import Options, switches_for
+from lbmetrics.runs.options import WOULD_DROP_ROWS, Options, switches_for
 
-_WOULD_DROP_ROWS = ("where", "skip_bad_rows", "dataset")
 # These change no score of rows in memory, but are accepted so that one dict of options can serve both functions.
 _WITHOUT_EFFECT = ("jobs", "executor", "progress", "seed", "encoding", "unescape_newlines")
 
@@ -42,7 +41,7 @@ def score_columns(
     >>> score_columns({"task": ["T3.2"], "prediction": ["[Answer]\\nB"], "answer": [["B"]]})["score"]
     array([1.])
     """
-    if dropping := [name for name in _WOULD_DROP_ROWS if name in switches]:
+    if dropping := [name for name in WOULD_DROP_ROWS if name in switches]:
         raise InputError(f"score_columns gives a score for every row, so it takes no {dropping[0]}. Filter first.")
     others = {name: switches.pop(name) for name in _WITHOUT_EFFECT if name in switches}
     options = Options(

@@ -70,6 +70,16 @@ def pair_up(runs: Mapping[str, Run], *, shared: bool | None = None) -> Paired:
     return Paired(aligned, rows, notices)
 
 
+def on_shared_questions(runs: Mapping[str, Run]) -> dict[str, Run]:
+    """Each run narrowed to the questions that all of them share. It is empty if they share none."""
+    try:
+        return dict(pair_up(runs, shared=True).runs)
+    except InputError as error:
+        if error.code != "nothing_shared":
+            raise
+        return {}
+
+
 def scored_differently(first: Run, other: Run, tasks: Iterable[str]) -> set[str]:
     """Those of the tasks that the two runs could score differently."""
     ours, theirs = first.settings, other.settings

@@ -30,6 +30,9 @@ if TYPE_CHECKING:
 Where = str | Sequence[str] | Mapping[str, object] | None
 Progress = Callable[[int, float | None], None]
 
+WOULD_DROP_ROWS = ("where", "skip_bad_rows", "dataset")
+"""The options that are refused by a function that promises a score for every row."""
+
 
 def switches_for(function: Callable[..., object], switches: Mapping[str, str | None]) -> Mapping[str, str | None]:
     """A public function's further keywords. One that is no switch is refused, with a hint at what was meant."""

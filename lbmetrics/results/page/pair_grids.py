@@ -7,10 +7,9 @@ from itertools import combinations, combinations_with_replacement, islice, produ
 
 import numpy as np
 
-from lbmetrics.errors import InputError
 from lbmetrics.formats.document import Cell, Grid
 from lbmetrics.results.page.overview import rows_behind
-from lbmetrics.results.pairing import pair_up
+from lbmetrics.results.pairing import on_shared_questions
 from lbmetrics.results.pairs import PAIR_HEADERS, Pair, corrected, pair_cells, pairs_between, turned_round
 from lbmetrics.rows.labels import Positions
 from lbmetrics.runs.run import Run
@@ -40,11 +39,7 @@ def pair_grids(runs: Mapping[str, Run], questions: Mapping[str, Positions], seed
 
 
 def _pairs(runs: Mapping[str, Run], names: Sequence[tuple[str, str]], seed: int) -> Iterator[Pair]:
-    try:
-        shared = pair_up(runs, shared=True).runs
-    except InputError as error:
-        if error.code != "nothing_shared":
-            raise
+    if not (shared := on_shared_questions(runs)):
         return
     benchmark = next(iter(shared.values())).benchmark
     wanted = (OVERALL, *benchmark.breakdowns_for(benchmark.reporting.topic_column))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from lbmetrics.base.notices import Notice, some
 from lbmetrics.errors import InputError, brief, suggest
-from lbmetrics.results.pairing import pair_up
+from lbmetrics.results.pairing import on_shared_questions
 from lbmetrics.results.pairs import Pair, corrected, pairs_between
 from lbmetrics.results.renaming import Renaming
 from lbmetrics.results.tables.plan import AVERAGE, Key, Plan
@@ -102,12 +102,7 @@ def shared_runs(row: Row, baseline: Row) -> list[Run]:
     """Both runs on the questions that they share, unless there are none."""
     if row.run.is_summary or baseline.run.is_summary:
         return []
-    try:
-        return list(pair_up({row.name: row.run, baseline.name: baseline.run}, shared=True).runs.values())
-    except InputError as error:
-        if error.code != "nothing_shared":
-            raise
-        return []
+    return list(on_shared_questions({row.name: row.run, baseline.name: baseline.run}).values())
 
 
 def _comparable(row: Row, baseline: Row, keys: Sequence[Key]) -> list[Key]:
