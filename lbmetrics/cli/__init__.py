@@ -8,15 +8,14 @@ import gc
 import importlib
 import os
 import shlex
-import signal
 import sys
 from collections.abc import Sequence
 
 from lbmetrics.base.version import __version__
+from lbmetrics.cli.ctrl_c import INTERRUPTED, until_ctrl_c
 from lbmetrics.errors import InputError, ServiceError
 
-_INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
-
+_PIPE_CLOSED = 141  # as a shell reports SIGPIPE
 
 _MODULE_OF_COMMAND = {
     "score": "score",
@@ -33,7 +32,6 @@ _MODULE_OF_COMMAND = {
 
 
 def _parser(first_word: str) -> argparse.ArgumentParser:
-
     parser = argparse.ArgumentParser(
         prog="lbmetrics", description="Score predictions on LongBench and other long-context benchmarks."
     )
@@ -48,16 +46,16 @@ def _parser(first_word: str) -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and give its exit code: 0, 2 for bad input, or 1 when a check that was asked for fails."""
-
-    if argv is None:  # the process is ours, and short: sweeping its modules for cycles again and again is wasted time
-        gc.set_threshold(100_000)
-        atexit.register(gc.freeze)
-        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-            signal.signal(signal.SIGINT, _interrupt_once)
     try:
-        return _exit_code(sys.argv[1:] if argv is None else argv)
+        return _as_the_whole_process() if argv is None else _exit_code(argv)
     except KeyboardInterrupt:
-        return _INTERRUPTED
+        return INTERRUPTED
+
+
+def _as_the_whole_process() -> int:
+    gc.set_threshold(100_000)  # the process is short, so sweeping its modules for cycles again and again is wasted time
+    atexit.register(gc.freeze)
+    return until_ctrl_c(lambda: _exit_code(sys.argv[1:]))
 
 
 def _exit_code(words: Sequence[str]) -> int:
@@ -78,12 +76,6 @@ def _exit_code(words: Sequence[str]) -> int:
     except MemoryError:
         say("error: out of memory. Score the run in shards, with --format json, and then score those reports.")
     return 2
-
-
-def _interrupt_once(number: int, frame: object) -> None:
-    """A second Ctrl-C could only break off the clean-up after the first."""
-    signal.signal(signal.SIGINT, lambda *_: None)
-    raise KeyboardInterrupt
 
 
 def _run(arguments: argparse.Namespace) -> int:

@@ -78,5 +78,10 @@ def _new_bar() -> Progress:
     from rich.console import Console
     from rich.progress import Progress
 
-    # With no thread to refresh it, the process stays safe to fork.
-    return Progress(console=Console(stderr=True), transient=True, auto_refresh=False, redirect_stdout=False)
+    return Progress(
+        console=Console(file=sys.stderr),  # Ctrl-C replaces `sys.stderr`, and the bar must still be wiped after that
+        transient=True,
+        auto_refresh=False,  # with no thread to refresh it, the process stays safe to fork
+        redirect_stdout=False,
+        redirect_stderr=False,
+    )

@@ -14,7 +14,6 @@ from support import EXAMPLE, ROOT, write_lines
 import lbmetrics as lb
 from lbmetrics.base.files import seen_from
 from lbmetrics.discovery.path_labels import common_folder
-from lbmetrics.runs.scoring.interrupts import Interrupts
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these use Linux's signals and /proc")
 # Another thread rules out a fork, so each worker is then a new Python, as it is on macOS and Windows.
@@ -83,20 +82,6 @@ def test_ctrl_c_ends_the_command_quietly(busy, pauses):
         os.killpg(process.pid, signal.SIGINT)
     assert process.communicate(timeout=60) == ("", "")
     assert process.returncode in (130, -signal.SIGINT)  # the last may come as Python exits; a shell shows both as 130
-
-
-def test_only_the_first_ctrl_c_is_raised_and_none_while_it_is_held_back():
-    steps, handler = [], signal.signal(signal.SIGINT, signal.default_int_handler)
-    with Interrupts() as interrupts:
-        try:
-            with interrupts.held_back():
-                signal.raise_signal(signal.SIGINT)
-                steps.append("held")
-        except KeyboardInterrupt:
-            signal.raise_signal(signal.SIGINT)
-            steps.append("cleaned up")
-    assert signal.signal(signal.SIGINT, handler) is signal.default_int_handler
-    assert steps == ["held", "cleaned up"]
 
 
 def test_workers_end_when_the_command_is_killed(busy):

@@ -16,8 +16,8 @@ from multiprocessing import resource_tracker
 
 import loky
 
+from lbmetrics.base.interrupts import Interrupts
 from lbmetrics.errors import ServiceError
-from lbmetrics.runs.scoring.interrupts import Interrupts
 
 _SECONDS_BETWEEN_LOOKS_AT_PARENT = 0.1
 

@@ -1,4 +1,4 @@
-"""Ctrl-C while there are workers. Left alone, it could break off starting or stopping them, and the run would hang."""
+"""Keeping Ctrl-C from breaking off what must finish, such as starting or stopping workers."""
 
 from __future__ import annotations
 
@@ -11,14 +11,15 @@ from types import FrameType
 
 
 class Interrupts:
-    """Within its `with` block, the program's own handler raises at most once, and never within `held_back`."""
+    """Within its `with` block, Ctrl-C never breaks into `held_back`, nor into the clean-up after an earlier Ctrl-C."""
 
     def __init__(self) -> None:
         handler = signal.getsignal(signal.SIGINT) if threading.current_thread() is threading.main_thread() else None
         self._programs_handler: Callable[[int, FrameType | None], object] | None = (
             handler if callable(handler) else None
         )
-        self._is_held = self._is_pending = self._has_raised = False
+        self._is_held = self._is_pending = False
+        self._last_raised: BaseException | None = None
 
     def __enter__(self) -> Interrupts:
         if self._programs_handler:
@@ -26,9 +27,8 @@ class Interrupts:
         return self
 
     def __exit__(self, *error: object) -> None:
-        if (
-            self._programs_handler and signal.getsignal(signal.SIGINT) == self._handle
-        ):  # the program may have set another
+        is_still_ours = signal.getsignal(signal.SIGINT) == self._handle  # the program may have set another
+        if self._programs_handler and is_still_ours:
             signal.signal(signal.SIGINT, self._programs_handler)
 
     @contextmanager
@@ -47,7 +47,16 @@ class Interrupts:
 
     def _handle(self, number: int, frame: FrameType | None) -> None:
         self._is_pending = self._is_held
-        if self._programs_handler and not self._is_held and not self._has_raised:
-            self._has_raised = True
-            self._programs_handler(number, frame)
-            self._has_raised = False  # it returned, as one that only sets a flag does
+        if self._programs_handler and not self._is_held and not self._is_cleaning_up():
+            try:
+                self._programs_handler(number, frame)
+            except BaseException as raised:
+                self._last_raised = raised
+                raise
+
+    def _is_cleaning_up(self) -> bool:
+        """That a Ctrl-C was raised is not enough: Python drops one that falls in a finalizer, and the run goes on."""
+        being_handled = sys.exc_info()[1]
+        while being_handled is not None and being_handled is not self._last_raised:
+            being_handled = being_handled.__context__
+        return being_handled is not None
