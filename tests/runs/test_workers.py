@@ -44,6 +44,17 @@ def running_in(session):
     return found
 
 
+def run_quietly(program):
+    imports = """
+import itertools, multiprocessing, signal, sys, threading, time
+from contextlib import suppress
+from functools import partial
+from lbmetrics.runs.scoring.scheduler import Job, Scheduler"""
+    command = [sys.executable, "-c", imports + program]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=120, check=False)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
 @pytest.fixture(scope="module")
 def long_run(tmp_path_factory):
     text = " ".join(f"w{n % 97}{'.' * (n % 9 == 0)}" for n in range(900))
@@ -141,6 +152,47 @@ def test_any_program_may_ask_for_workers(tmp_path, name):
         [sys.executable, script], env=environment, capture_output=True, text=True, timeout=120, check=True
     )
     assert float(done.stdout) == lb.evaluate(EXAMPLE).overall
+
+
+@pytest.mark.parametrize("start", STARTS)
+@pytest.mark.parametrize("ending", ["list(results)", "raise KeyboardInterrupt"])
+def test_workers_leave_no_thread_behind(start, ending):
+    """One would rule out the next fork. If Python's exit cut it off, loky would warn of a leaked semaphore."""
+    run_quietly(f"""
+{STARTS[start]}
+threads = threading.enumerate()
+work = [int, partial(time.sleep, 0.3), partial(time.sleep, 0.3), partial(len, "more than a pipe holds" * 100_000)]
+with suppress(KeyboardInterrupt), Scheduler(2, None) as scheduler:
+    results = scheduler.in_order(Job(each, 1) for each in work)
+    next(results)
+    time.sleep(0.05)
+    {ending}
+assert threading.enumerate() == threads""")
+
+
+def test_ctrl_c_at_any_step_of_handing_out_jobs_stops_the_workers():
+    """Python looks for Ctrl-C whenever a function in C returns, and that function may have just taken a lock."""
+    run_quietly("""
+signal.signal(signal.SIGINT, signal.default_int_handler)
+def count_down(frame, event, _):
+    global steps_left
+    steps_left -= event == "c_return"
+    if not steps_left:
+        sys.setprofile(None)
+        signal.raise_signal(signal.SIGINT)
+def jobs():
+    yield Job(partial(time.sleep, 0.02), 1)
+    sys.setprofile(count_down)
+    yield Job(partial(time.sleep, 0.02), 1)
+for step in itertools.count(1):
+    steps_left = step
+    with suppress(KeyboardInterrupt), Scheduler(2, None) as scheduler:
+        list(scheduler.in_order(jobs()))
+        sys.setprofile(None)
+        assert steps_left, "the Ctrl-C was lost"
+        break
+    assert (multiprocessing.active_children(), threading.active_count()) == ([], 1)
+assert step > 20""")
 
 
 def test_a_small_run_stays_in_one_process():

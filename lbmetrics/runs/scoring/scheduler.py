@@ -7,9 +7,12 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from lbmetrics.suites.task import Task
+
+if TYPE_CHECKING:
+    from lbmetrics.runs.scoring.workers import Pool
 
 T = TypeVar("T")
 
@@ -34,15 +37,21 @@ class Job(Generic[T]):
     can_be_sent: bool = True
 
 
-class Scheduler(ExitStack):
+class Scheduler:
     """`jobs` and `executor` are those of `evaluate`. Leaving its `with` block stops any workers."""
 
     def __init__(self, jobs: int | None, executor: Executor | None) -> None:
-        super().__init__()
         self._jobs, self._executor = jobs, executor
-        self._pool: Executor | None = None
+        self._pool: Pool | None = None
+        self._to_stop = ExitStack()
         self._most_in_flight = max(_MOST_AUTOMATIC_WORKERS, 2 * (jobs or 0))  # each may hold a chunk's text
         self._seconds_seen = 0.0
+
+    def __enter__(self) -> Scheduler:
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        self._to_stop.__exit__(*error)
 
     def longest_first(self, jobs: Iterable[Job[T]]) -> Iterator[T]:
         """For jobs that are all known at the start. This order leaves no long one for the end."""
@@ -66,16 +75,21 @@ class Scheduler(ExitStack):
                 if executor:
                     in_flight.append(executor.submit(job.work))
                 while len(in_flight) > (self._most_in_flight if executor else 0):
-                    yield in_flight.popleft().result()
+                    yield self._result_of(in_flight.popleft())
                 if not executor:
                     yield job.work()
             while in_flight:
-                yield in_flight.popleft().result()
+                yield self._result_of(in_flight.popleft())
         finally:
             for future in in_flight if self._executor else ():  # our own pool is stopped whole
                 future.cancel()
 
-    def _executor_for(self, job: Job[T]) -> Executor | None:
+    def _result_of(self, future: Future[T]) -> T:
+        if self._pool:
+            self._pool.wait_for(future)
+        return future.result()
+
+    def _executor_for(self, job: Job[T]) -> Executor | Pool | None:
         if not job.can_be_sent:
             return None
         if self._executor or not job.seconds:
@@ -83,7 +97,7 @@ class Scheduler(ExitStack):
         if self._pool is None and (count := self._workers_wanted()) > 1:
             from lbmetrics.runs.scoring import workers
 
-            self._pool = self.enter_context(workers.pool_of(count))
+            self._pool = self._to_stop.enter_context(workers.pool_of(count))
         return self._pool
 
     def _workers_wanted(self) -> int:
