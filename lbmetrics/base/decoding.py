@@ -15,6 +15,7 @@ from lbmetrics.errors import InputError, brief, unreadable
 
 BYTE_ORDER_MARK = "\ufeff"
 BYTES_LOOKED_AHEAD = 2**22
+_CANDIDATES = ["cp1252", "gb18030", "big5", "cp932"]  # what Windows saves by default; a tie goes to the earlier one
 # One long sample, however untidy: a model's replies are no ordinary prose.
 _CLOSE_LOOK: dict[str, Any] = {"steps": 1, "chunk_size": 10_000, "threshold": math.inf, "preemptive_behaviour": False}
 
@@ -43,14 +44,14 @@ def encoding_of(head: bytes) -> str:
 
 
 def _reads_best_as_chinese(head: bytes) -> bool:
-    """Much cp1252 is valid GB18030 too, so that must do strictly better. Otherwise the file is refused, not misread."""
+    """Much text in the other candidates is valid GB18030 too. Where one of them wins, the file is refused."""
     from charset_normalizer import from_bytes
 
     *words, last = re.split(rb"[\0-/]+", head)  # the last may be cut off inside a character
     sample = b" ".join(word for word in words if not word.isascii()) or last
-    readings = from_bytes(sample, cp_isolation=["gb18030", "cp1252"], **_CLOSE_LOOK)
+    readings = from_bytes(sample, cp_isolation=_CANDIDATES, **_CLOSE_LOOK)
     mess = {reading.encoding: reading.chaos for reading in readings}
-    return mess.get("gb18030", math.inf) < mess.get("cp1252", math.inf)
+    return min(_CANDIDATES, key=lambda candidate: mess.get(candidate, math.inf)) == "gb18030"
 
 
 def undecodable(encoding: str) -> InputError:

@@ -225,6 +225,23 @@ def test_cp1252_that_is_also_valid_gb18030_is_refused(reply):
         lb.evaluate(io.BytesIO(HEADER + f"T3.1,A,{reply}\n".encode("cp1252")))
 
 
+@pytest.mark.parametrize(
+    ("reply", "encoding"),
+    [
+        ("東京は日本の首都です", "cp932"),
+        ("It’s Paris", "cp932"),
+        ("臺北是一個很大的城市", "big5"),
+        ("It’s “B”", "big5"),
+    ],
+)
+def test_japanese_and_big5_that_are_also_valid_gb18030_are_refused(reply, encoding):
+    data = HEADER + f"T3.1,A,{reply}\n".encode(encoding)
+    assert reply not in data.decode("gb18030")
+    with pytest.raises(lb.InputError, match="--encoding"):
+        lb.evaluate(io.BytesIO(data))
+    assert next(lb.evaluate(io.BytesIO(data), encoding=encoding).rows(text=True))["reply"] == reply
+
+
 def test_english_replies_in_gb18030():
     rows = [pro_row(n, prediction=f"{'Some words. ' * 50}It’s “B” — I think.") for n in range(3)]
     data = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows).encode("gb18030")
