@@ -33,9 +33,14 @@ class Interrupts:
 
     @contextmanager
     def held_back(self) -> Iterator[None]:
-        """A process that starts within it inherits the blocked signal, and so cannot be interrupted while it loads."""
+        """Ctrl-C waits until the block ends.
+
+        Processes and threads that start within it inherit the blocked signals. So a worker cannot be interrupted while
+        it loads, and a thread that writes to a dead worker cannot end the program with SIGPIPE.
+        """
         self._is_held = True
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT}) if sys.platform != "win32" else set()
+        if sys.platform != "win32":
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGPIPE})
         try:
             yield
         finally:
@@ -55,7 +60,7 @@ class Interrupts:
                 raise
 
     def _is_cleaning_up(self) -> bool:
-        """That a Ctrl-C was raised is not enough: Python drops one that falls in a finalizer, and the run goes on."""
+        """Whether the last Ctrl-C's exception is still being handled. Python drops one that falls in a finalizer."""
         being_handled = sys.exc_info()[1]
         while being_handled is not None and being_handled is not self._last_raised:
             being_handled = being_handled.__context__

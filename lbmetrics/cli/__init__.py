@@ -45,7 +45,10 @@ def _parser(first_word: str) -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run a command, and give its exit code: 0, 2 for bad input, or 1 when a check that was asked for fails."""
+    """Run a command, and give its exit code: 0, 1 when a check that was asked for fails, 2 on an error, 130 on Ctrl-C.
+
+    Without `argv` it takes over the process, which should then end. A program that goes on passes `argv`.
+    """
     try:
         return _as_the_whole_process() if argv is None else _exit_code(argv)
     except KeyboardInterrupt:

@@ -47,8 +47,7 @@ def test_the_command_ends_whatever_becomes_of_the_exception(fate):
 def endless(arguments):
     try:
 {indent(FATES[fate], 8 * " ")}
-        while True:
-            time.sleep(0.01)
+        time.sleep(999)
     finally:
         print("cleaned up")
 cli._run = endless
@@ -75,10 +74,21 @@ sys.exit(cli.main())"""
     assert (done.returncode, done.stdout, done.stderr) == (130, "cleaned up\n", "")
 
 
-# The name of a function, and which of its calls.
+def test_nothing_interrupts_pythons_exit_or_a_program_that_goes_on():
+    program = """
+cli._run = ctrl_c
+code = cli.main()
+ctrl_c()
+signal.signal(signal.SIGINT, signal.default_int_handler)
+time.sleep(0.35)
+print(code)"""
+    assert run(program, "tasks").stdout == "130\n"
+
+
+# The name of a function, which of its calls, and the lines of the files that may be left.
 PLACES = {
-    "in the finalizer of an import's lock": ("cb", 100),
-    "while a file is half written": ("_row_lines", 25),
+    "in the finalizer of an import's lock": ("cb", 100, ([], [50])),
+    "while a file is half written": ("_row_lines", 25, ([],)),
 }
 
 
@@ -94,18 +104,24 @@ def at_each_call(frame, event, _):
         ctrl_c()
 sys.setprofile(at_each_call)
 sys.exit(cli.main())"""
-    done = run(program, *PLACES[place], "score", EXAMPLE, "--quiet", "--rows", tmp_path / "rows.jsonl")
+    name, call, may_be_left = PLACES[place]
+    done = run(program, name, call, "score", EXAMPLE, "--quiet", "--rows", tmp_path / "rows.jsonl")
     assert (done.returncode, done.stderr) == (130, "")
-    assert [len(path.read_bytes().splitlines()) for path in tmp_path.iterdir()] in ([], [50])
+    assert [len(path.read_bytes().splitlines()) for path in tmp_path.iterdir()] in may_be_left
 
 
 def test_a_program_that_calls_the_command_keeps_its_ctrl_c():
     program = """
 from concurrent.futures import ThreadPoolExecutor
 assert cli.main() == ThreadPoolExecutor().submit(cli.main).result() == 0
-assert signal.getsignal(signal.SIGINT) is signal.default_int_handler"""
+cli._run = ctrl_c
+assert cli.main(["profiles"]) == 130
+try:
+    ctrl_c()
+except KeyboardInterrupt:
+    print("still ours", file=sys.stderr)"""
     done = run(program, "profiles")
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (0, "still ours\n")
 
 
 def test_the_terminal_gets_its_cursor_back():
@@ -120,7 +136,8 @@ cli._run = with_a_bar
 sys.exit(cli.main())"""
     screen, terminal = os.openpty()
     command = [sys.executable, "-c", START + program, "tasks"]
-    done = subprocess.run(command, cwd=ROOT, stderr=terminal, env={**os.environ, "TERM": "xterm"}, check=False)
+    environment = {**os.environ, "TERM": "xterm"}
+    done = subprocess.run(command, cwd=ROOT, stderr=terminal, env=environment, timeout=60, check=False)
     shown = b""
     while select.select([screen], [], [], 0.2)[0]:
         shown += os.read(screen, 4096)

@@ -46,9 +46,10 @@ def running_in(session):
 
 def run_quietly(program):
     imports = """
-import itertools, multiprocessing, signal, sys, threading, time
+import itertools, multiprocessing, os, signal, sys, threading, time
 from contextlib import suppress
 from functools import partial
+from lbmetrics import ServiceError
 from lbmetrics.runs.scoring.scheduler import Job, Scheduler"""
     command = [sys.executable, "-c", imports + program]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=120, check=False)
@@ -160,6 +161,7 @@ def test_workers_leave_no_thread_behind(start, ending):
     """One would rule out the next fork. If Python's exit cut it off, loky would warn of a leaked semaphore."""
     run_quietly(f"""
 {STARTS[start]}
+signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # as many scripts do, so that a write to a dead worker would end them
 threads = threading.enumerate()
 work = [int, partial(time.sleep, 0.3), partial(time.sleep, 0.3), partial(len, "more than a pipe holds" * 100_000)]
 with suppress(KeyboardInterrupt), Scheduler(2, None) as scheduler:
@@ -168,6 +170,33 @@ with suppress(KeyboardInterrupt), Scheduler(2, None) as scheduler:
     time.sleep(0.05)
     {ending}
 assert threading.enumerate() == threads""")
+
+
+@pytest.mark.parametrize("start", STARTS)
+def test_a_worker_that_dies_half_way_through_a_result(start):
+    run_quietly(f"""
+{STARTS[start]}
+def work():
+    def send_half(pipe, data):
+        os.write(pipe.fileno(), data[: len(data) // 2])
+        os.kill(os.getpid(), signal.SIGKILL)
+    from multiprocessing.connection import Connection
+    Connection._send = send_half
+threads = threading.enumerate()
+try:
+    with Scheduler(2, None) as scheduler:
+        sys.exit(list(scheduler.in_order([Job(work, 1)])))
+except ServiceError as error:
+    assert "was killed" in str(error)
+assert (multiprocessing.active_children(), threading.enumerate()) == ([], threads)""")
+
+
+def test_workers_that_cannot_all_start_get_one_line():
+    code = "import resource, sys, lbmetrics.cli; resource.setrlimit(resource.RLIMIT_NOFILE, (30, 30))\n"
+    command = [sys.executable, "-c", f"{code}sys.exit(lbmetrics.cli.main())", "score", EXAMPLE, "--jobs", "32"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=60, check=False)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+    assert "32 workers could not start" in done.stderr
 
 
 def test_ctrl_c_at_any_step_of_handing_out_jobs_stops_the_workers():

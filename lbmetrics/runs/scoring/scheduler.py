@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
-from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from lbmetrics.suites.task import Task
 
 if TYPE_CHECKING:
-    from lbmetrics.runs.scoring.workers import Pool
+    from lbmetrics.runs.scoring.pool import Pool
 
 T = TypeVar("T")
 
@@ -43,15 +42,15 @@ class Scheduler:
     def __init__(self, jobs: int | None, executor: Executor | None) -> None:
         self._jobs, self._executor = jobs, executor
         self._pool: Pool | None = None
-        self._to_stop = ExitStack()
         self._most_in_flight = max(_MOST_AUTOMATIC_WORKERS, 2 * (jobs or 0))  # each may hold a chunk's text
         self._seconds_seen = 0.0
 
     def __enter__(self) -> Scheduler:
         return self
 
-    def __exit__(self, *error: Any) -> None:
-        self._to_stop.__exit__(*error)
+    def __exit__(self, error_type: object, *error: object) -> None:
+        if self._pool:
+            self._pool.stop(finishes_jobs=error_type is None)
 
     def longest_first(self, jobs: Iterable[Job[T]]) -> Iterator[T]:
         """For jobs that are all known at the start. This order leaves no long one for the end."""
@@ -85,9 +84,7 @@ class Scheduler:
                 future.cancel()
 
     def _result_of(self, future: Future[T]) -> T:
-        if self._pool:
-            self._pool.wait_for(future)
-        return future.result()
+        return self._pool.result_of(future) if self._pool else future.result()
 
     def _executor_for(self, job: Job[T]) -> Executor | Pool | None:
         if not job.can_be_sent:
@@ -95,9 +92,10 @@ class Scheduler:
         if self._executor or not job.seconds:
             return self._executor
         if self._pool is None and (count := self._workers_wanted()) > 1:
-            from lbmetrics.runs.scoring import workers
+            from lbmetrics.runs.scoring.pool import Pool
 
-            self._pool = self._to_stop.enter_context(workers.pool_of(count))
+            self._pool = Pool()
+            self._pool.start(count)
         return self._pool
 
     def _workers_wanted(self) -> int:
