@@ -45,7 +45,7 @@ def _parser(first_word: str) -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run a command, and give its exit code: 0, 1 when a check that was asked for fails, 2 on an error, 130 on Ctrl-C.
+    """Run a command, and give its exit code: 0, 1 for a failed check, 2 after an error message, or 130 on Ctrl-C.
 
     Without `argv` it takes over the process, which should then end. A program that goes on passes `argv`.
     """

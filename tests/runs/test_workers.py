@@ -139,6 +139,12 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
     "off the main thread": """
 from concurrent.futures import ThreadPoolExecutor
 print(ThreadPoolExecutor().submit(overall, 2).result())""",
+    "in a thread that outlives the script": """
+import threading
+def later():
+    threading.main_thread().join()
+    print(overall(2))
+threading.Thread(target=later).start()""",
 }
 
 
@@ -189,6 +195,44 @@ try:
 except ServiceError as error:
     assert "was killed" in str(error)
 assert (multiprocessing.active_children(), threading.enumerate()) == ([], threads)""")
+
+
+@pytest.mark.parametrize("which", [0, 1])
+def test_a_worker_that_dies_after_the_last_job(which):
+    run_quietly(f"""
+with Scheduler(2, None) as scheduler:
+    list(scheduler.in_order([Job(int, 1)]))
+    time.sleep(0.2)  # one of them now holds the lock of the queue of jobs
+    multiprocessing.active_children()[{which}].kill()
+assert (multiprocessing.active_children(), threading.active_count()) == ([], 1)""")
+
+
+def test_a_worker_that_grows_is_kept():
+    run_quietly("""
+def grow():
+    sys.kept = b"x" * 400_000_000
+    time.sleep(1.1)  # loky looks at a worker's memory once a second
+with Scheduler(2, None) as scheduler:
+    list(scheduler.in_order([Job(partial(time.sleep, 0.1), 1)] * 4))
+    workers = set(multiprocessing.active_children())
+    list(scheduler.in_order([Job(grow, 1), *[Job(partial(time.sleep, 0.1), 1)] * 15]))
+    assert set(multiprocessing.active_children()) == workers""")
+
+
+@pytest.mark.parametrize("name", ["ExecutorManagerThread", "QueueFeederThread"])
+def test_a_thread_that_cannot_start_is_an_error(name):
+    code = f"""
+import sys, threading, lbmetrics.cli
+def start(thread, really=threading.Thread.start):
+    if thread.name == {name!r}:
+        raise RuntimeError("can't start new thread")
+    really(thread)
+threading.Thread.start = start
+sys.exit(lbmetrics.cli.main())"""
+    command = [sys.executable, "-c", code, "score", EXAMPLE, "--jobs", "2"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=60, check=False)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "--jobs" in done.stderr.splitlines()[-1]
 
 
 def test_workers_that_cannot_all_start_get_one_line():

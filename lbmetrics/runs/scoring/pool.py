@@ -1,6 +1,6 @@
 """A pool of worker processes that neither Ctrl-C nor a dead worker can leave hanging.
 
-loky runs it. Its own `shutdown` can wait for ever and leaves a thread running, so stopping uses its private attributes.
+The pool is loky's. loky's `shutdown` can wait for ever, and leaves a thread running, so we also use private attributes.
 """
 
 from __future__ import annotations
@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import suppress
@@ -30,7 +31,10 @@ _WORKER_KILLED = "A worker process was killed, as happens when memory runs out. 
 
 
 class Pool:
-    """Each call into loky holds Ctrl-C back, because an interrupted one could keep a lock that `stop` needs."""
+    """Workers that do the jobs given to `submit`, from `start` until `stop`.
+
+    Each call into loky holds Ctrl-C back, because an interrupted call could keep a lock that `stop` needs.
+    """
 
     def __init__(self) -> None:
         self._interrupts = Interrupts()
@@ -47,41 +51,47 @@ class Pool:
                 )
                 if context is None and sys.platform != "win32":
                     resource_tracker.ensure_running()  # starting it among the workers would let Ctrl-C reach them
-            self.submit(int)  # loky starts its processes at the first job
-        except OSError as error:
+            with self._interrupts.held_back():
+                self._executor.submit(int)  # loky starts its processes at the first job
+        except (OSError, RuntimeError) as error:  # the second is for a thread that cannot start
             raise ServiceError(f"{count} workers could not start ({error}). Ask for fewer with --jobs.") from None
 
     def submit(self, work: Callable[[], T]) -> Future[T]:
         try:
             with self._interrupts.held_back():
                 future: Future[T] = self._executor.submit(work)
-        except BrokenExecutor:
-            raise ServiceError(_WORKER_KILLED) from None
+        except BrokenExecutor as error:
+            raise ServiceError(_WORKER_KILLED) from error
         return future
 
     def result_of(self, future: Future[T]) -> T:
         finished: SimpleQueue[Future[T]] = SimpleQueue()  # unlike a future, it keeps no lock if Ctrl-C ends the wait
         with self._interrupts.held_back():
             future.add_done_callback(finished.put)
-        while not _ended(self._workers()):  # loky misses a worker that dies half way through sending a result
+        while self._is_whole():
             try:
                 finished.get(timeout=_SECONDS_OF_PATIENCE)
             except Empty:
                 continue
-            if isinstance(future.exception(), BrokenExecutor):
-                break
+            if isinstance(error := future.exception(), BrokenExecutor):
+                raise ServiceError(_WORKER_KILLED) from error
             return future.result()
         raise ServiceError(_WORKER_KILLED)
 
-    def stop(self, *, finishes_jobs: bool) -> None:
+    def stop(self) -> None:
+        """The workers are killed even when idle. Asked to end, they could wait for a lock that a dead one holds."""
         try:
             if self._executor:
                 with self._interrupts.held_back():
-                    if not finishes_jobs:
-                        self._kill_workers()
-                    self._shut_down()
+                    self._kill_workers()
+                    self._end_threads()
         finally:
             self._interrupts.__exit__()
+
+    def _is_whole(self) -> bool:
+        """loky itself does not notice a worker that dies half way through sending a result."""
+        with self._interrupts.held_back():
+            return self._executor._executor_manager_thread.is_alive() and not _ended(self._workers())
 
     def _workers(self) -> list[BaseProcess]:
         return list(self._executor._processes.values())
@@ -91,20 +101,24 @@ class Pool:
         for worker in set(started) - _ended(started):
             with suppress(ProcessLookupError):
                 os.kill(cast(int, worker.pid), _KILL)
-        if result_reader := self._executor._executor_manager_thread:
-            result_reader.join(_SECONDS_OF_PATIENCE)
-            if result_reader.is_alive():  # it waits for the rest of a result, until no process can write one
-                self._executor._result_queue._writer.close()
 
-    def _shut_down(self) -> None:
-        """A thread left running would rule out the next fork, and can make loky warn of a leak at Python's exit."""
-        job_queue = self._executor._call_queue  # `shutdown` forgets it
-        self._executor.shutdown()
-        job_queue._reader.close()  # its thread may be waiting to write a job that no worker is left to read
-        if job_queue._thread:
-            job_queue._thread.join(_SECONDS_OF_PATIENCE)
+    def _end_threads(self) -> None:
+        """One that is left running would rule out the next fork, and can make loky warn of a leak at Python's exit."""
+        manager, job_queue = self._executor._executor_manager_thread, self._executor._call_queue
+        _wait_briefly_for(manager)
+        if is_stuck := bool(manager and manager.is_alive()):
+            # It waits for the rest of a dead worker's result. Closing the last end that could write one frees it.
+            self._executor._result_queue._writer.close()
+        self._executor.shutdown(wait=is_stuck)
+        job_queue._reader.close()  # frees the queue's thread, if it waits to write a job that no worker will read
+        _wait_briefly_for(job_queue._thread)
 
 
 def _ended(processes: Iterable[BaseProcess]) -> set[BaseProcess]:
     """Unlike `is_alive`, this leaves a process's exit code for loky to collect."""
     return {process for process in processes if connection.wait([process.sentinel], timeout=0)}
+
+
+def _wait_briefly_for(thread: threading.Thread | None) -> None:
+    if thread and thread.is_alive():  # it may never have started
+        thread.join(_SECONDS_OF_PATIENCE)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
@@ -48,9 +49,9 @@ class Scheduler:
     def __enter__(self) -> Scheduler:
         return self
 
-    def __exit__(self, error_type: object, *error: object) -> None:
+    def __exit__(self, *error: object) -> None:
         if self._pool:
-            self._pool.stop(finishes_jobs=error_type is None)
+            self._pool.stop()
 
     def longest_first(self, jobs: Iterable[Job[T]]) -> Iterator[T]:
         """For jobs that are all known at the start. This order leaves no long one for the end."""
@@ -100,6 +101,8 @@ class Scheduler:
 
     def _workers_wanted(self) -> int:
         if self._jobs == 1 or (self._jobs is None and self._seconds_seen < _SECONDS_THAT_REPAY_A_FORK):
+            return 0
+        if not threading.main_thread().is_alive():  # Python is exiting, and then loky cannot even be loaded
             return 0
         from lbmetrics.runs.scoring import workers  # a small run is spared the time that loky takes to load
 
