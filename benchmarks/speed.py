@@ -187,7 +187,7 @@ def lists(run):
             6,
         )
     for profile in sorted({"robust", "reward"}.intersection(PROFILES)):
-        for name, columns_of in (("those rows", data), ("a Pro run's list rows", by_task(pro_list_rows(run) * 10))):
+        for name, columns_of in (("those rows", data), ("a Pro run's list rows", by_task(pro_list_rows(run)))):
             against_official(profile, name, columns_of.items())
     even = {task: [column[:8000] for column in pair] for task, pair in data.items()}
     race(

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-_UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_ALWAYS_UNSAFE = "\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff"
+_UNSAFE, _UNSAFE_AMONG_LINES = re.compile(f"[{_ALWAYS_UNSAFE}\t\n]+"), re.compile(f"[{_ALWAYS_UNSAFE}]+")
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
@@ -15,12 +16,16 @@ _LATEX = {
 
 def visible(text: str) -> str:
     """Control characters, line breaks, direction overrides and what XML forbids, as their backslash escapes."""
-    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    return _UNSAFE.sub(_escaped, text)
 
 
 def visible_lines(text: str) -> str:
     """The same, except that line breaks and tabs stay."""
-    return _UNSAFE.sub(lambda found: found[0] if found[0] in "\n\t" else visible(found[0]), text)
+    return _UNSAFE_AMONG_LINES.sub(_escaped, text)
+
+
+def _escaped(found: re.Match[str]) -> str:
+    return found[0].encode("unicode_escape").decode()
 
 
 def csv_text(text: str) -> str:

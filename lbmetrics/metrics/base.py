@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from itertools import chain
@@ -151,9 +151,7 @@ class Metric(ABC):
         if len(cases.replies) == 1:
             return self.score_many(cases, profile)
         if self.seconds_per_character():
-            distinct, places = _distinct_by_gold(cases)
-            scores, statuses = self._score_spans(cases.take(distinct), profile)
-            return scores[places], statuses[places]
+            return each_distinct_once(self._score_spans, cases, profile)
         return self._score_spans(cases, profile)
 
     def _score_spans(self, cases: Cases, profile: Profile) -> Results:
@@ -164,8 +162,8 @@ class Metric(ABC):
         return as_columns([self.score(case, profile) for case in cases])
 
 
-def _distinct_by_gold(cases: Cases) -> tuple[list[int], NDArray[np.intp]]:
-    """One row for each distinct case, and each row's place among those."""
+def each_distinct_once(score_many: Callable[[Cases, Profile], Results], cases: Cases, profile: Profile) -> Results:
+    """All rows' results, from one row for each distinct case. A sweep's runs and a group's rollouts often agree."""
     rows_by_gold: dict[tuple[str, ...], dict[object, list[int]]] = {}
     for row, (reply, answers, language, classes) in enumerate(cases):
         rows_by_case = rows_by_gold.setdefault(tuple(answers), {})
@@ -173,7 +171,8 @@ def _distinct_by_gold(cases: Cases) -> tuple[list[int], NDArray[np.intp]]:
     groups = [rows for rows_by_case in rows_by_gold.values() for rows in rows_by_case.values()]
     places = np.empty(len(cases.replies), np.intp)
     places[list(chain.from_iterable(groups))] = np.repeat(np.arange(len(groups)), list(map(len, groups)))
-    return [rows[0] for rows in groups], places
+    scores, statuses = score_many(cases.take([rows[0] for rows in groups]), profile)
+    return scores[places], statuses[places]
 
 
 def _spans(cases: Cases) -> Iterator[slice]:

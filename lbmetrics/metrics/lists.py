@@ -14,7 +14,16 @@ from lbmetrics.answers.items import gold_of, items_stated
 from lbmetrics.answers.plain_rows import Marks, needs_reading
 from lbmetrics.answers.statements import Statement, statements
 from lbmetrics.metrics import list_arrays, list_formulas, losses
-from lbmetrics.metrics.base import AnswerKind, Case, Cases, Metric, Result, Results, precision_and_recall
+from lbmetrics.metrics.base import (
+    AnswerKind,
+    Case,
+    Cases,
+    Metric,
+    Result,
+    Results,
+    each_distinct_once,
+    precision_and_recall,
+)
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.lcs import trace
 from lbmetrics.metrics.statuses import NO_ANSWER, NO_MARKER, OK, OUT_OF_RANGE
@@ -87,7 +96,8 @@ class ListMetric(Metric):
         if (profile.marker, profile.dress, profile.extra_items) != ("exact", "keep", "free"):
             is_read = needs_reading(areas, cases.answers, when_longer=profile.extra_items == "cost")
             if len(rows := np.flatnonzero(is_read)):
-                scores[rows], statuses[rows] = super().score_many(cases.take(rows.tolist()), profile)
+                to_read = cases.take(rows.tolist())
+                scores[rows], statuses[rows] = each_distinct_once(super().score_many, to_read, profile)
             if profile.extra_items == "cost" and (repeating := self._where_repeats_may_cost(areas, scores, ~is_read)):
                 as_written = replace(profile, marker="exact", dress="keep")  # these rows need no reading
                 scores[repeating], statuses[repeating] = super().score_many(cases.take(repeating), as_written)
