@@ -79,12 +79,11 @@ class Pool:
         raise ServiceError(_WORKER_KILLED)
 
     def stop(self) -> None:
-        """The workers are killed even when idle. Asked to end, they could wait for a lock that a dead one holds."""
+        """Even idle workers are killed. If only asked to end, they could wait for a lock that a dead one holds."""
         try:
             if self._executor:
                 with self._interrupts.held_back():
-                    self._kill_workers()
-                    self._end_threads()
+                    self._shut_down()
         finally:
             self._interrupts.__exit__()
 
@@ -96,22 +95,26 @@ class Pool:
     def _workers(self) -> list[BaseProcess]:
         return list(self._executor._processes.values())
 
-    def _kill_workers(self) -> None:
+    def _shut_down(self) -> None:
+        """A thread left running would rule out the next fork, and can make loky warn of a leak at Python's exit."""
+        manager = self._executor._executor_manager_thread
+        job_queue, result_queue = self._executor._call_queue, self._executor._result_queue
         started = self._workers()
-        for worker in set(started) - _ended(started):
-            with suppress(ProcessLookupError):
-                os.kill(cast(int, worker.pid), _KILL)
-
-    def _end_threads(self) -> None:
-        """One that is left running would rule out the next fork, and can make loky warn of a leak at Python's exit."""
-        manager, job_queue = self._executor._executor_manager_thread, self._executor._call_queue
+        self._executor.shutdown(wait=False)  # first, or loky would pause to find out why its workers died
+        _kill(started)
         _wait_briefly_for(manager)
-        if is_stuck := bool(manager and manager.is_alive()):
+        if manager and manager.is_alive():
             # It waits for the rest of a dead worker's result. Closing the last end that could write one frees it.
-            self._executor._result_queue._writer.close()
-        self._executor.shutdown(wait=is_stuck)
+            result_queue._writer.close()
+            manager.join()
         job_queue._reader.close()  # frees the queue's thread, if it waits to write a job that no worker will read
         _wait_briefly_for(job_queue._thread)
+
+
+def _kill(processes: list[BaseProcess]) -> None:
+    for process in set(processes) - _ended(processes):
+        with suppress(ProcessLookupError):
+            os.kill(cast(int, process.pid), _KILL)
 
 
 def _ended(processes: Iterable[BaseProcess]) -> set[BaseProcess]:
