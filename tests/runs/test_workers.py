@@ -145,6 +145,19 @@ def later():
     threading.main_thread().join()
     print(overall(2))
 threading.Thread(target=later).start()""",
+    "in an executor that outlives the script": """
+import time
+from concurrent.futures import ThreadPoolExecutor
+ThreadPoolExecutor().submit(lambda: time.sleep(0.5) or print(overall(2)))""",
+    **{
+        f"with both outputs sent to memory, {start}": f"""
+{STARTS[start]}
+import contextlib, io
+with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+    result = overall(2)
+print(result)"""
+        for start in STARTS
+    },
 }
 
 
@@ -205,6 +218,21 @@ with Scheduler(2, None) as scheduler:
     time.sleep(0.2)  # one of them now holds the lock of the queue of jobs
     multiprocessing.active_children()[{which}].kill()
 assert (multiprocessing.active_children(), threading.active_count()) == ([], 1)""")
+
+
+def test_a_thread_finishes_its_jobs_when_the_script_ends_among_them():
+    run_quietly("""
+first_is_sent = threading.Event()
+def jobs():
+    yield Job(lambda: time.sleep(0.2) or 1, 1)
+    first_is_sent.set()
+    threading.main_thread().join()
+    yield Job(lambda: 2, 1)
+def score():
+    with Scheduler(2, None) as scheduler:
+        assert list(scheduler.in_order(jobs())) == [1, 2]
+threading.Thread(target=score).start()
+first_is_sent.wait()""")
 
 
 def test_a_worker_that_grows_is_kept():

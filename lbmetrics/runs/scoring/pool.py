@@ -59,16 +59,19 @@ class Pool:
     def submit(self, work: Callable[[], T]) -> Future[T]:
         try:
             with self._interrupts.held_back():
-                future: Future[T] = self._executor.submit(work)
+                return cast("Future[T]", self._executor.submit(work))
         except BrokenExecutor as error:
             raise ServiceError(_WORKER_KILLED) from error
-        return future
+        except RuntimeError:  # the script has ended while this thread goes on, and loky takes no more jobs
+            done_here: Future[T] = Future()
+        done_here.set_result(work())
+        return done_here
 
     def result_of(self, future: Future[T]) -> T:
         finished: SimpleQueue[Future[T]] = SimpleQueue()  # unlike a future, it keeps no lock if Ctrl-C ends the wait
         with self._interrupts.held_back():
             future.add_done_callback(finished.put)
-        while self._is_whole():
+        while self._is_whole() or not finished.empty():
             try:
                 finished.get(timeout=_SECONDS_OF_PATIENCE)
             except Empty:

@@ -102,7 +102,7 @@ class Scheduler:
     def _workers_wanted(self) -> int:
         if self._jobs == 1 or (self._jobs is None and self._seconds_seen < _SECONDS_THAT_REPAY_A_FORK):
             return 0
-        if not threading.main_thread().is_alive():  # Python is exiting, and then loky cannot even be loaded
+        if getattr(threading, "_SHUTTING_DOWN", False):  # the script has ended, and then loky cannot even be loaded
             return 0
         from lbmetrics.runs.scoring import workers  # a small run is spared the time that loky takes to load
 

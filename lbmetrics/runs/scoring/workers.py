@@ -34,6 +34,8 @@ def set_up(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which stops the pool
     # loky would replace a worker that has grown, with a warning, and by a fork at a time when other threads run.
     loky.process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
+    # Unless this is set, loky turns on faulthandler, which fails where the program has sent stderr to a StringIO.
+    os.environ.setdefault("PYTHONFAULTHANDLER", "")
     gc.freeze()  # what is loaded by now stays, so searching it for cycles is wasted time
     threading.Thread(target=_end_with_parent, args=(parent,), daemon=True).start()
 
