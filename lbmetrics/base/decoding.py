@@ -15,7 +15,8 @@ from lbmetrics.errors import InputError, brief, unreadable
 
 BYTE_ORDER_MARK = "\ufeff"
 BYTES_LOOKED_AHEAD = 2**22
-# Encodings that Windows saves by default. A tie goes to the earlier one. Korean's cp949 would win on real Chinese.
+# Encodings that Windows saves by default. A tie goes to the earlier one.
+# Korean's cp949 is left out, because it wins on some real Chinese replies.
 _CANDIDATES = ["cp1252", "gb18030", "big5", "cp932"]
 # One long sample, however untidy: a model's replies are no ordinary prose.
 _CLOSE_LOOK: dict[str, Any] = {"steps": 1, "chunk_size": 10_000, "threshold": math.inf, "preemptive_behaviour": False}

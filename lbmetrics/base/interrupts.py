@@ -60,7 +60,10 @@ class Interrupts:
                 raise
 
     def _is_cleaning_up(self) -> bool:
-        """Whether the last Ctrl-C's exception is still being handled. If it was dropped, the next one must count."""
+        """Whether the last Ctrl-C's exception is still being handled.
+
+        Python drops an exception that is raised in a finalizer, and then the next Ctrl-C must count.
+        """
         being_handled = sys.exc_info()[1]
         while being_handled is not None and being_handled is not self._last_raised:
             being_handled = being_handled.__context__

@@ -163,7 +163,7 @@ class Metric(ABC):
 
 
 def each_distinct_once(score_many: Callable[[Cases, Profile], Results], cases: Cases, profile: Profile) -> Results:
-    """All rows' results, from one row for each distinct case. A sweep's runs and a group's rollouts often agree."""
+    """All rows' results, from one row for each distinct case. A sweep's runs and a model's repeats often agree."""
     rows_by_gold: dict[tuple[str, ...], dict[object, list[int]]] = {}
     for row, (reply, answers, language, classes) in enumerate(cases):
         rows_by_case = rows_by_gold.setdefault(tuple(answers), {})
