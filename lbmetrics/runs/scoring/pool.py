@@ -56,22 +56,21 @@ class Pool:
         except (OSError, RuntimeError) as error:  # the second is for a thread that cannot start
             raise ServiceError(f"{count} workers could not start ({error}). Ask for fewer with --jobs.") from None
 
-    def submit(self, work: Callable[[], T]) -> Future[T]:
+    def submit(self, work: Callable[[], T]) -> Future[T] | None:
+        """None if the script has ended while this thread goes on, because loky then takes no more jobs."""
         try:
             with self._interrupts.held_back():
                 return cast("Future[T]", self._executor.submit(work))
         except BrokenExecutor as error:
             raise ServiceError(_WORKER_KILLED) from error
-        except RuntimeError:  # the script has ended while this thread goes on, and loky takes no more jobs
-            done_here: Future[T] = Future()
-        done_here.set_result(work())
-        return done_here
+        except RuntimeError:
+            return None
 
     def result_of(self, future: Future[T]) -> T:
         finished: SimpleQueue[Future[T]] = SimpleQueue()  # unlike a future, it keeps no lock if Ctrl-C ends the wait
         with self._interrupts.held_back():
             future.add_done_callback(finished.put)
-        while self._is_whole() or not finished.empty():
+        while self._is_whole() or not finished.empty():  # at a script's end, workers finish their jobs and go
             try:
                 finished.get(timeout=_SECONDS_OF_PATIENCE)
             except Empty:

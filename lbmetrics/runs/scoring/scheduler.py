@@ -72,11 +72,12 @@ class Scheduler:
         try:
             for job in jobs:
                 executor = self._executor_for(job)
-                if executor:
-                    in_flight.append(executor.submit(job.work))
-                while len(in_flight) > (self._most_in_flight if executor else 0):
+                sent = executor.submit(job.work) if executor else None
+                if sent:
+                    in_flight.append(sent)
+                while len(in_flight) > (self._most_in_flight if sent else 0):
                     yield self._result_of(in_flight.popleft())
-                if not executor:
+                if not sent:
                     yield job.work()
             while in_flight:
                 yield self._result_of(in_flight.popleft())
