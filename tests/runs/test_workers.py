@@ -235,6 +235,65 @@ threading.Thread(target=score).start()
 first_is_sent.wait()""")
 
 
+@pytest.mark.parametrize("function", ["_find_and_load", "start", "_adjust_process_count", "result_of", "stop"])
+def test_a_thread_finishes_its_jobs_wherever_it_is_when_the_script_ends(function):
+    run_quietly(f"""
+script_may_end = threading.Event()
+def end_script_there(frame, event, _):
+    if (event, frame.f_code.co_name) == ("call", {function!r}):
+        sys.setprofile(None)
+        script_may_end.set()
+        time.sleep(0.3)
+def slow_to_end():
+    if multiprocessing.parent_process():
+        threading.Thread(target=time.sleep, args=(999,), daemon=False).start()
+    return 1
+def score():
+    sys.setprofile(end_script_there)
+    with Scheduler(2, None) as scheduler:
+        assert list(scheduler.in_order([Job(slow_to_end, 1)] * 3)) == [1, 1, 1]
+threading.Thread(target=score).start()
+assert script_may_end.wait(60)""")
+
+
+def test_a_thread_finishes_its_jobs_when_the_function_of_a_child_process_ends_among_them():
+    run_quietly("""
+first_is_sent = threading.Event()
+def jobs():
+    yield Job(lambda: 1, 1)
+    first_is_sent.set()
+    time.sleep(0.5)
+    yield Job(lambda: 2, 1)
+def score():
+    with Scheduler(2, None) as scheduler:
+        assert list(scheduler.in_order(jobs())) == [1, 2]
+def child():
+    threading.Thread(target=score).start()
+    first_is_sent.wait()
+multiprocessing.get_context("fork").Process(target=child).start()""")
+
+
+def test_an_error_from_the_programs_own_ctrl_c_handler_is_not_lost():
+    """click's `Abort` is such an error."""
+    run_quietly("""
+import loky
+def abort(*_):
+    raise RuntimeError("aborted")
+def submit(*arguments, really=loky.ProcessPoolExecutor.submit):
+    if next(submitted) == interrupted:
+        signal.raise_signal(signal.SIGINT)
+    return really(*arguments)
+signal.signal(signal.SIGINT, abort)
+loky.ProcessPoolExecutor.submit = submit
+for interrupted in range(3):
+    submitted = itertools.count()
+    try:
+        with Scheduler(2, None) as scheduler:
+            sys.exit(list(scheduler.in_order([Job(int, 1)] * 2)))
+    except RuntimeError as error:
+        assert error.args == ("aborted",)""")
+
+
 def test_a_worker_that_grows_is_kept():
     run_quietly("""
 def grow():

@@ -9,9 +9,9 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from multiprocessing import connection, get_context, resource_tracker
 from multiprocessing.process import BaseProcess
 from queue import Empty, SimpleQueue
@@ -39,32 +39,33 @@ class Pool:
     def __init__(self) -> None:
         self._interrupts = Interrupts()
         self._executor: Any = None  # loky's, once `start` has made it
+        self._workers: list[BaseProcess] = []  # loky drops a worker from its own list before that worker has ended
 
     def start(self, count: int) -> None:
         """Call `stop` afterwards, even if this fails."""
         context = get_context("fork") if workers.can_fork() else None
         self._interrupts.__enter__()
-        try:
-            with self._interrupts.held_back():
-                self._executor = loky.ProcessPoolExecutor(
-                    count, context=context, initializer=workers.set_up, initargs=(os.getpid(),)
-                )
-                if context is None and sys.platform != "win32":
-                    resource_tracker.ensure_running()  # starting it among the workers would let Ctrl-C reach them
-            with self._interrupts.held_back():
+        with self._step_of_starting(count):
+            self._executor = loky.ProcessPoolExecutor(
+                count, context=context, initializer=workers.set_up, initargs=(os.getpid(),)
+            )
+            if context is None and sys.platform != "win32":
+                resource_tracker.ensure_running()  # starting it among the workers would let Ctrl-C reach them
+        with self._step_of_starting(count):
+            try:
                 self._executor.submit(int)  # loky starts its processes at the first job
-        except (OSError, RuntimeError) as error:  # the second is for a thread that cannot start
-            raise ServiceError(f"{count} workers could not start ({error}). Ask for fewer with --jobs.") from None
+            finally:
+                self._workers = list(self._executor._processes.values())
 
     def submit(self, work: Callable[[], T]) -> Future[T] | None:
         """None if the script has ended while this thread goes on, because loky then takes no more jobs."""
-        try:
-            with self._interrupts.held_back():
+        with self._interrupts.held_back():
+            try:
                 return cast("Future[T]", self._executor.submit(work))
-        except BrokenExecutor as error:
-            raise ServiceError(_WORKER_KILLED) from error
-        except RuntimeError:
-            return None
+            except BrokenExecutor as error:
+                raise ServiceError(_WORKER_KILLED) from error
+            except RuntimeError:
+                return None
 
     def result_of(self, future: Future[T]) -> T:
         finished: SimpleQueue[Future[T]] = SimpleQueue()  # unlike a future, it keeps no lock if Ctrl-C ends the wait
@@ -89,21 +90,25 @@ class Pool:
         finally:
             self._interrupts.__exit__()
 
+    @contextmanager
+    def _step_of_starting(self, count: int) -> Iterator[None]:
+        with self._interrupts.held_back():
+            try:
+                yield
+            except (OSError, RuntimeError) as error:  # the second is for a thread that cannot start
+                raise ServiceError(f"{count} workers could not start ({error}). Ask for fewer with --jobs.") from None
+
     def _is_whole(self) -> bool:
         """loky itself does not notice a worker that dies half way through sending a result."""
         with self._interrupts.held_back():
-            return self._executor._executor_manager_thread.is_alive() and not _ended(self._workers())
-
-    def _workers(self) -> list[BaseProcess]:
-        return list(self._executor._processes.values())
+            return self._executor._executor_manager_thread.is_alive() and not _ended(self._workers)
 
     def _shut_down(self) -> None:
         """A thread left running would rule out the next fork, and can make loky warn of a leak at Python's exit."""
         manager = self._executor._executor_manager_thread
         job_queue, result_queue = self._executor._call_queue, self._executor._result_queue
-        started = self._workers()
         self._executor.shutdown(wait=False)  # first, or loky would pause to find out why its workers died
-        _kill(started)
+        _kill(self._workers)
         _wait_briefly_for(manager)
         if manager and manager.is_alive():
             # It waits for the rest of a dead worker's result. Closing the last end that could write one frees it.

@@ -93,17 +93,23 @@ class Scheduler:
             return None
         if self._executor or not job.seconds:
             return self._executor
-        if self._pool is None and (count := self._workers_wanted()) > 1:
+        if self._pool is None and not _script_has_ended():
+            try:
+                self._start_workers_if_wanted()
+            except RuntimeError:
+                if not _script_has_ended():  # it may have ended meanwhile
+                    raise
+        return None if _script_has_ended() else self._pool
+
+    def _start_workers_if_wanted(self) -> None:
+        if (count := self._workers_wanted()) > 1:
             from lbmetrics.runs.scoring.pool import Pool
 
             self._pool = Pool()
             self._pool.start(count)
-        return self._pool
 
     def _workers_wanted(self) -> int:
         if self._jobs == 1 or (self._jobs is None and self._seconds_seen < _SECONDS_THAT_REPAY_A_FORK):
-            return 0
-        if getattr(threading, "_SHUTTING_DOWN", False):  # the script has ended, and then loky cannot even be loaded
             return 0
         from lbmetrics.runs.scoring import workers  # a small run is spared the time that loky takes to load
 
@@ -112,3 +118,8 @@ class Scheduler:
         if self._jobs is None and not workers.can_fork() and self._seconds_seen < _SECONDS_THAT_REPAY_A_NEW_PYTHON:
             return 0
         return self._jobs or min(workers.available_cores(), _MOST_AUTOMATIC_WORKERS)
+
+
+def _script_has_ended() -> bool:
+    """A thread that goes on after that does its own jobs, because loky can then neither load nor start workers."""
+    return getattr(threading, "_SHUTTING_DOWN", False)
