@@ -333,6 +333,8 @@ def test_workers_that_cannot_all_start_get_one_line():
 def test_ctrl_c_at_any_step_of_handing_out_jobs_stops_the_workers():
     """Python looks for Ctrl-C whenever a function in C returns, and that function may have just taken a lock."""
     run_quietly("""
+import gc
+gc.disable()  # or a step could fall in the finalizer of an earlier round's pool, where Python drops any exception
 signal.signal(signal.SIGINT, signal.default_int_handler)
 def count_down(frame, event, _):
     global steps_left
@@ -345,6 +347,7 @@ def jobs():
     sys.setprofile(count_down)
     yield Job(partial(time.sleep, 0.02), 1)
 for step in itertools.count(1):
+    gc.collect()
     steps_left = step
     with suppress(KeyboardInterrupt), Scheduler(2, None) as scheduler:
         list(scheduler.in_order(jobs()))
