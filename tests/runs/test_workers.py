@@ -237,6 +237,7 @@ first_is_sent.wait()""")
 
 @pytest.mark.parametrize("function", ["_find_and_load", "start", "_adjust_process_count", "result_of", "stop"])
 def test_a_thread_finishes_its_jobs_wherever_it_is_when_the_script_ends(function):
+    """`_find_and_load` is Python's own function, here on its way to importing loky."""
     run_quietly(f"""
 script_may_end = threading.Event()
 def end_script_there(frame, event, _):
@@ -245,7 +246,7 @@ def end_script_there(frame, event, _):
         script_may_end.set()
         time.sleep(0.3)
 def slow_to_end():
-    if multiprocessing.parent_process():
+    if multiprocessing.parent_process():  # this thread keeps the worker from ending unless it is killed
         threading.Thread(target=time.sleep, args=(999,), daemon=False).start()
     return 1
 def score():
@@ -271,6 +272,35 @@ def child():
     threading.Thread(target=score).start()
     first_is_sent.wait()
 multiprocessing.get_context("fork").Process(target=child).start()""")
+
+
+def test_a_daemon_process_that_knows_no_parent_does_its_own_jobs():
+    """That is how the workers of Celery look to `multiprocessing`."""
+    run_quietly("""
+multiprocessing.current_process().daemon = True
+with Scheduler(2, None) as scheduler:
+    assert list(scheduler.in_order([Job(os.getpid, 1)] * 2)) == [os.getpid()] * 2""")
+
+
+def test_workers_whose_start_is_cut_short_by_the_end_of_the_script_are_stopped_at_once():
+    """Otherwise they would print tracebacks, on finding that the script has removed their locks."""
+    run_quietly("""
+script_may_end = threading.Event()
+def end_script_there(frame, event, _):
+    if (event, frame.f_code.co_name) == ("call", "_start_executor_manager_thread"):
+        sys.setprofile(None)
+        script_may_end.set()
+        threading.main_thread().join()
+def workers_left():
+    for worker in multiprocessing.active_children():
+        worker.join(10)  # a killed process takes a moment to go
+    return multiprocessing.active_children()
+def score():
+    sys.setprofile(end_script_there)
+    with Scheduler(2, None) as scheduler:
+        assert list(scheduler.in_order([Job(workers_left, 1)])) == [[]]
+threading.Thread(target=score).start()
+assert script_may_end.wait(60)""")
 
 
 def test_an_error_from_the_programs_own_ctrl_c_handler_is_not_lost():

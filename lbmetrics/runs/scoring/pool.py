@@ -39,7 +39,7 @@ class Pool:
     def __init__(self) -> None:
         self._interrupts = Interrupts()
         self._executor: Any = None  # loky's, once `start` has made it
-        self._workers: list[BaseProcess] = []  # loky drops a worker from its own list before that worker has ended
+        self._workers: list[BaseProcess] = []  # for `stop`, because loky's own list can lack a worker that still runs
 
     def start(self, count: int) -> None:
         """Call `stop` afterwards, even if this fails."""
@@ -92,6 +92,7 @@ class Pool:
 
     @contextmanager
     def _step_of_starting(self, count: int) -> Iterator[None]:
+        """The `try` is inside, so that an error from the program's own Ctrl-C handler is not taken for loky's."""
         with self._interrupts.held_back():
             try:
                 yield

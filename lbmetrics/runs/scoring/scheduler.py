@@ -50,8 +50,7 @@ class Scheduler:
         return self
 
     def __exit__(self, *error: object) -> None:
-        if self._pool:
-            self._pool.stop()
+        self._stop_workers()
 
     def longest_first(self, jobs: Iterable[Job[T]]) -> Iterator[T]:
         """For jobs that are all known at the start. This order leaves no long one for the end."""
@@ -99,6 +98,7 @@ class Scheduler:
             except RuntimeError:
                 if not _script_has_ended():  # it may have ended meanwhile
                     raise
+                self._stop_workers()
         return None if _script_has_ended() else self._pool
 
     def _start_workers_if_wanted(self) -> None:
@@ -107,6 +107,11 @@ class Scheduler:
 
             self._pool = Pool()
             self._pool.start(count)
+
+    def _stop_workers(self) -> None:
+        if self._pool:
+            self._pool.stop()
+            self._pool = None
 
     def _workers_wanted(self) -> int:
         if self._jobs == 1 or (self._jobs is None and self._seconds_seen < _SECONDS_THAT_REPAY_A_FORK):

@@ -21,13 +21,10 @@ def available_cores() -> int:
 
 
 def may_have_children() -> bool:
-    """The workers of a `multiprocessing.Pool` may not, and neither may those of PyTorch's loaders.
-
-    In any other child process only the main thread may, because all queues are closed as soon as its function returns.
-    """
-    if multiprocessing.parent_process() is None:
-        return True
-    return not multiprocessing.current_process().daemon and threading.current_thread() is threading.main_thread()
+    if multiprocessing.current_process().daemon:  # as the workers of `multiprocessing.Pool`, Celery and PyTorch are
+        return False
+    # A child process closes all queues when its target function returns, even if its other threads go on.
+    return multiprocessing.parent_process() is None or threading.current_thread() is threading.main_thread()
 
 
 def can_fork() -> bool:
