@@ -165,6 +165,7 @@ def test_only_the_stated_answer_counts(name):
         assert [form for form in forms if reward(name, form, [gold]) != 0] == []
 
 
+@pytest.mark.slow
 @tasks_of(*SHORT)
 def test_hedging_never_beats_guessing(name):
     chance = random.Random(name)
@@ -208,6 +209,7 @@ BLIND = [
 ]
 
 
+@pytest.mark.slow
 @tasks_of()
 def test_a_reply_that_ignores_the_question_earns_about_chance(name):
     for candidates in kinds_of_question(name):
