@@ -275,7 +275,7 @@ multiprocessing.get_context("fork").Process(target=child).start()""")
 
 
 def test_a_daemon_process_that_knows_no_parent_does_its_own_jobs():
-    """That is how the workers of Celery look to `multiprocessing`."""
+    """That is how the workers of Celery's default pool look to `multiprocessing`."""
     run_quietly("""
 multiprocessing.current_process().daemon = True
 with Scheduler(2, None) as scheduler:

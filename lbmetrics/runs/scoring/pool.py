@@ -92,7 +92,10 @@ class Pool:
 
     @contextmanager
     def _step_of_starting(self, count: int) -> Iterator[None]:
-        """The `try` is inside, so that an error from the program's own Ctrl-C handler is not taken for loky's."""
+        """Turns a failure to start into a `ServiceError`.
+
+        The `try` is inside `held_back`, so that an error from the program's own Ctrl-C handler is not taken for loky's.
+        """
         with self._interrupts.held_back():
             try:
                 yield

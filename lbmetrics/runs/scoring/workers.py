@@ -21,7 +21,8 @@ def available_cores() -> int:
 
 
 def may_have_children() -> bool:
-    if multiprocessing.current_process().daemon:  # as the workers of `multiprocessing.Pool`, Celery and PyTorch are
+    # The workers of `multiprocessing.Pool`, of Celery's default pool and of PyTorch's loaders are daemons.
+    if multiprocessing.current_process().daemon:
         return False
     # A child process closes all queues when its target function returns, even if its other threads go on.
     return multiprocessing.parent_process() is None or threading.current_thread() is threading.main_thread()
