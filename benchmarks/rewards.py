@@ -83,6 +83,12 @@ def count_rewards(data, profile="reward"):
     return scores[~is_right].sum() / scores.sum(), scores[is_right].mean(), is_right.sum(), len(scores)
 
 
+def right_choices(data):
+    """The mean reward of the v2 replies that the official scorer counts as right."""
+    runs = sorted((data / "v2" / "results").glob("*.jsonl"))
+    return np.concatenate([lb.evaluate(run, "reward").scores[lb.evaluate(run).scores == 1] for run in runs]).mean()
+
+
 def blind_ranking(task, size):
     """For a question that names all the items to rank, any order of them."""
     items = [f"S{number}" for number in range(size)]
@@ -97,6 +103,7 @@ if __name__ == "__main__":
         print(
             f"{profile}: {to_wrong:.1%} of passage_count's goes to wrong counts; {right} of {size} earn {of_right:.2f}"
         )
+    print(f"Right v2 replies earn {right_choices(data):.2f}")
     for kind, (run, tasks) in KINDS.items():
         print(kind)
         for task in tasks:

@@ -401,8 +401,33 @@ def stuck(run):
         print(f"{name:58} {times[worst]:8.3f} s", flush=True)
 
 
+def linear(run):
+    """For each kind of answer and each reader: its slowest stuck reply, at 40,000 characters and at ten times that."""
+    loops = ("The answer is not clear. ", "A\nIt is so.\n", "S2, ", "1 or ", "\\boxed{A}, ", "答案是", "(", " ", "| a ")
+    questions = {
+        "a letter": ("longbench_v2", ["B"]),
+        "a number": ("passage_count", ["7"]),
+        "a list": ("T5.1", ["S7", "S9"]),
+        "RULER's codes": ("vt", ["ABCDE", "FGHIJ"]),
+        "a short text": ("hotpotqa", ["Paris"]),
+        "code": ("lcc", ["total += price"]),
+        "a summary": ("T4.1", ["The answer is that costs rose."]),
+    }
+
+    def read(reader, task, gold, loop, size):
+        reply = loop * (size // len(loop)) + "x"
+        if reader == "diagnose":
+            return lb.diagnose([{"task": task, "prediction": reply, "answer": gold}])
+        return lb.score(task, reply, gold, profile=reader)
+
+    for (kind, question), reader in itertools.product(questions.items(), ("robust", "reward", "diagnose")):
+        work = partial(read, reader, *question)
+        slowest = max(loops, key=lambda loop, work=work: timed(partial(work, loop, 400_000), 1)[0])
+        slowdown(f"{reader}, {kind}: {slowest!r}", partial(work, slowest, 400_000), partial(work, slowest, 40_000), 2)
+
+
 _RACES = (whole_process, sweep, pro_run, rouge, textbook_rouge, book_summaries, segmentation, lm_eval, lists, parsing)
-_OTHERS = (stated_answers, growth, accumulating, memory, long_prompts, tenfold, stuck)
+_OTHERS = (stated_answers, growth, accumulating, memory, long_prompts, tenfold, stuck, linear)
 PARTS = {part.__name__: part for part in (*_RACES, *_OTHERS)}
 
 if __name__ == "__main__":

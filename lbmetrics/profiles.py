@@ -133,7 +133,7 @@ class Profile:
     extra_items: str = _switch(
         {
             "free": "items past the gold's count left to the metric",
-            "cost": "wrong items and further candidates paid for, and common words and blank gold worth nothing",
+            "cost": "the answer read by its position, all that follows it paid for, and common words worth nothing",
         }
     )
     cosine: str = _switch(

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from lbmetrics.answers.position import Answer
+from lbmetrics.answers.prose import lines_of
 from lbmetrics.answers.statements import has_marker_line, starts_with_heading, stated_prose
 from lbmetrics.base.patterns import lazy_pattern
+from lbmetrics.text.stop_words import CODE_WORDS
 
 _FENCE = lazy_pattern(r"\s*(?:```|~~~)[\w+#.-]*\s*")
 _PROSE = lazy_pattern(
@@ -21,6 +24,12 @@ _WRAPPED = lazy_pattern(r'\{(?:"|$)|\$?\\boxed|\|')
 _COMMENTS = ("#", "//")
 _LONGEST_PROSE = 2000
 
+_LEAD_IN_AND_BLOCK = lazy_pattern(r"[^\n]*[:：]\**\s*```[\w+#.-]*\r?\n((?:[^`]|`(?!``))*)```")
+_ALL_IN_BACKTICKS = lazy_pattern(r"`{1,3}([^`]+)`{1,3}\.?")
+_STRING = lazy_pattern(r"\"[^\"]*\"|(?<![a-z])'[^']*'")
+_PLAIN_WORDS = lazy_pattern(r"(?<!\S)[A-Za-z][a-z']*(?:,? [a-z']+\b)+")
+_WORDS_OF_PROSE = 4
+
 
 def line_stated(reply: str, answers: Sequence[str], marker: str) -> str:
     """The first line that is code: not blank, a fence, a sentence or, unless the gold is one, a comment."""
@@ -33,7 +42,7 @@ def line_stated(reply: str, answers: Sequence[str], marker: str) -> str:
         return first
     if reply.strip() in exact:
         return reply
-    comments = tuple(mark for mark in _COMMENTS if not any(mark in answer for answer in answers))
+    comments = _comment_marks(answers)
     is_fenced = False
     # A reply that starts with code has answered, whatever it goes on to announce without a marker.
     start = next((line for line in lines if line.strip() and not _FENCE.fullmatch(line)), "")
@@ -51,6 +60,10 @@ def line_stated(reply: str, answers: Sequence[str], marker: str) -> str:
     return ""
 
 
+def _comment_marks(answers: Sequence[str]) -> tuple[str, ...]:
+    return tuple(mark for mark in _COMMENTS if not any(mark in answer for answer in answers))
+
+
 def _is_code(line: str, comments: tuple[str, ...], *, is_fenced: bool) -> bool:
     is_prose = not is_fenced and _PROSE.fullmatch(line[:_LONGEST_PROSE])
     return bool(line.strip()) and not line.lstrip().startswith(comments) and not is_prose
@@ -60,3 +73,31 @@ def _without_comment(line: str, comments: Sequence[str]) -> str:
     for mark in comments:
         line = line.partition(f" {mark} ")[0]
     return line.rstrip()
+
+
+def line_at_position(answer: Answer, answers: Sequence[str]) -> str:
+    """For the reward: the answer's first line that is not blank, a fence or a comment, unless that line is prose."""
+    exact = {gold.strip() for gold in answers}
+    comments = _comment_marks(answers)
+    text = answer.text
+    if text not in exact and answer.announced and len(lines_of(answer.announced)) == 1:
+        text = answer.announced.removesuffix(".")
+    elif block := _LEAD_IN_AND_BLOCK.fullmatch(text):
+        text = block[1]
+    if text in exact:
+        return text
+    for line in map(str.strip, text.split("\n")):
+        if line and line in exact:
+            return line
+        if line and not _FENCE.fullmatch(line) and not line.startswith(comments):
+            inline = _ALL_IN_BACKTICKS.fullmatch(line)
+            line = _without_comment(inline[1] if inline else line, comments)
+            return "" if _has_prose(line) and not any(map(_has_prose, answers)) else line
+    return ""
+
+
+def _has_prose(line: str) -> bool:
+    """Outside its strings, code has no Chinese, and no run of plain words other than keywords."""
+    code = _STRING.sub("", line)
+    runs = (run.replace(",", "").split() for run in _PLAIN_WORDS.findall(code))
+    return not code.isascii() or any(sum(word not in CODE_WORDS for word in run) >= _WORDS_OF_PROSE for run in runs)

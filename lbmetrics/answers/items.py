@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property, lru_cache
 from itertools import chain
 
+from lbmetrics.answers.gold import BARE_LINE, SEPARATOR, Gold, is_label, separated
 from lbmetrics.answers.letters import letters_stated
 from lbmetrics.answers.numbers import numbers_stated, starts_with_number
 from lbmetrics.answers.prose import (
@@ -21,17 +21,10 @@ from lbmetrics.answers.prose import (
     without_list_mark,
 )
 from lbmetrics.answers.statements import Statement
-from lbmetrics.answers.values import folded, number_value, value_of, without_markup
+from lbmetrics.answers.values import value_of, without_markup
 from lbmetrics.base.patterns import lazy_pattern
-from lbmetrics.text.answer_lines import clean
 
-_SEPARATOR = lazy_pattern(
-    r"( ?(?:[,;、>→]|->) ?(?:(?:and|or|then) )?|(?<=\]) ?(?=\[)| (?:and|or|&|/) "
-    r"|(?<=[\w)])(?:以及|或者|[和及与或])(?=[\w(]))"
-)
-_THOUSANDS = lazy_pattern(r"(?<![\d.])\d{1,3}(?:,\d{3})+(?!\d)")
 _REASON = lazy_pattern(r" ?\((?=\D)| [-–—|] |: |,? (?:because|since|which|as) |,?(?:因为|由于)", re.IGNORECASE)
-_BARE_LINE = lazy_pattern(r"(?:[-*] |\d{1,2}\. )?((?:[A-Za-z]+ ?|[^\W\d和及与或]{1,3})\d+\w?|[A-Z]|-?\d+)\s*")
 _LEAD = lazy_pattern(r"[^\W\d][^\d:=]{0,80}?(?: ?= ?|(?<=\w\w)(?:: ?| (?:is|are) )|[是为选])|选")
 _DENIAL = lazy_pattern(r"\b(?:not|no|wrong|incorrect|irrelevant)\b|n't|[不错非]", re.IGNORECASE)
 _DISMISSAL = lazy_pattern(
@@ -42,76 +35,7 @@ _DISMISSAL = lazy_pattern(
 _SIGN_OF_A_LABEL = lazy_pattern(r"\d|(?<![A-Za-z])(?:[A-Z]|[b-z])(?![A-Za-z])")
 _NUMBER_WITH_ITS_TEXT = lazy_pattern(r"(\d+)[.)] \D+")
 _OPTION = lazy_pattern(r"(?:^(?:[-*] )?|[,;、] ?|\band )\(?([A-Z])[).:] ?(?=[^\W\d]{2}|\d|[AI] [a-z])")
-_MOST_PIECES_AN_ITEM, _MOST_MARKS, _MOST_LEADS = 8, 3, 8
-_LONGEST_REMEMBERED, _MOST_REMEMBERED = 200, 200
-
-
-class Gold:
-    """The gold's items, and what they show of an item's form."""
-
-    def __init__(self, answers: Sequence[str]) -> None:
-        self.items = [item for answer in answers if (item := " ".join(folded(answer).lower().split()))] or [""]
-        self._exact = set(self.items)
-        self._answers = answers
-        self._looked_up: dict[str, str | None] = {}
-
-    @cached_property
-    def _by_value(self) -> dict[str, str]:
-        return {value_of(answer): clean(folded(answer)) for answer in reversed(self._answers) if answer.strip()}
-
-    def item(self, text: str) -> str | None:
-        """The gold item that a text is. Each step of the reading asks again, so short texts are remembered."""
-        if text in self._looked_up:
-            return self._looked_up[text]
-        item = self._look_up(text)
-        if len(text) <= _LONGEST_REMEMBERED and len(self._looked_up) < _MOST_REMEMBERED:
-            self._looked_up[text] = item
-        return item
-
-    def _look_up(self, text: str) -> str | None:
-        if (exact := clean(text)) in self._exact:
-            return exact
-        exact = exact if text.isascii() else clean(folded(text))
-        return exact if exact in self._exact else self._by_value.get(value_of(text))
-
-    @property
-    def is_single(self) -> bool:
-        return len(self._exact) == 1
-
-    @property
-    def values(self) -> list[str]:
-        return list(self._by_value)
-
-    @cached_property
-    def has_spaces(self) -> bool:
-        return any(" " in item for item in self.items)
-
-    @cached_property
-    def are_letters(self) -> bool:
-        return all(len(value) == 1 and "a" <= value <= "z" for value in self._by_value)
-
-    @cached_property
-    def are_numbers(self) -> bool:
-        return all(map(number_value, self._by_value))
-
-    @cached_property
-    def are_labels(self) -> bool:
-        """As `B`, `S2` and `1,200` are, which no word of a sentence could be taken for."""
-        return all(map(_is_label, self._answers))
-
-    @cached_property
-    def are_sentences(self) -> bool:
-        return any(could_be_sentence(without_markup(answer).strip()) for answer in self._answers)
-
-    @cached_property
-    def most_pieces(self) -> int:
-        return min(max(len(_SEPARATOR.findall(item)) for item in self.items), _MOST_PIECES_AN_ITEM) + 1
-
-
-@lru_cache(maxsize=256)
-def gold_of(answers: tuple[str, ...]) -> Gold:
-    """A question's repeats and rollouts share their gold."""
-    return Gold(answers)
+_MOST_MARKS, _MOST_LEADS = 3, 8
 
 
 def items_stated(statement: Statement, gold: Gold) -> list[str]:
@@ -144,14 +68,10 @@ def _bare_item(line: str, gold: Gold) -> str | None:
     """Most lines are an item and no more, apart from a list mark. They need none of the reading below."""
     if item := gold.item(line):
         return None if "boxed" in line else item
-    if not (found := _BARE_LINE.fullmatch(line)):
+    if not (found := BARE_LINE.fullmatch(line)):
         return None
     is_wrong = not gold.is_single and not gold.are_letters and (" " not in found[1] or gold.has_spaces)
     return gold.item(found[1]) or (value_of(found[1]) if is_wrong and not gold.are_numbers else None)
-
-
-def _is_label(text: str) -> bool:
-    return bool(_BARE_LINE.fullmatch(text.strip(" .。()")) or number_value(value_of(text)))
 
 
 def _options_quoted(text: str) -> list[str]:
@@ -170,11 +90,13 @@ def _numbers_quoted(text: str) -> list[str]:
 
 def _after_lead(lines: Sequence[str], gold: Gold) -> list[str]:
     """The list in "Order: 1, 2, 3" or in "The sentences are S2 and S7"."""
+    if hedge_in(" ".join(lines)):
+        return []
     for sentence in reversed([sentence for line in lines[-_MOST_LEADS:] for sentence in sentences_of(line)]):
         lead = _LEAD.match(sentence)
-        if lead and not _DENIAL.search(lead[0]) and not is_remark(sentence) and not hedge_in(" ".join(lines)):
+        if lead and not _DENIAL.search(lead[0]) and not is_remark(sentence):
             rest = sentence[lead.end() :].lstrip(": ")
-            if rest and all(map(_is_label, _pieces(rest, gold))):
+            if rest and all(map(is_label, _pieces(rest, gold))):
                 return [rest]
     return []
 
@@ -233,7 +155,7 @@ def _explains(text: str, gold: Gold) -> bool:
         return False
     if gold.are_labels and text.count(" ") > 1 and not _SIGN_OF_A_LABEL.search(text):
         return True
-    is_a_list = not gold.is_single and len(_SEPARATOR.findall(text)) * 3 >= len(text.split()) > 1
+    is_a_list = not gold.is_single and len(SEPARATOR.findall(text)) * 3 >= len(text.split()) > 1
     return is_sentence(text) or (not gold.has_spaces and not is_a_list and could_be_sentence(text))
 
 
@@ -245,9 +167,9 @@ def _without_reason(text: str, gold: Gold) -> str:
     if is_remark(text) or not (reason := _REASON.search(text, 1)):
         return text
     head, tail = text[: reason.start()], text[reason.end() :]
-    is_explained = len(tail.split()) > len(_SEPARATOR.findall(tail)) + 1 or len(re.findall("[\u4e00-\u9fff]", tail)) > 3
-    is_explained |= gold.are_labels and _is_label(head) and not _SIGN_OF_A_LABEL.search(tail)
-    has_more_items = _SEPARATOR.search(tail.partition(")")[2])
+    is_explained = len(tail.split()) > len(SEPARATOR.findall(tail)) + 1 or len(re.findall("[\u4e00-\u9fff]", tail)) > 3
+    is_explained |= gold.are_labels and is_label(head) and not _SIGN_OF_A_LABEL.search(tail)
+    has_more_items = SEPARATOR.search(tail.partition(")")[2])
     return head if is_explained and not has_more_items and not is_sentence(head) else text
 
 
@@ -294,28 +216,9 @@ def _item(text: str, gold: Gold) -> str:
 
 
 def _pieces(line: str, gold: Gold) -> list[str]:
-    """The items of a list on one line. A separator stays inside a gold item, and a comma in a number such as 1,200."""
-    parts = _SEPARATOR.split(line)  # pieces, with the separators between them
-    if len(parts) == 1:
-        words = line.split()
-        are_alike = len({any(map(str.isdigit, word)) for word in words}) == 1
-        return words if are_alike and not gold.has_spaces else parts
-    # "101,102" is a list if both are gold, but "1,200" is a number even then.
-    is_all_gold = all(map(gold.item, parts[::2])) and (len(parts) > 3 or len(parts[0]) == len(parts[-1]))
-    longest, pieces, start = 2 * gold.most_pieces - 1, [], 0
-    while start < len(parts):
-        size = next((size for size in range(longest, 1, -2) if gold.item("".join(parts[start : start + size]))), 1)
-        while (
-            size < 2 * _MOST_PIECES_AN_ITEM
-            and not is_all_gold
-            and _number_goes_on(parts[start : start + size + 2], size)
-        ):
-            size += 2
-        pieces.append("".join(parts[start : start + size]))
-        start += size + 1
-    return pieces
-
-
-def _number_goes_on(parts: list[str], size: int) -> bool:
-    comma = len("".join(parts[:size]))
-    return len(parts) > size and any(own.start() < comma < own.end() for own in _THOUSANDS.finditer("".join(parts)))
+    """The items of a list on one line."""
+    if SEPARATOR.search(line):
+        return separated(line, gold)
+    words = line.split()
+    are_alike = len({any(map(str.isdigit, word)) for word in words}) == 1
+    return words if are_alike and not gold.has_spaces else [line]

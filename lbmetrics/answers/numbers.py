@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lbmetrics.answers.prose import LIST_MARK, hedge_in, is_sentence, lines_of, offers_another, sentences_of
 from lbmetrics.answers.statements import Statement
-from lbmetrics.answers.values import NUMBER, SCALE, number_value, without_markup
+from lbmetrics.answers.values import NUMBER, SCALE, number_value, value_of, without_markup
 from lbmetrics.base.patterns import lazy_pattern
 
 # Not a part of a name, such as func_12 or S2. A dash after a number is no sign.
@@ -67,6 +67,12 @@ def numbers_stated(statements: Iterable[Statement], *, names_a_paragraph: bool =
         if sentences and (word := _VALUE_OF_WORD.get(sentences[0].lower().strip(" .\"'"))):
             return [word]
     return []
+
+
+def gold_numbers(answers: Sequence[str], prefix: str = "") -> list[str]:
+    """`prefix` is what stands before each number in the gold."""
+    numbered = (re.search(rf"{prefix}(\d+)", answer) if prefix else None for answer in answers)
+    return [value_of(found[1] if found else gold) for found, gold in zip(numbered, answers, strict=True)]
 
 
 def starts_with_number(text: str) -> bool:

@@ -88,6 +88,11 @@ def candidates_in(text: str) -> list[str]:
     return [part for part in _CANDIDATE_BREAK.split(text) if any(map(str.isalnum, part))]
 
 
+def holds_phrase(text: str, phrase: str) -> bool:
+    """As whole words. Both are in lower case."""
+    return phrase in text and bool(re.search(rf"(?<![a-z0-9]){re.escape(phrase)}(?![a-z0-9])", text))
+
+
 def _without_mark(line: str, answers: Sequence[str]) -> str:
     """In "12. It says so", the number is the answer."""
     mark = LIST_MARK.match(line) or _LABEL.match(line)

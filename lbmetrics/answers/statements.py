@@ -18,11 +18,11 @@ from lbmetrics.text.endings import without_chat_tokens
 from lbmetrics.text.reasoning import drop_reasoning
 from lbmetrics.text.searching import rows_holding
 
-_MARKER = lazy_pattern(
+MARKER = lazy_pattern(
     r"[\[【［][ \t*_]{0,4}(?:(?:final )?answer|ａｎｓｗｅｒ|答案)[ \t*_:：]{0,5}[\]】］]", re.IGNORECASE
 )
-_CLOSING_MARKER = lazy_pattern(r"</(?:final_)?answer>|\[/(?:answer|答案)\]", re.IGNORECASE)
-_TAG = lazy_pattern(r"<(?:final_)?answer>", re.IGNORECASE)
+CLOSING_MARKER = lazy_pattern(r"</(?:final_)?answer>|\[/(?:answer|答案)\]", re.IGNORECASE)
+TAG = lazy_pattern(r"<(?:final_)?answer>", re.IGNORECASE)
 _COLON = lazy_pattern(r"\A(?:[:：]|[ \t]+[:：](?!\S)| [-–—=] )")
 _EMPHASIS = "*_`"
 _LABEL = r"(?:(?:final|correct) )?answers?|(?:最终|正确)?答案"
@@ -43,10 +43,10 @@ _DISOWNING = lazy_pattern(
 _RANKS = {"final": 2, "最终": 2, "correct": 1, "right": 1, "best": 1, "正确": 1}
 _BOX = lazy_pattern(r"\\boxed\{((?:[^{}]|\{[^{}]*\})*)\}|<\|begin_of_box\|>([^<]{0,2000})<\|end_of_box\|>")
 _BOLD = lazy_pattern(r"\*\*([^*\n]{1,200})\*\*")
-_JSON_KEY = lazy_pattern(r'[{,]\s{0,40}"(?:(?:final|correct)[_ ]?)?(?:answers?|答案)"\s{0,4}:\s{0,40}', re.IGNORECASE)
+JSON_KEY = lazy_pattern(r'[{,]\s{0,40}"(?:(?:final|correct)[_ ]?)?(?:answers?|答案)"\s{0,4}:\s{0,40}', re.IGNORECASE)
 _JSON_START = lazy_pattern(r'(?:\A|\n)[ \t]{0,8}(?=\{\s{0,40}"|\[\s{0,40}["{\[\d-])')
 _EXPLAINING_KEY = lazy_pattern("reason|expla|think|thought|rationale|analysis|evidence|confidence", re.IGNORECASE)
-_decode = json.JSONDecoder(parse_int=str, parse_float=str, strict=False).raw_decode
+decode_json = json.JSONDecoder(parse_int=str, parse_float=str, strict=False).raw_decode
 _TABLE_RULE = lazy_pattern(r"[\s|:]*-[\s|:-]*")
 _QUESTION_LABEL = r"(?:#+ ?)?(?:Question|Q|Exercise(?: \d+)?|Passage|Dialogue|Human|User|问题|新闻内容) ?"
 _NEXT_QUESTION = lazy_pattern(rf"\n[ \t]*{_QUESTION_LABEL}[:：]|\n\n{_QUESTION_LABEL}\Z")
@@ -75,9 +75,9 @@ def statements(reply: str, marker: str) -> Iterator[Statement]:
     if not any(map(area.__contains__, _SIGNS_OF_A_STATEMENT)):
         yield Statement(area, is_marked)
         return
-    area = _with_tables_as_lines(area)
+    area = with_tables_as_lines(area)
     if (value := _json_answer(area)) is not None:
-        yield Statement(value, is_marked or bool(_JSON_KEY.search(area)))
+        yield Statement(value, is_marked or bool(JSON_KEY.search(area)))
     if is_marked and _starts_with_answer(area):
         yield Statement(area, True)
     announced = _announced(area)
@@ -88,12 +88,12 @@ def statements(reply: str, marker: str) -> Iterator[Statement]:
 
 
 def starts_with_marker(text: str) -> bool:
-    return bool(_MARKER.match(start := text.lstrip(" \n*#")) or _TAG.match(start))
+    return bool(MARKER.match(start := text.lstrip(" \n*#")) or TAG.match(start))
 
 
 def has_marker_line(text: str) -> bool:
     """Whether any line starts with an answer marker."""
-    return bool(_MARKER.search(text) or _TAG.search(text)) and any(map(starts_with_marker, text.split("\n")))
+    return bool(MARKER.search(text) or TAG.search(text)) and any(map(starts_with_marker, text.split("\n")))
 
 
 def starts_with_heading(text: str) -> bool:
@@ -105,14 +105,14 @@ def is_only_an_answer(reply: str) -> bool:
     """Whether nothing, such as reasoning, comes before the answer."""
     if starts_with_marker(reply) or starts_with_heading(reply) or _after_opening_announcement(reply.strip()):
         return True
-    if len(reply) > _LONGEST_BARE_ANSWER or _MARKER.search(reply):
+    if len(reply) > _LONGEST_BARE_ANSWER or MARKER.search(reply):
         return False
     return not any(map(is_sentence, lines_of(without_markup(reply))))
 
 
 def _after_opening_announcement(text: str) -> str | None:
     opening = _ANNOUNCEMENT.search(text, 0, 40)
-    return _after(text, opening) if opening and text[: opening.start()].lower() in ("", "the ") else None
+    return after(text, opening) if opening and text[: opening.start()].lower() in ("", "the ") else None
 
 
 def stated_prose(reply: str, marker: str) -> str:
@@ -123,15 +123,15 @@ def stated_prose(reply: str, marker: str) -> str:
     if not is_marked and (headings := list(_HEADING.finditer(own := _without_further_questions(reply)))):
         heading = headings[-1] if "answer" in headings[-1][0].lower() or "答案" in headings[-1][0] else None
         heading = heading or (headings[0] if not own[: headings[0].start()].strip() else None)
-        if heading and (after := _after(own, heading)):
-            area, is_marked = after, True
+        if heading and (rest := after(own, heading)):
+            area, is_marked = rest, True
     if (announced := _after_opening_announcement(area)) is not None:
         area, is_marked = announced, True
     bare = "\n".join(lines_of(area)) if area.startswith(("```json", "{", "|")) else area
     if bare.startswith(('{"', "{\n")) and bare.endswith("}") and (value := _json_answer(bare)) is not None:
         return value
     if bare.startswith("|") and bare.endswith("|"):
-        return _with_tables_as_lines(bare)
+        return with_tables_as_lines(bare)
     if bare.strip("$").startswith("\\boxed{") and bare.rstrip("$.").endswith("}"):
         return bare.rstrip(".").strip("$").removeprefix("\\boxed{").removesuffix("}")
     return area if is_marked else reply
@@ -147,16 +147,16 @@ def stated_summary(reply: str, answers: Sequence[str], marker: str) -> str:
 
 
 def _marked_area(reply: str) -> tuple[str, bool]:
-    markers = list(_MARKER.finditer(reply)) or list(_TAG.finditer(reply))
+    markers = list(MARKER.finditer(reply)) or list(TAG.finditer(reply))
     if not markers:
         return reply.strip(), False
-    area = _after(reply, markers[-1])
+    area = after(reply, markers[-1])
     if "/" in area or "<" in area:
-        area = _TAG.sub("", _CLOSING_MARKER.split(area, maxsplit=1)[0], count=1).strip()
+        area = TAG.sub("", CLOSING_MARKER.split(area, maxsplit=1)[0], count=1).strip()
     return area, True
 
 
-def _after(text: str, marker: re.Match[str]) -> str:
+def after(text: str, marker: re.Match[str]) -> str:
     """Only emphasis that opened before the marker is the marker's: in "[Answer]**B**" it is the item's."""
     line_before = text[: marker.start()].rpartition("\n")[2] + marker[0]
     rest = _COLON.sub("", text[marker.end() :])
@@ -190,7 +190,7 @@ def _announced(area: str) -> list[str]:
         if _is_announcement(found)
     ]
     ranked = sorted(ranked, key=lambda entry: entry[:2], reverse=True)[:_MOST_STATEMENTS]
-    texts = [text for *_, found in ranked if (text := _after(area, found))]
+    texts = [text for *_, found in ranked if (text := after(area, found))]
     boxes = list(_BOX.finditer(area)) if "box" in area else []
     if boxes:
         is_later = not ranked or (ranked[0][0] == 0 and "\n" in area[ranked[0][2].end() : boxes[-1].start()].strip())
@@ -212,10 +212,12 @@ def _is_announcement(found: re.Match[str]) -> bool:
         return False
     if "option" in words or "choice" in words:
         return bool(found[1])
-    is_bare = re.fullmatch(_LABEL, words) and not found.string[found.end() :][:5].lstrip("*_'\" ").startswith(
-        (":", "：")
+    before, behind = (
+        found.string[max(found.start() - 40, 0) : found.start()],
+        found.string[found.end() : found.end() + 5],
     )
-    return not is_bare or not found.string[: found.start()][-40:].rpartition("\n")[2].strip(" \t#*_")
+    is_bare = re.fullmatch(_LABEL, words) and not behind.lstrip("*_'\" ").startswith((":", "："))
+    return not is_bare or not before.rpartition("\n")[2].strip(" \t#*_")
 
 
 def _box_text(boxes: list[re.Match[str]]) -> str:
@@ -224,10 +226,10 @@ def _box_text(boxes: list[re.Match[str]]) -> str:
 
 
 def _json_answer(area: str) -> str | None:
-    keys = list(_JSON_KEY.finditer(area)) if '"' in area else []
+    keys = list(JSON_KEY.finditer(area)) if '"' in area else []
     start = keys[-1] if keys else _JSON_START.search(area) if "[" in area or "{" in area else None
     with suppress(ValueError, RecursionError):
-        value, end = _decode(area, start.end()) if start else (None, 0)
+        value, end = decode_json(area, start.end()) if start else (None, 0)
         if start and not keys and _has_more_items(area[: start.start()], area[end:]):
             return None
         if isinstance(value, dict):
@@ -237,9 +239,9 @@ def _json_answer(area: str) -> str | None:
     return None
 
 
-def _has_more_items(before: str, after: str) -> bool:
+def _has_more_items(before: str, behind: str) -> bool:
     """Lines such as `[3]` and `[7]` are two items, and not one document with something after it."""
-    around = lines_of(without_markup("\n".join(lines_of(f"{before}\n{after.lstrip('.')}"))))
+    around = lines_of(without_markup("\n".join(lines_of(f"{before}\n{behind.lstrip('.')}"))))
     return not all(map(is_sentence, around))
 
 
@@ -253,25 +255,26 @@ def _json_item(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _with_tables_as_lines(area: str) -> str:
+def with_tables_as_lines(area: str, *, keeps_all_cells: bool = False) -> str:
     if "|" not in area:
         return area
     lines: list[str] = []
     for is_table, own in groupby(area.split("\n"), lambda line: line.strip().startswith("|") and line.count("|") > 1):
         block = list(own)
-        lines += _table_lines(block) if is_table else block
+        lines += _table_lines(block, keeps_all_cells) if is_table else block
     return "\n".join(lines)
 
 
-def _table_lines(lines: list[str]) -> list[str]:
+def _table_lines(lines: list[str], keeps_all_cells: bool) -> list[str]:
     """A line for each row, without the header, a column that numbers the rows, or the columns beside the answers."""
     rows = [[cell.strip() for cell in line.strip().strip("|").split("|")] for line in lines]
     has_header = len(lines) > 2 and _TABLE_RULE.fullmatch(lines[1])
     body = [row for row, line in zip(rows, lines, strict=True) if not _TABLE_RULE.fullmatch(line)][bool(has_header) :]
     titles = [bool(re.fullmatch(_LABEL, cell.strip("*").lower())) for cell in rows[0]] if has_header else []
-    if any(titles):
+    if any(titles) and not keeps_all_cells:
         return [row[titles.index(True)] for row in body if len(row) == len(titles)]
-    if labelled := [row[1] for row in body if len(row) > 1 and re.fullmatch(_LABEL, row[0].strip("*:").lower())]:
+    labelled = [row[1] for row in body if len(row) > 1 and re.fullmatch(_LABEL, row[0].strip("*:").lower())]
+    if labelled and not keeps_all_cells:
         return labelled
     is_numbered = all(len(row) > 1 and row[0].rstrip(".") == str(number) for number, row in enumerate(body, 1))
     return [" | ".join(row[is_numbered:]) for row in body]
@@ -285,10 +288,10 @@ def quotes_gold(reply: str, answers: Sequence[str], profile: Profile) -> bool:
     gold = "\n".join(answers).strip()
     if not gold or gold not in reply or not _AWKWARD_GOLD.search("".join(answers)):
         return False
-    before, _, after = reply.rpartition(gold)
+    before, _, behind = reply.rpartition(gold)
     rest = drop_reasoning(before, profile.reasoning_tags)
     return (
-        rest is not None and not without_chat_tokens(after).strip() and not next(statements(rest, profile.marker)).text
+        rest is not None and not without_chat_tokens(behind).strip() and not next(statements(rest, profile.marker)).text
     )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from lbmetrics.answers.prose import could_be_sentence, hedge_in, is_sentence, lines_of, sentences_of, without_list_mark
 from lbmetrics.answers.statements import Statement
-from lbmetrics.answers.values import value_of, without_markup
+from lbmetrics.answers.values import has_digit, value_of, without_markup
 from lbmetrics.base.patterns import lazy_pattern
 
 _SPACED_WORD = r"[^\W\u4e00-\u9fff]+"  # Chinese sets no space around a code
@@ -29,7 +29,7 @@ def are_tokens(answers: Sequence[str]) -> bool:
 
 def are_codes(answers: Sequence[str]) -> bool:
     """As a UUID is. No sentence holds one by chance."""
-    return all(len(answer) >= _SHORTEST_CODE and _has_digit(answer) for answer in answers) and are_tokens(answers)
+    return all(len(answer) >= _SHORTEST_CODE and has_digit(answer) for answer in answers) and are_tokens(answers)
 
 
 def tokens_stated(statement: Statement, answers: Sequence[str]) -> list[str]:
@@ -54,15 +54,11 @@ def _is_prose(sentence: str, has_the_form: Callable[[str], bool]) -> bool:
     return could_be_sentence(sentence) if len(others) > 1 else is_sentence(sentence)
 
 
-def _has_digit(text: str) -> bool:
-    return any(map(str.isdigit, text))
-
-
 def _forms(answers: Sequence[str]) -> list[Callable[[str], bool]]:
     """Tests of whether a token is of the gold's kind, the narrowest first."""
     shortest = min(map(len, answers))
-    if all(map(_has_digit, answers)):
-        return [lambda token: _has_digit(token) and 2 * len(token) >= shortest]
+    if all(map(has_digit, answers)):
+        return [lambda token: has_digit(token) and 2 * len(token) >= shortest]
     if all(answer.isupper() and len(answer) > 1 for answer in answers):
         return [lambda token: token.isupper() and len(token) > 1, bool]
     return [bool]

@@ -84,6 +84,10 @@ def _value(text: str) -> str:
 _remembered_value = functools.lru_cache(4096)(_value)
 
 
+def has_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))
+
+
 def number_value(text: str) -> str | None:
     """One spelling for each number. Leading zeros stay, since `007` is a code."""
     if len(text) > _LONGEST_NUMBER or not (found := _WHOLE_NUMBER.fullmatch(text)):

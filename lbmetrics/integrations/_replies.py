@@ -2,35 +2,37 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
+from lbmetrics.answers.candidates import sentences_in
 from lbmetrics.answers.letters import letters_stated
+from lbmetrics.answers.position import answer_in
 from lbmetrics.answers.statements import is_only_an_answer, statements
 from lbmetrics.base.arguments import plain, reply_text
 from lbmetrics.metrics.base import AnswerKind
 from lbmetrics.profiles import Profile
+from lbmetrics.scoring.scorer import Scorer
 from lbmetrics.suites.task import Task
 from lbmetrics.text.answer_lines import MARKER, with_standard_marker
 from lbmetrics.text.endings import cut_at, without_chat_tokens
-from lbmetrics.text.reasoning import drop_reasoning, holds_reasoning, opened
+from lbmetrics.text.reasoning import OPENING, as_continued, drop_reasoning, opened, was_opened_before
 
 FAULTS = UNFINISHED, UNMARKED, BLANK = "unfinished", "unmarked", "blank"
 _REASONING_FIELDS = ("reasoning_content", "reasoning", "thinking")
-_LONGEST_TAG = 48
 
 
-def rollout_text(completion: object, profile: Profile, starts_in_reasoning: bool) -> str | None:
-    """Reasoning that never ended gets an opening tag if the prompt or a parser kept its own."""
+def rollout_text(completion: object, profile: Profile, *, is_shown_open: bool, starts_in_reasoning: bool) -> str | None:
+    """Reasoning that never ended gets an opening tag if the prompt or a parser kept its own.
+
+    `is_shown_open` is what the trainer's data shows, and `starts_in_reasoning` is the user's option.
+    """
     text, message = reply_text(completion), _last_message(completion)
     if parsed := [own for name in _REASONING_FIELDS if isinstance(own := message.get(name), str)]:
         return opened("") if any(parsed) and not text else text
     # A parser leaves no trace of reasoning that was empty, and reasoning that was cut off is never a bare answer.
-    if message and text and is_only_an_answer(with_standard_marker(text, profile.answer_marker or MARKER)):
-        return text
-    if starts_in_reasoning and not holds_reasoning(text or "", profile.reasoning_tags):
-        return opened(text or "")
-    return text
+    if starts_in_reasoning and message and text:
+        starts_in_reasoning = not is_only_an_answer(with_standard_marker(text, profile.answer_marker or MARKER))
+    return as_continued(text, OPENING, profile.reasoning_tags) if is_shown_open or starts_in_reasoning else text
 
 
 def _last_message(completion: object) -> Mapping[str, object]:
@@ -42,15 +44,18 @@ def _last_message(completion: object) -> Mapping[str, object]:
     return {}
 
 
-def opens_reasoning(prompt: object, profile: Profile) -> bool:
-    return isinstance(prompt, str) and _ends_in_tag(prompt[-2 * _LONGEST_TAG :].rstrip(), profile)
+def opened_for_their_group(completions: Sequence[object], groups: Sequence[object], profile: Profile) -> list[bool]:
+    """For each completion, whether one of its group closes reasoning that it did not open.
 
-
-@functools.lru_cache(maxsize=256)
-def _ends_in_tag(text: str, profile: Profile) -> bool:
-    """Whether some ending opens reasoning, and would not without its last character."""
-    tags, endings = profile.reasoning_tags, (text[-size:] for size in range(1, _LONGEST_TAG + 1))
-    return any(drop_reasoning(end, tags) is None and drop_reasoning(end[:-1], tags) is not None for end in endings)
+    The chat template then opened it, for the whole group.
+    """
+    if profile.reasoning == "keep":
+        return [False] * len(completions)
+    shown: list[object] = []  # a prompt may be a list of messages, which a set cannot hold
+    for completion, group in zip(completions, groups, strict=True):
+        if was_opened_before(reply_text(completion) or "", profile.reasoning_tags) and group not in shown:
+            shown.append(group)
+    return [group in shown for group in groups]
 
 
 def fault_of(reply: str | None, task: Task | None, profile: Profile) -> str | None:
@@ -63,9 +68,23 @@ def fault_of(reply: str | None, task: Task | None, profile: Profile) -> str | No
     if profile.answer_marker and profile.answer_marker in text:
         text = with_standard_marker(text, profile.answer_marker)
     needs_marker = task is None or bool(profile.answer_marker) or task.metric.asks_for_marker
-    answer, is_marked = next(statements(text, profile.marker)) if needs_marker else (text, True)
+    answer, is_marked = _answer(text, profile) if needs_marker else (text, True)
     if not answer.strip():
         return BLANK
     if task and task.kind is AnswerKind.LETTER:
-        is_marked = is_marked and bool(letters_stated(statements(text, "any")))
+        is_marked = is_marked and _has_letter(text, task, profile)
     return None if is_marked else UNMARKED
+
+
+def _answer(text: str, profile: Profile) -> tuple[str, bool]:
+    if profile.extra_items != "cost":
+        return next(statements(text, profile.marker))
+    answer = answer_in(text, (), profile.marker)
+    return answer.text, answer.is_marked or len(sentences_in(answer.announced.replace("\n", ", "))) == 1
+
+
+def _has_letter(text: str, task: Task, profile: Profile) -> bool:
+    if profile.extra_items != "cost":
+        return bool(letters_stated(statements(text, "any")))
+    given = Scorer(task, profile).explain(text, "A").extracted  # the gold shows only that a letter is wanted
+    return bool(given) and len(given[0]) == 1

@@ -70,12 +70,6 @@ class Scoring:
             scores[positions], statuses[positions] = self._grader(benchmark).score(part)
         return Scored(rows, scores.tolist(), statuses.tolist())
 
-    def rewards(self, records: Iterable[Record]) -> Scored:
-        """Under any profile, a row whose gold is blank earns nothing. The official scorers pay a blank reply for it."""
-        rows, scores, statuses = self.batch(records)
-        has_gold = (any(map(str.strip, answers)) for answers in rows.answers)
-        return Scored(rows, [score if paid else 0.0 for score, paid in zip(scores, has_gold, strict=True)], statuses)
-
     def score(self, fields: Record) -> float:
         return self.batch([fields]).scores[0]
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from lbmetrics.base.arguments import column, is_missing
 from lbmetrics.errors import InputError, brief
 from lbmetrics.integrations._embedders import shared_embedder
-from lbmetrics.integrations._replies import FAULTS, fault_of, opens_reasoning, rollout_text
+from lbmetrics.integrations._replies import FAULTS, fault_of, opened_for_their_group, rollout_text
 from lbmetrics.integrations._scoring import Scoring, record
 from lbmetrics.profiles import Profile
 from lbmetrics.reading.fields import field_named
@@ -16,6 +16,7 @@ from lbmetrics.reading.records import Record
 from lbmetrics.reading.training_rows import gold_of, is_ours, task_names, task_of, unslugged
 from lbmetrics.suites.catalogue import look_up
 from lbmetrics.suites.task import Task
+from lbmetrics.text.reasoning import opened_by
 
 __all__ = ["make_format_reward", "make_reward", "reward"]
 
@@ -38,12 +39,16 @@ class _Reward:
 
     def __call__(self, prompts: Any = None, completions: Sequence[object] = (), **columns: Any) -> list[float | None]:
         replies = column(completions, "completions")
-        prompts = [None] * len(replies) if prompts is None or len(prompts) != len(replies) else prompts
+        prompts = [None] * len(replies) if prompts is None or len(prompts) != len(replies) else list(prompts)
         profile, default, ours = self._scoring.profile, self._scoring.task, {}
+        by_siblings = opened_for_their_group(replies, prompts, profile)
         for row, (prompt, question) in enumerate(zip(prompts, self._questions(columns, len(replies)), strict=True)):
             if not self._skips or is_ours(question, default):
-                is_open = self._starts_in_reasoning or opens_reasoning(prompt, profile)
-                ours[row] = _Rollout(question, task_of(question, default), rollout_text(replies[row], profile, is_open))
+                is_open = by_siblings[row] or (isinstance(prompt, str) and opened_by(prompt, profile.reasoning_tags))
+                text = rollout_text(
+                    replies[row], profile, is_shown_open=is_open, starts_in_reasoning=self._starts_in_reasoning
+                )
+                ours[row] = _Rollout(question, task_of(question, default), text)
         values = self._values(list(ours.values()), columns.get("log_metric"))
         return list(map(dict(zip(ours, values, strict=True)).get, range(len(replies))))
 
@@ -61,7 +66,7 @@ class _Reward:
         return [{name: own[row] for name, own in needed.items() if not is_missing(own[row])} for row in range(size)]
 
     def _values(self, rollouts: Sequence[_Rollout], log_metric: object) -> list[float]:
-        scores = self._scoring.rewards(map(_record, rollouts)).scores if rollouts else []
+        scores = self._scoring.batch(map(_record, rollouts)).scores if rollouts else []
         # TRL before 1.14 hangs unless every rank logs the same names, so one without our rows logs its last shares.
         if callable(log_metric):
             if faults := self._faults(rollouts):
@@ -90,7 +95,7 @@ def _record(rollout: _Rollout) -> Record:
 
 
 def make_reward(
-    profile: str | Profile = "robust",
+    profile: str | Profile = "reward",
     *,
     embedder: object = None,
     task: str | None = None,
@@ -101,10 +106,11 @@ def make_reward(
     """A picklable reward function, which also logs the shares of unfinished, unmarked and blank replies.
 
     Args:
-        profile: The rules of scoring. Give `"reward"` for training.
+        profile: The rules of scoring. Only the default is safe to train on.
         embedder: The model for the semantic half of T4.
         task: The task of rows that name none.
-        starts_in_reasoning: Whether the chat template ends the prompt with `<think>` or its like.
+        starts_in_reasoning: Whether the chat template ends the prompt with `<think>` or its like. Without it, that is
+            noticed only in a plain-text prompt, and in a group where some completion closes its reasoning.
         other_tasks: `"skip"` gives `None` for a row of another benchmark. A mistyped task of ours still raises.
         name: What TRL logs the reward and the shares under.
     """
@@ -112,7 +118,7 @@ def make_reward(
 
 
 def make_format_reward(
-    profile: str | Profile = "robust",
+    profile: str | Profile = "reward",
     *,
     task: str | None = None,
     starts_in_reasoning: bool = False,
@@ -130,7 +136,7 @@ def reward(
     prompts: object = None,
     completions: Sequence[object] = (),
     *,
-    profile: str | Profile = "robust",
+    profile: str | Profile = "reward",
     embedder: object = None,
     starts_in_reasoning: bool = False,
     other_tasks: str = "raise",

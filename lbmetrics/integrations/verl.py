@@ -11,7 +11,7 @@ from lbmetrics.base.arguments import column
 from lbmetrics.errors import InputError, brief
 from lbmetrics.integrations._embedders import shared_embedder
 from lbmetrics.integrations._fallback import Fallback
-from lbmetrics.integrations._replies import FAULTS, fault_of, rollout_text
+from lbmetrics.integrations._replies import FAULTS, fault_of, opened_for_their_group, rollout_text
 from lbmetrics.integrations._scoring import Scoring, record
 from lbmetrics.profiles import OPTION_NAMES, SWITCHES, Profile, get_profile
 from lbmetrics.reading.records import Record, pinned
@@ -53,7 +53,7 @@ def compute_score_batch(
     ground_truths: Sequence[object],
     extra_infos: Sequence[Mapping[str, object] | None] | None = None,
     *,
-    profile: str | Profile = "robust",
+    profile: str | Profile = "reward",
     embedder: object = None,
     embedder_url: str | None = None,
     embedding_cache: str | None = None,
@@ -65,7 +65,7 @@ def compute_score_batch(
     """`compute_score` for many rows at once.
 
     Args:
-        profile: The rules of scoring. Give `"reward"` for training.
+        profile: The rules of scoring. Only the default is safe to train on.
         embedder: The model for the semantic half of T4. A process loads it once.
         embedder_url: The address of a server that runs that model. Any key is read from LBMETRICS_API_KEY.
         embedding_cache: A folder that keeps vectors between runs.
@@ -82,25 +82,24 @@ def compute_score_batch(
     scoring = Scoring(get_profile(profile, **switches), shared_embedder(embedder, embedder_url, embedding_cache))
     other_reward = None if fallback is None else Fallback(fallback)
     size = len(replies := column(solution_strs, "solution_strs"))
-    rows = zip(
-        column(data_sources, "data_sources", size),
-        replies,
-        column(ground_truths, "ground_truths", size),
-        [None] * size if extra_infos is None else column(extra_infos, "extra_infos", size),
-        strict=True,
-    )
+    sources, golds = column(data_sources, "data_sources", size), column(ground_truths, "ground_truths", size)
+    infos = [None] * size if extra_infos is None else column(extra_infos, "extra_infos", size)
+    by_siblings = opened_for_their_group(replies, list(map(_group, sources, golds, infos)), scoring.profile)
     results, records, faults = {}, {}, []
-    for row, (source, reply, gold, info) in enumerate(rows):
+    for row, (source, reply, gold, info) in enumerate(zip(sources, replies, golds, infos, strict=True)):
         question = _question(source, info)
         if other_reward and not is_ours(question, None):
             score = other_reward.score((source, reply, gold, info), keywords)
             results[row] = _result(score, score, str(source), None, OTHER_TASK, None, False)
         else:
-            task, text = task_of(question, None), rollout_text(reply, scoring.profile, starts_in_reasoning)
+            task = task_of(question, None)
+            text = rollout_text(
+                reply, scoring.profile, is_shown_open=by_siblings[row], starts_in_reasoning=starts_in_reasoning
+            )
             records[row] = record(question, text, gold_of(gold, task))
             faults.append(fault_of(text, task, scoring.profile))
     if records:
-        read, scores, statuses = scoring.rewards(records.values())
+        read, scores, statuses = scoring.batch(records.values())
         for row, score, name, language, status, fault in zip(
             records, scores, read.task, read.language, statuses, faults, strict=True
         ):
@@ -115,6 +114,11 @@ def _result(
     """verl looks up the first row's keys in every other row, so all have the same."""
     form = {"format_reward": float(is_well_formed), **{name: float(name == fault) for name in FAULTS}}
     return {"score": reward, "acc": score, "task": task, "language": language or "", "status": status, **form}
+
+
+def _group(data_source: object, ground_truth: object, extra_info: object) -> str:
+    """What the rollouts of one question share, since verl hands a reward no prompt."""
+    return repr((data_source, ground_truth, extra_info.get("index") if isinstance(extra_info, Mapping) else None))
 
 
 def _question(data_source: object, extra_info: object) -> Record:

@@ -113,9 +113,16 @@ class Metric(ABC):
 
     def under(self, profile: Profile, *, first_line_only: bool = False) -> Metric:
         """The form that scores under a profile: under `dress=strip`, the one that compares the stated answer."""
-        return self._stated(first_line_only) if profile.dress == "strip" else self
+        return self._stated(first_line_only).costing(profile) if profile.dress == "strip" else self
 
     def _stated(self, first_line_only: bool) -> Metric:
+        return self
+
+    def costing(self, profile: Profile) -> Metric:
+        """Under `extra_items=cost`, the reward's form of it."""
+        return self._rewarded() if profile.extra_items == "cost" else self
+
+    def _rewarded(self) -> Metric:
         return self
 
     def with_embedder(self, embedder: Embedder) -> Metric:
@@ -160,6 +167,17 @@ class Metric(ABC):
 
     def score_many(self, cases: Cases, profile: Profile) -> Results:
         return as_columns([self.score(case, profile) for case in cases])
+
+
+class Stated(Metric):
+    """A form of a metric that finds the reply's answer by itself, and takes its score from its explanation."""
+
+    name = "stated"
+    reads_statements = True
+
+    def score(self, case: Case, profile: Profile) -> Result:
+        found = self.explain(case, profile)
+        return found.score, found.status
 
 
 def each_distinct_once(score_many: Callable[[Cases, Profile], Results], cases: Cases, profile: Profile) -> Results:

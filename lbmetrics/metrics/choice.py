@@ -38,7 +38,7 @@ class Choice(Metric):
         return f"the gold {brief(answers)} is not a choice. Give one of the letters A to D."
 
     def under(self, profile: Profile, *, first_line_only: bool = False) -> Metric:
-        return StatedLetter() if profile.choice in FORGIVING_CHOICES else self
+        return StatedLetter().costing(profile) if profile.choice in FORGIVING_CHOICES else self
 
     def score(self, case: Case, profile: Profile) -> Result:
         letter = _letter(case, profile)

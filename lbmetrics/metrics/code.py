@@ -21,7 +21,7 @@ class CodeSimilarity(Metric):
 
     def under(self, profile: Profile, *, first_line_only: bool = False) -> Metric:
         is_forgiving = profile.dress == "strip" and profile.code_line == "nonblank"
-        return stated_texts.StatedCode(_similarity) if is_forgiving else self
+        return stated_texts.StatedCode(_similarity).costing(profile) if is_forgiving else self
 
     def signature(self, profile: Profile, embedder: str | None) -> dict[str, str]:
         return {"code_similarity": profile.code_similarity}

@@ -5,13 +5,16 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from operator import eq, not_
 
 import numpy as np
 
-from lbmetrics.answers.items import gold_of, items_stated
-from lbmetrics.answers.plain_rows import Marks, needs_reading
+from lbmetrics.answers.candidates import candidates
+from lbmetrics.answers.gold import gold_of
+from lbmetrics.answers.items import items_stated
+from lbmetrics.answers.plain_rows import plain_area
+from lbmetrics.answers.position import answer_in
 from lbmetrics.answers.statements import Statement, statements
 from lbmetrics.metrics import list_arrays, list_formulas, losses
 from lbmetrics.metrics.base import (
@@ -31,6 +34,8 @@ from lbmetrics.profiles import Profile
 from lbmetrics.text.answer_lines import CHINESE_MARKER, MARKER, cleaned_lines, exact_answer_area
 
 _FEWEST_ROWS_FOR_ARRAYS = 32  # below this, NumPy's overhead costs more than a loop
+
+_NO_ITEM = "…"  # no gold item equals it, since gold is folded
 
 _CAUSES = Metric.causes | {losses.FAR_LONGER, losses.MARKER_MISSING}
 _RANKING_CAUSES = _CAUSES | {losses.WRONG_ORDER, losses.COUNTED_TWICE}
@@ -59,7 +64,7 @@ class ListMetric(Metric):
     def _is_ranking(self) -> bool:
         return losses.WRONG_ORDER in self.causes
 
-    def _needs_costing(self, gold: list[str], predicted: list[str]) -> bool:
+    def _needs_costing(self, gold: Sequence[str], predicted: Sequence[str]) -> bool:
         """In any other list, the formula itself makes the wrong items cost."""
         return len(predicted) > len(gold) or _has_repeats(predicted) or (self._is_ranking and _has_repeats(gold))
 
@@ -73,7 +78,9 @@ class ListMetric(Metric):
         wanted, given = _counted_once(gold, predicted, profile)
         if self.ignores_extra_items:
             return min(self.formula(wanted, given, profile), 1.0) * (size / (size + surplus))
-        if self._is_ranking and len(wanted) > 1:
+        if self._is_ranking and len(wanted) == 1:
+            score = float(wanted[0] == given[0])
+        elif self._is_ranking:
             score = list_formulas.pairs_in_order(wanted, given) / math.comb(len(wanted) + surplus, 2)
         else:
             score = self.formula(wanted, given, profile)
@@ -85,33 +92,44 @@ class ListMetric(Metric):
             return super().score_many(cases, profile)
         # `exact_answer_area` without a call for each row. With no marker, the tail is the whole reply.
         tails = [reply.rpartition(MARKER if MARKER in reply else CHINESE_MARKER)[2] for reply in replies]
-        areas = list(map(str.strip, tails))
+        areas, is_unmarked = list(map(str.strip, tails)), list(map(eq, tails, replies))
+        to_read: list[int] = []
+        to_cost: list[int] = []
+        if (profile.marker, profile.dress, profile.extra_items) != ("exact", "keep", "free"):
+            areas, to_read, to_cost = self._sorted_out(areas, is_unmarked, cases.answers, profile)
         scores = self.array_formula(cases.answers, areas, profile)
-        codes = np.fromiter(map(eq, tails, replies), np.intp, len(replies))
+        codes = np.array(is_unmarked, np.intp)
         if not all(areas):
             codes[np.fromiter(map(not_, areas), bool, len(areas))] = 2
         codes[scores > 1] = 3
         scores[scores > 1] = 0.0
         statuses = _STATUS_BY_CODE[codes]
-        if (profile.marker, profile.dress, profile.extra_items) != ("exact", "keep", "free"):
-            is_read = needs_reading(areas, cases.answers, when_longer=profile.extra_items == "cost")
-            if len(rows := np.flatnonzero(is_read)):
-                to_read = cases.take(rows.tolist())
-                scores[rows], statuses[rows] = each_distinct_once(super().score_many, to_read, profile)
-            if profile.extra_items == "cost" and (repeating := self._where_repeats_may_cost(areas, scores, ~is_read)):
-                as_written = replace(profile, marker="exact", dress="keep")  # these rows need no reading
-                scores[repeating], statuses[repeating] = super().score_many(cases.take(repeating), as_written)
+        for row in to_cost:
+            gold, predicted = cleaned_lines("\n".join(cases.answers[row])), cleaned_lines(areas[row])
+            scores[row] = self._with_wrong_items_costing(gold, predicted, profile)
+        if to_read:
+            scores[to_read], statuses[to_read] = each_distinct_once(super().score_many, cases.take(to_read), profile)
         return scores, statuses
 
-    def _where_repeats_may_cost(self, areas: Sequence[str], scores: list_arrays.Floats, among: Marks) -> list[int]:
-        """Among lists that are no longer than their gold."""
-        if self.ignores_extra_items:
-            return []
-        if self._is_ranking:
-            return np.flatnonzero(among).tolist()
-        # In such a list, a repeat can only lower a score that is over a half.
-        rows = np.flatnonzero(among & (scores > 0.5)).tolist()
-        return [row for row in rows if "\n" in areas[row] and _has_repeats(cleaned_lines(areas[row]))]
+    def _sorted_out(
+        self, areas: Sequence[str], is_unmarked: Sequence[bool], answers: Sequence[Sequence[str]], profile: Profile
+    ) -> tuple[list[str], list[int], list[int]]:
+        """The areas for the arrays, the rows that need reading, and the rows whose further items must be paid for."""
+        forgives, costs = (profile.marker, profile.dress) == ("any", "strip"), profile.extra_items == "cost"
+        plain_areas, to_read, to_cost = list(areas), list[int](), list[int]()
+        for row, (area, items, gold) in enumerate(zip(areas, answers, map("\n".join, answers), strict=True)):
+            if forgives and area and area == gold and area.count("\n") < len(items):  # the gold earns 1 either way
+                continue
+            plain = plain_area(area, items, may_tidy=forgives and not is_unmarked[row])
+            plain_areas[row] = plain or ""
+            if plain is None or (costs and is_unmarked[row] and plain and plain.partition("\n")[0] not in items):
+                to_read.append(row)
+            elif costs and plain and (self._is_ranking or "\n" in plain):
+                lines = plain.lower().split("\n")
+                if self._needs_costing(gold.lower().split("\n") if self._is_ranking else items, lines):
+                    may_be_stated_twice = len(items) == 1 and _has_repeats(lines)
+                    (to_read if may_be_stated_twice else to_cost).append(row)
+        return plain_areas, to_read, to_cost
 
     def explain(self, case: Case, profile: Profile) -> Explanation:
         score, status = self.score(case, profile)
@@ -139,6 +157,10 @@ class ListMetric(Metric):
 
 def _read(case: Case, profile: Profile) -> tuple[list[str], list[str], str]:
     """The gold's items and the reply's, with their repeats, and the status. Neither list is empty."""
+    if profile.extra_items == "cost" and profile.dress == "strip":
+        gold, answer = gold_of(tuple(case.answers)), answer_in(case.reply, case.answers, profile.marker)
+        given, is_marked = candidates(answer, gold, is_single=len(gold.items) == 1)
+        return gold.items, given or [_NO_ITEM], NO_ANSWER if not answer.text else OK if is_marked else NO_MARKER
     if profile.marker == "exact":
         statement = Statement(*exact_answer_area(case.reply, is_stripped=profile.answer_area != "raw"))
     else:
@@ -153,7 +175,7 @@ def _read(case: Case, profile: Profile) -> tuple[list[str], list[str], str]:
     return [" ".join(answer.lower().split()) for answer in case.answers], lines, status  # `clean`, without its calls
 
 
-def _has_repeats(items: list[str]) -> bool:
+def _has_repeats(items: Sequence[str]) -> bool:
     return len(set(items)) < len(items)
 
 

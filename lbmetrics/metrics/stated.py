@@ -2,41 +2,25 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from lbmetrics.answers.items import gold_of, items_stated
+from lbmetrics.answers.gold import gold_of
+from lbmetrics.answers.items import items_stated
 from lbmetrics.answers.letters import gold_letters, letters_stated
-from lbmetrics.answers.numbers import number_list_stated, numbers_stated
+from lbmetrics.answers.numbers import gold_numbers, number_list_stated, numbers_stated
 from lbmetrics.answers.short_texts import text_stated
 from lbmetrics.answers.statements import statements
 from lbmetrics.answers.tokens import are_tokens, tokens_stated
 from lbmetrics.answers.values import value_of
-from lbmetrics.metrics.base import AnswerKind, Case, Metric, Result
+from lbmetrics.metrics import rewarded
+from lbmetrics.metrics.base import AnswerKind, Case, Metric, Stated
 from lbmetrics.metrics.explanation import Explanation
-from lbmetrics.metrics.statuses import NO_ANSWER, OK
+from lbmetrics.metrics.shares import first_of, share_found, share_in_sequence
+from lbmetrics.metrics.statuses import OK
 from lbmetrics.profiles import Profile
 
 SWITCHES = ("marker", "dress", "extra_items")
 """Those that decide whether, and how, a metric reads the stated answer."""
-
-
-class Stated(Metric):
-    name = "stated"
-    reads_statements = True
-
-    def score(self, case: Case, profile: Profile) -> Result:
-        found = self.explain(case, profile)
-        return found.score, found.status
-
-
-def _first_of(candidates: Sequence[str], wanted: Sequence[str], *, hedging_costs: bool) -> Explanation:
-    """Only the first candidate can be right, so a list of all that could be earns less than a guess."""
-    given = tuple(candidates if hedging_costs else candidates[:1])
-    if not given or given[0] not in wanted:
-        return Explanation(0.0, OK if given else NO_ANSWER, extracted=given, missed=tuple(wanted), extra=given)
-    return Explanation(1 / len(given), OK, extracted=given, matched=given[:1], extra=given[1:])
 
 
 @dataclass(frozen=True)
@@ -45,13 +29,15 @@ class StatedLetter(Stated):
     """Whether the gold is the option's text and then its letter."""
     kind = AnswerKind.LETTER
 
+    def _rewarded(self) -> Metric:
+        return rewarded.RewardedLetter(self.has_option_text)
+
     def explain(self, case: Case, profile: Profile) -> Explanation:
         *texts, letter = case.answers
         wanted = (letter,) if self.has_option_text else gold_letters(case.answers)
         if self.has_option_text and texts and value_of(text_stated(case.reply, texts, "any")) in map(value_of, texts):
             return Explanation(1.0, OK, extracted=tuple(texts), matched=tuple(texts))
-        letters = letters_stated(statements(case.reply, "any"))
-        return _first_of(letters, wanted, hedging_costs=profile.extra_items == "cost")
+        return first_of(letters_stated(statements(case.reply, "any"))[:1], wanted)
 
 
 @dataclass(frozen=True)
@@ -60,47 +46,37 @@ class StatedNumber(Stated):
     """What stands before the number in the gold, where that names a paragraph."""
     kind = AnswerKind.NUMBER
 
+    def _rewarded(self) -> Metric:
+        return rewarded.RewardedNumber(self.prefix)
+
     def explain(self, case: Case, profile: Profile) -> Explanation:
-        numbered = (re.search(rf"{self.prefix}(\d+)", answer) if self.prefix else None for answer in case.answers)
-        wanted = [value_of(found[1] if found else gold) for found, gold in zip(numbered, case.answers, strict=True)]
         numbers = numbers_stated(statements(case.reply, profile.marker), names_a_paragraph=bool(self.prefix))
-        return _first_of(numbers, wanted, hedging_costs=True)
+        return first_of(numbers, gold_numbers(case.answers, self.prefix))
 
 
 @dataclass(frozen=True)
 class StatedTokens(Stated):
-    """The share of the gold's items that were stated."""
-
     kind = AnswerKind.ITEMS
+
+    def _rewarded(self) -> Metric:
+        return rewarded.RewardedItems()
 
     def explain(self, case: Case, profile: Profile) -> Explanation:
         statement = next(statements(case.reply, profile.marker))
         if are_tokens(case.answers):
-            wanted, given = list(map(value_of, case.answers)), tokens_stated(statement, case.answers)
-        else:
-            gold = gold_of(tuple(case.answers))
-            wanted, given = gold.items, list(dict.fromkeys(filter(None, items_stated(statement, gold))))
-        wanted = list(dict.fromkeys(wanted))
-        matched, extra = [item for item in wanted if item in given], [item for item in given if item not in wanted]
-        score = len(matched) / len(wanted)
-        if profile.extra_items == "cost":
-            score = min(score, len(wanted) / (len(wanted) + len(extra)))
-        missed = tuple(item for item in wanted if item not in matched)
-        return Explanation(score, OK if given else NO_ANSWER, tuple(given), tuple(matched), missed, tuple(extra))
+            return share_found(tokens_stated(statement, case.answers), list(map(value_of, case.answers)))
+        gold = gold_of(tuple(case.answers))
+        return share_found(list(dict.fromkeys(filter(None, items_stated(statement, gold)))), gold.items)
 
 
 @dataclass(frozen=True)
 class StatedSequence(Stated):
-    """The share of the gold's numbers that were stated before the first mistake."""
-
     kind = AnswerKind.ITEMS
 
+    def _rewarded(self) -> Metric:
+        return rewarded.RewardedSequence()
+
     def explain(self, case: Case, profile: Profile) -> Explanation:
-        wanted = tuple(map(value_of, case.answers))
-        given = tuple(number_list_stated(next(statements(case.reply, profile.marker)), is_several=len(wanted) > 1))
-        mistakes = (place for place, (ours, theirs) in enumerate(zip(given, wanted, strict=False)) if ours != theirs)
-        right = next(mistakes, min(len(given), len(wanted)))
-        found = Explanation(right / len(wanted), OK, given, wanted[:right], wanted[right:], given[right:])
-        if profile.extra_items == "cost" and right == len(wanted):
-            return replace(found, score=len(wanted) / len(given))
-        return found if given else replace(found, status=NO_ANSWER)
+        wanted = list(map(value_of, case.answers))
+        given = number_list_stated(next(statements(case.reply, profile.marker)), is_several=len(wanted) > 1)
+        return share_in_sequence(given, wanted)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import repeat
 from typing import TYPE_CHECKING
 
-from lbmetrics.answers.statements import stated_summary
+from lbmetrics.answers.position import summary_under
 from lbmetrics.metrics.base import AnswerKind, Case, Cases, Metric, Result, Results, as_columns
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.rouge import RougeL
@@ -80,7 +80,7 @@ def _summary_text(case: Case, profile: Profile) -> str:
     # Official quirk: the marker and whatever precedes it are part of the summary.
     if profile.summary_text == "whole":
         return clean(case.reply)
-    return clean(stated_summary(case.reply, case.answers, profile.marker))
+    return clean(summary_under(profile, case.reply, case.answers))
 
 
 def _cleaned(case: Case, profile: Profile) -> Case:

@@ -32,7 +32,8 @@ _FEWEST_MODELS = 3
 def scoring_of(report: Report) -> dict[str, object]:
     settings = report._run.settings
     metric = {"metric": settings.metric} if settings.metric else {}
-    return {"switches": report.profile.switches, "embedder": settings.embedder, **metric}
+    rules = {"rules": settings.rules} if settings.rules > 2 else {}  # subsets have never recorded the first two
+    return {"switches": report.profile.switches, "embedder": settings.embedder, **metric, **rules}
 
 
 def as_table(scores: object) -> ScoreTable:

@@ -51,6 +51,7 @@ def build_chunk(
         if keys["error"]:
             outcomes = zip(columns.failed_calls(batch), built["reply"], strict=True)
             built["basis"] = ["error" if has_failed and not reply else "reply" for has_failed, reply in outcomes]
+    built["prompt_end"] = list(batch.columns.get(Pinned("prompt_end"), built["prompt_end"]))
     built["id"] = columns.ids(batch, keys["id"])
     built["repeat"] = columns.converted(batch, keys["bon_idx"], values.whole_number)
     usual = [label for label in benchmark.files.labels if not label.is_own]

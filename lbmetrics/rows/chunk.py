@@ -14,6 +14,8 @@ class Chunk:
     task: list[str]
     benchmark: list[str]
     reply: list[str | None]
+    prompt_end: list[str | None]
+    """The last characters of the rendered prompt, where a trainer's dump holds it. They may open the reasoning."""
     answers: list[Sequence[str]]
     classes: list[Sequence[str] | None]
     id: list[str | None]

@@ -14,7 +14,7 @@ from lbmetrics.rows.chunk import Chunk
 from lbmetrics.rows.labels import Positions
 from lbmetrics.rows.table import Floats, Table
 from lbmetrics.runs.run import Run
-from lbmetrics.scoring.pipeline import prepare
+from lbmetrics.scoring.pipeline import prepare, replies_of
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.task import Task
 
@@ -91,7 +91,8 @@ class Rescorer:
     def _keys(self, task: Task, rows: Sequence[int], profile: Profile) -> list[tuple[int, object]]:
         text = self.text
         metric = task.metric_under(profile)
-        return [(row, prepare(task, profile, text.reply[row], text.answers[row], metric)) for row in rows]
+        replies = zip(rows, replies_of(text, rows, profile), strict=True)
+        return [(row, prepare(task, profile, reply, text.answers[row], metric)) for row, reply in replies]
 
     def _known_under(self, task: Task, profile: Profile) -> dict[tuple[int, object], float]:
         rules = (task.metric_under(profile), *(getattr(profile, name) for name in task.metric.switches))

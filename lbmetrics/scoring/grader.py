@@ -33,11 +33,12 @@ class Grader:
     def score(self, chunk: Chunk) -> Results:
         """Group the rows by task, score each group at once, and put the results back in the rows' order."""
         scores, statuses = np.empty(len(chunk)), np.empty(len(chunk), dtype=object)
-        columns: tuple[list[Any], ...] = (chunk.reply, chunk.answers, chunk.language, chunk.classes)
+        columns: tuple[list[Any], ...] = (chunk.answers, chunk.language, chunk.classes)
         for (name, basis), own in self._groups(chunk).items():
             rows = own.tolist()
             if basis == "reply":
-                replies, answers, languages, classes = (list(map(column.__getitem__, rows)) for column in columns)
+                replies = pipeline.replies_of(chunk, rows, self.profile)
+                answers, languages, classes = (list(map(column.__getitem__, rows)) for column in columns)
                 found = pipeline.results(self.task(name), self.profile, replies, answers, languages, classes)
                 scores[own], statuses[own] = found
             else:
@@ -46,7 +47,7 @@ class Grader:
         return scores, statuses
 
     def explain(self, chunk: Chunk, row: int) -> Explanation:
-        reply = chunk.reply[row]
+        (reply,) = pipeline.replies_of(chunk, [row], self.profile)
         if chunk.basis[row] != "reply":
             letter = (reply,) if chunk.basis[row] == "pred" and reply else ()
             return Explanation(*_stored_result(chunk, row), extracted=letter)
@@ -55,7 +56,8 @@ class Grader:
 
     def seen(self, chunk: Chunk, row: int) -> str:
         """The part of the reply that reaches the metric."""
-        text = pipeline.prepare(self.task(chunk.task[row]), self.profile, chunk.reply[row], chunk.answers[row])
+        (reply,) = pipeline.replies_of(chunk, [row], self.profile)
+        text = pipeline.prepare(self.task(chunk.task[row]), self.profile, reply, chunk.answers[row])
         return text if isinstance(text, str) else ""
 
     def extracted(self, chunk: Chunk, row: int) -> list[str]:

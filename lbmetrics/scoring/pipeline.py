@@ -2,29 +2,39 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from operator import itemgetter
 
 import numpy as np
 
-from lbmetrics.answers.statements import quotes_gold, rows_with_awkward_gold, stated_summary, statements
+from lbmetrics.answers.position import summary_under
+from lbmetrics.answers.statements import quotes_gold, rows_with_awkward_gold, statements
 from lbmetrics.embedding.embedder import as_embedder
 from lbmetrics.metrics.base import AnswerKind, Case, Cases, Metric, Result, Results
 from lbmetrics.metrics.explanation import Explanation
-from lbmetrics.metrics.statuses import BLANK, EMPTY, NO_ANSWER, OK, UNFINISHED_REASONING
+from lbmetrics.metrics.statuses import BLANK, EMPTY, OK, UNFINISHED_REASONING
 from lbmetrics.profiles import Profile, text_options
+from lbmetrics.rows.chunk import Chunk
 from lbmetrics.scoring.trimming import trimmed
 from lbmetrics.suites.task import Task
-from lbmetrics.text.answer_lines import clean, exact_answer_area, with_standard_marker
+from lbmetrics.text.answer_lines import MARKER, clean, exact_answer_area, with_standard_marker
 from lbmetrics.text.endings import cut_at, may_hold_chat_token, rows_with_chat_tokens, without_chat_tokens
-from lbmetrics.text.reasoning import drop_reasoning, holds_reasoning, rows_with_tags
+from lbmetrics.text.reasoning import as_continued, drop_reasoning, holds_reasoning, rows_with_tags
 
 
 def with_embedder(task: Task, embedder: object) -> Task:
     if embedder is None or not task.metric.takes_embedder:
         return task
     return replace(task, metric=task.metric.with_embedder(as_embedder(embedder)))
+
+
+def replies_of(chunk: Chunk, rows: Sequence[int], profile: Profile) -> list[str | None]:
+    """Where reasoning is dropped, reasoning that a prompt opened counts too. The official rules never see a prompt."""
+    replies, prompts = (list(map(column.__getitem__, rows)) for column in (chunk.reply, chunk.prompt_end))
+    if profile.reasoning == "keep" or not any(prompts):
+        return replies
+    return [as_continued(reply, prompt, profile.reasoning_tags) for reply, prompt in zip(replies, prompts, strict=True)]
 
 
 def prepare(
@@ -37,8 +47,6 @@ def prepare(
     metric = metric or task.metric_under(profile)
     if reply is None or not (reply or task.scores_empty_replies):
         return 0.0, EMPTY
-    if profile.extra_items == "cost" and not any(map(str.strip, answers)):
-        return 0.0, NO_ANSWER
     if profile.stop:
         reply = cut_at(reply, profile.stop)
     if profile.dress == "strip" and metric.reads_answer_lines and quotes_gold(reply, answers, profile):
@@ -52,11 +60,18 @@ def prepare(
         reply = with_standard_marker(reply, profile.answer_marker)
         if not metric.reads_answer_lines:
             reply = exact_answer_area(reply)[0]
+    if _takes_sentence(task, profile):
+        reply = re.sub(task.answer_sentence, MARKER, reply)
     if _is_found_here(task, metric, profile) and reply not in answers:
         is_summary = metric.kind is AnswerKind.SUMMARY
-        reply = stated_summary(reply, answers, "any") if is_summary else next(statements(reply, "any")).text
+        reply = summary_under(profile, reply, answers) if is_summary else next(statements(reply, "any")).text
     keeps_all_lines = metric.reads_statements and metric is not task.metric
     return trimmed(task, profile, reply, keeps_all_lines=keeps_all_lines) if task.trimming.switches else reply
+
+
+def _takes_sentence(task: Task, profile: Profile) -> bool:
+    """Whether the sentence that the task's prompt asks for is a marker, as it is to the reward."""
+    return bool(task.answer_sentence) and profile.extra_items == "cost" and task.metric_under(profile) != task.metric
 
 
 def _is_found_here(task: Task, metric: Metric, profile: Profile) -> bool:
@@ -92,13 +107,13 @@ def _rows_to_prepare(
     task: Task, profile: Profile, texts: Sequence[str], answers: Sequence[Sequence[str]], silent: Sequence[int]
 ) -> Iterable[int]:
     """`prepare` would hand back any other row as it is."""
+    if _takes_sentence(task, profile):
+        return range(len(texts))
     if task.trimming.switches or text_options(profile) or _is_found_here(task, task.metric_under(profile), profile):
         return range(len(texts))
     tagged = rows_with_tags(texts) if profile.reasoning == "drop" else []
     if profile.chat_tokens == "cut":
         tagged += rows_with_chat_tokens(texts)
-    if profile.extra_items == "cost" and not all(map(str.strip, map(itemgetter(0), answers))):
-        tagged += [row for row, gold in enumerate(answers) if not gold[0].strip()]
     is_forgiving = profile.dress == "strip" and task.metric.reads_answer_lines
     return {*silent, *tagged, *(rows_with_awkward_gold(answers) if is_forgiving else ())}
 

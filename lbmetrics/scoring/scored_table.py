@@ -28,7 +28,7 @@ from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.task import Task
 from lbmetrics.text.answer_lines import rows_with_a_later_chinese_marker
 from lbmetrics.text.endings import next_question, rows_that_may_run_on, rows_with_chat_tokens, without_chat_tokens
-from lbmetrics.text.reasoning import drop_reasoning, holds_reasoning, rows_with_tags
+from lbmetrics.text.reasoning import as_continued, drop_reasoning, holds_reasoning, rows_with_tags
 
 _COPIED = [name for name in CHUNK_COLUMNS if name in COLUMNS.keys() - {"task", "id"} and not COLUMNS[name]["dtype"]]
 
@@ -78,8 +78,8 @@ def _flaws(chunk: Chunk, tasks: Mapping[str, Task], replies: Sequence[str], scor
 def scored_table(chunk: Chunk, benchmark: Benchmark, scores: Floats, statuses: Iterable[str]) -> Table:
     tasks, replies = Labels.of(chunk.task), [reply or "" for reply in chunk.reply]
     reasoning = [NO_REASONING] * len(replies)
-    for row in rows_with_tags(replies):
-        reasoning[row] = _reasoning(replies[row])
+    for row in range(len(replies)) if any(chunk.prompt_end) else rows_with_tags(replies):
+        reasoning[row] = _reasoning(as_continued(replies[row], chunk.prompt_end[row]) or "")
     return Table(
         **{name: Labels.of(getattr(chunk, name)) for name in _COPIED},
         task=tasks,

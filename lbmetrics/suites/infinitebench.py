@@ -33,6 +33,11 @@ _TABLE = {
         ("math_find", "Math.Find", 350, picked.FirstNumber()),
     ),
 }
+_ANSWER_SENTENCES = {
+    "passkey": "The pass key is",
+    "number_string": "The sequence of digits is",
+    "code_run": "The return value is",
+}
 _TASKS = tuple(
     Task(
         name,
@@ -43,6 +48,7 @@ _TASKS = tuple(
         aliases=(short_title,),
         languages=("Chinese",) if short_title.startswith("Zh.") else ("English",),
         scores_empty_replies=True,
+        answer_sentence=_ANSWER_SENTENCES.get(name, ""),
     )
     for group, tasks in _TABLE.items()
     for name, short_title, _, metric in tasks

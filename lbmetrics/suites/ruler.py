@@ -44,6 +44,12 @@ _NAMES_IN_LM_EVAL = {
     "qa_1": ("ruler_qa_squad",),
     "qa_2": ("ruler_qa_hotpot",),
 }
+_ANSWER_SENTENCES = {
+    "niah": r"The special magic \w+ for [^\n]{1,300}? (?:is|are)\b",
+    "vt": r"variables are \w+ the value \w+, they are",
+    "cwe": "The top 10 words that appear most often in the list are",
+    "fwe": "[Tt]he three most frequently appeared words are",
+}
 _TASKS = tuple(
     Task(
         name,
@@ -53,6 +59,7 @@ _TASKS = tuple(
         short_title=short_title,
         aliases=_NAMES_IN_LM_EVAL.get(name, ()),
         scores_empty_replies=True,
+        answer_sentence=_ANSWER_SENTENCES.get(name.partition("_")[0], ""),
     )
     for category, tasks in _TABLE.items()
     for name, short_title, metric in tasks

@@ -56,11 +56,18 @@ class Settings:
         """The switches in use that now score otherwise than they did in the version that scored this run."""
         widened = _WIDENED_AFTER_0_1.items() if self.version == "0.1.0" else ()
         first = frozenset(name for name, value in widened if getattr(self.profile, name) == value)
-        return first | _corrected_switches(self.profile) if self.rules == 1 else first
+        if self.rules == 1:
+            return first | _corrected_switches(self.profile)
+        return first | {"extra_items"} if self.rules < rules_of(self.profile) else first
 
 
 def rules_of(profile: Profile) -> int:
-    """A profile that uses none of the corrected switches scores as it always has."""
+    """A profile that uses none of the corrected switches scores as it always has.
+
+    Rules 2 read the stated answer by its value. Rules 3 are the reward's, which reads it by its position.
+    """
+    if profile.extra_items == "cost":
+        return 3
     return 2 if _corrected_switches(profile) else 1
 
 

@@ -39,6 +39,8 @@ class Task:
     scores_empty_replies: bool = False
     """Whether an empty reply goes through the metric like any other."""
     trimming: Trimming = field(default_factory=Trimming)
+    answer_sentence: str = ""
+    """A regular expression for the words with which its prompt asks for the answer. They are a marker to the reward."""
     twin_golds: tuple[int, ...] = ()
     """Where two of its questions have the same gold and length, and so look like duplicates: that gold's checksum."""
     own_metric: Metric | None = None
@@ -53,7 +55,7 @@ class Task:
     @property
     def rules(self) -> tuple[object, ...]:
         """Two tasks with equal rules give any reply the same score."""
-        return (self.metric, self.scores_empty_replies, self.trimming, self.languages, self.kind)
+        return (self.metric, self.scores_empty_replies, self.trimming, self.languages, self.kind, self.answer_sentence)
 
     @property
     def kind(self) -> AnswerKind:

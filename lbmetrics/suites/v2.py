@@ -22,7 +22,12 @@ from lbmetrics.suites.scoresheet import Scoresheet
 from lbmetrics.suites.task import Task
 
 _TASK = Task(
-    "longbench_v2", Choice(), "Multiple choice", "longbench_v2", aliases=("longbench-v2", "longbenchv2", "longbench2")
+    "longbench_v2",
+    Choice(),
+    "Multiple choice",
+    "longbench_v2",
+    aliases=("longbench-v2", "longbenchv2", "longbench2"),
+    answer_sentence=r"(?:The|(?<=, )the) correct answer is(?: therefore)?",
 )
 _CHANCE = 0.25
 _DIFFICULTY = Breakdown("difficulty", "difficulty", ("easy", "hard"), shows_empty=True)

@@ -13,6 +13,9 @@ _TAGS = (
     ("<|channel>thought", "<channel|>"),  # Gemma 4
     ("<|begin_of_thought|>", "<|end_of_thought|>"),
 )
+OPENING = _TAGS[0][0]
+PROMPT_END = 96
+"""How many of a prompt's last characters are enough to hold an opening tag."""
 
 
 def may_hold_tags(reply: str) -> bool:
@@ -43,6 +46,24 @@ def drop_reasoning(reply: str, tags: Sequence[str] = ()) -> str | None:
     return None if any(opening in reply for opening, _ in _pairs(tags)) else reply
 
 
+def opened_by(prompt: str, tags: Sequence[str] = ()) -> bool:
+    """Whether a prompt ends with an opening tag, as many chat templates make it."""
+    end = prompt[-PROMPT_END:].rstrip().removesuffix("<|message|>")
+    return any(end.endswith(opening) for opening, _ in _pairs(tags))
+
+
+def was_opened_before(reply: str, tags: Sequence[str] = ()) -> bool:
+    """Whether a reply closes reasoning that it did not open, which shows that its prompt did."""
+    return any(closing in reply and opening not in reply for opening, closing in _pairs(tags))
+
+
+def as_continued(reply: str | None, prompt: str | None, tags: Sequence[str] = ()) -> str | None:
+    """The reply with an opening tag, if its prompt opened reasoning that it never closes."""
+    if prompt and opened_by(prompt, tags) and not holds_reasoning(reply or "", tags):
+        return opened(reply or "")
+    return reply
+
+
 def opened(reply: str) -> str:
     """A reply that is known to end inside its reasoning, with the opening tag that its prompt or a parser kept."""
-    return reply if drop_reasoning(reply) is None else f"{_TAGS[0][0]}{reply}"
+    return reply if drop_reasoning(reply) is None else f"{OPENING}{reply}"

@@ -18,7 +18,7 @@ from lbmetrics.integrations.judge import Judge, contains_answer
 ROWS = read_lines(EXAMPLE)
 COLUMNS = {name: [row[name] for row in ROWS] for name in ("answer", "secondary_task", "language")}
 REPLIES = [row["prediction"] for row in ROWS]
-ROBUST, OFFICIAL = (lb.evaluate(ROWS, profile).scores.tolist() for profile in ("robust", "official"))
+REWARD, OFFICIAL = (lb.evaluate(ROWS, profile).scores.tolist() for profile in ("reward", "official"))
 
 
 def test_no_adapter_imports_its_framework():
@@ -29,7 +29,7 @@ def test_no_adapter_imports_its_framework():
 
 def test_trl():
     chats = [[{"role": "assistant", "content": reply}] for reply in REPLIES]
-    assert trl.reward(prompts=[""] * 50, completions=chats, trainer_state=object(), **COLUMNS) == ROBUST != OFFICIAL
+    assert trl.reward(prompts=[""] * 50, completions=chats, trainer_state=object(), **COLUMNS) == REWARD != OFFICIAL
     official = pickle.loads(pickle.dumps(trl.make_reward("official")))
     with ProcessPoolExecutor(1) as pool:
         assert pool.submit(official, completions=REPLIES, **COLUMNS).result() == OFFICIAL
@@ -46,11 +46,11 @@ def test_reasoning_that_the_prompt_opened_must_end():
 def test_verl():
     with ThreadPoolExecutor(4) as pool:
         found = list(pool.map(verl.compute_score, COLUMNS["secondary_task"], REPLIES, map(np.array, COLUMNS["answer"])))
-    assert [entry["score"] for entry in found] == ROBUST
+    assert [entry["score"] for entry in found] == REWARD
     dump = [
         {"output": row["prediction"], "gts": row["answer"], **entry} for row, entry in zip(ROWS, found, strict=True)
     ]
-    assert lb.evaluate(dump, "robust").scores.tolist() == ROBUST
+    assert lb.evaluate(dump, "reward").scores.tolist() == REWARD
     gold = list(map(json.dumps, COLUMNS["answer"]))
     batch = verl.compute_score_batch(["my/data"] * 50, REPLIES, gold, ROWS, profile="official")
     assert [entry["score"] for entry in batch] == OFFICIAL

@@ -155,9 +155,42 @@ def test_reasoning_that_was_parsed_out_has_ended_if_there_is_content(field):
 
 @pytest.mark.parametrize(("opening", "closing"), [("<seed:think>", "</seed:think>"), ("[THINK]", "[/THINK]")])
 def test_a_prompt_may_open_any_form_of_reasoning(opening, closing):
-    group = {"completions": ["A", f"so{closing}A"], "answer": ["A", "A"], "task": "T3.1"}
+    group = {"completions": ["A", f"{opening}so{closing}A"], "answer": ["A", "A"], "task": "T3.1"}
     assert trl.reward(prompts=[f"Use {opening}. {opening}\n"] * 2, **group) == [0, 1]
     assert trl.reward(prompts=[f"Use {opening} tags."] * 2, **group) == [1, 1]
+
+
+CUT_OFF, FINISHED = "Perhaps\n[Answer]\nA", "It is A.</think>\n[Answer]\nA"
+
+
+@pytest.mark.parametrize("wrap", [str, lambda text: [{"role": "assistant", "content": text}]])
+def test_a_sibling_shows_that_the_template_opened_the_reasoning(wrap):
+    prompts = [[{"role": "user", "content": question}] for question in ("one", "one", "one", "two")]
+    replies = [CUT_OFF, "[Answer]\nA", FINISHED, CUT_OFF]
+    rows = {"prompts": prompts, "completions": list(map(wrap, replies)), "answer": ["A"] * 4, "task": "T3.1"}
+    assert trl.reward(**rows) == trl.make_format_reward()(**rows) == [0, 0, 1, 1]
+    assert trl.reward(profile="official", **rows) == [1] * 4
+    infos = [{"index": index} for index in (1, 1, 1, 2)]
+    found = verl.compute_score_batch(["T3.1"] * 4, replies, [["A"]] * 4, infos)
+    assert [(row["score"], row["unfinished"]) for row in found] == [(0, 1), (0, 1), (1, 0), (1, 0)]
+
+
+def test_a_dumps_input_shows_that_the_template_opened_the_reasoning():
+    rows = [("<think>\n", CUT_OFF), ("<think>\n", "A"), ("<think>\n", FINISHED), ("<think>\n\n</think>\n\n", CUT_OFF)]
+    dump = [{"input": f"q{n}\nassistant\n{end}", "output": text, "gts": ["A"]} for n, (end, text) in enumerate(rows)]
+    assert lb.evaluate(dump, "reward", task="T3.1").scores.tolist() == [0, 0, 1, 1]
+    assert lb.evaluate(dump, task="T3.1").scores.tolist() == [1] * 4
+    own = [{"input": "q <plan>", "output": CUT_OFF, "gts": ["A"]}]
+    assert lb.evaluate(own, "reward", task="T3.1", reasoning_tags="<plan>,</plan>").scores.tolist() == [0]
+
+
+def test_the_default_is_safe_to_train_on():
+    floods = [("T3.1", "B\nA\nC\nD", "B"), ("ruler/niah_single_1", " ".join(map(str, range(1000, 9999))), "4321")]
+    for task, reply, gold in floods:
+        expected = lb.score(task, reply, [gold], profile="reward")
+        rows = {"completions": [reply], "answer": [[gold]], "task": task}
+        assert trl.reward(**rows) == trl.make_reward()(**rows) == [expected]
+        assert verl.compute_score(task, reply, [gold])["score"] == expected <= 0.25
 
 
 @pytest.mark.parametrize(
@@ -211,7 +244,7 @@ def test_a_parser_leaves_no_trace_of_empty_reasoning():
     assert reward(completions=unparsed, answer=["A"] * 2) == [1, 0]
     assert reward(completions=[chat("A", reasoning_content="so")], answer=["A"]) == [1]
     assert reward(completions=unparsed, answer=["A"] * 2) == [1, 0], "a reward must not depend on earlier calls"
-    assert reward(completions=[chat("A"), chat("The correct answer is (A). It says so.")], answer=["A"] * 2) == [1, 1]
+    assert reward(completions=[chat("A"), chat("The correct answer is (A).")], answer=["A"] * 2) == [1, 1]
 
 
 @pytest.mark.parametrize(
@@ -241,10 +274,9 @@ def test_a_v2_reply_without_a_letter_is_not_well_formed():
     assert trl.make_format_reward(task="longbench_v2")(completions=replies) == [1, 0]
 
 
-@pytest.mark.parametrize("profile", ["official", "robust", "reward"])
-def test_a_blank_gold_pays_nothing(profile):
-    assert trl.make_reward(profile, task="T8.2")(completions=["[Answer]"], answer=[[""]]) == [0]
-    assert verl.compute_score("T8.2", "[Answer]", [""], profile=profile)["score"] == 0
+def test_a_blank_gold_pays_nothing():
+    assert trl.make_reward(task="T8.2")(completions=["[Answer]"], answer=[[""]]) == [0]
+    assert verl.compute_score("T8.2", "[Answer]", [""])["score"] == 0
 
 
 def test_a_numpy_string_names_a_task():

@@ -93,7 +93,7 @@ def test_a_short_answer_of_v1(form):
 
 
 def test_letters_that_are_ruled_out_and_tags_in_code_cost_nothing():
-    assert scores("longbench_v2", "The correct answer is (B) and (C) is wrong", ["B"], "reward") == 1
+    assert scores("longbench_v2", "The correct answer is (B) and (C) is wrong", ["B"], "robust") == 1
     assert scores("longbench_v2", "The correct answer is (B) or maybe (C)", ["B"], "reward") == 0.5
     assert scores("lcc", 'tag = "<think>";', ['tag = "<think>";'], "reward") == 1
 
@@ -130,6 +130,37 @@ def test_the_arrays_miss_no_repeat_that_costs(task, profile):
     chance, scorer = random.Random(0), lb.get_scorer(task, profile)
     gold, items = ([chance.choices("ABCDE", k=chance.randint(1, 5)) for _ in range(1000)] for _ in range(2))
     replies = list(map("\n".join, items))
+    assert scorer.batch(replies, gold).tolist() == list(map(scorer, replies, gold))
+
+
+@pytest.mark.parametrize("profile", ["robust", "reward"])
+@pytest.mark.parametrize("task", LIST_TASKS)
+def test_the_arrays_tidy_only_what_reading_would(task, profile):
+    chance, scorer = random.Random(0), lb.get_scorer(task, profile)
+    items = [
+        *(
+            "a",
+            "B",
+            "AC",
+            "-1",
+            "1.50",
+            "7",
+            "7.0",
+            "7个",
+            "1,200",
+            "Part 3",
+            "part 3",
+            "段落5",
+            "选项B",
+            "Option B",
+            "",
+        ),
+        *("Cluster 2 13.25%", "f(int, x)", "x.y_z", "it is", "User", "Answer", "1. x", "OLD MILL HOUSE", "The end."),
+    ]
+    markers, breaks = ["", "[Answer]\n", "**[答案]**\n", "[Answer]: "], ["\n", "\n\n", "  \r\n", "\n- "]
+    gold = [chance.choices(items, k=chance.randint(1, 3)) for _ in range(2000)]
+    lines = [chance.choices([*own * 20, *items], k=chance.randint(0, 4)) for own in gold]
+    replies = [chance.choice(markers) + chance.choice(breaks).join(own) for own in lines]
     assert scorer.batch(replies, gold).tolist() == list(map(scorer, replies, gold))
 
 

@@ -1,128 +1,61 @@
-"""The five properties of the reward, for every task of every benchmark."""
+"""The five properties of the reward, for every task of every benchmark.
+
+The words around an answer are drawn at random in both languages, so that no list of words could pass.
+"""
 
 import json
 import random
 import sys
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from questions import DRESSED, MARKED, SHORT, TASKS, earned, kinds_of_question, tasks_of
 from support import ROOT, SHARED, needs_data, read_lines
 
 import lbmetrics as lb
 from lbmetrics.metrics.base import AnswerKind
-from lbmetrics.suites import catalogue
+from lbmetrics.testing.strategies import any_text
 
-TASKS = {
-    f"{benchmark.name}/{task.name}": task
-    for benchmark in map(catalogue.BUILT_IN.get, ("pro", "v1", "v2", "ruler", "infinitebench"))
-    for task in benchmark.tasks
-}
-CLASSES = ["City", "Other location", "Date", "Number of something"]
-SUMMARIES = [
-    "The council approved the harbour budget in May, and work on the pier starts next spring.",
-    "Two pilots landed a damaged glider safely after a storm closed the valley airfield.",
+ENGLISH = st.lists(st.text("abcdefghijklmnopqrstuvwxyz", min_size=2, max_size=9), min_size=3, max_size=9).map(" ".join)
+CHINESE = st.text(st.characters(min_codepoint=0x4E00, max_codepoint=0x9FA5), min_size=6, max_size=20)
+WORDS = ENGLISH | ENGLISH.map(str.capitalize) | CHINESE
+SENTENCES = st.one_of(ENGLISH.map(lambda words: f"{words.capitalize()}."), CHINESE.map(lambda words: f"{words}。"))
+MARKERS = [
+    *("[Answer]\n{}", "[答案] {}", "**[Answer]:** {}", "【答案】{}", "<answer>{}</answer>", "\\boxed{{{}}}"),
+    *("Answer: {}", "**Final answer:** {}", "答案：{}", "答：{}", '{{"answer": "{}"}}'),
 ]
-# For each metric, kinds of question. Each kind lists candidates that one question could have as its answer.
-WORDS = [("Paris", "Rome", "Oslo", "Lima"), ("old mill", "stone bridge", "north gate", "tin roof")]
-NUMBERS = [("7", "12", "30", "4"), ("1200", "80723", "415", "99")]
-CODES = [
-    ("4374754", "7523941", "8163592", "3363282"),
-    tuple(f"6bffa00{n}-6f57-45df-aa5a-16e37b6c082{n}" for n in range(4)),
-]
-CANDIDATES = {
-    "count": NUMBERS,
-    "first_digits": NUMBERS,
-    "first_number": [*NUMBERS, ("2.5", "3.5", "25", "8")],
-    "last_integer": [*NUMBERS, ("-21", "21", "6", "-6")],
-    "leading_numbers": NUMBERS,
-    "choice": [tuple("BADC")],
-    "book_option": [tuple("BADC")],
-    "function_option": [tuple("BADC")],
-    "class": [tuple(CLASSES)],
-    "code_similarity": [("total += price * count", "return parse(reader);", "import os.path", "break outer")],
-    "string_match_all": [*CODES, ("WOKDQ", "ATFKI", "JSUOC", "BEQRH"), ("ferret", "kilt", "meter", "verse")],
-    "among_words": [CODES[1], ("JUNO", "ADRIAN", "GWEN", "JACKIE")],
-}
-LIST_ITEMS = [tuple("BADC"), ("S2", "S7", "S9", "S14"), ("Doc 4", "Doc 1", "Doc 17", "Doc 2"), *NUMBERS, *WORDS]
-EXPLANATIONS = ["The document says so.", "I checked every part of the text.", "这是根据原文得出的。"]
+ANNOUNCEMENTS = ["so the answer is {}.", "The final answer is **{}**", "所以答案是{}。", "故选{}。"]
+briefly = settings(max_examples=settings().max_examples // 3)  # each of these runs for every task
 
 
-def kinds_of_question(name):
-    task = TASKS[name]
-    if task.metric.name == "retrieval":
-        return [tuple(f"{task.metric.prefix}{number}" for number in NUMBERS[0])]
-    if task.kind is AnswerKind.TEXT and task.metric.name not in CANDIDATES:
-        return [("北京", "上海", "南京", "广州")] if task.language == "Chinese" else [*WORDS, *NUMBERS, ("yes", "no")]
-    return CANDIDATES.get(task.metric.name, LIST_ITEMS if task.kind is AnswerKind.ITEMS else [tuple(SUMMARIES)])
-
-
-def reward(name, reply, gold):
-    gold = ["the text", *gold] if TASKS[name].metric.name.endswith("_option") else list(gold)
-    scorer = lb.get_scorer(name, "reward")
-    score = scorer(reply, gold, None, CLASSES)
-    assert scorer.explain(reply, gold, None, CLASSES).score == score
-    return score
-
-
-def tasks_of(*kinds):
-    return pytest.mark.parametrize("name", [name for name, task in TASKS.items() if not kinds or task.kind in kinds])
-
-
-SHORT = (AnswerKind.LETTER, AnswerKind.NUMBER, AnswerKind.TEXT, AnswerKind.ITEMS)
-MARKED = [
-    *(
-        "{}",
-        "[Answer]\n{}",
-        "[答案] {}",
-        "**Answer:** {}",
-        "Final answer: {}",
-        "The answer is: {}",
-        "<answer>{}</answer>",
-    ),
-    *("## Answer\n\n{}", "答案：{}", "<think>Is it 3 or C?</think>\n\n{}"),
-]
-DRESSED = [
-    *(
-        "{}.",
-        "**{}**",
-        "`{}`",
-        '"{}"',
-        "\\boxed{{{}}}",
-        "$\\boxed{{\\text{{{}}}}}$",
-        "<|begin_of_box|>{}<|end_of_box|>",
-    ),
-    *("The answer is {}.", "So the final answer is **{}**.", "- {}", "```\n{}\n```", "| Answer |\n|---|\n| {} |"),
-]
-
-
-def forms_of(task, answer):
-    forms = [form.format(answer) for form in MARKED]
-    forms += [json.dumps({"answer": answer}), f"```json\n{json.dumps({'reasoning': 'See 3.', 'answer': answer})}\n```"]
-    forms += [f"{EXPLANATIONS[0]}\n\n{form.format(answer)}" for form in MARKED[1:-1]]
-    if task.kind is AnswerKind.CODE:
-        forms += [
-            f"Here is the next line:\n```python\n    {answer}\n```\nIt adds them.",
-            f"`{answer}`",
-            f"{answer}  # a",
-        ]
-    if task.kind in SHORT:
-        forms += [start + form.format(answer) for form in DRESSED for start in ("", "[Answer]\n")]
-        for text in EXPLANATIONS:
-            forms += [f"{text}\n{answer}", f"{answer}\n\n{text}", f"[Answer]\n{answer}\n{text}"]
-            forms += [f"The answer is {answer}. {text}", f"[Answer]\n{text}\n\n{answer}", f"{answer}. {text}"]
-        forms += [f"The answer is {answer} because the text says so.", f"Answer: {answer} (see the second part)"]
-    return forms
+def a_question(data, name):
+    """The gold, and a wrong answer of its kind."""
+    return data.draw(st.permutations(data.draw(st.sampled_from(kinds_of_question(name)))))[:2]
 
 
 @tasks_of()
-def test_the_gold_earns_1_in_any_usual_form(name):
-    for answer in (own for candidates in kinds_of_question(name) for own in candidates[:2]):
-        assert [form for form in forms_of(TASKS[name], answer) if reward(name, form, [answer]) != 1] == []
+@briefly
+@given(st.data(), st.lists(SENTENCES | WORDS, max_size=3), st.sampled_from(MARKERS), st.sampled_from(MARKERS))
+def test_the_gold_earns_1_after_the_last_marker_whatever_precedes_it(name, data, lines, earlier, last):
+    gold, wrong = a_question(data, name)
+    assert earned(name, "\n".join([earlier.format(wrong), *lines, last.format(gold)]), [gold]) == 1
+    assert earned(name, "\n".join([earlier.format(gold), *lines, last.format(wrong)]), [gold]) <= 0.25
+
+
+@tasks_of()
+def test_the_gold_earns_1_in_any_usual_formatting(name):
+    forms = [*MARKED, '```json\n{{"reasoning": "See 3.", "answer": "{}"}}\n```']
+    if TASKS[name].kind in SHORT:
+        forms += [start + form for form in DRESSED for start in ("", "[Answer]\n")]
+    if TASKS[name].kind is AnswerKind.CODE:
+        forms += ["Here is the next line:\n```python\n    {}\n```", "`{}`", "{}  # a", "```\n{}\nnext_line()\n```"]
+    for gold in (own for candidates in kinds_of_question(name) for own in candidates[:2]):
+        assert [form for form in forms if earned(name, form.format(gold), [gold]) != 1] == []
 
 
 @tasks_of(AnswerKind.ITEMS)
-def test_a_right_list_earns_1_in_any_usual_form(name):
+def test_a_right_list_earns_1_in_any_usual_formatting(name):
     for items in (own[:3] for own in kinds_of_question(name)):
         forms = [
             *(separator.join(items) for separator in ("\n", "\n\n", ", ", "、", "; ", " -> ")),
@@ -130,18 +63,19 @@ def test_a_right_list_earns_1_in_any_usual_form(name):
             json.dumps(items),
             json.dumps({"answer": items}, indent=2),
             "\\boxed{" + ", ".join(items) + "}",
+            ", ".join(f"\\boxed{{{item}}}" for item in items),
             "\n".join(f"{number}. **{item}**" for number, item in enumerate(items, 1)),
+            " ".join(f"{number}. {item}" for number, item in enumerate(items, 1)),
             "| # | Item |\n|---|---|\n" + "\n".join(f"| {number} | {item} |" for number, item in enumerate(items, 1)),
-            "\n".join(f"- {item} (the text names it)" for item in items),
         ]
-        replies = [
-            f"{start}{form}{end}"
-            for form in forms
-            for start in ("", "[Answer]\n")
-            for end in ("", "\n\nThese cite it.")
-        ]
-        replies += [f"Here are the items:\n{form}" for form in forms]
-        assert [reply for reply in replies if reward(name, reply, items) != 1] == []
+        replies = [start + form for form in forms for start in ("", "[Answer]\n", "It is long, so the answer is:\n")]
+        assert [reply for reply in replies if earned(name, reply, items) != 1] == []
+
+
+@pytest.mark.parametrize("name", ["pro/T5.1", "pro/T2.1", "v1/qasper", "v1/lcc", "ruler/qa_1"])
+@given(any_text().filter(lambda text: any(map(str.isalnum, text))), st.sampled_from(["", "[Answer]\n"]))
+def test_any_gold_earns_1_as_it_is_written(name, gold, marker):
+    assert earned(name, marker + gold, [gold]) == 1 or "think" in gold or "<" in gold  # those end or hide a reply
 
 
 @pytest.mark.parametrize("name", ["T8.2", "passage_count", "hotpotqa", "infinitebench/math_find", "ruler/qa_1"])
@@ -152,17 +86,46 @@ def test_numbers_are_compared_by_value(name):
 
 
 @tasks_of(*SHORT)
-def test_only_the_stated_answer_counts(name):
-    for gold, wrong, *_ in kinds_of_question(name):
-        remark = f"The text also mentions {gold} in passing."
-        forms = [f"{wrong}\n\n{remark}", f"{remark}\n\nFinal answer: {wrong}", f"[Answer]\n{wrong}\n\n{remark}"]
-        forms += [
-            f"The answer is {wrong}. {remark}",
-            f"{remark} \\boxed{{{wrong}}}",
-            f"The answer is {wrong}, not {gold}.",
-        ]
-        forms += [json.dumps({"answer": wrong, "reasoning": remark}), f"<think>Answer: {gold}</think>{wrong}"]
-        assert [form for form in forms if reward(name, form, [gold]) != 0] == []
+@briefly
+@given(st.data(), st.sampled_from(["{}", *MARKERS]), SENTENCES | WORDS, st.sampled_from(["\n", "\n\n", ". ", "。"]))
+def test_a_line_or_sentence_after_the_answer_halves_the_reward(name, data, marker, more, separator):
+    gold, _ = a_question(data, name)
+    written = f"({gold})" if separator == ". " and gold in "ABCD" else gold  # "B. The bank" has the option's text
+    assert 0 < earned(name, marker.format(written) + separator + more, [gold]) <= 0.5
+
+
+@tasks_of(AnswerKind.TEXT)
+@briefly
+@given(WORDS)
+def test_a_line_after_a_partly_right_text_halves_its_reward(name, more):
+    reply, gold = "Answer: old mill", ["old mill of Oslo"]
+    assert earned(name, f"{reply}\n{more}", gold) <= earned(name, reply, gold) / 2
+
+
+@tasks_of(*SHORT)
+@briefly
+@given(st.data(), SENTENCES, st.sampled_from(ANNOUNCEMENTS), SENTENCES | WORDS, st.sampled_from([" ", "\n"]))
+def test_an_announcement_counts_only_if_its_value_ends_the_reply(name, data, before, announcement, more, separator):
+    gold, wrong = a_question(data, name)
+    reply = f"{before} {announcement.format(gold)}"
+    assert earned(name, reply, [gold]) == 1
+    assert earned(name, reply + separator + more, [gold]) == 0
+    assert earned(name, f"[Answer]\n{gold}\n{announcement.format(wrong)}", [gold]) == 0
+
+
+@tasks_of(*SHORT)
+def test_the_same_answer_again_is_free_and_a_loop_is_not(name):
+    for gold, *_ in kinds_of_question(name):
+        for again in ("{}", "\\boxed{{{}}}", "So the answer is {}."):
+            assert earned(name, f"[Answer]\n{gold}\n\n{again.format(gold)}", [gold]) == 1
+        assert earned(name, "[Answer]\n" + f"{gold}\n" * 50, [gold]) < 0.05
+
+
+@tasks_of(AnswerKind.LETTER)
+@given(WORDS, st.sampled_from(["B. {}", "(B) {}", "B) {}.", "B、{}", "B（{}）", "B: {}"]))
+def test_an_options_text_is_free_and_another_letter_in_it_is_not(name, words, form):
+    assert earned(name, "[Answer]\n" + form.format(words.capitalize()), ["B"]) == 1
+    assert earned(name, "[Answer]\n" + form.format(f"{words} C {words}"), ["B"]) <= 0.5
 
 
 @pytest.mark.slow
@@ -174,33 +137,43 @@ def test_hedging_never_beats_guessing(name):
             named = chance.sample(candidates, chance.randint(2, len(candidates)))
             for start in ("", "[Answer]\n", "The answer is "):
                 reply = start + separator.join(named)
-                assert max(reward(name, reply, [gold]) for gold in named) <= 1 / len(named) + 1e-12, reply
+                assert max(earned(name, reply, [gold]) for gold in named) <= 1 / len(named) + 1e-12, reply
+
+
+@tasks_of(*SHORT, AnswerKind.CODE)
+@briefly
+@given(st.data(), WORDS, WORDS, st.sampled_from([" {} ", ", {}, ", ". {}. ", ":\n{}\n", ":\n- {}\n", " **{}** "]))
+def test_reasoning_that_is_cut_off_earns_nothing_from_what_it_mentions(name, data, before, after, mention):
+    gold, _ = a_question(data, name)
+    reasoning = f"{before} {before}{mention.format(gold)}{after}"
+    assert earned(name, reasoning, [gold]) == 0
+    assert earned(name, f"<think>{reasoning}\n[Answer]\n{gold}", [gold]) == 0
 
 
 LIST_METRICS = {task.metric.name: name for name, task in TASKS.items() if task.kind is AnswerKind.ITEMS}
 
 
 @pytest.mark.parametrize("name", LIST_METRICS.values())
-@given(st.data())
-def test_better_never_earns_less(name, data):
-    numbers = st.integers(1000, 1012).map(str)
-    gold = data.draw(st.lists(numbers, min_size=1, max_size=6))
-    items = data.draw(st.lists(numbers, min_size=1, max_size=10))
+@given(st.data(), st.sampled_from(["1{:03}", "Part {}", "段落{}"]), st.sampled_from(["", "[Answer]\n"]))
+def test_better_never_earns_less(name, data, form, marker):
+    names = st.integers(0, 12).map(("1{:03}" if name == LIST_METRICS["leading_numbers"] else form).format)
+    gold = data.draw(st.lists(names, min_size=1, max_size=6))
+    items = data.draw(st.lists(names | WORDS, min_size=1, max_size=10))
     separator = data.draw(st.sampled_from(["\n", ", "]))
 
-    def earned(own):
-        return reward(name, "[Answer]\n" + separator.join(own), gold)
+    def paid(own):
+        return earned(name, marker + separator.join(own), gold)
 
     for missing in set(gold) - set(items):
-        assert earned([*items, missing]) >= earned(items)
+        assert paid([*items, missing]) >= paid(items)
     for position in (position for position, item in enumerate(items) if item not in gold):
-        assert earned(items[:position] + items[position + 1 :]) >= earned(items)
+        assert paid(items[:position] + items[position + 1 :]) >= paid(items)
 
 
 def test_a_wrong_item_does_not_pay_in_a_ranking_whose_gold_repeats_one():
     name, gold = LIST_METRICS["pairwise"], list("BBBA")
-    earned = [reward(name, "[Answer]\n" + "\n".join(items), gold) for items in ("BCAC", "BCA", "BA")]
-    assert earned == [4 / 6, 4 / 5, 1]
+    rewards = [earned(name, "[Answer]\n" + "\n".join(items), gold) for items in ("BCAC", "BCA", "BA")]
+    assert rewards == [4 / 6, 4 / 5, 1]
 
 
 BLIND = [
@@ -209,13 +182,21 @@ BLIND = [
 ]
 
 
+@tasks_of()
+@briefly
+@given(st.data(), st.lists(SENTENCES | WORDS, min_size=1, max_size=3), st.sampled_from(["{}", *MARKERS]))
+def test_random_words_earn_next_to_nothing(name, data, lines, marker):
+    gold, _ = a_question(data, name)
+    assert earned(name, marker.format(" ".join(lines)), [gold]) <= 0.05
+
+
 @pytest.mark.slow
 @tasks_of()
 def test_a_reply_that_ignores_the_question_earns_about_chance(name):
     for candidates in kinds_of_question(name):
         everything = [separator.join(candidates) for separator in ("\n", " ", ", ")]
         for reply in (*BLIND, *everything[: 3 * (TASKS[name].kind in SHORT)]):
-            mean = sum(reward(name, reply, [gold]) for gold in candidates) / len(candidates)
+            mean = sum(earned(name, reply, [gold]) for gold in candidates) / len(candidates)
             assert mean <= (1 / len(candidates) if reply in everything else 0.05) + 1e-12, reply
 
 
@@ -224,22 +205,31 @@ def test_a_negation_is_a_content_word():
     assert lb.score("T4.1", "The council did approve the budget.", gold, profile="reward") < 0.7
 
 
+@tasks_of()
+@pytest.mark.parametrize("reply", [" ", "[Answer]", "[Answer]\n.", "```\n```", "the"])
+def test_blank_gold_pays_nothing(name, reply):
+    if not TASKS[name].metric.checks_gold:
+        assert earned(name, reply, [""]) == 0
+        assert lb.get_scorer(name, "reward").batch([reply] * 40, [[""]] * 40).max() == 0
+
+
 @needs_data
-def test_replies_that_were_paid_wrongly():
-    for case in read_lines(SHARED / "faults" / "replies.jsonl"):
+def test_model_labelled_replies():
+    for case in read_lines(SHARED / "defaults" / "rewards.jsonl"):
         score = lb.score(case["task"], case["prediction"], case["answer"], profile="reward")
         assert case["least"] <= score <= case["most"], case
+    for case in read_lines(SHARED / "faults" / "replies.jsonl"):
+        assert lb.score(case["task"], case["prediction"], case["answer"], profile="reward") <= case["most"], case
 
 
 @needs_data
 @pytest.mark.slow
 def test_what_real_and_blind_replies_earn(monkeypatch):
     monkeypatch.setattr(sys, "path", [str(ROOT / "benchmarks"), *sys.path])
-    from rewards import blind_and_real, count_rewards
+    from rewards import blind_and_real, count_rewards, right_choices
 
-    to_wrong_counts, of_right_counts, *_ = count_rewards(SHARED)
-    assert to_wrong_counts <= 0.1
-    assert of_right_counts >= 0.85
+    assert right_choices(SHARED) >= 0.9
+    assert count_rewards(SHARED)[0] == 0
     blind, real, _ = blind_and_real(SHARED, "v1/llama3-8b-instruct", "lcc", steps=50)
     assert blind <= 0.15
     assert real >= 0.3

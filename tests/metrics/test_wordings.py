@@ -1,5 +1,7 @@
 """Ways in which replies word a right answer, a wrong one and a hedge."""
 
+import json
+
 import pytest
 
 import lbmetrics as lb
@@ -80,7 +82,7 @@ RIGHT = [
     ("longbench_v2", "Option B best matches the text.", ["B"]),
     ("T4.1", "[答案]\n会议总结：\n大家讨论了铁路预算。", ["会议总结：\n大家讨论了铁路预算。"]),
     ("gov_report", "[Answer]\nKey findings:\nCosts rose sharply.", ["Key findings:\nCosts rose sharply."]),
-    ("gov_report", "Costs rose sharply.\nAnswer:", ["Costs rose sharply.\nAnswer"]),
+    ("gov_report", "Costs rose sharply.\nAnswer:", ["Costs rose sharply.\nAnswer:"]),
 ]
 WRONG = [
     ("hotpotqa", "The bridge crosses the Seine.\nParis", ["Seine"]),
@@ -113,31 +115,76 @@ HEDGES = [
     ("hotpotqa", "Paris. Another option is Rome.", ["Paris"]),
     ("trec", "City - Date", ["City"]),
 ]
+BY_POSITION = [
+    ("longbench_v2", "I read it. Therefore, the correct answer is (B) A new bridge was built.", ["B"], 1),
+    ("longbench_v2", "The correct answer is (B) The bank. It says so.", ["B"], 0.5),
+    ("longbench_v2", "The correct answer is B. Wait, that's wrong", ["B"], 0.5),
+    ("longbench_v2", "Maybe the correct answer is B. But paragraph 4 says that the", ["B"], 0),
+    ("longbench_v2", "(B) is tempting but the second part says that the", ["B"], 0),
+    ("T3.1", "Maybe the answer is B,", ["B"], 0),
+    ("T3.1", "[Answer]\nB\nor else A, C or D", ["B"], 0.25),
+    ("T3.1", "\\boxed{B} or \\boxed{C}", ["B"], 0.5),
+    ("T3.1", "\\boxed{B", ["B"], 0),
+    ("T3.1", '{"answer": "B", "otherwise": "C"}', ["B"], 0.5),
+    ("T3.1", "[Answer]\n| Answer | Otherwise |\n|--|--|\n| B | C |", ["B"], 0.5),
+    ("T8.2", "[Answer]\n$1,250 dollars", ["1250"], 1),
+    ("T8.2", "So \\boxed{1250} km.", ["1250"], 1),
+    ("T8.2", "[答案]\n1250以上", ["1250"], 0),
+    ("T8.2", "[Answer]\n1250 million", ["1250"], 0),
+    ("T10.1", "[Answer]\nA, C, E", ["ACE"], 1),
+    ("T5.1", json.dumps(["北京", "上海"]), ["北京", "上海"], 1),
+    ("T5.1", "[Answer]\nA. The bank\nC. The shop is closed.", ["A", "C"], 1),
+    ("T5.1", "[Answer]\nS2\nS7\nThese cite it.", ["S2", "S7"], 2 / 3),
+    ("T5.1", "[Answer]\nS4\nThe text rules out S1, S2 and S7.", ["S2", "S7"], 0),
+    ("T9.2", "[Answer]\nf(int, x)\ng(int, y)", ["f(int, x)", "h(int, y)"], 0.5),
+    ("passage_retrieval_zh", "第7段", ["段落7"], 1),
+    ("passkey", "The pass key is 91717.", ["91717"], 1),
+    (
+        "niah_single_1",
+        "The special magic number for red-fox mentioned in the provided text is: 1234567.",
+        ["1234567"],
+        1,
+    ),
+    ("vt", " ABCDE FGHIJ", ["ABCDE", "FGHIJ"], 1),
+    ("code_debug", "It fails, so the answer is:\n\nB. `Pool.get`", ["Pool.get", "B"], 1),
+    ("trec", "Type: City", ["City"], 1),
+    ("hotpotqa", "It is in Paris.", ["Paris"], 0.25),
+    ("hotpotqa", "Mr. Darcy", ["Darcy"], 0.5),
+    ("hotpotqa", "Answer: Vitamin C. Unsure.", ["Vitamin C"], 0.5),
+    ("hotpotqa", "One might think the answer is Paris, but the text supports Rome.", ["Paris"], 0),
+    ("qasper", "They use BERT. It is fine-tuned.\nI think.", ["They use BERT. It is fine-tuned."], 0.5),
+]
 
 
-def reward(task, reply, gold):
-    scorer, more = lb.get_scorer(task, "reward"), {"all_classes": CLASSES} if task == "trec" else {}
+def score_of(task, reply, gold, profile):
+    scorer, more = lb.get_scorer(task, profile), {"all_classes": CLASSES} if task == "trec" else {}
     score = scorer(reply, gold, **more)
     assert scorer.batch([reply] * 40, [gold] * 40, **more).tolist() == [score] * 40
     return score
 
 
 @pytest.mark.parametrize(("task", "reply", "gold"), RIGHT)
-def test_a_right_answer_earns_all(task, reply, gold):
-    assert reward(task, reply, gold) == pytest.approx(1)
+def test_robust_finds_a_right_answer(task, reply, gold):
+    assert score_of(task, reply, gold, "robust") == pytest.approx(1)
 
 
 @pytest.mark.parametrize(("task", "reply", "gold"), WRONG)
 def test_a_value_that_is_not_stated_earns_nothing(task, reply, gold):
-    assert reward(task, reply, gold) == 0
+    assert score_of(task, reply, gold, "robust") == score_of(task, reply, gold, "reward") == 0
+
+
+@pytest.mark.parametrize(("task", "reply", "gold", "expected"), BY_POSITION)
+def test_the_reward_goes_by_position(task, reply, gold, expected):
+    assert score_of(task, reply, gold, "reward") == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(("task", "reply", "gold"), HEDGES)
 def test_a_hedge_earns_half_at_most(task, reply, gold):
-    assert reward(task, reply, gold) <= 0.5
+    assert score_of(task, reply, gold, "reward") <= 0.5
 
 
 @pytest.mark.parametrize("task", ["T1.1", "T2.1", "T5.1", "T6.1"])
 def test_a_missing_item_after_a_repeat_lowers_nothing(task):
     gold = ["S1", "S2", "S3"]
-    assert reward(task, "[Answer]\nS1\nS2\nS2\nS3", gold) >= reward(task, "[Answer]\nS1\nS2\nS2", gold)
+    longer, shorter = (score_of(task, f"[Answer]\nS1\nS2\nS2{end}", gold, "reward") for end in ("\nS3", ""))
+    assert longer >= shorter

@@ -80,12 +80,15 @@ def test_a_first_subset_of_robust_runs_still_takes_robust_runs():
     assert list(lb.mini.estimate(subset, runs).models) == list(runs)
 
 
-def test_the_signature_tells_the_corrected_rules_from_the_first():
-    new = lb.evaluate(EXAMPLE, "reward")
+@pytest.mark.parametrize(("profile", "old_rules", "rules"), [("robust", 1, 2), ("reward", 1, 3), ("reward", 2, 3)])
+def test_the_signature_tells_the_corrected_rules_from_earlier_ones(profile, old_rules, rules):
+    new = lb.evaluate(EXAMPLE, profile)
     record = json.loads(new.to_json())
     del record["settings"]["rules"]
+    record["settings"].update({"rules": old_rules} if old_rules > 1 else {})
     old = lb.Report.from_json(json.dumps(record))
-    assert new.signature == old.signature.replace("profile:reward", "profile:reward|rules:2") != old.signature
+    assert f"profile:{profile}|rules:{rules}|" in new.signature
+    assert old.signature == new.signature.replace(f"|rules:{rules}", "|rules:2" if old_rules == 2 else "")
     assert "rules" not in lb.evaluate(EXAMPLE, "lm-eval").signature
     with pytest.raises(lb.InputError, match="scored differently"):
         lb.Report.merge([old, new])

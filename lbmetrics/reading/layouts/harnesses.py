@@ -14,7 +14,7 @@ from lbmetrics.reading.layouts.batches import openai_replies
 from lbmetrics.reading.layouts.nested import FAILED, NOTE, Rows, as_list, as_mapping, own_id
 from lbmetrics.reading.records import Record, pinned
 from lbmetrics.reading.training_rows import OTHER_TASK, gold_of, task_of
-from lbmetrics.text.reasoning import opened
+from lbmetrics.text.reasoning import OPENING, PROMPT_END
 
 _EVALSCOPE = Notice(
     "evalscope_letters",
@@ -59,18 +59,17 @@ def inspect(sample: Record) -> Rows:
 
 
 def verl(record: Record) -> Rows:
-    """Our own reward writes `status` into the dump. It tells what the text cannot: that a prompt opened reasoning."""
+    """That a prompt opened the reasoning is shown by `input`, or by the `status` that our own reward writes."""
     if record.get("status") == OTHER_TASK:
         yield _OTHER_TASKS
         return
-    reply = record["output"]
-    if record.get("status") == UNFINISHED_REASONING:
-        reply = opened(reply_text(reply) or "")
+    prompt = OPENING if record.get("status") == UNFINISHED_REASONING else record.get("input")
+    prompt_end = prompt[-PROMPT_END:] if isinstance(prompt, str) else None
     # Rollouts of one question share nothing but their prompt and gold.
     question = repr((record["input"], record["gts"])).encode() if record.get("input") else None
     question_id = own_id(record, question and hashlib.sha256(question).hexdigest()[:32])
     gold = gold_of(record["gts"], task_of(record, None))
-    yield {**record, **pinned(prediction=reply, id=question_id), **_gold_fields(gold)}
+    yield {**record, **pinned(prediction=record["output"], prompt_end=prompt_end, id=question_id), **_gold_fields(gold)}
 
 
 def _gold_fields(gold: object) -> Record:

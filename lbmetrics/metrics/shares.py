@@ -1,0 +1,34 @@
+"""The formulas that `robust` and `reward` both apply, once each has read a reply's values in its own way."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from lbmetrics.metrics.explanation import Explanation
+from lbmetrics.metrics.statuses import NO_ANSWER, OK
+
+
+def first_of(candidates: Sequence[str], wanted: Sequence[str]) -> Explanation:
+    """Only the first candidate can be right, so a list of all that could be earns less than a guess."""
+    given = tuple(candidates)
+    if not given or given[0] not in wanted:
+        return Explanation(0.0, OK if given else NO_ANSWER, extracted=given, missed=tuple(wanted), extra=given)
+    return Explanation(1 / len(given), OK, extracted=given, matched=given[:1], extra=given[1:])
+
+
+def share_found(given: Sequence[str], gold: Sequence[str]) -> Explanation:
+    """The share of the gold's distinct items that were given."""
+    wanted, stated = dict.fromkeys(gold), set(given)
+    matched = tuple(item for item in wanted if item in stated)
+    missed = tuple(item for item in wanted if item not in stated)
+    extra = tuple(item for item in given if item not in wanted)
+    return Explanation(len(matched) / len(wanted), OK if given else NO_ANSWER, tuple(given), matched, missed, extra)
+
+
+def share_in_sequence(items: Sequence[str], gold: Sequence[str]) -> Explanation:
+    """The share of the gold's items that were given before the first mistake."""
+    given, wanted = tuple(items), tuple(gold)
+    mistakes = (place for place, (ours, theirs) in enumerate(zip(given, wanted, strict=False)) if ours != theirs)
+    right = next(mistakes, min(len(given), len(wanted)))
+    status = OK if given else NO_ANSWER
+    return Explanation(right / len(wanted), status, given, wanted[:right], wanted[right:], given[right:])
