@@ -199,6 +199,11 @@ class Profile:
                 raise InputError(f"The switch {switch} cannot be {brief(value)}. Use one of: {', '.join(values)}.")
 
     @property
+    def is_reward(self) -> bool:
+        """Whether the answer is read by its position, and all that follows it costs."""
+        return self.extra_items == "cost"
+
+    @property
     def switches(self) -> dict[str, str]:
         """The switches that differ from the official scorer's."""
         return differences(self, _OFFICIAL) | text_options(self)

@@ -1,6 +1,6 @@
 """The reward's reading of letters, numbers and lists: the answer, and one more candidate for all that follows it.
 
-Text is told from an answer by the form of the gold's items, and never by its words.
+Text is told from an answer by the form of the gold's items, and not by words that hedge or explain.
 """
 
 from __future__ import annotations
@@ -31,17 +31,18 @@ _NUMBERING = lazy_pattern(r"(?:^| )\d{1,2}[.)] ")
 _LETTER = lazy_pattern(r"(?:option|choice|选项)? ?\(?([a-z])\)?(?:选?项)?")
 _OPTION = lazy_pattern(
     r"(?:(?i:option|choice) |选项)?"
-    r"(?:[(\[]?(?P<in_brackets>[A-Z])[)\]] ?|(?P<bare>[A-Z])(?:[.:、] ?| [-–—] | ?(?=\()))(?P<text>.+)"
+    r"(?:[(\[]?(?P<in_brackets>[A-Z])[)\]] ?|(?P<bare>[A-Z])(?:[.:、] ?| [-–—] ))(?P<text>.+)"
 )
-_ARTICLES = ("a", "an", "the")
+_STARTS_OF_A_PHRASE = ("a", "an", "the", "all", "both", "at", "by", "for", "from", "in", "on", "to", "with")
 
 _UNIT = (
-    r"(?!perhaps)[a-z]{2,20}[^\Wsu]s|people|feet|yuan|dollar|euro|year|month|week|day|hour|minute|paragraph"
+    r"(?:us |square |cubic |unique )?(?!perhaps|hundreds|thousands|\w+illions)[a-z]{2,20}[^\Wsu]s"  # a plural
+    r"|people|children|feet|yuan|dollar|euro|year|month|week|day|hour|minute|paragraph"
     r"|usd|eur|gbp|rmb|cny|[kcm]?[mgl]|[kmgt]b|[km]?wh?|k?hz|m?s|h|min|ft|lbs?|mph|km/h|°[cf]?"
-    r"|(?:[美欧日港]?元|人民币|个?(?:月|小时|段落)|分钟|[公千厘毫]?[米克里斤升]|平方米"
-    r"|[个人次年日天周岁秒段条篇项件名位张本种家份章页句行字只辆台倍分度吨类处])"
+    r"|(?:[美欧日港]?元|元?人民币|个?(?:月|小时|段落)|分钟|[公千厘毫]?[米克里斤升]|平方米"
+    r"|[个人次年日天周岁秒段条篇项件名位张本种家份章页句行字只辆台倍分度吨类处股户所座部场轮票册例笔])"
 )
-_AMOUNT = lazy_pattern(rf"[$€£¥]? ?({NUMBER}(?:{SCALE})?) ?(?:{_UNIT})?")
+_AMOUNT = lazy_pattern(rf"(?:(?:us)?[$€£¥]|usd|eur|rmb)? ?({NUMBER}(?:{SCALE})?) ?(?:{_UNIT})?")
 _ANY_NUMBER = lazy_pattern(NUMBER)
 _LONGEST_AMOUNT = 200
 
@@ -58,7 +59,8 @@ def _surplus(text: str) -> _Candidate:
 
 def lines_in(text: str) -> list[str]:
     """Without fences and rules, and with a line for each row of a table and each item of a JSON array."""
-    return lines_of(with_tables_as_lines(with_json_array_as_lines(text), keeps_all_cells=True))
+    is_table = text.startswith("|")  # the header of a later table is further text
+    return lines_of(with_tables_as_lines(text, keeps_all_cells=True) if is_table else with_json_array_as_lines(text))
 
 
 def sentences_in(line: str) -> list[str]:
@@ -130,7 +132,7 @@ class _Reader(NamedTuple):
             elif line.startswith(("1. ", "1) ")) and not gold.item(line[mark.end() :]):
                 yield from _NUMBERING.split(line)  # a numbered list may stand on one line
             else:
-                is_the_number = self.is_single and gold.are_numbers and mark[0].strip("().、 ") not in "1-*+>•·#"
+                is_the_number = self.is_single and gold.are_numbers and mark[0].strip("().、 ") not in "1-*+•·#"
                 yield line if is_the_number else line[mark.end() :]
 
     def _known_option(self, line: str) -> str | None:
@@ -146,8 +148,8 @@ class _Reader(NamedTuple):
         starts_with_article = first == "A" and second.islower() and second not in STOP_WORDS
         others = [own for own in self._letters(text[starts_with_article:]) if own.upper() != letter]
         # The full stop in "B. Wait, no" may as well end a sentence, so only a plain phrase is taken for an option.
-        is_clause = bool(re.search(r"[,?]" if option["bare"] else r"^[,;]", text))
-        is_remark = is_clause or (first.isascii() and first in STOP_WORDS and first not in _ARTICLES)
+        is_clause = bool(re.search(r",(?!\d)|\?" if option["bare"] else r"^[,;?]", text))
+        is_remark = is_clause or (first.isascii() and first in STOP_WORDS and first not in _STARTS_OF_A_PHRASE)
         return [_Candidate(self._value(letter) or ""), *map(_surplus, others or [text] * is_remark)]
 
     def _of_line(self, line: str) -> list[list[_Candidate]]:
@@ -161,7 +163,7 @@ class _Reader(NamedTuple):
         if item := gold.item(sentence):
             return [_Candidate(item)]
         head, *aside = _ASIDE.split(sentence, maxsplit=1)
-        pieces = [word for piece in separated(head, gold) if trimmed(piece) for word in self._words(piece)]
+        pieces = [word for piece in separated(head.rstrip(",、;"), gold) for word in self._words(piece)]
         if gold.most_pieces > 1 and not any(map(gold.item, pieces)) and (value := self._value(sentence)):
             return [_Candidate(value)]  # a wrong item holds separators if the gold's do
         if self.is_single and all(len(trimmed(own)) == 1 and trimmed(own).isalpha() for own in pieces):

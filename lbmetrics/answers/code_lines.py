@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from lbmetrics.answers.position import Answer
+from lbmetrics.answers import position
 from lbmetrics.answers.prose import lines_of
 from lbmetrics.answers.statements import has_marker_line, starts_with_heading, stated_prose
 from lbmetrics.base.patterns import lazy_pattern
@@ -24,7 +24,7 @@ _WRAPPED = lazy_pattern(r'\{(?:"|$)|\$?\\boxed|\|')
 _COMMENTS = ("#", "//")
 _LONGEST_PROSE = 2000
 
-_LEAD_IN_AND_BLOCK = lazy_pattern(r"[^\n]*[:：]\**\s*```[\w+#.-]*\r?\n((?:[^`]|`(?!``))*)```")
+_BLOCK_AT_THE_END = lazy_pattern(r"[:：]\**\s*```[\w+#.-]*\r?\n((?:[^`]|`(?!``))*)```\Z")
 _ALL_IN_BACKTICKS = lazy_pattern(r"`{1,3}([^`]+)`{1,3}\.?")
 _STRING = lazy_pattern(r"\"[^\"]*\"|(?<![a-z])'[^']*'")
 _PLAIN_WORDS = lazy_pattern(r"(?<!\S)[A-Za-z][a-z']*(?:,? [a-z']+\b)+")
@@ -75,15 +75,10 @@ def _without_comment(line: str, comments: Sequence[str]) -> str:
     return line.rstrip()
 
 
-def line_at_position(answer: Answer, answers: Sequence[str]) -> str:
+def line_at_position(reply: str, answers: Sequence[str], marker: str) -> str:
     """For the reward: the answer's first line that is not blank, a fence or a comment, unless that line is prose."""
-    exact = {gold.strip() for gold in answers}
-    comments = _comment_marks(answers)
-    text = answer.text
-    if text not in exact and answer.announced and len(lines_of(answer.announced)) == 1:
-        text = answer.announced.removesuffix(".")
-    elif block := _LEAD_IN_AND_BLOCK.fullmatch(text):
-        text = block[1]
+    exact, comments = {gold.strip() for gold in answers}, _comment_marks(answers)
+    text = _code_of(reply.strip(), answers, marker)
     if text in exact:
         return text
     for line in map(str.strip, text.split("\n")):
@@ -94,6 +89,20 @@ def line_at_position(answer: Answer, answers: Sequence[str]) -> str:
             line = _without_comment(inline[1] if inline else line, comments)
             return "" if _has_prose(line) and not any(map(_has_prose, answers)) else line
     return ""
+
+
+def _code_of(reply: str, answers: Sequence[str], marker: str) -> str:
+    """A reply that starts with code has answered, whatever its later lines hold, unless a marker starts one of them."""
+    first = next((line.strip() for line in reply.split("\n") if line.strip() and not _FENCE.fullmatch(line)), "")
+    opening, block = position.answer_in(first, (), marker), _BLOCK_AT_THE_END.search(reply)
+    leads_in = opening.is_marked or opening.announced or first == "{" or (block and first.endswith((":", "：")))
+    is_code = first in map(str.strip, answers) or not (leads_in or _has_prose(first))
+    if is_code and not position.has_marker_line(reply):
+        return reply
+    answer = position.answer_in(reply, answers, marker)
+    if len(lines_of(answer.announced)) == 1:
+        return answer.announced.removesuffix(".")
+    return block[1] if block and not answer.is_marked else answer.text
 
 
 def _has_prose(line: str) -> bool:

@@ -14,12 +14,11 @@ from typing import NamedTuple
 from lbmetrics.answers import statements
 from lbmetrics.base.patterns import lazy_pattern
 from lbmetrics.profiles import Profile
-from lbmetrics.text.answer_lines import exact_answer_area
+from lbmetrics.text.answer_lines import CHINESE_MARKER, MARKER, exact_answer_area
 
-_LABEL = r"(?:(?:final|correct) )?answers?|(?:最终|正确)?答案|答"
 _MARKER = lazy_pattern(
-    rf"{statements.MARKER.pattern}|{statements.TAG.pattern}"
-    rf"|^[ \t#*_>-]{{0,8}}(?:{_LABEL})(?:(?=[*_]{{0,3}} ?[:：])|[ \t\r*_]{{0,8}}$)"
+    rf"{statements.MARKER.pattern}|{statements.TAG.pattern}|[\[【](?:最终|正确)答案[\]】]"
+    rf"|^[ \t#*_>-]{{0,8}}(?:{statements.LABEL}|答)(?:(?=[*_]{{0,3}} ?[:：])|[ \t\r*_]{{0,8}}$)"
     r"|(?P<box>\\boxed\{)|<\|begin_of_box\|>"
     rf"|(?P<json>{statements.JSON_KEY.pattern})",
     re.IGNORECASE | re.MULTILINE,
@@ -61,19 +60,26 @@ def answer_in(reply: str, answers: Sequence[str], marker: str) -> Answer:
     return Answer(text, bool(found), announced)
 
 
+def has_marker_line(text: str) -> bool:
+    """Whether a marker starts a line, as it never does in code. In lower case, `answer:` declares a variable."""
+    lines = (line.lstrip(" \t*#$") for line in text.split("\n"))
+    return any(_MARKER.match(line) and not line.startswith("answer") for line in lines)
+
+
 def summary_under(profile: Profile, reply: str, answers: Sequence[str]) -> str:
     """The reward knows more markers than `robust` looks for in a summary. Both then drop a heading or a lead-in."""
-    if profile.extra_items == "cost":
+    if profile.is_reward:
         reply = answer_in(reply, answers, profile.marker).text
     return statements.stated_summary(reply, answers, profile.marker)
 
 
 def _last(pattern: re.Pattern[str], signs: Sequence[str], text: str, answers: Sequence[str]) -> re.Match[str] | None:
     """Where the text ends with the gold, whatever looks like a marker inside that gold is a part of it."""
-    if not any(map(text.lower().__contains__, signs)):
+    end = len(text) - max((len(gold) for gold in map(str.strip, answers) if text.endswith(gold)), default=0)
+    start = max(text.rfind(MARKER, 0, end), text.rfind(CHINESE_MARKER, 0, end), 0)  # reasoning may be long
+    if not any(map(text[start:].lower().__contains__, signs)):
         return None
-    quoted = max((len(gold) for gold in map(str.strip, answers) if text.endswith(gold)), default=0)
-    matches = [found for found in pattern.finditer(text) if found.start() < len(text) - quoted]
+    matches = [found for found in pattern.finditer(text, start) if found.start() < end]
     return matches[-1] if matches else None
 
 
@@ -95,7 +101,9 @@ def _box_and_rest(text: str) -> str:
         depth += 1 if brace[0] == "{" else -1
         if not depth:
             rest = _STOP_AFTER_A_BOX.sub(lambda found: "\n" if found[1] else " ", text[brace.end() :])
-            return statements.CLOSING_MARKER.sub("\n", text[: brace.start()].replace("\\\\", "\n") + rest).strip()
+            return statements.CLOSING_MARKER.sub(
+                "\n", text[: brace.start()].replace("\\\\", "\n").replace("{,}", ",") + rest
+            ).strip()
     return ""
 
 

@@ -25,9 +25,9 @@ CLOSING_MARKER = lazy_pattern(r"</(?:final_)?answer>|\[/(?:answer|答案)\]", re
 TAG = lazy_pattern(r"<(?:final_)?answer>", re.IGNORECASE)
 _COLON = lazy_pattern(r"\A(?:[:：]|[ \t]+[:：](?!\S)| [-–—=] )")
 _EMPHASIS = "*_`"
-_LABEL = r"(?:(?:final|correct) )?answers?|(?:最终|正确)?答案"
+LABEL = r"(?:(?:final|correct) )?answers?|(?:最终|正确)?答案"
 _HEADING = lazy_pattern(
-    rf"^[ \t#*_]{{0,8}}(?:(?:the )?(?:{_LABEL})(?: is)?|summary|摘要)(?:(?=[*_]{{0,3}} ?[:：])|[ \t\r*_]{{0,8}}$)",
+    rf"^[ \t#*_]{{0,8}}(?:(?:the )?(?:{LABEL})(?: is)?|summary|摘要)(?:(?=[*_]{{0,3}} ?[:：])|[ \t\r*_]{{0,8}}$)",
     re.IGNORECASE | re.MULTILINE,
 )
 _ANNOUNCEMENT = lazy_pattern(
@@ -216,7 +216,7 @@ def _is_announcement(found: re.Match[str]) -> bool:
         found.string[max(found.start() - 40, 0) : found.start()],
         found.string[found.end() : found.end() + 5],
     )
-    is_bare = re.fullmatch(_LABEL, words) and not behind.lstrip("*_'\" ").startswith((":", "："))
+    is_bare = re.fullmatch(LABEL, words) and not behind.lstrip("*_'\" ").startswith((":", "："))
     return not is_bare or not before.rpartition("\n")[2].strip(" \t#*_")
 
 
@@ -270,10 +270,10 @@ def _table_lines(lines: list[str], keeps_all_cells: bool) -> list[str]:
     rows = [[cell.strip() for cell in line.strip().strip("|").split("|")] for line in lines]
     has_header = len(lines) > 2 and _TABLE_RULE.fullmatch(lines[1])
     body = [row for row, line in zip(rows, lines, strict=True) if not _TABLE_RULE.fullmatch(line)][bool(has_header) :]
-    titles = [bool(re.fullmatch(_LABEL, cell.strip("*").lower())) for cell in rows[0]] if has_header else []
+    titles = [bool(re.fullmatch(LABEL, cell.strip("*").lower())) for cell in rows[0]] if has_header else []
     if any(titles) and not keeps_all_cells:
         return [row[titles.index(True)] for row in body if len(row) == len(titles)]
-    labelled = [row[1] for row in body if len(row) > 1 and re.fullmatch(_LABEL, row[0].strip("*:").lower())]
+    labelled = [row[1] for row in body if len(row) > 1 and re.fullmatch(LABEL, row[0].strip("*:").lower())]
     if labelled and not keeps_all_cells:
         return labelled
     is_numbered = all(len(row) > 1 and row[0].rstrip(".") == str(number) for number, row in enumerate(body, 1))

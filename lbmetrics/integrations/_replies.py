@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from lbmetrics.answers.candidates import sentences_in
 from lbmetrics.answers.letters import letters_stated
 from lbmetrics.answers.position import answer_in
 from lbmetrics.answers.statements import is_only_an_answer, statements
@@ -68,7 +67,11 @@ def fault_of(reply: str | None, task: Task | None, profile: Profile) -> str | No
     if profile.answer_marker and profile.answer_marker in text:
         text = with_standard_marker(text, profile.answer_marker)
     needs_marker = task is None or bool(profile.answer_marker) or task.metric.asks_for_marker
-    answer, is_marked = _answer(text, profile) if needs_marker else (text, True)
+    answer, is_marked = text, True
+    if needs_marker and profile.is_reward:
+        answer, is_marked, _ = answer_in(text, (), profile.marker)
+    elif needs_marker:
+        answer, is_marked = next(statements(text, profile.marker))
     if not answer.strip():
         return BLANK
     if task and task.kind is AnswerKind.LETTER:
@@ -76,15 +79,8 @@ def fault_of(reply: str | None, task: Task | None, profile: Profile) -> str | No
     return None if is_marked else UNMARKED
 
 
-def _answer(text: str, profile: Profile) -> tuple[str, bool]:
-    if profile.extra_items != "cost":
-        return next(statements(text, profile.marker))
-    answer = answer_in(text, (), profile.marker)
-    return answer.text, answer.is_marked or len(sentences_in(answer.announced.replace("\n", ", "))) == 1
-
-
 def _has_letter(text: str, task: Task, profile: Profile) -> bool:
-    if profile.extra_items != "cost":
+    if not profile.is_reward:
         return bool(letters_stated(statements(text, "any")))
     given = Scorer(task, profile).explain(text, "A").extracted  # the gold shows only that a letter is wanted
     return bool(given) and len(given[0]) == 1

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from lbmetrics.base.arguments import column, is_missing
+from lbmetrics.base.arguments import column, is_missing, plain
 from lbmetrics.errors import InputError, brief
 from lbmetrics.integrations._embedders import shared_embedder
 from lbmetrics.integrations._replies import FAULTS, fault_of, opened_for_their_group, rollout_text
@@ -16,7 +16,7 @@ from lbmetrics.reading.records import Record
 from lbmetrics.reading.training_rows import gold_of, is_ours, task_names, task_of, unslugged
 from lbmetrics.suites.catalogue import look_up
 from lbmetrics.suites.task import Task
-from lbmetrics.text.reasoning import opened_by
+from lbmetrics.text.reasoning import PROMPT_END, holds_reasoning, opened_by
 
 __all__ = ["make_format_reward", "make_reward", "reward"]
 
@@ -39,12 +39,16 @@ class _Reward:
 
     def __call__(self, prompts: Any = None, completions: Sequence[object] = (), **columns: Any) -> list[float | None]:
         replies = column(completions, "completions")
-        prompts = [None] * len(replies) if prompts is None or len(prompts) != len(replies) else list(prompts)
+        prompts = (
+            [None] * len(replies) if prompts is None or len(prompts) != len(replies) else list(map(plain, prompts))
+        )
         profile, default, ours = self._scoring.profile, self._scoring.task, {}
         by_siblings = opened_for_their_group(replies, prompts, profile)
         for row, (prompt, question) in enumerate(zip(prompts, self._questions(columns, len(replies)), strict=True)):
             if not self._skips or is_ours(question, default):
-                is_open = by_siblings[row] or (isinstance(prompt, str) and opened_by(prompt, profile.reasoning_tags))
+                is_open = by_siblings[row]
+                if isinstance(prompt, str) and holds_reasoning(prompt[-PROMPT_END:], profile.reasoning_tags):
+                    is_open = opened_by(prompt, profile.reasoning_tags)  # with thinking off, a template closes it too
                 text = rollout_text(
                     replies[row], profile, is_shown_open=is_open, starts_in_reasoning=self._starts_in_reasoning
                 )

@@ -120,7 +120,7 @@ class Metric(ABC):
 
     def costing(self, profile: Profile) -> Metric:
         """Under `extra_items=cost`, the reward's form of it."""
-        return self._rewarded() if profile.extra_items == "cost" else self
+        return self._rewarded() if profile.is_reward else self
 
     def _rewarded(self) -> Metric:
         return self

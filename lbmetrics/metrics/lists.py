@@ -55,7 +55,7 @@ class ListMetric(Metric):
 
     def score(self, case: Case, profile: Profile) -> Result:
         gold, predicted, status = _read(case, profile)
-        if profile.extra_items == "cost" and self._needs_costing(gold, predicted):
+        if profile.is_reward and self._needs_costing(gold, predicted):
             return self._with_wrong_items_costing(gold, predicted, profile), status
         score = self.formula(*_counted_once(gold, predicted, profile), profile)
         return (0.0, OUT_OF_RANGE) if score > 1 and profile.ndcg != "repeats" else (score, status)
@@ -92,44 +92,48 @@ class ListMetric(Metric):
             return super().score_many(cases, profile)
         # `exact_answer_area` without a call for each row. With no marker, the tail is the whole reply.
         tails = [reply.rpartition(MARKER if MARKER in reply else CHINESE_MARKER)[2] for reply in replies]
-        areas, is_unmarked = list(map(str.strip, tails)), list(map(eq, tails, replies))
+        areas = list(map(str.strip, tails))
+        codes = np.fromiter(map(eq, tails, replies), np.intp, len(replies))
         to_read: list[int] = []
-        to_cost: list[int] = []
-        if (profile.marker, profile.dress, profile.extra_items) != ("exact", "keep", "free"):
-            areas, to_read, to_cost = self._sorted_out(areas, is_unmarked, cases.answers, profile)
-        scores = self.array_formula(cases.answers, areas, profile)
-        codes = np.array(is_unmarked, np.intp)
+        if (profile.marker, profile.dress, profile.extra_items) == ("exact", "keep", "free"):
+            scores = self.array_formula(cases.answers, areas, profile)
+        else:
+            scores, to_read = self._scores_of_plain_rows(areas, codes.tolist(), cases.answers, profile)
         if not all(areas):
             codes[np.fromiter(map(not_, areas), bool, len(areas))] = 2
         codes[scores > 1] = 3
         scores[scores > 1] = 0.0
         statuses = _STATUS_BY_CODE[codes]
-        for row in to_cost:
-            gold, predicted = cleaned_lines("\n".join(cases.answers[row])), cleaned_lines(areas[row])
-            scores[row] = self._with_wrong_items_costing(gold, predicted, profile)
         if to_read:
             scores[to_read], statuses[to_read] = each_distinct_once(super().score_many, cases.take(to_read), profile)
         return scores, statuses
 
-    def _sorted_out(
-        self, areas: Sequence[str], is_unmarked: Sequence[bool], answers: Sequence[Sequence[str]], profile: Profile
-    ) -> tuple[list[str], list[int], list[int]]:
-        """The areas for the arrays, the rows that need reading, and the rows whose further items must be paid for."""
-        forgives, costs = (profile.marker, profile.dress) == ("any", "strip"), profile.extra_items == "cost"
-        plain_areas, to_read, to_cost = list(areas), list[int](), list[int]()
+    def _scores_of_plain_rows(
+        self, areas: Sequence[str], is_unmarked: Sequence[int], answers: Sequence[Sequence[str]], profile: Profile
+    ) -> tuple[list_arrays.Floats, list[int]]:
+        """The scores of the rows whose lines are their items, and the other rows, which need reading."""
+        forgives, costs = (profile.marker, profile.dress) == ("any", "strip"), profile.is_reward
+        gold_earns_1 = forgives and (profile.repeated_items, profile.pairwise) == ("first", "larger")
+        scores, to_read, for_arrays = np.ones(len(areas)), list[int](), dict[int, str]()
         for row, (area, items, gold) in enumerate(zip(areas, answers, map("\n".join, answers), strict=True)):
-            if forgives and area and area == gold and area.count("\n") < len(items):  # the gold earns 1 either way
+            if gold_earns_1 and area and area == gold:
                 continue
             plain = plain_area(area, items, may_tidy=forgives and not is_unmarked[row])
-            plain_areas[row] = plain or ""
-            if plain is None or (costs and is_unmarked[row] and plain and plain.partition("\n")[0] not in items):
+            if plain is None:
                 to_read.append(row)
-            elif costs and plain and (self._is_ranking or "\n" in plain):
-                lines = plain.lower().split("\n")
-                if self._needs_costing(gold.lower().split("\n") if self._is_ranking else items, lines):
-                    may_be_stated_twice = len(items) == 1 and _has_repeats(lines)
-                    (to_read if may_be_stated_twice else to_cost).append(row)
-        return plain_areas, to_read, to_cost
+                continue
+            lines = plain.lower().split("\n") if costs and plain else []
+            if lines and is_unmarked[row] and plain.partition("\n")[0] not in items:
+                to_read.append(row)  # it may be reasoning
+            elif not lines or not self._needs_costing(gold.lower().split("\n") if self._is_ranking else items, lines):
+                for_arrays[row] = plain
+            elif len(items) == 1 and _has_repeats(lines):
+                to_read.append(row)  # a single answer may be stated twice
+            else:
+                scores[row] = self._with_wrong_items_costing(cleaned_lines(gold), cleaned_lines(plain), profile)
+        if rows := list(for_arrays):
+            scores[rows] = self.array_formula([answers[row] for row in rows], list(for_arrays.values()), profile)
+        return scores, to_read
 
     def explain(self, case: Case, profile: Profile) -> Explanation:
         score, status = self.score(case, profile)
@@ -157,7 +161,7 @@ class ListMetric(Metric):
 
 def _read(case: Case, profile: Profile) -> tuple[list[str], list[str], str]:
     """The gold's items and the reply's, with their repeats, and the status. Neither list is empty."""
-    if profile.extra_items == "cost" and profile.dress == "strip":
+    if profile.is_reward and profile.dress == "strip":
         gold, answer = gold_of(tuple(case.answers)), answer_in(case.reply, case.answers, profile.marker)
         given, is_marked = candidates(answer, gold, is_single=len(gold.items) == 1)
         return gold.items, given or [_NO_ITEM], NO_ANSWER if not answer.text else OK if is_marked else NO_MARKER

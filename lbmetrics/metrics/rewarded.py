@@ -19,7 +19,6 @@ from lbmetrics.metrics.shares import first_of, share_found, share_in_sequence
 from lbmetrics.profiles import Profile
 
 _PARAGRAPH = lazy_pattern(r"(?:(?<![A-Za-z])(?i:paragraph) ?#?|段落 ?|第)(?=[*`]{0,2}\d)")
-_CLASS_LABEL = lazy_pattern(r"\A\s*(?:Type|类别) ?[:：]")
 
 
 def _candidates(case: Case, profile: Profile, items: Sequence[str], *, is_single: bool) -> list[str]:
@@ -61,7 +60,7 @@ class RewardedClass(Stated):
 
     def explain(self, case: Case, profile: Profile) -> Explanation:
         classes = tuple(case.classes or ())
-        given = _candidates(case._replace(reply=_CLASS_LABEL.sub("", case.reply)), profile, classes, is_single=True)
+        given = _candidates(case, profile, classes, is_single=True)
         return first_of(given, list(filter(None, map(gold_of(classes).item, case.answers))))
 
 

@@ -43,7 +43,9 @@ class _Reading(NamedTuple):
 
 
 def _sentences(text: str) -> list[str]:
-    lines = (without_list_mark(without_markup(line).strip()) for line in lines_in(text))
+    lines = [without_markup(line).strip() for line in lines_in(text)]
+    if not re.match(r"(?!1\D)\d", text):  # in "7. It says so", the number is the answer and no list mark
+        lines = list(map(without_list_mark, lines))
     return [sentence for line in lines for sentence in sentences_in(line)] or text.split()[:1]
 
 
@@ -65,6 +67,8 @@ def _readings(case: Case, profile: Profile) -> list[_Reading]:
         text, further = " ".join(sentences[:size]), sentences[size:]
         if further and value_of(" ".join(further[:size])) == value_of(text):  # the same answer may be stated once more
             further = further[size:]
+        if text.endswith("?") and not reference.endswith("?"):  # a question leaves the answer open
+            further = [*further, "?"]
         if answer.is_marked and not is_announced:
             least_precision = 0.0
         elif further:
@@ -153,7 +157,7 @@ class RewardedCode(Stated):
     kind = AnswerKind.CODE
 
     def extracted(self, case: Case, profile: Profile) -> tuple[str, ...]:
-        return (line_at_position(answer_in(case.reply, case.answers, profile.marker), case.answers),)
+        return (line_at_position(case.reply, case.answers, profile.marker),)
 
     def explain(self, case: Case, profile: Profile) -> Explanation:
         (line,) = self.extracted(case, profile)

@@ -116,8 +116,10 @@ class StatedMention(_StatedPhrase):
 
 
 def _content_words(texts: Iterable[str], language: str | None, profile: Profile) -> rewarded_texts.Words:
-    found = tokenize_many(texts)
-    return {text: [word for word in words if word not in ("a", "an", "the")] for text, words in found.items()}
+    """A UUID is one word."""
+    joined = {text: text.replace("-", "") for text in texts}
+    words = tokenize_many(joined.values())
+    return {text: [word for word in words[own] if word not in ("a", "an", "the")] for text, own in joined.items()}
 
 
 @dataclass(frozen=True, kw_only=True)

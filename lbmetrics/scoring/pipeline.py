@@ -71,7 +71,7 @@ def prepare(
 
 def _takes_sentence(task: Task, profile: Profile) -> bool:
     """Whether the sentence that the task's prompt asks for is a marker, as it is to the reward."""
-    return bool(task.answer_sentence) and profile.extra_items == "cost" and task.metric_under(profile) != task.metric
+    return bool(task.answer_sentence) and profile.is_reward and task.metric_under(profile) != task.metric
 
 
 def _is_found_here(task: Task, metric: Metric, profile: Profile) -> bool:

@@ -34,7 +34,7 @@ _TABLE = {
     ),
 }
 _ANSWER_SENTENCES = {
-    "passkey": "The pass key is",
+    "passkey": "The pass ?key is",
     "number_string": "The sequence of digits is",
     "code_run": "The return value is",
 }

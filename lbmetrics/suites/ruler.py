@@ -45,7 +45,7 @@ _NAMES_IN_LM_EVAL = {
     "qa_2": ("ruler_qa_hotpot",),
 }
 _ANSWER_SENTENCES = {
-    "niah": r"The special magic \w+ for [^\n]{1,300}? (?:is|are)\b",
+    "niah": r"The special magic \w+ for [\w-]+(?:(?:,|,? and) [\w-]+)*(?: mentioned in the provided text)? (?:is|are)",
     "vt": r"variables are \w+ the value \w+, they are",
     "cwe": "The top 10 words that appear most often in the list are",
     "fwe": "[Tt]he three most frequently appeared words are",

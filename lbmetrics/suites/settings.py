@@ -66,7 +66,7 @@ def rules_of(profile: Profile) -> int:
 
     Rules 2 read the stated answer by its value. Rules 3 are the reward's, which reads it by its position.
     """
-    if profile.extra_items == "cost":
+    if profile.is_reward:
         return 3
     return 2 if _corrected_switches(profile) else 1
 

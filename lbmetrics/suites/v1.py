@@ -82,6 +82,10 @@ _DUOATTENTION_LATER_STOPS = {
 }
 
 
+# Only at the start, since a model that goes on to a question of its own writes this label again.
+_ANSWER_SENTENCES = {"trec": r"\A[\s*]*Type\**:\**", "lsht": r"\A[\s*]*类别\**[:：]\**"}
+
+
 def _trimming(name: str, category: str) -> Trimming:
     if category == "Few-shot":
         switch, first_line_on = "first_line", ["few-shot", "qa", "all"]
@@ -104,6 +108,7 @@ TASKS = tuple(
         aliases=_ALIASES.get(name, ()),
         languages=languages,
         scores_empty_replies=True,  # Official quirk: v1 sends an empty prediction through its metric, and Pro does not.
+        answer_sentence=_ANSWER_SENTENCES.get(name, ""),
         trimming=_trimming(name, category),
         twin_golds=_TWIN_GOLDS.get(name, ()),
     )

@@ -27,7 +27,7 @@ _TASK = Task(
     "Multiple choice",
     "longbench_v2",
     aliases=("longbench-v2", "longbenchv2", "longbench2"),
-    answer_sentence=r"(?:The|(?<=, )the) correct answer is(?: therefore)?",
+    answer_sentence=r"(?:The|(?:(?<=, )|(?<=So )|(?<=Therefore ))the) correct answer is(?: therefore)?",
 )
 _CHANCE = 0.25
 _DIFFICULTY = Breakdown("difficulty", "difficulty", ("easy", "hard"), shows_empty=True)

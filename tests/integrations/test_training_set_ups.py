@@ -170,6 +170,9 @@ def test_a_sibling_shows_that_the_template_opened_the_reasoning(wrap):
     rows = {"prompts": prompts, "completions": list(map(wrap, replies)), "answer": ["A"] * 4, "task": "T3.1"}
     assert trl.reward(**rows) == trl.make_format_reward()(**rows) == [0, 0, 1, 1]
     assert trl.reward(profile="official", **rows) == [1] * 4
+    as_arrays = [np.array([*prompt, *prompt]) for prompt in prompts]
+    assert trl.reward(**{**rows, "prompts": as_arrays}) == [0, 0, 1, 1]
+    assert trl.reward(**{**rows, "prompts": ["q<think>\n\n</think>\n\n"] * 4}) == [1] * 4
     infos = [{"index": index} for index in (1, 1, 1, 2)]
     found = verl.compute_score_batch(["T3.1"] * 4, replies, [["A"]] * 4, infos)
     assert [(row["score"], row["unfinished"]) for row in found] == [(0, 1), (0, 1), (1, 0), (1, 0)]

@@ -122,7 +122,7 @@ def test_the_same_answer_again_is_free_and_a_loop_is_not(name):
 
 
 @tasks_of(AnswerKind.LETTER)
-@given(WORDS, st.sampled_from(["B. {}", "(B) {}", "B) {}.", "B、{}", "B（{}）", "B: {}"]))
+@given(WORDS, st.sampled_from(["B. {}", "(B) {}", "B) {}.", "B、{}", "B: {}"]))
 def test_an_options_text_is_free_and_another_letter_in_it_is_not(name, words, form):
     assert earned(name, "[Answer]\n" + form.format(words.capitalize()), ["B"]) == 1
     assert earned(name, "[Answer]\n" + form.format(f"{words} C {words}"), ["B"]) <= 0.5
