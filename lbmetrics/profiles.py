@@ -178,6 +178,12 @@ class Profile:
             "share": "a string match scored by the share of a question's right answers that it finds",
         }
     )
+    infinitebench: str = _switch(
+        {
+            "2024-08": "InfiniteBench's rules of August 2024, which its scorer has had since",
+            "2024-06": "InfiniteBench's rules of June 2024, which its authors' own table used",
+        }
+    )
     reasoning_tags: tuple[str, ...] = ()
     """Your own opening and closing tag of reasoning."""
     answer_marker: str = ""
@@ -214,6 +220,10 @@ SWITCHES: Mapping[str, Mapping[str, str]] = MappingProxyType(
 )
 TEXT_OPTIONS = ("reasoning_tags", "answer_marker", "stop")
 OPTION_NAMES = (*SWITCHES, *TEXT_OPTIONS)
+JUNE_2024 = "2024-06"
+"""The InfiniteBench rules of all that was stored without naming any."""
+EDITIONS = ("infinitebench",)
+"""The switches that choose among a benchmark's own scorers, so that each of their values is official."""
 REWARD_ONLY = (("rouge", "content"), ("extra_items", "cost"), ("cosine", "scales"))
 
 

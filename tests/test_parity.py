@@ -49,7 +49,7 @@ def test_pro_summary_without_an_embedder_differs_only_through_t4(run):
         cli("score", PRO / run, "--format", "official"),
     )
     ours, theirs = flattened(outcome.json), flattened(expected)
-    assert list(ours) == [*theirs, "signature"]
+    assert list(ours) == [*theirs, "signature", "comparable", "comparability"]
     assert "ROUGE-L alone" in outcome.err
     comparable = [key for key in theirs if key.endswith("_num") or ("primary_task" in key and "/T4." not in key)]
     assert [ours[key] for key in comparable] == pytest.approx([theirs[key] for key in comparable], abs=1e-12)

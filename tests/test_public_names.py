@@ -188,6 +188,7 @@ METHODS = {
 SCORING = (
     "--benchmark --code-similarity --dataset --embedder --embedder-url --embedding-cache --encoding --field --format "
     "--length-edges --metric --profile --quiet --set --skip-bad-rows --stop --task --unescape-newlines --where"
+    " --no-unescape-newlines"
 )
 SIDE_BY_SIDE = "--jobs --seed --cache --columns --exclude --html --mean --rename"
 FLAGS = {

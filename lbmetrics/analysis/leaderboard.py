@@ -29,6 +29,8 @@ class Entry:
     overall: float
     primary_tasks: Mapping[str, float]
     rouge_only: bool = False
+    comparable: bool = True
+    """False for a summary that says that it is not. It is never ranked."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,8 @@ def _entry(path: Path) -> Entry:
 
 
 def entry_of(summary: Run, model: str, mode: str = "") -> Entry:
-    return Entry(model, mode, summary.overall, summary.scores_by("primary_task"), summary.settings.embedder is None)
+    tasks, is_rouge_only = summary.scores_by("primary_task"), summary.settings.embedder is None
+    return Entry(model, mode, summary.overall, tasks, is_rouge_only, comparable=summary.disclaimer is None)
 
 
 def standing(report: Report, entries: Iterable[Entry] | PathLike) -> Standing:
@@ -91,7 +94,7 @@ def standing(report: Report, entries: Iterable[Entry] | PathLike) -> Standing:
 
 
 def rank_among(run: Entry, entries: Iterable[Entry]) -> Standing:
-    everyone = [run, *entries]
+    everyone = [run, *(entry for entry in entries if entry.comparable)]
     same_t4 = not any(entry.rouge_only for entry in everyone)
     tasks = tuple(
         name
@@ -117,7 +120,7 @@ def thinking_gains(entries: Iterable[Entry]) -> dict[str, float]:
     Returns:
         For each model that has both modes, its thinking score minus its non-thinking one.
     """
-    scores = {(entry.model, entry.mode): entry.overall for entry in entries}
+    scores = {(entry.model, entry.mode): entry.overall for entry in entries if entry.comparable}
     return {
         model: score - scores[model, "nonthinking"]
         for (model, mode), score in scores.items()

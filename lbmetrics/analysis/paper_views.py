@@ -7,6 +7,8 @@ from dataclasses import asdict, replace
 
 from lbmetrics.analysis.leaderboard import Entry, Standing, entry_of, rank_among, standing, thinking_gains
 from lbmetrics.analysis.paper import Gap, language_gap, language_strata
+from lbmetrics.base.notices import some
+from lbmetrics.errors import InputError
 from lbmetrics.formats.document import Document, Grid, interval, p_text, percent
 from lbmetrics.formats.result import Views
 from lbmetrics.results.length_curves import curve, effective_length, effective_length_sentence
@@ -22,6 +24,7 @@ def analysis_views(runs: Mapping[str, Run], threshold: float, leaderboard: Seque
     for name, run in runs.items():
         curves = _curves(run)
         signature = "none, since this is an official summary" if run.is_summary else run.signature
+        signature = run.disclaimer.signature if run.disclaimer else signature
         reach = {language: effective_length(own, threshold) for language, own in curves.items()}
         points = [{"language": language, **asdict(point)} for language, own in curves.items() for point in own]
         lines += [{"run": name, **point} for point in points]
@@ -49,6 +52,10 @@ def analysis_views(runs: Mapping[str, Run], threshold: float, leaderboard: Seque
         elif len(language_strata(report_of(run))) == 2:
             record["language_gap"] = asdict(gap := language_gap(report_of(run)))
             notes.append(_gap_sentence(gap))
+        if run.disclaimer:
+            notes.append(run.disclaimer.sentence)
+        if leaderboard and run.disclaimer:
+            raise InputError(f"{name} cannot be ranked. {run.disclaimer.sentence} Give its predictions instead.")
         if leaderboard:
             gains = thinking_gains(leaderboard)
             if run.is_summary:
@@ -58,6 +65,8 @@ def analysis_views(runs: Mapping[str, Run], threshold: float, leaderboard: Seque
             record.update(_standing_record(found), thinking_gains=gains)
             grids.append(_standing_grid(found, gains))
             notes += _standing_notes(found, gains)
+            if left_out := [entry.model for entry in leaderboard if not entry.comparable]:
+                notes.append(f"Left out, since their summaries are not comparable: {some(left_out)}.")
         documents.append(Document(f"Analysis: {name}", grids, [*notes, f"Signature: {signature}"]))
     whole: Mapping[str, object] = next(iter(records.values())) if len(records) == 1 else {"runs": records}
     return Views(lambda: documents, lambda: {**whole, "warnings": list(map(asdict, warnings_of(runs)))}, lambda: lines)

@@ -49,7 +49,7 @@ def compare(
     dataset: object = None,
     encoding: str | None = None,
     skip_bad_rows: bool = False,
-    unescape_newlines: bool = False,
+    unescape_newlines: bool | None = None,
     jobs: int | None = 1,
     executor: Executor | None = None,
     progress: Progress | None = None,

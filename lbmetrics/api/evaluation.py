@@ -28,7 +28,7 @@ def evaluate(
     dataset: object = None,
     encoding: str | None = None,
     skip_bad_rows: bool = False,
-    unescape_newlines: bool = False,
+    unescape_newlines: bool | None = None,
     jobs: int | None = 1,
     executor: Executor | None = None,
     progress: Progress | None = None,
@@ -49,9 +49,10 @@ def evaluate(
         task: The task of rows that name none.
         fields: Where to find a field, as in `{"prediction": "choices.0.text"}`.
         dataset: The questions with their gold, to which rows are joined by id.
-        encoding: The files' encoding, if it is not UTF-8, UTF-16 or GB18030.
+        encoding: The encoding of the predictions, if they are not Unicode, such as `gb18030` or `cp1252`.
         skip_bad_rows: Whether to count broken rows and go on, in place of raising.
-        unescape_newlines: Whether backslash-n in a CSV file's predictions stands for a line break.
+        unescape_newlines: Whether backslash-n in a CSV file's predictions stands for a line break. By default it
+            does if no prediction in the file has a real one.
         jobs: The number of processes. `None` uses the available cores when the work repays them.
         executor: A `concurrent.futures` executor of your own to score on.
         progress: Called now and then with the rows done and, for files, the share of the work.
@@ -103,7 +104,7 @@ def evaluate_runs(
     dataset: object = None,
     encoding: str | None = None,
     skip_bad_rows: bool = False,
-    unescape_newlines: bool = False,
+    unescape_newlines: bool | None = None,
     jobs: int | None = 1,
     executor: Executor | None = None,
     progress: Progress | None = None,

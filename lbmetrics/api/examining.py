@@ -27,7 +27,7 @@ def diagnose(
     dataset: object = None,
     encoding: str | None = None,
     skip_bad_rows: bool = False,
-    unescape_newlines: bool = False,
+    unescape_newlines: bool | None = None,
     jobs: int | None = 1,
     **switches: str | None,
 ) -> Diagnosis:
@@ -79,7 +79,7 @@ def audit(
     dataset: object = None,
     encoding: str | None = None,
     skip_bad_rows: bool = False,
-    unescape_newlines: bool = False,
+    unescape_newlines: bool | None = None,
     jobs: int | None = 1,
     **switches: str | None,
 ) -> Audit:

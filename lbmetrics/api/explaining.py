@@ -32,7 +32,7 @@ def explain_row(
     dataset: object = None,
     encoding: str | None = None,
     skip_bad_rows: bool = False,
-    unescape_newlines: bool = False,
+    unescape_newlines: bool | None = None,
     **switches: str | None,
 ) -> Explanation:
     """Explain one row of a run.

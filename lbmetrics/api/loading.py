@@ -95,12 +95,12 @@ def load(sources: Sequence[Source], options: Options, *, finds_rules: bool = Fal
         for source in sources
         if isinstance(source, Run) or source.kind != PREDICTIONS
     }
-    scored = iter(with_result_checks(_scored(to_score, options), finds_rules=finds_rules))
+    scored = map(Run.with_relative_paths, with_result_checks(_scored(to_score, options), finds_rules=finds_rules))
     return [run for source in sources for run in ready.get(id(source)) or [next(scored)]]
 
 
 def _placed(run: Run, found: FoundRun) -> Run:
-    return replace(run, first_file=found.inputs[0].name, protected=found.protected)
+    return replace(run, first_file=found.inputs[0].name, protected=found.protected, relative=found.relative)
 
 
 def _scored(found: Sequence[FoundRun], options: Options) -> list[Run]:
@@ -190,7 +190,7 @@ def _ways_to_read(run: Run, options: Options) -> Iterator[str]:
         yield "dataset"
     if options.task and (run.is_summary or len(run.table.task.values) > 1 or not _is_task_of(options.task, run)):
         yield "task"
-    if options.unescape_newlines and not run.settings.unescape_newlines:
+    if options.unescape_newlines not in (None, run.settings.unescape_newlines):
         yield "reading of newlines"
 
 

@@ -56,7 +56,7 @@ def table(
     dataset: object = None,
     encoding: str | None = None,
     skip_bad_rows: bool = False,
-    unescape_newlines: bool = False,
+    unescape_newlines: bool | None = None,
     jobs: int | None = 1,
     executor: Executor | None = None,
     progress: Progress | None = None,
@@ -174,7 +174,7 @@ def _without_own_summaries(runs: Mapping[str, Run], found_in_folders: Collection
     for name, run in runs.items():
         may_be_ours = run.is_summary and name in found_in_folders and not mode_of(run.first_file)
         if may_be_ours and (owner := scored.get(run.overall)):
-            notice = Notice("files_left_out", f"Not scored: {run.first_file} (a summary of {owner}).")
+            notice = Notice("files_left_out", f"Not scored: {run.relative(run.first_file)} (a summary of {owner}).")
             kept[owner] = replace(kept[owner], read_notices=(*kept[owner].read_notices, notice))
             del kept[name]
     return kept

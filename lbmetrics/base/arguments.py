@@ -34,7 +34,7 @@ def plain(value: object) -> Any:
     return value
 
 
-def _is_list(value: object) -> TypeGuard[Iterable[Any]]:
+def is_list(value: object) -> TypeGuard[Iterable[Any]]:
     if type(value) in _PLAIN_TYPES:
         return type(value) in (list, tuple)
     return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping | Set)
@@ -79,10 +79,8 @@ def _content_text(content: object) -> str | None:
 
 def gold_items(answers: object) -> Sequence[str]:
     """Gold as a list of strings. One string is one item, and a number is its text."""
-    if type(answers) is list and set(map(type, answers)) == {str}:
-        return answers
     answers = plain(answers)
-    if is_missing(answers) or not (items := list(answers) if _is_list(answers) else [answers]):
+    if is_missing(answers) or not (items := list(answers) if is_list(answers) else [answers]):
         raise InputError(f"the gold is {brief(answers)}. Give at least one reference answer.")
     return [item if type(item) is str else _item_text(item, "gold") for item in items]
 
@@ -90,7 +88,7 @@ def gold_items(answers: object) -> Sequence[str]:
 def unnested(answers: object) -> object:
     """The list inside a list of one list. Anything else is handed back."""
     answers = plain(answers)
-    is_nested = isinstance(answers, list | tuple) and len(answers) == 1 and _is_list(plain(answers[0]))
+    is_nested = isinstance(answers, list | tuple) and len(answers) == 1 and is_list(plain(answers[0]))
     return answers[0] if isinstance(answers, list | tuple) and is_nested else answers
 
 
@@ -116,7 +114,7 @@ def language_name(language: object) -> str | None:
 def class_names(all_classes: object) -> Sequence[str] | None:
     if all_classes is None or is_missing(all_classes := plain(all_classes)):
         return None
-    if not _is_list(all_classes):
+    if not is_list(all_classes):
         raise InputError(f"all_classes is {brief(all_classes)}. Give a list of class names.")
     return [name if type(name) is str else _item_text(name, "class list") for name in all_classes]
 
@@ -124,7 +122,7 @@ def class_names(all_classes: object) -> Sequence[str] | None:
 def column(values: object, name: str, size: int | None = None) -> list[Any]:
     """A list, or a NumPy, pandas, Arrow or Polars column, as a list."""
     values = plain(values)
-    if not _is_list(values):
+    if not is_list(values):
         raise InputError(f"{name} is {brief(values)}. Give a list or a column with one entry a row.")
     entries = values if type(values) is list else list(values)
     if size is not None and len(entries) != size:
@@ -148,11 +146,6 @@ def reply_column(predictions: object) -> list[str | None]:
     return replies if set(map(type, replies)) <= {str, type(None)} else each(reply_text, replies)
 
 
-def gold_column(answers: object, size: int) -> list[Sequence[str]]:
-    gold = column(answers, "answers", size)
-    return gold if is_plain_gold(gold) else each(gold_items, gold)
-
-
 def is_plain_gold(gold: Sequence[Any]) -> bool:
     """Whether every entry is a list of one or more strings."""
     if set(map(type, gold)) <= {list, tuple} and all(gold):
@@ -163,18 +156,9 @@ def is_plain_gold(gold: Sequence[Any]) -> bool:
 
 
 def language_column(language: object, size: int) -> list[str | None]:
-    if not _is_list(language := plain(language)):
+    if not is_list(language := plain(language)):
         return [language_name(language)] * size
     languages = column(language, "languages", size)
     if set(map(type, languages)) <= {str, type(None)} and set(languages) <= {"English", "Chinese", None}:
         return languages
     return each(language_name, languages)
-
-
-def class_column(all_classes: object, size: int) -> list[Sequence[str] | None]:
-    if not _is_list(all_classes := plain(all_classes)):
-        return [class_names(all_classes)] * size
-    entries = list(all_classes)
-    if all(isinstance(entry, str) for entry in entries):
-        return [class_names(entries)] * size
-    return each(class_names, column(entries, "class lists", size))

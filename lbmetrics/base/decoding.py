@@ -1,66 +1,40 @@
-"""From bytes to text, in the encodings that we promise to recognise."""
+"""From bytes to text. Unicode is read as it is, and any other encoding must be named."""
 
 from __future__ import annotations
 
-import codecs
 import io
 import json
-import math
-import re
 from pathlib import Path
-from typing import Any
 
 from lbmetrics.base.files import PathLike
 from lbmetrics.errors import InputError, brief, unreadable
 
-BYTE_ORDER_MARK = "\ufeff"
-BYTES_LOOKED_AHEAD = 2**22
-# Encodings that Windows saves by default. A tie goes to the earlier one.
-# Korean's cp949 is left out, because it wins on some real Chinese replies.
-_CANDIDATES = ["cp1252", "gb18030", "big5", "cp932"]
-# One long sample, however untidy: a model's replies are no ordinary prose.
-_CLOSE_LOOK: dict[str, Any] = {"steps": 1, "chunk_size": 10_000, "threshold": math.inf, "preemptive_behaviour": False}
+ENCODING = "encoding"
+"""The code of an error about the encoding."""
 
 
 def open_text(stream: io.BufferedReader, encoding: str | None = None) -> io.TextIOWrapper:
-    """The text after any byte-order mark. Lines keep their ends, and bad bytes become what `damage` finds."""
-    encoding = encoding or encoding_of(stream.peek())
-    try:
-        reads_its_own_mark = bool("".encode(encoding))  # as utf-16 does, which needs it for the order of its bytes
-        if not reads_its_own_mark and stream.peek().startswith(mark := BYTE_ORDER_MARK.encode(encoding, "ignore")):
-            stream.read(len(mark))
-        return io.TextIOWrapper(stream, encoding, "surrogateescape", newline="")
+    """Lines keep their ends, and bad bytes become what `damage` finds."""
+    unicode = json.detect_encoding(stream.peek())
+    try:  # a file that starts with a byte-order mark has named its own encoding
+        return io.TextIOWrapper(stream, encoding if encoding and unicode == "utf-8" else unicode, "surrogateescape", "")
     except (LookupError, ValueError):
-        message = f"there is no encoding {brief(encoding)}. Try utf-8, utf-16 or gb18030."
-        raise InputError(message, code="encoding") from None
-
-
-def encoding_of(head: bytes) -> str:
-    """Sound Unicode is never guessed at, since charset-normalizer takes some UTF-8 replies for Chinese."""
-    encoding = json.detect_encoding(head)
-    try:
-        codecs.getincrementaldecoder(encoding)().decode(head)
-    except UnicodeDecodeError:
-        return "gb18030" if _reads_best_as_chinese(head) else encoding
-    return encoding
-
-
-def _reads_best_as_chinese(head: bytes) -> bool:
-    """Much text in the other candidates is valid GB18030 too. Where one of them wins, the file is refused."""
-    from charset_normalizer import from_bytes
-
-    *words, last = re.split(rb"[\0-/]+", head)  # the last may be cut off inside a character
-    sample = b" ".join(word for word in words if not word.isascii()) or last
-    readings = from_bytes(sample, cp_isolation=_CANDIDATES, **_CLOSE_LOOK)
-    mess = {reading.encoding: reading.chaos for reading in readings}
-    return min(_CANDIDATES, key=lambda candidate: mess.get(candidate, math.inf)) == "gb18030"
+        message = f"there is no encoding {brief(encoding)}. Try gb18030 or cp1252."
+        raise InputError(message, code=ENCODING) from None
 
 
 def undecodable(encoding: str) -> InputError:
     return InputError(
-        f"it holds bytes that are not {encoding} text, or was cut off inside a character. "
-        "Save the file as UTF-8, or name its encoding with --encoding (cp1252, say).",
-        code="encoding",
+        f"it holds bytes that are not {encoding} text, or was cut off inside a character. Save the file as UTF-8, or "
+        "name its encoding. For a file from Excel, try --encoding gb18030 (Chinese) or --encoding cp1252 (Western).",
+        code=ENCODING,
+    )
+
+
+def not_unicode() -> InputError:
+    """For a file other than the predictions."""
+    return InputError(
+        "it is not Unicode text. Save it as UTF-8: --encoding is only for the predictions.", code=ENCODING
     )
 
 
@@ -74,14 +48,12 @@ def damage(text: str, encoding: str) -> InputError | None:
 
 def read_text(path: PathLike) -> str:
     try:
-        with Path(path).open("rb", buffering=BYTES_LOOKED_AHEAD) as file:
-            assert isinstance(file, io.BufferedReader)
-            with open_text(file) as text:
-                return text.read()
+        data = Path(path).read_bytes()
+        return data.decode(json.detect_encoding(data))
     except OSError as error:
         raise unreadable(path, error) from None
     except UnicodeError:
-        raise undecodable(text.encoding).at(str(path)) from None
+        raise not_unicode().at(str(path)) from None
 
 
 def start_of(data: bytes) -> str:

@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Sequence
 
-from lbmetrics.base.arguments import class_names, gold_items
+from lbmetrics.base.arguments import class_names, column, each, is_list, plain
 from lbmetrics.base.values import is_null
 from lbmetrics.errors import InputError, brief
 
@@ -45,13 +45,17 @@ def parse_list(value: object) -> object:
     return value
 
 
-def parse_gold(value: object) -> Sequence[str]:
-    """Gold as files and harnesses hold it: a list, a list written as text, or one item."""
-    return gold_items(parse_list(value))
-
-
 def parse_classes(value: object) -> Sequence[str] | None:
     return None if is_null(value) else class_names(parse_list(value))
+
+
+def class_column(all_classes: object, size: int) -> list[Sequence[str] | None]:
+    """From one list of class names for all rows, or one for each."""
+    given = parse_list(plain(all_classes))
+    entries = list(given) if is_list(given) else None
+    if entries is None or all(isinstance(entry, str) and not entry.startswith(("['", '["')) for entry in entries):
+        return [parse_classes(given if entries is None else entries)] * size
+    return each(parse_classes, column(entries, "class lists", size))
 
 
 def _repr_items(body: str) -> list[str] | None:

@@ -17,7 +17,7 @@ _TOKEN_LENGTHS = {str(size * unit): f"{size}k" for size in (8, 16, 32, 64, 128, 
 @functools.lru_cache(maxsize=4096, typed=True)
 def folded(name: object) -> str:
     """A field's name without its case, spaces and underscores: `Bon Idx`, `bonIdx` and `bon_idx` are one name."""
-    return re.sub(r"[\s_\-\ufeff]+", "", str(name)).casefold()
+    return re.sub(r"[\s_-]+", "", str(name)).casefold()
 
 
 def is_null(value: object) -> bool:

@@ -74,9 +74,13 @@ def add_scoring(parser: argparse.ArgumentParser) -> None:
     )
     add("--task", metavar="NAME", help="the task of rows that name none")
     add("--dataset", metavar="PATH", help="join rows by id to this file or folder, which holds the gold")
-    add("--encoding", help="by default UTF-8, UTF-16 or GB18030, as found")
+    add("--encoding", help="of predictions that are not UTF-8 or UTF-16, such as gb18030 or cp1252")
     add("--skip-bad-rows", action="store_true", help="count broken rows and go on")
-    add("--unescape-newlines", action="store_true", help="read backslash-n in CSV predictions as a newline")
+    add(
+        "--unescape-newlines",
+        action=argparse.BooleanOptionalAction,
+        help="read backslash-n in CSV predictions as a line break (default: if the file has no real one)",
+    )
 
 
 def add_choice_of_runs(parser: argparse.ArgumentParser) -> None:
@@ -135,6 +139,8 @@ def flags_of(arguments: argparse.Namespace) -> Iterator[str]:
         flag, given = f"--{name.replace('_', '-')}", getattr(arguments, name, None)
         if given is True:
             yield flag
+        elif given is False and name == "unescape_newlines":
+            yield "--no-unescape-newlines"
         elif name == "length_edges" and given:
             yield from (flag, ",".join(map(str, given)))
         elif given:

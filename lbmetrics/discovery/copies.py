@@ -21,6 +21,7 @@ from lbmetrics.discovery.questions import (
     is_within,
     repeats_questions,
 )
+from lbmetrics.errors import InputError
 from lbmetrics.reading.file_names import DATA_SUFFIXES, data_suffix, stem
 
 _VERSION_WORD = re.compile(r"(?:v\d+|new|old|orig|final|fixed|test|tmp|temp|rerun|retry)\d*", re.IGNORECASE)
@@ -59,6 +60,12 @@ def scored_copies(groups: Sequence[Group]) -> Iterator[tuple[Group, str]]:
         original = next((group for group in own if not is_copy(group.label.name)), None)
         if copy and original and hold_same_questions(copy.files, original.files):
             if copy.first.options.takes_stored_scores:
+                if not is_within(original.files, copy.files):  # the harness reran rows, and left the old scores
+                    raise InputError(
+                        f"its stored scores are of other replies than those in {original.first.path.name}. "
+                        "Run the official scorer again, or leave --embedder stored out.",
+                        code="stale_scores",
+                    ).at(str(copy.first.path))
                 yield original, "the same rows without their scores"
             else:
                 yield copy, "the official scorer's copy of the rows, from which --embedder stored takes T4"

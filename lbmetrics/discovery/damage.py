@@ -122,6 +122,11 @@ def _is_named_as_task(file: FoundFile) -> bool:
     return TASK in label.name and file.meaning.is_declared and not without_marks(label).words
 
 
+def may_be_predictions(file: FoundFile) -> bool:
+    """For a file with no row: it has a field for replies, or is JSON Lines that show no fields at all."""
+    return _has_a_reply(file) or (not file.fields and data_suffix(file.path) == ".jsonl")
+
+
 def _has_a_reply(file: FoundFile) -> bool:
     return bool(plan(file.fields)["prediction"] or layouts.candidates(file.fields))
 

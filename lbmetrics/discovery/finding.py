@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from lbmetrics.base.notices import Notice, some
+from lbmetrics.base.relative_paths import RelativePaths
 from lbmetrics.discovery import copies, damage, left_out
 from lbmetrics.discovery.by_content import grouped_by_content
 from lbmetrics.discovery.by_path import grouped_by_path
@@ -36,6 +37,7 @@ class FoundRun:
     """The data files that were given or found with it, scored or not. No output may replace one."""
     benchmark: str | None = None
     """Its benchmark's name, where finding it took a look at its rows."""
+    relative: RelativePaths = field(default_factory=RelativePaths)
 
     @property
     def kind(self) -> str:
@@ -60,7 +62,17 @@ def find_runs(
     """
     paths, held = given_paths(given)
     if held:
-        return [FoundRun("", (FoundFile(held, options),), protected=options.dataset_files)]
+        paths = [held.named_path] if held.named_path else []
+        found = [FoundRun("", (FoundFile(held, options),), protected=options.dataset_files)]
+    else:
+        found = _runs_under(paths, options, expects_one, summaries, every_benchmark)
+    relative = RelativePaths.to(paths, options.dataset_files)
+    return [replace(run, relative=relative) for run in found]
+
+
+def _runs_under(
+    paths: Sequence[Path], options: ReadOptions, expects_one: bool, summaries: bool, every_benchmark: bool
+) -> list[FoundRun]:
     listing = listing_of(paths, options, expects_one=expects_one)
     protected = (*(file.path for file in listing.files if _is_protected(file)), *options.dataset_files)
     if len(listing.files) == 1 and listing.files[0].source.is_named:
@@ -113,6 +125,12 @@ def _sifted(
     files = without(left_out.by_rows(files))
     files = without(left_out.of_other_benchmarks(files, every_benchmark))
     files = without(left_out.summaries_of([file for file in files if file.kind == PREDICTIONS], files))
+    for file in filter(damage.may_be_predictions, rowless):
+        if hiding := left_out.summaries_of([file], files):  # a summary never stands in for what cannot be scored
+            files = without(hiding)
+            if file.fault and not file.options.most_skipped:
+                raise file.fault
+            reasons[file] = damage.without_place(file.fault) if file.fault else reasons[file]
     return without(left_out.saved_reports(files) if expects_one else {}), rowless
 
 

@@ -116,7 +116,7 @@ class FoundFile:
 
     @cached_property
     def _look(self) -> _Look:
-        reader = self._reader(_ROWS_TO_RECOGNISE)
+        reader = self._reader(_ROWS_TO_RECOGNISE, unescape_newlines=False)  # deciding that may take the whole file
         try:
             first_row = self._first_saved_row() if self.kind == REPORT else self._first_row(reader)
             fault = None if first_row else next(iter(reader.findings.skipped), None)
@@ -199,7 +199,7 @@ class FoundFile:
     def _rows(self, most_rows: float, most_bytes: float) -> Sample:
         if self.kind == REPORT:
             return Sample(concatenate([report.table for report in self.saved.values()]), True)
-        reader, tables = self._reader(math.inf), []
+        reader, tables = self._reader(math.inf, self.options.unescape_newlines), []
         with closing(reader.chunks(self.source)) as chunks, suppress(InputError):  # scoring will name the fault
             for chunk in chunks:
                 tables.append(unscored_table(chunk, catalogue.with_guests(catalogue.get_benchmark(chunk.benchmark[0]))))
@@ -207,8 +207,9 @@ class FoundFile:
                     return Sample(concatenate(tables), False)
         return Sample(concatenate(tables), True)
 
-    def _reader(self, most_skipped: float) -> Reader:
-        return Reader(replace(self.options, where=(), most_skipped=most_skipped, takes_stored_scores=False))
+    def _reader(self, most_skipped: float, unescape_newlines: bool | None) -> Reader:
+        options = replace(self.options, where=(), most_skipped=most_skipped, takes_stored_scores=False)
+        return Reader(replace(options, unescape_newlines=unescape_newlines))
 
 
 LeftOut = dict[FoundFile, str]

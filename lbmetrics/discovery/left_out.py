@@ -101,7 +101,7 @@ def summaries_of(predictions: Sequence[FoundFile], summaries: Sequence[FoundFile
         run, is_named_for_one, _ = stem(summary.path).rpartition("_summary")
         beside = (file for file in predictions if file.path.parent == summary.path.parent)
         if any(
-            file.benchmark is summary.benchmark and (not is_named_for_one or file.path.name.startswith(run))
+            file.benchmark in (summary.benchmark, None) and (not is_named_for_one or file.path.name.startswith(run))
             for file in beside
         ):
             left_out[summary] = ""

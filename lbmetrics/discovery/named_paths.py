@@ -7,7 +7,9 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
+from lbmetrics.base.relative_paths import RelativePaths
 from lbmetrics.discovery.finding import FoundRun, find_runs
 from lbmetrics.discovery.run_names import distinct
 from lbmetrics.reading.reader import ReadOptions
@@ -31,7 +33,8 @@ def find_each(given: Sequence[str], options: ReadOptions, *, summaries: bool = F
         else:
             found += [(f"{name}/{run.name}" if name else run.name, f"{path}/{run.name}", run) for run in runs]
     uses = Counter(name for name, *_ in found)
-    names = distinct([name if uses[name] == 1 else path for name, path, _ in found])
+    relative = RelativePaths.to([Path(path).parent for _, path, _ in found if os.path.isabs(path)])
+    names = distinct([name if uses[name] == 1 else relative(path) for name, path, _ in found])
     return [replace(run, name=name) for name, (*_, run) in zip(names, found, strict=True)]
 
 

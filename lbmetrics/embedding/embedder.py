@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lbmetrics.base.fingerprints import fingerprint
 from lbmetrics.base.locks import ProcessLock
 from lbmetrics.embedding.batches import Limits, by_length
 from lbmetrics.embedding.cache import Cache, Vector, open_cache
@@ -153,8 +154,13 @@ class Embedder:
 def _describe(model: object) -> str:
     # A loaded sentence-transformers model knows where it came from.
     loaded_from = getattr(getattr(model, "model_card_data", None), "base_model", None)
+    if isinstance(loaded_from, str):
+        return loaded_from
+    name = getattr(model, "__name__", type(model).__name__)
     return (
-        loaded_from if isinstance(loaded_from, str) else f"custom({getattr(model, '__name__', type(model).__name__)})"
+        f"custom({name})"
+        if hasattr(model, "encode")
+        else f"custom({name}:{fingerprint(model, with_collections=False)})"
     )
 
 

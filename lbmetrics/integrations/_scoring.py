@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -30,8 +30,6 @@ class Scored(NamedTuple):
 def record(question: Record | None, reply: object, gold: object = None) -> Record:
     """A question's fields with a reply, and with the gold if the harness hands that over apart."""
     fields = {**(question or {}), **pinned(prediction=reply)}
-    if isinstance(gold, Mapping):  # for trec and lsht
-        return {**fields, **pinned(answer=gold.get("answers"), all_classes=gold.get("all_classes"))}
     return fields if gold is None else {**fields, **pinned(answer=gold)}
 
 

@@ -10,13 +10,13 @@ from collections.abc import Callable
 from typing import Any
 
 from lbmetrics.base.arguments import reply_text
-from lbmetrics.base.list_text import parse_gold
 from lbmetrics.errors import InputError, ServiceError, brief
 from lbmetrics.integrations._event_loop import submit
 from lbmetrics.integrations._openai_client import failure
 from lbmetrics.metrics.base import Case
 from lbmetrics.metrics.substrings import Contains
 from lbmetrics.profiles import Profile
+from lbmetrics.suites.gold import read_gold
 from lbmetrics.text.reasoning import drop_reasoning
 
 __all__ = ["Judge", "contains_answer"]
@@ -49,7 +49,7 @@ _VERDICT = re.compile(rf"{_LABEL}(?:({_RIGHT})|{_WRONG})\s*(?:$|[.,!:;()—–�
 
 def contains_answer(prediction: object, answers: object) -> float:
     """1 if any gold item is in the reply, ignoring case. A weak signal: the gold `A` matches `[Answer]` itself."""
-    return Contains().score(Case(reply_text(prediction) or "", parse_gold(answers)), Profile())[0]
+    return Contains().score(Case(reply_text(prediction) or "", read_gold(answers).items), Profile())[0]
 
 
 class Judge:
@@ -113,7 +113,7 @@ class Judge:
 
 def _prompt(question: str, answers: object, prediction: object) -> str | None:
     """`None` for a blank reply, which needs no judge."""
-    gold, reply = "\n".join(parse_gold(answers)), reply_text(prediction) or ""
+    gold, reply = "\n".join(read_gold(answers).items), reply_text(prediction) or ""
     reply = reply.encode(errors="replace").decode()
     fence = f"REPLY-{hashlib.sha256(reply.encode()).hexdigest()[:16]}"  # no reply can hold its own hash
     return _PROMPT.format(question=question, gold=gold, reply=reply, fence=fence) if reply.strip() else None

@@ -13,7 +13,7 @@ from lbmetrics.integrations._scoring import Scoring, record
 from lbmetrics.profiles import Profile
 from lbmetrics.reading.fields import field_named
 from lbmetrics.reading.records import Record
-from lbmetrics.reading.training_rows import gold_of, is_ours, task_names, task_of, unslugged
+from lbmetrics.reading.training_rows import is_ours, task_names, task_of, unslugged
 from lbmetrics.suites.catalogue import look_up
 from lbmetrics.suites.task import Task
 from lbmetrics.text.reasoning import PROMPT_END, holds_reasoning, opened_by
@@ -70,7 +70,7 @@ class _Reward:
         return [{name: own[row] for name, own in needed.items() if not is_missing(own[row])} for row in range(size)]
 
     def _values(self, rollouts: Sequence[_Rollout], log_metric: object) -> list[float]:
-        scores = self._scoring.batch(map(_record, rollouts)).scores if rollouts else []
+        scores = self._scoring.batch(record(own.question, own.reply) for own in rollouts).scores if rollouts else []
         # TRL before 1.14 hangs unless every rank logs the same names, so one without our rows logs its last shares.
         if callable(log_metric):
             if faults := self._faults(rollouts):
@@ -89,13 +89,6 @@ class _FormatReward(_Reward):
             if rollout.task is None and (names := task_names(rollout.question)):
                 look_up(names[0])
         return [float(fault is None) for fault in self._faults(rollouts)]
-
-
-def _record(rollout: _Rollout) -> Record:
-    question, task, reply = rollout
-    gold = {name: gold_of(value, task) for name, value in question.items() if field_named(name) == "answer"}
-    with_classes = next((value for value in gold.values() if isinstance(value, Mapping)), None)
-    return record({**question, **gold}, reply, with_classes)
 
 
 def make_reward(

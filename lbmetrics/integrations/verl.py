@@ -15,7 +15,7 @@ from lbmetrics.integrations._replies import FAULTS, fault_of, opened_for_their_g
 from lbmetrics.integrations._scoring import Scoring, record
 from lbmetrics.profiles import OPTION_NAMES, SWITCHES, Profile, get_profile
 from lbmetrics.reading.records import Record, pinned
-from lbmetrics.reading.training_rows import OTHER_TASK, gold_of, is_ours, resembles_task, task_of, unslugged
+from lbmetrics.reading.training_rows import OTHER_TASK, is_ours, resembles_task, task_of, unslugged
 from lbmetrics.suites.catalogue import find_certain
 
 __all__ = ["compute_score", "compute_score_batch"]
@@ -96,7 +96,7 @@ def compute_score_batch(
             text = rollout_text(
                 reply, scoring.profile, is_shown_open=by_siblings[row], starts_in_reasoning=starts_in_reasoning
             )
-            records[row] = record(question, text, gold_of(gold, task))
+            records[row] = record(question, text, gold)
             faults.append(fault_of(text, task, scoring.profile))
     if records:
         read, scores, statuses = scoring.batch(records.values())

@@ -15,15 +15,17 @@ from lbmetrics.profiles import Profile
 @dataclass(frozen=True, eq=False)
 class CustomMetric(Metric):
     function: Callable[[str, list[str]], float] | None
-    """`None` in a saved report, which holds only the function's name."""
+    """`None` in a saved report, which holds only its label."""
     function_name: str
+    fingerprint: str = ""
+    """Reports up to 0.3.0 have none."""
     name = "custom"
     kind = AnswerKind.TEXT
     is_built_in = False
 
     @property
     def label(self) -> str:
-        return f"{self.function_name}()"
+        return f"{self.function_name}({self.fingerprint})"
 
     def score(self, case: Case, profile: Profile) -> Result:
         if self.function is None:

@@ -6,6 +6,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
+from lbmetrics.base.fingerprints import fingerprint
 from lbmetrics.errors import InputError, brief, suggest
 from lbmetrics.metrics import lists, mentions, picked_answers, substrings
 from lbmetrics.metrics.base import Metric
@@ -73,9 +74,10 @@ def _function_as_metric(function: Callable[..., float]) -> Metric:
     except TypeError:
         message = f"{name} cannot be called as {name}(reply, gold). Make it take a reply and a list of gold items."
         raise InputError(message, code="bad_declaration") from None
-    return CustomMetric(function, name)
+    return CustomMetric(function, name, fingerprint(function))
 
 
 def metric_labelled(label: str) -> Metric:
     """The metric that a saved report names. In place of a user's function, it gives one that cannot score."""
-    return METRICS.get(label) or CustomMetric(None, label.removesuffix("()"))
+    name, _, digest = label.removesuffix(")").rpartition("(")
+    return METRICS.get(label) or CustomMetric(None, name or label, digest if name else "")

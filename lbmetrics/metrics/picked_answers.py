@@ -16,10 +16,11 @@ from lbmetrics.metrics.base import AnswerKind, Case, Metric, Result, Samples
 from lbmetrics.metrics.choice import LETTERS
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.statuses import NO_ANSWER, OK
-from lbmetrics.profiles import Profile
+from lbmetrics.profiles import JUNE_2024, Profile
 
 _ASCII_DIGITS = lazy_pattern("[0-9]+")
 _UNSIGNED_NUMBER = lazy_pattern(r"\d+\.\d+|\d+")
+_FUNCTION_ANNOUNCEMENTS = ("answer is:", "is:", "answer:")
 _NUMBER_PIECES = ("7", "0", "3", "７", ".", "-", "_", " ", ", ", "\n", "`", "key is ")
 _OPTION_PIECES = ("A", "B", "AB", "mill", " ", ".", ":", "*", "\n", "answer is", "answer:", "is:", "option ", "Option ")
 
@@ -32,22 +33,47 @@ class _Pick(NamedTuple):
 class _PickedAnswer(Metric):
     """A reply is right or wrong by the one answer that the rule picks out of it."""
 
-    switches = stated.SWITCHES
+    switches: tuple[str, ...] = stated.SWITCHES
 
     @abstractmethod
     def _pick(self, reply: str, gold: Sequence[str]) -> _Pick | None: ...
 
+    def _pick_under(self, case: Case, profile: Profile) -> _Pick | None:
+        return self._pick(case.reply, case.answers)
+
     def score(self, case: Case, profile: Profile) -> Result:
-        pick = self._pick(case.reply, case.answers)
+        pick = self._pick_under(case, profile)
         return (float(pick.is_right), OK) if pick else (0.0, NO_ANSWER)
 
     def explain(self, case: Case, profile: Profile) -> Explanation:
         score, status = self.score(case, profile)
-        pick = self._pick(case.reply, case.answers)
+        pick = self._pick_under(case, profile)
         given = (pick.answer,) if pick else ()
         if score:
             return Explanation(score, status, extracted=given, matched=given)
         return Explanation(score, status, extracted=given, missed=tuple(case.answers), extra=given)
+
+
+class _Mended(_PickedAnswer):
+    """The authors changed this rule in August 2024. `_pick` is June's."""
+
+    switches = ("infinitebench", *stated.SWITCHES)
+
+    @abstractmethod
+    def _pick_since_august(self, reply: str, gold: Sequence[str]) -> _Pick | None: ...
+
+    def _pick_under(self, case: Case, profile: Profile) -> _Pick | None:
+        pick = self._pick if profile.infinitebench == JUNE_2024 else self._pick_since_august
+        return pick(case.reply, case.answers)
+
+    def signature(self, profile: Profile, embedder: str | None) -> dict[str, str]:
+        return {"infinitebench": profile.infinitebench} if self.under(profile) is self else {}
+
+
+def _lone_letter(reply: str, last: str) -> str | None:
+    """The last letter between word boundaries, on the first line that has any."""
+    lines = (re.findall(rf"\b[A-{last}]\b", line) for line in reply.split("\n"))
+    return next((letters[-1] for letters in lines if letters), None)
 
 
 def _blanked(text: str, unwanted: Sequence[str]) -> str:
@@ -125,8 +151,6 @@ class LastInteger(FirstNumber):
 class AmongWords(_PickedAnswer):
     """The first gold item must be one of the reply's words."""
 
-    upper_case: bool = False
-    """Official quirk of En.Dia: the reply is put in upper case, and the gold is not."""
     name = "among_words"
     kind = AnswerKind.TEXT
     samples = Samples(("ace", "ACE", "a-1", "s", " ", ".", "'", "*", "\n", "{"), (("ACE", "ACE S"), ("a-1",), ("S A",)))
@@ -135,13 +159,27 @@ class AmongWords(_PickedAnswer):
         return stated_texts.StatedMention(first_line_only=first_line_only)
 
     def _pick(self, reply: str, gold: Sequence[str]) -> _Pick | None:
-        words = _blanked(reply.upper() if self.upper_case else reply, ":\"'.,?!{}").split()
+        words = _blanked(reply, ":\"'.,?!{}").split()
         if gold[0] in words:
             return _Pick(gold[0], True)
         return _Pick(" ".join(words), False) if words else None
 
 
-class _Option(_PickedAnswer):
+@dataclass(frozen=True)
+class CharacterName(AmongWords, _Mended):
+    """En.Dia: any gold item must be in the reply, ignoring case."""
+
+    def _pick(self, reply: str, gold: Sequence[str]) -> _Pick | None:
+        return super()._pick(reply.upper(), gold)  # Official quirk: the gold keeps its case.
+
+    def _pick_since_august(self, reply: str, gold: Sequence[str]) -> _Pick | None:
+        text = reply.strip().upper()
+        if found := [name for name in gold if name.upper() in text]:
+            return _Pick(found[0], True)
+        return _Pick(text, False) if text else None
+
+
+class _Option(_Mended):
     """The gold is an option's text and its letter."""
 
     kind = AnswerKind.LETTER
@@ -173,6 +211,10 @@ def _announced(text: str, announcements: Sequence[str], gold: Sequence[str]) -> 
 class BookOption(_Option):
     name = "book_option"
 
+    def _pick_since_august(self, reply: str, gold: Sequence[str]) -> _Pick | None:
+        letter = _lone_letter(reply, "D")
+        return _Pick(letter, True) if letter and letter in gold else self._pick(reply, gold)
+
     def _pick(self, reply: str, gold: Sequence[str]) -> _Pick | None:
         reply = reply.strip()
         if reply.startswith(LETTERS):  # Official quirk: "Based on the book" gives B.
@@ -190,14 +232,25 @@ class BookOption(_Option):
 class FunctionOption(_Option):
     name = "function_option"
 
+    def _pick_since_august(self, reply: str, gold: Sequence[str]) -> _Pick | None:
+        letter, text = _lone_letter(reply, "J"), self._plain(reply)
+        if letter == gold[-1]:
+            return _Pick(gold[-1], True)
+        if text.startswith(tuple(gold)):  # Official quirk: "Based on the code" gives B.
+            return _Pick(next(filter(text.startswith, gold)), True)
+        return _announced(text, _FUNCTION_ANNOUNCEMENTS, gold) or (_Pick(letter, False) if letter else None)
+
     def _pick(self, reply: str, gold: Sequence[str]) -> _Pick | None:
         reply = reply.strip()
         starts_with_letter = reply.startswith(LETTERS) and reply[1:2] in (".", ":")
         if starts_with_letter and reply[0] == gold[-1]:
             return _Pick(reply[0], True)
-        text = _squeezed(_blanked(reply, (*"\n`'\"-*", "Option", "option")))
-        pick = _announced(text, ("answer is:", "is:", "answer:"), gold)
+        pick = _announced(self._plain(reply), _FUNCTION_ANNOUNCEMENTS, gold)
         return pick or (_Pick(reply[0], False) if starts_with_letter else None)
+
+    @staticmethod
+    def _plain(reply: str) -> str:
+        return _squeezed(_blanked(reply.strip(), (*"\n`'\"-*", "Option", "option")))
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from collections.abc import Collection, Iterator, Sequence
 
 from lbmetrics.base import values
 from lbmetrics.base.files import PathLike, write_text
-from lbmetrics.base.list_text import parse_gold
 from lbmetrics.base.notices import counted, some
 from lbmetrics.errors import InputError
 from lbmetrics.mini.estimation import as_subset
@@ -21,6 +20,7 @@ from lbmetrics.reading.path_patterns import marked_benchmark
 from lbmetrics.reading.records import Record
 from lbmetrics.scoring.scored_table import gold_checksums
 from lbmetrics.suites.catalogue import find_certain
+from lbmetrics.suites.gold import read_gold
 from lbmetrics.suites.v1 import V1
 
 _TEXT_FIELDS = ("input", "question", "question_nonthinking", "context")
@@ -45,7 +45,7 @@ def _named_rows(sources: Sequence[Input]) -> Iterator[tuple[Record, str, list[st
                 if listed and found.get("answer") is not None:
                     readers = (label.read for label in listed.benchmark.files.labels if label.column == "length")
                     length = next(readers, values.label)(found.get("length"))
-                    ids.append(content_id(task, int(gold_checksums([parse_gold(found["answer"])])[0]), length))
+                    ids.append(content_id(task, int(gold_checksums([read_gold(found["answer"]).items])[0]), length))
                 if task:
                     ids.append(position_id(task, positions[task]))
                     positions[task] += 1

@@ -19,6 +19,7 @@ from lbmetrics.mini.logistic import Logistic, fit_logistic, principal_components
 from lbmetrics.mini.score_table import ScoreTable, read_numbers
 from lbmetrics.mini.subset import Subset
 from lbmetrics.mini.validation import cross_validate, stratified_random
+from lbmetrics.profiles import EDITIONS, JUNE_2024
 from lbmetrics.results.report import Report
 from lbmetrics.statistics.averages import OVERALL
 from lbmetrics.statistics.intervals import checked_seed
@@ -33,7 +34,9 @@ def scoring_of(report: Report) -> dict[str, object]:
     settings = report._run.settings
     metric = {"metric": settings.metric} if settings.metric else {}
     rules = {"rules": settings.rules} if settings.rules > 2 else {}  # subsets have never recorded the first two
-    return {"switches": report.profile.switches, "embedder": settings.embedder, **metric, **rules}
+    editions = {name: value for name, value in report._run.benchmark.editions(settings).items() if value != JUNE_2024}
+    switches = {name: value for name, value in report.profile.switches.items() if name not in EDITIONS}
+    return {"switches": switches, "embedder": settings.embedder, **metric, **rules, **editions}
 
 
 def as_table(scores: object) -> ScoreTable:

@@ -42,12 +42,13 @@ def build_chunk(
         "origin": [origin] * size,
         "line": list(batch.numbers),
     }
+    wrapped_classes: list[Sequence[str] | None] = []
     if benchmark.files.stores_verdicts:
         built.update(_evidence(batch, benchmark, built["stored"]))
     else:
         gold_key = columns.chosen_key(batch, keys["answer"], "answer", benchmark)
         built["reply"] = columns.replies(batch, columns.chosen_key(batch, keys["prediction"], "prediction", benchmark))
-        built["answers"] = columns.gold(batch, gold_key, any(task.metric.takes_nested_gold for task, _ in listed))
+        built["answers"], wrapped_classes = columns.gold(batch, gold_key, map(tasks.__getitem__, names))
         if keys["error"]:
             outcomes = zip(columns.failed_calls(batch), built["reply"], strict=True)
             built["basis"] = ["error" if has_failed and not reply else "reply" for has_failed, reply in outcomes]
@@ -60,6 +61,8 @@ def build_chunk(
     chunk = Chunk(**built, own=_labels(batch, keys, own, None))
     if any(task.own_metric for task in tasks.values()) and not {"reply", "error"}.issuperset(chunk.basis):
         raise InputError("the row has no reply to score by another metric. Leave --metric out.", code="missing_field")
+    if any(wrapped_classes):
+        chunk.classes = [ours or theirs for ours, theirs in zip(wrapped_classes, chunk.classes, strict=True)]
     if None in chunk.context:
         given = zip(chunk.context, names, strict=True)
         chunk.context = [context or tasks[name].context_requirement for context, name in given]

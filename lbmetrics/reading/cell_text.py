@@ -18,7 +18,6 @@ from lbmetrics.rows.chunk import Chunk
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.task import Task
 
-_ESCAPED_NEWLINE = "\\n"
 _EXCEL_CELL_LIMIT = 32_767
 _MESSAGES = re.compile(r"""\[\s*\{\s*['"](?:role|content)['"]\s*:""")
 _WRAPPED = re.compile(r"""\[+(['"]).*\1\]+""", re.DOTALL)
@@ -27,10 +26,6 @@ _OTHER_LIST = re.compile(r"""\[[^\[\]]*,.*|\{[^:,]*,[^:]*\}|c\(".*|"\[.*""", re.
 _LIST_START = re.compile(r"""\[['"]""")
 _SEPARATOR = re.compile(r"[,;|，；、]")
 _ADVICE = {
-    "escaped_newlines": "no prediction holds a real newline, and backslash-n (\\n) is in {predictions}. They were "
-    "scored as written. If the file's writer escaped its newlines, pass --unescape-newlines.",
-    "escaped_newlines_in_code": "backslash-n (\\n) is in {code}, and no real newline. Code is never unescaped, since "
-    "\\n may be the code's own; export JSON Lines to be sure.",
     "crlf_in_predictions": "every line break in the predictions is CRLF, as in {predictions} of LongBench v1, whose "
     "first line counts for code and few-shot tasks. They were scored as written. If Windows added the CR, write the "
     "file again with newline='', or as JSON Lines.",
@@ -50,8 +45,8 @@ _ADVICE = {
 class CellText:
     """Watches the rows of one file, mends what is certain, and tells of the rest."""
 
-    def __init__(self, file: str, *, is_csv: bool, unescape: bool) -> None:
-        self._file, self._is_csv, self._unescape = file, is_csv, unescape
+    def __init__(self, file: str, *, is_csv: bool) -> None:
+        self._file, self._is_csv = file, is_csv
         self._counts: Counter[str] = Counter()
         # Some kinds would be the writer's doing, so one row without them clears the file.
         self._cleared: set[str] = set()
@@ -79,29 +74,23 @@ class CellText:
     def _cell(self, reply: str, task: Task) -> str | None:
         if _MESSAGES.match(reply):  # only CSV has no other way to hold them; elsewhere a string is what the model wrote
             return _messages_text(reply)
-        if "\n" in reply:
-            self._cleared.update(("escaped_newlines", "escaped_newlines_in_code"))
         if reply.count("\n") > reply.count("\r\n"):
             self._cleared.add("crlf_in_predictions")
         if not _WRAPPED.fullmatch(reply):
             self._cleared.add("predictions_as_lists")
-        is_escaped = _ESCAPED_NEWLINE in reply
         signs = {
             "predictions_as_lists": True,
             "crlf_in_predictions": bool(task.trimming.switches) and "\r\n" in reply,
             "spreadsheet_damage": reply == "#NAME?" or len(reply) == _EXCEL_CELL_LIMIT,
-            "escaped_newlines_in_code": is_escaped and task.is_code,  # it is as likely to be part of a string literal
-            "escaped_newlines": is_escaped and not task.is_code and not self._unescape,
         }
         self._counts.update(kind for kind, is_seen in signs.items() if is_seen)
-        return reply.replace(_ESCAPED_NEWLINE, "\n") if self._unescape and not task.is_code else reply
+        return reply
 
     def notices(self) -> Iterator[Notice]:
         for kind, advice in _ADVICE.items():
             if (count := self._counts[kind]) and kind not in self._cleared:
                 text = advice.format(
                     predictions=counted(count, "prediction"),
-                    code=counted(count, "code prediction"),
                     rows=counted(count, "row"),
                 )
                 yield Notice(kind, f"{self._file}: {text}")

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from lbmetrics.base import arguments, values
-from lbmetrics.base.list_text import parse_gold, parse_list
 from lbmetrics.base.values import folded
 from lbmetrics.errors import InputError, brief
 from lbmetrics.reading.fields import missing_field, plan
 from lbmetrics.reading.records import Batch
 from lbmetrics.suites.benchmark import Benchmark
+from lbmetrics.suites.gold import needs_no_reading, read_gold
+from lbmetrics.suites.task import Task
 
 T = TypeVar("T")
 _SCALARS = frozenset((str, int, type(None)))
@@ -78,13 +79,14 @@ def is_absent(gold: object) -> bool:
     return gold is None or (isinstance(gold, str) and not gold.strip())
 
 
-def gold(batch: Batch, key: object, may_be_nested: bool = False) -> list[Sequence[str]]:
-    if key is not None and arguments.is_plain_gold(batch.columns[key]):
-        return list(batch.columns[key])
+def gold(batch: Batch, key: object, tasks: Iterable[Task]) -> tuple[list[Sequence[str]], list[Sequence[str] | None]]:
+    """Each row's gold, and any class names that came with it. `tasks` are those of the rows."""
+    if key is not None and needs_no_reading(batch.columns[key]):
+        return list(batch.columns[key]), []
     if key is None or any(map(is_absent, batch.columns[key])):
         raise missing_field("answer", batch.columns)
-    return [items or () for items in converted(batch, [key], _nested_gold if may_be_nested else parse_gold)]
-
-
-def _nested_gold(value: object) -> Sequence[str]:
-    return arguments.gold_items(arguments.unnested(parse_list(value)))
+    try:
+        found = list(map(read_gold, batch.columns[key], tasks))
+    except InputError as error:
+        raise error.about(f"field {key}") from None
+    return [own.items for own in found], [own.classes for own in found]

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from lbmetrics.base.decoding import BYTE_ORDER_MARK, BYTES_LOOKED_AHEAD, open_text, undecodable
+from lbmetrics.base.decoding import open_text, undecodable
 from lbmetrics.errors import InputError, brief, import_extra
 from lbmetrics.reading import limits
 from lbmetrics.reading.csv_records import csv_entries
@@ -48,7 +48,7 @@ class _Counted(io.RawIOBase):
 
 
 def buffered(stream: IO[bytes] | gzip.GzipFile, compressed: io.BufferedReader | None = None) -> io.BufferedReader:
-    return io.BufferedReader(_Counted(stream, compressed), BYTES_LOOKED_AHEAD)
+    return io.BufferedReader(_Counted(stream, compressed), _BYTES_TO_RECOGNISE)
 
 
 @contextmanager
@@ -94,7 +94,7 @@ def _binary_contents(stream: io.BufferedReader, path: Path | None) -> Contents |
 def _text_contents(
     text: io.TextIOWrapper, head: bytes, path: Path | None, header_score: Callable[[list[str]], int]
 ) -> Contents:
-    start = head[:_BYTES_TO_RECOGNISE].decode(text.encoding, errors="replace").lstrip(BYTE_ORDER_MARK).lstrip()
+    start = head.decode(text.encoding, errors="replace").lstrip()
     has_broken_first_line = path and "json" in data_suffix(path) and re.match(r"[^\n]*\n\s*\{", start)
     if not start or _JSON_START.match(start) or has_broken_first_line:
         return json_contents(start, text)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, TextIO
 
-from lbmetrics.base.decoding import BYTE_ORDER_MARK, damage
+from lbmetrics.base.decoding import damage
 from lbmetrics.errors import InputError, brief
 from lbmetrics.reading import limits
 from lbmetrics.reading.records import Entries, not_predictions
@@ -64,7 +64,7 @@ def csv_entries(text: TextIO, header_score: Callable[[list[str]], int]) -> Entri
         if _KEPT_RETURN in (joined := "".join(cells)):
             cells = [cell.replace(_KEPT_RETURN, "\r") for cell in cells]
             joined = "".join(cells)
-        if not joined.strip() or _names_in(cells[: len(names)]) == names:
+        if not joined.strip() or _is_header(cells, names):
             continue  # an empty row, or the header again where files were joined
         if len(cells) < len(names) or any(cell.strip() for cell in cells[len(names) :]):
             problem = f"the row has {len(cells)} cells and the header has {len(names)}"
@@ -119,13 +119,13 @@ def _find_header(
     )
 
 
-def _names_in(cells: Iterable[str]) -> list[str]:
-    """A header may still have a byte-order mark, where files were joined or converted."""
-    return [cell.lstrip(BYTE_ORDER_MARK).strip() for cell in cells]
+def _is_header(cells: list[str], names: list[str]) -> bool:
+    """Where files were joined, the first name may have something before it, such as the next file's mark."""
+    return cells[0].strip(' "').endswith(names[0]) and [cell.strip() for cell in cells[1 : len(names)]] == names[1:]
 
 
 def _split_header(line: str, delimiter: str) -> list[str]:
     try:
-        return _names_in(next(_csv().reader([line], delimiter=delimiter, skipinitialspace=True), []))
+        return [cell.strip() for cell in next(_csv().reader([line], delimiter=delimiter, skipinitialspace=True), [])]
     except _csv().Error:
         return []

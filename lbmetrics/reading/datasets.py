@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
+from lbmetrics.base.decoding import ENCODING, not_unicode
 from lbmetrics.errors import InputError, brief
 from lbmetrics.reading import fields
 from lbmetrics.reading.file_names import data_suffix
@@ -63,13 +64,16 @@ def raw_records(
             yield origin, number, record
 
 
-def load_questions(dataset: object, encoding: str | None, mapping: Mapping[str, str]) -> dict[str, Record]:
+def load_questions(dataset: object, mapping: Mapping[str, str]) -> dict[str, Record]:
     """The fields of each question that a join needs, by its id."""
     mapping = {field: path for field, path in mapping.items() if field != "prediction"}
     questions: dict[str, Record] = {}
     for source in dataset_inputs(dataset):
-        for origin, number, record in raw_records(source, encoding, mapping):
-            with origin.naming(number):
-                task = source.named_task and source.named_task.task.name
-                add_question(questions, fields.mapped(record, record, mapping, required=()), task)
+        task = source.named_task and source.named_task.task.name
+        try:
+            for origin, number, record in raw_records(source, mapping=mapping):
+                with origin.naming(number):
+                    add_question(questions, fields.mapped(record, record, mapping, required=()), task)
+        except InputError as error:
+            raise (not_unicode().at(source.name, error.line) if error.code == ENCODING else error) from None
     return questions

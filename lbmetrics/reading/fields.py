@@ -139,8 +139,9 @@ def missing_field(field: str, names: Iterable[object], task_flag: str = "") -> I
         flags.insert(1, "--field answer=NAME")
     if field == "prediction" and not any(map(field_named, map(str, names))):
         join = ", or, if these are ids with their replies, give the questions with --dataset FILE"
+    lack = ", and so no gold" if field == "answer" else ""
     return InputError(
-        f"field {field} is missing or empty; the row has {field_list(names)}. "
+        f"field {field} is missing or empty; the row has {field_list(names)}{lack}. "
         f"Name it with {' '.join(filter(None, flags))}{join}.",
         code=NOT_PREDICTIONS if field == "prediction" else "missing_field",
     )

@@ -23,6 +23,7 @@ class Findings:
         """Each has a place in its message for the number of its rows."""
         self.retries: Retries | None = None
         """As the tool that wrote the rows has them, if one was recognised."""
+        self.has_unescaped = False
         self.has_stored_summaries = self.has_read_csv = self.has_used_rows_field = self.has_mapped_task = False
 
     def absorb(self, later: Findings) -> None:
@@ -35,6 +36,7 @@ class Findings:
         self.row_notices += later.row_notices
         self.retries = later.retries or self.retries
         self.has_stored_summaries |= later.has_stored_summaries
+        self.has_unescaped |= later.has_unescaped
         self.has_read_csv |= later.has_read_csv
         self.has_used_rows_field |= later.has_used_rows_field
         self.has_mapped_task |= later.has_mapped_task

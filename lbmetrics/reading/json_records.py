@@ -6,12 +6,13 @@ import codecs
 import io
 import json
 import re
+from collections.abc import Iterable
 from itertools import chain, islice
 from typing import Any
 
 import msgspec
 
-from lbmetrics.base.decoding import BYTE_ORDER_MARK, damage
+from lbmetrics.base.decoding import damage
 from lbmetrics.errors import InputError
 from lbmetrics.reading import limits
 from lbmetrics.reading.json_columns import ColumnDecoder
@@ -19,8 +20,7 @@ from lbmetrics.reading.records import Contents, Entries, numbered
 
 _decode_fast = msgspec.json.Decoder().decode
 _DECODER = json.JSONDecoder()
-_BETWEEN_VALUES = f" \t\r\n{BYTE_ORDER_MARK}"  # `cat` leaves the marks of the files that it joins
-_SPACE = re.compile(f"[{_BETWEEN_VALUES}]*")
+_SPACE = re.compile(r"[ \t\r\n]*")
 _INDEX_KEYED = re.compile(r'\s*\{\s*"\d+"\s*:\s*\{')
 _SPREAD_OBJECT = re.compile(r'\s*\{(?:[ \t]*[\r\n]|[^\r\n]*[,\[{][ \t]*[\r\n]\s*(?:"|(?<=[ \t])\{))')
 _SMALLEST_WINDOW = 2**16
@@ -63,9 +63,9 @@ def json_lines(text: io.TextIOWrapper) -> Entries:
         if decoder and (batch := decoder.batch(lines, number)):
             yield number, batch
         else:
-            entry, block = None, block if isinstance(block, str) else block.decode(errors="surrogateescape")
-            for own_number, spaced in enumerate(io.StringIO(block, newline=""), number):
-                if (line := spaced.lstrip(_BETWEEN_VALUES)).strip():
+            entry = None
+            for own_number, spaced in enumerate(_decoded_lines(block), number):
+                if (line := spaced.lstrip(" \t")).strip():
                     yield own_number, (entry := damage(line, text.encoding) or _parse_line(line))
             decoder = ColumnDecoder.of(entry)
         number, size = number + len(lines), _BLOCK_BYTES if number > 1 else 1
@@ -75,6 +75,13 @@ def _split(block: str | bytes) -> list[str] | list[bytes]:
     if isinstance(block, str):
         return list(io.StringIO(block, newline=""))
     return block.splitlines() if b"\r" in block else block.removesuffix(b"\n").split(b"\n")  # that is the quicker
+
+
+def _decoded_lines(block: str | bytes) -> Iterable[str]:
+    """With their ends. Each is decoded by itself, since it may be the first of a file that `cat` joined on."""
+    if isinstance(block, str):
+        return io.StringIO(block, newline="")
+    return (line.decode("utf-8-sig", "surrogateescape") for line in block.splitlines(keepends=True))
 
 
 def _bad_json(message: str, line: int | None = None) -> InputError:

@@ -15,6 +15,7 @@ from lbmetrics.reading.bare_letters import BareLetters, are_any_letters, as_lett
 from lbmetrics.reading.building import build_chunk, summary_rows
 from lbmetrics.reading.cell_text import CellText
 from lbmetrics.reading.datasets import as_record
+from lbmetrics.reading.escaped_newlines import EscapedNewlines
 from lbmetrics.reading.findings import Findings
 from lbmetrics.reading.inputs import Input
 from lbmetrics.reading.join import Join
@@ -47,7 +48,7 @@ class ReadOptions:
     encoding: str | None = None
     most_skipped: float = 0
     """How many broken rows may be left out."""
-    unescape_newlines: bool = False
+    unescape_newlines: bool | None = None
     takes_stored_scores: bool = False
     metric: str | None = None
     leaves_bare_letters: bool = False
@@ -97,7 +98,8 @@ class Reader:
             contents = self._within(contents)
             self.is_divisible = contents.is_divisible
             findings.has_read_csv |= contents.is_csv
-            cell_text = CellText(name, is_csv=contents.is_csv, unescape=options.unescape_newlines)
+            cell_text = CellText(name, is_csv=contents.is_csv)
+            newlines = EscapedNewlines(is_csv=contents.is_csv, unescape=options.unescape_newlines)
             for batch, chunk in self._built(contents, Origin(source.name, contents.unit)):
                 if chunk.own and not findings.rows_read:
                     findings.selection = Selection(options.where, chunk.own)
@@ -108,13 +110,22 @@ class Reader:
                 benchmark = catalogue.with_guests(catalogue.get_benchmark(chunk.benchmark[0]))
                 cell_text.watch(chunk, batch, benchmark)
                 letters.watch(chunk, batch, benchmark)
-                yield from letters.passed(self._noted_and_selected(chunk, batch, benchmark))
+                newlines.watch(chunk)
+                for ready in newlines.passed(
+                    self._noted_and_selected(chunk, batch, benchmark), benchmark.tasks_by_name
+                ):
+                    yield from letters.passed(ready)
+            for ready in newlines.released():
+                yield from letters.passed(ready)
+            findings.has_unescaped |= newlines.count > 0
             self.may_have_bare_letters = letters.are_possible
             has_letters = are_any_letters(letters.held) and not options.leaves_bare_letters
             yield from map(as_letters, letters.held) if has_letters else letters.held
         if findings.rows_read == rows_before and contents.document and (path := cures.rows_field(contents.document)):
             findings.skipped[skipped_before:] = [self._rows_elsewhere(contents.document, path).at(name)]
-        findings.file_notices |= dict.fromkeys((*self.task_names.notices(name), *cell_text.notices()))
+        findings.file_notices |= dict.fromkeys(
+            (*self.task_names.notices(name), *cell_text.notices(), *newlines.notices(name))
+        )
         self.has_doubts = bool(findings.file_notices or findings.skipped or self.task_names.passed_over or has_letters)
 
     def _noted_and_selected(self, chunk: Chunk, batch: Batch, benchmark: Benchmark) -> Chunk:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from types import GenericAlias
 from typing import Annotated, Any
@@ -11,6 +12,7 @@ import msgspec
 from lbmetrics.base.notices import Notice
 from lbmetrics.errors import InputError, brief
 from lbmetrics.metrics.statuses import STATUSES
+from lbmetrics.profiles import JUNE_2024
 from lbmetrics.rows.table import COLUMNS, SAVED_COLUMNS, Origin, Table
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.as_scored import benchmark_as_scored
@@ -65,12 +67,22 @@ def saved_reports(document: object, origin: str, name: str = "") -> dict[str, Sa
     """The reports in a parsed file, by their names. `name` is for a file that holds just one."""
     record = checked_record(document, origin, (REPORT_FORMAT, SEVERAL_FORMAT), FORMAT_VERSION)
     try:
-        records = record.get("reports") if record["format"] == SEVERAL_FORMAT else {name: record}
+        records: Any = record.get("reports") if record["format"] == SEVERAL_FORMAT else {name: record}
         if not (reports := msgspec.convert(records, dict[str, SavedReport])):
             raise ValueError("it holds no report")
+        for saved_name, report in reports.items():
+            report.settings = _with_its_edition(report, records[saved_name]["settings"]["profile"])
     except (ValueError, msgspec.MsgspecError) as error:
         raise InputError(f"it is damaged ({error}). Score the run again.", code="damaged").at(origin) from None
     return reports
+
+
+def _with_its_edition(report: SavedReport, saved_profile: Mapping[str, object]) -> Settings:
+    """Reports up to 0.3.0 do not name InfiniteBench's rules, and followed those of June 2024."""
+    settings = report.settings
+    if "infinitebench" in saved_profile or not report.benchmark.editions(settings):
+        return settings
+    return replace(settings, profile=replace(settings.profile, infinitebench=JUNE_2024))
 
 
 def _checked_columns(rows: dict[str, Any]) -> dict[str, Any]:

@@ -29,7 +29,11 @@ def read_evidence(row: Batch, benchmark: Benchmark) -> Evidence:
     keys = plan(tuple(row.columns))
     gold_key = columns.chosen_key(row, keys["answer"], "answer", benchmark)
     gold = None if gold_key is None else row.columns[gold_key][0]
-    answers = () if columns.is_absent(gold) or arguments.is_missing(gold) else columns.gold(row, gold_key)[0]
+    answers = (
+        ()
+        if columns.is_absent(gold) or arguments.is_missing(gold)
+        else columns.gold(row, gold_key, benchmark.tasks[:1])[0][0]
+    )
     (verdict,), (has_failed,) = columns.converted(row, keys["judge"], _verdict), columns.failed_calls(row)
     letter_keys = [key for key in keys["prediction"] if folded(key) == "pred"]
     reply_keys = [key for key in keys["prediction"] if key not in letter_keys]

@@ -122,12 +122,16 @@ class Diagnosis(Result):
         for row in rows[np.unique(np.linspace(0, len(rows), count, endpoint=False).astype(int))].tolist():
             texts = {"reply": text.reply[row] or "", "gold": " | ".join(text.answers[row])}
             lines = [
-                ("row", table.place(row)),
+                ("row", self._run.relative(table.place(row))),
                 *((key, shortened(own, _CHARACTERS_SHOWN)) for key, own in texts.items()),
             ]
             yield Grid((name, f"{table.task[row]}, scored {percent(float(table.score[row]))}"), lines, 2)
 
     def _views(self) -> Views:
+        def rows() -> Iterator[Mapping[str, object]]:
+            relative = self._run.relative
+            return ({**row, "file": relative(str(row["file"]))} if "file" in row else row for row in self.rows)
+
         def record() -> dict[str, object]:
             causes = {name: asdict(loss) for name, loss in self.causes.items()}
             return {
@@ -135,11 +139,11 @@ class Diagnosis(Result):
                 "signature": self.report.signature,
                 "warnings": list(map(asdict, self.warnings)),
                 "causes": causes,
-                "rows": self.rows,
+                "rows": list(rows()),
             }
 
         def lines() -> Iterator[dict[str, object]]:
-            for row in self.rows:
+            for row in rows():
                 yield {key: "\n".join(value) if isinstance(value, list) else value for key, value in row.items()}
 
         return Views(self._documents, record, lines)

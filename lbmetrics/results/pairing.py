@@ -15,6 +15,8 @@ from lbmetrics.rows.labels import Labels, Positions
 from lbmetrics.rows.table import QUESTION_COLUMNS, Table
 from lbmetrics.runs.checks.comparability import official_embedder
 from lbmetrics.runs.run import Run
+from lbmetrics.suites.settings import Settings
+from lbmetrics.suites.task import Task
 
 
 @dataclass(frozen=True)
@@ -89,9 +91,9 @@ def scored_differently(first: Run, other: Run, tasks: Iterable[str]) -> set[str]
     embeds_alike = official_embedder(ours.embedder) == official_embedder(theirs.embedder)
     unlike = set()
     for name in tasks:
-        declared = [(run.benchmark.tasks_by_name.get(name), run.settings.metric) for run in (first, other)]
+        declared = [(run.benchmark.tasks_by_name.get(name), run.settings) for run in (first, other)]
         known = [task for task, _ in declared if task]
-        metrics = {asked if task.own_metric else task.metric.label for task, asked in declared if task}
+        metrics = {_metric_of(task, settings) for task, settings in declared if task}
         is_embedded = any(task.metric.takes_embedder for task in known)
         has_other_switch = any(switches.intersection(task.switches) for task in known)
         if len(metrics) > 1 or has_other_switch or (is_embedded and not embeds_alike):
@@ -136,3 +138,9 @@ def _aligned(table: Table, rows: Sequence[Sequence[int]], labelled: Table) -> Ta
     own_labels = {name: column.take(questions) for name, column in labelled.own.items()}
     own = table.take(np.array([row for question in rows for row in question]))
     return replace(own, id=Ids.of(map(str, questions.tolist())), **labels, own=own_labels, id_within=())
+
+
+def _metric_of(task: Task, settings: Settings) -> object:
+    if not task.own_metric:
+        return task.metric.label
+    return settings.metric, settings.metric_function, task.gives_answer_to_metric and settings.metric_takes_answer

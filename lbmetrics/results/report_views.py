@@ -45,7 +45,9 @@ def views(runs: Sequence[Run]) -> Views:
 
 def official(run: Run) -> dict[str, object]:
     result = dict(run.benchmark.reporting.official(run.sheet))
-    return {**result, "signature": run.signature} if run.leaderboard_range else result
+    if run.benchmark.reporting.is_read_back and not run.comparability.is_comparable:
+        result.update(signature=run.signature, comparable=False, comparability=run.comparability.sentence)
+    return result
 
 
 def headline(run: Run) -> str:

@@ -55,7 +55,7 @@ class Options:
     dataset: object = None
     encoding: str | None = None
     skip_bad_rows: bool = False
-    unescape_newlines: bool = False
+    unescape_newlines: bool | None = None
     jobs: int | None = 1
     executor: Executor | None = None
     progress: Progress | None = None
@@ -124,7 +124,7 @@ class Options:
             where=self.reading_conditions,
             mapping=mapping,
             rows_field=rows_field,
-            questions=None if self.dataset is None else load_questions(self.dataset, self.encoding, mapping),
+            questions=None if self.dataset is None else load_questions(self.dataset, mapping),
             dataset_files=dataset_files(self.dataset),
             encoding=self.encoding,
             most_skipped=math.inf if self.skip_bad_rows else 0,
@@ -151,6 +151,7 @@ class Options:
         if self.length_edges is not None and not benchmark.lengths.take_edges:
             raise InputError("Length edges are for LongBench-E. Pass --benchmark v1e too, or leave them out.")
         grader = self.grader(benchmark)
+        metric = catalogue.get_metric(self.metric) if self.metric else None
         embedder = grader.embedder.name if grader.embedder else None
         return Settings(
             benchmark=benchmark.name,
@@ -158,8 +159,10 @@ class Options:
             embedder=STORED if self.takes_stored_scores and grader.benchmark.takes_embedder else embedder,
             where=self.reading_conditions,
             length_edges=edges,
-            unescape_newlines=self.unescape_newlines,
+            unescape_newlines=bool(self.unescape_newlines),
             rules=rules_of(grader.profile),
             scope=Selection(self.conditions, benchmark.own_columns).scope(benchmark),
             metric=self.metric,
+            metric_function=None if metric is None or metric.is_built_in else metric.label,
+            metric_takes_answer=any(task.gives_answer_to_metric for task in grader.benchmark.tasks),
         )

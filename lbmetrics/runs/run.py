@@ -7,8 +7,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 from lbmetrics.base.notices import Notice, counted
+from lbmetrics.base.relative_paths import RelativePaths
 from lbmetrics.embedding.embedder import Embedder
 from lbmetrics.errors import InputError
 from lbmetrics.rows.check import Check
@@ -32,6 +34,13 @@ from lbmetrics.suites.scoresheet import Scoresheet
 from lbmetrics.suites.settings import Settings
 
 
+class Disclaimer(NamedTuple):
+    """What a summary says of itself when it is not comparable with published ones."""
+
+    signature: str
+    sentence: str
+
+
 @dataclass(frozen=True, repr=False)
 class Run:
     """Settings and rows, from which all else follows. A published summary has its figures in place of rows."""
@@ -45,6 +54,7 @@ class Run:
     result_checks: tuple[Check, ...] = field(default=(), compare=False)
     """How the results that lay beside its files compare with ours."""
     published: tuple[Average, ...] = ()
+    disclaimer: Disclaimer | None = None
     # The rest is neither saved nor pickled.
     mean: Mean | None = field(default=None, compare=False)
     """The average that a table or a comparison asked for, in place of the benchmark's own."""
@@ -53,10 +63,11 @@ class Run:
     first_file: str = field(default="", compare=False)
     protected: tuple[Path, ...] = field(default=(), compare=False)
     """The files that were given or found with it. No output may replace one."""
+    relative: RelativePaths = field(default_factory=RelativePaths, compare=False)
 
     def __reduce__(self) -> tuple[object, ...]:
         kept = (self.read_notices, self.skipped_rows, self.seed, self.name, self.result_checks, self.published)
-        return Run, (self.settings, self.rows, *kept)
+        return Run, (self.settings, self.rows, *kept, self.disclaimer)
 
     @property
     def is_summary(self) -> bool:
@@ -68,6 +79,12 @@ class Run:
         if self.rows is None:
             raise self.has_no_rows()
         return self.rows
+
+    def with_relative_paths(self) -> Run:
+        """Its warnings as they may be published."""
+        notices = tuple(replace(own, message=self.relative(own.message)) for own in self.read_notices)
+        checks = tuple(replace(own, finding=self.relative(own.finding)) for own in self.result_checks)
+        return replace(self, read_notices=notices, result_checks=checks)
 
     def has_no_rows(self) -> InputError:
         message = "it is an official summary, which has no rows to score. `lbmetrics table` and `analyze` take it."

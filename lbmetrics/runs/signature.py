@@ -26,6 +26,10 @@ def signature_of(benchmark: Benchmark, settings: Settings, table: Table, skipped
         parts["mean"] = settings.declared.mean
     if settings.metric:
         parts["metric"] = settings.metric
+    if settings.metric_function:
+        parts["function"] = settings.metric_function
+    if settings.metric_takes_answer:
+        parts["metric_on"] = "answer"
     parts.update(profile=profile.name, **differences(profile, base))
     if settings.rules > 1:
         parts["rules"] = str(settings.rules)

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lbmetrics.answers.position import summary_under
+from lbmetrics.answers.position import answer_in, summary_under
 from lbmetrics.answers.statements import quotes_gold, rows_with_awkward_gold, statements
 from lbmetrics.embedding.embedder import as_embedder
 from lbmetrics.metrics.base import AnswerKind, Case, Cases, Metric, Result, Results
@@ -56,17 +56,34 @@ def prepare(
         return 0.0, UNFINISHED_REASONING
     if profile.chat_tokens == "cut" and may_hold_chat_token(reply):
         reply = without_chat_tokens(reply, answers)
-    if profile.answer_marker and profile.answer_marker in reply:
+    has_own_marker = bool(profile.answer_marker) and profile.answer_marker in reply
+    if has_own_marker:
         reply = with_standard_marker(reply, profile.answer_marker)
         if not metric.reads_answer_lines:
             reply = exact_answer_area(reply)[0]
     if _takes_sentence(task, profile):
         reply = re.sub(task.answer_sentence, MARKER, reply)
-    if _is_found_here(task, metric, profile) and reply not in answers:
-        is_summary = metric.kind is AnswerKind.SUMMARY
-        reply = summary_under(profile, reply, answers) if is_summary else next(statements(reply, "any")).text
+    if task.gives_answer_to_metric and not has_own_marker:
+        reply = _answer_for_another_metric(task, metric, profile, reply, answers)
+    elif _is_found_here(task, metric, profile) and reply not in answers:
+        reply = _stated_text(metric, profile, reply, answers)
     keeps_all_lines = metric.reads_statements and metric is not task.metric
     return trimmed(task, profile, reply, keeps_all_lines=keeps_all_lines) if task.trimming.switches else reply
+
+
+def _answer_for_another_metric(task: Task, metric: Metric, profile: Profile, reply: str, answers: Sequence[str]) -> str:
+    """The letter that the task's own metric reads, or else what follows the marker."""
+    if task.own_metric and task.kind is AnswerKind.LETTER:
+        return "\n".join(task.own_metric.under(profile).extracted(Case(reply, answers), profile))
+    if profile.marker == "exact":
+        return exact_answer_area(reply)[0]
+    return reply if metric.reads_statements else _stated_text(metric, profile, reply, answers)
+
+
+def _stated_text(metric: Metric, profile: Profile, reply: str, answers: Sequence[str]) -> str:
+    if metric.kind is AnswerKind.SUMMARY:
+        return summary_under(profile, reply, answers)
+    return answer_in(reply, answers, "any").text if profile.is_reward else next(statements(reply, "any")).text
 
 
 def _takes_sentence(task: Task, profile: Profile) -> bool:
@@ -107,7 +124,7 @@ def _rows_to_prepare(
     task: Task, profile: Profile, texts: Sequence[str], answers: Sequence[Sequence[str]], silent: Sequence[int]
 ) -> Iterable[int]:
     """`prepare` would hand back any other row as it is."""
-    if _takes_sentence(task, profile):
+    if _takes_sentence(task, profile) or task.gives_answer_to_metric:
         return range(len(texts))
     if task.trimming.switches or text_options(profile) or _is_found_here(task, task.metric_under(profile), profile):
         return range(len(texts))

@@ -82,7 +82,7 @@ def score(
     Args:
         task: The task's name, its full title, or `benchmark/task`.
         prediction: The reply: text, `None`, or chat messages.
-        answers: The gold: a list of items or references, or a single one.
+        answers: The gold: a list of items or references, or a single one. The list may be written as JSON.
         language: English or Chinese, for T4. By default it is read from the references.
         all_classes: The class names, for trec and lsht.
         profile: The rules to score by.

@@ -9,11 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lbmetrics.base import arguments
+from lbmetrics.base.list_text import class_column, parse_classes
 from lbmetrics.errors import InputError
 from lbmetrics.metrics.base import Case
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.profiles import Profile
 from lbmetrics.scoring import pipeline
+from lbmetrics.suites.gold import needs_no_reading, read_gold
 from lbmetrics.suites.task import Task
 
 
@@ -72,11 +74,13 @@ class Scorer:
         """
         try:
             replies = arguments.reply_column(predictions)
-            if self._task.metric.takes_nested_gold:
-                answers = list(map(arguments.unnested, arguments.column(answers, "answers")))
-            gold = arguments.gold_column(answers, len(replies))
+            gold = arguments.column(answers, "answers", len(replies))
             languages = arguments.language_column(language, len(replies))
-            classes = arguments.class_column(all_classes, len(replies))
+            classes = class_column(all_classes, len(replies))
+            if not needs_no_reading(gold):
+                found = arguments.each(lambda given: read_gold(given, self._task), gold)
+                gold = [own.items for own in found]
+                classes = [own.classes or given for own, given in zip(found, classes, strict=True)]
             if self._task.metric.checks_gold:
                 arguments.each(lambda row: self._task.check_gold(*row), zip(gold, classes, strict=True))
         except InputError as error:
@@ -95,8 +99,8 @@ class Scorer:
         self, prediction: object, answers: object, language: object, all_classes: object
     ) -> tuple[str | None, Sequence[str], str | None, Sequence[str] | None]:
         try:
-            answers = arguments.unnested(answers) if self._task.metric.takes_nested_gold else answers
-            gold, classes = arguments.gold_items(answers), arguments.class_names(all_classes)
+            gold, classes = read_gold(answers, self._task)
+            classes = classes or parse_classes(all_classes)
             self._task.check_gold(gold, classes)
             return arguments.reply_text(prediction), gold, arguments.language_name(language), classes
         except InputError as error:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from lbmetrics.base import values
 from lbmetrics.errors import InputError
-from lbmetrics.metrics.base import Metric
-from lbmetrics.profiles import PROFILES, Profile, get_profile
+from lbmetrics.metrics.base import AnswerKind, Metric
+from lbmetrics.profiles import EDITIONS, PROFILES, Profile, get_profile
 from lbmetrics.rows.table import Table
 from lbmetrics.statistics.averages import OVERALL, Average
 from lbmetrics.statistics.repeats import REPEAT_TITLES, repeat_averages
@@ -153,7 +153,13 @@ class Benchmark:
         parts: dict[str, str] = {}
         for task in self.tasks:
             parts.update(task.metric.signature(settings.profile, settings.embedder))
+            if task.own_metric and task.kind is AnswerKind.LETTER and settings.metric_takes_answer:
+                parts.update(task.own_metric.signature(settings.profile, settings.embedder))  # it reads the letter
         return {**{name: parts[name] for name in _SIGNATURE_ORDER if name in parts}, **parts}
+
+    def editions(self, settings: Settings) -> dict[str, str]:
+        """Which of its own scorers the run follows, where its authors have had several."""
+        return {name: value for name, value in self.signature_parts(settings).items() if name in EDITIONS}
 
     def scoresheet(self, table: Table, settings: Settings, mean: Mean | None = None) -> Scoresheet:
         return Scoresheet(

@@ -158,5 +158,7 @@ class Reporting:
     checks: Callable[[Scoresheet], Iterable[Check]] | None = None
     official: Callable[[Scoresheet], Official] = _percentages
     """What the benchmark's own scorer writes."""
+    is_read_back: bool = False
+    """Whether tables take that file as a published run, so that it must say when it is not comparable."""
     official_text: Callable[[Mapping[str, Official]], str] = _as_json
     """That file's text, from the results of runs by their names."""

@@ -21,7 +21,7 @@ _TABLE = {
         ("longbook_sum_eng", "En.Sum", 103, RougeLsum()),
         ("longbook_qa_eng", "En.QA", 351, TokenF1()),
         ("longbook_choice_eng", "En.MC", 229, picked.BookOption()),
-        ("longdialogue_qa_eng", "En.Dia", 200, picked.AmongWords(upper_case=True)),
+        ("longdialogue_qa_eng", "En.Dia", 200, picked.CharacterName()),
         ("longbook_qa_chn", "Zh.QA", 189, CharacterF1()),
     ),
     "Code": (

@@ -91,7 +91,8 @@ SUMMARY_TASKS = tuple(task.name for task in TASKS if task.metric == SUMMARY)
 SUMMARY_GROUP = next(task.group for task in TASKS if task.metric == SUMMARY)
 # 0.65 stands for a ROUGE-L of 0.5 and a cosine of 0.8.
 _SUMMARY_PASS_MARK, _ROUGE_ONLY_PASS_MARK = 0.65, 0.5
-_MOST_UNUSUAL_SUMMARIES = 0.1  # the share that may be blank or hold reasoning, for the estimate to be founded
+_LEAST_ROUGE_OF_A_SUMMARY = 0.1  # real summaries are seldom below it, and refusals seldom above
+_MOST_UNUSUAL_SUMMARIES = 0.1  # the share that may be below that or hold reasoning, for the estimate to be founded
 _BREAKDOWNS = {
     breakdown.name: breakdown
     for breakdown in (
@@ -133,7 +134,7 @@ def _leaderboard_estimate(sheet: Scoresheet) -> LeaderboardEstimate | None:
     tasks = table.questions.labels(table.task)
     if not bounds or sheet.settings.profile.switches or tasks.counts() != _SIZES:
         return None
-    is_unusual = table.status.among(statuses.EMPTY, statuses.BLANK) | ~table.reasoning.among(NO_REASONING)
+    is_unusual = (table.score < _LEAST_ROUGE_OF_A_SUMMARY) | ~table.reasoning.among(NO_REASONING)
     if is_unusual[table.task.among(*SUMMARY_TASKS)].mean() > _MOST_UNUSUAL_SUMMARIES:
         return None
     return estimate(mean(table.questions.means(table.score)[~tasks.among(*SUMMARY_TASKS)]), bounds)
@@ -214,5 +215,6 @@ PRO = Benchmark(
         leaderboard=Leaderboard(_leaderboard_range, _leaderboard_estimate),
         checks=_checks,
         official=_summary_file,
+        is_read_back=True,
     ),
 )

@@ -28,10 +28,12 @@ class LeaderboardEstimate:
     high: float
 
 
-def estimate(others: float, bounds: tuple[float, float]) -> LeaderboardEstimate:
-    """From the mean of the other tasks, within the bounds that any embedder would keep to."""
+def estimate(others: float, bounds: tuple[float, float]) -> LeaderboardEstimate | None:
+    """From the mean of the other tasks. There is none outside the bounds that any embedder would keep to."""
     known = (1 - SUMMARY_SHARE) * others
     score = known + SUMMARY_SHARE * float(np.polyval(CURVE, np.clip(others, *OTHERS_RANGE)))
+    if not bounds[0] <= score <= bounds[1]:
+        return None
     low, high = score - MARGIN, score + MARGIN
     if not OTHERS_RANGE[0] <= others <= OTHERS_RANGE[1]:  # the curve says nothing here, so T4 may be any that was seen
         low, high = (

@@ -45,6 +45,10 @@ class Settings:
     """The tasks that a selection leaves, if it leaves some out. The others are then not missing."""
     metric: str | None = None
     """The metric that scored every row, in place of each task's own."""
+    metric_function: str | None = None
+    """That metric's label, if it is a user's function."""
+    metric_takes_answer: bool = False
+    """Whether that metric got only the marked answer or the letter. Up to 0.3.0 it got the whole reply."""
     own_tasks: tuple[tuple[str, str], ...] = ()
     """A user's own tasks, each with the label of its metric."""
     declared: Declared | None = None

@@ -49,18 +49,36 @@ class Task:
     @property
     def switches(self) -> tuple[str, ...]:
         """The switches that can change this task's scores."""
-        finding = ("marker",) if self.metric.kind is AnswerKind.SUMMARY else ()
+        finding: tuple[str, ...] = ("marker",) if self.metric.kind is AnswerKind.SUMMARY else ()
+        if self.own_metric and self.gives_answer_to_metric:
+            finding = self.own_metric.switches if self.kind is AnswerKind.LETTER else ("marker", "extra_items")
         return ("reasoning", "chat_tokens", *finding, *self.trimming.switches, *self.metric.switches)
 
     @property
     def rules(self) -> tuple[object, ...]:
         """Two tasks with equal rules give any reply the same score."""
-        return (self.metric, self.scores_empty_replies, self.trimming, self.languages, self.kind, self.answer_sentence)
+        return (
+            self.metric,
+            self.scores_empty_replies,
+            self.trimming,
+            self.languages,
+            self.own_metric,
+            self.answer_sentence,
+        )
 
     @property
     def kind(self) -> AnswerKind:
         """The kind of answer that its prompt asks for."""
         return (self.own_metric or self.metric).kind
+
+    @property
+    def gives_answer_to_metric(self) -> bool:
+        """Whether another metric than its own gets only the marked answer or the letter, which it could not find."""
+        if self.own_metric is None:
+            return False
+        if self.kind is AnswerKind.LETTER:
+            return self.metric.kind is not AnswerKind.LETTER
+        return self.own_metric.asks_for_marker and not self.metric.reads_answer_lines
 
     @property
     def is_code(self) -> bool:

@@ -46,7 +46,7 @@ V1E = Benchmark(
     mean=tuple(V1.means.values()),
     lengths=Lengths(are_word_counts=True, take_edges=True),
     files=replace(V1.files, marks=("pred_e/*", "pred_e/*/*", "pred_e/*/*/*"), suffix="_e"),
-    tools=Tools(changes={"kvpress": {"strip": "none"}}),
+    tools=Tools(changes={"kvpress": {"strip": "none", "first_line": "newlines"}}),
     reporting=replace(V1.reporting, official=_result_file),
     variant_of=V1,
 )

@@ -168,7 +168,8 @@ def test_the_pages_budget_goes_to_the_rows_that_differ_most_in_each_task(monkeyp
 
 
 def test_the_page_gives_the_leaderboards_estimate_as_the_terminal_does():
-    report = lb.evaluate(generated_rows("pro"))
+    rows = generated_rows("pro")
+    report = lb.evaluate([{**row, "response": row["answer"][0]} if row["task"][:2] == "T4" else row for row in rows])
     (sentence,) = (line for line in report.render("markdown").splitlines() if line.startswith("Estimate"))
     assert sentence.replace("'", "&#39;") in report.render("html").partition("</header>")[0]
 

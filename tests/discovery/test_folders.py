@@ -27,7 +27,7 @@ def test_a_link_to_a_run_leaves_it_its_name(root):
     (root / "a" / "up").symlink_to(root.parent)
     table = lb.table(root)
     assert figures_of(table) == BOTH
-    assert f"(a link to {root / 'run_b'})" in warnings_of(table)["files_left_out"]
+    assert "(a link to run_b)" in warnings_of(table)["files_left_out"]
     assert lb.evaluate(root / "best").overall == 0.5
 
 
@@ -64,7 +64,7 @@ def test_a_cache_that_cannot_be_written_costs_no_score(root):
     (root / "notes.md").touch()
     table = lb.table(root, cache=root / "notes.md" / "cache")
     assert figures_of(table) == BOTH
-    assert "notes.md" in warnings_of(table)["cache_not_written"]
+    assert "in the folder cache" in warnings_of(table)["cache_not_written"]
     assert "since it is a file" in cli("table", root, "--cache", root / "notes.md").err
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import shutil
 
 import pytest
@@ -37,6 +38,10 @@ def chance(request):
 
 def sweep(root, layout, names=RIGHT):
     return {name: layout.write(root, name, right) for name, right in zip(names, RIGHT.values(), strict=True)}
+
+
+def times_named(table, path):
+    return len(re.findall(rf"(?<![\w/.-]){re.escape(str(path))}", all_warnings(table)))
 
 
 def all_warnings(table):
@@ -79,7 +84,7 @@ def test_a_file_that_is_no_run_changes_nothing(tmp_path, layout, chance):
     table = lb.table(tmp_path)
     assert figures_of(table) == before
     assert list(table.benchmarks) == list(lb.table(files["full"]).benchmarks)
-    assert {path: all_warnings(table).count(str(path)) for path in named} == dict.fromkeys(named, 1)
+    assert {path: times_named(table, path.relative_to(tmp_path)) for path in named} == dict.fromkeys(named, 1)
 
 
 @in_every_layout
@@ -161,7 +166,7 @@ def test_a_copy_in_a_runs_own_folder_is_left_out(tmp_path, layout, chance):
     shutil.copy(original, copy)
     table = lb.table(tmp_path)
     assert figures_of(table) == before
-    assert all_warnings(table).count(str(copy)) == 1
+    assert times_named(table, copy.relative_to(tmp_path)) == 1
 
 
 @in_every_layout
@@ -188,7 +193,8 @@ def test_a_damaged_file_is_an_error_that_skipping_cures(tmp_path, layout, chance
     runs = json.loads(table.render("json"))["runs"]
     sound = {name: figures for name, figures in figures_of(table).items() if "snap" not in name}
     assert sorted(sound.values()) == [expected(layout, 3), expected(layout, 9)]
-    assert str(path) in all_warnings(table)
+    assert times_named(table, path.relative_to(tmp_path))
+    assert str(tmp_path) not in all_warnings(table)
     damaged = [run for name, run in runs.items() if name not in sound]
     assert len(damaged) == 1 or len(files["snap"]) == 1
     for run in damaged:

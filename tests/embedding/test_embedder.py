@@ -48,7 +48,7 @@ def test_each_distinct_text_is_embedded_once_in_batches():
     assert max(map(len, model.batches)) == 4
     assert "embedder:toy" in report.signature
     assert report.leaderboard_range is None
-    assert "signature" not in report.official()
+    assert "another embedder" in report.official()["comparability"]
 
 
 def test_the_cache_is_keyed_by_model_and_text(tmp_path):

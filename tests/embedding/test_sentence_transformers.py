@@ -28,7 +28,8 @@ def test_rows_and_summary_equal_the_official_ones(run, tmp_path, shared_cache):
     for ours, theirs in zip(read_lines(rows), read_lines(expected / f"{run}.rows.jsonl"), strict=True):
         assert ours["score"] == (pytest.approx(theirs["score"], abs=1e-5) if "rouge_l" in theirs else theirs["score"])
     ours, theirs = flattened(outcome.json), flattened(read_json(expected / f"{run}.summary.json"))
-    assert list(ours) == list(theirs)
+    assert list(ours) == [*theirs, "signature", "comparable", "comparability"]  # this is not the official embedder
+    ours = {key: ours[key] for key in theirs}
     assert {**ours, "date": 0} == pytest.approx({**theirs, "date": 0}, abs=1e-6)
 
 

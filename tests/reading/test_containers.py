@@ -87,7 +87,8 @@ def test_every_container_and_variation(rows, gold, container, gold_form, encodin
     data = CONTAINERS[container]([{header(name): value for name, value in row.items()} for row in written])
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(json_records, "_SMALLEST_WINDOW", window)
-        report = lb.evaluate(io.BytesIO(gzip.compress(data.encode(encoding)) if compress else data.encode(encoding)))
+        stream = io.BytesIO(gzip.compress(data.encode(encoding)) if compress else data.encode(encoding))
+        report = lb.evaluate(stream, encoding=None if encoding.startswith("utf") else encoding)
     assert report == lb.evaluate(rows)
     assert report.scores[-1] == 1
 
@@ -206,58 +207,54 @@ def test_large_cells_leave_the_hosts_csv_limit_alone():
     assert csv.field_size_limit() == limit < 3_000_000
 
 
-def test_encodings_that_show_late_or_must_be_named():
-    late = HEADER + b"T3.1,A,A\n" + b" " * 2**21 + "\nT3.1,北京,[答案]北京\n".encode("gb18030")
-    assert lb.evaluate(io.BytesIO(late)).overall == 1
-    assert lb.evaluate(io.BytesIO(HEADER + "T3.1,É,é".encode("cp1252")), encoding="cp1252").overall == 1
-
-
 @given(st.lists(st.sampled_from(["é", "§", "¤", "😀", "’s", " the ", "Ã", "ÿ", "★", "中文"]), max_size=60).map("".join))
-def test_sound_utf8_is_never_taken_for_chinese(reply):
+def test_utf8_is_read_as_it_is(reply):
     row = pro_row(prediction=reply)
     report = lb.evaluate(io.BytesIO(json.dumps(row, ensure_ascii=False).encode()))
     assert next(report.rows(text=True))["reply"] == reply
 
 
-@pytest.mark.parametrize("reply", ["Pérez’s cafés", "São Paulo SÃO", "It’s Paris", "Informação", "Größe"])
-def test_cp1252_that_is_also_valid_gb18030_is_refused(reply):
-    with pytest.raises(lb.InputError, match="cp1252"):
-        lb.evaluate(io.BytesIO(HEADER + f"T3.1,A,{reply}\n".encode("cp1252")))
+JOINABLE = {"lines": lambda rows: "".join(dumps(row) + "\n" for row in rows), "array": dumps, "csv": as_table}
 
 
 @pytest.mark.parametrize(
     ("reply", "encoding"),
-    [
-        ("東京は日本の首都です", "cp932"),
-        ("It’s Paris", "cp932"),
-        ("臺北是一個很大的城市", "big5"),
-        ("It’s “B”", "big5"),
-    ],
+    [("10°C", "cp1252"), ("서울", "cp949"), ("北京", "gb18030"), ("東京です", "cp932"), ("臺北", "big5")],
 )
-def test_japanese_and_big5_that_are_also_valid_gb18030_are_refused(reply, encoding):
-    data = HEADER + f"T3.1,A,{reply}\n".encode(encoding)
-    assert reply not in data.decode("gb18030")
-    with pytest.raises(lb.InputError, match="--encoding"):
-        lb.evaluate(io.BytesIO(data))
-    assert next(lb.evaluate(io.BytesIO(data), encoding=encoding).rows(text=True))["reply"] == reply
-
-
-def test_english_replies_in_gb18030():
-    rows = [pro_row(n, prediction=f"{'Some words. ' * 50}It’s “B” — I think.") for n in range(3)]
-    data = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows).encode("gb18030")
-    assert lb.evaluate(io.BytesIO(data)) == lb.evaluate(rows)
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030"])
 @pytest.mark.parametrize("container", ["lines", "array", "csv"])
-def test_files_with_byte_order_marks_may_be_joined(container, encoding):
-    write = {"lines": lambda rows: "".join(dumps(row) + "\n" for row in rows), "array": dumps, "csv": as_table}[
-        container
+@pytest.mark.parametrize("rows_before", [0, 3000])
+def test_any_other_encoding_must_be_named(reply, encoding, container, rows_before):
+    rows = [{**pro_row(n), "answer": "A"} for n in range(rows_before)] + [
+        {**pro_row(prediction=reply), "answer": reply}
     ]
+    data = JOINABLE[container](rows).encode(encoding)
+    with pytest.raises(lb.InputError, match=r"--encoding gb18030 .* --encoding cp1252"):
+        lb.evaluate(io.BytesIO(data))
+    assert lb.evaluate(io.BytesIO(data), encoding=encoding).overall == 1
+
+
+def test_the_encoding_is_for_the_predictions_alone(tmp_path):
+    question, reply = {"_id": "a", "dataset": "hotpotqa", "answers": ["10°C"]}, {"_id": "a", "pred": "10°C"}
+    (run := tmp_path / "run.jsonl").write_text(dumps(reply), encoding="cp1252")
+    (dataset := tmp_path / "questions.jsonl").write_text(dumps(question), encoding="utf-8")
+    assert lb.evaluate(run, dataset=dataset, encoding="cp1252").overall == 1
+    dataset.write_text(dumps(question), encoding="cp1252")
+    with pytest.raises(lb.InputError, match=r"questions.jsonl, line 1: it is not Unicode text. Save it as UTF-8"):
+        lb.evaluate(run, dataset=dataset, encoding="cp1252")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("container", ["lines", "array", "csv"])
+def test_files_with_byte_order_marks_are_joined_or_refused(container, encoding):
     rows = [{**row, "answer": json.dumps(row["answer"])} for row in ROWS[:4]]
-    data = f"\ufeff{write(rows[:2])}\ufeff{write(rows[2:])}".encode(encoding)
-    for named in (None, encoding):
-        assert lb.evaluate(io.BytesIO(data), encoding=named) == lb.evaluate(ROWS[:4])
+    first, second = (JOINABLE[container](part).encode(encoding) for part in (rows[:2], rows[2:]))
+    for named in (None, "utf-8", "cp1252"):
+        assert lb.evaluate(io.BytesIO(first), encoding=named) == lb.evaluate(ROWS[:2])
+    if container == "csv" or (container, encoding) == ("lines", "utf-8-sig"):
+        assert lb.evaluate(io.BytesIO(first + second)) == lb.evaluate(ROWS[:4])
+    else:
+        with pytest.raises(lb.InputError, match="JSON"):
+            lb.evaluate(io.BytesIO(first + second))
 
 
 def test_what_pythons_json_writes(tmp_path):
@@ -278,9 +275,30 @@ def test_lists_as_text(text, items):
     assert parse_list(text) == items
 
 
-def test_backslash_n_is_noticed_and_cured_but_not_in_code():
-    data = b"task,answers,predicted_answer\ntriviaqa,['Paris'],Paris\\nNext\nlcc,\"['p(\\'\\\\n\\')']\",p('\\n')\n"
-    as_written, cured = (lb.evaluate(io.BytesIO(data), unescape_newlines=flag) for flag in (False, True))
-    assert (as_written.scores.tolist(), cured.scores.tolist()) == ([0, 1], [1, 1])
-    assert "--unescape-newlines" in warnings_of(as_written)["escaped_newlines"]
-    assert "escaped_newlines" not in warnings_of(cured)
+def escaped_table(replies):
+    rows = [{"task": task, "answers": json.dumps([gold]), "pred": reply} for task, gold, reply in replies]
+    return io.BytesIO(as_table(rows).encode())
+
+
+def test_backslash_n_is_a_line_break_where_the_file_has_no_real_one():
+    rows = [
+        ("triviaqa", "Paris", r"Paris\nNext"),
+        ("lcc", r"p('\n')", r"# don't\np('\n')\nq()"),
+        ("triviaqa", "Rome", "Rome"),
+    ]
+    report = lb.evaluate(escaped_table(rows))
+    assert (report.scores.tolist(), "newlines:unescaped" in report.signature) == ([1, 1, 1], True)
+    assert "in 2 predictions. --no-unescape-newlines" in warnings_of(report)["escaped_newlines"]
+    assert "escaped_newlines" not in warnings_of(lb.evaluate(escaped_table(rows), unescape_newlines=True))
+    as_written = lb.evaluate(escaped_table(rows), unescape_newlines=False)
+    assert (as_written.scores[0], "newlines" in as_written.signature) == (0, False)
+    assert lb.Report.merge([lb.evaluate(escaped_table(part)) for part in (rows[2:], rows[:2])]).overall == 1
+
+
+@given(st.integers(0, 3000), st.booleans())
+@settings(max_examples=10)
+def test_one_real_line_break_anywhere_keeps_every_backslash_n(position, is_selected):
+    rows = [("triviaqa", "Paris", r"Paris\nNext")] * 3000
+    rows.insert(position, ("triviaqa" if is_selected else "hotpotqa", "Rome", "Oslo\nNext"))
+    report = lb.evaluate(escaped_table(rows), where="task=triviaqa")
+    assert (report.overall, len(report), "newlines" in report.signature) == (0, 3000 + is_selected, False)

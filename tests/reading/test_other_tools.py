@@ -321,3 +321,11 @@ def test_a_saved_report_with_sorted_keys(tmp_path):
 def test_a_trailing_comma_is_not_called_a_cut():
     with pytest.raises(lb.InputError, match="this is not valid JSON"):
         lb.evaluate(io.BytesIO(b'{\n "q0": "B",\n}'), dataset=QUESTIONS)
+
+
+def test_kvpress_has_raw_v2_replies_and_the_official_first_line_on_e():
+    row = {"_id": "a", "sub_domain": "x", "answer": "B", "predicted_answer": "B"}
+    assert [lb.evaluate([row], profile).overall for profile in ("official", "kvpress", "robust")] == [0, 0, 1]
+    row = {"predicted_answer": " \nParis\nPassage:", "answers": "['Paris']", "length": 100}
+    scores = [lb.evaluate([{**row, "dataset": name}], "kvpress").overall for name in ("triviaqa", "triviaqa_e")]
+    assert scores == [1, 0]

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
-from support import SHARED, cards_in, cli, needs_data, warnings_of, write_lines
+from support import ROOT, SHARED, cards_in, cli, needs_data, read_json, warnings_of, write_lines
 
 import lbmetrics as lb
 
@@ -42,10 +42,46 @@ TEXT = st.lists(st.sampled_from([*"abcde", "A", "a1", "é", "K", " ", " ", " ", 
         ("math_calc", "1, -2, " + "9" * 5000, [1, -2], 0.5),
     ],
 )
-def test_the_rules(task, reply, gold, score):
+def test_the_rules_of_june(task, reply, gold, score):
+    scorer = lb.get_scorer(f"infinitebench/{task}", infinitebench="2024-06")
+    assert scorer(reply, gold) == scorer.batch([reply], [gold])[0] == scorer.explain(reply, gold).score == score
+    assert lb.evaluate([{"task": task, "prediction": reply, "ground_truth": gold}], scorer.profile).overall == score
+
+
+@pytest.mark.parametrize(
+    ("task", "reply", "gold", "score"),
+    [
+        ("longdialogue_qa_eng", "It is Ace Roth's line", ["SAM", "ace roth"], 1),
+        ("longdialogue_qa_eng", "Ann", ["ACE"], 0),
+        ("longbook_choice_eng", "Based on the book, C", ["mill", "C"], 1),
+        ("longbook_choice_eng", "Based on the book, C", ["mill", "B"], 1),
+        ("longbook_choice_eng", "I see\nnot A but D\nC", ["mill", "D"], 1),
+        ("longbook_choice_eng", "I see\nnot A but D\nC", ["mill", "C"], 0),
+        ("code_debug", "B", ["run", "B"], 1),
+        ("code_debug", "run fails", ["run", "B"], 1),
+        ("code_debug", "So B, I think", ["run", "B"], 0),
+        ("code_debug", "I say the answer is: run", ["run", "B"], 1),
+    ],
+)
+def test_the_rules_of_august_are_the_default(task, reply, gold, score):
     scorer = lb.get_scorer(f"infinitebench/{task}")
     assert scorer(reply, gold) == scorer.batch([reply], [gold])[0] == scorer.explain(reply, gold).score == score
-    assert lb.evaluate([{"task": task, "prediction": reply, "ground_truth": gold}]).overall == score
+
+
+def test_the_rules_are_named_found_and_kept_apart():
+    rows = [{"id": n, "task": "code_debug", "prediction": "B", "ground_truth": ["run", "B"]} for n in range(3)]
+    august, june = lb.evaluate(rows), lb.evaluate(rows, infinitebench="2024-06")
+    for report, rules, month in ((august, "2024-08", "August"), (june, "2024-06", "June")):
+        assert f"|infinitebench:{rules}|" in report.signature
+        assert f"rules of {month} 2024" in report.comparability
+        assert lb.Report.from_json(report.to_json()) == report
+    assert "infinitebench:2" not in lb.evaluate(rows, "robust").signature
+    assert lb.audit(rows, {"code_debug": 0}).switches == {"infinitebench": "2024-06"}
+    with pytest.raises(lb.InputError, match="different signatures"):
+        lb.compare({"august": august, "june": june})
+    saved = lb.Report.load(ROOT / "tests" / "stored" / "report-1-infinitebench.json")
+    assert (saved.signature.rpartition("|")[0], saved.overall) == (june.signature.rpartition("|")[0], 0)
+    assert len(lb.Report.merge([saved, june])) == 6
 
 
 @pytest.mark.parametrize(("task", "gold"), [("code_debug", "run"), ("math_find", "many"), ("math_calc", [1, "x"])])
@@ -87,9 +123,12 @@ def test_a_broken_file_among_its_own_is_an_error(tmp_path):
 
 @needs_data
 @pytest.mark.parametrize("model", ["gpt4", "kimi", "yi-6b-200k"])
-def test_every_row_equals_the_official_scorers(model):
+@pytest.mark.parametrize("rules", [None, "2024-06"])
+def test_every_row_equals_the_official_scorers(model, rules):
     expected = json.loads(gzip.decompress((RESULTS.parent / "expected" / f"{model}.json.gz").read_bytes()))
-    report, ours = lb.evaluate(RESULTS / model), {}
+    expected.update({} if rules else read_json(RESULTS.parent / "expected-2024-08" / f"{model}.json"))
+    report, ours = lb.evaluate(RESULTS / model, infinitebench=rules), {}
+    assert report.comparable == (model != "kimi")
     for row in report.rows():
         ours.setdefault(row["task"], []).append(row["score"])
     assert ours == expected

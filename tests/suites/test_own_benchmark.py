@@ -1,5 +1,7 @@
 """A user's own benchmark, and their own tasks and metrics."""
 
+import dataclasses
+import functools
 import json
 import os
 import pickle
@@ -226,8 +228,96 @@ def test_its_own_id_joins_rows_to_their_questions():
     assert lb.evaluate([{"qid": "a", "said": "clock"}], dataset=questions).overall == 1
 
 
-def test_a_second_metric_on_marked_answers():
-    rows = [pro_row(prediction=f"[Answer]\n{reply}", id=reply) for reply in ("A", "the")]
-    assert "whole_reply" in warnings_of(lb.evaluate(rows, metric="contains"))
-    cured = lb.evaluate(rows, metric="exact_match", answer_marker="[Answer]")
-    assert (cured.scores.tolist(), "whole_reply" in warnings_of(cured)) == ([1, 0], False)
+@pytest.mark.parametrize("profile", ["official", "robust", "reward"])
+@pytest.mark.parametrize("metric", ["contains", "exact_match", "token_f1", "rouge_l", "mine"])
+def test_a_second_metric_scores_the_answer_alone(metric, profile, registry):
+    lb.register_scorer("mine", lambda reply, gold: float(gold[0] in reply))
+    for task, form in {
+        "T3.1": "[Answer]\n{}",
+        "T4.1": "[答案]{}",
+        "longbench_v2": "The correct answer is ({})",
+    }.items():
+        replies = [f"Option {wrong} is wrong.\n{form.format(chosen)}" for wrong, chosen in ("CB", "BC")]
+        rows = [{"task": task, "response": reply, "answer": ["B"], "id": reply} for reply in replies]
+        report = lb.evaluate(rows, profile, metric=metric)
+        assert report.scores.round(6).tolist() == [1, 0], task
+        assert "|metric_on:answer|" in report.signature
+    own_marker = [pro_row(prediction="Option C is wrong. Result: B", answer=["B"])]
+    assert round(lb.evaluate(own_marker, profile, metric=metric, answer_marker="Result:").overall, 6) == 1
+
+
+def test_a_saved_report_whose_metric_got_the_whole_reply_is_not_mixed_with_a_new_one():
+    new = lb.evaluate([pro_row()], metric="contains")
+    record = json.loads(new.to_json())
+    del record["settings"]["metric_takes_answer"]
+    old = lb.Report.from_json(json.dumps(record))
+    assert "metric_on" not in old.signature
+    with pytest.raises(lb.InputError, match="different signatures"):
+        lb.compare({"old": old, "new": new})
+
+
+def above(limit):
+    return lambda reply, gold: float(len(reply) > limit)
+
+
+def longer_than(reply, gold, limit):
+    return float(len(reply) > limit)
+
+
+def with_settings(settings):
+    return lambda reply, gold: float(len(reply) > settings.limit)
+
+
+@dataclasses.dataclass
+class Longer:
+    limit: int
+
+    def __call__(self, reply, gold):
+        return float(len(reply) > self.limit)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda limit: (lambda reply, gold: 1.0) if limit else (lambda reply, gold: 0.0),
+        above,
+        lambda limit: lambda reply, gold, limit=limit: float(len(reply) > limit),
+        lambda limit: functools.partial(longer_than, limit=limit),
+        lambda limit: lambda reply, gold: above(limit)(reply, gold),
+        Longer,
+        lambda limit: with_settings(type("Settings", (), {"limit": limit})),
+        lambda limit: with_settings(Longer(limit)),
+        lambda limit: Longer(limit).__call__,
+    ],
+)
+@pytest.mark.parametrize("as_second_metric", [False, True])
+def test_functions_of_one_name_are_told_apart(make, as_second_metric, registry):
+    def scored(limit):
+        lb.register_scorer("mine", make(limit), replace=True)
+        rows = [pro_row(n, "T3.1" if as_second_metric else "mine") for n in range(3)]
+        return lb.evaluate(rows, metric="mine" if as_second_metric else None)
+
+    first, again, other = map(scored, (0, 0, 99))
+    assert first.signature == again.signature == lb.Report.from_json(first.to_json()).signature != other.signature
+    lb.compare({"a": first, "b": again})
+    with pytest.raises(lb.InputError, match="different signatures"):
+        lb.compare({"a": first, "b": other})
+
+
+def test_an_embedding_function_is_known_by_its_code_and_not_by_its_cache():
+    memo, rows = {}, [pro_row(task="T4.1")]
+    cached, other = (
+        lambda texts: [memo.setdefault(own, [len(own), 1]) for own in texts],
+        lambda texts: [[1, 1]] * len(texts),
+    )
+    first, again, third = (lb.evaluate(rows, embedder=embedder).signature for embedder in (cached, cached, other))
+    assert first == again != third
+
+
+def test_a_functions_signature_is_the_same_in_every_process():
+    code = (
+        "import lbmetrics as lb; words = {'a', 'b', 'c', 'd'}; lb.register_scorer('m', lambda r, g: r in words or r in "
+    )
+    code += "{'x', 'y', 'z'}); print(lb.evaluate([{'task': 'm', 'prediction': 'a', 'answer': 'a'}]).signature)"
+    runs = ([sys.executable, "-c", code] for _ in range(2))
+    assert len({subprocess.run(run, capture_output=True, check=True).stdout for run in runs}) == 1

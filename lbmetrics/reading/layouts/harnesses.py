@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from lbmetrics.base.arguments import plain, reply_text
 from lbmetrics.base.notices import Notice
@@ -13,7 +13,7 @@ from lbmetrics.reading.evalscope_letter import evalscope_letter
 from lbmetrics.reading.layouts.batches import openai_replies
 from lbmetrics.reading.layouts.nested import FAILED, NOTE, Rows, as_list, as_mapping, own_id
 from lbmetrics.reading.records import Record, pinned
-from lbmetrics.reading.training_rows import OTHER_TASK, gold_of, task_of
+from lbmetrics.reading.training_rows import OTHER_TASK
 from lbmetrics.text.reasoning import OPENING, PROMPT_END
 
 _EVALSCOPE = Notice(
@@ -68,25 +68,17 @@ def verl(record: Record) -> Rows:
     # Rollouts of one question share nothing but their prompt and gold.
     question = repr((record["input"], record["gts"])).encode() if record.get("input") else None
     question_id = own_id(record, question and hashlib.sha256(question).hexdigest()[:32])
-    gold = gold_of(record["gts"], task_of(record, None))
-    yield {**record, **pinned(prediction=record["output"], prompt_end=prompt_end, id=question_id), **_gold_fields(gold)}
-
-
-def _gold_fields(gold: object) -> Record:
-    if isinstance(gold, Mapping):
-        return pinned(answer=gold.get("answers"), all_classes=gold.get("all_classes"))
-    return pinned(answer=gold)
+    yield {**record, **pinned(prediction=record["output"], prompt_end=prompt_end, id=question_id, answer=record["gts"])}
 
 
 def opencompass(record: Record) -> Rows:
     """With `num_return_sequences`, the prediction is a list."""
-    row = {**record, **_gold_fields(record["gold"])} if isinstance(record["gold"], Mapping) else record
     samples = as_list(record.get("prediction")) if "origin_prompt" in record else []
     if len(samples) < 2 or not all(isinstance(sample, str) for sample in samples):
-        yield row
+        yield record
         return
     for repeat, sample in enumerate(samples, 1):
-        yield {**row, **pinned(prediction=sample, bon_idx=repeat)}
+        yield {**record, **pinned(prediction=sample, bon_idx=repeat)}
 
 
 def second_step(field: str) -> Callable[[Record], Rows]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from lbmetrics.results.tables.contents import Contents
 from lbmetrics.results.tables.plan import AVERAGE
 from lbmetrics.results.tables.rows import Row
+from lbmetrics.runs.run import Run
 
 
 def scores_of(contents: Contents, row: Row) -> dict[str, float | None]:
@@ -63,10 +64,18 @@ def _run_record(contents: Contents, row: Row) -> dict[str, object]:
         "labels": row.labels,
         **({"baseline": row.baseline.name} if row.baseline else {}),
         "differences": differences,
-        "signature": None if run.is_summary else run.signature,
-        "comparable": None if run.is_summary else run.comparability.is_comparable,
-        "comparability": None if run.is_summary else run.comparability.sentence,
+        **_provenance(run),
     }
+
+
+def _provenance(run: Run) -> dict[str, object]:
+    """A published summary says nothing of how it was made."""
+    if run.disclaimer:
+        return {"signature": run.disclaimer.signature, "comparable": False, "comparability": run.disclaimer.sentence}
+    if run.is_summary:
+        return dict.fromkeys(("signature", "comparable", "comparability"))
+    is_comparable, sentence = run.comparability
+    return {"signature": run.signature, "comparable": is_comparable, "comparability": sentence}
 
 
 def _beside_average(contents: Contents, row: Row) -> dict[str, object]:

@@ -80,22 +80,25 @@ def fill_entries(rows: Sequence[Row], plan: Plan, keys: Sequence[Key]) -> Iterat
     for row in rows:
         tasks = plan.benchmark.task_names if row.run.is_summary else row.run.table.task.values
         unlike = scored_differently(usual, row.run, tasks)
-        if unlike:
+        if row.run.disclaimer:
+            yield Notice("signatures", f"The summary {row.name} is not ranked. {row.run.disclaimer.sentence}")
+        elif unlike:
             text = f"{row.name} was scored by other rules than the rest, in {some(sorted(unlike))}."
             yield Notice("signatures", f"{text} Its figures that hold those tasks are not ranked.")
         groups = {task.group for task in plan.benchmark.tasks if task.name in unlike}
         for key in keys:
             is_of_tasks = any(key[1] in (task.name, task.group) for task in plan.benchmark.tasks)
             is_unlike = key[1] in unlike | groups if is_of_tasks else bool(unlike.intersection(plan.tasks or unlike))
-            if entry := _entry(row, key, plan, rows, is_unlike):
+            if entry := _entry(row, key, plan, rows, is_unlike or bool(row.run.disclaimer)):
                 row.entries[key] = entry
 
 
 def _usual_run(rows: Sequence[Row]) -> Run:
     """Published figures set the rules, or else most of the runs do."""
-    published = [row for row in rows if row.run.is_summary]
-    uses = Counter(row.run.settings for row in published or rows)
-    return max((row.run for row in published or rows), key=lambda run: uses[run.settings])
+    runs = [row.run for row in rows if not row.run.disclaimer] or [row.run for row in rows]
+    runs = [run for run in runs if run.is_summary] or runs
+    uses = Counter(run.settings for run in runs)
+    return max(runs, key=lambda run: uses[run.settings])
 
 
 def _entry(row: Row, key: Key, plan: Plan, rows: Sequence[Row], is_unlike: bool) -> Entry | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lbmetrics.base.notices import some
 from lbmetrics.embedding.sentence_model import OFFICIAL_MODEL
-from lbmetrics.profiles import differences, text_options
+from lbmetrics.profiles import EDITIONS, SWITCHES, differences, text_options
 from lbmetrics.rows.check import Check
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.scoresheet import Scoresheet
@@ -21,12 +21,15 @@ class Comparability(NamedTuple):
 
 
 def comparability(benchmark: Benchmark, sheet: Scoresheet, checks: Sequence[Check]) -> Comparability:
+    editions = benchmark.editions(sheet.settings).items()
+    edition = " and ".join(f"{SWITCHES[name][value]} ({name}={value})" for name, value in editions)
     objections = [*_to_the_rules(benchmark, sheet), *(check.objection for check in checks if check.objection)]
     if not objections and not sheet.task_set and not set(sheet.table.task.values).issuperset(benchmark.sizes):
         objections.append(f"it is over selected {benchmark.reporting.task_noun}s, although each of those is whole")
     if objections:
         reasons = ", and ".join(dict.fromkeys(objections))
-        return Comparability(False, f"It is not comparable with published numbers, because {reasons}.")
+        sentence = f"It is not comparable with published numbers, because {reasons}."
+        return Comparability(False, f"{sentence} It follows {edition}." if edition else sentence)
     what, where = "a whole run", "published numbers"
     if sheet.task_set:
         size = len(sheet.task_sets[sheet.task_set])
@@ -36,6 +39,8 @@ def comparability(benchmark: Benchmark, sheet: Scoresheet, checks: Sequence[Chec
         lengths = sheet.length_labels[0]
         what = f"a whole run at {some(lengths, len(lengths))}"
         where = f"published numbers for {'that length' if len(lengths) == 1 else 'those lengths'}"
+    if edition:
+        return Comparability(True, f"It is {what} under {edition}, so it is comparable with {where} of those rules.")
     return Comparability(True, f"It is {what} under the official rules, so it is comparable with {where}.")
 
 
@@ -47,7 +52,8 @@ def official_embedder(name: str | None) -> str | None:
 def _to_the_rules(benchmark: Benchmark, sheet: Scoresheet) -> Iterator[str]:
     settings = sheet.settings
     official = benchmark.profile(benchmark.tools.default_profile)
-    if changed := [*differences(settings.profile, official), *text_options(settings.profile)]:
+    switches = [name for name in differences(settings.profile, official) if name not in EDITIONS]
+    if changed := [*switches, *text_options(settings.profile)]:
         yield f"it was not scored by the official rules ({some(changed, 3)})"
     if settings.own_tasks:
         yield "it has tasks of your own"

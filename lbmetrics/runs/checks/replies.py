@@ -8,13 +8,11 @@ import numpy as np
 
 from lbmetrics.base.notices import counted, some
 from lbmetrics.metrics import losses, statuses
-from lbmetrics.metrics.base import AnswerKind
 from lbmetrics.metrics.cures import CAUSES
 from lbmetrics.rows.check import Check
 from lbmetrics.rows.duplicates import Marks
 from lbmetrics.rows.table import FINISHED_REASONING, UNFINISHED_REASONING
 from lbmetrics.suites.scoresheet import Scoresheet
-from lbmetrics.suites.task import Task
 
 FAILED_REQUESTS = "failed_requests"
 
@@ -22,7 +20,6 @@ FAILED_REQUESTS = "failed_requests"
 def reply_checks(sheet: Scoresheet) -> Iterator[Check]:
     yield from _reasoning(sheet)
     yield from _flaws(sheet)
-    yield from _unread_answers(sheet)
     yield from _blanks(sheet)
     if (rows := sheet.table.basis.among("error")).any():
         yield Check(
@@ -94,22 +91,6 @@ def _flaws(sheet: Scoresheet) -> Iterator[Check]:
     if (rows := table.flaw.among(losses.RAN_ON)).any():
         finding = f"The reply runs on into a next question in {_share(rows, 'prediction')}."
         yield Check("ran_on", finding, f"{CAUSES[losses.RAN_ON].cure} {exactly}", sheet.points_lost(rows), rows)
-
-
-def _has_unread_answer(task: Task) -> bool:
-    is_read = task.metric.reads_answer_lines or task.metric.kind is AnswerKind.LETTER
-    return not is_read and (task.kind is AnswerKind.LETTER or (task.own_metric or task.metric).reads_answer_lines)
-
-
-def _unread_answers(sheet: Scoresheet) -> Iterator[Check]:
-    names = [task.name for task in sheet.tasks if task.name in sheet.table.task and _has_unread_answer(task)]
-    if names and not sheet.settings.profile.answer_marker:
-        yield Check(
-            "whole_reply",
-            f"The metric {sheet.settings.metric} takes the whole reply in {some(names)}, where the prompt asks for a "
-            "marked answer or a letter. The marker counts as text, and a gold letter is in nearly any reply.",
-            "--set answer_marker=TEXT scores only what follows that text.",
-        )
 
 
 def _blanks(sheet: Scoresheet) -> Iterator[Check]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -36,8 +37,9 @@ def finished_run(
         notices.append(Notice("retried_requests", message))
         table = table.take(counted_rows)
         text = text and [join_chunks(text).take(counted_rows.tolist())]
+    settings = recorded(options.settings(benchmark), table.task.values)
     return Run(
-        recorded(options.settings(benchmark), table.task.values),
+        replace(settings, unescape_newlines=True) if findings.has_unescaped else settings,
         table,
         tuple(notices),
         skipped_rows=len(findings.skipped),

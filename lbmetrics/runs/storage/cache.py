@@ -55,7 +55,7 @@ def _save(path: Path, run: Run) -> tuple[Notice, ...]:
         write_text(path, [json.dumps(_record(run), separators=(",", ":"))])
     except (OSError, InputError):
         cure = "Free some space there, or name a folder that you may write to."
-        return (Notice("cache_not_written", f"The scores could not be kept in {path.parent}. {cure}"),)
+        return (Notice("cache_not_written", f"The scores could not be kept in the folder {path.parent.name}. {cure}"),)
     return ()
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,15 @@ from lbmetrics.base.files import PathLike
 from lbmetrics.embedding.sentence_model import OFFICIAL_MODEL
 from lbmetrics.errors import InputError
 from lbmetrics.profiles import PROFILES
-from lbmetrics.runs.run import Run
+from lbmetrics.runs.run import Disclaimer, Run
 from lbmetrics.statistics.averages import OVERALL, Average
 from lbmetrics.suites.pro import PRO, QUESTIONS
 from lbmetrics.suites.settings import Settings
 
 MODES = ("nonthinking", "thinking")
+_WITHOUT_EMBEDDER = (
+    "It is not comparable with published numbers, because its summaries were scored without the embedder."
+)
 _BREAKDOWN_OF_KEY = {
     r"inference_iteration_(\d+)_overall_metric": "repeat",
     r"BoN-(\d+)": "best_of_n",
@@ -50,4 +54,12 @@ def load_published(path: PathLike) -> Run:
         Average(breakdown, name, strata=(), rows=0, partial=questions < QUESTIONS, published_score=score)
         for (breakdown, name), score in scores.items()
     )
-    return Run(Settings(PRO.name, PROFILES["official"], embedder), rows=None, published=averages, first_file=str(path))
+    settings = Settings(PRO.name, PROFILES["official"], embedder)
+    return Run(settings, rows=None, published=averages, disclaimer=_disclaimer(summary), first_file=str(path))
+
+
+def _disclaimer(summary: Mapping[str, object]) -> Disclaimer | None:
+    """Only a summary that is not comparable has a signature. Up to 0.3.0, that was one without an embedder."""
+    if "signature" not in summary:
+        return None
+    return Disclaimer(str(summary["signature"]), str(summary.get("comparability", _WITHOUT_EMBEDDER)))
