@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
@@ -48,6 +49,7 @@ class Audit(Result):
     notes: tuple[str, ...] = ()
     runs: Mapping[str, Audit] = field(default_factory=dict)
     """For a sweep: each run's own audit, by its name. `report` is then the first run's."""
+    _other_lines: frozenset[str] = frozenset()
     _slips: Mapping[str, Loss] = field(default_factory=dict)
     warnings: tuple[Notice, ...] = ()
 
@@ -131,11 +133,12 @@ def audit_runs(runs: Sequence[Run], against: object) -> Audit:
                 raise
             without_numbers.append(run.name)
     first, *others = audits.values()
+    unmatched = sorted(first._other_lines.intersection(*(other._other_lines for other in others)))
     if len(runs) == 1:
-        return first
+        return _with_unmatched_lines(first, unmatched)
     explained = sum(audit.explained for audit in audits.values())
     verdict = f"The numbers of {explained} of {counted(len(audits), 'run')} are explained."
-    return Audit(
+    sweep = Audit(
         first.report,
         f"Here is what each of {len(audits)} runs loses." if against is None else verdict,
         explained == len(audits),
@@ -144,6 +147,16 @@ def audit_runs(runs: Sequence[Run], against: object) -> Audit:
         runs=audits,
         warnings=_warnings(runs, against),
     )
+    return _with_unmatched_lines(sweep, unmatched)
+
+
+def _with_unmatched_lines(audit: Audit, names: Sequence[str]) -> Audit:
+    """`names` are the lines of their table that are of no run here."""
+    if not names:
+        return audit
+    verdict = re.sub("^Explained", "Partly explained", audit.verdict)
+    verdict += f" The numbers of {some(names, 20)} match no run, and were not compared. Rename or remove those lines."
+    return replace(audit, verdict=verdict, explained=False)
 
 
 def _warnings(runs: Sequence[Run], against: object) -> tuple[Notice, ...]:
@@ -168,7 +181,15 @@ def _their_numbers(runs: Sequence[Run], against: object) -> Iterator[Callable[[]
 def _against(run: Run, their_numbers: Sequence[Claims], likely: Sequence[Mapping[str, str]]) -> Audit:
     verdict = verdict_on(Rescorer(run), their_numbers, likely)
     differences, notes = tuple(verdict.differences), tuple(verdict.notes)
-    return Audit(report_of(run), verdict.text, verdict.is_explained, verdict.switches, differences, notes=notes)
+    return Audit(
+        report_of(run),
+        verdict.text,
+        verdict.is_explained,
+        verdict.switches,
+        differences,
+        notes=notes,
+        _other_lines=verdict.other_lines,
+    )
 
 
 def _losses_of(run: Run) -> Audit:

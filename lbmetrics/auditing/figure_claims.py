@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from enum import IntEnum
 
 import numpy as np
@@ -14,7 +15,7 @@ from lbmetrics.auditing.claims import Claim, Claims, Difference, Scores, decimal
 from lbmetrics.auditing.meanings import Interpreter, Meaning
 from lbmetrics.auditing.numbers import Number
 from lbmetrics.base.notices import some
-from lbmetrics.errors import InputError
+from lbmetrics.errors import InputError, brief
 from lbmetrics.rows.labels import Positions
 from lbmetrics.rows.table import Table
 from lbmetrics.runs.checks.stored_scores import rounding_error
@@ -51,9 +52,10 @@ def figure_claims(
     for meaning in interpreter.meanings(numbers):
         if meaning.names_the_run or ownership > Ownership.NAMED:
             by_owner.setdefault(meaning.owner, []).append(meaning)
+    is_shared = any(map(interpreter.is_a_neighbour, by_owner))  # then a line with no name may be any run's
     by_owner = {owner: found for owner, found in by_owner.items() if not interpreter.is_a_neighbour(owner)}
     named = [meaning for found in by_owner.values() for meaning in found if meaning.names_the_run]
-    unnamed = by_owner.get("", [])
+    unnamed = [] if is_shared else by_owner.get("", [])
     if len(by_owner) > 1 and not any(not meaning.is_whole or _SCORE_WORD.search(meaning.name) for meaning in unnamed):
         unnamed = []  # a bare mean beside unknown numbers may be of anything, such as latencies
     if ours := named or unnamed:
@@ -64,7 +66,8 @@ def figure_claims(
         checked = [meaning for meaning in ours if not any(meaning is other for other in unknown)]
         covered = {meaning.task for meaning in ours}
         unknown += [meaning for meaning in candidates if meaning.task and meaning.task not in covered]
-        yield from _readings(run, checked, beside, [], list(filter(_may_be_a_score, unknown)))
+        readings = _readings(run, checked, beside, [], list(filter(_may_be_a_score, unknown)))
+        yield from (replace(own, other_lines=_other_lines(by_owner, named)) for own in readings)
         return
     # A lone number under unknown words is more likely a setting than a score.
     others = {owner: found for owner, found in by_owner.items() if owner and not all(m.is_whole for m in found)}
@@ -74,9 +77,25 @@ def figure_claims(
     if len(others) > _MOST_OWNERS_TRIED:
         raise InputError(f"it has no line for {run.name}, only {some(others)}. Rename the run, or keep only its line.")
     for owner, found in others.items():
-        yield from _readings(
+        readings = _readings(
             run, found, beside, [f"No numbers are named after the run, so those of {owner} were taken."]
         )
+        yield from (replace(own, other_lines=_other_lines(by_owner, found)) for own in readings)
+
+
+def _other_lines(by_owner: Mapping[str, Sequence[Meaning]], ours: Sequence[Meaning]) -> frozenset[str]:
+    """The other names that have a number in one of the columns of ours."""
+
+    def column(meaning: Meaning) -> str:
+        return meaning.task or meaning.name.rpartition("/")[2]
+
+    columns, own_names = set(map(column, ours)), {meaning.owner for meaning in ours}
+    others = (meaning for owner, found in by_owner.items() if owner not in own_names for meaning in found)
+    return frozenset(
+        own.owner or "a line with no run's name"
+        for own in others
+        if column(own) in columns and (own.value is not None or own.unread)
+    )
 
 
 def _may_be_a_score(meaning: Meaning) -> bool:
@@ -92,17 +111,19 @@ def _readings(
 ) -> Iterator[Claims]:
     given = [meaning for meaning in meanings if meaning.value is not None]
     lacking = [meaning for meaning in given if not meaning.rows.any()]
-    blank = [meaning for meaning in meanings if meaning.value is None and meaning.task and meaning.rows.any()]
+    unread = [meaning for meaning in meanings if meaning.unread and (meaning.rows.any() or not run.settings.scope)]
+    blank = [own for own in meanings if own.value is None and not own.unread and own.task and own.rows.any()]
     averages = [meaning for meaning in given if meaning.is_whole and any(other.task for other in lacking)]
     # Numbers for the tasks that the caller's own selection leaves out were not asked about.
     wanted = [meaning for meaning in lacking if not run.settings.scope or meaning.task in run.settings.scope]
-    not_compared = len(unknown) + (len(wanted) + len(averages) if wanted else 0)
+    not_compared = len(unknown) + len(unread) + (len(wanted) + len(averages) if wanted else 0)
     reasons = {
         "no dataset has that name": [meaning for meaning in unknown if not meaning.task],
         "it may be of another metric or run": [meaning for meaning in unknown if meaning.task],
         "the selection has no such rows" if run.settings.scope else "the run has no such rows": lacking,
         "it averages datasets that the run lacks": averages,
         "there is no number": blank,
+        "the cell is not a plain number": [replace(own, name=f"{own.name} ({brief(own.unread)})") for own in unread],
     }
     notes = [
         *notes,
@@ -125,7 +146,7 @@ def _readings(
     decimals = decimals_of(values, range(1, 7), 7)
     usual = run.benchmark.reporting.decimals if len(values) < _FEW_NUMBERS else 0
     is_average = len(checked) == 1 and checked[0].is_whole and len(run.table.task.values) > 1
-    yield Claims(claims(100, max(decimals, usual)), notes, is_average and decimals <= 2, not_compared)
+    yield Claims(claims(100, max(decimals, usual)), notes, is_average and decimals <= 2, not_compared, bool(unread))
     if not any(values) or max(values) > 1:
         return
     for places in dict.fromkeys((max(decimals, usual + 2), max(decimals, 2))):
@@ -134,6 +155,7 @@ def _readings(
             [*notes, "Their numbers are fractions, not percentages."],
             is_average and places <= 4,
             not_compared,
+            bool(unread),
         )
 
 

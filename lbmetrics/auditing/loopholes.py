@@ -68,4 +68,11 @@ def causes(rescorer: Rescorer) -> Iterator[Cause]:
 def _example(rescorer: Rescorer, row: int, before: float, after: float) -> Example:
     text = rescorer.text
     answers = tuple(answer[:_KEPT_CHARACTERS] for answer in text.answers[row])
-    return Example(text.place(row), text.task[row], before, after, (text.reply[row] or "")[-_KEPT_CHARACTERS:], answers)
+    return Example(
+        rescorer.run.relative(text.place(row)),
+        text.task[row],
+        before,
+        after,
+        (text.reply[row] or "")[-_KEPT_CHARACTERS:],
+        answers,
+    )

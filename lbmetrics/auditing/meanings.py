@@ -51,6 +51,7 @@ class Meaning:
     """Whether nothing narrows it to a part of the run."""
     names_the_run: bool
     """Whether it stands under the run's name, or under that of a file which only this run has."""
+    unread: str = ""
 
 
 def _letters(text: str) -> str:
@@ -95,10 +96,10 @@ class Interpreter:
     def meanings(self, numbers: Iterable[Number]) -> Iterator[Meaning]:
         """Counts, whatever stands beside a `score`, and numbers that are keyed by another run's file are left out."""
         numbers = list(numbers)
-        with_a_score = {path[:-1] for path, _ in numbers if path and path[-1].lower() == "score"}
-        for path, value in numbers:
+        with_a_score = {path[:-1] for path, *_ in numbers if path and path[-1].lower() == "score"}
+        for path, value, unread in numbers:
             rows, task, others, is_whole = np.ones(len(self._run.table), bool), None, list[str](), True
-            names_our_file = False
+            names_our_file, left = False, list[str]()
             for depth, key in enumerate(path, 1):
                 if (own := self._file_rows(key)).any():
                     rows, is_whole = rows & own, False
@@ -118,7 +119,7 @@ class Interpreter:
                     left = [word for word in left if word not in ("total", "tasks")]  # as in total_score
                 is_beside_a_score = depth == len(path) and path[:-1] in with_a_score
                 if (part := self._part(rest, left)) is not None:
-                    rows, is_whole = rows & part, False
+                    rows, is_whole, left = rows & part, False, []
                 elif (is_beside_a_score and left) or self._names_a_count(key, left):
                     break
                 elif left:
@@ -127,7 +128,8 @@ class Interpreter:
                 rows = rows & self._run.table.task.among(task) if task else rows
                 name, owner = "/".join(filter(None, path)) or "score", "/".join(others)
                 is_named = names_our_file or self.is_own(owner)
-                yield Meaning(name, value, rows, owner, task, is_whole and not task, is_named)
+                if not (unread and left):  # under unknown words, such text is a date or a remark, and no score
+                    yield Meaning(name, value, rows, owner, task, is_whole and not task, is_named, unread)
 
     def near_own_name(self, numbers: Iterable[Number]) -> Iterator[Number]:
         """A quick first cut of a file with the numbers of a whole sweep, which each of its runs looks into."""
@@ -152,11 +154,7 @@ class Interpreter:
         names: set[str] = set()
         for folder, file_name in {path.absolute().parent: path.name for path in self._paths.values()}.items():
             with suppress(OSError):
-                stems = (
-                    stem(file)
-                    for file in folder.iterdir()
-                    if data_suffix(file) and self._namespace.longest_in(file.name)
-                )
+                stems = (stem(file) for file in folder.iterdir() if data_suffix(file))
                 names.update(self._namespace.without_tasks(name) for name in stems)
                 names.update(other.name for other in folder.parent.iterdir() if os.path.isfile(other / file_name))
         return set(map(_letters, names)) - self._own_names

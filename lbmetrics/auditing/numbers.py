@@ -16,26 +16,40 @@ _DESCRIPTIVE_COLUMNS = ("version", "metric", "mode")  # OpenCompass's
 _SCORE_TITLE = re.compile(r"(?i)score|value|result|f1|acc(?:uracy)?")
 _DATASET_TITLE = re.compile(r"(?i)dataset|task")
 RUN_TITLE = re.compile(r"(?i)model|method|press|setting|(?:\w+[_ ])?(?:budget|ratio|capacity|size)")
-_DEEPEST = 8
+_MARKUP = re.compile(r"<sup>.*?</sup>|</?\w[^<>]*>|\\(?:[A-Za-z]+|(?=%))|[{}$`]")  # of HTML, LaTeX and Markdown
+_DEEPEST, _LONGEST_NUMERAL = 8, 40
 
 
 class Number(NamedTuple):
     path: tuple[str, ...]
     value: float | None
     """`None` where the file has a blank, NaN or -1, as for a dataset that was not run."""
+    unread: str = ""
+    """The text of a cell that holds a number, but could not be read as one."""
 
 
 def _numbers(path: tuple[str, ...], value: object) -> Iterator[Number]:
-    """None for text that is no number, such as a remark."""
-    text = unicodedata.normalize("NFKC", str(value)[:100])
-    text = _REMARK_AFTER_A_NUMBER.sub("", text).strip().strip("*").removesuffix("%").strip()
-    if isinstance(value, bool) or len(text) > 40:
+    """None for text that holds no number, such as a remark."""
+    text = _MARKUP.sub("", unicodedata.normalize("NFKC", str(value)[:200]).replace("\\pm", "±"))
+    text = _REMARK_AFTER_A_NUMBER.sub("", text).strip(" \t*_").removesuffix("%").strip()
+    if isinstance(value, bool):
         return
-    if _NUMERAL.fullmatch(text):
+    if _NUMERAL.fullmatch(text) and len(text) <= _LONGEST_NUMERAL:
         number = float(text.replace(",", "."))
-        yield Number(path, number if 0 <= number < 1e15 else None)
+        is_score = 0 <= number < 1e15
+        yield Number(path, number if is_score else None, "" if is_score or number == -1 else str(value))
     elif text.lower() in _NO_NUMBER:
         yield Number(path, None)
+    elif re.search(r"\d", text) and value not in path and not _is_title_of_names(path[-1] if path else ""):
+        yield Number(path, None, unread=str(value))
+
+
+def _is_title_of_names(title: str) -> bool:
+    return title.lower() in _DESCRIPTIVE_COLUMNS or bool(_DATASET_TITLE.fullmatch(title))
+
+
+def _is_a_number(cell: str) -> bool:
+    return any(not number.unread for number in _numbers((), cell))
 
 
 def json_numbers(value: object, path: tuple[str, ...] = ()) -> Iterator[Number]:
@@ -46,7 +60,8 @@ def json_numbers(value: object, path: tuple[str, ...] = ()) -> Iterator[Number]:
             yield from json_numbers(inner, (*path, str(key)))
     elif isinstance(value, list):  # of records such as {"dataset": "qasper", "score": 40.1}
         for record in (record for record in value if isinstance(record, Mapping)):
-            names = [own for own in record.values() if isinstance(own, str) and not _NUMERAL.fullmatch(own)]
+            texts = {str(key): own for key, own in record.items() if isinstance(own, str)}
+            names = [own for key, own in texts.items() if not _is_a_number(own) and not _SCORE_TITLE.fullmatch(key)]
             yield from json_numbers(record, (*path, *(names or [""])))
     else:
         yield from _numbers(path, value)
@@ -92,13 +107,10 @@ def table_numbers(rows: list[list[str]], task_names: re.Pattern[str]) -> Iterato
             (title, cell) for title, cell in zip(header, row, strict=False) if title.lower() not in _DESCRIPTIVE_COLUMNS
         ]
         is_named = bool(cells) and has_names and (len(body) > 1 or not _NUMERAL.fullmatch(cells[0][1]))
-        if len(body) > 1 and any(_DATASET_TITLE.fullmatch(title) and not cell for title, cell in cells):
-            continue  # its number is of nothing that we can name
+        cells = [(title, cell or ("unnamed" if _DATASET_TITLE.fullmatch(title) else "")) for title, cell in cells]
         values = cells[1:] if is_named else cells
         words = [
-            cell
-            for title, cell in values
-            if not any(_numbers((), cell)) and re.search("(?i)data|task|model|method", title)
+            cell for title, cell in values if not _is_a_number(cell) and re.search("(?i)data|task|model|method", title)
         ]
         for title, cell in values:
             yield from _numbers((*([cells[0][1]] if is_named else ()), *words, title), cell)

@@ -24,6 +24,7 @@ from lbmetrics.runs.rescoring import Rescorer
 from lbmetrics.runs.run import Run
 
 _MOST_READINGS, _NUMBERS_SHOWN = 16, 3
+_ALL_FIT = "They fit this rule"
 _NO_RULE = "No switch explains them, so they may be of other predictions."
 
 
@@ -33,7 +34,7 @@ def own_readings(run: Run, files: Sequence[ResultFile], *, with_rows: bool, look
     paths = []
     for file, ways in numbers_in(run, files):
         by_pattern.setdefault(file.pattern, []).append(ways)
-        paths.append(file.path)
+        paths.append(run.relative(str(file.path)))
     sources = [_read_alike(of_each_file) for of_each_file in by_pattern.values()]
     places = [some(paths, 3)] if paths else []
     if with_rows and (ways := list(row_claims(run, RowScores(run.table.stored)))):
@@ -92,7 +93,7 @@ def _check(run: Run, found: Sequence[tuple[ResultFile, list[Claims]]], rules_fou
     numbers = dict.fromkeys(f"{miss.name} (theirs {miss.theirs:g}, ours {miss.ours or 0:g})" for *_, miss in differing)
     cure = FIND_THE_RULE if rules_found is None else _rule_behind(run, _read_alike(unexplained), rules_found)
     differing_tasks = run.table.task.take(np.flatnonzero(gaps))
-    if cure in (FIND_THE_RULE, _NO_RULE) and any(
+    if not cure.startswith(_ALL_FIT) and any(
         run.sheet.is_short(part) for part in run.sheet.parts if part.task.name in differing_tasks
     ):
         cure = f"These files hold only some of the rows, and those results may be of all. {cure}"
@@ -112,5 +113,10 @@ def _rule_behind(run: Run, ways: Sequence[Claims], rules_found: list[Switches]) 
     for claims in ways:
         if switches := Search(rescorer, claims).smallest(rules_found):
             rules_found += [] if switches in rules_found else [switches]
-            return f"They fit this rule: {describe(switches)}. {flags(switches)} reproduces them."
-    return _NO_RULE
+            return f"{_ALL_FIT}: {describe(switches)}. {flags(switches)} reproduces them."
+    # One dataset that fits no rule, such as one that was cut off, must not hide the rule that explains the others.
+    closest, misses = min((Search(rescorer, claims).closest() for claims in ways), key=lambda own: distance(own[1]))
+    if not closest:
+        return _NO_RULE
+    rest = some((miss.name for miss in misses), _NUMBERS_SHOWN)
+    return f"Apart from {rest}, they fit this rule: {describe(closest)}. {flags(closest)} reproduces those."

@@ -49,18 +49,22 @@ def row_claims(run: Run, theirs: RowScores) -> Iterator[Claims]:
     for reading in row_readings(run.sheet, stored):
         caveats = [T4_UNCHECKED] if reading.is_open.any() else []
         yield Claims(
-            [_claim(table, rows, stored, reading) for rows in parts],
+            [_claim(run, rows, stored, reading) for rows in parts],
             [both_means(run.sheet, reading), *notes, *caveats],
             not_compared=theirs.of_other_rows,
         )
 
 
-def _claim(table: Table, rows: Positions, stored: Scores, reading: RowReading) -> Claim:
+def _claim(run: Run, rows: Positions, stored: Scores, reading: RowReading) -> Claim:
+    table = run.table
+
     def misses(scores: Scores) -> list[Difference]:
         ours = np.nan_to_num(scores)
         differs = reading.differs(rows, ours)
         return [
-            Difference(f"{table.task[row]}: {table.place(row)}", float(stored[row]), reading.scale * score)
+            Difference(
+                f"{table.task[row]}: {run.relative(table.place(row))}", float(stored[row]), reading.scale * score
+            )
             for row, score in zip(rows[differs].tolist(), ours[differs].tolist(), strict=True)
         ]
 

@@ -52,13 +52,18 @@ class Search:
                     yield {other: new for other, new in rival.items() if other not in rest}
 
     def closest(self) -> tuple[Switches, list[Difference]]:
-        """Of no switch, each single one that could help, and each profile: the one that misses the fewest numbers."""
-        missed = [index for index in range(len(self._claims)) if self._misses(index, {})]
-        singles = (switches for index in missed for switches in self._extended({}, index))
+        """The switches that miss the fewest numbers: a profile's, or single ones added for as long as each helps."""
         best, best_misses = dict[str, str](), self.misses({})
-        for switches in {frozenset(own.items()): own for own in (*singles, *self._profiles())}.values():
-            if (misses := self._all_misses(switches, len(best_misses))) is not None:
-                best, best_misses = dict(switches), misses
+        for step in range(self.most_switches):
+            base, missed = best, [index for index in range(len(self._claims)) if self._misses(index, best)]
+            larger = [switches for index in missed for switches in self._extended(base, index)]
+            for switches in {
+                frozenset(own.items()): own for own in (*larger, *(() if step else self._profiles()))
+            }.values():
+                if (misses := self._all_misses(switches, len(best_misses))) is not None:
+                    best, best_misses = dict(switches), misses
+            if best is base:
+                break
         return best, sorted(best_misses, key=lambda miss: -abs(miss.theirs - (miss.ours or 0)))
 
     def misses(self, switches: Switches) -> list[Difference]:

@@ -28,7 +28,7 @@ _OVERALL, _OF_TASK = "average_overall_metric", "average_primary_task_metric/{}"
 
 
 def _numbers(record: Mapping[str, object]) -> dict[str, float]:
-    return {"/".join(path): value for path, value in json_numbers(record) if value is not None}
+    return {"/".join(path): value for path, value, _ in json_numbers(record) if value is not None}
 
 
 def _margin(run: Run, rows: Positions) -> float:

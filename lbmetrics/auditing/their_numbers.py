@@ -42,14 +42,14 @@ def readings(run: Run, against: object, ownership: Ownership = Ownership.ANY) ->
             f"against cannot be {brief(against)}. Give a report, a number, or the path of {KINDS_OF_FILE}."
         )
     is_path = isinstance(against, os.PathLike) or (
-        isinstance(against, str) and (os.path.exists(against) or not any(json_numbers(against)))
+        isinstance(against, str) and (os.path.exists(against) or all(number.unread for number in json_numbers(against)))
     )
     name = os.fspath(against) if isinstance(against, str | os.PathLike) and is_path else "The numbers to check"
     try:
         found = [
             own
             for own in (_from_path(run, name, ownership) if is_path else _from_json(run, against, None, ownership))
-            if own.claims
+            if own.claims or own.has_unread_cells
         ]
     except InputError as error:
         raise (error if error.path else error.at(name)) from None

@@ -20,6 +20,7 @@ class Verdict(NamedTuple):
     switches: Switches
     differences: Sequence[Difference] = ()
     notes: Sequence[str] = ()
+    other_lines: frozenset[str] = frozenset()
 
 
 def verdict_on(rescorer: Rescorer, readings: Sequence[Claims], likely: Iterable[Switches] = ()) -> Verdict:
@@ -38,7 +39,7 @@ def verdict_on(rescorer: Rescorer, readings: Sequence[Claims], likely: Iterable[
         f"which misses {counted(len(misses), 'number')} of the {claims.compared:,} that were compared. "
         f"They may come from other predictions, or from a scorer with rules of its own. {_noise_sentence(misses)}"
     )
-    return Verdict(text.strip(), False, {}, misses, [*search.remarks(closest), *claims.notes])
+    return Verdict(text.strip(), False, {}, misses, [*search.remarks(closest), *claims.notes], claims.other_lines)
 
 
 def _matched(run: Run, search: Search, claims: Claims, switches: Switches) -> Verdict:
@@ -57,7 +58,8 @@ def _matched(run: Run, search: Search, claims: Claims, switches: Switches) -> Ve
         sentences += ["One rounded average can match by chance, though.", _noise_sentence(search.misses({}))]
     notes = [f"They fit as well with {describe(rival)} ({flags(rival)})." for rival in rivals]
     text = " ".join(filter(None, sentences))
-    return Verdict(text, not claims.not_compared, switches, notes=[*notes, *search.remarks(switches), *claims.notes])
+    notes += [*search.remarks(switches), *claims.notes]
+    return Verdict(text, not claims.not_compared, switches, (), notes, claims.other_lines)
 
 
 def _who_does_so(run: Run, switches: Switches, rivals: Sequence[Switches]) -> Iterator[str]:

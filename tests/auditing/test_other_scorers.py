@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from support import EXAMPLE, ROOT, SHARED, cli, needs_data, pro_row, write_lines
+from support import EXAMPLE, ROOT, SHARED, cli, needs_data, pro_row, read_lines, warnings_of, write_lines
 
 import lbmetrics as lb
 
@@ -74,7 +74,9 @@ FULL = ROOT / "docs" / "sweep" / "full"
         "model,qasper,hotpotqa,musique,triviaqa,avg,n\nfull,70.00,76.67,43.33,86.67,69.17,120\n",
         "dataset,score,\nqasper,70.00,\nhotpotqa,76.67,\n",
         "score,dataset\n70.00,qasper\n76.67,hotpotqa\n",
-        "dataset,score\n,12.34\nhotpotqa,76.67\n",
+        "model,qasper,hotpotqa\nfull,\\textbf{70.00},$76.67 \\pm 1.2$\n",
+        "| model | qasper | hotpotqa |\n|--|--|--|\n| full | <u>70.00</u><sup>1</sup> | __76.67__ |\n"
+        "| drop_128 | 1 | 2 |\n",
         "Kind,QA,QA\nmodel,qasper,hotpotqa\nfull,70.00,76.67\n  \n\n",
         "```csv\nmodel,qasper,hotpotqa\nfull,70.00,76.67\n```\n",
         "dataset,score,count\nqasper,70.00,30\nhotpotqa,76.67,30\n",
@@ -148,3 +150,45 @@ def test_a_sweep(tmp_path):
 def test_a_marker_in_the_reasoning_is_warned_of(tmp_path):
     path = write_lines(tmp_path / "run.jsonl", [pro_row(prediction="<think>End with [Answer].</think>[答案]\nA")])
     assert "beats a later [答案]" in cli("audit", path).err
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("model,qasper,hotpotqa\nfull,70.00,76.67 (ours)\n", "76.67 (ours)"),
+        ("model,qasper,hotpotqa\nfull,70.00,\\cellcolor{red!20}76.67\n", "full/hotpotqa"),
+        ("model,qasper,avg\nfull,70.00,~69.17\n", "full/avg"),
+        ("model,qasper\nfull,70.00a\n", "70.00a"),
+        ("model,qasper,hotpotqa\nfull,70.00,77pts\n", "77pts"),
+        ("model,qasper,hotpotqa\nfull,70.00,-76.67\n", "-76.67"),
+        ("model,qasper,lcc\nfull,70.00,9x\n", "9x"),
+        ("model,qasper,hotpotqa\nfull,70.00,76.67\n,99,99\n", "no run's name"),
+        ('{"qasper": 70.0, "hotpotqa": "76.67 F1"}', "76.67 F1"),
+        ("dataset,score\n,12.34\nhotpotqa,76.67\n", "unnamed"),
+        ("model,qasper,hotpotqa\nfull,70.00,76.67\nours,99.10,99.00\n", "ours match no run"),
+        ("model,average\nfull,72.22\nours,99.10\n", "ours match no run"),
+    ],
+)
+@pytest.mark.parametrize("runs", [FULL, FULL.parent], ids=["run", "sweep"])
+def test_every_number_is_compared_or_named(tmp_path, runs, text, named):
+    (tmp_path / "numbers").write_text(text, encoding="utf-8")
+    outcome = cli("audit", runs, "--against", tmp_path / "numbers", "--format", "json")
+    assert (outcome.code, outcome.json["explained"]) == (1, False)
+    assert named in outcome.out
+
+
+@needs_data
+def test_a_dataset_that_was_cut_off_hides_no_rule(tmp_path):
+    run = tmp_path / "phi-2"
+    run.mkdir()
+    for name in ("lcc", "repobench-p", "trec"):
+        rows = read_lines(SHARED / "v1" / "phi-2" / f"{name}.jsonl")
+        write_lines(run / f"{name}.jsonl", rows[:51] if name == "trec" else rows)
+    theirs = json.loads((SHARED / "v1" / "phi-2" / "result.json").read_text())
+    (run / "result.json").write_text(json.dumps({name: theirs[name] for name in ("lcc", "repobench-p", "trec")}))
+    warning = warnings_of(lb.table(tmp_path))["own_result"]
+    assert "Apart from trec, they fit" in warning
+    assert "--set code_similarity=levenshtein reproduces" in warning
+    found = lb.audit(run, run / "result.json")
+    assert (found.explained, [miss.name for miss in found.differences]) == (False, ["trec"])
+    assert "--set code_similarity=levenshtein" in found.verdict
