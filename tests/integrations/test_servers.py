@@ -164,7 +164,7 @@ def test_one_long_or_empty_text_does_not_end_the_run(caplog):
 def test_verl_takes_a_servers_address(embed, monkeypatch):
     monkeypatch.setenv("LBMETRICS_API_KEY", "mine")
     with serving(embed) as (url, requests):
-        for reply in ("one cat", "two cats"):
+        for reply in ("one cat", "the cat"):
             assert verl.compute_score("T4.1", reply, ["a cat"], embedder="official", embedder_url=url)["score"] > 0
-    assert sorted(text for request in requests for text in request["input"]) == ["a cat", "one cat", "two cats"]
+    assert sorted(text for request in requests for text in request["input"]) == ["a cat", "one cat", "the cat"]
     assert (requests[0]["model"], requests[0]["authorization"]) == ("Qwen/Qwen3-Embedding-8B", "Bearer mine")
