@@ -21,7 +21,7 @@ from lbmetrics.answers.prose import (
     without_list_mark,
 )
 from lbmetrics.answers.statements import Statement
-from lbmetrics.answers.values import value_of, without_markup
+from lbmetrics.answers.values import has_digit, value_of, without_markup
 from lbmetrics.base.patterns import lazy_pattern
 
 _REASON = lazy_pattern(r" ?\((?=\D)| [-–—|] |: |,? (?:because|since|which|as) |,?(?:因为|由于)", re.IGNORECASE)
@@ -220,5 +220,5 @@ def _pieces(line: str, gold: Gold) -> list[str]:
     if SEPARATOR.search(line):
         return separated(line, gold)
     words = line.split()
-    are_alike = len({any(map(str.isdigit, word)) for word in words}) == 1
+    are_alike = len(set(map(has_digit, words))) == 1
     return words if are_alike and not gold.has_spaces else [line]

@@ -18,6 +18,7 @@ from lbmetrics.answers.values import number_value, value_of, without_markup
 from lbmetrics.base.patterns import lazy_pattern
 from lbmetrics.metrics.base import AnswerKind, Case, Cases, Results, Stated, as_columns, f_measure
 from lbmetrics.metrics.explanation import Explanation
+from lbmetrics.metrics.shares import LineOfCode
 from lbmetrics.metrics.statuses import NO_ANSWER, OK
 from lbmetrics.profiles import Profile
 from lbmetrics.text.stop_words import CODE_WORDS, STOP_WORDS
@@ -152,17 +153,9 @@ def _share_of_candidates(reading: _Reading, words: Words) -> float:
 
 
 @dataclass(frozen=True)
-class RewardedCode(Stated):
-    similarity: Callable[[str, str, Profile], float]
-    kind = AnswerKind.CODE
-
+class RewardedCode(LineOfCode):
     def extracted(self, case: Case, profile: Profile) -> tuple[str, ...]:
         return (line_at_position(case.reply, case.answers, profile.marker),)
-
-    def explain(self, case: Case, profile: Profile) -> Explanation:
-        (line,) = self.extracted(case, profile)
-        score, reference = max((self._score(line, answer, profile), answer) for answer in case.answers)
-        return Explanation(score, OK if line else NO_ANSWER, extracted=(line,), reference=reference)
 
     def _score(self, line: str, gold: str, profile: Profile) -> float:
         if line and line.split() == gold.split():

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
+from lbmetrics.metrics.base import AnswerKind, Case, Stated
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.statuses import NO_ANSWER, OK
+from lbmetrics.profiles import Profile
 
 
 def first_of(candidates: Sequence[str], wanted: Sequence[str]) -> Explanation:
@@ -32,3 +36,19 @@ def share_in_sequence(items: Sequence[str], gold: Sequence[str]) -> Explanation:
     right = next(mistakes, min(len(given), len(wanted)))
     status = OK if given else NO_ANSWER
     return Explanation(right / len(wanted), status, given, wanted[:right], wanted[right:], given[right:])
+
+
+@dataclass(frozen=True)
+class LineOfCode(Stated):
+    """The one line that `extracted` gives, scored against its best reference."""
+
+    similarity: Callable[[str, str, Profile], float]
+    kind = AnswerKind.CODE
+
+    @abstractmethod
+    def _score(self, line: str, gold: str, profile: Profile) -> float: ...
+
+    def explain(self, case: Case, profile: Profile) -> Explanation:
+        (line,) = self.extracted(case, profile)
+        score, reference = max((self._score(line, answer, profile), answer) for answer in case.answers)
+        return Explanation(score, OK if line.strip() else NO_ANSWER, extracted=(line,), reference=reference)

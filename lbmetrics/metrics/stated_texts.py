@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from lbmetrics.answers.code_lines import line_stated
@@ -13,6 +13,7 @@ from lbmetrics.base.patterns import lazy_pattern
 from lbmetrics.metrics import rewarded, rewarded_texts
 from lbmetrics.metrics.base import AnswerKind, Case, Cases, Metric, Result, Results, Stated
 from lbmetrics.metrics.explanation import Explanation
+from lbmetrics.metrics.shares import LineOfCode
 from lbmetrics.metrics.statuses import NO_ANSWER, OK
 from lbmetrics.profiles import Profile
 from lbmetrics.text.tokens import tokenize_many
@@ -146,20 +147,12 @@ class StatedClass(_StatedPhrase):
 
 
 @dataclass(frozen=True)
-class StatedCode(Stated):
-    similarity: Callable[[str, str, Profile], float]
-    kind = AnswerKind.CODE
-
+class StatedCode(LineOfCode):
     def _rewarded(self) -> Metric:
         return rewarded_texts.RewardedCode(self.similarity)
 
     def extracted(self, case: Case, profile: Profile) -> tuple[str, ...]:
         return (line_stated(case.reply, case.answers, profile.marker),)
-
-    def explain(self, case: Case, profile: Profile) -> Explanation:
-        (line,) = self.extracted(case, profile)
-        score, reference = max((self._score(line, answer, profile), answer) for answer in case.answers)
-        return Explanation(score, OK if line.strip() else NO_ANSWER, extracted=(line,), reference=reference)
 
     def _score(self, line: str, gold: str, profile: Profile) -> float:
         return 1.0 if line.split() == gold.split() else self.similarity(line, gold, profile)
