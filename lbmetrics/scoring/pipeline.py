@@ -61,7 +61,7 @@ def prepare(
         reply = with_standard_marker(reply, profile.answer_marker)
         if not metric.reads_answer_lines:
             reply = exact_answer_area(reply)[0]
-    if _takes_sentence(task, profile):
+    if _takes_sentence(task, metric, profile):
         reply = re.sub(task.answer_sentence, MARKER, reply)
     if task.gives_answer_to_metric and not has_own_marker:
         reply = _answer_for_another_metric(task, metric, profile, reply, answers)
@@ -86,9 +86,9 @@ def _stated_text(metric: Metric, profile: Profile, reply: str, answers: Sequence
     return answer_in(reply, answers, "any").text if profile.is_reward else next(statements(reply, "any")).text
 
 
-def _takes_sentence(task: Task, profile: Profile) -> bool:
+def _takes_sentence(task: Task, metric: Metric, profile: Profile) -> bool:
     """Whether the sentence that the task's prompt asks for is a marker, as it is to the reward."""
-    return bool(task.answer_sentence) and profile.is_reward and task.metric_under(profile) != task.metric
+    return bool(task.answer_sentence) and profile.is_reward and metric != task.metric
 
 
 def _is_found_here(task: Task, metric: Metric, profile: Profile) -> bool:
@@ -124,9 +124,10 @@ def _rows_to_prepare(
     task: Task, profile: Profile, texts: Sequence[str], answers: Sequence[Sequence[str]], silent: Sequence[int]
 ) -> Iterable[int]:
     """`prepare` would hand back any other row as it is."""
-    if _takes_sentence(task, profile) or task.gives_answer_to_metric:
+    metric = task.metric_under(profile)
+    if _takes_sentence(task, metric, profile) or task.gives_answer_to_metric:
         return range(len(texts))
-    if task.trimming.switches or text_options(profile) or _is_found_here(task, task.metric_under(profile), profile):
+    if task.trimming.switches or text_options(profile) or _is_found_here(task, metric, profile):
         return range(len(texts))
     tagged = rows_with_tags(texts) if profile.reasoning == "drop" else []
     if profile.chat_tokens == "cut":
