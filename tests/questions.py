@@ -1,5 +1,7 @@
 """Every task, with the kinds of answer that its questions have and the usual ways of writing one."""
 
+import json
+
 import pytest
 
 import lbmetrics as lb
@@ -47,6 +49,19 @@ def kinds_of_question(name):
     if task.kind is AnswerKind.TEXT and task.metric.name not in CANDIDATES:
         return [("北京", "上海", "成都", "广州")] if task.language == "Chinese" else [*WORDS, *NUMBERS, ("yes", "no")]
     return CANDIDATES.get(task.metric.name, LIST_ITEMS if task.kind is AnswerKind.ITEMS else [tuple(SUMMARIES)])
+
+
+def list_forms(items):
+    """Ways to write three items that both `robust` and `reward` must read."""
+    return [
+        *(separator.join(items) for separator in ("\n", "\n\n", ", ", "、", "; ", " -> ")),
+        "{}, {} and {}.".format(*items),
+        json.dumps(items),
+        json.dumps({"answer": items}, indent=2),
+        "\\boxed{" + ", ".join(items) + "}",
+        "\n".join(f"{number}. **{item}**" for number, item in enumerate(items, 1)),
+        "| # | Item |\n|---|---|\n" + "\n".join(f"| {number} | {item} |" for number, item in enumerate(items, 1)),
+    ]
 
 
 def earned(name, reply, gold, profile="reward"):

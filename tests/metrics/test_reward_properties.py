@@ -3,14 +3,13 @@
 The words around an answer are drawn at random in both languages, so that no list of words could pass.
 """
 
-import json
 import random
 import sys
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from questions import DRESSED, MARKED, SHORT, TASKS, earned, kinds_of_question, tasks_of
+from questions import DRESSED, MARKED, SHORT, TASKS, earned, kinds_of_question, list_forms, tasks_of
 from support import ROOT, SHARED, needs_data, read_lines
 
 import lbmetrics as lb
@@ -58,15 +57,9 @@ def test_the_gold_earns_1_in_any_usual_formatting(name):
 def test_a_right_list_earns_1_in_any_usual_formatting(name):
     for items in (own[:3] for own in kinds_of_question(name)):
         forms = [
-            *(separator.join(items) for separator in ("\n", "\n\n", ", ", "、", "; ", " -> ")),
-            "{}, {} and {}.".format(*items),
-            json.dumps(items),
-            json.dumps({"answer": items}, indent=2),
-            "\\boxed{" + ", ".join(items) + "}",
+            *list_forms(items),
             ", ".join(f"\\boxed{{{item}}}" for item in items),
-            "\n".join(f"{number}. **{item}**" for number, item in enumerate(items, 1)),
             " ".join(f"{number}. {item}" for number, item in enumerate(items, 1)),
-            "| # | Item |\n|---|---|\n" + "\n".join(f"| {number} | {item} |" for number, item in enumerate(items, 1)),
         ]
         replies = [start + form for form in forms for start in ("", "[Answer]\n", "It is long, so the answer is:\n")]
         assert [reply for reply in replies if earned(name, reply, items) != 1] == []

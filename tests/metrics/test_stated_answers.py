@@ -2,7 +2,7 @@
 
 import json
 
-from questions import DRESSED, MARKED, SHORT, TASKS, earned, kinds_of_question, tasks_of
+from questions import DRESSED, MARKED, SHORT, TASKS, earned, kinds_of_question, list_forms, tasks_of
 from support import SHARED, needs_data, read_lines
 
 import lbmetrics as lb
@@ -44,13 +44,7 @@ def test_the_gold_earns_1_in_any_usual_form(name):
 def test_a_right_list_earns_1_in_any_usual_form(name):
     for items in (own[:3] for own in kinds_of_question(name)):
         forms = [
-            *(separator.join(items) for separator in ("\n", "\n\n", ", ", "、", "; ", " -> ")),
-            "{}, {} and {}.".format(*items),
-            json.dumps(items),
-            json.dumps({"answer": items}, indent=2),
-            "\\boxed{" + ", ".join(items) + "}",
-            "\n".join(f"{number}. **{item}**" for number, item in enumerate(items, 1)),
-            "| # | Item |\n|---|---|\n" + "\n".join(f"| {number} | {item} |" for number, item in enumerate(items, 1)),
+            *list_forms(items),
             "\n".join(f"- {item} (the text names it)" for item in items),
         ]
         replies = [
