@@ -4,6 +4,7 @@ Usage: python benchmarks/speed.py DATA [PART ...], where DATA holds v1/qwen3-8b 
 """
 
 import argparse
+import cProfile
 import gc
 import gzip
 import itertools
@@ -27,6 +28,9 @@ from generated import TASK_OF_METRIC, list_rows, write_copies, write_short_rows
 import lbmetrics as lb
 from lbmetrics.integrations.trl import make_reward
 from lbmetrics.profiles import PROFILES
+from lbmetrics.rows import index
+from lbmetrics.rows.duplicates import duplicate_rows
+from lbmetrics.rows.index import Index
 from lbmetrics.text.segmentation import segment_many
 
 LBMETRICS = [sys.executable, "-m", "lbmetrics", "score"]
@@ -271,6 +275,22 @@ def parsing(run):
             slowdown(name, lambda jobs=jobs: lb.evaluate(path, jobs=jobs).official(), only_parse)
 
 
+def checking(run):
+    """Every match against an index that scoring the run makes, with the loading of the indexes."""
+    profiler = cProfile.Profile()
+    profiler.runcall(lambda: lb.evaluate(run).comparable)
+    calls = sum(entry.callcount for entry in profiler.getstats() if entry.code is Index.match.__code__)
+    table = lb.evaluate(run)._run.table
+
+    def check():
+        index._load.cache_clear()
+        for name in itertools.islice(itertools.cycle(("v1", "v1e")), calls):
+            duplicate_rows(table, Index(name, "length").match(table))
+
+    checked, whole = timed(check)[0], timed(lambda: printed_json(*LBMETRICS, run, "--format", "official"))[0]
+    print(f"{'Checking a v1 run / scoring it':58} {checked:8.3f} s {whole:8.3f} s {checked / whole:8.1%}")
+
+
 def pro_run(run):
     race(
         "Pro run with T4, whole process / rouge, jieba, pytrec_eval",
@@ -427,7 +447,7 @@ def linear(run):
 
 
 _RACES = (whole_process, sweep, pro_run, rouge, textbook_rouge, book_summaries, segmentation, lm_eval, lists, parsing)
-_OTHERS = (stated_answers, growth, accumulating, memory, long_prompts, tenfold, stuck, linear)
+_OTHERS = (checking, stated_answers, growth, accumulating, memory, long_prompts, tenfold, stuck, linear)
 PARTS = {part.__name__: part for part in (*_RACES, *_OTHERS)}
 
 if __name__ == "__main__":

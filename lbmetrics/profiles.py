@@ -13,7 +13,7 @@ from lbmetrics.errors import InputError, brief, suggest
 
 
 def _switch(values: dict[str, str]) -> Any:
-    """A switch, from its values and what each means. The first value is the official one."""
+    """A switch, from its values and what each means. The first value is the default."""
     return field(default=next(iter(values)), metadata={"values": values})
 
 
@@ -155,6 +155,12 @@ class Profile:
     )
     summaries: str = _switch({"scored": "T4 scored", "zero": "T4 always 0", "omitted": "T4 left out"})
     errors: str = _switch({"zero": "failed requests counted as wrong", "omitted": "failed requests left out"})
+    duplicates: str = _switch(
+        {
+            "last": "only the last row of a question and repeat counted",
+            "all": "every row averaged, duplicates too, as the official scripts do",
+        }
+    )
     first_line_on: str = _switch(
         {
             "few-shot": "the first-line cut on the four few-shot datasets",

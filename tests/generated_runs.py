@@ -8,6 +8,7 @@ from support import write_lines
 import lbmetrics as lb
 from lbmetrics.metrics.base import AnswerKind
 from lbmetrics.suites import catalogue
+from lbmetrics.suites.pro import LANGUAGES, LENGTHS
 
 BENCHMARKS = tuple(catalogue.BUILT_IN)
 KINDS = ("rows", "path", "report", "saved report", "summary")
@@ -33,12 +34,13 @@ def generated_rows(name, seed=0, size=None, tasks=None):
         for number in range(size or benchmark.sizes[task.name]):
             gold, right = _gold_and_right_reply(task, number + 10)
             row = {"task": task.name, "answer": gold, "response": right if chance.random() < 0.65 else "none 0"}
-            if benchmark.files.has_ids:
+            if benchmark.family != "v1":
                 row["id"] = f"{task.name}-{number}"
             else:
                 row.update(length=1000 + 37 * number, all_classes=[*gold, "other"])
             if name == "pro":
-                row.update(language="English", token_length="8k", difficulty=("Easy", "Hard")[number % 2], bon_idx=1)
+                row.update(language=LANGUAGES[number // 30 % 2], token_length=LENGTHS[number % 6])
+                row.update(difficulty=("Easy", "Hard")[number % 2], bon_idx=1)
             elif name == "v2":
                 row.update(length="short", difficulty=("easy", "hard")[number % 2])
             elif name == "ruler":

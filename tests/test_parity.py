@@ -110,7 +110,4 @@ def test_real_runs_get_the_warnings_that_they_need():
     assert "2,950 of 4,750" in warnings_of(lb.evaluate(SHARED / "v1" / "qwen3-8b"))["reasoning"]
     warnings = warnings_of(lb.evaluate(SHARED / "v1e" / "rwkv-5-7b"))
     assert "passage_count (300 rows), passage_retrieval_en (300 rows)" in warnings["blank_task"]
-    assert "--benchmark v1e" in warnings["benchmark_hint"]
-    assert (
-        "repobench-p (230 of 300)" in warnings_of(lb.evaluate(SHARED / "v1e" / "rwkv-5-7b", benchmark="v1e"))["partial"]
-    )
+    assert "repobench-p (230 of 300)" in warnings["partial"]

@@ -149,6 +149,7 @@ MEMBERS = {
     "Pair": "a b breakdown difference high losses low name p_uncorrected p_value score_a score_b significant ties wins",
     "Profile": "answer_marker name reasoning_tags stop switches",
     "Report": (
+        "questions_checked "
         "benchmark breakdown comparability comparable figures from_json leaderboard_estimate leaderboard_range load "
         "merge name official overall profile render rows save scores seed signature skipped_rows status_counts "
         "to_json to_pandas warnings"
@@ -186,6 +187,7 @@ METHODS = {
     "Scorer.explain": "prediction answers language all_classes",
 }
 SCORING = (
+    "--pattern "
     "--benchmark --code-similarity --dataset --embedder --embedder-url --embedding-cache --encoding --field --format "
     "--length-edges --metric --profile --quiet --set --skip-bad-rows --stop --task --unescape-newlines --where"
     " --no-unescape-newlines"

@@ -6,6 +6,7 @@ import copy
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -130,7 +131,8 @@ class Accumulator:
             tables = [self._scored(text[0])]
         table = concatenate(tables)
         numbered = replace(table, line=np.arange(1, len(table) + 1, dtype=np.uint32))
-        run = finished_run(numbered, text if self._options.keep_text else (), benchmark, self._options, findings)
+        get_text = partial(join_chunks, text) if self._options.keep_text else None
+        run = finished_run(numbered, get_text, benchmark, self._options, findings)
         return report_of(selected(replace(run, seed=self._options.seed or 0), ()))
 
     def __add__(self, other: object) -> Accumulator:

@@ -8,11 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lbmetrics.api.loading import one_run
 from lbmetrics.base.arguments import column
 from lbmetrics.errors import InputError
 from lbmetrics.profiles import Profile
+from lbmetrics.reading.chunking import read_chunks
+from lbmetrics.reading.inputs import Input
+from lbmetrics.reading.reader import Reader
 from lbmetrics.runs.options import WOULD_DROP_ROWS, Options, switches_for
+from lbmetrics.suites import catalogue
 
 # These change no score of rows in memory, but are accepted so that one dict of options can serve both functions.
 _WITHOUT_EFFECT = ("jobs", "executor", "progress", "seed", "encoding", "unescape_newlines")
@@ -59,5 +62,9 @@ def score_columns(
         batch = {name: column(batch[name], f"The column {name}") for name in batch}
     if not (any(batch.values()) if isinstance(batch, dict) else len(batch)):
         return {"score": np.empty(0), "status": np.empty(0, dtype=object)}
-    table = one_run(batch, options).table
-    return {"score": np.array(table.score), "status": np.array(list(table.status), dtype=object)}
+    reader = Reader(options.reading)
+    results = []
+    for chunk in read_chunks([Input("", held=batch)], reader):
+        results.append(options.grader(catalogue.get_benchmark(chunk.benchmark[0])).score(chunk))
+    scores, statuses = map(np.concatenate, zip(*results, strict=True))
+    return {"score": scores, "status": statuses}

@@ -25,6 +25,7 @@ def evaluate(
     length_edges: Sequence[int] | None = None,
     task: str | None = None,
     fields: Mapping[str, str] | None = None,
+    pattern: str | None = None,
     dataset: object = None,
     encoding: str | None = None,
     skip_bad_rows: bool = False,
@@ -48,6 +49,7 @@ def evaluate(
         length_edges: The bounds of LongBench-E's buckets, in place of 4000 and 8000.
         task: The task of rows that name none.
         fields: Where to find a field, as in `{"prediction": "choices.0.text"}`.
+        pattern: How the files lie below the given folder, as in `"{length}/{run}/{task}.jsonl"`. `*` is any text.
         dataset: The questions with their gold, to which rows are joined by id.
         encoding: The encoding of the predictions, if they are not Unicode, such as `gb18030` or `cp1252`.
         skip_bad_rows: Whether to count broken rows and go on, in place of raising.
@@ -76,6 +78,7 @@ def evaluate(
         length_edges=length_edges,
         task=task,
         fields=fields,
+        pattern=pattern,
         dataset=dataset,
         encoding=encoding,
         skip_bad_rows=skip_bad_rows,
@@ -101,6 +104,7 @@ def evaluate_runs(
     length_edges: Sequence[int] | None = None,
     task: str | None = None,
     fields: Mapping[str, str] | None = None,
+    pattern: str | None = None,
     dataset: object = None,
     encoding: str | None = None,
     skip_bad_rows: bool = False,
@@ -132,6 +136,7 @@ def evaluate_runs(
         length_edges=length_edges,
         task=task,
         fields=fields,
+        pattern=pattern,
         dataset=dataset,
         encoding=encoding,
         skip_bad_rows=skip_bad_rows,

@@ -29,6 +29,7 @@ def explain_row(
     length_edges: Sequence[int] | None = None,
     task: str | None = None,
     fields: Mapping[str, str] | None = None,
+    pattern: str | None = None,
     dataset: object = None,
     encoding: str | None = None,
     skip_bad_rows: bool = False,
@@ -56,6 +57,7 @@ def explain_row(
         length_edges=length_edges,
         task=task,
         fields=fields,
+        pattern=pattern,
         dataset=dataset,
         encoding=encoding,
         skip_bad_rows=skip_bad_rows,
@@ -79,7 +81,7 @@ def find_and_explain(given: object, number: int, options: Options) -> tuple[Chun
     # Otherwise no row need be scored, nor any read past the one that is wanted.
     rows_before = 0
     if len(found) > 1 and not is_a_file_each(found):
-        raise several_runs(given, [run.name for run in found])
+        raise several_runs(given, [run.name for run in found], found)
     for chunk in (chunk for run in found for chunk in read_chunks(run.inputs, Reader(options.reading))):
         if 0 < number - rows_before <= len(chunk):
             row, benchmark = chunk.take([number - rows_before - 1]), catalogue.get_benchmark(chunk.benchmark[0])

@@ -11,7 +11,7 @@ from pathlib import Path
 from lbmetrics.auditing.own_results import with_result_checks
 from lbmetrics.base.notices import some
 from lbmetrics.base.values import folded
-from lbmetrics.discovery.finding import FoundRun, find_runs, is_a_file_each
+from lbmetrics.discovery.finding import FoundRun, find_runs, is_a_file_each, may_be_one_run
 from lbmetrics.discovery.found_files import PREDICTIONS, SUMMARY
 from lbmetrics.errors import InputError
 from lbmetrics.reading.datasets import raw_records
@@ -30,6 +30,7 @@ from lbmetrics.runs.storage.published import load_published
 from lbmetrics.runs.storage.reports import reopened
 from lbmetrics.suites import catalogue
 
+_MOST_FILES_LISTED = 100
 _ROWS_LOOKED_AT = 20  # a failed request may lack the fields that the others have
 
 Source = FoundRun | Run
@@ -47,10 +48,14 @@ class SeveralRunsError(InputError):
 def several_runs(given: object, names: Sequence[str], found: Sequence[FoundRun] = ()) -> SeveralRunsError:
     paths: Sequence[object] = [given] if isinstance(given, str) else given_paths(given)[0] or ["PATH"]
     command = shlex.join(map(str, paths))
+    join, files = "", [source.name for run in found for source in run.inputs]
+    if len(found) > 1 and may_be_one_run([run.files for run in found]):
+        listed = shlex.join(files) if len(files) <= _MOST_FILES_LISTED else "FILE..."
+        join = f"If they are the parts of one run, give --pattern or list its files: lbmetrics score {listed}\n"
     error = SeveralRunsError(
         f"These files hold several runs, as of several models or methods, which are never averaged: {some(names, 12)}. "
-        f"Name the files of one run, or see all {len(names)} side by side (in Python, with table or evaluate_runs): "
-        f"lbmetrics table {command}",
+        f"{join}Name the files of one run, or see all {len(names)} side by side "
+        f"(in Python, with table or evaluate_runs): lbmetrics table {command}",
         code="several_runs",
     )
     if len(found) == 1 or is_a_file_each(found):
@@ -186,6 +191,8 @@ def _other_rules(run: Run, options: Options) -> Iterator[str]:
 def _ways_to_read(run: Run, options: Options) -> Iterator[str]:
     if options.fields:
         yield "mapping of fields"
+    if options.pattern and not run.first_file:
+        yield "pattern"
     if options.dataset is not None:
         yield "dataset"
     if options.task and (run.is_summary or len(run.table.task.values) > 1 or not _is_task_of(options.task, run)):

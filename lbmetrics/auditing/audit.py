@@ -126,7 +126,7 @@ def audit_runs(runs: Sequence[Run], against: object) -> Audit:
     for run, get_readings in zip(runs, _their_numbers(runs, against), strict=True):
         try:
             likely = [audit.switches for audit in audits.values()]  # a sweep's runs were mostly scored alike
-            found = _losses_of(run) if against is None else _against(run, get_readings(), likely)
+            found = _losses_of(run) if against is None else _against(run, get_readings, likely)
             audits[run.name] = replace(found, warnings=_warnings([run], against))
         except InputError as error:
             if error.code != NO_NUMBERS or len(without_numbers) + 1 == len(runs):
@@ -164,7 +164,7 @@ def _warnings(runs: Sequence[Run], against: object) -> tuple[Notice, ...]:
     return warnings_of({run.name: run for run in runs}, without=() if against is None else (OWN_RESULT,))
 
 
-def _their_numbers(runs: Sequence[Run], against: object) -> Iterator[Callable[[], list[Claims]]]:
+def _their_numbers(runs: Sequence[Run], against: object) -> Iterator[Callable[[Run], list[Claims]]]:
     """A bare file name, such as result.json, may stand for the file of that name in each run's folder."""
     is_own = isinstance(against, str) and against == OWN_NUMBERS
     is_bare_name = isinstance(against, str) and Path(against).name == against and not os.path.exists(against)
@@ -173,13 +173,23 @@ def _their_numbers(runs: Sequence[Run], against: object) -> Iterator[Callable[[]
     for run, files in zip(runs, files_by_run, strict=True):
         usual = run.benchmark.files.results
         if is_own or any(files_by_run) or (names and against in usual):
-            yield partial(own_readings, run, files, with_rows=is_own or not files, looked_for=names or usual)
+            yield partial(own_readings, files=files, with_rows=is_own or not files, looked_for=names or usual)
         else:
-            yield partial(readings, run, against, Ownership.ANY if len(runs) == 1 else Ownership.UNNAMED)
+            yield partial(readings, against=against, ownership=Ownership.ANY if len(runs) == 1 else Ownership.UNNAMED)
 
 
-def _against(run: Run, their_numbers: Sequence[Claims], likely: Sequence[Mapping[str, str]]) -> Audit:
-    verdict = verdict_on(Rescorer(run), their_numbers, likely)
+def _against(run: Run, their_numbers: Callable[[Run], list[Claims]], likely: Sequence[Mapping[str, str]]) -> Audit:
+    """Their scorer probably averaged any duplicates, so the run is tried both without and with those."""
+    verdicts, errors = [], []
+    for candidate, given in ((run, {}), (run.with_duplicates, {"duplicates": "all"})):
+        try:
+            if candidate:
+                verdicts.append(verdict_on(Rescorer(candidate), their_numbers(candidate), likely, given))
+        except InputError as error:  # such as a list of scores that is as long as only one of the two
+            errors.append(error)
+    if not verdicts:
+        raise errors[0]
+    verdict = min(verdicts, key=lambda own: (not own.is_explained, len(own.differences), len(own.switches)))
     differences, notes = tuple(verdict.differences), tuple(verdict.notes)
     return Audit(
         report_of(run),

@@ -68,7 +68,11 @@ def with_result_checks(runs: Sequence[Run], *, finds_rules: bool) -> list[Run]:
         # Nobody asked for this check, so it does not guess that numbers under other words are the run's scores.
         files = [file._replace(ownership=min(file.ownership, Ownership.UNNAMED)) for file in files]
         found = list(numbers_in(run, files)) if is_as_they_had_it else []
-        checked.append(replace(run, result_checks=(_check(run, found, rules_found),)) if found else run)
+        check = _check(run, found, rules_found) if found else None
+        whole = run.with_duplicates if check and not check.has_passed else None
+        if check and whole and _check(whole, list(numbers_in(whole, files)), None).has_passed:
+            check = replace(check, cure=_all_fit({"duplicates": "all"}))
+        checked.append(replace(run, result_checks=(check,)) if check else run)
     return checked
 
 
@@ -101,6 +105,10 @@ def _check(run: Run, found: Sequence[tuple[ResultFile, list[Claims]]], rules_fou
     return Check(OWN_RESULT, finding, cure, cost=min(float(run.sheet.row_weights @ gaps), 1.0))
 
 
+def _all_fit(switches: Switches) -> str:
+    return f"{_ALL_FIT}: {describe(switches)}. {flags(switches)} reproduces them."
+
+
 def _misses(run: Run, claims: Claims) -> list[Difference]:
     return [miss for claim in claims.claims for miss in claim.misses(run.table.score[claim.rows])]
 
@@ -113,7 +121,7 @@ def _rule_behind(run: Run, ways: Sequence[Claims], rules_found: list[Switches]) 
     for claims in ways:
         if switches := Search(rescorer, claims).smallest(rules_found):
             rules_found += [] if switches in rules_found else [switches]
-            return f"{_ALL_FIT}: {describe(switches)}. {flags(switches)} reproduces them."
+            return _all_fit(switches)
     # One dataset that fits no rule, such as one that was cut off, must not hide the rule that explains the others.
     closest, misses = min((Search(rescorer, claims).closest() for claims in ways), key=lambda own: distance(own[1]))
     if not closest:

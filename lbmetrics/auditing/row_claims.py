@@ -13,8 +13,8 @@ from lbmetrics.base.notices import counted
 from lbmetrics.errors import InputError
 from lbmetrics.reading import fields
 from lbmetrics.reading.records import Record
+from lbmetrics.results.pairing import question_numbers
 from lbmetrics.rows.labels import Positions
-from lbmetrics.rows.table import Table
 from lbmetrics.runs.checks.stored_scores import RowReading, both_means, row_readings
 from lbmetrics.runs.run import Run
 
@@ -76,12 +76,19 @@ def _paired(scores: Mapping[Any, float | None], keys: Sequence[Hashable]) -> Row
     return RowScores(list(map(scores.get, keys)), sum(scores[key] is not None for key in others))
 
 
-def from_table(run: Run, theirs: Table) -> RowScores:
-    """A report's rows are paired by content where they have no ids, since v1 files come in any order."""
-    scores, keys = dict(zip(theirs.row_keys(), theirs.score.tolist(), strict=True)), run.table.row_keys()
-    if scores.keys().isdisjoint(keys):
-        raise InputError("The report shares no question with the run. Give a report of the same predictions.")
-    return _paired(scores, keys)
+def from_report(run: Run, theirs: Run) -> RowScores:
+    """A report's rows are paired by their questions, since v1 files come in any order."""
+    runs = {"the run": run, "the report": theirs}
+    error = InputError("The report shares no question with the run. Give a report of the same predictions.")
+    if theirs.benchmark.family != run.benchmark.family:
+        raise error
+    our_keys, their_keys = (
+        list(zip(numbers.tolist(), runs[name].table.questions.repeats.tolist(), strict=True))
+        for name, numbers in question_numbers(runs).items()
+    )
+    if set(our_keys).isdisjoint(their_keys):
+        raise error
+    return _paired(dict(zip(their_keys, theirs.table.score.tolist(), strict=True)), our_keys)
 
 
 def from_lists(run: Run, by_task: Mapping[str, Sequence[object]]) -> RowScores:

@@ -36,7 +36,7 @@ KINDS_OF_FILE = "a result.json, a result.txt, a table of scores, a Pro summary, 
 def readings(run: Run, against: object, ownership: Ownership = Ownership.ANY) -> list[Claims]:
     """The ways to read their numbers, the strictest first."""
     if isinstance(against, Report):
-        return list(row_claims.row_claims(run, row_claims.from_table(run, against._run.table)))
+        return list(row_claims.row_claims(run, row_claims.from_report(run, against._run)))
     if isinstance(against, bool) or not isinstance(against, Mapping | str | os.PathLike | int | float):
         raise InputError(
             f"against cannot be {brief(against)}. Give a report, a number, or the path of {KINDS_OF_FILE}."
@@ -74,7 +74,7 @@ def _from_path(run: Run, path: str, ownership: Ownership) -> Iterator[Claims]:
                 return figure_claims(run, numbers, beside, ownership)
         else:
             if isinstance(document, dict) and document.get("format") == REPORT_FORMAT:
-                return row_claims.row_claims(run, row_claims.from_table(run, runs_in(document, path)[0].table))
+                return row_claims.row_claims(run, row_claims.from_report(run, runs_in(document, path)[0]))
             records = document if isinstance(document, list) else [document]
             if not (records and isinstance(records[0], dict) and _are_rows(run, list(records[0]), len(records))):
                 return _from_json(run, document, beside, ownership)

@@ -23,12 +23,13 @@ class Verdict(NamedTuple):
     other_lines: frozenset[str] = frozenset()
 
 
-def verdict_on(rescorer: Rescorer, readings: Sequence[Claims], likely: Iterable[Switches] = ()) -> Verdict:
+def verdict_on(rescorer: Rescorer, readings: Sequence[Claims], likely: Iterable[Switches], given: Switches) -> Verdict:
+    """`given` are the switches that the rescorer's run has already, beyond those that the caller asked for."""
     searches = [(Search(rescorer, claims), claims) for claims in readings]
     # A reading that fits as it stands is simpler than any that needs a switch, unless it leaves T4 unchecked.
     for search, claims in sorted(searches, key=lambda entry: T4_UNCHECKED in entry[1].notes or not entry[0].fits()):
         if (switches := search.smallest(likely)) is not None:
-            return _matched(rescorer.run, search, claims, switches)
+            return _matched(rescorer.run, search, claims, switches, given)
 
     results = [(*search.closest(), search, claims) for search, claims in searches]
     closest, misses, search, claims = min(results, key=lambda result: distance(result[1]))
@@ -42,8 +43,8 @@ def verdict_on(rescorer: Rescorer, readings: Sequence[Claims], likely: Iterable[
     return Verdict(text.strip(), False, {}, misses, [*search.remarks(closest), *claims.notes], claims.other_lines)
 
 
-def _matched(run: Run, search: Search, claims: Claims, switches: Switches) -> Verdict:
-    rivals = list(search.rivals(switches))
+def _matched(run: Run, search: Search, claims: Claims, found: Switches, given: Switches) -> Verdict:
+    rivals, switches = list(search.rivals(found)), {**given, **found}
     rule = f"this rule: {describe(switches)}" if switches else f"the {run.settings.profile.name} profile's defaults"
     total = counted(claims.compared + claims.not_compared, "number")
     sentences = [
@@ -54,11 +55,11 @@ def _matched(run: Run, search: Search, claims: Claims, switches: Switches) -> Ve
         sentences.append("Those that hold T4 match only in that they lie in their possible range.")
     if switches:
         sentences += [f"Reproduce them with {flags(switches)}.", *_who_does_so(run, switches, rivals)]
-    if switches and search.most_switches == 1:
+    if found and search.most_switches == 1:
         sentences += ["One rounded average can match by chance, though.", _noise_sentence(search.misses({}))]
     notes = [f"They fit as well with {describe(rival)} ({flags(rival)})." for rival in rivals]
     text = " ".join(filter(None, sentences))
-    notes += [*search.remarks(switches), *claims.notes]
+    notes += [*search.remarks(found), *claims.notes]
     return Verdict(text, not claims.not_compared, switches, (), notes, claims.other_lines)
 
 

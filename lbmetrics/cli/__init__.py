@@ -83,14 +83,19 @@ def _exit_code(words: Sequence[str]) -> int:
 
 def _run(arguments: argparse.Namespace) -> int:
     from lbmetrics.cli.options import flags_of
+    from lbmetrics.cli.output import say
 
     try:
         return int(arguments.run(arguments) or 0)
     except InputError as error:
         if error.code != "several_runs":
             raise
-        # The message ends with a command, which needs the options that this one was given.
-        raise InputError(f"{error} {shlex.join(flags_of(arguments))}".rstrip()) from None
+        # Each line of the message ends with a command, which needs the options that this one was given.
+        flags = shlex.join(flags_of(arguments))
+        first, *others = (f"{line} {flags}".rstrip() for line in str(error).split("\n"))
+        for line in (f"error: {first}", *others):
+            say(line)
+        return 2
 
 
 def _abandon_stdout() -> None:

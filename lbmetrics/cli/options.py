@@ -18,7 +18,17 @@ from lbmetrics.suites import catalogue
 from lbmetrics.suites.settings import STORED
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
-READING = ("benchmark", "metric", "where", "task", "dataset", "encoding", "skip_bad_rows", "unescape_newlines")
+READING = (
+    "benchmark",
+    "metric",
+    "where",
+    "task",
+    "pattern",
+    "dataset",
+    "encoding",
+    "skip_bad_rows",
+    "unescape_newlines",
+)
 
 
 def _assignment(text: str) -> tuple[str, str]:
@@ -73,6 +83,7 @@ def add_scoring(parser: argparse.ArgumentParser) -> None:
         help="as in prediction=output.text",
     )
     add("--task", metavar="NAME", help="the task of rows that name none")
+    add("--pattern", help="how the files lie below the path, as in {length}/{run}/{task}.jsonl; * is any text")
     add("--dataset", metavar="PATH", help="join rows by id to this file or folder, which holds the gold")
     add("--encoding", help="of predictions that are not UTF-8 or UTF-16, such as gb18030 or cp1252")
     add("--skip-bad-rows", action="store_true", help="count broken rows and go on")

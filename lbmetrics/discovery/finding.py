@@ -3,21 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from lbmetrics.base.notices import Notice, some
 from lbmetrics.base.relative_paths import RelativePaths
-from lbmetrics.discovery import copies, damage, left_out
-from lbmetrics.discovery.by_content import grouped_by_content
-from lbmetrics.discovery.by_path import grouped_by_path
+from lbmetrics.discovery import left_out
 from lbmetrics.discovery.found_files import OWN_OUTPUT, PREDICTIONS, REPORT, SUMMARY, FoundFile, LeftOut
-from lbmetrics.discovery.groups import Group, joined
+from lbmetrics.discovery.groups import Group, grouped, overlap, stands_in
 from lbmetrics.discovery.listing import Listing, listing_of
-from lbmetrics.discovery.path_labels import Label, labels_of
-from lbmetrics.discovery.path_tasks import with_tasks_settled
-from lbmetrics.discovery.questions import hold_same_questions
+from lbmetrics.discovery.path_labels import Label, paths_without_tasks, run_labels
 from lbmetrics.discovery.run_names import names_of
 from lbmetrics.errors import InputError
 from lbmetrics.reading.file_names import data_suffix, run_name
@@ -61,6 +57,8 @@ def find_runs(
     With `every_benchmark`, the runs of each are named apart. Otherwise LongBench's runs hide those of the others.
     """
     paths, held = given_paths(given)
+    if held and options.pattern:
+        raise InputError("A pattern is for files, and these rows are in memory or in a stream. Leave it out.")
     if held:
         paths = [held.named_path] if held.named_path else []
         found = [FoundRun("", (FoundFile(held, options),), protected=options.dataset_files)]
@@ -80,17 +78,22 @@ def _runs_under(
 
     reasons: LeftOut = {}
     files, rowless = _sifted(listing.files, reasons, summaries, every_benchmark, expects_one)
-    groups = _runs_among(files, reasons)
-    hidden = listing.hidden_by(groups) if expects_one else []
+    marked = paths_without_tasks([*files, *rowless])
+    labels = run_labels(marked)
+    groups = _runs_among(files, labels, marked, reasons)
+    hidden = listing.hidden_by(groups) if expects_one and not options.pattern else []
     groups = [group for group in groups if not _is_below(group.first.path, hidden)]
-    groups = _with_damaged_files(groups, [file for file in rowless if not _is_below(file.path, hidden)], reasons)
+    faulty = [file for file in rowless if file.fault and not _is_below(file.path, hidden)]
+    groups = _with_damaged_files(groups, faulty, labels, reasons) if groups else groups
     if expects_one and len(groups) > 1 and len(paths) > 1:
         groups = _with_arguments_joined(groups, listing)
     unscored = _unscored(listing, reasons, hidden)
     if not groups:
         notes = "".join(f" {notice}" for notice in _not_scored(unscored))
         message = f"{some(paths)}: there are no rows to score.{notes} Give a file or folder of predictions."
-        raise damage.likeliest_fault(rowless) or InputError(message, code="no_rows")
+        # Settings are the least likely to have been meant.
+        meant = max(rowless, key=lambda file: (left_out.has_replies(file), file.path.suffix != ".json"), default=None)
+        raise (meant and meant.fault) or InputError(message, code="no_rows")
     return _named(groups, paths, unscored, protected, every_benchmark)
 
 
@@ -98,6 +101,13 @@ def is_a_file_each(found: Sequence[FoundRun]) -> bool:
     """Whether these are runs of a benchmark whose own scorer lists several, one for each file."""
     benchmarks = {run.files[0].first_row and run.files[0].first_row.benchmark for run in found}
     return len(benchmarks) == 1 and all(benchmark and benchmark.files.file_is_run for benchmark in benchmarks)
+
+
+def may_be_one_run(runs: Sequence[Sequence[FoundFile]]) -> bool:
+    """Whether the caller can join these by listing their files."""
+    files = [file for run in runs for file in run if file.first_row]
+    is_alike = len({(file.kind, file.benchmark) for file in files}) == 1
+    return is_alike and not any(file.first_row and file.first_row.file_is_run for file in files) and not overlap(files)
 
 
 def _is_protected(file: FoundFile) -> bool:
@@ -119,63 +129,70 @@ def _sifted(
 
     files = without(left_out.by_name(files))
     files = without({file: "" for file in files if file.kind == SUMMARY and not summaries})
-    files = with_tasks_settled(files)
     rowless = [file for file in files if file.kind != SUMMARY and not file.first_row]
-    files = without({file: damage.why_no_rows(file) for file in rowless})
-    files = without(left_out.by_rows(files))
+    files = without({file: left_out.why_no_rows(file) for file in rowless})
     files = without(left_out.of_other_benchmarks(files, every_benchmark))
     files = without(left_out.summaries_of([file for file in files if file.kind == PREDICTIONS], files))
-    for file in filter(damage.may_be_predictions, rowless):
+    for file in (
+        file
+        for file in rowless
+        if left_out.has_replies(file) or (not file.fields and data_suffix(file.path) == ".jsonl")
+    ):
         if hiding := left_out.summaries_of([file], files):  # a summary never stands in for what cannot be scored
             files = without(hiding)
             if file.fault and not file.options.most_skipped:
                 raise file.fault
-            reasons[file] = damage.without_place(file.fault) if file.fault else reasons[file]
+            reasons[file] = left_out.without_place(file.fault) if file.fault else reasons[file]
     return without(left_out.saved_reports(files) if expects_one else {}), rowless
 
 
-def _runs_among(files: Sequence[FoundFile], reasons: LeftOut) -> list[Group]:
+def _runs_among(
+    files: Sequence[FoundFile], labels: Mapping[FoundFile, Label], marked: Mapping[FoundFile, Label], reasons: LeftOut
+) -> list[Group]:
     runs: list[Group] = []
     for benchmark in dict.fromkeys(file.benchmark for file in files):
         predictions, reports, summaries = (
             [file for file in files if file.benchmark is benchmark and file.kind == kind]
             for kind in (PREDICTIONS, REPORT, SUMMARY)
         )
-        scored_here = _grouped(predictions, reasons)
-        reasons.update(copies.reports_of(scored_here, reports))
-        runs += [*scored_here, *_grouped([file for file in reports if file not in reasons], reasons)]
-        runs += [Group(label, (file,)) for file, label in labels_of(summaries).items()]
+        scored_here = grouped(predictions, labels, marked, reasons)
+        for report in (report for report in reports if not report.source.is_named):
+            everything = [predictions] if len(report.saved) > 1 else []
+            if any(stands_in([report], own) for own in (*(run.files for run in scored_here), *everything)):
+                reasons[report] = "a report of predictions that are here"
+        runs += [*scored_here, *grouped([file for file in reports if file not in reasons], labels, marked, reasons)]
+        runs += [Group(marked[file], (file,)) for file in summaries]
     positions = {file: position for position, file in enumerate(files)}
-    in_order = (replace(run, files=tuple(sorted(run.files, key=positions.__getitem__))) for run in runs)
-    return sorted(in_order, key=lambda run: positions[run.first])
+    return sorted(runs, key=lambda run: positions[run.first])
 
 
-def _grouped(files: Sequence[FoundFile], reasons: LeftOut) -> list[Group]:
-    """For files of one kind and one benchmark."""
+def _with_damaged_files(
+    groups: list[Group], faulty: Sequence[FoundFile], labels: Mapping[FoundFile, Label], reasons: LeftOut
+) -> list[Group]:
+    """A file with no sound row counts as damaged if the caller named it, or if its name matches a run's files.
 
-    def without(find: Callable[[Sequence[Group]], Iterable[tuple[Group, str]]], groups: list[Group]) -> list[Group]:
-        found = dict(find(groups)) if len(groups) > 1 else {}
-        reasons.update((file, reason) for group, reason in found.items() for file in group.files)
-        return [group for group in groups if group not in found]
-
-    groups = grouped_by_path(files, reasons)
-    for find in (copies.scored_copies, copies.copies, copies.strays):
-        groups = without(find, groups)
-    return without(copies.links, grouped_by_content(groups))
-
-
-def _with_damaged_files(groups: list[Group], rowless: Sequence[FoundFile], reasons: LeftOut) -> list[Group]:
-    """A damaged file is an error. Where broken rows may be skipped, it is read with its run, which counts it."""
+    That is an error. Where broken rows may be skipped, it is read with its run, which counts it.
+    """
+    runs = {labels[file]: group for group in groups for file in group.files}
+    names = {(labels[file].name, data_suffix(file.path)) for group in groups for file in group.files}
     extra: dict[Group, list[FoundFile]] = {}
-    for file, run in damage.damaged_among(rowless, groups) if groups else ():
+    for file in filter(left_out.may_be_predictions, faulty):
         assert file.fault is not None
+        is_meant = file.source.is_named and (file.path.suffix != ".json" or left_out.has_replies(file))
+        # Sound rows of another kind, such as timings, may have a run's file names in a folder of their own.
+        is_named_alike = (labels[file].name, data_suffix(file.path)) in names and (
+            not file.fields or labels[file] in runs
+        )
+        if not (is_meant or is_named_alike or file.kind == REPORT):
+            continue
         if not file.options.most_skipped:
             raise with_skipping_offered(file.fault)
+        run = runs.get(labels[file])
         if run and run.first.kind == file.kind == PREDICTIONS and file.fault.code not in NEVER_SKIPPED:
             extra.setdefault(run, []).append(file)
             del reasons[file]
         else:
-            reasons[file] = f"damaged: {damage.without_place(file.fault)}"
+            reasons[file] = f"damaged: {left_out.without_place(file.fault)}"
     return [replace(group, files=(*group.files, *extra.get(group, ()))) for group in groups]
 
 
@@ -183,11 +200,9 @@ def _with_arguments_joined(groups: list[Group], listing: Listing) -> list[Group]
     """Paths that were given together are one run's parts, if each holds no more than a part."""
     paths = [{file.path for file in group.files} for group in groups]
     is_part = all(sum(not own.isdisjoint(argument) for own in paths) <= 1 for argument in listing.by_argument.values())
-    is_alike = len({(group.first.kind, group.first.benchmark) for group in groups}) == 1 and not groups[0].file_is_run
-    if not (is_part and is_alike) or hold_same_questions(*([f for f in own.files if f.first_row] for own in groups)):
-        return groups
-    folders = {group.first.path.parent for group in groups if group.first.kind == PREDICTIONS}
-    return [joined(groups, Label((), ""), warns=len(folders) > 1)]
+    if is_part and may_be_one_run([group.files for group in groups]):
+        return [Group(Label((), ""), tuple(file for group in groups for file in group.files))]
+    return groups
 
 
 def _unscored(listing: Listing, reasons: LeftOut, hidden: Sequence[Path]) -> dict[Path, str]:
@@ -218,7 +233,7 @@ def _named(
         sure = [group for group in sweep if group.first.kind != SUMMARY or group.mode or group.is_named]
         names.update(zip(sure, names_of(sure, paths), strict=True) if 0 < len(sure) < len(sweep) else ())
     need_benchmarks = len(set(names.values())) < len(names) and not every_benchmark
-    # Each path is told to one run: the one that has a file in its folder, or else the first.
+    # Attach each skipped-file warning to one run: the one that has a file in its folder, or else the first.
     neighbours = {file.path.parent: group for group in reversed(groups) for file in group.files}
     first = min(groups, key=lambda group: catalogue.position(_benchmark_name(group)))
     told: dict[Group, dict[Path, str]] = {}
@@ -228,7 +243,7 @@ def _named(
         FoundRun(
             name=f"{_benchmark_name(group)}/{name}" if need_benchmarks else name,
             files=group.files,
-            notices=(*group.notices, *_not_scored(told.get(group, {}))),
+            notices=_not_scored(told.get(group, {})),
             protected=protected,
             benchmark=_benchmark_name(group),
         )

@@ -15,7 +15,7 @@ from lbmetrics.base.decoding import read_json, start_of
 from lbmetrics.errors import InputError
 from lbmetrics.reading.inputs import Input
 from lbmetrics.reading.layouts import Layout
-from lbmetrics.reading.path_patterns import PathMeaning, meaning_in
+from lbmetrics.reading.path_patterns import TASK, PathMeaning, meaning_in
 from lbmetrics.reading.reader import Reader, ReadOptions
 from lbmetrics.reading.saved_reports import SavedReport, saved_reports
 from lbmetrics.rows.table import Table, concatenate
@@ -45,9 +45,9 @@ class FirstRow(NamedTuple):
     task: str
     basis: str = "reply"
     layout: Layout | None = None
-    names_its_task: bool = True
-    is_sure: bool = True
-    """Whether more than its look says that it is of that benchmark."""
+    question: object = None
+    """Its id and repeat, if it has an id and its request did not fail."""
+    reply: str | None = None
     is_divisible: bool = False
 
     @property
@@ -73,6 +73,8 @@ class FoundFile:
 
     source: Input
     options: ReadOptions = field(repr=False)
+    root: Path = Path()
+    """The folder that the caller's pattern starts from."""
 
     @property
     def path(self) -> Path:
@@ -139,8 +141,8 @@ class FoundFile:
             task=first.task[0],
             basis=first.basis[0],
             layout=reader.layout,
-            names_its_task=reader.task_names.are_in_rows,
-            is_sure=reader.task_names.is_sure,
+            question=first.id[0] and first.basis[0] != "error" and (first.task[0], first.id[0], first.repeat[0]),
+            reply=first.reply[0] or "",
             is_divisible=reader.is_divisible,
         )
 
@@ -154,32 +156,43 @@ class FoundFile:
         benchmark = self.benchmark or (self.source.named_task and self.source.named_task.benchmark)
         return catalogue.namespace_of(benchmark) if benchmark else catalogue.longbench()
 
+    @property
+    def task(self) -> str | None:
+        """That of its first row or, failing that, the one that its path names."""
+        if self.first_row:
+            return self.first_row.task
+        return self.source.named_task.task.name if self.source.named_task and self.kind != SUMMARY else None
+
     @cached_property
     def meaning(self) -> PathMeaning:
         """Only the task that it holds is looked for. Any other task's name in its path is a part of its run's name."""
-        return meaning_in(self.namespace, self.path, self.first_row and self.first_row.task)
+        return meaning_in(self.namespace, self.path, self.task or "", anywhere=True)
+
+    @property
+    def length(self) -> str | None:
+        return (self.source.declared and self.source.declared.length) or self.meaning.length
 
     @cached_property
     def dataset(self) -> str | None:
-        """The one task that it holds, if its path names that."""
-        if self.kind == SUMMARY or not self.first_row:
-            return self.meaning.listed.task.name if self.meaning.listed and self.kind != SUMMARY else None
-        task = self.first_row.task
-        if self.meaning.listed:
-            may_hold_more = self.meaning.is_loose and self.first_row.names_its_task
-            return None if may_hold_more and len(self.sample.rows.task.values) > 1 else task
-        return task if any(self.is_its_task(folder) for folder in self.meaning.parts[:-1]) else None
+        """Its task, if its path names that."""
+        if self.kind != PREDICTIONS:
+            return None
+        is_declared = self.source.declared and self.source.declared.task
+        return (
+            self.task if is_declared or self.meaning.listed or any(map(self.is_its_task, self.meaning.parts)) else None
+        )
 
     def is_its_task(self, name: str) -> bool:
-        word = self.namespace.pattern.fullmatch(name)
-        listed = word and self.namespace.find(word[1])
-        return bool(listed and self.first_row and listed.task.name == self.first_row.task)
+        return self.with_task_marked(name) == TASK
 
-    @property
-    def tasks(self) -> list[str]:
-        if self.first_row and (self.dataset or not self.first_row.names_its_task):
-            return [self.first_row.task]
-        return list(self.sample.rows.task.values)
+    def with_task_marked(self, name: str) -> str:
+        """With `TASK` in place of its task's name, or of any task's if it has no rows to show which is its own."""
+
+        def marked(word: re.Match[str]) -> str:
+            listed = self.namespace.find(word[1])
+            return TASK if listed and self.kind != SUMMARY and self.task in (None, listed.task.name) else word[0]
+
+        return self.namespace.pattern.sub(marked, name)
 
     @cached_property
     def links(self) -> int:

@@ -1,24 +1,38 @@
-"""Files that are taken to be one run, or a part of one."""
+"""The other two rules of finding runs: a copy is left out, and files that overlap in any other way are not joined."""
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from itertools import combinations
+from typing import TypeVar
+
+import numpy as np
 
 from lbmetrics.base.files import seen_from
-from lbmetrics.base.notices import Notice, some
-from lbmetrics.discovery.found_files import FoundFile
-from lbmetrics.discovery.path_labels import Label, common_folder
-from lbmetrics.reading.file_names import data_suffix
+from lbmetrics.base.words import whole_words, without
+from lbmetrics.discovery.found_files import FoundFile, LeftOut
+from lbmetrics.discovery.path_labels import Label
+from lbmetrics.errors import InputError
+from lbmetrics.reading.file_names import DATA_SUFFIXES, data_suffix
+from lbmetrics.reading.path_patterns import TASK
+from lbmetrics.rows.duplicates import duplicate_rows
+from lbmetrics.rows.labels import Labels
+from lbmetrics.rows.table import Table, concatenate, turns_within
+
+Files = Sequence[FoundFile]
+_Key = TypeVar("_Key", bound=Hashable)
 
 
 @dataclass(frozen=True, eq=False)
 class Group:
+    """The files of one run."""
+
     label: Label
     files: tuple[FoundFile, ...]
-    notices: tuple[Notice, ...] = ()
 
     @property
     def first(self) -> FoundFile:
@@ -27,11 +41,6 @@ class Group:
     @property
     def file_is_run(self) -> bool:
         return not self.first.first_row or self.first.first_row.file_is_run
-
-    @cached_property
-    def is_plain(self) -> bool:
-        """Whether its files are named after their tasks alone, so that their folder is the run's."""
-        return bool(self.first.dataset) and not self.label.words
 
     @property
     def is_named(self) -> bool:
@@ -43,16 +52,202 @@ class Group:
         pattern = self.first.benchmark and self.first.benchmark.files.mode
         return found[0] if pattern and (found := re.match(pattern, self.label.name)) else ""
 
-    @property
-    def form(self) -> object:
-        return frozenset(self.first.fields), data_suffix(self.first.path)
+
+def grouped(
+    files: Files, labels: Mapping[FoundFile, Label], paths: Mapping[FoundFile, Label], left_out: LeftOut
+) -> list[Group]:
+    """For files of one kind and benchmark. `paths` are their `labels` with the marks. Copies go into `left_out`."""
+    groups = []
+    for label, alike in _by(files, labels.__getitem__).items():
+        if not overlap(alike):
+            groups.append(Group(label, _without_copied_files(alike, left_out)))
+            continue
+        # What looked like a mark names a run, as the times of two runs of lm-eval do.
+        for path, same in _by(alike, paths.__getitem__).items():
+            apart = [[file] for file in same] if overlap(same) else [same]
+            groups += [Group(path, _without_copied_files(part, left_out)) for part in apart]
+    for find in (_scored_copies, _links, _copied_runs):
+        reasons = dict(find(groups)) if len(groups) > 1 else {}
+        left_out.update((file, reason) for group, reason in reasons.items() for file in group.files)
+        groups = [group for group in groups if group not in reasons]
+    return groups
 
 
-def joined(groups: Sequence[Group], label: Label, *, warns: bool) -> Group:
-    notices = [notice for group in groups for notice in group.notices]
-    if warns:
-        paths = [group.first.path for group in groups]
-        names = some(map(partial(seen_from, common_folder(paths)), paths), 12)
-        text = f"Files with different names ({names}) were taken as one run, since no question is in two."
-        notices.append(Notice("joined", f"{text} If they are not one run, give each by itself."))
-    return Group(label, tuple(file for group in groups for file in group.files), tuple(notices))
+def _by(files: Iterable[FoundFile], key: Callable[[FoundFile], _Key]) -> dict[_Key, list[FoundFile]]:
+    found: dict[_Key, list[FoundFile]] = {}
+    for file in files:
+        found.setdefault(key(file), []).append(file)
+    return found
+
+
+def _sharing_a_task(files: Files) -> list[list[FoundFile]]:
+    """The sets of files that could hold one another's questions, the quickest to read first."""
+    is_by_task = all(file.dataset for file in files)
+    sets = _by(files, lambda file: (is_by_task and file.dataset, file.length)).values()
+    return sorted((own for own in sets if len(own) > 1), key=lambda own: sum(file.source.size for file in own))
+
+
+def overlap(files: Files) -> bool:
+    """Whether two of the files give different replies to one question. A failed request gives none."""
+    benchmark = files[0].benchmark
+    assert benchmark is not None
+    index = benchmark.questions.index
+
+    def duplicates(table: Table) -> np.ndarray:
+        return duplicate_rows(table, index.match(table) if index else None)
+
+    for alike in _sharing_a_task(files):
+        samples = (file.sample.rows for file in alike)
+        tables = [rows.take(np.flatnonzero(~duplicates(rows) & ~rows.basis.among("error"))) for rows in samples]
+        if len(tables := list(filter(len, tables))) < 2:
+            continue
+        rows = concatenate(tables)
+        columns = (rows.task.codes, Labels.of(rows.id).codes, rows.repeat.codes, rows.gold, rows.reply)
+        if duplicates(rows.take(np.flatnonzero(turns_within(*columns) == 0))).any():
+            return True
+        # Without ids or an index, only several golds that are all the same show the same questions.
+        replies_by_gold: dict[Hashable, Hashable] = {}
+        for table in (table for table in tables if table.id.missing and len(set(table.gold.data)) > 1):
+            gold = frozenset(Counter(zip(table.task, table.repeat, table.gold.tolist(), strict=True)).items())
+            replies = np.sort(table.reply).tobytes()
+            if replies_by_gold.setdefault(gold, replies) != replies:
+                return True
+    return False
+
+
+def stands_in(files: Files, others: Files) -> bool:
+    """Whether the others hold every row of these files, and no other reply to its question."""
+    has_replies = False
+    for file in sorted(files, key=lambda own: own.source.size):
+        theirs = [
+            other
+            for other in others
+            if (other.dataset == file.dataset or not other.dataset or not file.dataset)
+            and (other.length == file.length or not other.length or not file.length)
+        ]
+        if not theirs or any(_start_differently(file, other) for other in theirs):
+            return False
+        tables = [own.rows for own in (file, *theirs)]
+        by_id = not any(table.id.missing for table in tables)
+        by_length = not by_id and not any(None in table.length for table in tables)
+        ours, *rest = (_replies_by_question(table, by_id, by_length) for table in tables)
+        for question, replies in ours.items():
+            held = [reply for other in rest for reply in other.get(question, ())]
+            answers = Counter(reply for reply in held if reply is not None)
+            # A later log may have gone on from a failure, or from the first repeat.
+            if (
+                not held
+                or Counter(reply for reply in replies if reply is not None) - answers
+                or answers.total() > len(replies)
+            ):
+                return False
+            has_replies |= replies != [None] * len(replies)
+    return has_replies
+
+
+def _start_differently(file: FoundFile, other: FoundFile) -> bool:
+    """Whether both start with one question but not with one reply. That spares reading the whole of most files."""
+    ours, theirs = file.first_row, other.first_row
+    return bool(ours and theirs and ours.question and ours.question == theirs.question and ours.reply != theirs.reply)
+
+
+def _replies_by_question(table: Table, by_id: bool, by_length: bool) -> dict[Hashable, list[int | None]]:
+    """A failed request has `None`."""
+    names = (
+        zip(table.id, table.repeat.map(lambda repeat: 1 if repeat is None else repeat), strict=True)
+        if by_id
+        else table.gold.tolist()
+    )
+    questions = zip(table.task, names, table.length if by_length else [None] * len(table), strict=True)
+    found: dict[Hashable, list[int | None]] = {}
+    for question, reply, basis in zip(questions, table.reply.tolist(), table.basis, strict=True):
+        found.setdefault(question, []).append(None if basis == "error" else reply)
+    return found
+
+
+def _keep_priority(file: FoundFile) -> tuple[int, ...]:
+    """Of two files with the same rows, the one that says more about them is kept, and else the plainer."""
+    has_replies = bool(file.first_row and file.first_row.basis in ("reply", "error"))
+    container = (*DATA_SUFFIXES, "").index(data_suffix(file.path))
+    is_plain = file.meaning.parts[-1] == TASK
+    return -file.links, has_replies, is_plain, -container, len(file.fields), -len(str(file.path))
+
+
+def _copy_of(file: FoundFile, originals: Files) -> str:
+    original = next((other for other in originals if other.dataset == file.dataset), originals[0])
+    return f"a copy of rows of {seen_from(file.path.parent, original.path)}"
+
+
+def _without_copied_files(files: Files, left_out: LeftOut) -> tuple[FoundFile, ...]:
+    """Such as a run's shards beside the file that merges them."""
+    for alike in _sharing_a_task(files):
+        for file in sorted(alike, key=_keep_priority):
+            others = (other for other in alike if other is not file and other not in left_out)
+            original = next(
+                (
+                    other
+                    for other in others
+                    if not (file.source.is_named and other.source.is_named) and stands_in([file], [other])
+                ),
+                None,
+            )
+            if original:
+                left_out[file] = _copy_of(file, [original])
+    return tuple(file for file in files if file not in left_out)
+
+
+def _copied_runs(groups: Sequence[Group]) -> Iterator[tuple[Group, str]]:
+    by_folder: dict[tuple[str, ...], list[Group]] = {}
+    for group in groups:
+        by_folder.setdefault(group.label.folders, []).append(group)
+    siblings: dict[Group, list[Group]] = {group: [] for group in groups}
+    for folders, neighbours in by_folder.items():
+        above = [group for depth in range(len(folders)) for group in by_folder.get(folders[:depth], ())]
+        beside = (pair for pair in combinations(neighbours, 2) if not _are_methods(*pair))
+        for group, other in (*beside, *((group, other) for group in neighbours for other in above)):
+            if not (group.is_named and other.is_named) and not group.first.source.declared:
+                siblings[group].append(other)
+                siblings[other].append(group)
+    copies = set()
+    for group in sorted(groups, key=lambda own: _keep_priority(own.first)):
+        originals = (other for other in siblings[group] if other not in copies and stands_in(group.files, other.files))
+        if original := next(originals, None):
+            copies.add(group)
+            yield group, _copy_of(group.first, original.files)
+
+
+def _are_methods(group: Group, other: Group) -> bool:
+    """Two methods of a sweep, as in qasper-full and qasper-snapkv, are two runs even if they gave the same replies."""
+    has_names = all(own.first.dataset and own.label.name != TASK for own in (group, other))
+    return bool(group.mode and other.mode) or (has_names and group.first.fields == other.first.fields)
+
+
+def _scored_copies(groups: Sequence[Group]) -> Iterator[tuple[Group, str]]:
+    """A benchmark's own scorer may write the rows again. That copy is kept only if its scores are wanted."""
+    benchmark = groups[0].first.benchmark
+    if not benchmark or not benchmark.files.scored_copy:
+        return
+    original_word, copy_word = map(whole_words, benchmark.files.scored_copy)
+    originals = {Label(own.label.folders, without(original_word, own.label.name)): own for own in groups}
+    for copy in (group for group in groups if copy_word.search(group.label.name)):
+        if not (original := originals.get(Label(copy.label.folders, without(copy_word, copy.label.name)))):
+            continue
+        if not copy.first.options.takes_stored_scores:
+            yield copy, "the official scorer's copy of the rows, from which --embedder stored takes T4"
+        elif stands_in(original.files, copy.files):
+            yield original, "the same rows without their scores"
+        else:  # the harness reran rows, and left the old scores
+            raise InputError(
+                f"its stored scores are of other replies than those in {original.first.path.name}. "
+                "Run the official scorer again, or leave --embedder stored out.",
+                code="stale_scores",
+            ).at(str(copy.first.path))
+
+
+def _links(groups: Sequence[Group]) -> Iterator[tuple[Group, str]]:
+    """A run that only links to another is that run again. A run that has files of its own keeps its links too."""
+    owners: dict[frozenset[str], Group] = {}
+    for group in sorted(groups, key=lambda own: sum(file.links for file in own.files)):
+        owner = owners.setdefault(frozenset(os.path.realpath(file.path) for file in group.files), group)
+        if owner is not group:
+            yield group, f"a link to {owner.first.path.parent if len(group.files) > 1 else owner.first.path}"

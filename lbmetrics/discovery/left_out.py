@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Sequence
-from itertools import islice
-from pathlib import Path
+from collections.abc import Sequence
 
 from lbmetrics.discovery.found_files import OWN_OUTPUT, PREDICTIONS, REPORT, SUMMARY, FoundFile, LeftOut
-from lbmetrics.discovery.questions import hold_same_questions
+from lbmetrics.errors import InputError
+from lbmetrics.reading import layouts
 from lbmetrics.reading.fields import plan
 from lbmetrics.reading.file_names import data_suffix, stem
 from lbmetrics.reading.path_patterns import is_declared_no_run
+from lbmetrics.reading.records import NOT_PREDICTIONS
 from lbmetrics.suites import catalogue
 
 # What scorers and harnesses put beside their predictions.
@@ -20,24 +20,18 @@ _SCORES_OR_SETTINGS = re.compile(
     r"(?:result|metrics|summary|metadata|config|args|model_info)\.(?:json|txt)|.*_summary\.json|results_\d.*\.json"
 )
 _NOT_DATA = (".html", ".md", ".txt", ".log", ".tex", ".pdf", ".png", ".svg", ".yaml", ".yml", ".toml", ".py", ".sh")
-_BACKUP_MARK = re.compile(
-    r"(?:^|[\s._-]+)(?:copy(?: of | \d+)?|backup|bak|old|orig)(?![a-z0-9])|[\s-]*副本|\s*\(\d+\)|~$", re.IGNORECASE
-)
 # These are written anew whenever a command is repeated, and would make it warn of its own last run.
 _ROW_FILE_OR_CACHE = re.compile(r'\{\s*"(?:task|model|format":\s*"lbmetrics-cached)')
-_LARGEST_SETTINGS, _MOST_COMPARED = 2**16, 3
 
 
 def by_name(files: Sequence[FoundFile]) -> LeftOut:
-    paths, left_out = {file.path for file in files}, {}
+    left_out = {}
     for file in files:
         path, is_named = file.path, file.source.is_named
         if not is_named and not os.path.exists(path):
             left_out[file] = "a link that leads nowhere"
         elif not is_named and not os.path.isfile(path):
             left_out[file] = ""  # a pipe or a socket, which might never end
-        elif _BACKUP_MARK.search(path.name) and path.parent / _BACKUP_MARK.sub("", path.name) in paths:
-            left_out[file] = "a copy or backup"
         elif not is_named and not data_suffix(path):
             is_plainly_other = path.suffix.lower() in _NOT_DATA and not (path.suffix == ".txt" and file.first_row)
             left_out[file] = "" if is_plainly_other else "not named as a data file"
@@ -47,38 +41,33 @@ def by_name(files: Sequence[FoundFile]) -> LeftOut:
             file.kind == PREDICTIONS and _SCORES_OR_SETTINGS.fullmatch(path.name) and not file.first_row
         ):
             left_out[file] = ""
+        elif file.kind == PREDICTIONS and {"format_version", "status"} <= set(file.fields):
+            left_out[file] = "written by lbmetrics"
+        elif file.options.pattern and not file.source.declared:
+            left_out[file] = "it does not fit the pattern" if file.first_row else ""
     return left_out
 
 
-def by_rows(files: Sequence[FoundFile]) -> LeftOut:
-    """For files that have rows: our own, and those that are only like a benchmark's beside some that surely are."""
-    left_out = {file: "written by lbmetrics" for file in files if {"format_version", "status"} <= set(file.fields)}
-    tasks_by_folder: dict[Path, set[str | None]] = {}
-    for file in (file for file in files if file not in left_out and file.kind == PREDICTIONS and file.dataset):
-        tasks_by_folder.setdefault(file.path.parent, set()).add(file.first_row and file.first_row.task)
-    others = [file for file in files if file not in left_out]
-    doubtful = dict.fromkeys(file for file in others if _is_doubtful(file, tasks_by_folder.get(file.path.parent, ())))
-    sure = [file for file in others if file not in doubtful]
-    for file in doubtful if sure else ():
-        alike = islice((other for other in sure if other.benchmark is file.benchmark), _MOST_COMPARED)
-        if file.benchmark and not any(hold_same_questions([file], [other]) for other in alike):
-            left_out[file] = f"nothing shows that it is of {file.benchmark.title}; if it is, give it by its name"
-    return left_out
+def why_no_rows(file: FoundFile) -> str:
+    """Where a flag may be all that it lacks, the reason says which."""
+    if not file.fault:
+        return "no rows to score in it" if file.head.strip() else "it is empty"
+    names_a_flag = re.search(r"--field '?(?:rows|task)=(?!FIELD)|--task (?!NAME)", str(file.fault))
+    is_invalid = file.fault.code not in (NOT_PREDICTIONS, "missing_field", "unknown_task")
+    return without_place(file.fault) if names_a_flag or is_invalid else "no predictions of a known task in it"
 
 
-def _is_doubtful(file: FoundFile, tasks_beside: Collection[str | None]) -> bool:
-    if file.source.is_named or file.kind != PREDICTIONS or not file.first_row:
-        return False
-    # A folder that holds several tasks is a run's, and a task in its name says nothing of a file.
-    slot = file.meaning.slot
-    is_by_folder = slot and slot.part != -1 and file.meaning.is_loose and not file.first_row.names_its_task
-    if is_by_folder and len(tasks_beside) > 1:
-        return not file.options.task
-    # A file of settings may read as one row, if it has a `dataset`, an `output` and a `label`.
-    is_named_as_task = slot and slot.part == -1 and not file.meaning.is_loose
-    may_be_settings = file.path.suffix == ".json" and not file.first_row.layout and not is_named_as_task
-    is_one_row = may_be_settings and not plan(file.fields)["id"] and file.source.size < _LARGEST_SETTINGS
-    return not file.first_row.is_sure or (is_one_row and len(file.sample.rows) == 1)
+def without_place(fault: InputError) -> str:
+    return str(fault).removeprefix(fault.path or "").partition(": ")[2].rstrip(".")
+
+
+def may_be_predictions(file: FoundFile) -> bool:
+    """For a file with no sound row: it has a field for replies, or no fields can be read in it at all."""
+    return has_replies(file) or not file.fields
+
+
+def has_replies(file: FoundFile) -> bool:
+    return bool(plan(file.fields)["prediction"] or layouts.candidates(file.fields))
 
 
 def of_other_benchmarks(files: Sequence[FoundFile], keeps_every_benchmark: bool) -> LeftOut:

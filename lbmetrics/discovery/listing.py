@@ -10,10 +10,11 @@ from pathlib import Path
 from lbmetrics.base.notices import some
 from lbmetrics.discovery.found_files import PREDICTIONS, FoundFile
 from lbmetrics.discovery.groups import Group
-from lbmetrics.errors import InputError
+from lbmetrics.errors import InputError, brief
 from lbmetrics.reading import limits
 from lbmetrics.reading.file_names import data_suffix
 from lbmetrics.reading.inputs import file_input, files_under, folder_contents
+from lbmetrics.reading.path_patterns import Declared, declared_by
 from lbmetrics.reading.reader import ReadOptions
 from lbmetrics.suites import catalogue
 
@@ -52,11 +53,28 @@ def listing_of(paths: Sequence[Path], options: ReadOptions, *, expects_one: bool
             if os.path.abspath(path) not in seen:
                 seen.add(os.path.abspath(path))
                 is_alone = is_named and len(paths) == 1
-                source = replace(file_input(path, is_named=is_named), is_alone=is_alone)
+                root, declared = _by_pattern(path, None if is_named else argument, options.pattern)
+                source = replace(file_input(path, is_named=is_named), is_alone=is_alone, declared=declared)
                 # Among several inputs each is looked at before it is read, which a pipe does not allow.
-                listing.files.append(FoundFile(source.rereadable() if is_named and not is_alone else source, options))
+                listing.files.append(
+                    FoundFile(source.rereadable() if is_named and not is_alone else source, options, root)
+                )
     _check_count([file.path for file in listing.files], paths)
+    if options.pattern and not any(file.source.declared for file in listing.files):
+        raise InputError(
+            f"{some(paths)}: no file fits the pattern {brief(options.pattern, 200)}. Write a file's whole path below "
+            "that folder, with its suffix, and with {run}, {task}, {length} or * for the parts that vary."
+        )
     return listing
+
+
+def _by_pattern(path: Path, folder: Path | None, pattern: str | None) -> tuple[Path, Declared | None]:
+    """The pattern starts at the folder that was given. For a file that was given, it is the end of the path."""
+    if not pattern:
+        return Path(), None
+    path = Path(os.path.abspath(path))
+    root = Path(os.path.abspath(folder or path.joinpath(*[".."] * len(Path(pattern).parts))))
+    return root, declared_by(pattern, path.relative_to(root).as_posix())
 
 
 def _files_in(folder: Path, listing: Listing, options: ReadOptions, expects_one: bool) -> list[Path]:

@@ -1,30 +1,22 @@
-"""A file's path as the label of its run, and the declared marks by which a run's labels may differ."""
+"""The first rule of finding runs: a run is a path without its task, length, shard, time and retry marks."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from lbmetrics.base.words import cut, whole_words, without
 from lbmetrics.discovery.found_files import FoundFile
-from lbmetrics.reading.path_patterns import TASK, Slot
-from lbmetrics.suites.benchmark import Benchmark
+from lbmetrics.reading.path_patterns import TASK
 
-_OTHER_TRIES = r"errors?|failed|failures|retry\d*|retried|retries"
-# Words that say what a file or folder is, and not whose run it is.
-_ROLE = whole_words(
-    r"pred(?:iction)?s?|(?:raw[-_])?results?|reviews?|outputs?|samples|generations|inference|eval(?:uation)?|summary"
-    rf"|scored|all|merged|combined|{_OTHER_TRIES}|backup|(?:mini)?longbench(?:[-_]?v2)?"
-)
-_WORD = re.compile(r"(?:[^\W_]|(?<=\d)\.(?=\d))+")
+_RETRY = whole_words(r"(?:errors?|failed|failures|retry\d*|retried|retries)(?=/?[^/]*$)")
 
 
 class Label(NamedTuple):
-    """Files with one label are one run. `TASK` stands where the path has the file's own task."""
+    """A path in which `TASK` stands for the file's own task."""
 
     folders: tuple[str, ...]
     name: str
@@ -37,129 +29,96 @@ class Label(NamedTuple):
     def __str__(self) -> str:
         return "/".join(("", *self.folders, self.name))
 
-    @property
-    def words(self) -> list[str]:
-        """What its name says of the run. A plain name, such as `qasper` or `predictions`, says nothing."""
-        return _WORD.findall(without(_ROLE, self.name))
 
-    @property
-    def is_of_other_tries(self) -> bool:
-        """Whether its name says that it holds a run's failed or retried requests."""
-        return bool(whole_words(_OTHER_TRIES).search(self.name))
-
-    @property
-    def home(self) -> tuple[str, ...]:
-        """Its folders, without those such as `pred` that only sort a run's files."""
-        return tuple(folder for folder in self.folders if without(_ROLE, folder))
-
-
-class Mark(NamedTuple):
-    """A piece of a path in which the files of one run may differ. Of a `mark` group, only that is the piece."""
+class _Mark(NamedTuple):
+    """A piece of a path in which the files of one run may differ."""
 
     pattern: re.Pattern[str]
     first_numbers: tuple[int, ...] = ()
-    """Where its group `number` starts to count. Other numbers are settings, such as the rank of a LoRA."""
-    may_start_anywhere: bool = False
-    """Whether its word names no setting, so that other numbers are joined too, with a warning."""
-    is_weak: bool = False
-    """Whether runs are named in this way too, so that joining by it takes a warning."""
+    """With these, the files' numbers must count up from one of them. Others are settings, such as a LoRA's rank."""
 
 
-TIME = Mark(whole_words(r"\d{4}-\d\d-\d\dT\d[\d.:+-]*(?<=\d)(?!.*/)"))  # lm-eval and Inspect
 _MARKS = (
-    Mark(whole_words(r"(?P<number>\d+)[-_]of[-_]\d+"), (0, 1), may_start_anywhere=True),
-    Mark(whole_words(r"(?:part|shard|chunk|split|repeat|rep)[-_]?(?P<number>\d+)"), (0, 1)),
-    Mark(whole_words(r"rank[-_]?(?P<number>\d+)"), (0,)),
-    Mark(whole_words(r"(?:gpu|worker)[-_]?(?P<number>\d+)"), (0,), may_start_anywhere=True),
-    Mark(re.compile(rf"(?<={TASK}[-_])(?P<number>\d+)$"), (0,)),  # OpenCompass and RULER
-    Mark(re.compile(r"__[^/]*/(?P<mark>\d+)/predictions$")),  # kvpress, where an earlier try left its folder
-    TIME,
-    Mark(re.compile(f"(?<=/)(?:{_OTHER_TRIES})(?=/)")),
-    Mark(re.compile(r"(?<=/)(?P<number>\d\d?)(?=/)"), (0, 1), is_weak=True),
+    _Mark(whole_words(r"\d+[-_]of[-_]\d+|(?:part|shard|gpu|worker)[-_]?\d+")),
+    _Mark(whole_words(r"(?:chunk|split|repeat|rep)[-_]?(\d{1,9})"), (0, 1)),
+    _Mark(whole_words(r"rank[-_]?(\d{1,9})"), (0,)),
+    _Mark(re.compile(rf"(?<={TASK}[-_])(\d{{1,9}})$"), (0,)),  # OpenCompass and RULER
+    _Mark(whole_words(r"\d{4}-\d\d-\d\dT\d[\d.:+-]*(?<=\d)(?!.*/)")),  # the times of lm-eval and Inspect
 )
-_OWN_TASK_IN_A_FOLDER = Mark(re.compile(""), is_weak=True)
+_KVPRESS_RETRY = re.compile(r"(__[^/]*)/\d+(?=/predictions$)")  # it numbers a folder inside one that is there already
 
 
-class Marked(NamedTuple):
-    """One mark in one label."""
-
-    mark: Mark
-    family: tuple[str, str]
-    """The text before and after it, which the parts of one run share."""
-    number: int | None
-    without_it: Label
-    is_in_name: bool
-    is_whole_folder: bool
-
-
-def marks_of(benchmarks: Iterable[Benchmark]) -> list[Mark]:
-    """The marks of all tools, and the words for these benchmarks' parts in a file's name."""
-    words = "|".join(word for benchmark in benchmarks for word in benchmark.files.parts)
-    return [*_MARKS, Mark(whole_words(f"(?:{words})(?!.*/)"))] if words else list(_MARKS)
-
-
-def marks_in(label: Label, files: Sequence[FoundFile]) -> Iterator[Marked]:
-    text = str(label)
-    for mark in marks_of(filter(None, [files[0].benchmark])):
-        yield from (_marked(mark, found) for found in mark.pattern.finditer(text))
-    if len({file.first_row and file.first_row.task for file in files}) == 1:
-        for found in files[0].namespace.pattern.finditer(text, 0, len(text) - len(label.name)):
-            if files[0].is_its_task(found[0]) and all(len(file.tasks) == 1 for file in files):
-                yield _marked(_OWN_TASK_IN_A_FOLDER, found)
-
-
-def _marked(mark: Mark, found: re.Match[str]) -> Marked:
-    text, groups = found.string, found.re.groupindex
-    start, end = found.span("mark" if "mark" in groups else 0)
-    varying = found.span("number") if "number" in groups else (start, end)
-    return Marked(
-        mark=mark,
-        family=(text[: varying[0]], text[varying[1] :]),
-        number=int(found["number"][:20]) if mark.first_numbers else None,
-        without_it=Label.of(cut(text, start, end)),
-        is_in_name="/" not in text[end:],
-        is_whole_folder=text[start - 1] == text[end : end + 1] == "/",
-    )
-
-
-def without_marks(label: Label, marks: Sequence[Mark] = _MARKS) -> Label:
-    text = str(label)
-    for mark in marks:
-        for found in reversed(list(mark.pattern.finditer(text))):
-            text = cut(text, *found.span("mark" if "mark" in found.re.groupindex else 0))
-    return Label.of(text)
-
-
-def parts_without_task(file: FoundFile, slot: Slot | None = None) -> tuple[str, ...]:
-    parts, slot = list(file.meaning.parts), slot or file.meaning.slot
-    # In qasper/ft_qasper/predictions.jsonl, the second qasper is a part of the run's name.
-    is_in_run = slot and slot.part != -1 and file.meaning.is_loose and any(map(file.is_its_task, parts[: slot.part]))
-    if slot and file.dataset and parts[slot.part] and not is_in_run:
-        parts[slot.part] = parts[slot.part][: slot.start] + TASK + parts[slot.part][slot.end :]
-    return tuple(parts)
-
-
-def labels_of(files: Sequence[FoundFile]) -> dict[FoundFile, Label]:
-    """A task's name in a folder's is cut out only if that folder holds no other task. Otherwise it names the run."""
+def paths_without_tasks(files: Sequence[FoundFile]) -> dict[FoundFile, Label]:
+    """A folder that holds several tasks is a run's, even if it is named after one of them."""
     folders = {file: list(reversed(Path(os.path.abspath(file.path)).parents))[1:] for file in files}
-    tasks_below: dict[Path, set[str | None]] = {}
+    tasks_below: dict[Path, set[str]] = {}
     for file in files:
-        for folder in folders[file]:
-            tasks_below.setdefault(folder, set()).add(file.first_row and file.first_row.task)
-    # In ft_qasper_qasper.jsonl, the task is the word that the other files have another task in the place of.
-    ways = {file: [parts_without_task(file, slot) for slot in file.meaning.slots or [None]] for file in files}
-    uses = Counter(way for own in ways.values() for way in own)
+        for folder in folders[file] if file.first_row else ():
+            tasks_below.setdefault(folder, set()).add(file.task or "")
     labels = {}
     for file in files:
-        *erased, name = max(ways[file], key=uses.__getitem__)
+        *parts, name = file.meaning.parts
+        # In qasper/ft_qasper/predictions.jsonl, the second qasper is a part of the run's name.
+        names = [part.replace(TASK, file.meaning.task_text) for part in parts]
+        has_own_folder = any(map(file.is_its_task, names))
         kept = []
-        for folder, whole, without_task in zip(folders[file], file.meaning.parts, erased, strict=False):
-            if len(tasks_below[folder]) > 1:
-                kept.append(whole)
-            elif without_task != TASK and not (file.dataset and file.is_its_task(whole)):
-                kept.append(without_task)
+        for folder, part, whole in zip(folders[file], parts, names, strict=True):
+            may_be_cut = len(tasks_below.get(folder, ())) < 2 and (not has_own_folder or file.is_its_task(whole))
+            erased = whole if not may_be_cut else part if TASK in part else file.with_task_marked(part)
+            kept.append("" if erased == TASK else erased)
         labels[file] = Label(tuple(filter(None, kept)), name)
     return labels
+
+
+def run_labels(paths: Mapping[FoundFile, Label]) -> dict[FoundFile, Label]:
+    """Files with one label are one run."""
+    texts = {file: _KVPRESS_RETRY.sub(r"\1", _without_declared_parts(file, label)) for file, label in paths.items()}
+    for mark in _MARKS:
+        texts = _without_mark(texts, mark)
+    labels = {file: Label.of(text) for file, text in texts.items()}
+    runs = {label for file, label in labels.items() if file.first_row and not _RETRY.search(texts[file])}
+    for file, label in labels.items():
+        if declared := file.source.declared:
+            labels[file] = Label((str(file.root),), declared.run)
+        elif _RETRY.search(texts[file]):
+            labels[file] = _run_of_retries(label, runs)
+    return labels
+
+
+def _without_declared_parts(file: FoundFile, label: Label) -> str:
+    layout = file.first_row and file.first_row.layout
+    if layout and layout.files_are_parts:
+        return str(label._replace(name=""))
+    words = "|".join(file.benchmark.files.parts if file.benchmark else ())
+    return str(label._replace(name=without(whole_words(words), label.name)) if words else label)
+
+
+def _without_mark(texts: Mapping[FoundFile, str], mark: _Mark) -> dict[FoundFile, str]:
+    found = {file: list(mark.pattern.finditer(text)) for file, text in texts.items()}
+    numbers: dict[tuple[str, str], set[int]] = {}
+    for match in (match for matches in found.values() for match in matches if mark.first_numbers):
+        numbers.setdefault(_text_around(match), set()).add(int(match[1]))
+    shortened = dict(texts)
+    for file, matches in found.items():
+        for match in reversed(matches):
+            seen = numbers.get(_text_around(match))
+            if not seen or (min(seen) in mark.first_numbers and max(seen) - min(seen) == len(seen) - 1):
+                shortened[file] = cut(shortened[file], *match.span())
+    return shortened
+
+
+def _text_around(match: re.Match[str]) -> tuple[str, str]:
+    return match.string[: match.start()], match.string[match.end() :]
+
+
+def _run_of_retries(label: Label, runs: set[Label]) -> Label:
+    """The run that a file of failed or retried requests is named after. Without one, it is a run by itself."""
+    plain = Label.of(without(_RETRY, str(label)))
+    if plain in runs:
+        return plain
+    start = re.compile(rf"{re.escape(plain.name)}[-_.]" if plain.name else "")
+    longer = [run for run in runs if run.folders == plain.folders and start.match(run.name)]
+    return longer[0] if len(longer) == 1 else label
 
 
 def common_folder(paths: Sequence[Path]) -> Path:
@@ -168,12 +127,3 @@ def common_folder(paths: Sequence[Path]) -> Path:
         return Path(os.path.commonpath([os.path.dirname(os.path.abspath(path)) for path in paths]))
     except ValueError:
         return Path()
-
-
-def shared_name(names: Sequence[str]) -> str:
-    """The first name, without the words that some other lacks."""
-    shared = set.intersection(*(set(_WORD.findall(name)) for name in names))
-    name = names[0]
-    for word in reversed(list(_WORD.finditer(name))):
-        name = name if word[0] in shared else cut(name, *word.span())
-    return name

@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path
 
-from lbmetrics.base.words import without
+from lbmetrics.base.words import whole_words, without
 from lbmetrics.discovery.found_files import SUMMARY, FoundFile
 from lbmetrics.discovery.groups import Group
-from lbmetrics.discovery.path_labels import Label, common_folder, without_marks
+from lbmetrics.discovery.path_labels import common_folder
 from lbmetrics.reading.file_names import run_name
 from lbmetrics.reading.path_patterns import TASK
 
@@ -20,17 +20,32 @@ _Parts = tuple[str, ...]
 """The folders from the common one down, and then the file's name."""
 _LONGEST_NAME, _SHORTEST_PART_LEFT_OUT = 24, 10
 _TASK = re.compile(TASK)
+# Words that say what a file or folder is, and not whose run it is.
+_ROLE = whole_words(
+    r"pred(?:iction)?s?|(?:raw[-_])?results?|reviews?|outputs?|samples|inference|eval(?:uation)?|summary"
+)
 
 
 def names_of(groups: Sequence[Group], paths: Sequence[Path]) -> list[str]:
     """`paths` are those that the caller gave."""
+    if all(group.first.source.declared for group in groups):
+        return _declared_names(groups)
     folders = [common_folder(list(map(_without_length, group.files))) for group in groups]
     names = [_lone_name(groups[0], folders[0])] if len(groups) == 1 else _names_in_sweep(groups, folders)
     return _without_leading_folders(names, folders, paths)
 
 
+def _declared_names(groups: Sequence[Group]) -> list[str]:
+    """What the caller's pattern calls each run, after its folder's name where that is needed."""
+    names = [group.label.name or group.first.root.name for group in groups]
+    uses = Counter(names)
+    pairs = zip(groups, names, strict=True)
+    return list(distinct([name if uses[name] == 1 else f"{group.first.root.name}/{name}" for group, name in pairs]))
+
+
 def _without_length(file: FoundFile) -> Path:
-    return Path(os.path.abspath(file.path)).parents[len(file.meaning.parts) - 1].joinpath(*file.meaning.parts)
+    parts = (part.replace(TASK, file.meaning.task_text) for part in file.meaning.parts)
+    return Path(Path(os.path.abspath(file.path)).anchor, *parts)
 
 
 def _lone_name(group: Group, folder: Path) -> str:
@@ -65,16 +80,22 @@ def _names_in_sweep(groups: Sequence[Group], folders: Sequence[Path]) -> list[st
 
 def _shown(group: Group, depth: int) -> _Parts:
     """A file that is a whole run is known by its whole name."""
-    parts, slot = (*group.label.folders[depth:], group.label.name), group.first.meaning.slot
-    if group.file_is_run and slot:
-        task = group.first.meaning.parts[slot.part][slot.start : slot.end]
-        return tuple(part.replace(TASK, task) for part in parts)
+    parts = (*group.label.folders[depth:], group.label.name)
+    if group.file_is_run:
+        return tuple(part.replace(TASK, group.first.meaning.task_text) for part in parts)
     return tuple(without(_TASK, part) for part in parts)
+
+
+def _says_more(name: str) -> str:
+    """What a name says of a run. A plain one, such as `qasper` or `predictions`, says nothing."""
+    return without(_ROLE, without(_TASK, name))
 
 
 def _fallback(group: Group, folder: Path) -> str:
     """For a run that has nothing of its own in its label."""
-    return without(_TASK, group.label.folders[-1]) if group.label.folders and group.label.words else folder.name
+    return (
+        without(_TASK, group.label.folders[-1]) if group.label.folders and _says_more(group.label.name) else folder.name
+    )
 
 
 def _told_apart(groups: Sequence[Group], labels: Sequence[_Parts]) -> list[_Parts]:
@@ -101,7 +122,7 @@ def _twins_name(group: Group) -> str:
 
 def _differences(labels: Sequence[_Parts], fallbacks: Sequence[str]) -> list[str]:
     shared = set(labels[0]).intersection(*labels)
-    short = ["/".join(part for part in label if part and part not in shared) for label in labels]
+    short = ["/".join(part for part in dict.fromkeys(label) if part and part not in shared) for label in labels]
     names = [name or fallback for name, fallback in zip(short, fallbacks, strict=True)]
     uses = Counter(names)
     return [
@@ -121,7 +142,7 @@ def _without_leading_folders(names: Sequence[str], folders: Sequence[Path], path
         start = parts.index(home.name) if home and home.name in parts else None
         if start is not None and sweeps == {home} and homes.count(home) > 1:
             parts = parts[start + 1 :] or parts  # the one sweep needs no name of its own
-        elif start is not None and is_long and "".join(without_marks(Label((), parts[start])).words)[:1].isalpha():
+        elif start is not None and is_long and _says_more(parts[start])[:1].isalpha():
             parts = parts[start:]
         shortened.append("/".join(parts))
     return shortened if len(given) > 1 and len(set(shortened)) == len(names) else list(names)

@@ -124,7 +124,7 @@ def estimate(subset: Subset | PathLike, scores: object) -> Estimates:
         notices.append(
             Notice("out_of_range", f"{text}: {some(outside, 20)}. The error may be larger than the interval.")
         )
-    return Estimates(models, warnings_of(runs, notices, without=("partial", "benchmark_hint")))
+    return Estimates(models, warnings_of(runs, notices, without=("partial",)))
 
 
 def _as_first_recorded(report: Report) -> dict[str, object]:
@@ -141,7 +141,7 @@ def _run_scores(subset: Subset, name: str, report: Report, notices: list[Notice]
             f"{name} was scored with {scoring_of(report)}, the subset's runs with {subset.scoring}. Match them."
         )
     scores = item_scores(report, item_ids(table, by_id=False)) | item_scores(report, item_ids(table, by_id=True))
-    if report._run.benchmark.files.has_ids or not scores.keys().isdisjoint(subset.items):
+    if report._run.benchmark.questions.has_ids or not scores.keys().isdisjoint(subset.items):
         return scores
     # Ids such as qasper/17 are positions, and a v1 run has nothing else to go by.
     wanted = members(subset.datasets)

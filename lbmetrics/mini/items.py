@@ -8,7 +8,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from lbmetrics.rows.table import Table
+from lbmetrics.rows.labels import Labels
+from lbmetrics.rows.table import Table, turns_within
 from lbmetrics.statistics.averages import OVERALL
 from lbmetrics.suites.catalogue import find_certain
 from lbmetrics.suites.v1 import V1
@@ -32,10 +33,10 @@ def item_ids(table: Table, *, by_id: bool) -> list[str]:
         return list(map(str, table.id))
     ids = list(map(content_id, table.task, table.gold.tolist(), table.length))
     uses = Counter(zip(ids, table.repeat, strict=True))
-    keys = table.question_keys(by_id=False)
+    turns = turns_within(Labels.of(ids).codes, table.repeat.codes, order=(table.score, table.reply)).tolist()
     return [
-        name if uses[name, repeat] == 1 else f"{name}{TWIN_MARK}{key[-1] if isinstance(key, tuple) else ''}"
-        for name, repeat, key in zip(ids, table.repeat, keys, strict=True)
+        name if uses[name, repeat] == 1 else f"{name}{TWIN_MARK}{turn + 1}"
+        for name, repeat, turn in zip(ids, table.repeat, turns, strict=True)
     ]
 
 

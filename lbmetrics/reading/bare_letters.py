@@ -25,9 +25,7 @@ class BareLetters:
         if not self.are_possible:
             return
         # The official fields and a harness's log hold what the model wrote, and there a bare letter is no answer.
-        own = {"pred", benchmark.fields.get("prediction")}
-        if "generation" not in batch.columns:  # kvpress has the raw reply here, but NeMo-Skills has both fields
-            own.add(folded("predicted_answer"))
+        own = {"pred", benchmark.fields.get("prediction"), folded("predicted_answer")}
         names = [self._mapped] if self._mapped else plan(tuple(batch.columns))["prediction"]
         self.are_possible = (
             benchmark.files.stores_verdicts

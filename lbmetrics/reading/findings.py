@@ -9,7 +9,6 @@ from lbmetrics.base.notices import Notice, counted
 from lbmetrics.errors import InputError
 from lbmetrics.reading.where import Selection
 from lbmetrics.reading.wrong_field import WrongField
-from lbmetrics.rows.failures import Retries
 
 
 class Findings:
@@ -21,9 +20,7 @@ class Findings:
         self.file_notices: dict[Notice, None] = {}
         self.row_notices: Counter[Notice] = Counter()
         """Each has a place in its message for the number of its rows."""
-        self.retries: Retries | None = None
-        """As the tool that wrote the rows has them, if one was recognised."""
-        self.has_unescaped = False
+        self.has_rollouts = self.has_unescaped = False
         self.has_stored_summaries = self.has_read_csv = self.has_used_rows_field = self.has_mapped_task = False
 
     def absorb(self, later: Findings) -> None:
@@ -34,7 +31,7 @@ class Findings:
         self.wrong_field.absorb(later.wrong_field)
         self.file_notices |= later.file_notices
         self.row_notices += later.row_notices
-        self.retries = later.retries or self.retries
+        self.has_rollouts |= later.has_rollouts
         self.has_stored_summaries |= later.has_stored_summaries
         self.has_unescaped |= later.has_unescaped
         self.has_read_csv |= later.has_read_csv

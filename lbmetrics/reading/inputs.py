@@ -21,7 +21,7 @@ from lbmetrics.reading import limits
 from lbmetrics.reading.containers import buffered, open_contents
 from lbmetrics.reading.frames import memory_contents
 from lbmetrics.reading.json_records import json_lines
-from lbmetrics.reading.path_patterns import task_in
+from lbmetrics.reading.path_patterns import Declared, task_in
 from lbmetrics.reading.records import Contents
 from lbmetrics.suites.namespace import Listed
 
@@ -39,8 +39,8 @@ class Input:
     """Whether the caller named it, as opposed to a folder that holds it."""
     is_alone: bool = True
     """Whether it is all that the caller gave. If so, a file that is cut off is refused, whatever may be skipped."""
-    task_in_path: str | None = None
-    """Which task is meant, where its path names several and other files have shown which."""
+    declared: Declared | None = None
+    """What the caller's pattern says of it."""
     is_part: bool = False
     """Whether it holds some whole lines of a file of JSON Lines in UTF-8."""
 

@@ -1,4 +1,4 @@
-"""What a path tells of its rows, by the patterns that the benchmarks declare: their task, length and benchmark."""
+"""What a path says of its rows, by a pattern that a benchmark or the caller declares: their task, length and run."""
 
 from __future__ import annotations
 
@@ -6,104 +6,53 @@ import functools
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
+from lbmetrics.errors import InputError, brief
 from lbmetrics.reading.file_names import run_name, stem
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.namespace import Listed, Namespace
 
-_PATHS_REMEMBERED = 2048  # finding, naming and each piece of the scoring all ask about the same ones
-_UNDECLARED = ("*{task}*", "*{task}*/*")
 TASK = "\0"  # stands in for the task's name in a part of a path, which cannot hold it
-_PLACEHOLDERS = {
-    "*": "(.*)",
-    "{task}": TASK,
-    "{length}": "(?P<length>[0-9]{4,12}|[0-9]{1,4}[km])",
-    "{number}": "[0-9]+",
-}
-
-
-class Slot(NamedTuple):
-    """Where a task's name stands in a path."""
-
-    part: int
-    """-1 for the file's name, -2 for its folder's, and so on."""
-    start: int
-    end: int
-
-
-class _Match(NamedTuple):
-    pattern: str
-    listed: Listed | None
-    slot: Slot | None
-    length: str | None
-    free_text: tuple[str, ...]
-    """What stands for `*` in each of the pattern's folders."""
+_PATHS_REMEMBERED = 2048  # finding, naming and each piece of the scoring all ask about the same ones
+_ANYWHERE = ("*{task}*", "*{task}*/*")
+_LENGTH = "(?P<length>[0-9]{4,12}|[0-9]{1,4}[km])"
+_PLACEHOLDERS = {"*": "(.*)", "{task}": f"({TASK})", "{length}": _LENGTH, "{number}": "[0-9]+"}
+_PLACEHOLDER = re.compile(r"(\*|\{\w*\})")
 
 
 @dataclass(frozen=True)
 class PathMeaning:
-    """What a path means in one benchmark, or one family of them."""
-
     parts: tuple[str, ...]
-    """Its folders and its stem. What only says the length is blank, so that the lengths of one run meet."""
-    length: str | None
+    """The folders and the stem, without what only says the length, and with `TASK` in place of the task's name."""
+    length: str | None = None
     listed: Listed | None = None
-    slots: tuple[Slot, ...] = ()
-    """Where its name stands, the likeliest first."""
-    pattern: str = ""
-    """The one that gave the task."""
-    is_declared: bool = False
-    """Whether the benchmark declares that pattern. Otherwise the task's name only stands somewhere in the path."""
-    rivals: tuple[str, ...] = ()
-    """The other tasks that it could be taken to name."""
-
-    @property
-    def slot(self) -> Slot | None:
-        return self.slots[0] if self.slots else None
-
-    @property
-    def is_loose(self) -> bool:
-        """Whether the task's name is one word among others, and so may be a part of the run's name."""
-        return "*{task}" in self.pattern or "{task}*" in self.pattern
+    task_text: str = ""
+    """The task's name as the path has it."""
+    is_loose: bool = False
+    """Whether that name is one word among others, and so may be a part of the run's name."""
+    is_ambiguous: bool = False
+    """Whether those other words name another task."""
 
 
-def meaning_in(namespace: Namespace, path: Path, task: str | None = None) -> PathMeaning:
-    """With a `task`, only that one's name is looked for."""
-    return _meaning_in(namespace, os.path.abspath(path), task)
+def meaning_in(namespace: Namespace, path: Path, task: str | None = None, *, anywhere: bool = False) -> PathMeaning:
+    """By the first of the benchmarks' patterns that fits.
+
+    With a `task`, only that one's name is looked for. With `anywhere`, a name counts outside the patterns too.
+    """
+    return _meaning_in(namespace, os.path.abspath(path), task, anywhere)
 
 
 @functools.lru_cache(maxsize=_PATHS_REMEMBERED)
-def _meaning_in(namespace: Namespace, absolute_path: str, task: str | None) -> PathMeaning:
+def _meaning_in(namespace: Namespace, absolute_path: str, task: str | None, anywhere: bool) -> PathMeaning:
     path = Path(absolute_path)
-    patterns = dict.fromkeys(pattern for benchmark in namespace.benchmarks for pattern in benchmark.files.paths)
-    declared = list(_matches(patterns, path, namespace))
-    parts = [*path.parent.parts[1:], stem(path)]
-    with_length = next((match for match in declared if match.length), None)
-    if with_length:
-        parts[-1 - len(with_length.free_text) : -1] = with_length.free_text
-    length = with_length and with_length.length
-    for matches in (declared, _matches(_UNDECLARED, path, namespace)):
-        by_task: dict[str, list[_Match]] = {}
-        for match in matches:
-            if match.listed and task in (None, match.listed.task.name):
-                by_task.setdefault(match.listed.task.name, []).append(match)
-        if by_task:
-            first, *_ = own = next(iter(by_task.values()))
-            slots = (match.slot for match in own if match.slot and first.slot and match.slot.part == first.slot.part)
-            return PathMeaning(
-                parts=tuple(parts),
-                length=length,
-                listed=first.listed,
-                slots=tuple(dict.fromkeys(slots)),
-                pattern=first.pattern,
-                is_declared=matches is declared,
-                rivals=tuple(by_task)[1:],
-            )
-    return PathMeaning(tuple(parts), length)
+    declared = dict.fromkeys(pattern for benchmark in namespace.benchmarks for pattern in benchmark.files.paths)
+    for meaning in _matches((*declared, *_ANYWHERE) if anywhere else declared, path, namespace):
+        if not meaning.listed or task in (None, meaning.listed.task.name):
+            return meaning
+    return PathMeaning((*path.parent.parts[1:], stem(path)))
 
 
 def marked_benchmark(path: Path, task: str | None = None) -> Benchmark | None:
@@ -130,44 +79,42 @@ def is_declared_no_run(path: Path) -> bool:
 
 def task_in(path: Path) -> Listed | None:
     """The task that a path names, where there is no row to go by."""
-    meanings = (meaning_in(namespace, path) for namespace in catalogue.namespaces())
-    longbench = next(meanings)
-    return longbench.listed or next((meaning.listed for meaning in meanings if meaning.is_declared), None)
+    return next(filter(None, (meaning_in(namespace, path).listed for namespace in catalogue.namespaces())), None)
 
 
-def _matches(patterns: Iterable[str], path: Path, namespace: Namespace) -> Iterator[_Match]:
+def _matches(patterns: Iterable[str], path: Path, namespace: Namespace) -> Iterator[PathMeaning]:
     parts = [*path.parent.parts[1:], run_name(path)]
+    shard_mark = stem(path).removeprefix(parts[-1])
     for pattern in patterns:
         wanted = pattern.split("/")
-        if len(wanted) > len(parts):
-            continue
-        end = parts[-len(wanted) :]
-        for listed, slot in _slots(wanted, end, namespace):
-            filled = list(end)
-            if slot:
-                filled[slot.part] = end[slot.part][: slot.start] + TASK + end[slot.part][slot.end :]
-            found = list(
-                filter(None, (_compiled(own).fullmatch(part) for own, part in zip(wanted, filled, strict=True)))
-            )
+        start, end = parts[: -len(wanted)], parts[-len(wanted) :]
+        for filled in _with_a_task_replaced(end, wanted, namespace) if len(wanted) <= len(parts) else ():
+            found = list(filter(None, map(re.Pattern.fullmatch, map(_compiled, wanted), filled.parts)))
             if len(found) == len(wanted):
                 length = next((own["length"] for own in found if "length" in own.re.groupindex), None)
-                yield _Match(pattern, listed, slot, length, tuple(map(_free_text, found[:-1])))
+                *folders, name = map(_free_text, found) if length else filled.parts
+                is_loose = "*{task}" in pattern or "{task}*" in pattern
+                yield replace(
+                    filled,
+                    parts=(*start, *folders, name + shard_mark),
+                    length=length,
+                    is_loose=is_loose,
+                    is_ambiguous=filled.is_ambiguous and is_loose,
+                )
 
 
-def _slots(
-    wanted: Sequence[str], parts: Sequence[str], namespace: Namespace
-) -> list[tuple[Listed | None, Slot | None]]:
-    """Each task's name in the part where the pattern wants one, the longest first."""
-    part = next((index - len(wanted) for index, own in enumerate(wanted) if "{task}" in own), None)
-    if part is None:
-        return [(None, None)]
-    return _slots_in(parts[part], part, namespace)
-
-
-@functools.lru_cache(maxsize=_PATHS_REMEMBERED)
-def _slots_in(text: str, part: int, namespace: Namespace) -> list[tuple[Listed | None, Slot | None]]:
+def _with_a_task_replaced(parts: Sequence[str], wanted: Sequence[str], namespace: Namespace) -> Iterator[PathMeaning]:
+    """Once for each task's name in the part where the pattern wants one, the longest first."""
+    place = next((place for place, piece in enumerate(wanted) if "{task}" in piece), None)
+    if place is None:
+        yield PathMeaning(tuple(parts))
+        return
+    text = parts[place]
     words = sorted(namespace.pattern.finditer(text), key=lambda word: -len(word[1]))
-    return [(namespace.find(word[1]), Slot(part, *word.span())) for word in words]
+    tasks = {listed.task.name for word in words if (listed := namespace.find(word[1]))}
+    for word in words:
+        filled = (*parts[:place], text[: word.start()] + TASK + text[word.end() :], *parts[place + 1 :])
+        yield PathMeaning(filled, None, namespace.find(word[1]), word[0], is_ambiguous=len(tasks) > 1)
 
 
 def _free_text(found: re.Match[str]) -> str:
@@ -177,5 +124,40 @@ def _free_text(found: re.Match[str]) -> str:
 
 @functools.cache
 def _compiled(pattern: str) -> re.Pattern[str]:
-    pieces = re.split(r"(\*|\{\w+\})", pattern)
+    pieces = _PLACEHOLDER.split(pattern)
     return re.compile("".join(_PLACEHOLDERS.get(piece) or re.escape(piece) for piece in pieces), re.I | re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What the caller's own pattern says of one file."""
+
+    run: str = ""
+    task: str | None = None
+    length: str | None = None
+
+
+def declared_by(pattern: str, relative_path: str) -> Declared | None:
+    """`None` if the path does not fit the caller's pattern."""
+    spellings = tuple(spelling for namespace in catalogue.namespaces() for spelling in namespace.spellings)
+    found = _compiled_for_caller(pattern, spellings).fullmatch(relative_path)
+    return Declared(**found.groupdict()) if found else None
+
+
+@functools.lru_cache(maxsize=16)
+def _compiled_for_caller(pattern: str, spellings: tuple[str, ...]) -> re.Pattern[str]:
+    tasks = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
+    meanings = {
+        "*": "[^/]*",
+        "{run}": "(?P<run>[^/]+?)",
+        "{task}": f"(?P<task>(?i:{tasks}))",
+        "{length}": f"(?i:{_LENGTH})",
+    }
+    expression = ""
+    for position, piece in enumerate(_PLACEHOLDER.split(pattern.removeprefix("./"))):
+        if position % 2 and piece not in meanings:
+            raise InputError(f"The pattern cannot have {brief(piece)}. Use {{run}}, {{task}}, {{length}} and *.")
+        expression += meanings[piece] if position % 2 else re.escape(piece)
+        if position % 2 and piece != "*":  # a second one must hold the same text
+            meanings[piece] = f"(?P={piece[1:-1]})"
+    return re.compile(expression)

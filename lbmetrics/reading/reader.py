@@ -38,6 +38,7 @@ NEVER_SKIPPED = ("too_large", "missing_package")
 class ReadOptions:
     benchmark: str | None = None
     task: str | None = None
+    pattern: str | None = None
     where: tuple[str, ...] = ()
     mapping: Mapping[str, str] = field(default_factory=dict)
     rows_field: str | None = None
@@ -88,7 +89,7 @@ class Reader:
 
     def _sound_rows(self, source: Input) -> Iterator[Chunk]:
         options, findings, name = self.options, self.findings, source.name or "The input"
-        self.task_names = TaskNames(source.named_path, options.task, options.benchmark, source.task_in_path)
+        self.task_names = TaskNames(source.named_path, options.task, options.benchmark, source.declared)
         # In a sweep, the rows of one run may need a field for their task that those of the others lack.
         self._required = options.mapping.keys() - (() if source.is_alone else {"task"})
         letters = BareLetters(options.mapping)
@@ -234,7 +235,7 @@ class Reader:
                 yield from ((number, row) for row in rows)
 
     def _flat(self, layout: layouts.Layout, record: Record) -> list[Record]:
-        self.layout, self.findings.retries = layout, layout.retries
+        self.layout, self.findings.has_rollouts = layout, layout.has_rollouts
         rows = []
         for row in layout.rows(record):
             if isinstance(row, Notice):

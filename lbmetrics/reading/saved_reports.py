@@ -38,6 +38,7 @@ class SavedReport(msgspec.Struct, dict=True):
     read_warnings: tuple[Notice, ...]
     skipped_rows: Annotated[int, msgspec.Meta(ge=0, lt=10**15)]
     seed: Annotated[int, msgspec.Meta(ge=0)]
+    has_dataset: bool = False
     differing_results: tuple[SavedFinding, ...] = ()
     """The files of results that lay beside the run, and did not agree with it."""
 
@@ -50,7 +51,7 @@ class SavedReport(msgspec.Struct, dict=True):
             raise ValueError("a task is unknown")
         if set(columns["own"]) != set(self.benchmark.own_columns):
             raise ValueError("it lacks the column of a breakdown")
-        self.table = Table.of(self.benchmark.files.id_within, **columns, origin=[Origin()] * size, line=[0] * size)
+        self.table = Table.of(self.benchmark.questions.id_within, **columns, origin=[Origin()] * size, line=[0] * size)
         self.rows = {}  # the table holds them in far less memory
 
 
@@ -72,6 +73,7 @@ def saved_reports(document: object, origin: str, name: str = "") -> dict[str, Sa
             raise ValueError("it holds no report")
         for saved_name, report in reports.items():
             report.settings = _with_its_edition(report, records[saved_name]["settings"]["profile"])
+            report.settings = _with_its_duplicates(report, records[saved_name]["settings"]["profile"])
     except (ValueError, msgspec.MsgspecError) as error:
         raise InputError(f"it is damaged ({error}). Score the run again.", code="damaged").at(origin) from None
     return reports
@@ -83,6 +85,14 @@ def _with_its_edition(report: SavedReport, saved_profile: Mapping[str, object]) 
     if "infinitebench" in saved_profile or not report.benchmark.editions(settings):
         return settings
     return replace(settings, profile=replace(settings.profile, infinitebench=JUNE_2024))
+
+
+def _with_its_duplicates(report: SavedReport, saved_profile: Mapping[str, object]) -> Settings:
+    """Reports up to 0.3.0 averaged every row."""
+    settings = report.settings
+    if "duplicates" in saved_profile or not report.benchmark.scoresheet(report.table, settings).duplicates.any():
+        return settings
+    return replace(settings, profile=replace(settings.profile, duplicates="all"))
 
 
 def _checked_columns(rows: dict[str, Any]) -> dict[str, Any]:

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lbmetrics.base.notices import Notice, counted, some
 from lbmetrics.errors import InputError
 from lbmetrics.profiles import differences, text_options
 from lbmetrics.rows.ids import Ids
 from lbmetrics.rows.labels import Labels, Positions
-from lbmetrics.rows.table import QUESTION_COLUMNS, Table
+from lbmetrics.rows.table import QUESTION_COLUMNS, Marks, Table, concatenate, numbers_for, turns_within
 from lbmetrics.runs.checks.comparability import official_embedder
 from lbmetrics.runs.run import Run
 from lbmetrics.suites.settings import Settings
@@ -53,7 +56,9 @@ def pair_up(runs: Mapping[str, Run], *, shared: bool | None = None) -> Paired:
             unlike_tasks |= tasks
             signatures = f"in {some(sorted(tasks))}: {first.signature} against {run.signature}"
             note(f"{first_name} and {name} have different signatures, {signatures}.", "signatures")
-    by_key = {name: _rows_by_key(keys, runs[name].table, unlike_tasks) for name, keys in question_keys(runs).items()}
+    by_key = {
+        name: _rows_by_question(own, runs[name].table, unlike_tasks) for name, own in question_numbers(runs).items()
+    }
     everywhere = set(by_key[first_name]).intersection(*by_key.values())
     if not (common := [key for key in by_key[first_name] if key in everywhere]):
         message = "The runs share no question that was scored alike. Check their signatures, ids and gold."
@@ -101,34 +106,108 @@ def scored_differently(first: Run, other: Run, tasks: Iterable[str]) -> set[str]
     return unlike
 
 
-def question_keys(runs: Mapping[str, Run]) -> dict[str, list[Hashable]]:
-    """For each run, a key for each row that is the same for that question in the other runs."""
-    tables, benchmark = {name: run.table for name, run in runs.items()}, next(iter(runs.values())).benchmark
-    if not any(table.id.missing for table in tables.values()):
-        # One id with two golds is two questions, except where a row may hold a verdict and no gold.
-        keys: dict[str, list[Hashable]] = {
-            name: table.question_keys()
-            if benchmark.files.stores_verdicts
-            else list(zip(table.question_keys(), table.gold.data, strict=True))
-            for name, table in tables.items()
-        }
-        if benchmark.files.has_ids or len({frozenset(own) for own in keys.values()}) == 1:
-            return keys
-    with_length = not any(None in table.length for table in tables.values())
-    return {name: table.question_keys(by_id=False, with_length=with_length) for name, table in tables.items()}
-
-
 def question_numbers(runs: Mapping[str, Run]) -> dict[str, Positions]:
     """For each run, a number for each row that is the same for that question in the other runs."""
-    keys = question_keys(runs)
-    numbers = Labels.of(key for name in runs for key in keys[name]).codes.astype(np.intp)
-    return dict(zip(runs, np.split(numbers, np.cumsum([len(run.table) for run in runs.values()])[:-1]), strict=True))
+    tables, benchmark = [run.table for run in runs.values()], next(iter(runs.values())).benchmark
+    questions = concatenate([table.take(table.questions.first_row) for table in tables])
+    sizes = [len(table.questions) for table in tables]
+    # A row that holds only a verdict has no gold.
+    gold = questions.gold * (not benchmark.files.stores_verdicts or bool(questions.id.missing))
+    ids = Labels.of(
+        zip(questions.id, *(questions.column(name) for name in questions.id_within if name != "gold"), strict=True)
+    )
+    run_of = np.repeat(np.arange(len(tables)), sizes)
+    by_id = np.full(len(questions), not questions.id.missing)
+    if not benchmark.questions.has_ids:
+        by_id &= _ids_agree(questions, ids.codes)
+    content = (
+        questions.task.codes,
+        gold,
+        questions.language.codes * ~by_id,
+        questions.length.codes * ~by_id * (None not in questions.length),
+    )
+    # Questions of equal content are paired in the order of their ids, or else so that equal replies meet.
+    order = (questions.score, questions.reply) if questions.id.missing else (_natural_ranks(questions.id),)
+    turns = turns_within(run_of, *content, ids.codes * by_id, order=order)
+    numbers = np.split(numbers_for(*content, ids.codes * by_id, turns), np.cumsum(sizes)[:-1])
+    return {name: own[table.questions.of_row] for name, own, table in zip(runs, numbers, tables, strict=True)}
 
 
-def _rows_by_key(keys: Sequence[Hashable], table: Table, left_out: set[str]) -> dict[Hashable, list[int]]:
-    rows: dict[Hashable, list[int]] = {}
+def _ids_agree(questions: Table, ids: NDArray[np.integer]) -> Marks:
+    """Whether the runs share some ids of each question's task, and none of those has two golds."""
+    task = questions.task.codes
+    is_shared = turns_within(task, ids) > 0
+    conflicts = is_shared & (turns_within(task, ids, questions.gold) == 0)
+    return np.isin(task, task[is_shared]) & ~np.isin(task, task[conflicts])
+
+
+def _natural_ranks(ids: Ids) -> Positions:
+    keys = [(len(name or ""), name) for name in ids]
+    return np.argsort(sorted(range(len(keys)), key=keys.__getitem__))
+
+
+def other_gold(runs: Mapping[str, Run]) -> dict[str, set[str]]:
+    """For each run, the tasks in which it cannot be ranked, because its gold differs from another run's.
+
+    Where most runs agree with each other, they are still ranked.
+    """
+    found: dict[str, set[str]] = {name: set() for name in runs}
+    if len(runs) < 2 or not next(iter(runs.values())).benchmark.questions.is_fixed:
+        return found
+    gold_by_run = {name: _gold_by_task(run) for name, run in runs.items()}
+    for task in {task for by_task in gold_by_run.values() for task in by_task}:
+        golds = {name: by_task[task] for name, by_task in gold_by_run.items() if task in by_task}
+        differs = functools.cache(_Gold.differs_from)
+        rivals = {name: {other for other in golds if differs(gold, golds[other])} for name, gold in golds.items()}
+        outvoted = {name for name in golds if 2 * len(rivals[name]) >= len(golds)}
+        for name in golds:
+            if name in outvoted or rivals[name] - outvoted:
+                found[name].add(task)
+    return found
+
+
+class _Gold(NamedTuple):
+    """The gold of one task in one run."""
+
+    by_id: frozenset[tuple[Hashable, int]]
+    """Empty where the ids do not name the questions."""
+    numbered: frozenset[tuple[int, int]]
+    """Each gold, as many times as it stands."""
+    is_official: bool
+
+    def differs_from(self, other: _Gold) -> bool:
+        """A run that only lacks some of the other's questions does not differ."""
+        if self.is_official and other.is_official:
+            return False
+        if self.by_id and other.by_id:
+            ours, theirs = (
+                {name for name, _ in extra} for extra in (self.by_id - other.by_id, other.by_id - self.by_id)
+            )
+            if ours & theirs or self.by_id & other.by_id:
+                return bool(ours & theirs)
+        return bool(self.numbered - other.numbered and other.numbered - self.numbered)
+
+
+def _gold_by_task(run: Run) -> dict[str, _Gold]:
+    table, first_rows = run.table, run.table.questions.first_row
+    has_ids = run.benchmark.questions.has_ids and not table.id.missing
+    ids = list(zip(table.id, *(table.column(name) for name in table.id_within if name != "gold"), strict=True))
+    found = {}
+    for task, rows in table.task.members().items():
+        rows = rows[np.isin(rows, first_rows) & (table.gold[rows] != 0)]
+        gold = table.gold[rows]
+        found[task] = _Gold(
+            frozenset(zip(map(ids.__getitem__, rows), gold.tolist(), strict=True) if has_ids else ()),
+            frozenset(zip(gold.tolist(), turns_within(gold).tolist(), strict=True)),
+            is_official=bool(run.sheet.match and not run.sheet.match.is_other[rows].any()),
+        )
+    return found
+
+
+def _rows_by_question(numbers: Positions, table: Table, left_out: set[str]) -> dict[int, list[int]]:
+    rows: dict[int, list[int]] = {}
     for row in np.flatnonzero(~table.task.among(*left_out)).tolist():
-        rows.setdefault(keys[row], []).append(row)
+        rows.setdefault(int(numbers[row]), []).append(row)
     return rows
 
 

@@ -21,6 +21,7 @@ from lbmetrics.results.row_records import row_records
 from lbmetrics.runs.causes import causes_of
 from lbmetrics.runs.merging import merged
 from lbmetrics.runs.run import Run
+from lbmetrics.runs.selecting import selected
 from lbmetrics.runs.storage.reports import runs_in
 from lbmetrics.statistics.averages import Figure
 from lbmetrics.suites.pro_estimate import LeaderboardEstimate
@@ -97,6 +98,11 @@ class Report(Result):
         return self._run.comparability.sentence
 
     @property
+    def questions_checked(self) -> bool:
+        """Whether its rows were held against the index of the official questions, or against a `dataset`."""
+        return self._run.questions_checked
+
+    @property
     def warnings(self) -> tuple[Notice, ...]:
         """One for each kind, the costliest first."""
         return self._run.warnings
@@ -149,7 +155,7 @@ class Report(Result):
         """The report of the whole, from the reports of its shards."""
         if not (shards := list(reports)):
             raise InputError("There are no reports to merge. Give at least one.")
-        return report_of(merged([shard._run for shard in shards]))
+        return report_of(selected(merged([shard._run for shard in shards]), ()))
 
     @classmethod
     def _only(cls, runs: Sequence[Run], origin: str) -> Report:

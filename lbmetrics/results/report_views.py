@@ -113,6 +113,7 @@ def _record(run: Run) -> dict[str, object]:
         "overall": run.overall,
         "comparable": run.comparability.is_comparable,
         "comparability": run.comparability.sentence,
+        "questions_checked": run.questions_checked,
         "leaderboard_range": run.leaderboard_range,
         "leaderboard_estimate": run.leaderboard_estimate and asdict(run.leaderboard_estimate),
         **({"effective_length": run.sheet.effective_length} if run.benchmark.lengths.effective_above else {}),

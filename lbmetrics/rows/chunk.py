@@ -25,6 +25,7 @@ class Chunk:
     difficulty: list[str | None]
     context: list[str | None]
     domain: list[str | None]
+    tokens: list[int | None]
     stored: list[float | None]
     """The score that the file itself holds."""
     basis: list[str]

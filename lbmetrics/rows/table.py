@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, replace
 from typing import Annotated, Any, Literal, NamedTuple
@@ -19,6 +18,7 @@ from lbmetrics.rows.ids import Ids
 from lbmetrics.rows.labels import Labels, Positions
 
 Floats = NDArray[np.float64]
+Marks = NDArray[np.bool_]
 NO_REASONING, FINISHED_REASONING, UNFINISHED_REASONING = range(3)
 
 
@@ -77,6 +77,8 @@ class Table:
     difficulty: Labels[str | None] = field(metadata=_column(str | None, of_question=True))
     context: Labels[str | None] = field(metadata=_column(str | None, of_question=True))
     domain: Labels[str | None] = field(metadata=_column(str | None, of_question=True))
+    tokens: Labels[int | None] = field(metadata=_column(_Count | None, optional=True))
+    """The size of the context, where `length` is only the length that the row is reported by."""
     basis: Labels[str] = field(metadata=_column(_Basis))
     reasoning: Labels[int] = field(metadata=_column(_Reasoning))
     flaw: Labels[str | None] = field(metadata=_column(_Flaw, optional=True))
@@ -141,47 +143,25 @@ class Table:
     def place(self, row: int) -> str:
         return self.origin[row].place(int(self.line[row]) or row + 1)
 
-    def row_keys(self) -> list[Hashable]:
-        """A key of its own for each row. Rows of one question and repeat number are told apart by their order."""
-        turns: Counter[Hashable] = Counter()
-        keys: list[Hashable] = []
-        for key in zip(self.question_keys(), self.repeat, strict=True):
-            turns[key] += 1
-            keys.append((key, turns[key]))
-        return keys
-
-    def question_keys(self, *, by_id: bool = True, with_length: bool = True) -> list[Hashable]:
-        """What makes rows the same question: the id or, failing that, the content.
-
-        Rows of equal content are told apart by their rank in an order that does not depend on the file's.
-        """
-        keys: list[Hashable] = list(zip(self.task, self.id, *map(self.column, self.id_within), strict=True))
-        if by_id and not self.id.missing:
-            return keys
-        lengths = self.length if with_length else [None] * len(self)
-        contents = list(zip(self.task, self.gold.tolist(), self.language, lengths, strict=True))
-        ids, repeats, ranks = list(self.id), list(self.repeat), Counter[Hashable]()
-        for row in np.lexsort((self.score, self.reply)).tolist():
-            if ids[row] is None or not by_id:
-                ranks[contents[row], repeats[row]] += 1
-                keys[row] = (*contents[row], ranks[contents[row], repeats[row]])
-        return keys
-
     @functools.cached_property
     def questions(self) -> Questions:
-        if self.id.missing == len(self) and len(self.repeat.values) == 1:  # nothing can make two rows one question
+        """Rows with one id are one question. Rows without ids are one question only across numbered repeats."""
+        if self.id.missing == len(self) and len(self.repeat.values) == 1:
             return Questions(self, np.arange(len(self)))
-        if self.id.missing or self.id_within:
-            return Questions(self, Labels.of(self.question_keys()).codes)
         # Distinct hashes mean distinct ids, which spares a large run a dict of them all.
-        hashes = np.sort(np.fromiter(map(hash, self.id), np.int64, len(self)))
-        if np.diff(hashes).all():
+        if not self.id.missing and np.diff(np.sort(np.fromiter(map(hash, self.id), np.int64, len(self)))).all():
             return Questions(self, np.arange(len(self)))
-        ids = Labels.of(self.id).codes
-        task_of_id = np.zeros(len(self), self.task.codes.dtype)
-        task_of_id[ids] = self.task.codes
-        is_one_task_an_id = np.array_equal(task_of_id[ids], self.task.codes)
-        return Questions(self, ids if is_one_task_an_id else Labels.of(self.question_keys()).codes)
+        ids = Labels.of(self.id)
+        by_id = (self.task.codes, ids.codes, *map(self._codes, self.id_within))
+        if not self.id.missing:
+            return Questions(self, numbers_for(*by_id))
+        has_no_id, content = ids.among(None), (self.gold, self.language.codes, self.length.codes)
+        # Rows of equal content are told apart in an order that does not depend on the file's.
+        turns = turns_within(*by_id, *content, self.repeat.codes, order=(self.score, self.reply))
+        return Questions(self, numbers_for(*by_id, *(column * has_no_id for column in (*content, turns))))
+
+    def _codes(self, name: str) -> NDArray[np.integer]:
+        return self.gold if name == "gold" else self.column(name).codes
 
 
 COLUMNS = {entry.name: entry.metadata for entry in fields(Table) if entry.metadata}
@@ -207,6 +187,31 @@ def concatenate(tables: Sequence[Table]) -> Table:
         joined[name] = np.concatenate(parts) if COLUMNS[name]["dtype"] else Labels.concatenate(parts)
     own = {name: Labels.concatenate([table.own[name] for table in tables]) for name in tables[0].own}
     return Table(**joined, own=own, id_within=tables[0].id_within)
+
+
+def _sorted_groups(columns: Sequence[NDArray[Any]], order: Sequence[NDArray[Any]] = ()) -> tuple[Positions, Marks]:
+    """The rows sorted so that equal ones stand together, and which of them start a group."""
+    rows = np.lexsort((*order, *columns))
+    is_start = np.arange(len(rows)) == 0
+    for column in (column[rows] for column in columns):
+        is_start[1:] |= column[1:] != column[:-1]
+    return rows, is_start
+
+
+def numbers_for(*columns: NDArray[Any]) -> Positions:
+    """Rows that are equal in all the columns get one number. The numbers go by first appearance."""
+    rows, is_start = _sorted_groups(columns)
+    numbers = np.empty_like(rows)
+    numbers[rows] = np.argsort(np.argsort(rows[is_start]))[np.cumsum(is_start) - 1]
+    return numbers
+
+
+def turns_within(*columns: NDArray[Any], order: Sequence[NDArray[Any]] = ()) -> Positions:
+    """Each row's place, from 0, among the rows that equal it in all the columns. `order` is as for `np.lexsort`."""
+    rows, is_start = _sorted_groups(columns, order)
+    turns, places = np.empty_like(rows), np.arange(len(rows))
+    turns[rows] = places - np.maximum.accumulate(places * is_start)
+    return turns
 
 
 class Questions:
@@ -249,12 +254,7 @@ class Questions:
         shift = 1 if 0 in self._repeat else 0
         given = np.array([0 if number is None else number + shift for number in self._repeat.values], dtype=np.int64)
         numbers = given.take(self._repeat.codes)
-        if None in self._repeat:
-            order = np.argsort(self.of_row, kind="stable")
-            turns = np.empty_like(numbers)
-            turns[order] = np.arange(1, len(order) + 1) - np.repeat(np.cumsum(self.sizes) - self.sizes, self.sizes)
-            return np.where(numbers, numbers, turns)
-        return numbers
+        return np.where(numbers, numbers, turns_within(self.of_row) + 1) if None in self._repeat else numbers
 
 
 def mean(values: Floats) -> float:

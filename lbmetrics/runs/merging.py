@@ -23,15 +23,17 @@ def merged(shards: Sequence[Run]) -> Run:
             signatures = f"{first.signature} and {shard.signature}"
             raise InputError(f"These shards were scored differently: {signatures}. Score them with the same options.")
     settings = replace(first.settings, unescape_newlines=any(shard.settings.unescape_newlines for shard in shards))
-    return Run(
+    run = Run(
         settings if settings.declared else replace(settings, own_tasks=tuple(sorted(own_tasks.items()))),
         concatenate([shard.table for shard in shards]),
         read_notices=tuple(dict.fromkeys(notice for shard in shards for notice in shard.read_notices)),
         skipped_rows=sum(shard.skipped_rows for shard in shards),
         seed=first.seed,
+        has_dataset=all(shard.has_dataset for shard in shards),
         name=first.name,
         result_checks=first.result_checks if len(shards) == 1 else _result_checks(shards),
     )
+    return run.counting_duplicates() if any(shard.settings.profile.duplicates == "all" for shard in shards) else run
 
 
 def _result_checks(shards: Sequence[Run]) -> tuple[Check, ...]:
@@ -43,7 +45,7 @@ def _result_checks(shards: Sequence[Run]) -> tuple[Check, ...]:
 
 def rules_in(settings: Settings) -> object:
     """What decides the scores. The version and the profile's name do not, unless a rule has been corrected since."""
-    unnamed = replace(settings.profile, name="")
+    unnamed = replace(settings.profile, name="", duplicates="last")
     return replace(
         settings, profile=unnamed, version="", own_tasks=(), unescape_newlines=False
     ), settings.corrected_since

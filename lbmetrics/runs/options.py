@@ -52,6 +52,7 @@ class Options:
     length_edges: Sequence[int] | None = None
     task: str | None = None
     fields: Mapping[str, str] | None = None
+    pattern: str | None = None
     dataset: object = None
     encoding: str | None = None
     skip_bad_rows: bool = False
@@ -121,6 +122,7 @@ class Options:
         return ReadOptions(
             benchmark=self.benchmark,
             task=self.task,
+            pattern=self.pattern,
             where=self.reading_conditions,
             mapping=mapping,
             rows_field=rows_field,
@@ -148,8 +150,6 @@ class Options:
         edges = LENGTH_EDGES if self.length_edges is None else tuple(self.length_edges)
         if not edges or not all(isinstance(high, int) and low < high for low, high in pairwise((0, *edges))):
             raise InputError(f"The length edges are {brief(edges)}. Give rising whole numbers, such as 4000,8000.")
-        if self.length_edges is not None and not benchmark.lengths.take_edges:
-            raise InputError("Length edges are for LongBench-E. Pass --benchmark v1e too, or leave them out.")
         grader = self.grader(benchmark)
         metric = catalogue.get_metric(self.metric) if self.metric else None
         embedder = grader.embedder.name if grader.embedder else None

@@ -17,7 +17,6 @@ from lbmetrics.rows.check import Check
 from lbmetrics.rows.chunk import Chunk
 from lbmetrics.rows.table import Table
 from lbmetrics.runs.checks.comparability import Comparability, comparability
-from lbmetrics.runs.checks.duplicates import duplicate_checks
 from lbmetrics.runs.checks.replies import reply_checks
 from lbmetrics.runs.checks.stored_scores import stored_score_checks
 from lbmetrics.runs.checks.warning_list import warning_list
@@ -55,9 +54,13 @@ class Run:
     """How the results that lay beside its files compare with ours."""
     published: tuple[Average, ...] = ()
     disclaimer: Disclaimer | None = None
+    has_dataset: bool = False
+    """Whether its rows were joined to the questions that the caller gave."""
     # The rest is neither saved nor pickled.
     mean: Mean | None = field(default=None, compare=False)
     """The average that a table or a comparison asked for, in place of the benchmark's own."""
+    with_duplicates: Run | None = field(default=None, compare=False)
+    """The same run under `duplicates=all`, if any of its rows were replaced."""
     embedder: Embedder | None = field(default=None, compare=False)
     get_text: Callable[[], Chunk | None] | None = field(default=None, compare=False)
     first_file: str = field(default="", compare=False)
@@ -67,7 +70,7 @@ class Run:
 
     def __reduce__(self) -> tuple[object, ...]:
         kept = (self.read_notices, self.skipped_rows, self.seed, self.name, self.result_checks, self.published)
-        return Run, (self.settings, self.rows, *kept, self.disclaimer)
+        return Run, (self.settings, self.rows, *kept, self.disclaimer, self.has_dataset)
 
     @property
     def is_summary(self) -> bool:
@@ -85,6 +88,9 @@ class Run:
         notices = tuple(replace(own, message=self.relative(own.message)) for own in self.read_notices)
         checks = tuple(replace(own, finding=self.relative(own.finding)) for own in self.result_checks)
         return replace(self, read_notices=notices, result_checks=checks)
+
+    def counting_duplicates(self) -> Run:
+        return replace(self, settings=replace(self.settings, profile=replace(self.settings.profile, duplicates="all")))
 
     def has_no_rows(self) -> InputError:
         message = "it is an official summary, which has no rows to score. `lbmetrics table` and `analyze` take it."
@@ -176,16 +182,19 @@ class Run:
     def warnings(self) -> tuple[Notice, ...]:
         return warnings_of({self.name: self})
 
+    @property
+    def questions_checked(self) -> bool:
+        return self.has_dataset or self.benchmark.questions.index is not None
+
     @cached_property
     def comparability(self) -> Comparability:
-        return comparability(self.benchmark, self.sheet, self.checks)
+        return comparability(self.benchmark, self.sheet, self.checks, self.questions_checked)
 
     def _row_checks(self) -> Iterator[Check]:
         if self.skipped_rows:
             finding = f"Skipped {counted(self.skipped_rows, 'broken row')}."
             yield Check("skipped_rows", finding, objection="broken rows were left out")
         yield from coverage_checks(self.benchmark, self.sheet)
-        yield from duplicate_checks(self.sheet)
         yield from reply_checks(self.sheet)
         yield from stored_score_checks(self.sheet)
         if benchmark_checks := self.benchmark.reporting.checks:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lbmetrics.base.notices import Notice, counted
+from lbmetrics.base.notices import Notice, counted, some
 from lbmetrics.errors import InputError
 from lbmetrics.metrics.cures import CAUSES
 from lbmetrics.metrics.statuses import STATUSES
@@ -36,6 +36,22 @@ def chosen_rows(
 
 
 def selected(run: Run, conditions: Sequence[str]) -> Run:
+    """The rows that count, by the run's switches and the conditions."""
+    if run.settings.profile.duplicates == "all" or not run.sheet.duplicates.any():
+        return _selected(run, conditions)
+    counted_run = _selected(part_of(run, np.flatnonzero(~run.sheet.duplicates)), conditions)
+    whole = _selected(run.counting_duplicates(), conditions)
+    tasks = sorted(run.table.task.take(np.flatnonzero(run.sheet.duplicates)).values)
+    notice = Notice(
+        "duplicates",
+        f"A later row of the same question and repeat replaced {counted(run.sheet.duplicates.sum(), 'row')} "
+        f"(in {some(tasks)}), as after a restart. The score is {counted_run.overall_text}. The official script "
+        f"averages every row, and gives {whole.overall_text}, as --set duplicates=all does.",
+    )
+    return replace(counted_run, read_notices=(*counted_run.read_notices, notice), with_duplicates=whole)
+
+
+def _selected(run: Run, conditions: Sequence[str]) -> Run:
     # A run whose every request failed has no mean without them, and must not stop a table. It stays, at 0.
     has_only_failures = set(run.table.basis.values) == {"error"}
     if (is_left_out := left_out(run.benchmark, run.table, run.settings.profile)).any() and not has_only_failures:
@@ -73,4 +89,5 @@ def selected(run: Run, conditions: Sequence[str]) -> Run:
 
 def part_of(run: Run, rows: Positions) -> Run:
     """Some of a run's rows, with their text."""
-    return replace(run, rows=run.table.take(rows), get_text=lambda: run.text and run.text.take(rows.tolist()))
+    get_text = run.get_text and (lambda: run.text and run.text.take(rows.tolist()))
+    return replace(run, rows=run.table.take(rows), get_text=get_text, with_duplicates=None)

@@ -94,7 +94,7 @@ def scored_table(chunk: Chunk, benchmark: Benchmark, scores: Floats, statuses: I
         stored=numbers_of(chunk.stored, np.float64),
         line=np.array(chunk.line, np.uint32),
         own={name: Labels.of(column) for name, column in chunk.own.items()},
-        id_within=benchmark.files.id_within,
+        id_within=benchmark.questions.id_within,
     )
 
 

@@ -16,7 +16,7 @@ from lbmetrics.statistics.averages import OVERALL, Average
 from lbmetrics.statistics.repeats import REPEAT_TITLES, repeat_averages
 from lbmetrics.suites import arguments
 from lbmetrics.suites.averaging import Breakdown, Lengths, Mean, Part
-from lbmetrics.suites.conventions import Files, Label, Reporting, Tools
+from lbmetrics.suites.conventions import Files, Label, QuestionSet, Reporting, Tools
 from lbmetrics.suites.scoresheet import Scoresheet
 from lbmetrics.suites.settings import Settings
 from lbmetrics.suites.task import Task
@@ -64,6 +64,7 @@ class Benchmark:
         *,
         lengths: Lengths | None = None,
         files: Files | None = None,
+        questions: QuestionSet | None = None,
         tools: Tools | None = None,
         reporting: Reporting | None = None,
         variant_of: Benchmark | None = None,
@@ -81,7 +82,10 @@ class Benchmark:
         self.lengths = lengths or Lengths()
         self.tools = tools or Tools()
         self.reporting = reporting or Reporting()
-        self.files = files or _files_with([entry.column for entry in self.breakdowns if entry.column != "task"])
+        columns = [entry.column for entry in self.breakdowns if entry.column != "task"]
+        self.files = files or _files_with(columns)
+        # A user's ids may start again in each bucket of a breakdown.
+        self.questions = questions or QuestionSet(id_within=(*columns, "gold"))
         self.family = self.name
         """Benchmarks of one family share their tasks, so their files look alike and their runs can be compared."""
         if variant_of:
@@ -173,7 +177,7 @@ class Benchmark:
                 name: tasks for name, tasks in self.reporting.task_sets.items() if self.sizes.keys() >= {*tasks}
             },
             has_repeats=self.has_repeats,
-            has_ids=self.files.has_ids,
+            index=self.questions.index,
             table=table,
             settings=settings,
         )
@@ -254,6 +258,5 @@ class Benchmark:
 
 
 def _files_with(columns: Sequence[str]) -> Files:
-    """For a user's benchmark, whose ids may start again in each bucket of a breakdown."""
     labels = (Label(column, values.label, (column,), is_own=column != "length") for column in columns)
-    return Files(labels=(Label("language", values.known_language), *labels), id_within=(*columns, "gold"))
+    return Files(labels=(Label("language", values.known_language), *labels))

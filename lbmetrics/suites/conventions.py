@@ -7,10 +7,9 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from lbmetrics.rows.check import Check
+from lbmetrics.rows.index import Index
+from lbmetrics.rows.table import Marks
 from lbmetrics.statistics.averages import Average
 from lbmetrics.suites.averaging import Rounding
 from lbmetrics.suites.pro_estimate import LeaderboardEstimate
@@ -30,6 +29,7 @@ ANY_NAME_WITH_THE_TASK = (
     "{task}*",  # Quest, DuoAttention and OpenCompass's shards
     "*{task}",
     "*{task}*",
+    "*{task}*/predictions",
 )
 """For task names that are unlikely to stand in a file's name by chance."""
 
@@ -73,26 +73,42 @@ class Files:
     """What harnesses put before a task's name."""
     suffix: str = ""
     """What follows a task's name where the task is borrowed from another benchmark."""
-    telling_fields: tuple[str, ...] = ()
-    """Fields that only this benchmark's rows have."""
-    usual_fields: tuple[str, ...] = ()
-    """For a benchmark whose rows name no task: a row with two of these is surely its own, and not another exam's."""
+    telling_fields: tuple[tuple[str, ...], ...] = ()
+    """For a benchmark whose rows name no task: sets of fields, each of which only its rows have."""
     foreign_fields: Mapping[str, str] = field(default_factory=dict)
     """Fields of other benchmarks that name their files after the same tasks, each with that benchmark's title."""
     parts: tuple[str, ...] = ()
     """Words for the parts of the benchmark, where tools write a file for each."""
     mode: str = ""
     """A regular expression for how its own script starts a file's name. The one group is the run's mode."""
-    scored_copy: str = ""
-    """The word in the name of the file in which its own scorer writes the rows again, with their scores."""
+    scored_copy: tuple[str, str] | None = None
+    """The words that tell a file of replies from the one in which its own scorer writes them again, with scores."""
     labels: tuple[Label, ...] = ()
     stores_verdicts: bool = False
     """Whether a row may lack its reply or gold, and hold only the letter that was read or the verdict on it."""
+    file_is_run: bool = False
+
+
+class Shape(NamedTuple):
+    """What every whole run looks like, for a benchmark that has no index."""
+
+    misfits: Callable[[Scoresheet], Marks]
+    rule: str
+    """What those rows break, as a sentence."""
+
+
+@dataclass(frozen=True)
+class QuestionSet:
+    """What is known of the benchmark's questions."""
+
+    index: Index | None = None
+    shape: Shape | None = None
     has_ids: bool = True
-    """Whether its official files name each question. If not, an id may be no more than a position."""
+    """Whether an id means the same question in every run. If not, it may be no more than a position."""
     id_within: tuple[str, ...] = ()
     """The columns, apart from the task, in which two rows with one id may differ and so be two questions."""
-    file_is_run: bool = False
+    is_fixed: bool = True
+    """Whether every model gets the same questions."""
 
 
 @dataclass(frozen=True)
@@ -147,7 +163,7 @@ class Reporting:
     """Other names for the breakdowns that a table of runs may have as its columns, `default` among them."""
     task_sets: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Sets of tasks that papers report by themselves."""
-    passes: Callable[[Scoresheet], NDArray[np.bool_]] | None = None
+    passes: Callable[[Scoresheet], Marks] | None = None
     """For a benchmark that answers each question several times: whether each row counts as a pass."""
     extra_figures: ExtraFigures | None = None
     other_means: Figures | None = None

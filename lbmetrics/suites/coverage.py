@@ -1,13 +1,16 @@
-"""Whether a run lacks some of its benchmark's questions, has too many, or has labels that it does not know."""
+"""Whether a run has its benchmark's questions: all of them, each once, and no others."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
 
 from lbmetrics.base.notices import counted, some
 from lbmetrics.errors import brief, suggest
 from lbmetrics.rows.check import Check
-from lbmetrics.suites import catalogue
 from lbmetrics.suites.averaging import TASK_COLUMNS
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.scoresheet import Scoresheet
@@ -17,7 +20,8 @@ _MOST_NAMED = 21
 
 def coverage_checks(benchmark: Benchmark, sheet: Scoresheet) -> Iterator[Check]:
     yield from _task_sizes(benchmark, sheet) if sheet.mean.weights else _total_size(benchmark, sheet)
-    yield from _lookalikes(benchmark, sheet)
+    yield from _other_questions(benchmark, sheet)
+    yield from _duplicates(sheet)
     yield from _labels(benchmark, sheet)
 
 
@@ -48,29 +52,53 @@ def _task_sizes(benchmark: Benchmark, sheet: Scoresheet) -> Iterator[Check]:
     if lacks:
         yield _partial(sheet, " ".join(("The averages are partial.", *lacks)))
 
-    averaged = {part: len(questions) for part, questions in sheet.parts.items()}
-    excess = [
-        f"{p.name} ({averaged[p]}, not {size})" for p, size in sizes.items() if size is not None and averaged[p] > size
-    ]
-    if excess:
+    excess = [f"{p.name} ({held[p]}, not {size})" for p, size in sizes.items() if size is not None and held[p] > size]
+    if excess and not sheet.match:  # an index says which rows those are
         yield Check(
             "excess_rows",
             f"There are more rows than {benchmark.title} has in {some(sorted(excess), _MOST_NAMED)}. "
-            "All were averaged; a run that was restarted may have appended to its old files.",
+            "All were averaged. If the run was restarted, its rows need ids to show which are duplicates.",
             objection="it has more rows than the benchmark",
         )
 
 
-def _lookalikes(benchmark: Benchmark, sheet: Scoresheet) -> Iterator[Check]:
-    """A variant's files look just like those of the benchmark that it borrows its tasks from."""
-    counts = sheet.table.task.counts()
-    for other in catalogue.namespace_of(benchmark).benchmarks:
-        if other.family == benchmark.name != other.name:
-            telling = [name for name, n in counts.items() if n == other.sizes.get(name) != benchmark.sizes.get(name)]
-            if len(telling) * 2 >= len(counts):
-                yield Check(
-                    "benchmark_hint", f"The row counts are {other.title}'s.", f"If so, pass --benchmark {other.name}."
-                )
+def _other_questions(benchmark: Benchmark, sheet: Scoresheet) -> Iterator[Check]:
+    table, index, shape = sheet.table, benchmark.questions.index, benchmark.questions.shape
+    if index and sheet.match:
+        rows, fault = sheet.match.is_other, f"not among {benchmark.title}'s questions, by their gold and {index.label}."
+    elif shape:
+        rows, fault = shape.misfits(sheet), f"outside the shape of {benchmark.title}. {shape.rule}"
+    else:
+        return
+    if not rows.any():
+        return
+    # The place names no file, so that a saved report and a run's shards say the same.
+    first = int(rows.argmax())
+    place = f"row {table.task.among(table.task[first])[: first + 1].sum():,} of {table.task[first]}"
+    if (question_id := next(islice(table.id, first, None))) is not None:
+        place += f" (id {brief(question_id)})"
+    yield Check(
+        "other_questions",
+        f"{rows.sum():,} of {counted(len(table), 'row')} {'is' if rows.sum() == 1 else 'are'} {fault} "
+        f"The first is {place}.",
+        "They were scored, but check that the dataset and its gold are the official ones.",
+        rows=rows,
+        objection="it has other questions or gold than the benchmark",
+    )
+
+
+def _duplicates(sheet: Scoresheet) -> Iterator[Check]:
+    if (rows := sheet.duplicates).any():
+        tasks = sorted(sheet.table.task.take(np.flatnonzero(rows)).values)
+        yield Check(
+            "duplicates",
+            f"In {counted(rows.sum(), 'row')}, a later row has the same question and repeat (in {some(tasks)}). "
+            "All were averaged, as the official scorer does.",
+            "--set duplicates=last counts only the last of each.",
+            cost=math.fsum(sheet.row_weights[rows]),
+            rows=rows,
+            objection="some rows are in it twice",
+        )
 
 
 def _labels(benchmark: Benchmark, sheet: Scoresheet) -> Iterator[Check]:

@@ -7,7 +7,7 @@ from lbmetrics.metrics.rouge_lsum import RougeLsum
 from lbmetrics.metrics.token_f1 import CharacterF1, TokenF1
 from lbmetrics.suites.averaging import OVER_TASKS, Breakdown
 from lbmetrics.suites.benchmark import Benchmark
-from lbmetrics.suites.conventions import Files, Official, Reporting, Tools
+from lbmetrics.suites.conventions import Files, Official, QuestionSet, Reporting, Tools
 from lbmetrics.suites.scoresheet import Scoresheet
 from lbmetrics.suites.task import Task
 
@@ -38,6 +38,13 @@ _ANSWER_SENTENCES = {
     "number_string": "The sequence of digits is",
     "code_run": "The return value is",
 }
+
+
+def _aliases(name: str, short_title: str) -> tuple[str, ...]:
+    """As the paper, OpenCompass and lm-eval write it."""
+    return short_title, short_title.replace(".", ""), name.replace("_eng", "_en")
+
+
 _TASKS = tuple(
     Task(
         name,
@@ -45,7 +52,7 @@ _TASKS = tuple(
         group,
         title=name,
         short_title=short_title,
-        aliases=(short_title,),
+        aliases=_aliases(name, short_title),
         languages=("Chinese",) if short_title.startswith("Zh.") else ("English",),
         scores_empty_replies=True,
         answer_sentence=_ANSWER_SENTENCES.get(name, ""),
@@ -72,11 +79,16 @@ INFINITEBENCH = Benchmark(
     mean=(OVER_TASKS,),
     files=Files(
         paths=(
-            "preds_{task}*",
-            "prediction_{task}*",  # MInference
-            "{task}",  # InfLLM and its forks
-        )
+            "preds_{task}",
+            "prediction_{task}",  # MInference
+            "samples_{task}_*",  # lm-eval
+            "{task}",  # InfLLM and OpenCompass
+            "{task}_{number}",
+        ),
+        prefixes=("infinitebench",),
     ),
+    # The ids differ even between its authors' own runs.
+    questions=QuestionSet(has_ids=False, id_within=("gold",)),
     tools=Tools(refusals=dict.fromkeys(("lm-eval", "opencompass", "kvpress"), _NOT_COPIED)),
     reporting=Reporting(column_sets={"dataset": ("task",)}, official=_task_scores),
 )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from lbmetrics.rows.index import Index
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.conventions import Tools
 from lbmetrics.suites.v1 import V1
@@ -20,6 +21,7 @@ MINILONGBENCH = Benchmark(
     mean=tuple(V1.means.values()),
     lengths=V1.lengths,
     files=replace(V1.files, marks=("minilongbench*",), prefixes=("minilongbench",)),
+    questions=replace(V1.questions, index=Index("mini", "length")),
     tools=Tools(default_profile="minilongbench"),
     reporting=V1.reporting,
     variant_of=V1,

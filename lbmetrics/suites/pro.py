@@ -6,18 +6,26 @@ import datetime
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lbmetrics.base import values
 from lbmetrics.metrics import statuses
 from lbmetrics.metrics.lists import ACCURACY, F1, NDCG, PAIRWISE, SUBEM
 from lbmetrics.metrics.summary import Summary
 from lbmetrics.rows.check import Check
-from lbmetrics.rows.table import NO_REASONING, Floats, mean
+from lbmetrics.rows.table import NO_REASONING, Floats, Marks, mean, turns_within
 from lbmetrics.statistics.repeats import best_of, repeat_checks, repeat_numbers
 from lbmetrics.suites.averaging import OVER_QUESTIONS, Breakdown, Lengths
 from lbmetrics.suites.benchmark import Benchmark
-from lbmetrics.suites.conventions import ANY_NAME_WITH_THE_TASK, Files, Label, Leaderboard, Official, Reporting
+from lbmetrics.suites.conventions import (
+    ANY_NAME_WITH_THE_TASK,
+    Files,
+    Label,
+    Leaderboard,
+    Official,
+    QuestionSet,
+    Reporting,
+    Shape,
+)
 from lbmetrics.suites.pro_estimate import LeaderboardEstimate, estimate, range_text
 from lbmetrics.suites.scoresheet import Scoresheet
 from lbmetrics.suites.task import Task
@@ -87,6 +95,7 @@ TASKS = tuple(
     for title, requirement, metric in secondary
 )
 _SIZES = {task.name: QUESTIONS // len(TASKS) for task in TASKS}
+_QUESTIONS_A_CELL = QUESTIONS // (len(TASKS) * len(LANGUAGES) * len(LENGTHS))
 SUMMARY_TASKS = tuple(task.name for task in TASKS if task.metric == SUMMARY)
 SUMMARY_GROUP = next(task.group for task in TASKS if task.metric == SUMMARY)
 # 0.65 stands for a ROUGE-L of 0.5 and a cosine of 0.8.
@@ -107,13 +116,21 @@ _BREAKDOWNS = {
 _IN_THE_SUMMARY = ("token_length", "contextual_requirement", "difficulty", "primary_task", "language")
 
 
-def _is_summary(sheet: Scoresheet) -> NDArray[np.bool_]:
+def _is_summary(sheet: Scoresheet) -> Marks:
     return sheet.table.task.among(*(task.name for task in sheet.tasks if task.metric.takes_embedder))
 
 
-def _passes(sheet: Scoresheet) -> NDArray[np.bool_]:
+def _passes(sheet: Scoresheet) -> Marks:
     mark = _SUMMARY_PASS_MARK if sheet.settings.embedder else _ROUGE_ONLY_PASS_MARK
     return np.where(_is_summary(sheet), sheet.table.score > mark, sheet.table.score == 1.0)
+
+
+def _beyond_their_cell(sheet: Scoresheet) -> Marks:
+    """A row that lacks its language or length cannot be judged."""
+    table, questions = sheet.table, sheet.table.questions
+    cells = (column.codes[questions.first_row] for column in (table.task, table.language, table.length))
+    is_misfit = (turns_within(*cells) >= _QUESTIONS_A_CELL)[questions.of_row] | ~table.length.among(*LENGTHS)
+    return np.asarray(is_misfit & table.task.among(*_SIZES) & ~table.language.among(None) & ~table.length.among(None))
 
 
 def _leaderboard_range(sheet: Scoresheet) -> tuple[float, float] | None:
@@ -199,15 +216,17 @@ PRO = Benchmark(
     lengths=Lengths(LENGTHS, field="token_length"),
     files=Files(
         paths=ANY_NAME_WITH_THE_TASK,
-        telling_fields=("bon_idx", "token_length", "primary_task"),
         mode=r"((?:non)?thinking)_context-\d+",
-        scored_copy="evaluation",
+        scored_copy=("inference", "evaluation"),
         labels=(
             Label("language", values.language),
             Label("length", values.token_length),
             Label("difficulty", values.title_case),
             Label("context", values.title_case),
         ),
+    ),
+    questions=QuestionSet(
+        shape=Shape(_beyond_their_cell, f"It has {_QUESTIONS_A_CELL} questions for each task, language and length.")
     ),
     reporting=Reporting(
         column_sets={"default": ("primary_task",), "paper": ("language", "difficulty")},

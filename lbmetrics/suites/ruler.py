@@ -14,11 +14,11 @@ import numpy as np
 from lbmetrics.base import values
 from lbmetrics.metrics.statuses import BLANK, EMPTY
 from lbmetrics.metrics.substrings import StringMatchAll, StringMatchPart
-from lbmetrics.rows.table import Floats
+from lbmetrics.rows.table import Floats, Marks
 from lbmetrics.suites.averaging import Breakdown, Lengths, Mean, Part
 from lbmetrics.suites.benchmark import Benchmark
-from lbmetrics.suites.conventions import Files, Label, Official, Reporting, Tools
-from lbmetrics.suites.scoresheet import Scoresheet
+from lbmetrics.suites.conventions import Files, Label, Official, QuestionSet, Reporting, Shape, Tools
+from lbmetrics.suites.scoresheet import Scoresheet, size_of_length
 from lbmetrics.suites.task import Task
 
 _ALL, _ANY = StringMatchAll(), StringMatchPart()
@@ -37,12 +37,12 @@ _TABLE = {
     "Aggregation": (("cwe", "CWE", _ALL), ("fwe", "FWE", _ALL)),
     "Question answering": (("qa_1", "QA-1", _ANY), ("qa_2", "QA-2", _ANY)),
 }
-_NAMES_IN_LM_EVAL = {
+_ALIASES = {  # in lm-eval and OpenCompass
     "vt": ("ruler_vt",),
     "cwe": ("ruler_cwe",),
     "fwe": ("ruler_fwe",),
     "qa_1": ("ruler_qa_squad",),
-    "qa_2": ("ruler_qa_hotpot",),
+    "qa_2": ("ruler_qa_hotpot", "ruler_qa_hotpotqa"),
 }
 _ANSWER_SENTENCES = {
     "niah": r"The special magic \w+ for [\w-]+(?:(?:,|,? and) [\w-]+)*(?: mentioned in the provided text)? (?:is|are)",
@@ -57,7 +57,7 @@ _TASKS = tuple(
         category,
         title=name,
         short_title=short_title,
-        aliases=_NAMES_IN_LM_EVAL.get(name, ()),
+        aliases=_ALIASES.get(name, ()),
         scores_empty_replies=True,
         answer_sentence=_ANSWER_SENTENCES.get(name.partition("_")[0], ""),
     )
@@ -77,6 +77,22 @@ def _length_name(value: object) -> str | None:
 def _unless_a_count(value: object) -> str | None:
     """A row's own `length` is its count of tokens, and not the length that it is reported by."""
     return value.lower() if isinstance(value, str) and re.fullmatch("[0-9]+[kKmM]", value) else None
+
+
+def _count(value: object) -> int | None:
+    text = values.label(value) or ""
+    return int(text) if re.fullmatch("[0-9]{1,12}", text) else None
+
+
+def _of_another_length(sheet: Scoresheet) -> Marks:
+    table = sheet.table
+    tokens = np.array(table.tokens.values, np.float64)[table.tokens.codes]
+    is_misfit = np.zeros(len(table), bool)
+    for part, questions in sheet.parts.items():
+        rows = np.isin(table.questions.of_row, questions) & ~np.isnan(tokens)
+        if rows.any() and part.length and np.isfinite(size := size_of_length(part.length)[0]):
+            is_misfit[rows] = (tokens[rows] > size) | (tokens[rows].max() <= size / 2)
+    return is_misfit
 
 
 def _length_weights(parts: Sequence[Part], slope: int) -> list[float]:
@@ -153,7 +169,7 @@ RULER = Benchmark(
     lengths=Lengths(
         are_parts=True,
         effective_above=0.856,
-        how_given="It is read from a path such as 4096/pred/vt.jsonl, or from a field max_length.",
+        how_given="It is read from a path such as 4096/pred/vt.jsonl, or from a field max_length or context_length.",
     ),
     files=Files(
         paths=(
@@ -164,15 +180,30 @@ RULER = Benchmark(
             "ruler__{length}__*/*",  # kvpress
             "ruler__{length}__*/*/*",  # kvpress numbers a folder inside one that is there already
             "{length}/{task}/*",  # KVCache-Factory
+            "ruler.*_{length}.{task}/*",  # NeMo-Skills
+            "ruler.*-{length}.{task}/*",
+            "ruler.*.{task}/*",
+            "{task}_{length}",  # OpenCompass
+            "{task}_{length}_{number}",
             "samples_{task}_*",  # lm-eval
             "{task}",
             "{task}-{number}",
         ),
         not_runs=("{length}/data/{task}/*", "{length}/pred/summary*", "{length}/pred/submission"),
         prefixes=("ruler",),
-        labels=(Label("length", _length_name, ("max_length",)), Label("length", _unless_a_count, ("length",))),
+        labels=(
+            Label("length", _length_name, ("max_length", "context_length")),
+            Label("length", _unless_a_count, ("length",)),
+            Label("tokens", _count, ("length",)),
+        ),
+    ),
+    questions=QuestionSet(
+        shape=Shape(
+            _of_another_length, "A context's tokens fit its length, and a task's longest fills over half of it."
+        ),
         # The index starts again at each length, and nothing promises that it is unique within a file.
         id_within=("length", "gold"),
+        is_fixed=False,
     ),
     tools=Tools(
         changes={"kvpress": {"control_characters": "delete"}, "lm-eval": {"alternatives": "share"}},

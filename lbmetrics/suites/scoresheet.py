@@ -12,9 +12,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from lbmetrics.rows.duplicates import Marks, duplicates_by_content, duplicates_by_id
+from lbmetrics.rows.duplicates import duplicate_rows
+from lbmetrics.rows.index import Index, Match
 from lbmetrics.rows.labels import Labels, Positions
-from lbmetrics.rows.table import Floats, Table
+from lbmetrics.rows.table import Floats, Marks, Table
 from lbmetrics.statistics.averages import OVERALL, Average, Stratum, plain_average
 from lbmetrics.suites.averaging import TASK_COLUMNS, Breakdown, Lengths, Mean, Part, Rounding
 from lbmetrics.suites.settings import Settings
@@ -35,7 +36,7 @@ class Scoresheet:
     task_sets: Mapping[str, tuple[str, ...]]
     has_repeats: bool
     """Whether the official scorer averages the rows of one id first. Otherwise each row counts, duplicates too."""
-    has_ids: bool
+    index: Index | None
     table: Table
     settings: Settings
 
@@ -147,12 +148,12 @@ class Scoresheet:
         return None if self.has_repeats else self.table.questions.copies
 
     @cached_property
-    def copied_rows(self) -> Marks:
-        """The duplicates that no id shows. Each of them is averaged as a question of its own."""
-        if self.has_ids and not self.table.id.missing:
-            return np.zeros(len(self.table), bool)
-        found = duplicates_by_content(self.table, {task.name: task.twin_golds for task in self.tasks})
-        return found & ~duplicates_by_id(self.table, unnumbered_are_repeats=False)
+    def match(self) -> Match | None:
+        return self.index.match(self.table) if self.index else None
+
+    @cached_property
+    def duplicates(self) -> Marks:
+        return duplicate_rows(self.table, self.match, unnumbered_are_repeats=self.has_repeats)
 
     @cached_property
     def task_set(self) -> str | None:
@@ -185,7 +186,7 @@ class Scoresheet:
 
     def distinct_questions(self, part: Part) -> int:
         questions = self.parts[part]
-        return len(questions) - int(self.copied_rows[self.table.questions.first_row[questions]].sum())
+        return int(self._is_counted[questions].sum())
 
     @cached_property
     def length_labels(self) -> tuple[Sequence[str], Labels[str | int | None]]:
@@ -206,6 +207,11 @@ class Scoresheet:
         scores = {length: self.average("length", length, length=length).score for length in self.length_labels[0]}
         # Rounding keeps a score that equals the mark from beating it in the last bit.
         return next((length for length in reversed(scores) if round(scores[length] or 0, 12) > mark), None)
+
+    @cached_property
+    def _is_counted(self) -> Marks:
+        """For each question, whether it has a row that is no duplicate."""
+        return np.bincount(self.table.questions.of_row, ~self.duplicates) > 0
 
     @cached_property
     def _means(self) -> Floats:

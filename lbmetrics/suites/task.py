@@ -41,8 +41,6 @@ class Task:
     trimming: Trimming = field(default_factory=Trimming)
     answer_sentence: str = ""
     """A regular expression for the words with which its prompt asks for the answer. They are a marker to the reward."""
-    twin_golds: tuple[int, ...] = ()
-    """Where two of its questions have the same gold and length, and so look like duplicates: that gold's checksum."""
     own_metric: Metric | None = None
     """The metric that its prompt was written for, where it is scored by another."""
 

@@ -14,11 +14,12 @@ from lbmetrics.metrics.code import CodeSimilarity
 from lbmetrics.metrics.mentions import Classification, Count, Retrieval
 from lbmetrics.metrics.rouge import RougeL
 from lbmetrics.metrics.token_f1 import TokenF1
+from lbmetrics.rows.index import Index
 from lbmetrics.rows.table import Floats
 from lbmetrics.statistics.averages import Average
 from lbmetrics.suites.averaging import Breakdown, Lengths, Mean, Part, equal_weights
 from lbmetrics.suites.benchmark import Benchmark
-from lbmetrics.suites.conventions import ANY_NAME_WITH_THE_TASK, Files, Label, Official, Reporting
+from lbmetrics.suites.conventions import ANY_NAME_WITH_THE_TASK, Files, Label, Official, QuestionSet, Reporting
 from lbmetrics.suites.scoresheet import Scoresheet
 from lbmetrics.suites.task import Task, Trimming
 
@@ -67,13 +68,6 @@ _SHORT_NAMES = {
     **{"lcc": "LCC", "repobench-p": "RB-P"},
 }
 _ALIASES = {"repobench-p": ("repobench", "repobench_p")}
-_TWIN_GOLDS = {  # of v1 and of LongBench-E
-    "qasper": (0x9B4908F1, 0x08D8169F),
-    "multifieldqa_en": (0x9EE0680E,),
-    "multifieldqa_zh": (0x284853DF,),
-    "trec": (0xC8CEFFC7,),
-    "passage_retrieval_en": (0x3309878A,),
-}
 _DUOATTENTION_LATER_STOPS = {
     "multifieldqa_zh": ("问题：",),
     "dureader": ("问题：",),
@@ -110,7 +104,6 @@ TASKS = tuple(
         scores_empty_replies=True,  # Official quirk: v1 sends an empty prediction through its metric, and Pro does not.
         answer_sentence=_ANSWER_SENTENCES.get(name, ""),
         trimming=_trimming(name, category),
-        twin_golds=_TWIN_GOLDS.get(name, ()),
     )
     for category, datasets in _TABLE.items()
     for name, languages, metric in datasets
@@ -164,8 +157,8 @@ V1 = Benchmark(
         foreign_fields={"gold_ans": "LV-Eval"},
         # Its `language` may be a programming language, and the dataset decides anyway.
         labels=(Label("length", values.whole_number), Label("classes", parse_classes)),
-        has_ids=False,
     ),
+    questions=QuestionSet(Index("v1", "length"), has_ids=False, id_within=("length", "gold")),
     reporting=Reporting(
         rounding=_percent,
         task_noun="dataset",

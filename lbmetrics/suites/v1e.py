@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from lbmetrics.rows.index import Index
 from lbmetrics.rows.table import Floats
 from lbmetrics.suites.averaging import Breakdown, Lengths
 from lbmetrics.suites.benchmark import Benchmark
@@ -46,6 +47,7 @@ V1E = Benchmark(
     mean=tuple(V1.means.values()),
     lengths=Lengths(are_word_counts=True, take_edges=True),
     files=replace(V1.files, marks=("pred_e/*", "pred_e/*/*", "pred_e/*/*/*"), suffix="_e"),
+    questions=replace(V1.questions, index=Index("v1e", "length")),
     tools=Tools(changes={"kvpress": {"strip": "none", "first_line": "newlines"}}),
     reporting=replace(V1.reporting, official=_result_file),
     variant_of=V1,

@@ -13,11 +13,21 @@ from lbmetrics.formats.escaping import visible
 from lbmetrics.metrics.choice import FORGIVING_CHOICES, Choice
 from lbmetrics.metrics.statuses import NO_ANSWER, NOT_OK, OK
 from lbmetrics.rows.check import Check
+from lbmetrics.rows.index import Index
 from lbmetrics.rows.table import Floats
 from lbmetrics.statistics.averages import Average, plain_average
 from lbmetrics.suites.averaging import OVER_QUESTIONS, Breakdown, Lengths
 from lbmetrics.suites.benchmark import Benchmark
-from lbmetrics.suites.conventions import ANY_NAME_WITH_THE_TASK, ExtraFigures, Files, Label, Official, Reporting, Tools
+from lbmetrics.suites.conventions import (
+    ANY_NAME_WITH_THE_TASK,
+    ExtraFigures,
+    Files,
+    Label,
+    Official,
+    QuestionSet,
+    Reporting,
+    Tools,
+)
 from lbmetrics.suites.scoresheet import Scoresheet
 from lbmetrics.suites.task import Task
 
@@ -103,8 +113,12 @@ V2 = Benchmark(
     lengths=Lengths(_LENGTH.order),
     files=Files(
         paths=ANY_NAME_WITH_THE_TASK,
-        telling_fields=("judge", "sub_domain", "choice_A"),
-        usual_fields=("_id", "domain", "sub_domain", "difficulty", "judge", "choice_A"),
+        telling_fields=(
+            ("sub_domain",),
+            *(("_id", name) for name in ("domain", "difficulty", "choice_A")),
+            *(("judge", name) for name in ("difficulty", "answer")),
+            ("instance_id", "category", "budget", "ground_truth"),  # a public study of context budgets renames them
+        ),
         parts=(*_LENGTH.order, *_DIFFICULTY.order),
         labels=(
             Label("length", values.lower_case),
@@ -114,6 +128,7 @@ V2 = Benchmark(
         stores_verdicts=True,
         file_is_run=True,
     ),
+    questions=QuestionSet(Index("v2", "id")),
     tools=Tools(
         refusals={
             "lm-eval": "lm-eval scores LongBench v2 by log-likelihood, so it has no rule for text",

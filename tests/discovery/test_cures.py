@@ -67,7 +67,9 @@ def test_skipping_is_not_offered_where_it_would_fail(tmp_path, text):
 
 
 def test_the_command_for_several_runs_has_the_options(tmp_path):
-    paths = [write_lines(tmp_path / f"run {n}" / "out.jsonl", RENAMED[n:]) for n in range(7)]
+    paths = [
+        write_lines(tmp_path / f"run {n}" / "out.jsonl", [{**row, "said": str(n)} for row in RENAMED]) for n in range(7)
+    ]
     flags = ["--field", "prediction=said", "--field", "answer=truth", "--task", "qasper", "--skip-bad-rows"]
     refusal = cli("score", *paths, *flags, "--set", "reasoning=drop", "--stop", "a b")
     followed = cli(*shlex.split(refusal.err.rpartition(": lbmetrics ")[2]), "--format", "json")

@@ -1,7 +1,10 @@
 """Any tree of paths becomes named runs, and several runs are never averaged."""
 
+import itertools
+import shlex
+
 import pytest
-from support import cli, pro_row, write_lines
+from support import cli, pro_row, warnings_of, write_lines
 
 import lbmetrics as lb
 
@@ -42,10 +45,14 @@ def test_wherever_the_method_is_written(tmp_path, pattern, names):
     assert f"lbmetrics table {tmp_path}" in refusal.err
 
 
-def test_shards_are_one_run_whatever_their_numbers(tmp_path):
+def test_files_that_no_pattern_joins_are_joined_by_the_command_that_the_refusal_gives(tmp_path):
     write(tmp_path / "qasper_512.jsonl", rows(3, [0, 1]))
     write(tmp_path / "qasper_1024.jsonl", rows(3, [2, 3]))
-    assert lb.evaluate(tmp_path).overall == 0.75
+    assert lb.table(tmp_path).averages == {"512": 1, "1024": 0.5}
+    refusal = cli("score", tmp_path, "--profile", "robust")
+    command = shlex.split(refusal.err.splitlines()[0].rpartition(": lbmetrics ")[2])
+    report = cli(*command, "--format", "json").json
+    assert (refusal.code, report["overall"], report["settings"]["profile"]["name"]) == (2, 0.75, "robust")
 
 
 def test_a_file_for_each_repeat_is_one_run(tmp_path):
@@ -125,6 +132,20 @@ def test_names_lose_the_folders_that_only_lead_to_them(tmp_path, given, names):
 
 def test_runs_that_differ_in_their_times_keep_the_dates_whole(tmp_path):
     times = {"2025-01-01T10-00-00.1", "2025-01-02T11-00-00.1"}
-    for time in times:
-        write(tmp_path / f"samples_longbench_qasper_{time}.jsonl", rows(1))
+    for right, time in enumerate(times):
+        write(tmp_path / f"samples_longbench_qasper_{time}.jsonl", rows(right))
     assert set(lb.table(tmp_path).averages) == times
+
+
+def test_a_pattern_declares_any_other_layout(tmp_path):
+    pattern = "{length}/by_{run}/x{task}.*.jsonl"
+    for length, run, task, part in itertools.product((4096, 8192), ("k_2", "k_8"), ("vt", "qa_1"), (5, 9)):
+        record = {"index": part, "pred": run, "outputs": ["k_2"]}
+        write(tmp_path / str(length) / f"by_{run}" / f"x{task}.{part}.jsonl", [record])
+    write(tmp_path / "elsewhere" / "vt.jsonl", [record])
+    table = lb.table(tmp_path, pattern=pattern, by="length")
+    assert table.scores == {"k_2": {"4k": 1, "8k": 1}, "k_8": {"4k": 0, "8k": 0}}
+    assert "elsewhere/vt.jsonl (it does not fit the pattern)" in warnings_of(table)["files_left_out"]
+    assert len(lb.evaluate(tmp_path, pattern=pattern.replace("{run}", "k_2"))) == 8
+    for mistake, message in (("{task}.jsonl", "no file fits"), ("{model}/*", "cannot have '{model}'")):
+        assert message in cli("table", tmp_path, "--pattern", mistake).err

@@ -8,7 +8,7 @@ import shutil
 
 import pytest
 from generated_sweeps import LAYOUTS, QUESTIONS, TASKS, expected, figures_of, write_records
-from support import cli, warnings_of, write_lines
+from support import cli, write_lines
 
 import lbmetrics as lb
 
@@ -16,7 +16,6 @@ SEEDS = range(int(os.environ.get("LBMETRICS_SEEDS", "1")))
 RIGHT = {"full": 9, "snap": 6, "h2o": 3}
 NAMES = [
     ("ft_hotpotqa", "ft_qasper", "ft_musique"),
-    ("qasper_only", "hotpotqa-tuned", "base"),
     ("lora_rank8", "lora_rank16", "lora_rank32"),
     ("rank4", "rank8", "rank64"),
     ("1", "2", "3"),
@@ -62,7 +61,6 @@ def not_runs(layout, folder, elsewhere):
         write_lines(folder / "gsm8k.jsonl", [{"pred": "7", "answer": "7"}]),
         write_lines(folder / "multifieldqa_en_mixup_16k.jsonl", lv_eval),
         write_lines(elsewhere / "data" / "qasper.jsonl", questions),
-        write_lines(folder / "settings.json", [{"dataset": "qasper", "output": "out/", "label": "first try"}]),
         write_lines(folder / "nothing_yet.jsonl", []),
         write_records(folder / "scores.csv", [{"dataset": "qasper", "score": 50}]),
         folder / "gone.jsonl",
@@ -80,6 +78,8 @@ def test_a_file_that_is_no_run_changes_nothing(tmp_path, layout, chance):
     files = sweep(tmp_path, layout)
     before = figures_of(lb.table(tmp_path))
     beside_a_run = chance.choice(chance.choice(list(files.values()))).parent
+    if "{task}" in layout.path.rpartition("/")[0]:  # any predictions in a task's folder are of that task
+        beside_a_run = tmp_path
     named = not_runs(layout, chance.choice([beside_a_run, beside_a_run, tmp_path]), tmp_path / "more")
     table = lb.table(tmp_path)
     assert figures_of(table) == before
@@ -136,10 +136,7 @@ def test_renaming_never_changes_the_grouping(tmp_path, layout, chance):
 def test_unfinished_runs_stay_apart_whatever_their_names(tmp_path, layout, chance):
     tasks = TASKS[layout.benchmark]
     for number, names in enumerate(chance.sample(NAMES, 4)):
-        # Folders named 0, 1 and so on that split one task's questions are a declared layout of shards.
-        splits_tasks = len(tasks) > 1 and (names[0] == "1" or chance.random() < 0.5)
-        if names[0] == "1" and not splits_tasks:
-            continue
+        splits_tasks = len(tasks) > 1 and chance.random() < 0.5
         for position, name in enumerate(names[:2]):
             own_tasks = [tasks[position]] if splits_tasks else tasks
             numbers = range(QUESTIONS) if splits_tasks else range(6 * position, 6 * position + 6)
@@ -170,19 +167,14 @@ def test_a_copy_in_a_runs_own_folder_is_left_out(tmp_path, layout, chance):
 
 
 @in_every_layout
-def test_a_join_that_no_pattern_declares_is_named(tmp_path, layout):
-    layout.write(tmp_path, "snap", 6)
-    undeclared = ("out_{task}/", "_120{shard}", "/{shard}/", "{part}00", "_pro_{half}")
-    assert ("joined" in warnings_of(lb.evaluate(tmp_path))) == any(text in layout.path for text in undeclared)
-
-
-@in_every_layout
 def test_a_damaged_file_is_an_error_that_skipping_cures(tmp_path, layout, chance):
     files = sweep(tmp_path, layout)
     path = chance.choice(files["snap"])
     data = path.read_bytes()
     in_first_row = data.index(b"\n") + 4 if path.suffix == ".csv" else 25
-    cut = data[: chance.choice([in_first_row, len(data) - 20])].rstrip()
+    # Only its name can show that a file with no sound row is a run's.
+    has_usual_name = path.name in {other.name for other in files["full"]} or len(files["snap"]) > 1
+    cut = data[: chance.choice([in_first_row if has_usual_name else -20, -20])].rstrip()
     path.write_bytes(chance.choice([cut, cut, b"\0" * 64 + b"\n" if "{task}" in path.name else cut]))
     refusal = cli("table", tmp_path)
     assert (refusal.code, refusal.out) == (2, "")

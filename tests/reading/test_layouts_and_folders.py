@@ -65,18 +65,17 @@ def test_joining_by_id(tmp_path):
         lb.evaluate(replies[2:], dataset=dataset)
 
 
-def test_strays_are_named_and_not_scored(tmp_path):
-    write_lines(tmp_path / "narrativeqa.jsonl", [v1_row()])
+def test_copies_are_named_and_a_second_try_is_another_run(tmp_path):
     strays = ["narrativeqa copy.jsonl", "narrativeqa.jsonl.bak", "narrativeqa_v2.jsonl", "narrativeqa (1).jsonl"]
-    for name in strays:
-        write_lines(tmp_path / name, [v1_row("wrong")])
+    for name in ("narrativeqa.jsonl", *strays):
+        write_lines(tmp_path / name, [v1_row()])
     (tmp_path / "result.json").write_text('{"narrativeqa": 1.0}')
     (tmp_path / "qasper.jsonl").touch()
-    for given in (tmp_path, sorted(tmp_path.iterdir())):
-        report = lb.evaluate(given)
-        assert report.official() == {"narrativeqa": 100}
-        assert all(name in warnings_of(report)["files_left_out"] for name in [*strays, "qasper.jsonl"])
-    assert lb.evaluate(tmp_path / strays[0]).official() == {"narrativeqa": 0}
+    report = lb.evaluate(tmp_path)
+    assert (report.official(), len(report)) == ({"narrativeqa": 100}, 1)
+    assert all(name in warnings_of(report)["files_left_out"] for name in [*strays, "qasper.jsonl"])
+    write_lines(tmp_path / "narrativeqa_v2.jsonl", [v1_row("wrong")])
+    assert sorted(lb.table(tmp_path).averages.values()) == [0, 1]
 
 
 def test_an_official_pro_folder(tmp_path):
@@ -93,7 +92,7 @@ def test_an_official_pro_folder(tmp_path):
 
 def test_a_broken_file_in_a_folder_is_not_passed_over(tmp_path):
     write_lines(tmp_path / "qasper.jsonl", [v1_row()])
-    for text in ('{"text": "x"}\n', "\0\0\0\0\0\0", 'is"], "length": 3}\n'):
+    for text in ('{"pred": "x"}\n', "\0\0\0\0\0\0", 'is"], "length": 3}\n'):
         (tmp_path / "musique.jsonl").write_text(text)
         with pytest.raises(lb.InputError, match=r"musique\.jsonl"):
             lb.evaluate(tmp_path)

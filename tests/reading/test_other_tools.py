@@ -138,10 +138,10 @@ def test_tensorrt_llms_chain_of_thought(tmp_path):
 
 
 def test_bare_letters_were_already_extracted():
-    rows = [{"prediction": letter, "ground_truth": "B"} for letter in (None, "B", "(b)", "C")]
+    rows = [{"prediction": letter, "ground_truth": "B", "sub_domain": "Maps"} for letter in (None, "B", "(b)", "C")]
     assert lb.evaluate(rows).scores.tolist() == [0, 1, 1, 0]
     assert lb.evaluate([*rows, {"prediction": RIGHT, "ground_truth": "B"}]).scores.tolist() == [0, 0, 0, 0, 1]
-    assert lb.evaluate([{"response": "B", "answer": "B"}]).overall == 0
+    assert lb.evaluate([{"response": "B", "answer": "B"}], benchmark="v2").overall == 0
 
 
 @pytest.mark.parametrize(

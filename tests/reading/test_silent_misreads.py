@@ -11,7 +11,14 @@ import lbmetrics as lb
 from lbmetrics.reading import limits
 
 CHAT = [{"role": "user", "content": "it's"}, {"role": "assistant", "content": "[Answer]\nA"}]
-V2 = {"_id": "1", "answer": "A", "response": "The correct answer is (A)", "pred": "A", "judge": True}
+V2 = {
+    "sub_domain": "Maps",
+    "_id": "1",
+    "answer": "A",
+    "response": "The correct answer is (A)",
+    "pred": "A",
+    "judge": True,
+}
 CODE = v1_row(task="lcc")
 
 
@@ -129,9 +136,9 @@ def test_settings_scores_and_empty_twins_do_not_hide_a_run(tmp_path):
 
 
 def test_a_shard_with_a_foreign_first_row_is_not_left_out(tmp_path):
-    write_lines(tmp_path / "run_1.jsonl", [pro_row("1")])
-    write_lines(tmp_path / "run_2.jsonl", [{"started": "today"}, pro_row("2")])
-    with pytest.raises(lb.InputError, match=r"run_2\.jsonl, line 1"):
+    write_lines(tmp_path / "run_part1.jsonl", [pro_row("1")])
+    write_lines(tmp_path / "run_part2.jsonl", [{"started": "today"}, pro_row("2")])
+    with pytest.raises(lb.InputError, match=r"run_part2\.jsonl, line 1"):
         lb.evaluate(tmp_path)
     assert len(lb.evaluate(tmp_path, skip_bad_rows=True)) == 2
 

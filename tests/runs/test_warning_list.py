@@ -27,7 +27,8 @@ def sweep(tmp_path_factory):
 
 
 def test_one_line_for_each_kind_in_the_order_of_cost(sweep):
-    warnings = lb.table(sweep).warnings
+    *warnings, last = lb.table(sweep).warnings
+    assert (last.code, last.cost) == ("other_questions", None)
     assert [warning.code for warning in warnings] == ["blank_replies", "leaked_tokens", "own_result"]
     assert [warning.cost for warning in warnings] == pytest.approx([0.3, 0.05, 0.025])
     assert (

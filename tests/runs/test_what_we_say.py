@@ -60,7 +60,7 @@ def test_with_duplicates_each_row_counts_as_in_the_official_scorer(name):
     rows = with_duplicates(small_run(name), seed=2)
     distinct = [{**row, "id": f"row-{number}"} for number, row in enumerate(rows)]
     with_same_ids = [{**row, "id": row.get("id", f"{row['task']}{row.get('length')}")} for row in rows]
-    expected, found = (lb.evaluate(each, benchmark=name) for each in (distinct, with_same_ids))
+    expected, found = (lb.evaluate(each, benchmark=name, duplicates="all") for each in (distinct, with_same_ids))
     assert found.overall == pytest.approx(expected.overall, abs=1e-12)
     assert [figure.percent for figure in found.figures] == [figure.percent for figure in expected.figures]
 
@@ -150,7 +150,7 @@ def test_an_option_with_nothing_to_act_on_is_named():
     assert "only in CSV" in warnings_of(lb.evaluate(rows, unescape_newlines=True))["unused_option"]
 
 
-@every_benchmark
+@pytest.mark.parametrize("name", ["pro", "ruler", "infinitebench"])  # test_questions.py has those with an index
 def test_comparable_only_when_whole_and_by_the_official_rules(name, tmp_path):
     rows, options = generated_rows(name), {"benchmark": name}
     if name == "pro":
@@ -164,11 +164,11 @@ def test_comparable_only_when_whole_and_by_the_official_rules(name, tmp_path):
 
     place = random.Random(name).choice([n for n in range(1, len(rows)) if rows[n - 1]["task"] == rows[n]["task"]])
     fewer = [*rows[:place], *rows[place + 1 :]]
-    another = {**rows[place], **({"id": "new"} if "id" in rows[place] else {"length": 7})}
+    another = {**rows[place], "id": "new"}
     faults = [
         ("a part", fewer, {}),
-        ("twice", [*rows, rows[place]], {}),
-        ("twice", [*fewer, rows[place - 1]], {}),
+        ("twice", [*rows, rows[place]], {"duplicates": "all"}),
+        ("a part", [*fewer, rows[place - 1]], {}),
         ("more rows", [*rows, another], {}),
         ("broken rows", [*rows, {"task": rows[0]["task"]}], {"skip_bad_rows": True}),
         ("official rules", rows, {"stop": "never written"}),
@@ -182,13 +182,6 @@ def test_comparable_only_when_whole_and_by_the_official_rules(name, tmp_path):
     assert lb.Report.from_json(report.to_json()).comparability == report.comparability
 
 
-def test_a_restart_is_seen_without_ids_even_if_the_count_is_right_and_the_replies_differ():
-    rows = generated_rows("v1", tasks=["hotpotqa"])
-    report = lb.evaluate([*rows[:100], *({**row, "response": "anew"} for row in rows[:100])])
-    assert "100 that repeat an earlier question" in warnings_of(report)["duplicates"]
-    assert "hotpotqa (100 of 200)" in warnings_of(report)["partial"]
-
-
 @needs_data
 @pytest.mark.parametrize("dataset", ["hotpotqa", "qasper", "lcc", "trec", "gov_report"])
 def test_duplicates_are_seen_in_any_order(dataset):
@@ -196,15 +189,16 @@ def test_duplicates_are_seen_in_any_order(dataset):
     anew = [{**row, "pred": "anew"} for row in rows]
     without_lengths = [{**row, "length": None} for row in rows]
     assert "duplicates" not in warnings_of(lb.evaluate(without_lengths, task=dataset))
-    faulty = [[*rows[:100], *chance.sample(anew[:100], 100)]]
-    if dataset != "trec":  # its few classes tell too little
-        faulty += [[*anew[:7], *rows[:-7]], [row for row in without_lengths[:100] for _ in range(2)]]
+    faulty = [[*rows[:100], *chance.sample(anew[:100], 100)], [*anew[:7], *rows[:-7]]]
     for changed in faulty:
-        assert "duplicates" in warnings_of(lb.evaluate(changed, task=dataset))
+        assert {"duplicates", "partial"} <= set(warnings_of(lb.evaluate(changed, task=dataset)))
+    assert "other_questions" in warnings_of(lb.evaluate(without_lengths[:100] * 2, task=dataset))
 
 
+@needs_data
 def test_a_named_set_of_tasks_is_comparable_and_another_selection_is_not():
-    rows = generated_rows("v1")
+    paths = sorted((SHARED / "v1" / "phi-2").glob("*.jsonl"))
+    rows = [{**row, "task": path.stem} for path in paths for row in read_lines(path)]
     english = catalogue.BUILT_IN["v1"].reporting.task_sets["english"]
     alone, selected = (
         lb.evaluate([row for row in rows if row["task"] in english]),

@@ -15,7 +15,7 @@ from lbmetrics.suites.catalogue import BUILT_IN
 
 LATER_TASKS = (*lb.list_scorers("ruler"), *lb.list_scorers("infinitebench"))
 V1_ROWS = [v1_row("red mill", ["red mill"]), v1_row("red barn", ["red pier"], length=7)]
-V2_ROW = {"_id": "q", "response": "The correct answer is (B)", "answer": "B"}
+V2_ROW = {"sub_domain": "Maps", "_id": "q", "response": "The correct answer is (B)", "answer": "B"}
 RULER_ROWS = [{"index": 0, "pred": "k1", "outputs": ["k1", "k2"]}]
 
 
@@ -28,7 +28,7 @@ def test_a_run_may_be_named_like_another_benchmarks_task(tmp_path_factory, word,
     root, rows = tmp_path_factory.mktemp("runs"), [V2_ROW] if layout == "{}.jsonl" else V1_ROWS
     names = (name.format(word), "other")
     for run in names:
-        write_lines(root / layout.format(run), rows)
+        write_lines(root / layout.format(run), [{**row, "pred": run, "response": run} for row in rows])
     found = cli("table", root, "--format", "json").json
     assert found["benchmark"] == ("v2" if layout == "{}.jsonl" else "v1")
     assert set(found["runs"]) == set(names)
@@ -45,12 +45,6 @@ def test_a_field_name_belongs_to_its_benchmark(tmp_path, registry, folder):
 def test_rows_of_no_known_task_are_not_taken_for_a_later_benchmarks(tmp_path):
     with pytest.raises(lb.InputError, match="--task NAME"):
         lb.evaluate(write_lines(tmp_path / "llama_vt" / "predictions.jsonl", V1_ROWS))
-
-
-def test_a_label_in_longbench_rows_is_not_taken_for_a_users_task(tmp_path, registry):
-    lb.register_benchmark(lb.Benchmark("mine", {"qa": "contains"}))
-    path = write_lines(tmp_path / "qasper-512.jsonl", [{**row, "task": "qa"} for row in V1_ROWS])
-    assert (lb.evaluate(path).benchmark, lb.evaluate(path, benchmark="mine").benchmark) == ("v1", "mine")
 
 
 @pytest.fixture

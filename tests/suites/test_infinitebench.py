@@ -81,7 +81,7 @@ def test_the_rules_are_named_found_and_kept_apart():
         lb.compare({"august": august, "june": june})
     saved = lb.Report.load(ROOT / "tests" / "stored" / "report-1-infinitebench.json")
     assert (saved.signature.rpartition("|")[0], saved.overall) == (june.signature.rpartition("|")[0], 0)
-    assert len(lb.Report.merge([saved, june])) == 6
+    assert len(lb.Report.merge([saved, june])) == 3
 
 
 @pytest.mark.parametrize(("task", "gold"), [("code_debug", "run"), ("math_find", "many"), ("math_calc", [1, "x"])])
@@ -144,7 +144,7 @@ def test_every_row_equals_the_official_scorers(model, rules):
 def test_the_commands_on_real_runs(tmp_path):
     table = cli("table", RESULTS, "--format", "latex", "--html", tmp_path / "page.html").out
     assert "Retrieve.KV & En.Sum" in table
-    assert r"\textbf{89.00} & 14.73" in table
+    assert r"89.00\textsuperscript{\ddag} & 14.73" in table  # its questions for Retrieve.KV are not the other runs'
     assert {card["run"] for card in cards_in((tmp_path / "page.html").read_text())} == {"gpt4", "kimi", "yi-6b-200k"}
     found = lb.audit(RESULTS / "yi-6b-200k", {"Retrieve.Number": 94.92, "En.MC": 36.68, "En.Dia": 23.5})
     assert [miss.name for miss in found.differences] == ["En.Dia"]

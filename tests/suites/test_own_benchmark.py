@@ -192,7 +192,7 @@ def test_a_second_metric_keeps_the_datasets(tmp_path):
 
 def test_a_second_metric_needs_replies(tmp_path):
     with pytest.raises(lb.InputError, match="no reply to score by another metric"):
-        lb.evaluate([{"_id": "a", "judge": True}], metric="contains")
+        lb.evaluate([{"_id": "a", "judge": True}], benchmark="v2", metric="contains")
     lb.evaluate([pro_row()]).save(tmp_path / "saved.json")
     with pytest.raises(lb.InputError, match="another metric"):
         lb.evaluate(tmp_path / "saved.json", metric="contains")

@@ -41,7 +41,7 @@ def test_irregular_runs_are_reported():
     uneven = lb.evaluate(run([RIGHT], [WRONG] * 3))
     assert (uneven.overall, uneven.official()["inference_inconsistent_samples_num"]) == (0.5, 1)
     assert "1 question" in warnings_of(uneven)["missing_repeats"]
-    assert "(q0)" in warnings_of(lb.evaluate(run([RIGHT]) * 2))["duplicates"]
+    assert "replaced 1 row" in warnings_of(lb.evaluate(run([RIGHT]) * 2))["duplicates"]
     assert "repeats_unnumbered" in warnings_of(lb.evaluate([pro_row(), pro_row()]))
     assert lb.evaluate([pro_row(None), pro_row(None)]).figures[0].questions == 2
 

@@ -70,7 +70,8 @@ def test_v2_falls_back_and_says_so():
 def test_v2_error_rows():
     good = v2_rows({"answer": "A", "response": "The correct answer is A"})
     report = lb.evaluate(
-        [{"_id": "x", "error": "timeout"}, *good, {"_id": "y", "answer": "B", "error": "429", "pred": None}]
+        [{"_id": "x", "error": "timeout"}, *good, {"_id": "y", "answer": "B", "error": "429", "pred": None}],
+        benchmark="v2",
     )
     assert (report.official()["Overall"], report.official()["Easy"]) == (33.3, 100)
     assert {"from_error", "unlabelled"} <= set(warnings_of(report))
@@ -78,7 +79,7 @@ def test_v2_error_rows():
 
 def test_several_v2_files_are_several_models(tmp_path):
     for name, letter in (("a_1-of-2", "A"), ("a_2-of-2", "B"), ("b", "A")):
-        write_lines(tmp_path / f"{name}.jsonl", [{"_id": name, "answer": "A", "pred": letter}])
+        write_lines(tmp_path / f"{name}.jsonl", [{"_id": name, "domain": "Maps", "answer": "A", "pred": letter}])
     assert {name: report.overall for name, report in lb.evaluate_runs(tmp_path).items()} == {"a": 0.5, "b": 1}
     with pytest.raises(lb.InputError, match="several models"):
         lb.evaluate(tmp_path)

@@ -13,7 +13,6 @@ from lbmetrics.base.notices import Notice
 from lbmetrics.reading.layouts import batches, harnesses, verifiers
 from lbmetrics.reading.layouts.nested import Rows
 from lbmetrics.reading.records import Record
-from lbmetrics.rows.failures import Retries
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,8 @@ class Layout:
     """Whether each file is a whole run. By default the benchmark says."""
     files_are_parts: bool = False
     """Whether the tool spreads a run over the files of a folder, under names that say nothing of the run."""
-    retries: Retries = Retries.LATER
+    has_rollouts: bool = False
+    """Whether the rows of one question are samples that all count, and not tries of which the last does."""
     without_gold: str | None = None
     """For a layout that holds no gold: what to do about that."""
 
@@ -39,23 +39,23 @@ class Layout:
         return is_nested and (self.null is None or record[self.null] is None)
 
 
-_rollouts = functools.partial(Layout, retries=Retries.NONE)
+_rollouts = functools.partial(Layout, has_rollouts=True)
 _batch = functools.partial(
     Layout,
     file_is_run=False,
     files_are_parts=True,
-    retries=Retries.ANYWHERE,
     without_gold="Join it to the questions with --dataset FILE.",
 )
 
 LAYOUTS = (
     Layout("lm-eval", ("doc", "filtered_resps"), harnesses.lm_eval),
     Layout("lm-eval", ("doc", "resps"), harnesses.lm_eval),
-    Layout("Inspect", ("epoch", "target", "output"), harnesses.inspect, nested="output", retries=Retries.ANYWHERE),
+    Layout("Inspect", ("epoch", "target", "output"), harnesses.inspect, nested="output"),
     _rollouts("verifiers 0.4", ("traces",), verifiers.episode),
     _rollouts("verifiers 0.4", ("nodes", "task"), verifiers.trace),
     _rollouts("verifiers 0.3", ("example_id", "completion"), verifiers.result),
     _rollouts("verl", ("gts", "output"), harnesses.verl, file_is_run=True),
+    Layout("NeMo-Skills", ("generation", "expected_answer"), harnesses.nemo_skills),
     Layout("OpenCompass", ("gold",), harnesses.opencompass, nested="gold"),
     Layout("OpenCompass", ("gold", "origin_prompt"), harnesses.opencompass),
     Layout("TensorRT-LLM", ("cot_response", "final_prediction"), harnesses.second_step("final_prediction")),

@@ -1,4 +1,4 @@
-"""The logs of lm-eval, Inspect, verl, OpenCompass, TensorRT-LLM and evalscope."""
+"""The logs of lm-eval, Inspect, verl, NeMo-Skills, OpenCompass, TensorRT-LLM and evalscope."""
 
 from __future__ import annotations
 
@@ -31,6 +31,9 @@ def lm_eval(record: Record) -> Rows:
         raise InputError("field resps: these are log-likelihoods, with no text to score. Run a generate_until task.")
     # `target` is a Python repr, so the gold comes from `doc`.
     row = {**doc, **pinned(prediction=reply, id=own_id(doc, record.get("doc_id")), score=record.get("score"))}
+    gold, options = as_list(doc.get("answer")), as_list(doc.get("options"))[:4]
+    if len(gold) == 1 and gold[0] in options:  # InfiniteBench's gold is the option's text and its letter
+        row |= pinned(answer=[gold[0], "ABCD"[options.index(gold[0])]])
     sampled = as_list(next(iter(as_list(record.get("resps"))), None))
     if isinstance(reply, list) and reply:
         repeats, scores = reply, [record.get(f"score_{repeat + 1}") for repeat in range(len(reply))]
@@ -69,6 +72,15 @@ def verl(record: Record) -> Rows:
     question = repr((record["input"], record["gts"])).encode() if record.get("input") else None
     question_id = own_id(record, question and hashlib.sha256(question).hexdigest()[:32])
     yield {**record, **pinned(prediction=record["output"], prompt_end=prompt_end, id=question_id, answer=record["gts"])}
+
+
+def nemo_skills(record: Record) -> Rows:
+    """Its `predicted_answer` is what its own rule took from the reply."""
+    question, verdict = own_id(record, record.get("index")), record.get("is_correct", record.get("symbolic_correct"))
+    yield {
+        **record,
+        **pinned(prediction=record["generation"], answer=record["expected_answer"], id=question, score=verdict),
+    }
 
 
 def opencompass(record: Record) -> Rows:

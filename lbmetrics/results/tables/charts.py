@@ -126,5 +126,5 @@ def _caption(contents: Contents, panels: Sequence[Chart], *, draws_intervals: bo
         kind = "paired 95% intervals, without Holm's correction" if contents.baseline else "95% intervals"
         sentences.append(f"Error bars are {kind}.")
     if unranked := [contents.short_names[row.name] for row in contents.rows if not row.is_ranked]:
-        sentences.append(f"Incomplete or scored by other rules: {some(unranked, 3)}.")
+        sentences.append(f"Incomplete, or with other rules or gold: {some(unranked, 3)}.")
     return " ".join(sentences)

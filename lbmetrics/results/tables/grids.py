@@ -16,7 +16,7 @@ from lbmetrics.suites.benchmark import Benchmark
 _MARKS = {
     "*": "* rests on fewer rows than the benchmark has. A figure with fewer than another run's is not ranked.",
     "(": "A figure in parentheses lacks some datasets, and is not ranked.",
-    "‡": "‡ was scored by other rules than the rest, and is not ranked.",
+    "‡": "‡ was scored by other rules or against other gold than the rest, and is not ranked.",
     "†": "† is a significant difference (p < 0.05, paired, with Holm's correction over the table). "
     "The averages are corrected together, and so are all the other figures.",
 }

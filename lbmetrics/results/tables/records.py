@@ -75,7 +75,12 @@ def _provenance(run: Run) -> dict[str, object]:
     if run.is_summary:
         return dict.fromkeys(("signature", "comparable", "comparability"))
     is_comparable, sentence = run.comparability
-    return {"signature": run.signature, "comparable": is_comparable, "comparability": sentence}
+    return {
+        "signature": run.signature,
+        "comparable": is_comparable,
+        "comparability": sentence,
+        "questions_checked": run.questions_checked,
+    }
 
 
 def _beside_average(contents: Contents, row: Row) -> dict[str, object]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from lbmetrics.base.notices import Notice, some
-from lbmetrics.results.pairing import scored_differently
+from lbmetrics.results.pairing import other_gold, scored_differently
 from lbmetrics.results.tables.plan import AVERAGE, Key, Plan
 from lbmetrics.runs.run import Run
 from lbmetrics.runs.storage.published import mode_of
@@ -26,7 +26,7 @@ class Entry:
     """Whether it also rests on fewer questions than another run's."""
     lacks_tasks: bool = False
     is_unlike: bool = False
-    """Whether it was scored by other rules than the table's."""
+    """Whether it was scored by other rules, or against other gold, than the rest of the table."""
 
     @property
     def is_ranked(self) -> bool:
@@ -77,6 +77,10 @@ def best_first(rows: Sequence[Row]) -> list[Row]:
 
 def fill_entries(rows: Sequence[Row], plan: Plan, keys: Sequence[Key]) -> Iterator[Notice]:
     usual = _usual_run(rows)
+    with_other_gold = other_gold({row.name: row.run for row in rows if not row.run.is_summary})
+    if names := [name for name, tasks in with_other_gold.items() if tasks]:
+        text = f"The gold differs between the runs, in {some(sorted(set().union(*with_other_gold.values())))}."
+        yield Notice("other_gold", f"{text} So the figures of {some(names)} that hold those tasks are not ranked.")
     for row in rows:
         tasks = plan.benchmark.task_names if row.run.is_summary else row.run.table.task.values
         unlike = scored_differently(usual, row.run, tasks)
@@ -85,6 +89,7 @@ def fill_entries(rows: Sequence[Row], plan: Plan, keys: Sequence[Key]) -> Iterat
         elif unlike:
             text = f"{row.name} was scored by other rules than the rest, in {some(sorted(unlike))}."
             yield Notice("signatures", f"{text} Its figures that hold those tasks are not ranked.")
+        unlike |= with_other_gold.get(row.name, set())
         groups = {task.group for task in plan.benchmark.tasks if task.name in unlike}
         for key in keys:
             is_of_tasks = any(key[1] in (task.name, task.group) for task in plan.benchmark.tasks)

@@ -20,7 +20,16 @@ class Comparability(NamedTuple):
     """It starts with "It", and gives the reasons or names the set of tasks."""
 
 
-def comparability(benchmark: Benchmark, sheet: Scoresheet, checks: Sequence[Check]) -> Comparability:
+def comparability(
+    benchmark: Benchmark, sheet: Scoresheet, checks: Sequence[Check], questions_checked: bool
+) -> Comparability:
+    is_comparable, sentence = _verdict(benchmark, sheet, checks)
+    if not questions_checked and not sheet.overall().partial:
+        sentence += " Only its shape was checked; --dataset checks its questions."
+    return Comparability(is_comparable, sentence)
+
+
+def _verdict(benchmark: Benchmark, sheet: Scoresheet, checks: Sequence[Check]) -> Comparability:
     editions = benchmark.editions(sheet.settings).items()
     edition = " and ".join(f"{SWITCHES[name][value]} ({name}={value})" for name, value in editions)
     objections = [*_to_the_rules(benchmark, sheet), *(check.objection for check in checks if check.objection)]
@@ -52,7 +61,8 @@ def official_embedder(name: str | None) -> str | None:
 def _to_the_rules(benchmark: Benchmark, sheet: Scoresheet) -> Iterator[str]:
     settings = sheet.settings
     official = benchmark.profile(benchmark.tools.default_profile)
-    switches = [name for name in differences(settings.profile, official) if name not in EDITIONS]
+    # Duplicates make their own objection, where there are any.
+    switches = [name for name in differences(settings.profile, official) if name not in (*EDITIONS, "duplicates")]
     if changed := [*switches, *text_options(settings.profile)]:
         yield f"it was not scored by the official rules ({some(changed, 3)})"
     if settings.own_tasks:

@@ -10,8 +10,7 @@ from lbmetrics.base.notices import counted, some
 from lbmetrics.metrics import losses, statuses
 from lbmetrics.metrics.cures import CAUSES
 from lbmetrics.rows.check import Check
-from lbmetrics.rows.duplicates import Marks
-from lbmetrics.rows.table import FINISHED_REASONING, UNFINISHED_REASONING
+from lbmetrics.rows.table import FINISHED_REASONING, UNFINISHED_REASONING, Marks
 from lbmetrics.suites.scoresheet import Scoresheet
 
 FAILED_REQUESTS = "failed_requests"

@@ -11,8 +11,7 @@ import numpy as np
 from lbmetrics.base.notices import counted
 from lbmetrics.formats.document import percent
 from lbmetrics.rows.check import Check
-from lbmetrics.rows.duplicates import Marks
-from lbmetrics.rows.table import Floats
+from lbmetrics.rows.table import Floats, Marks
 from lbmetrics.suites.scoresheet import Scoresheet
 
 OWN_RESULT = "own_result"

@@ -2,50 +2,81 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from lbmetrics.base.notices import Notice, counted, some
+from lbmetrics.errors import InputError
 from lbmetrics.reading.findings import Findings
-from lbmetrics.rows.chunk import Chunk, join_chunks
-from lbmetrics.rows.failures import replaced_failures
+from lbmetrics.rows.chunk import Chunk
+from lbmetrics.rows.duplicates import retried_failures
 from lbmetrics.rows.table import Table
 from lbmetrics.runs.options import Options
 from lbmetrics.runs.run import Run
+from lbmetrics.runs.selecting import part_of
 from lbmetrics.scoring.grader import Grader
+from lbmetrics.suites import catalogue
 from lbmetrics.suites.as_scored import recorded
 from lbmetrics.suites.benchmark import Benchmark
 
 
 def finished_run(
     table: Table,
-    text: Sequence[Chunk],
+    get_text: Callable[[], Chunk | None] | None,
     benchmark: Benchmark,
     options: Options,
     findings: Findings,
     other_notices: Sequence[Notice] = (),
 ) -> Run:
-    """`text` is the table's rows as they were read, or nothing if it was not kept."""
-    grader = options.grader(benchmark)
-    notices = [*findings.notices(), *other_notices, *_option_notices(options, findings, grader)]
-    counted_rows = np.flatnonzero(~replaced_failures(table, findings.retries))
-    if retried := len(table) - len(counted_rows):
-        message = f"Another try of the same request replaced {counted(retried, 'failure')}."
-        notices.append(Notice("retried_requests", message))
-        table = table.take(counted_rows)
-        text = text and [join_chunks(text).take(counted_rows.tolist())]
-    settings = recorded(options.settings(benchmark), table.task.values)
-    return Run(
+    """`get_text` gives the table's rows as they were read."""
+    benchmark = _recognised(benchmark, table, options)
+    if options.length_edges is not None and not benchmark.lengths.take_edges:
+        raise InputError("Length edges are for LongBench-E. Pass --benchmark v1e too, or leave them out.")
+    grader, settings = options.grader(benchmark), recorded(options.settings(benchmark), table.task.values)
+    run = Run(
         replace(settings, unescape_newlines=True) if findings.has_unescaped else settings,
         table,
-        tuple(notices),
+        (*findings.notices(), *other_notices, *_option_notices(options, findings, grader)),
         skipped_rows=len(findings.skipped),
+        has_dataset=options.dataset is not None,
         embedder=grader.embedder,
-        get_text=partial(join_chunks, text) if text else None,
+        get_text=get_text,
     )
+    if findings.has_rollouts:
+        keeps_all = not options.switches.get("duplicates") and run.sheet.duplicates.any()
+        return run.counting_duplicates() if keeps_all else run
+    if "error" in table.basis and (is_retried := retried_failures(table, run.sheet.match)).any():
+        message = f"Another try of the same request replaced {counted(is_retried.sum(), 'failure')}."
+        run = part_of(run, np.flatnonzero(~is_retried))
+        return replace(run, read_notices=(*run.read_notices, Notice("retried_requests", message)))
+    return run
+
+
+def _recognised(benchmark: Benchmark, table: Table, options: Options) -> Benchmark:
+    """The files of v1 and LongBench-E look alike, so the run is of the one that has more of its questions."""
+    alike = [
+        other
+        for other in catalogue.BUILT_IN.values()
+        if other.family == benchmark.family and other.tools.default_profile == benchmark.tools.default_profile
+    ]
+    if options.benchmark or len(alike) < 2:
+        return benchmark
+
+    def official_rows(candidate: Benchmark) -> int:
+        index = candidate.questions.index
+        return int(np.count_nonzero(~index.match(table).is_other)) if index else 0
+
+    counts = {candidate: official_rows(candidate) for candidate in dict.fromkeys([benchmark, *alike])}
+    best = max(counts, key=counts.__getitem__)
+    if 2 * counts[best] <= len(table):  # a few short answers match by chance
+        return benchmark
+    if options.grader(best).profile != options.grader(benchmark).profile:
+        raise InputError(
+            f"The questions are {best.title}'s, which this profile scores differently. Pass --benchmark {best.name}."
+        )
+    return best
 
 
 def _option_notices(options: Options, findings: Findings, grader: Grader) -> Iterator[Notice]:

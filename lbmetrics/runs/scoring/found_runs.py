@@ -4,11 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import chain
-
-import numpy as np
 
 from lbmetrics.base.notices import Notice, some
 from lbmetrics.discovery.finding import FoundRun
@@ -18,7 +15,6 @@ from lbmetrics.reading.chunking import characters_in, read_chunks
 from lbmetrics.reading.findings import Findings
 from lbmetrics.reading.reader import Reader
 from lbmetrics.rows.chunk import Chunk, join_chunks
-from lbmetrics.rows.failures import replaced_failures
 from lbmetrics.rows.table import Table, concatenate
 from lbmetrics.runs.options import Options
 from lbmetrics.runs.run import Run
@@ -26,7 +22,7 @@ from lbmetrics.runs.scoring.file_pieces import by_run, jobs_for
 from lbmetrics.runs.scoring.finishing import finished_run
 from lbmetrics.runs.scoring.scheduler import SECONDS_A_JOB, Job, Scheduler, scoring_seconds
 from lbmetrics.scoring.grader import Grader
-from lbmetrics.scoring.scored_table import score_chunk, scored_table, unscored_table
+from lbmetrics.scoring.scored_table import score_chunk, scored_table
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
 
@@ -129,8 +125,8 @@ def _finished(
     findings: Findings,
     notices: Sequence[Notice] = (),
 ) -> Run:
-    finished = finished_run(table, text, benchmark, options, findings, (*notices, *run.notices))
-    return finished if text else replace(finished, get_text=partial(read_again, run, options, finished.table))
+    get_text = partial(join_chunks, text) if text else partial(read_again, run, options, table)
+    return finished_run(table, get_text, benchmark, options, findings, (*notices, *run.notices))
 
 
 def _no_rows(run: FoundRun, reader: Reader) -> InputError:
@@ -155,9 +151,5 @@ def read_again(run: FoundRun, options: Options, table: Table) -> Chunk | None:
     if set(text.task) != set(table.task.values):
         return None
     benchmark = options.grader(catalogue.get_benchmark(text.benchmark[0])).benchmark
-    if len(text) > len(table):
-        text = text.take(
-            np.flatnonzero(~replaced_failures(unscored_table(text, benchmark), reader.findings.retries)).tolist()
-        )
     is_unchanged = len(text) == len(table) and scored_table(text, benchmark, table.score, table.status) == table
     return text if is_unchanged else None

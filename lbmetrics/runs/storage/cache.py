@@ -43,7 +43,9 @@ def score_with_cache(found: Sequence[FoundRun], options: Options) -> list[Run]:
     fresh, scored = iter(score_found(missing, options)), []
     for run, path, known in zip(found, paths, cached, strict=True):
         result = known or next(fresh)
-        faults = _save(path, result) if path and not known else ()
+        # Without the failures that were replaced, its rows could not be set beside its files' text again.
+        is_as_read = all(notice.code != "retried_requests" for notice in result.read_notices)
+        faults = _save(path, result) if path and not known and is_as_read else ()
         scored.append(replace(result, read_notices=(*result.read_notices, *run.notices, *faults)))
     return scored
 
@@ -72,7 +74,7 @@ def _key(run: FoundRun, options: Options) -> str | None:
     rules = (__version__, settings, first_row.benchmark.fields, options.reading, embedder and embedder.cache_key)
     digest = hashlib.sha256(ascii(rules).encode())
     for source in run.inputs:
-        digest.update(ascii((source.name, os.path.abspath(source.name), source.size, source.task_in_path)).encode())
+        digest.update(ascii((source.name, os.path.abspath(source.name), source.size, source.declared)).encode())
         with open(source.name, "rb") as file:
             for block in iter(partial(file.read, 2**20), b""):
                 digest.update(block)

@@ -22,6 +22,7 @@ def essentials(run: Run) -> dict[str, object]:
         "format_version": FORMAT_VERSION,
         "skipped_rows": run.skipped_rows,
         "seed": run.seed,
+        **({"has_dataset": True} if run.has_dataset else {}),
         "settings": asdict(run.settings),
         "read_warnings": [{"code": notice.code, "message": notice.message} for notice in run.read_notices],
         **({"differing_results": differing} if differing else {}),
@@ -37,6 +38,7 @@ def reopened(saved: SavedReport, name: str) -> Run:
         skipped_rows=saved.skipped_rows,
         seed=saved.seed,
         name=name,
+        has_dataset=saved.has_dataset,
         result_checks=tuple(Check(OWN_RESULT, old.finding, old.cure, old.cost) for old in saved.differing_results),
     )
 
