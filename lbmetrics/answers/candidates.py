@@ -171,6 +171,11 @@ class _Reader(NamedTuple):
             pieces = [joined] if gold.item(joined) else pieces
         values = list(takewhile(bool, map(self._value, pieces)))
         rest = [*pieces[len(values) :], *aside]
+        if not self.is_single:  # a right item after other text earns nothing, but its first mention is no mistake
+            for piece in {
+                gold.item(piece): piece for piece in rest if gold.item(piece) not in (None, *values)
+            }.values():
+                rest.remove(piece)
         return [*(_Candidate(value or "") for value in values), *map(_surplus, self._named_in(rest))]
 
     def _words(self, piece: str) -> list[str]:

@@ -146,6 +146,12 @@ def test_reasoning_that_is_cut_off_earns_nothing_from_what_it_mentions(name, dat
 LIST_METRICS = {task.metric.name: name for name, task in TASKS.items() if task.kind is AnswerKind.ITEMS}
 
 
+def test_a_right_item_after_other_text_on_its_line_neither_earns_nor_costs():
+    replies = ("Part 0, 天天", "Part 0, 天天, Part 1", "Part 0, 天天, Part 1, Part 1")
+    scores = [earned("pro/T10.2", f"[Answer]\n{reply}", ["Part 0", "Part 1"]) for reply in replies]
+    assert scores[0] == scores[1] > scores[2]
+
+
 @pytest.mark.parametrize("name", LIST_METRICS.values())
 @given(st.data(), st.sampled_from(["1{:03}", "Part {}", "段落{}"]), st.sampled_from(["", "[Answer]\n"]))
 def test_better_never_earns_less(name, data, form, marker):
