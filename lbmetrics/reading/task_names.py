@@ -185,7 +185,8 @@ def _by_index(record: Record) -> Listed | None:
         if index and fields[index.label]:
             with suppress(InputError):
                 gold = read_gold(record[fields["answer"][0]]).items if fields["answer"] else ()
-                if task := index.task_of(values.label(record[fields[index.label][0]]), gold_checksums([gold])[0]):
+                label = (values.label if index.label == "id" else values.whole_number)(record[fields[index.label][0]])
+                if task := index.task_of(label, gold_checksums([gold])[0]):
                     return catalogue.look_up(task)
     return None
 

@@ -93,7 +93,7 @@ def test_an_svg_is_well_formed_whatever_a_run_is_named(tmp_path_factory, name, k
 def test_a_plot_names_the_runs_that_are_not_ranked():
     rows = [{"task": "qasper", "pred": "a", "answers": [f"a{n}"]} for n in range(200)]
     (axes,) = lb.table({"a_1": rows, "a_2": rows[:10]}, label=LABEL).plot().axes
-    assert "rules: a_2" in " ".join(axes.texts[0].get_text().split())
+    assert "rules or gold: a_2" in " ".join(axes.texts[0].get_text().split())
 
 
 def test_what_cannot_be_drawn_is_refused(tmp_path):
