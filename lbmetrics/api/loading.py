@@ -52,6 +52,8 @@ def several_runs(given: object, names: Sequence[str], found: Sequence[FoundRun] 
     if len(found) > 1 and may_be_one_run([run.files for run in found]):
         listed = shlex.join(files) if len(files) <= _MOST_FILES_LISTED else "FILE..."
         join = f"If they are the parts of one run, give --pattern or list its files: lbmetrics score {listed}\n"
+    elif len(found) > 1 and not is_a_file_each(found):
+        join = "If one file redoes some questions of another, append it to that file. "
     error = SeveralRunsError(
         f"These files hold several runs, as of several models or methods, which are never averaged: {some(names, 12)}. "
         f"{join}Name the files of one run, or see all {len(names)} side by side "

@@ -95,6 +95,9 @@ def scored_differently(first: Run, other: Run, tasks: Iterable[str]) -> set[str]
     switches = set(differences(ours.profile, theirs.profile)) | (ours.corrected_since ^ theirs.corrected_since)
     embeds_alike = official_embedder(ours.embedder) == official_embedder(theirs.embedder)
     unlike = set()
+    if ours.profile.duplicates != theirs.profile.duplicates:
+        sheets = (run.sheet for run in (first, other) if not run.is_summary)
+        unlike = {task for sheet in sheets for task in sheet.table.task.take(np.flatnonzero(sheet.duplicates)).values}
     for name in tasks:
         declared = [(run.benchmark.tasks_by_name.get(name), run.settings) for run in (first, other)]
         known = [task for task, _ in declared if task]
@@ -177,8 +180,8 @@ class _Gold(NamedTuple):
 
     def differs_from(self, other: _Gold) -> bool:
         """A run that only lacks some of the other's questions does not differ."""
-        if self.is_official and other.is_official:
-            return False
+        if self.is_official or other.is_official:
+            return self.is_official != other.is_official
         if self.by_id and other.by_id:
             ours, theirs = (
                 {name for name, _ in extra} for extra in (self.by_id - other.by_id, other.by_id - self.by_id)

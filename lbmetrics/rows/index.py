@@ -33,6 +33,8 @@ class Match(NamedTuple):
     """How many official questions of the row's task have its digest. A few pairs of questions share one."""
     is_identified: Marks
     """Whether its digest says which question it is, so that any rows beyond that number are duplicates."""
+    is_by_shared_gold: Marks
+    """Whether it was matched by nothing but a gold that several questions have."""
     is_other: Marks
     """Whether it is none of the official questions."""
 
@@ -51,7 +53,7 @@ class Index:
         return _digests(getattr(table, self.label), table.gold)
 
     def match(self, table: Table) -> Match:
-        match = Match(self.digests(table), np.zeros(len(table), np.intp), *np.zeros((2, len(table)), bool))
+        match = Match(self.digests(table), np.zeros(len(table), np.intp), *np.zeros((3, len(table)), bool))
         for task, rows in table.task.members().items():
             official, digests = self.digests_by_task.get(task, np.zeros(0, np.uint64)), match.digest[rows]
             if has_labels := self._has_official_labels(table, digests, official):
@@ -62,6 +64,7 @@ class Index:
                 official, digests = official & _GOLD_MASK, digests & _GOLD_MASK
             match.digest[rows] = digests
             match.official[rows] += _counts(digests, official)
+            match.is_by_shared_gold[rows] = (match.official[rows] > 1) & (not has_labels)
             is_known = match.official[rows] > 0
             # Many questions have the gold "yes", so gold alone identifies rows only where they cover their whole task.
             covers_task = is_known.all() and (_counts(official, digests) >= _counts(official, official)).all()

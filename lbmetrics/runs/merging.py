@@ -21,12 +21,15 @@ def merged(shards: Sequence[Run]) -> Run:
             shard.settings.own_tasks
         ):
             signatures = f"{first.signature} and {shard.signature}"
-            raise InputError(f"These shards were scored differently: {signatures}. Score them with the same options.")
+            cure = "Score them with the same options, and pass --benchmark if that is what differs."
+            raise InputError(f"These shards were scored differently: {signatures}. {cure}")
     settings = replace(first.settings, unescape_newlines=any(shard.settings.unescape_newlines for shard in shards))
     run = Run(
         settings if settings.declared else replace(settings, own_tasks=tuple(sorted(own_tasks.items()))),
         concatenate([shard.table for shard in shards]),
-        read_notices=tuple(dict.fromkeys(notice for shard in shards for notice in shard.read_notices)),
+        read_notices=tuple(dict.fromkeys(notice for shard in shards for notice in shard.lasting_notices))
+        if len(shards) > 1
+        else first.read_notices,
         skipped_rows=sum(shard.skipped_rows for shard in shards),
         seed=first.seed,
         has_dataset=all(shard.has_dataset for shard in shards),

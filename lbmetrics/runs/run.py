@@ -32,6 +32,13 @@ from lbmetrics.suites.pro_estimate import LeaderboardEstimate
 from lbmetrics.suites.scoresheet import Scoresheet
 from lbmetrics.suites.settings import Settings
 
+BOTH_FIGURES = "The official script averages every row,"
+UNCERTAIN_DUPLICATES = Notice(
+    "uncertain_duplicates",
+    "The rows have no official lengths, so of those that share a gold, the last were kept. That is right only if the "
+    "run started again from its first question. Save each row's length to be sure.",
+)
+
 
 class Disclaimer(NamedTuple):
     """What a summary says of itself when it is not comparable with published ones."""
@@ -88,6 +95,11 @@ class Run:
         notices = tuple(replace(own, message=self.relative(own.message)) for own in self.read_notices)
         checks = tuple(replace(own, finding=self.relative(own.finding)) for own in self.result_checks)
         return replace(self, read_notices=notices, result_checks=checks)
+
+    @property
+    def lasting_notices(self) -> tuple[Notice, ...]:
+        """Those that stay true when rows are added or selected, which changes any figure."""
+        return tuple(notice for notice in self.read_notices if not notice.message.startswith(BOTH_FIGURES))
 
     def counting_duplicates(self) -> Run:
         return replace(self, settings=replace(self.settings, profile=replace(self.settings.profile, duplicates="all")))
@@ -194,6 +206,8 @@ class Run:
         if self.skipped_rows:
             finding = f"Skipped {counted(self.skipped_rows, 'broken row')}."
             yield Check("skipped_rows", finding, objection="broken rows were left out")
+        if UNCERTAIN_DUPLICATES in self.read_notices:
+            yield replace(Check.of(UNCERTAIN_DUPLICATES), objection="it is not certain which rows were duplicates")
         yield from coverage_checks(self.benchmark, self.sheet)
         yield from reply_checks(self.sheet)
         yield from stored_score_checks(self.sheet)

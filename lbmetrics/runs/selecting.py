@@ -16,7 +16,7 @@ from lbmetrics.rows.labels import Labels, Positions
 from lbmetrics.runs.causes import NO_TEXT, causes_of
 from lbmetrics.runs.checks.replies import FAILED_REQUESTS
 from lbmetrics.runs.rescoring import left_out
-from lbmetrics.runs.run import Run
+from lbmetrics.runs.run import BOTH_FIGURES, UNCERTAIN_DUPLICATES, Run
 
 
 def chosen_rows(
@@ -41,14 +41,18 @@ def selected(run: Run, conditions: Sequence[str]) -> Run:
         return _selected(run, conditions)
     counted_run = _selected(part_of(run, np.flatnonzero(~run.sheet.duplicates)), conditions)
     whole = _selected(run.counting_duplicates(), conditions)
-    tasks = sorted(run.table.task.take(np.flatnonzero(run.sheet.duplicates)).values)
-    notice = Notice(
-        "duplicates",
-        f"A later row of the same question and repeat replaced {counted(run.sheet.duplicates.sum(), 'row')} "
-        f"(in {some(tasks)}), as after a restart. The score is {counted_run.overall_text}. The official script "
-        f"averages every row, and gives {whole.overall_text}, as --set duplicates=all does.",
-    )
-    return replace(counted_run, read_notices=(*counted_run.read_notices, notice), with_duplicates=whole)
+    rows, match = run.sheet.duplicates, run.sheet.match
+    tasks = sorted(run.table.task.take(np.flatnonzero(rows)).values)
+    texts = [f"A later row of the same question and repeat replaced {counted(rows.sum(), 'row')} (in {some(tasks)})."]
+    if all(notice.code != "duplicates" for notice in run.read_notices):  # otherwise a shard has lost some already
+        texts.append(
+            f"{BOTH_FIGURES} and gives {whole.overall_text}, as --set duplicates=all does. "
+            f"The score here is {counted_run.overall_text}."
+        )
+    notices = [Notice("duplicates", text) for text in texts]
+    if match and (rows & match.is_by_shared_gold).any():
+        notices.append(UNCERTAIN_DUPLICATES)
+    return replace(counted_run, read_notices=(*counted_run.read_notices, *notices), with_duplicates=whole)
 
 
 def _selected(run: Run, conditions: Sequence[str]) -> Run:
@@ -82,7 +86,7 @@ def _selected(run: Run, conditions: Sequence[str]) -> Run:
     return replace(
         part_of(run, rows),
         settings=replace(run.settings, where=where, scope=scope),
-        read_notices=(*run.read_notices, *notices),
+        read_notices=(*run.lasting_notices, *notices),
         result_checks=tuple(check.without_cost() for check in run.result_checks if keeps_whole_tasks),
     )
 

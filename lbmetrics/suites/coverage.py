@@ -65,7 +65,7 @@ def _task_sizes(benchmark: Benchmark, sheet: Scoresheet) -> Iterator[Check]:
 def _other_questions(benchmark: Benchmark, sheet: Scoresheet) -> Iterator[Check]:
     table, index, shape = sheet.table, benchmark.questions.index, benchmark.questions.shape
     if index and sheet.match:
-        rows, fault = sheet.match.is_other, f"not among {benchmark.title}'s questions, by their gold and {index.label}."
+        rows, fault = sheet.match.is_other, f"left unmatched by {benchmark.title}'s official questions."
     elif shape:
         rows, fault = shape.misfits(sheet), f"outside the shape of {benchmark.title}. {shape.rule}"
     else:
@@ -81,7 +81,7 @@ def _other_questions(benchmark: Benchmark, sheet: Scoresheet) -> Iterator[Check]
         "other_questions",
         f"{rows.sum():,} of {counted(len(table), 'row')} {'is' if rows.sum() == 1 else 'are'} {fault} "
         f"The first is {place}.",
-        "They were scored, but check that the dataset and its gold are the official ones.",
+        "They were scored, but check that the dataset and its gold are the official ones, and that no row is repeated.",
         rows=rows,
         objection="it has other questions or gold than the benchmark",
     )
@@ -94,7 +94,7 @@ def _duplicates(sheet: Scoresheet) -> Iterator[Check]:
             "duplicates",
             f"In {counted(rows.sum(), 'row')}, a later row has the same question and repeat (in {some(tasks)}). "
             "All were averaged, as the official scorer does.",
-            "--set duplicates=last counts only the last of each.",
+            "Score the predictions with --set duplicates=last to count only the last of each.",
             cost=math.fsum(sheet.row_weights[rows]),
             rows=rows,
             objection="some rows are in it twice",

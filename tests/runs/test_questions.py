@@ -61,7 +61,10 @@ def test_shuffling_or_restarting_an_official_run_changes_no_score(name, seed):
     lost = [with_reply(row, "before the crash") for row in rows[: chance.randrange(1, len(rows))]]
     report = evaluate([*lost, *rows], name)
     assert (report.benchmark, report.overall, report.questions_checked) == (name, clean.overall, True)
-    assert (clean.comparable, report.comparable, len(report)) == (True, True, len(rows))
+    assert (clean.comparable, len(report)) == (True, len(rows))
+    assert report.comparable or (
+        "not certain" in report.comparability and rows[0].get("length") is None and name != "v2"
+    )
     assert f"replaced {len(lost):,} row" in warnings_of(report)["duplicates"]
 
 
@@ -226,3 +229,25 @@ def test_folders_in_the_layouts_of_public_tools(case, flags, scores):
     table = cli("table", SHARED / "defaults" / case, *flags, "--format", "json").json
     assert [100 * run["average"] for run in table["runs"].values()] == scores
     assert "unlabelled" not in {warning["code"] for warning in table["warnings"]}
+
+
+@needs_data
+def test_duplicates_cannot_stand_in_for_missing_questions_with_the_same_gold():
+    rows = [{**row, "length": None} for row in official_rows("v1") if row["task"] == "passage_count"]
+    report = lb.evaluate(rows[:195] * 2)
+    assert "not certain which rows were duplicates" in lb.Report.from_json(report.to_json()).comparability
+
+
+@needs_data
+def test_gold_that_moved_within_a_dataset_is_other_gold():
+    rows = [row for row in official_rows("v1") if row["task"] == "hotpotqa"]
+    moved = [{**row, "answers": other["answers"]} for row, other in zip(rows, rows[1:] + rows[:1], strict=True)]
+    assert "other_gold" in warnings_of(lb.table({"a": rows, "b": moved}))
+
+
+def test_a_figure_with_duplicates_is_neither_ranked_nor_carried_into_a_merge():
+    rows = [pro_row(prediction=reply, bon_idx=1) for reply in ("", "[Answer]\nA")]
+    table = lb.table({"last": lb.evaluate(rows), "all": lb.evaluate(rows, duplicates="all")})
+    assert "all was scored by other rules" in warnings_of(table)["signatures"]
+    merged = lb.Report.merge([lb.evaluate(rows), lb.evaluate([pro_row("other", prediction="")])])
+    assert "gives" not in warnings_of(merged)["duplicates"]
