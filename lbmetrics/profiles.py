@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from types import MappingProxyType
-from typing import Any
+from typing import Any, TypedDict
 
 from lbmetrics.errors import InputError, brief, suggest
 
@@ -120,7 +120,6 @@ class Profile:
         {
             "first": "the first 'The correct answer is (X)' taken as the v2 letter",
             "last": "the stated v2 letter taken, however it is formatted",
-            "leading": "the same as last",
             "anywhere": "v2 counted right when the gold's sentence appears anywhere",
         }
     )
@@ -219,6 +218,45 @@ class Profile:
     def switches(self) -> dict[str, str]:
         """The switches that differ from the official scorer's."""
         return differences(self, _OFFICIAL) | text_options(self)
+
+
+class Switches(TypedDict, total=False):
+    """The fields of `Profile`, as the keywords of the functions that take a profile."""
+
+    reasoning: str | None
+    marker: str | None
+    summary_text: str | None
+    dress: str | None
+    repeated_items: str | None
+    pairwise: str | None
+    subem: str | None
+    rouge: str | None
+    rouge_failure: str | None
+    segment: str | None
+    strip: str | None
+    first_line: str | None
+    code_line: str | None
+    code_similarity: str | None
+    references: str | None
+    title_mark: str | None
+    choice: str | None
+    chat_tokens: str | None
+    extra_items: str | None
+    cosine: str | None
+    answer_area: str | None
+    blank_lines: str | None
+    ndcg: str | None
+    summaries: str | None
+    errors: str | None
+    duplicates: str | None
+    first_line_on: str | None
+    stop_strings: str | None
+    control_characters: str | None
+    alternatives: str | None
+    infinitebench: str | None
+    reasoning_tags: str | Sequence[str] | None
+    answer_marker: str | None
+    stop: str | Sequence[str] | None
 
 
 SWITCHES: Mapping[str, Mapping[str, str]] = MappingProxyType(

@@ -158,3 +158,9 @@ def hostile_rows(half_right):
 def cards_in(page):
     """The rows that a page holds, unpacked as its script unpacks them."""
     return json.loads(gzip.decompress(base64.b64decode(re.search(r'data-cards="([^"]*)"', page)[1])))["cards"]
+
+
+def lines_of(table):
+    """The cells of each line of a table, as Markdown shows them."""
+    lines = [line for line in table.render("markdown").splitlines() if line.startswith("|")][2:]
+    return [[cell.strip(" *") for cell in line.strip("|").split("|")] for line in lines]

@@ -48,7 +48,7 @@ def test_summary():
 
 def test_summary_takes_the_official_keywords():
     texts = {"answers": ["the budget passed", "a vote"], "prediction": "a budget vote", "is_zh": False}
-    rouge, usual = pro.Summary(None, **texts), pro.Summary(model=letter_counts, **texts)
+    rouge, usual = pro.Summary(None, **texts), pro.Summary(letter_counts, **texts)
     assert pro.Summary(Embedding_Model=letter_counts, alpha=0.5, beta=0.5, **texts) == usual
     assert pro.Summary(letter_counts, alpha=0, beta=1, **texts) == rouge
     assert pro.Summary(letter_counts, alpha=1, beta=0, **texts) == pytest.approx(2 * usual - rouge)

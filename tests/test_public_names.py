@@ -35,16 +35,16 @@ RELEASED = {
         "ServiceError": "",
         "__version__": "",
         "audit": f"rows_or_paths against profile * {READING} jobs",
-        "compare": f"reports seed * shared fail_if_worse columns mean exclude rename cache profile {READING} {WORK}",
+        "compare": f"reports profile * shared fail_if_worse columns mean exclude rename cache {READING} {WORK}",
         "evaluate": f"rows_or_paths profile * {READING} {WORK}",
         "evaluate_runs": f"rows_or_paths profile * {READING} {WORK}",
         "explain_row": f"rows_or_paths row profile * {READING}",
         "get_profile": "profile",
-        "get_scorer": "name profile embedder code_similarity",
+        "get_scorer": "name profile embedder",
         "list_scorers": "benchmark",
         "register_scorer": "name metric * primary_task context_requirement replace",
         "score": "task prediction answers language all_classes * profile embedder",
-        "score_columns": "batch profile * benchmark metric embedder task fields length_edges",
+        "score_columns": "batch profile * benchmark metric embedder task fields",
         "segment": "text",
         "tokenize": "text",
         "RunTable": "",
@@ -73,7 +73,7 @@ RELEASED = {
     },
     "lbmetrics.compat.pro": {
         **dict.fromkeys(("NDCG", "Pairwise_Accuracy", "Accuracy", "F1_Score", "SubEM"), "answers prediction"),
-        "Summary": "model answers prediction is_zh alpha beta * Embedding_Model",
+        "Summary": "Embedding_Model answers prediction is_zh alpha beta",
     },
     "lbmetrics.mini": {
         "ScoreTable": "items datasets models scores origin",
@@ -154,7 +154,7 @@ MEMBERS = {
         "merge name official overall profile render rows save scores seed signature skipped_rows status_counts "
         "to_json to_pandas warnings"
     ),
-    "RunTable": "averages benchmarks columns grid plot render scores section to_pandas warnings",
+    "RunTable": "averages benchmarks columns plot render scores to_pandas warnings",
     "Scorer": "batch context_requirement explain metric name primary_task profile",
     "ScoreTable": "datasets from_reports items models origin read scores select",
     "Subset": (
@@ -225,7 +225,7 @@ RELEASED_SWITCHES = {
     "code_similarity": "difflib levenshtein rapidfuzz",
     "references": "max sum",
     "title_mark": "keep delete",
-    "choice": "first last leading anywhere",
+    "choice": "first last anywhere",
     "chat_tokens": "keep cut",
     "extra_items": "free cost",
     "cosine": "half scales",

@@ -7,11 +7,13 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lbmetrics.base.locks import ProcessLock
+from lbmetrics.base.types import Row, Rows
 from lbmetrics.errors import InputError, brief
 from lbmetrics.profiles import Profile
 from lbmetrics.reading.bare_letters import are_any_letters, as_letters
@@ -24,11 +26,14 @@ from lbmetrics.results.report import Report, report_of
 from lbmetrics.rows.chunk import Chunk, join_chunks
 from lbmetrics.rows.table import Table, concatenate
 from lbmetrics.runs.merging import rules_in
-from lbmetrics.runs.options import WOULD_DROP_ROWS, Options, switches_for
+from lbmetrics.runs.options import OF_FILES, OF_WORK, WOULD_DROP_ROWS, Keywords, options_for, takes_options
 from lbmetrics.runs.scoring.finishing import finished_run
 from lbmetrics.runs.selecting import selected
 from lbmetrics.scoring.scored_table import score_chunk
 from lbmetrics.suites import catalogue
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 _TABLES_JOINED_AT_ONCE = 256  # a table of one row takes a hundred times the memory of a row in a long one
 
@@ -46,36 +51,13 @@ class Accumulator:
     1.0
     """
 
+    @takes_options(without=(*WOULD_DROP_ROWS, *OF_FILES, *OF_WORK))
     def __init__(
         self,
         profile: str | Profile | None = None,
-        *,
-        benchmark: str | None = None,
-        metric: str | None = None,
-        embedder: object = None,
-        length_edges: Sequence[int] | None = None,
-        task: str | None = None,
-        fields: Mapping[str, str] | None = None,
-        seed: int | None = None,
-        keep_text: bool = False,
-        **switches: str | None,
+        **options: Unpack[Keywords],
     ) -> None:
-        if dropping := [name for name in WOULD_DROP_ROWS if name in switches]:
-            raise InputError(
-                f"An Accumulator scores every row, so it takes no {dropping[0]}. Add only rows that count."
-            )
-        self._options = Options(
-            profile=profile,
-            benchmark=benchmark,
-            metric=metric,
-            embedder=embedder,
-            length_edges=length_edges,
-            task=task,
-            fields=fields,
-            seed=seed,
-            keep_text=keep_text,
-            switches=switches_for(Accumulator, switches),
-        )
+        self._options = options_for(Accumulator.__init__, profile, options)
         self._reading = replace(self._options.reading, leaves_bare_letters=True)
         self._start_empty()
 
@@ -96,7 +78,7 @@ class Accumulator:
     def __repr__(self) -> str:
         return f"<Accumulator of {len(self):,} rows>"
 
-    def add(self, rows: object) -> NDArray[np.float64]:
+    def add(self, rows: Row | Rows) -> NDArray[np.float64]:
         """Score one row, an iterable of rows, a dict of columns or a data frame. After an error, nothing was added.
 
         Returns:

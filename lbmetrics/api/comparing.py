@@ -11,6 +11,7 @@ from lbmetrics.api.loading import runs_with_rows
 from lbmetrics.api.run_sets import Exclusion, named_sources
 from lbmetrics.base.files import PathLike
 from lbmetrics.base.notices import counted, some
+from lbmetrics.base.types import Predictions
 from lbmetrics.discovery.named_paths import find_each
 from lbmetrics.errors import InputError
 from lbmetrics.profiles import Profile
@@ -20,16 +21,16 @@ from lbmetrics.results.renaming import Renames, renaming_for
 from lbmetrics.results.report import Report
 from lbmetrics.results.tables.contents import Choices
 from lbmetrics.results.tables.plan import column_names
-from lbmetrics.runs.options import Options, Progress, Where, switches_for
-from lbmetrics.statistics.intervals import checked_seed
+from lbmetrics.runs.options import Keywords, options_for, takes_options
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor
+    from typing_extensions import Unpack
 
 
+@takes_options()
 def compare(
-    reports: PathLike | Sequence[PathLike | Report] | Mapping[str, object],
-    seed: int = 0,
+    reports: PathLike | Sequence[PathLike | Report] | Mapping[str, Predictions | Report],
+    profile: str | Profile | None = None,
     *,
     shared: bool = False,
     fail_if_worse: float | None = None,
@@ -38,30 +39,13 @@ def compare(
     exclude: str | Sequence[str] | None = None,
     rename: Renames = None,
     cache: PathLike | None = None,
-    profile: str | Profile | None = None,
-    benchmark: str | None = None,
-    metric: str | None = None,
-    embedder: object = None,
-    where: Where = None,
-    length_edges: Sequence[int] | None = None,
-    task: str | None = None,
-    fields: Mapping[str, str] | None = None,
-    pattern: str | None = None,
-    dataset: object = None,
-    encoding: str | None = None,
-    skip_bad_rows: bool = False,
-    unescape_newlines: bool | None = None,
-    jobs: int | None = 1,
-    executor: Executor | None = None,
-    progress: Progress | None = None,
-    keep_text: bool = False,
-    **switches: str | None,
+    **options: Unpack[Keywords],
 ) -> Comparison:
     """Compare each two of some runs, question by question.
 
     Args:
         reports: Two or more runs, as `table` takes them: paths, reports, or a dict of runs by name.
-        seed: The seed of the intervals.
+        profile: As for `evaluate`, like the options.
         shared: Whether to compare unlike runs on the questions that all have and that were scored alike. Otherwise runs
             that were scored differently, or on different questions, are refused.
         fail_if_worse: For a base run and then a new one: the points, out of 100, that the new one may lose. The
@@ -75,39 +59,17 @@ def compare(
     >>> compare({"a": [{**row, "pred": "Paris"}], "b": [{**row, "pred": "Rome"}]}).pairs[0].difference
     1.0
     """
-    if isinstance(seed, str | Profile):
-        raise InputError("The second argument of compare is the seed. Give a profile by its keyword, as profile=...")
-    options = Options(
-        profile=profile,
-        benchmark=benchmark,
-        metric=metric,
-        embedder=embedder,
-        where=where,
-        length_edges=length_edges,
-        task=task,
-        fields=fields,
-        pattern=pattern,
-        dataset=dataset,
-        encoding=encoding,
-        skip_bad_rows=skip_bad_rows,
-        unescape_newlines=unescape_newlines,
-        jobs=jobs,
-        executor=executor,
-        progress=progress,
-        keep_text=keep_text,
-        cache=cache,
-        switches=switches_for(compare, switches),
-    )
-    choices = Choices(columns=column_names(columns), mean=mean, seed=checked_seed(seed))
+    checked = options_for(compare, profile, options, cache)
+    choices = Choices(columns=column_names(columns), mean=mean, seed=checked.seed or 0)
     points = None if fail_if_worse is None else checked_points(fail_if_worse)
     given = list(reports) if isinstance(reports, Iterable) and not isinstance(reports, str | Mapping) else reports
     exclusion = Exclusion(exclude)
     sources = exclusion.kept(
-        named_sources(given, options, partial(find_each, options=options.reading), summaries=False)
+        named_sources(given, checked, partial(find_each, options=checked.reading), summaries=False)
     )
     if points is not None:
         _check_base_and_new(given, [source.name for source in sources])
-    runs = {run.name: run for run in exclusion.kept(runs_with_rows(sources, options))}
+    runs = {run.name: run for run in exclusion.kept(runs_with_rows(sources, checked))}
     exclusion.check(has_runs=bool(runs))
     if len(runs) < 2:
         raise InputError("There is only one run. Give two or more to compare.")

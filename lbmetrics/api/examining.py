@@ -4,33 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from lbmetrics.api.loading import one_run, runs_with_rows, sources_of
 from lbmetrics.auditing.audit import Audit, audit_runs
+from lbmetrics.base.files import PathLike
+from lbmetrics.base.types import Predictions, Row
 from lbmetrics.profiles import Profile
 from lbmetrics.results.diagnosis import Diagnosis
-from lbmetrics.runs.options import Options, Where, switches_for
+from lbmetrics.results.report import Report
+from lbmetrics.runs.options import Keywords, options_for, takes_options
 from lbmetrics.runs.rescoring import Rescorer
 
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
+
+Numbers = float | PathLike | Report | Mapping[str, object] | Sequence[float | Row]
+"""Someone's scores for a run, or the file that holds them."""
+
+
+@takes_options(without=("seed", "keep_text"))
 def diagnose(
-    rows_or_paths: object,
+    rows_or_paths: Predictions | Report,
     profile: str | Profile | None = None,
-    *,
-    benchmark: str | None = None,
-    metric: str | None = None,
-    embedder: object = None,
-    where: Where = None,
-    length_edges: Sequence[int] | None = None,
-    task: str | None = None,
-    fields: Mapping[str, str] | None = None,
-    pattern: str | None = None,
-    dataset: object = None,
-    encoding: str | None = None,
-    skip_bad_rows: bool = False,
-    unescape_newlines: bool | None = None,
-    jobs: int | None = 1,
-    **switches: str | None,
+    **options: Unpack[Keywords],
 ) -> Diagnosis:
     """Give each row that lost points one cause, and add up what each cause cost.
 
@@ -44,47 +42,17 @@ def diagnose(
     >>> diagnose([{"task": "hotpotqa", "pred": "Paris<|im_end|>", "answers": ["Paris"]}]).causes["leaked_tokens"].points
     1.0
     """
-    options = Options(
-        profile=profile,
-        benchmark=benchmark,
-        metric=metric,
-        embedder=embedder,
-        where=where,
-        length_edges=length_edges,
-        task=task,
-        fields=fields,
-        pattern=pattern,
-        dataset=dataset,
-        encoding=encoding,
-        skip_bad_rows=skip_bad_rows,
-        unescape_newlines=unescape_newlines,
-        jobs=jobs,
-        keep_text=True,
-        switches=switches_for(diagnose, switches),
-    )
-    whole_run = one_run(rows_or_paths, replace(options, where=options.reading_conditions))
-    return Diagnosis(Rescorer(whole_run), options.result_conditions)
+    checked = options_for(diagnose, profile, options)
+    whole_run = one_run(rows_or_paths, replace(checked, where=checked.reading_conditions, keep_text=True))
+    return Diagnosis(Rescorer(whole_run), checked.result_conditions)
 
 
+@takes_options(without=("seed", "keep_text"))
 def audit(
-    rows_or_paths: object,
-    against: object = None,
+    rows_or_paths: Predictions | Report,
+    against: Numbers | None = None,
     profile: str | Profile | None = None,
-    *,
-    benchmark: str | None = None,
-    metric: str | None = None,
-    embedder: object = None,
-    where: Where = None,
-    length_edges: Sequence[int] | None = None,
-    task: str | None = None,
-    fields: Mapping[str, str] | None = None,
-    pattern: str | None = None,
-    dataset: object = None,
-    encoding: str | None = None,
-    skip_bad_rows: bool = False,
-    unescape_newlines: bool | None = None,
-    jobs: int | None = 1,
-    **switches: str | None,
+    **options: Unpack[Keywords],
 ) -> Audit:
     """Find what a run loses to format and gains from loopholes or, with `against`, how other numbers for it were made.
 
@@ -99,23 +67,7 @@ def audit(
     >>> audit([{"task": "trec", "pred": "a\\nb", "answers": ["a"], "all_classes": ["a", "b"]}], {"trec": 50}).switches
     {'first_line': 'off'}
     """
-    options = Options(
-        profile=profile,
-        benchmark=benchmark,
-        metric=metric,
-        embedder=embedder,
-        where=where,
-        length_edges=length_edges,
-        task=task,
-        fields=fields,
-        pattern=pattern,
-        dataset=dataset,
-        encoding=encoding,
-        skip_bad_rows=skip_bad_rows,
-        unescape_newlines=unescape_newlines,
-        jobs=jobs,
-        switches=switches_for(audit, switches),
-    )
-    sources = sources_of(rows_or_paths, options)
+    checked = options_for(audit, profile, options)
+    sources = sources_of(rows_or_paths, checked)
     # A sweep's text is read again for one run at a time.
-    return audit_runs(runs_with_rows(sources, options.keeping_text() if len(sources) == 1 else options), against)
+    return audit_runs(runs_with_rows(sources, checked.keeping_text() if len(sources) == 1 else checked), against)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from lbmetrics.api.loading import only_run, several_runs, sources_of
+from lbmetrics.base.types import Predictions
 from lbmetrics.discovery.finding import FoundRun, is_a_file_each
 from lbmetrics.discovery.found_files import PREDICTIONS
 from lbmetrics.errors import InputError
@@ -12,29 +13,21 @@ from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.profiles import Profile
 from lbmetrics.reading.chunking import read_chunks
 from lbmetrics.reading.reader import Reader
+from lbmetrics.results.report import Report
 from lbmetrics.rows.chunk import Chunk
-from lbmetrics.runs.options import Options, Where, switches_for
+from lbmetrics.runs.options import OF_WORK, Keywords, Options, options_for, takes_options
 from lbmetrics.suites import catalogue
 
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
+
+@takes_options(without=(*OF_WORK, "seed", "keep_text"))
 def explain_row(
-    rows_or_paths: object,
+    rows_or_paths: Predictions | Report,
     row: int = 1,
     profile: str | Profile | None = None,
-    *,
-    benchmark: str | None = None,
-    metric: str | None = None,
-    embedder: object = None,
-    where: Where = None,
-    length_edges: Sequence[int] | None = None,
-    task: str | None = None,
-    fields: Mapping[str, str] | None = None,
-    pattern: str | None = None,
-    dataset: object = None,
-    encoding: str | None = None,
-    skip_bad_rows: bool = False,
-    unescape_newlines: bool | None = None,
-    **switches: str | None,
+    **options: Unpack[Keywords],
 ) -> Explanation:
     """Explain one row of a run.
 
@@ -48,23 +41,8 @@ def explain_row(
     >>> explain_row([{"secondary_task": "T5.1", "prediction": "a", "answer": ["a", "b"]}]).missed
     ('b',)
     """
-    options = Options(
-        profile=profile,
-        benchmark=benchmark,
-        metric=metric,
-        embedder=embedder,
-        where=where,
-        length_edges=length_edges,
-        task=task,
-        fields=fields,
-        pattern=pattern,
-        dataset=dataset,
-        encoding=encoding,
-        skip_bad_rows=skip_bad_rows,
-        unescape_newlines=unescape_newlines,
-        switches=switches_for(explain_row, switches),
-    )
-    return find_and_explain(rows_or_paths, row, options)[1]
+    checked = options_for(explain_row, profile, options)
+    return find_and_explain(rows_or_paths, row, checked)[1]
 
 
 def find_and_explain(given: object, number: int, options: Options) -> tuple[Chunk, Explanation]:

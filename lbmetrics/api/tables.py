@@ -12,6 +12,7 @@ from lbmetrics.api.loading import Source, load
 from lbmetrics.api.run_sets import Exclusion, named_sources
 from lbmetrics.base.files import PathLike
 from lbmetrics.base.notices import Notice
+from lbmetrics.base.types import Predictions
 from lbmetrics.discovery.finding import FoundRun
 from lbmetrics.discovery.named_paths import find_all
 from lbmetrics.errors import InputError, brief
@@ -21,19 +22,21 @@ from lbmetrics.results.report import Report
 from lbmetrics.results.tables.contents import Choices, contents_of
 from lbmetrics.results.tables.plan import column_names
 from lbmetrics.results.tables.run_table import RunTable
-from lbmetrics.runs.options import Options, Progress, Where, switches_for
+from lbmetrics.runs.options import Keywords, Options, options_for, takes_options
 from lbmetrics.runs.run import Run
 from lbmetrics.runs.storage.published import mode_of
 from lbmetrics.suites import catalogue
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor
+    from typing_extensions import Unpack
+
 
 _OF_OPTIONS = ("bad_input", "no_rows")  # with no path, these codes mean that an option does not fit the runs
 
 
+@takes_options()
 def table(
-    paths: PathLike | Sequence[PathLike | Report] | Mapping[str, object],
+    paths: PathLike | Sequence[PathLike | Report] | Mapping[str, Predictions | Report],
     profile: str | Profile | None = None,
     *,
     by: str | None = None,
@@ -46,31 +49,14 @@ def table(
     top: int | None = None,
     bare: bool = False,
     cache: PathLike | None = None,
-    benchmark: str | None = None,
-    metric: str | None = None,
-    embedder: object = None,
-    where: Where = None,
-    length_edges: Sequence[int] | None = None,
-    task: str | None = None,
-    fields: Mapping[str, str] | None = None,
-    pattern: str | None = None,
-    dataset: object = None,
-    encoding: str | None = None,
-    skip_bad_rows: bool = False,
-    unescape_newlines: bool | None = None,
-    jobs: int | None = 1,
-    executor: Executor | None = None,
-    progress: Progress | None = None,
-    seed: int | None = None,
-    keep_text: bool = False,
-    **switches: str | None,
+    **options: Unpack[Keywords],
 ) -> RunTable:
     """Find the runs in a folder of experiments, and set them side by side.
 
     Args:
         paths: Folders, files or patterns, which may hold predictions, saved reports and Pro's official summaries. Or a
             dict from each run's name to its report, or to what `evaluate` takes.
-        profile: As for `evaluate`, like every argument from `benchmark` on.
+        profile: As for `evaluate`, like the options.
         by: The breakdown that gives the columns, such as `"category"`, `"length"` or, for Pro, `"paper"`.
         columns: `"english"`, `"chinese"`, or the names of the columns to show, in their order.
         mean: One of the benchmark's averages. v1 has `"categories"`, and `"datasets"` for their plain mean.
@@ -90,33 +76,12 @@ def table(
     >>> table({"a": [{**row, "pred": "Paris"}], "b": [{**row, "pred": "Rome"}]}).averages
     {'a': 1.0, 'b': 0.0}
     """
-    options = Options(
-        profile=profile,
-        benchmark=benchmark,
-        metric=metric,
-        embedder=embedder,
-        where=where,
-        length_edges=length_edges,
-        task=task,
-        fields=fields,
-        pattern=pattern,
-        dataset=dataset,
-        encoding=encoding,
-        skip_bad_rows=skip_bad_rows,
-        unescape_newlines=unescape_newlines,
-        jobs=jobs,
-        executor=executor,
-        progress=progress,
-        seed=seed,
-        keep_text=keep_text,
-        cache=cache,
-        switches=switches_for(table, switches),
-    )
+    checked = options_for(table, profile, options, cache)
     if top is not None and (isinstance(top, bool) or not isinstance(top, Integral) or top < 1):
         raise InputError(f"top is {brief(top)}. Give a whole number from 1 up.")
     exclusion = Exclusion(exclude)
-    sources = named_sources(paths, options, partial(find_all, options=options.reading), summaries=True)
-    runs_by_benchmark, refusals = _loaded(exclusion.kept(sources), options, exclusion)
+    sources = named_sources(paths, checked, partial(find_all, options=checked.reading), summaries=True)
+    runs_by_benchmark, refusals = _loaded(exclusion.kept(sources), checked, exclusion)
     exclusion.check(has_runs=bool(runs_by_benchmark or refusals))
     names = [name for runs in runs_by_benchmark.values() for name in runs]
     choices = Choices(
@@ -128,7 +93,7 @@ def table(
         renaming=renaming_for(rename if names else None, names),
         top=top,
         bare=bare,
-        seed=seed or 0,
+        seed=checked.seed or 0,
     )
     tables = []
     for name in sorted(runs_by_benchmark, key=catalogue.position):

@@ -6,13 +6,13 @@ import argparse
 import json
 import os
 from collections.abc import Iterable, Iterator
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from lbmetrics.embedding.embedder import Embedder
 from lbmetrics.embedding.sentence_model import OFFICIAL_MODEL
 from lbmetrics.errors import InputError, brief
 from lbmetrics.formats.result import FORMATS
-from lbmetrics.profiles import PROFILES, SWITCHES, check_switch_names
+from lbmetrics.profiles import PROFILES, SWITCHES, Switches, check_switch_names
 from lbmetrics.runs.options import Options, Progress
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.settings import STORED
@@ -163,7 +163,12 @@ def options_of(arguments: argparse.Namespace, progress: Progress | None = None) 
     """For the commands that name their runs as no public function does."""
     keywords = keywords_of(arguments)
     switches = {name: keywords.pop(name) for name in _switches(arguments)}
-    return Options(**keywords, switches=switches, progress=progress, keep_text=bool(getattr(arguments, "html", None)))
+    return Options(
+        **keywords,
+        switches=cast("Switches", switches),
+        progress=progress,
+        keep_text=bool(getattr(arguments, "html", None)),
+    )
 
 
 def _switches(arguments: argparse.Namespace) -> dict[str, str]:

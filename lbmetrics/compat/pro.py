@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from lbmetrics.base.arguments import plain
+from lbmetrics.base.types import EmbeddingModel
+from lbmetrics.embedding.embedder import Embedder
 from lbmetrics.errors import InputError
 from lbmetrics.metrics import lists
 from lbmetrics.metrics.base import Metric
@@ -13,7 +15,6 @@ from lbmetrics.suites.pro import SUMMARY_TASKS, TASKS
 
 __all__ = ["NDCG", "Accuracy", "F1_Score", "Pairwise_Accuracy", "SubEM", "Summary"]
 
-_NOT_GIVEN = object()
 _SCORER_OF = {task.metric.name: get_scorer(task.name) for task in TASKS}
 
 
@@ -52,30 +53,23 @@ def SubEM(answers: Sequence[str], prediction: str) -> float:
 
 
 def Summary(
-    model: object = _NOT_GIVEN,
-    answers: object = _NOT_GIVEN,
-    prediction: object = _NOT_GIVEN,
-    is_zh: object = _NOT_GIVEN,
+    Embedding_Model: Embedder | EmbeddingModel | None,
+    answers: Sequence[str],
+    prediction: str,
+    is_zh: bool,
     alpha: float = 0.5,
     beta: float = 0.5,
-    *,
-    Embedding_Model: object = _NOT_GIVEN,
 ) -> float:
     """`alpha` times the cosine of the model's embeddings, plus `beta` times ROUGE-L.
 
-    The model goes by either name. With `None` for it, the score is ROUGE-L alone.
+    With `None` for the model, the score is ROUGE-L alone.
     """
-    if (model is _NOT_GIVEN) == (Embedding_Model is _NOT_GIVEN):
-        raise InputError("Summary takes one embedding model, or None. Give it first, or as Embedding_Model.")
-    if any(argument is _NOT_GIVEN for argument in (answers, prediction, is_zh)):
-        raise TypeError("Summary needs answers, prediction and is_zh.")
-    embedder = Embedding_Model if model is _NOT_GIVEN else model
     has_usual_weights = alpha == beta == 0.5
-    if embedder is None and not has_usual_weights:
+    if Embedding_Model is None and not has_usual_weights:
         raise InputError("alpha and beta weigh the cosine against ROUGE-L. Give an embedding model, or leave them out.")
     if _is_empty(answers):
         return 0.0
-    scorer, language = get_scorer(min(SUMMARY_TASKS), embedder=embedder), "Chinese" if is_zh else "English"
+    scorer, language = get_scorer(min(SUMMARY_TASKS), embedder=Embedding_Model), "Chinese" if is_zh else "English"
     if has_usual_weights:
         return scorer(prediction, answers, language)
     parts = scorer.explain(prediction, answers, language).details

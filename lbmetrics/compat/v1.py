@@ -9,11 +9,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from lbmetrics.base.arguments import column, plain
+from lbmetrics.base.list_text import parse_classes
+from lbmetrics.base.types import Column
 from lbmetrics.errors import InputError
 from lbmetrics.metrics.token_f1 import chinese_characters, english_words, multiset_f1
 from lbmetrics.rows.table import Floats
@@ -59,7 +61,7 @@ def _score(dataset: str, prediction: str, ground_truth: str, options: dict[str, 
     similarity = options.get("code_similarity")
     # The official metrics take the prediction whole. It is `scorer` that cuts it to its first line.
     own = get_scorer(dataset, first_line="off", code_similarity=None if similarity is None else str(similarity))
-    return own(prediction, [ground_truth], all_classes=options.get("all_classes"))
+    return own(prediction, [ground_truth], all_classes=parse_classes(options.get("all_classes")))
 
 
 def qa_f1_score(prediction: str, ground_truth: str, **kwargs: object) -> float:
@@ -136,13 +138,20 @@ def _scores(dataset: str, predictions: Any, answers: Any, classes: object, switc
             return np.zeros(len(answers))
         stand_in = answers[has_gold.index(True)]
         filled = [gold if is_there else stand_in for gold, is_there in zip(answers, has_gold, strict=True)]
-        scores = get_scorer(dataset, "official", None, **switches).batch(predictions, filled, all_classes=classes)
+        scores = get_scorer(dataset, "official", None, **switches).batch(
+            predictions, filled, all_classes=cast("Column[str]", classes)
+        )
         return np.where(has_gold, scores, 0.0)
     # The caller has put a function of their own in the table, as copies of eval.py often do.
     if any(task.name == dataset and task.first_line_only for task in TASKS):
         predictions = [prediction.lstrip("\n").partition("\n")[0] for prediction in predictions]
     rows = zip(predictions, answers, strict=True)
-    return np.array([max([0.0, *(metric(text, one, all_classes=classes) for one in gold)]) for text, gold in rows])
+    return np.array(
+        [
+            max([0.0, *(metric(text, one, all_classes=cast("Column[str]", classes)) for one in gold)])
+            for text, gold in rows
+        ]
+    )
 
 
 def scorer(dataset: str, predictions: object, answers: object, all_classes: object, **switches: str) -> float:

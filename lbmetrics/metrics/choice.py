@@ -16,7 +16,6 @@ from lbmetrics.profiles import Profile
 
 LETTERS = ("A", "B", "C", "D")
 STATEMENT = "The correct answer is"
-FORGIVING_CHOICES = ("last", "leading")
 
 # Official quirk: no word boundary follows the letter, so "is Based on" gives B.
 _OFFICIAL_FORMS = (re.compile(rf"{STATEMENT} \(([A-D])\)"), re.compile(rf"{STATEMENT} ([A-D])"))
@@ -38,7 +37,7 @@ class Choice(Metric):
         return f"the gold {brief(answers)} is not a choice. Give one of the letters A to D."
 
     def under(self, profile: Profile, *, first_line_only: bool = False) -> Metric:
-        return StatedLetter().costing(profile) if profile.choice in FORGIVING_CHOICES else self
+        return StatedLetter().costing(profile) if profile.choice == "last" else self
 
     def score(self, case: Case, profile: Profile) -> Result:
         letter = _letter(case, profile)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from types import GenericAlias
 from typing import Annotated, Any
@@ -69,6 +70,10 @@ def saved_reports(document: object, origin: str, name: str = "") -> dict[str, Sa
     record = checked_record(document, origin, (REPORT_FORMAT, SEVERAL_FORMAT), FORMAT_VERSION)
     try:
         records: Any = record.get("reports") if record["format"] == SEVERAL_FORMAT else {name: record}
+        for saved in records.values() if isinstance(records, dict) else ():
+            with suppress(LookupError, TypeError):
+                if saved["settings"]["profile"]["choice"] == "leading":
+                    saved["settings"]["profile"]["choice"] = "last"
         if not (reports := msgspec.convert(records, dict[str, SavedReport])):
             raise ValueError("it holds no report")
         for saved_name, report in reports.items():

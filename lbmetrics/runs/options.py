@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import inspect
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from lbmetrics.base.files import PathLike
+from lbmetrics.base.types import EmbeddingModel, Predictions
 from lbmetrics.embedding.embedder import Embedder, as_embedder
 from lbmetrics.errors import InputError, brief
-from lbmetrics.profiles import Profile, check_switch_names, get_profile
+from lbmetrics.profiles import OPTION_NAMES, Profile, Switches, check_switch_names, get_profile
 from lbmetrics.reading.datasets import dataset_files, load_questions
 from lbmetrics.reading.fields import ROWS, checked_mapping
 from lbmetrics.reading.reader import ReadOptions
@@ -32,28 +33,103 @@ Progress = Callable[[int, float | None], None]
 
 WOULD_DROP_ROWS = ("where", "skip_bad_rows", "dataset")
 """The options that are refused by a function that promises a score for every row."""
+OF_FILES = ("pattern", "encoding", "unescape_newlines")
+OF_WORK = ("jobs", "executor", "progress")
+_Function = TypeVar("_Function", bound=Callable[..., object])
 
 
-def switches_for(function: Callable[..., object], switches: Mapping[str, str | None]) -> Mapping[str, str | None]:
-    """A public function's further keywords. One that is no switch is refused, with a hint at what was meant."""
-    check_switch_names(switches, [name for name in inspect.signature(function).parameters if name != "switches"])
-    return switches
+class Keywords(Switches, total=False):
+    """The options that the public functions share, and any switch of the profile.
+
+    Options:
+        benchmark: A benchmark's name, such as `"pro"` or `"v1e"`. By default it is recognised from the rows.
+        metric: The name of a metric to score every row by, such as `"contains"`, in place of each task's own.
+        embedder: What gives the semantic half of T4. See `Embedder`. `"stored"` takes T4 from the rows' own scores.
+        where: Conditions that rows must meet, such as `"language=en"` or `"score<0.5"`, or a dict of fields and values.
+        length_edges: The bounds of LongBench-E's buckets, in place of 4000 and 8000.
+        task: The task of rows that name none.
+        fields: Where to find a field, as in `{"prediction": "choices.0.text"}`.
+        pattern: How the files lie below the given folder, as in `"{length}/{run}/{task}.jsonl"`. `*` is any text.
+        dataset: The questions with their gold, to which rows are joined by id.
+        encoding: The encoding of the predictions, if they are not Unicode, such as `gb18030` or `cp1252`.
+        skip_bad_rows: Whether to count broken rows and go on, in place of raising.
+        unescape_newlines: Whether backslash-n in a CSV file is a line break. By default it is if no reply has one.
+        jobs: The number of processes. `None` uses the available cores when the work repays them.
+        executor: A `concurrent.futures` executor of your own to score on.
+        progress: Called now and then with the rows done and, for files, the share of the work.
+        seed: The seed of the intervals. By default it is 0, or a saved report's own.
+        keep_text: Whether to keep the replies in memory. Otherwise files are read again for causes and pages.
+    """
+
+    benchmark: str | None
+    metric: str | None
+    embedder: Embedder | EmbeddingModel | None
+    where: Where
+    length_edges: Sequence[int] | None
+    task: str | None
+    fields: Mapping[str, str] | None
+    pattern: str | None
+    dataset: Predictions | None
+    encoding: str | None
+    skip_bad_rows: bool
+    unescape_newlines: bool | None
+    jobs: int | None
+    executor: Executor | None
+    progress: Progress | None
+    seed: int | None
+    keep_text: bool
+
+
+_OPTIONS = tuple(name for name in Keywords.__annotations__ if name not in OPTION_NAMES)
+
+
+def takes_options(*, without: Collection[str] = ()) -> Callable[[_Function], _Function]:
+    """Puts the options in the signature and the docstring of a function that takes `**options: Unpack[Keywords]`."""
+    names = [name for name in _OPTIONS if name not in without]
+
+    def listed(function: _Function) -> _Function:
+        signature, keyword = inspect.signature(function), inspect.Parameter.KEYWORD_ONLY
+        *parameters, rest = signature.parameters.values()
+        options = [inspect.Parameter(name, keyword, default=getattr(Options, name)) for name in names]
+        vars(function)["__signature__"] = signature.replace(parameters=[*parameters, *options, rest])
+        lines = [
+            line for line in (inspect.getdoc(Keywords) or "").splitlines() if line.strip().partition(":")[0] in names
+        ]
+        function.__doc__ = "\n".join((inspect.getdoc(function) or "", "", "Options, beside any switch:", *lines))
+        return function
+
+    return listed
+
+
+def options_for(
+    function: Callable[..., object], profile: str | Profile | None, keywords: Keywords, cache: PathLike | None = None
+) -> Options:
+    """A keyword that the function does not take is refused, with a hint at what was meant."""
+    taken = [name for name in inspect.signature(function).parameters if name != "options"]
+    given: dict[str, Any] = dict(keywords)
+    for name in (name for name in given if name in _OPTIONS and name not in taken):
+        caller = function.__qualname__.partition(".")[0]
+        cure = "It scores every row, so filter the rows first." if name in WOULD_DROP_ROWS else "Leave that out."
+        raise InputError(f"{caller} takes no {name}. {cure}", code="unknown_option")
+    switches = {name: given.pop(name) for name in keywords if name not in _OPTIONS}
+    check_switch_names(switches, taken)
+    return Options(**given, profile=profile, cache=cache, switches=cast("Switches", switches))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """The keywords of `evaluate`, which describes them."""
+    """`Keywords` once they are checked, with their defaults."""
 
     profile: str | Profile | None = None
     benchmark: str | None = None
     metric: str | None = None
-    embedder: object = None
+    embedder: Embedder | EmbeddingModel | None = None
     where: Where = None
     length_edges: Sequence[int] | None = None
     task: str | None = None
     fields: Mapping[str, str] | None = None
     pattern: str | None = None
-    dataset: object = None
+    dataset: Predictions | None = None
     encoding: str | None = None
     skip_bad_rows: bool = False
     unescape_newlines: bool | None = None
@@ -63,7 +139,7 @@ class Options:
     seed: int | None = None
     cache: PathLike | None = None
     keep_text: bool = False
-    switches: Mapping[str, str | None] = field(default_factory=dict)
+    switches: Switches = field(default_factory=Switches)
     own_fields: frozenset[str] = frozenset()
     """The rows' own fields, which decide whether a condition on `score` means theirs or ours."""
 

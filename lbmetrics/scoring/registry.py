@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
+from lbmetrics.base.types import Answers, Column, EmbeddingModel, Reply
 from lbmetrics.errors import InputError, brief
 from lbmetrics.metrics.named import as_metric
-from lbmetrics.profiles import Profile
+from lbmetrics.profiles import Profile, Switches
 from lbmetrics.scoring.pipeline import with_embedder
 from lbmetrics.scoring.scorer import Scorer
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.namespace import Listed
 from lbmetrics.suites.task import Task
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from lbmetrics.embedding.embedder import Embedder
 
 
 def list_scorers(benchmark: str | None = None) -> tuple[str, ...]:
@@ -42,9 +49,8 @@ def listed_tasks(benchmark: str | None) -> list[Listed]:
 def get_scorer(
     name: str,
     profile: str | Profile = "official",
-    embedder: object = None,
-    code_similarity: str | None = None,
-    **switches: str | None,
+    embedder: Embedder | EmbeddingModel | None = None,
+    **switches: Unpack[Switches],
 ) -> Scorer:
     """The scorer of one task.
 
@@ -52,8 +58,7 @@ def get_scorer(
         name: The task's name, such as `"T2.1"`, `"hotpotqa"` or `"longbench_v2"`, its full title, or `benchmark/task`.
         profile: The rules to score by.
         embedder: What gives the semantic half of T4, which is ROUGE-L alone without one. See `Embedder`.
-        code_similarity: `"difflib"` or `"levenshtein"`, for the code datasets.
-        **switches: Values for any other switches of the profile.
+        **switches: Values for any switches of the profile, such as `code_similarity="levenshtein"`.
 
     Returns:
         A `Scorer`. Call it with one reply, or use its `batch` and `explain`.
@@ -62,20 +67,20 @@ def get_scorer(
     array([1., 0.])
     """
     task, benchmark = catalogue.look_up(name)
-    resolved = benchmark.profile(profile, {"code_similarity": code_similarity, **switches})
+    resolved = benchmark.profile(profile, switches)
     return Scorer(with_embedder(task, embedder), resolved)
 
 
 def score(
     task: str,
-    prediction: object,
-    answers: object,
+    prediction: Reply,
+    answers: Answers,
     language: str | None = None,
-    all_classes: object = None,
+    all_classes: Column[str] | None = None,
     *,
     profile: str | Profile = "official",
-    embedder: object = None,
-    **switches: str | None,
+    embedder: Embedder | EmbeddingModel | None = None,
+    **switches: Unpack[Switches],
 ) -> float:
     """Score one reply. No model output raises; gold that cannot be scored raises `InputError`.
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from lbmetrics.base import arguments
 from lbmetrics.base.list_text import class_column, parse_classes
+from lbmetrics.base.types import Answers, Column, Reply
 from lbmetrics.errors import InputError
 from lbmetrics.metrics.base import Case
 from lbmetrics.metrics.explanation import Explanation
@@ -48,7 +49,7 @@ class Scorer:
         return f"<Scorer {self.name}: {self.metric}, {self.profile.name} profile>"
 
     def __call__(
-        self, prediction: object, answers: object, language: str | None = None, all_classes: object = None
+        self, prediction: Reply, answers: Answers, language: str | None = None, all_classes: Column[str] | None = None
     ) -> float:
         """Score one reply. The arguments are those of `lbmetrics.score`."""
         reply, gold, language, classes = self._checked(prediction, answers, language, all_classes)
@@ -59,7 +60,11 @@ class Scorer:
         return metric.score(Case(text, gold, self._task.language or language, classes), self.profile)[0]
 
     def batch(
-        self, predictions: object, answers: object, language: object = None, all_classes: object = None
+        self,
+        predictions: Column[Reply],
+        answers: Column[Answers],
+        language: str | Column[str | None] | None = None,
+        all_classes: Column[str] | Column[Column[str] | None] | None = None,
     ) -> NDArray[np.float64]:
         """Score many replies at once.
 
@@ -88,7 +93,7 @@ class Scorer:
         return pipeline.results(self._task, self.profile, replies, gold, languages, classes)[0]
 
     def explain(
-        self, prediction: object, answers: object, language: str | None = None, all_classes: object = None
+        self, prediction: Reply, answers: Answers, language: str | None = None, all_classes: Column[str] | None = None
     ) -> Explanation:
         """One reply's score with its reasons: the status, and what was extracted, matched and missed."""
         return pipeline.explanation(

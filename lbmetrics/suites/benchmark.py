@@ -10,7 +10,7 @@ from typing import NamedTuple
 from lbmetrics.base import values
 from lbmetrics.errors import InputError
 from lbmetrics.metrics.base import AnswerKind, Metric
-from lbmetrics.profiles import EDITIONS, PROFILES, Profile, get_profile
+from lbmetrics.profiles import EDITIONS, PROFILES, Profile, Switches, get_profile
 from lbmetrics.rows.table import Table
 from lbmetrics.statistics.averages import OVERALL, Average
 from lbmetrics.statistics.repeats import REPEAT_TITLES, repeat_averages
@@ -143,7 +143,7 @@ class Benchmark:
             changed.lengths = replace(self.lengths, effective_above=None)
         return changed
 
-    def profile(self, profile: str | Profile, switches: Mapping[str, str | None] | None = None) -> Profile:
+    def profile(self, profile: str | Profile, switches: Switches | None = None) -> Profile:
         """A profile as it applies here. Refuses where it could not give its tool's number."""
         resolved = get_profile(profile)
         if resolved == PROFILES.get(resolved.name):

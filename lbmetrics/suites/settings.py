@@ -13,7 +13,7 @@ _CORRECTED_IN_RULES_2 = {
     "chat_tokens": ("cut",),
     "marker": ("any",),
     "dress": ("strip",),
-    "choice": ("last", "leading"),
+    "choice": ("last",),
     "extra_items": ("cost",),
     "rouge": ("content",),
 }

@@ -10,7 +10,7 @@ from lbmetrics.base import values
 from lbmetrics.base.notices import counted
 from lbmetrics.formats.document import MISSING
 from lbmetrics.formats.escaping import visible
-from lbmetrics.metrics.choice import FORGIVING_CHOICES, Choice
+from lbmetrics.metrics.choice import Choice
 from lbmetrics.metrics.statuses import NO_ANSWER, NOT_OK, OK
 from lbmetrics.rows.check import Check
 from lbmetrics.rows.index import Index
@@ -82,7 +82,7 @@ def _checks(sheet: Scoresheet) -> Iterator[Check]:
     rows = table.status.among(NO_ANSWER)
     if rows.sum() * 10 > len(table) and _TASK in sheet.tasks:
         cure = "Use the benchmark's own prompt, and allow more new tokens if the replies are cut off."
-        if sheet.settings.profile.choice not in FORGIVING_CHOICES and "reply" in table.basis:
+        if sheet.settings.profile.choice != "last" and "reply" in table.basis:
             cure += " --set choice=last also reads a bare B, \\boxed{B}, or a reply that starts (B)."
         finding = f"No letter was found in {rows.sum():,} of {counted(len(table), 'row')}."
         yield Check("no_letter", finding, cure, sheet.points_lost(rows), rows)

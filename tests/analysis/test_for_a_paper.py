@@ -7,7 +7,7 @@ import pytest
 from generated_runs import generated_rows, given_as
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import ROOT, cards_in, cli, v1_row, warnings_of, write_lines
+from support import ROOT, cards_in, cli, lines_of, v1_row, warnings_of, write_lines
 
 import lbmetrics as lb
 from lbmetrics.formats import page_rows
@@ -77,7 +77,7 @@ def test_renaming_and_top_change_no_number(reports, new_name, top):
 
 def test_a_renamed_run_keeps_its_place_and_shows_its_name(reports):
     table = lb.table(reports, label=LABEL, baseline="method=drop", rename=["keep_128=Ours (k=4)", "full=none_4096"])
-    assert [list(row[:2]) for row in table.grid().rows if row[0] in ("128", "4096")] == [
+    assert [list(row[:2]) for row in lines_of(table) if row[0] in ("128", "4096")] == [
         ["128", "drop"],
         ["128", "Ours (k=4)"],
         ["4096", "none"],
@@ -92,7 +92,7 @@ def test_renamings_add_up_and_the_names_shown_can_be_given(reports):
     assert {own["model"] for own in labels} == {"L3"}
     runs = {name.replace("/", "_"): report for name, report in runs.items()}
     table = lb.table(runs, exclude="drop_128", rename={"Llama-3.1-8B_keep_128": "Ours"})
-    assert [row[0] for row in table.grid().rows] == ["full", "Ours"]
+    assert [row[0] for row in lines_of(table)] == ["full", "Ours"]
 
 
 @pytest.mark.parametrize("glob", ["drop_*", "*rop*", f"{SWEEP}/drop_*/"])

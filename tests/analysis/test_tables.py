@@ -10,6 +10,7 @@ from support import (
     SHARED,
     cli,
     is_required,
+    lines_of,
     needs_data,
     pro_row,
     read_json,
@@ -174,4 +175,4 @@ def test_a_models_two_modes_share_a_line(tmp_path):
     rows = [pro_row(id="a", language="English", difficulty="Easy")]
     for mode in ("thinking", "nonthinking"):
         write_lines(folder / f"{mode}_context-120000_bon-1_inference_1-of-1.jsonl", rows)
-    assert [line[0] for line in lb.table(folder, by="paper").grid().rows] == ["mine"]
+    assert [line[0] for line in lines_of(lb.table(folder, by="paper"))] == ["mine"]

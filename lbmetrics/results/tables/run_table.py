@@ -10,13 +10,12 @@ from typing import Any
 from lbmetrics.base.files import PathLike, write_bytes
 from lbmetrics.base.notices import Notice, counted
 from lbmetrics.errors import InputError
-from lbmetrics.formats.document import Document, Grid
+from lbmetrics.formats.document import Document
 from lbmetrics.formats.plot import as_file, drawn, file_kind
 from lbmetrics.formats.result import Result, Views, data_frame
 from lbmetrics.results.tables.charts import picture_of
 from lbmetrics.results.tables.contents import Contents
-from lbmetrics.results.tables.documents import document_of, section_of
-from lbmetrics.results.tables.grids import grid_of
+from lbmetrics.results.tables.documents import document_of
 from lbmetrics.results.tables.page import table_page
 from lbmetrics.results.tables.plan import AVERAGE
 from lbmetrics.results.tables.records import lines_of, record_of, scores_of
@@ -87,12 +86,6 @@ class RunTable(Result):
         if path is not None and suffix:
             write_bytes(path, [as_file(figure, suffix)], self._protected)
         return figure
-
-    def grid(self) -> Grid:
-        return grid_of(self._first, is_bare=self._first.choices.bare)
-
-    def section(self) -> Document:
-        return section_of(self._first)
 
     @property
     def _protected(self) -> set[Path]:
