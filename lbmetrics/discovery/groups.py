@@ -21,7 +21,8 @@ from lbmetrics.reading.file_names import DATA_SUFFIXES, data_suffix
 from lbmetrics.reading.path_patterns import TASK
 from lbmetrics.rows.duplicates import duplicate_rows
 from lbmetrics.rows.labels import Labels
-from lbmetrics.rows.table import Table, concatenate, turns_within
+from lbmetrics.rows.table import Marks, Table, concatenate, turns_within
+from lbmetrics.suites import catalogue
 
 Files = Sequence[FoundFile]
 _Key = TypeVar("_Key", bound=Hashable)
@@ -83,7 +84,8 @@ def _by(files: Iterable[FoundFile], key: Callable[[FoundFile], _Key]) -> dict[_K
 def _sharing_a_task(files: Files) -> list[list[FoundFile]]:
     """The sets of files that could hold one another's questions, the quickest to read first."""
     is_by_task = all(file.dataset for file in files)
-    sets = _by(files, lambda file: (is_by_task and file.dataset, file.length)).values()
+    is_by_length = all(file.benchmark and "length" in file.benchmark.questions.id_within for file in files)
+    sets = _by(files, lambda file: (is_by_task and file.dataset, is_by_length and file.length)).values()
     return sorted((own for own in sets if len(own) > 1), key=lambda own: sum(file.source.size for file in own))
 
 
@@ -91,10 +93,12 @@ def overlap(files: Files) -> bool:
     """Whether two of the files give different replies to one question. A failed request gives none."""
     benchmark = files[0].benchmark
     assert benchmark is not None
-    index = benchmark.questions.index
+    # Whether a run is v1's or LongBench-E's is not known yet.
+    indexes = [other.questions.index for other in catalogue.BUILT_IN.values() if other.family == benchmark.family]
 
-    def duplicates(table: Table) -> np.ndarray:
-        return duplicate_rows(table, index.match(table) if index else None)
+    def duplicates(table: Table) -> Marks:
+        found = [duplicate_rows(table, index.match(table) if index else None) for index in indexes or [None]]
+        return np.asarray(np.logical_or.reduce(found))
 
     for alike in _sharing_a_task(files):
         samples = (file.sample.rows for file in alike)

@@ -90,7 +90,8 @@ def summaries_of(predictions: Sequence[FoundFile], summaries: Sequence[FoundFile
         run, is_named_for_one, _ = stem(summary.path).rpartition("_summary")
         beside = (file for file in predictions if file.path.parent == summary.path.parent)
         if any(
-            file.benchmark in (summary.benchmark, None) and (not is_named_for_one or file.path.name.startswith(run))
+            (not file.benchmark or file.benchmark.reporting.is_read_back)
+            and (not is_named_for_one or file.path.name.startswith(run))
             for file in beside
         ):
             left_out[summary] = ""

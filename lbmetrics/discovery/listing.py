@@ -106,4 +106,4 @@ def _is_wanted(file: FoundFile) -> bool:
     if file.kind != PREDICTIONS or not file.benchmark:
         return False
     asked = file.options.benchmark
-    return file.benchmark.name == asked if asked else catalogue.is_longbench(file.benchmark)
+    return file.benchmark.name == asked if asked else file.namespace is catalogue.longbench()

@@ -14,7 +14,7 @@ from lbmetrics.discovery.found_files import SUMMARY, FoundFile
 from lbmetrics.discovery.groups import Group
 from lbmetrics.discovery.path_labels import common_folder
 from lbmetrics.reading.file_names import run_name
-from lbmetrics.reading.path_patterns import TASK
+from lbmetrics.reading.path_patterns import TASK, Declared
 
 _Parts = tuple[str, ...]
 """The folders from the common one down, and then the file's name."""
@@ -37,10 +37,12 @@ def names_of(groups: Sequence[Group], paths: Sequence[Path]) -> list[str]:
 
 def _declared_names(groups: Sequence[Group]) -> list[str]:
     """What the caller's pattern calls each run, after its folder's name where that is needed."""
-    names = [group.label.name or group.first.root.name for group in groups]
+    names = [(group.first.source.declared or Declared()).run or group.first.root.name for group in groups]
     uses = Counter(names)
     pairs = zip(groups, names, strict=True)
-    return list(distinct([name if uses[name] == 1 else f"{group.first.root.name}/{name}" for group, name in pairs]))
+    return list(
+        distinct([name if uses[name] == 1 else f"{name} in {group.first.path.parent.name}" for group, name in pairs])
+    )
 
 
 def _without_length(file: FoundFile) -> Path:

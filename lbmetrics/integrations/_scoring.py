@@ -75,5 +75,5 @@ class Scoring:
         return self._grader(row.benchmark[0]).explain(row, 0)
 
     def _grader(self, name: str) -> Grader:
-        benchmark = catalogue.with_guests(catalogue.get_benchmark(name))
+        benchmark = catalogue.get_benchmark(name)
         return Grader(benchmark, benchmark.profile(self.profile), self._embedder)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from types import GenericAlias
 from typing import Annotated, Any
@@ -19,7 +17,7 @@ from lbmetrics.suites import catalogue
 from lbmetrics.suites.as_scored import benchmark_as_scored
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.built_in import HOST_OF_OWN_TASKS
-from lbmetrics.suites.settings import Settings
+from lbmetrics.suites.settings import FORGIVING_VALUES, Settings, rules_of
 
 REPORT_FORMAT, SEVERAL_FORMAT = "lbmetrics-report", "lbmetrics-reports"
 FORMAT_VERSION = ROWS_VERSION = 1
@@ -31,10 +29,10 @@ class SavedFinding(msgspec.Struct):
     cost: Annotated[float, msgspec.Meta(ge=0, le=1)] | None
 
 
-class SavedReport(msgspec.Struct, dict=True):
+class SavedReport(msgspec.Struct, dict=True, kw_only=True):
     """The figures are stored too, for other programs. On loading they are computed anew from the rows."""
 
-    settings: Settings
+    stored_settings: dict[str, Any] = msgspec.field(name="settings")
     rows: dict[str, Any]
     read_warnings: tuple[Notice, ...]
     skipped_rows: Annotated[int, msgspec.Meta(ge=0, lt=10**15)]
@@ -45,14 +43,15 @@ class SavedReport(msgspec.Struct, dict=True):
 
     def __post_init__(self) -> None:
         columns = _checked_columns(self.rows)
-        tasks, size = set(columns["task"]), len(columns["task"])
-        self.settings = _checked_settings(self.settings, tasks)
-        self.benchmark: Benchmark = benchmark_as_scored(self.settings, tasks)
-        if not tasks.issubset(self.benchmark.tasks_by_name):
+        size = len(columns["task"])
+        table = Table.of((), **columns, origin=[Origin()] * size, line=[0] * size)
+        self.settings: Settings = _upgraded(self.stored_settings, table)
+        self.benchmark: Benchmark = benchmark_as_scored(self.settings, table.task.values)
+        if not self.benchmark.tasks_by_name.keys() >= set(table.task.values):
             raise ValueError("a task is unknown")
-        if set(columns["own"]) != set(self.benchmark.own_columns):
+        if set(table.own) != set(self.benchmark.own_columns):
             raise ValueError("it lacks the column of a breakdown")
-        self.table = Table.of(self.benchmark.questions.id_within, **columns, origin=[Origin()] * size, line=[0] * size)
+        self.table = replace(table, id_within=self.benchmark.questions.id_within)
         self.rows = {}  # the table holds them in far less memory
 
 
@@ -70,34 +69,11 @@ def saved_reports(document: object, origin: str, name: str = "") -> dict[str, Sa
     record = checked_record(document, origin, (REPORT_FORMAT, SEVERAL_FORMAT), FORMAT_VERSION)
     try:
         records: Any = record.get("reports") if record["format"] == SEVERAL_FORMAT else {name: record}
-        for saved in records.values() if isinstance(records, dict) else ():
-            with suppress(LookupError, TypeError):
-                if saved["settings"]["profile"]["choice"] == "leading":
-                    saved["settings"]["profile"]["choice"] = "last"
         if not (reports := msgspec.convert(records, dict[str, SavedReport])):
             raise ValueError("it holds no report")
-        for saved_name, report in reports.items():
-            report.settings = _with_its_edition(report, records[saved_name]["settings"]["profile"])
-            report.settings = _with_its_duplicates(report, records[saved_name]["settings"]["profile"])
     except (ValueError, msgspec.MsgspecError) as error:
         raise InputError(f"it is damaged ({error}). Score the run again.", code="damaged").at(origin) from None
     return reports
-
-
-def _with_its_edition(report: SavedReport, saved_profile: Mapping[str, object]) -> Settings:
-    """Reports up to 0.3.0 do not name InfiniteBench's rules, and followed those of June 2024."""
-    settings = report.settings
-    if "infinitebench" in saved_profile or not report.benchmark.editions(settings):
-        return settings
-    return replace(settings, profile=replace(settings.profile, infinitebench=JUNE_2024))
-
-
-def _with_its_duplicates(report: SavedReport, saved_profile: Mapping[str, object]) -> Settings:
-    """Reports up to 0.3.0 averaged every row."""
-    settings = report.settings
-    if "duplicates" in saved_profile or not report.benchmark.scoresheet(report.table, settings).duplicates.any():
-        return settings
-    return replace(settings, profile=replace(settings.profile, duplicates="all"))
 
 
 def _checked_columns(rows: dict[str, Any]) -> dict[str, Any]:
@@ -116,18 +92,37 @@ def _checked_columns(rows: dict[str, Any]) -> dict[str, Any]:
     return {**columns, "own": own}
 
 
-def _checked_settings(settings: Settings, tasks: set[str]) -> Settings:
+def _upgraded(stored: dict[str, Any], table: Table) -> Settings:
+    """The settings of a report of any release, as this one would state them. Nothing else knows of old releases."""
+    switches = msgspec.convert(stored.get("profile"), dict[str, object])
+    if switches.get("choice") == "leading":  # a second name that "last" had
+        switches["choice"] = "last"
+    settings = msgspec.convert({**stored, "profile": switches}, Settings)
     if not (settings.benchmark in catalogue.BUILT_IN or settings.declared):
         raise ValueError("its benchmark is unknown")
     if not settings.length_edges:
         raise ValueError("it has no length edges")
-    return _with_own_tasks(settings, tasks)
+    profile, tasks = settings.profile, set(table.task.values)
 
+    # Up to 0.2.0, the tasks from `register_scorer` were not recorded. They are taken to be the registered ones.
+    if settings.benchmark == HOST_OF_OWN_TASKS.name and not settings.own_tasks:
+        labels = {task.name: task.metric.label for task, _ in catalogue.own_tasks()}
+        names = sorted(tasks.difference(HOST_OF_OWN_TASKS.tasks_by_name))
+        settings = replace(settings, own_tasks=tuple((name, labels.get(name, "custom()")) for name in names))
+    benchmark = benchmark_as_scored(settings, tasks)
 
-def _with_own_tasks(settings: Settings, tasks: set[str]) -> Settings:
-    """Reports up to 0.2.0 do not record the tasks from `register_scorer`. They are taken to be the registered ones."""
-    if settings.benchmark != HOST_OF_OWN_TASKS.name or settings.own_tasks:
-        return settings
-    labels = {task.name: task.metric.label for task, _ in catalogue.longbench().guests}
-    names = sorted(tasks.difference(HOST_OF_OWN_TASKS.tasks_by_name))
-    return replace(settings, own_tasks=tuple((name, labels.get(name, "custom()")) for name in names))
+    # Up to 0.3.0, InfiniteBench followed its rules of June 2024, and every row was averaged.
+    if "infinitebench" not in switches and benchmark.editions(settings):
+        profile = replace(profile, infinitebench=JUNE_2024)
+    table = replace(table, id_within=benchmark.questions.id_within)
+    if "duplicates" not in switches and benchmark.scoresheet(table, settings).duplicates.any():
+        profile = replace(profile, duplicates="all")
+
+    corrected = {"extra_items"} if settings.rules < rules_of(profile) else set()
+    if settings.rules == 1:
+        corrected = {name for name, value in FORGIVING_VALUES.items() if getattr(profile, name) == value}
+    is_first_release = settings.version == "0.1.0"
+    if is_first_release and profile.reasoning == "drop":
+        corrected.add("reasoning")
+    unknown = frozenset(["chat_tokens"] if is_first_release else [])
+    return replace(settings, profile=profile, corrected_since=frozenset(corrected), unknown_switches=unknown)

@@ -60,6 +60,10 @@ class TaskNames:
         return [found.task.name for found in listed], list({found.full_name: found for found in listed}.values())
 
     def length_in_path(self, benchmark: Benchmark) -> str | None:
+        if self._declared.length and benchmark.lengths.are_word_counts:
+            raise InputError(
+                f"the rows of {benchmark.title} have their own lengths. Put {{run}} in place of {{length}}."
+            )
         if self._declared.length or not self._path:
             return self._declared.length
         return meaning_in(catalogue.namespace_of(benchmark), self._path).length
@@ -111,8 +115,11 @@ class TaskNames:
             return None
         meanings = [meaning_in(own, self._path, anywhere=self._asked in own.benchmarks) for own in self._namespaces]
         by_task = {meaning.listed: meaning for meaning in meanings if meaning.listed}
-        guests = catalogue.longbench().guests
-        if not (listed := self._only(list(by_task), record, lambda own: own in guests or not by_task[own].is_loose)):
+
+        def is_named_exactly(listed: Listed) -> bool:
+            return not by_task[listed].is_loose or listed in catalogue.own_tasks()
+
+        if not (listed := self._only(list(by_task), record, is_named_exactly)):
             return None
         for name, title in listed.benchmark.files.foreign_fields.items():
             if name in record and by_task[listed].is_loose:
@@ -131,7 +138,7 @@ class TaskNames:
             lambda listed: self._asked is not None and listed.benchmark.family == self._asked.family,
             lambda listed: all(plan(tuple(record), listed.benchmark)[field] for field in ("prediction", "answer")),
             *more,
-            lambda listed: catalogue.is_longbench(listed.benchmark),
+            lambda listed: listed.benchmark in self._namespaces[0].benchmarks,
         ):
             candidates = list(filter(fits, candidates)) or candidates
         if len(candidates) > 1:

@@ -32,7 +32,7 @@ def task_names(question: Record) -> list[str]:
 def task_of(question: Record, default: str | None) -> Task | None:
     found = (catalogue.find_all(name) for name in (*task_names(question), default) if name)
     named = [listed[0] for listed in found if len(listed) == 1]
-    return max(named, key=lambda listed: catalogue.is_longbench(listed.benchmark)).task if named else None
+    return max(named, key=lambda listed: listed.benchmark in catalogue.longbench().benchmarks).task if named else None
 
 
 def is_ours(question: Record, default: str | None) -> bool:

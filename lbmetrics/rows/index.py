@@ -54,6 +54,7 @@ class Index:
 
     def match(self, table: Table) -> Match:
         match = Match(self.digests(table), np.zeros(len(table), np.intp), *np.zeros((3, len(table)), bool))
+        may_go_by_gold = self.label != "id" and table.id.missing > 0  # the rows' own ids say more than their gold
         for task, rows in table.task.members().items():
             official, digests = self.digests_by_task.get(task, np.zeros(0, np.uint64)), match.digest[rows]
             if has_labels := self._has_official_labels(table, digests, official):
@@ -68,7 +69,7 @@ class Index:
             is_known = match.official[rows] > 0
             # Many questions have the gold "yes", so gold alone identifies rows only where they cover their whole task.
             covers_task = is_known.all() and (_counts(official, digests) >= _counts(official, official)).all()
-            match.is_identified[rows] = is_known & (has_labels or (covers_task and self.label != "id"))
+            match.is_identified[rows] = is_known & (has_labels or (covers_task and may_go_by_gold))
         turns = turns_within(table.task.codes, match.digest, table.questions.repeats)
         match.is_other[:] = (turns >= match.official) & ~match.is_identified
         return match

@@ -50,5 +50,5 @@ def rules_in(settings: Settings) -> object:
     """What decides the scores. The version and the profile's name do not, unless a rule has been corrected since."""
     unnamed = replace(settings.profile, name="", duplicates="last")
     return replace(
-        settings, profile=unnamed, version="", own_tasks=(), unescape_newlines=False
-    ), settings.corrected_since
+        settings, profile=unnamed, version="", own_tasks=(), unescape_newlines=False, unknown_switches=frozenset()
+    )

@@ -218,7 +218,7 @@ class Options:
     def grader(self, benchmark: Benchmark) -> Grader:
         """For rows that were read as that benchmark's."""
         metric = catalogue.get_metric(self.metric) if self.metric else None
-        benchmark = catalogue.with_guests(benchmark).scored_by(metric)
+        benchmark = benchmark.scored_by(metric)
         profile = benchmark.profile(self.profile or benchmark.tools.default_profile, self.switches)
         return Grader(benchmark, profile, self._embedder if benchmark.takes_embedder else None)
 

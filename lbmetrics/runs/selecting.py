@@ -46,8 +46,8 @@ def selected(run: Run, conditions: Sequence[str]) -> Run:
     texts = [f"A later row of the same question and repeat replaced {counted(rows.sum(), 'row')} (in {some(tasks)})."]
     if all(notice.code != "duplicates" for notice in run.read_notices):  # otherwise a shard has lost some already
         texts.append(
-            f"{BOTH_FIGURES} and gives {whole.overall_text}, as --set duplicates=all does. "
-            f"The score here is {counted_run.overall_text}."
+            f"{BOTH_FIGURES} which gives {whole.overall_text}, in place of {counted_run.overall_text}. "
+            "--set duplicates=all does that too."
         )
     notices = [Notice("duplicates", text) for text in texts]
     if match and (rows & match.is_by_shared_gold).any():

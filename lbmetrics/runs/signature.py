@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from urllib.parse import quote
 
 from lbmetrics.profiles import PROFILES, differences, text_options
@@ -17,8 +16,6 @@ _PLAIN_IN_SIGNATURE = "\"#'()*,/:<=>?[\\]{}"
 def signature_of(benchmark: Benchmark, settings: Settings, table: Table, skipped_rows: int) -> str:
     profile = settings.profile
     base = benchmark.profile(profile.name) if profile.name in PROFILES else PROFILES["official"]
-    if settings.version == "0.1.0":  # no profile cut chat tokens then
-        base = replace(base, chat_tokens="keep")
     parts = {"benchmark": catalogue.CUSTOM if settings.own_tasks and not settings.declared else settings.benchmark}
     if settings.own_tasks:
         parts["own_tasks"] = ",".join(f"{name}={metric}" for name, metric in settings.own_tasks)
@@ -30,7 +27,8 @@ def signature_of(benchmark: Benchmark, settings: Settings, table: Table, skipped
         parts["function"] = settings.metric_function
     if settings.metric_takes_answer:
         parts["metric_on"] = "answer"
-    parts.update(profile=profile.name, **differences(profile, base))
+    parts["profile"] = profile.name
+    parts.update(entry for entry in differences(profile, base).items() if entry[0] not in settings.unknown_switches)
     if settings.rules > 1:
         parts["rules"] = str(settings.rules)
     # The user's own text is escaped, so that two texts never look alike on one line.

@@ -41,7 +41,7 @@ def listed_tasks(benchmark: str | None) -> list[Listed]:
     if benchmark is None:
         return [listed for namespace in catalogue.namespaces() for listed in namespace.listed]
     if benchmark == catalogue.CUSTOM:
-        return list(catalogue.longbench().guests)
+        return list(catalogue.own_tasks())
     declared = catalogue.get_benchmark(benchmark)
     return [Listed(declared.tasks_by_name[name], declared) for name in declared.task_names]
 

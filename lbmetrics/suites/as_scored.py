@@ -21,7 +21,7 @@ def recorded(settings: Settings, tasks: Collection[str]) -> Settings:
     """The settings, with what is the user's own in a run that has these tasks."""
     benchmark = catalogue.get_benchmark(settings.benchmark)
     if benchmark.name in catalogue.BUILT_IN:
-        hosted = catalogue.with_guests(benchmark).tasks[len(benchmark.tasks) :]
+        hosted = benchmark.tasks[len(catalogue.BUILT_IN[benchmark.name].tasks) :]
         own_tasks = sorted((task.name, task.metric.label) for task in hosted if task.name in tasks)
         return replace(settings, own_tasks=tuple(own_tasks))
     declared = Declared(
@@ -75,7 +75,7 @@ def _declared(settings: Settings, declared: Declared) -> Benchmark:
 
 def _hosting(host: Benchmark, settings: Settings, tasks: Collection[str]) -> Benchmark:
     """It keeps the host's way of averaging, but not its title."""
-    own = [_own_task(name, label, catalogue.with_guests(host)) for name, label in settings.own_tasks]
+    own = [_own_task(name, label, catalogue.get_benchmark(host.name)) for name, label in settings.own_tasks]
     has_official_tasks = any(name in host.tasks_by_name for name in tasks)
     hosting = host.with_tasks([*host.tasks, *own])
     hosting.title = "Custom and official tasks" if has_official_tasks else "Custom tasks"

@@ -33,6 +33,11 @@ def longbench() -> Namespace:
     return _registry.longbench
 
 
+def own_tasks() -> tuple[Listed, ...]:
+    """The tasks from `register_scorer`."""
+    return _registry.longbench.own_tasks
+
+
 def namespaces() -> list[Namespace]:
     """The LongBench family's comes first."""
     _load_entry_points()
@@ -40,13 +45,9 @@ def namespaces() -> list[Namespace]:
 
 
 def namespace_of(benchmark: Benchmark) -> Namespace:
-    if is_longbench(benchmark):
+    if benchmark.name in _registry.longbench.by_name:
         return _registry.longbench
     return _registry.others.get(benchmark.name) or Namespace([benchmark])
-
-
-def is_longbench(benchmark: Benchmark) -> bool:
-    return BUILT_IN.get(benchmark.name) in LONGBENCH_FAMILY
 
 
 def benchmarks() -> dict[str, Benchmark]:
@@ -69,14 +70,16 @@ def add_benchmark(benchmark: Benchmark, *, replace: bool) -> None:
 
 
 def add_custom_task(task: Task, *, replace: bool) -> None:
-    guests, taken = list(longbench().guests), longbench().find(task.name)
-    if taken and taken not in guests:
+    """It becomes a further task of the benchmark that hosts such tasks, so that no other code need know of it."""
+    tasks, taken = {listed.task.name: listed.task for listed in own_tasks()}, longbench().find(task.name)
+    if taken and taken not in own_tasks():
         raise InputError(f"{task.name} is a built-in scorer. Register yours under another name.", code="name_taken")
     if taken and not replace:
         raise InputError(f"{task.name} is already registered. Pass replace=True to replace it.", code="name_taken")
-    place = guests.index(taken) if taken else len(guests)
-    guests[place : place + 1] = [Listed(task, HOST_OF_OWN_TASKS)]
-    _registry.longbench = Namespace(LONGBENCH_FAMILY, guests)
+    tasks[taken.task.name if taken else task.name] = task
+    host = HOST_OF_OWN_TASKS.with_tasks([*HOST_OF_OWN_TASKS.tasks, *tasks.values()])
+    family = [host if benchmark is HOST_OF_OWN_TASKS else benchmark for benchmark in LONGBENCH_FAMILY]
+    _registry.longbench = Namespace(family, [Listed(added, host) for added in tasks.values()])
 
 
 def _load_entry_points() -> None:
@@ -102,16 +105,16 @@ def entry_point_faults() -> str:
 
 
 def get_benchmark(name: object) -> Benchmark:
-    if isinstance(name, str) and (benchmark := BUILT_IN.get(name) or benchmarks().get(name)):
+    if isinstance(name, str) and (
+        benchmark := longbench().by_name.get(name) or BUILT_IN.get(name) or benchmarks().get(name)
+    ):
         return benchmark
     cure = f"Use one of {', '.join(benchmarks())}, or register your own first."
     raise InputError(f"Unknown benchmark {brief(name)}. {cure}{entry_point_faults()}", code="unknown_benchmark")
 
 
 def with_guests(benchmark: Benchmark) -> Benchmark:
-    """The benchmark with every task that its rows may name."""
-    guests = [task for task, host in longbench().guests if host.name == benchmark.name]
-    return benchmark.with_tasks([*benchmark.tasks, *guests]) if guests else benchmark
+    return benchmark
 
 
 def find_all(name: str) -> list[Listed]:
@@ -160,6 +163,6 @@ def get_metric(name: object) -> Metric:
     """A built-in metric, or the function of a task that a user has registered."""
     if isinstance(name, str) and name not in METRICS and find_all(name):
         task, benchmark = look_up(name)
-        if benchmark.name not in BUILT_IN or task not in benchmark.tasks:
+        if benchmark.name not in BUILT_IN or Listed(task, benchmark) in own_tasks():
             return task.metric
     return as_metric(name if isinstance(name, str) else brief(name))

@@ -28,15 +28,16 @@ def _folded(name: str) -> str:
 
 
 class Namespace:
-    def __init__(self, benchmarks: Sequence[Benchmark], guests: Sequence[Listed] = ()) -> None:
-        """`guests` are tasks that a benchmark hosts without declaring them."""
-        self.benchmarks, self.guests = tuple(benchmarks), tuple(guests)
+    def __init__(self, benchmarks: Sequence[Benchmark], own_tasks: Sequence[Listed] = ()) -> None:
+        """`own_tasks` are those from `register_scorer`."""
+        self.benchmarks, self.own_tasks = tuple(benchmarks), tuple(own_tasks)
+        self.by_name = {benchmark.name: benchmark for benchmark in benchmarks}
         self._listed = {
             _folded(spelling): Listed(task, benchmark)
             for benchmark in benchmarks
             for spelling, task in benchmark.spellings().items()
         }
-        self._listed.update((_folded(guest.task.name), guest) for guest in guests)
+        self._listed.update((_folded(listed.task.name), listed) for listed in own_tasks)
 
     @property
     def spellings(self) -> tuple[str, ...]:

@@ -8,15 +8,15 @@ from lbmetrics.base.version import __version__
 from lbmetrics.profiles import Profile
 
 LENGTH_EDGES = (4000, 8000)
-_WIDENED_AFTER_0_1 = {"reasoning": "drop", "marker": "any", "dress": "strip", "choice": "last"}
-_CORRECTED_IN_RULES_2 = {
-    "chat_tokens": ("cut",),
-    "marker": ("any",),
-    "dress": ("strip",),
-    "choice": ("last",),
-    "extra_items": ("cost",),
-    "rouge": ("content",),
+FORGIVING_VALUES = {
+    "chat_tokens": "cut",
+    "marker": "any",
+    "dress": "strip",
+    "choice": "last",
+    "extra_items": "cost",
+    "rouge": "content",
 }
+"""The switches that read the stated answer, and so follow the `rules` of a run's settings."""
 STORED = "stored"
 """In place of an embedder's name: each summary's score is the one that its row holds."""
 
@@ -53,27 +53,16 @@ class Settings:
     """A user's own tasks, each with the label of its metric."""
     declared: Declared | None = None
     rules: int = 1
-    """Which rules the forgiving switches followed. A report from before their correction does not say, and has 1."""
-
-    @property
-    def corrected_since(self) -> frozenset[str]:
-        """The switches in use that now score otherwise than they did in the version that scored this run."""
-        widened = _WIDENED_AFTER_0_1.items() if self.version == "0.1.0" else ()
-        first = frozenset(name for name, value in widened if getattr(self.profile, name) == value)
-        if self.rules == 1:
-            return first | _corrected_switches(self.profile)
-        return first | {"extra_items"} if self.rules < rules_of(self.profile) else first
+    """The version of the rules that the forgiving switches followed."""
+    # The rest is not stored. It is set when a report of an earlier release is opened.
+    corrected_since: frozenset[str] = frozenset()
+    """The switches in use that now score otherwise than they did in the version that scored this run."""
+    unknown_switches: frozenset[str] = frozenset()
+    """Those that its version lacked, and that its signature therefore does not name."""
 
 
 def rules_of(profile: Profile) -> int:
-    """A profile that uses none of the corrected switches scores as it always has.
-
-    Rules 2 read the stated answer by its value. Rules 3 are the reward's, which reads it by its position.
-    """
+    """Rules 2 read the stated answer by its value. Rules 3 are the reward's, which reads it by its position."""
     if profile.is_reward:
         return 3
-    return 2 if _corrected_switches(profile) else 1
-
-
-def _corrected_switches(profile: Profile) -> frozenset[str]:
-    return frozenset(name for name, values in _CORRECTED_IN_RULES_2.items() if getattr(profile, name) in values)
+    return 2 if any(getattr(profile, name) == value for name, value in FORGIVING_VALUES.items()) else 1

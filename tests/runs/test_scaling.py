@@ -12,9 +12,6 @@ from hypothesis import strategies as st
 from support import EXAMPLE, pro_row, read_lines, v1_row, write_lines
 
 import lbmetrics as lb
-from lbmetrics.metrics import base
-from lbmetrics.reading import chunking, reader
-from lbmetrics.runs.scoring import file_pieces, found_runs, scheduler, workers
 
 SPAWNED = functools.partial(ProcessPoolExecutor, mp_context=multiprocessing.get_context("spawn"))
 
@@ -31,44 +28,47 @@ def watch_submissions(monkeypatch, pool):
     return handed
 
 
+def many_copies(count):
+    return [{**row, "id": f"{copy}-{row['id']}"} for copy in range(count) for row in read_lines(EXAMPLE)]
+
+
 @pytest.mark.parametrize("pool", [ThreadPoolExecutor, SPAWNED])
 def test_any_executor_is_given_the_work_and_gives_the_same_report(pool, monkeypatch):
-    expected = lb.evaluate(EXAMPLE)
-    monkeypatch.setattr(chunking, "_CHUNK_ROWS", 7)
-    monkeypatch.setattr(reader, "_ROWS_A_BATCH", 7)
+    rows = many_copies(150)
     with pool(2) as executor:
         handed = watch_submissions(monkeypatch, type(executor))
-        assert lb.evaluate(read_lines(EXAMPLE), executor=executor) == expected
-        assert len(handed) >= 7
+        assert lb.evaluate(rows, executor=executor) == lb.evaluate(rows)
+        assert len(handed) > 1
         assert executor.submit(abs, -1).result() == 1  # it is the caller's, and stays open
 
 
-@pytest.mark.parametrize("jobs", [2, None])
 @pytest.mark.parametrize("where", [None, ["task!=T4", "language=zh", "difficulty!=Tough"]])
-def test_workers_are_given_ranges_of_bytes(jobs, where, monkeypatch):
-    monkeypatch.setattr(file_pieces, "_seconds", lambda *_: 8 * scheduler.SECONDS_A_JOB)
-    monkeypatch.setattr(file_pieces, "_SMALLEST_RANGE", 1)
-    monkeypatch.setattr(workers, "available_cores", lambda: 2)
-    expected, handed = lb.evaluate(EXAMPLE, where=where), watch_submissions(monkeypatch, loky.ProcessPoolExecutor)
-    monkeypatch.delattr(found_runs, "_scored_as_a_stream")
-    report = lb.evaluate(EXAMPLE, jobs=jobs, where=where)
+def test_workers_share_one_large_file_without_being_sent_its_text(where, monkeypatch, tmp_path):
+    path = write_lines(tmp_path / "run.jsonl", many_copies(400))
+    expected, handed = lb.evaluate(path, where=where), watch_submissions(monkeypatch, loky.ProcessPoolExecutor)
+    report = lb.evaluate(path, jobs=2, where=where)
     assert (report, list(report.rows())) == (expected, list(expected.rows()))
-    assert len({piece.part for job in handed for piece in job.args[0]}) == 8
+    assert len(handed) > 1
+    assert sum(len(pickle.dumps(job)) for job in handed) < path.stat().st_size / 10
+
+
+def test_an_error_in_a_large_file_has_its_line_whoever_reads_it(tmp_path):
+    path = write_lines(tmp_path / "run.jsonl", [*many_copies(400), {"secondary_task": "T3.1"}])
+    with pytest.raises(lb.InputError, match="line 20001: field prediction"):
+        lb.evaluate(path, jobs=2)
+    assert lb.evaluate(path, jobs=2, skip_bad_rows=True) == lb.evaluate(path, skip_bad_rows=True)
 
 
 @settings(max_examples=15)
-@given(st.integers(1, 4), st.integers(1, 5), st.randoms(use_true_random=False))
-def test_runs_that_are_scored_together_score_as_they_do_alone(tmp_path_factory, runs, parts, chance):
+@given(st.integers(1, 4), st.sampled_from([0, 60_000]), st.randoms(use_true_random=False))
+def test_runs_that_are_scored_together_score_as_they_do_alone(tmp_path_factory, runs, padding, chance):
+    """Long contexts make the files large enough to be cut into ranges."""
     folder, texts = tmp_path_factory.mktemp("sweep"), ["a b. c d", "c a. b", "会议讨论了预算。", "d = a(b)", ""]
     golds = [chance.sample(texts[:4], chance.randint(1, 2)) for _ in range(5)]
     for run, task in product(range(runs), ("qmsum", "vcsum", "lcc", "qasper")):
-        rows = [v1_row(chance.choice(texts), gold, length=n) for n, gold in enumerate(golds)]
+        rows = [v1_row(chance.choice(texts), gold, length=n, context="x" * padding) for n, gold in enumerate(golds)]
         write_lines(folder / f"method{'abcd'[run]}" / f"{task}.jsonl", rows)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(file_pieces, "_seconds", lambda *_: parts * scheduler.SECONDS_A_JOB)
-        patch.setattr(file_pieces, "_SMALLEST_RANGE", 1)
-        together = lb.evaluate_runs(folder)
-    for name, report in together.items():
+    for name, report in lb.evaluate_runs(folder).items():
         rows = list(report.rows(text=True))
         assert rows == list(lb.evaluate(folder / name).rows(text=True))
         assert [row["score"] for row in rows] == [lb.score(row["task"], row["reply"], row["answer"]) for row in rows]
@@ -80,28 +80,25 @@ def test_slow_rows_in_memory_are_handed_out_too(monkeypatch):
     assert handed
 
 
-def test_a_batch_is_bounded_by_text(monkeypatch):
-    monkeypatch.setattr(base, "_CHARACTERS_AT_ONCE", 100_000)
-    replies, scorer = [f"{n}\n" * 2000 for n in range(320)], lb.get_scorer("T5.1")
+def test_a_batch_is_bounded_by_text():
+    replies, scorer = [f"{n}\n" * 20_000 for n in range(320)], lb.get_scorer("T5.1")
     tracemalloc.start()
     scores = scorer.batch(replies, [["1"]] * 320)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert (scores[:3].tolist(), peak < 10_000_000) == ([0, 1, 0], True)  # all at once, its 640,000 lines take 60 MB
+    assert (scores[:3].tolist(), peak < 100_000_000) == ([0, 1, 0], True)  # all at once, its lines take 600 MB
 
 
-def test_text_is_not_kept(monkeypatch):
-    monkeypatch.setattr(chunking, "_CHUNK_CHARACTERS", 500_000)
-    monkeypatch.setattr(reader, "_CHARACTERS_A_BATCH", 100_000)
+def test_text_is_not_kept():
     lb.evaluate([pro_row()])
     calls = []
     tracemalloc.start()
-    rows = (pro_row(n, prediction=f"{n:>100000}[Answer]A") for n in range(300))
+    rows = (pro_row(n, prediction=f"{n:>100000}[Answer]A") for n in range(3000))
     report = lb.evaluate(rows, progress=lambda done, share: calls.append(done))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert (report.overall, calls[0], calls[-1]) == (1, 5, 300)
-    assert peak < 5_000_000  # of 30 MB of text
+    assert (report.overall, calls[0] < 100, calls[-1]) == (1, True, 3000)
+    assert peak < 50_000_000  # of 300 MB of text
 
 
 def test_score_columns():

@@ -49,8 +49,12 @@ def run_quietly(program):
 import itertools, multiprocessing, os, signal, sys, threading, time
 from contextlib import suppress
 from functools import partial
-from lbmetrics import ServiceError
-from lbmetrics.runs.scoring.scheduler import Job, Scheduler"""
+from lbmetrics import ServiceError, evaluate
+from lbmetrics.runs.scoring.scheduler import Job, Scheduler
+def summaries():
+    return ({"task": "qmsum", "pred": "a b", "answers": ["a b"]} for _ in range(3000))  # enough for two jobs
+def scores_rightly(rows):
+    return evaluate(rows, jobs=2).overall > 0.99"""
     command = [sys.executable, "-c", imports + program]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=120, check=False)
     assert (done.returncode, done.stderr) == (0, "")
@@ -213,24 +217,25 @@ assert (multiprocessing.active_children(), threading.enumerate()) == ([], thread
 @pytest.mark.parametrize("which", [0, 1])
 def test_a_worker_that_dies_after_the_last_job(which):
     run_quietly(f"""
-with Scheduler(2, None) as scheduler:
-    list(scheduler.in_order([Job(int, 1)]))
-    time.sleep(0.2)  # one of them now holds the lock of the queue of jobs
-    multiprocessing.active_children()[{which}].kill()
+def kill_at_the_end(done, share):
+    if done == 3000:
+        time.sleep(0.2)  # one of them now holds the lock of the queue of jobs
+        multiprocessing.active_children()[{which}].kill()
+assert evaluate(summaries(), jobs=2, progress=kill_at_the_end).overall > 0
 assert (multiprocessing.active_children(), threading.active_count()) == ([], 1)""")
 
 
 def test_a_thread_finishes_its_jobs_when_the_script_ends_among_them():
     run_quietly("""
 first_is_sent = threading.Event()
-def jobs():
-    yield Job(lambda: time.sleep(0.2) or 1, 1)
+def rows():
+    yield from itertools.chain(summaries(), summaries())
+    assert multiprocessing.active_children()
     first_is_sent.set()
     threading.main_thread().join()
-    yield Job(lambda: 2, 1)
+    yield from summaries()
 def score():
-    with Scheduler(2, None) as scheduler:
-        assert list(scheduler.in_order(jobs())) == [1, 2]
+    assert scores_rightly(rows())
 threading.Thread(target=score).start()
 first_is_sent.wait()""")
 
@@ -260,14 +265,13 @@ assert script_may_end.wait(60)""")
 def test_a_thread_finishes_its_jobs_when_the_function_of_a_child_process_ends_among_them():
     run_quietly("""
 first_is_sent = threading.Event()
-def jobs():
-    yield Job(lambda: 1, 1)
+def rows():
+    yield from itertools.chain(summaries(), summaries())
     first_is_sent.set()
     time.sleep(0.5)
-    yield Job(lambda: 2, 1)
+    yield from summaries()
 def score():
-    with Scheduler(2, None) as scheduler:
-        assert list(scheduler.in_order(jobs())) == [1, 2]
+    assert scores_rightly(rows())
 def child():
     threading.Thread(target=score).start()
     first_is_sent.wait()
@@ -278,8 +282,8 @@ def test_a_daemon_process_that_knows_no_parent_does_its_own_jobs():
     """That is how the workers of Celery's default pool look to `multiprocessing`."""
     run_quietly("""
 multiprocessing.current_process().daemon = True
-with Scheduler(2, None) as scheduler:
-    assert list(scheduler.in_order([Job(os.getpid, 1)] * 2)) == [os.getpid()] * 2""")
+assert scores_rightly(summaries())
+assert os.times().children_user == 0""")
 
 
 def test_workers_whose_start_is_cut_short_by_the_end_of_the_script_are_stopped_at_once():
@@ -318,8 +322,7 @@ loky.ProcessPoolExecutor.submit = submit
 for interrupted in range(3):
     submitted = itertools.count()
     try:
-        with Scheduler(2, None) as scheduler:
-            sys.exit(list(scheduler.in_order([Job(int, 1)] * 2)))
+        sys.exit(scores_rightly(summaries()) + 1)
     except RuntimeError as error:
         assert error.args == ("aborted",)""")
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
 
@@ -11,129 +10,105 @@ from lbmetrics.base.notices import Notice, some
 from lbmetrics.discovery.finding import FoundRun
 from lbmetrics.errors import InputError
 from lbmetrics.metrics.named import METRICS
-from lbmetrics.reading.chunking import characters_in, read_chunks
+from lbmetrics.reading.chunking import read_chunks
 from lbmetrics.reading.findings import Findings
 from lbmetrics.reading.reader import Reader
 from lbmetrics.rows.chunk import Chunk, join_chunks
 from lbmetrics.rows.table import Table, concatenate
-from lbmetrics.runs.options import Options
+from lbmetrics.runs.options import Options, Progress
 from lbmetrics.runs.run import Run
-from lbmetrics.runs.scoring.file_pieces import by_run, jobs_for
+from lbmetrics.runs.scoring.file_pieces import chunk_jobs, file_jobs, tables_by_run
 from lbmetrics.runs.scoring.finishing import finished_run
-from lbmetrics.runs.scoring.scheduler import SECONDS_A_JOB, Job, Scheduler, scoring_seconds
-from lbmetrics.scoring.grader import Grader
-from lbmetrics.scoring.scored_table import score_chunk, scored_table
+from lbmetrics.runs.scoring.scheduler import Scheduler
+from lbmetrics.scoring.scored_table import scored_table
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
 
-_EMBEDDED_ROWS_A_JOB = 1024  # so that a progress bar moves
-
 
 def score_found(found: Sequence[FoundRun], options: Options) -> list[Run]:
-    """Plain files are scored in pieces. Any other run is read here, and its chunks become the jobs."""
-    progress = _Progress(options, sum(source.size for run in found for source in run.inputs))
+    """Jobs read their own files where they can. Any other run is read here, and its chunks are handed out."""
+    size, runs = sum(source.size for run in found for source in run.inputs), dict[int, Run]()
+    is_read_here = options.executor or options.embeds or options.dataset is not None or options.keep_text
+    gains_nothing = len(found) == 1 and options.jobs == 1
+    benchmarks = [None if is_read_here or gains_nothing else _benchmark_for_workers(run, options) for run in found]
     with Scheduler(options.jobs, options.executor) as scheduler:
-        scored = dict(_scored_in_pieces(found, options, scheduler, progress))
-        progress.keep_only(scored.values(), sum(source.size for number in scored for source in found[number].inputs))
-        return [
-            scored.get(number) or _scored_as_a_stream(run, options, scheduler, progress)
-            for number, run in enumerate(found)
-        ]
+        progress = _Progress(options.progress, size)
+        for benchmark in filter(None, dict.fromkeys(benchmarks)):
+            alike = {number: run for number, run in enumerate(found) if benchmarks[number] is benchmark}
+            runs.update(_read_by_jobs(alike, benchmark, options, scheduler, progress))
+        return [runs.get(number) or _read_here(run, options, scheduler, progress) for number, run in enumerate(found)]
 
 
 class _Progress:
-    def __init__(self, options: Options, size: int) -> None:
-        self._callback, self._size = options.progress, size
-        self._rows = self._bytes = self._most_rows = self._most_bytes = 0
+    def __init__(self, callback: Progress | None, size: int) -> None:
+        self._callback, self._size = callback, size
+        self._rows = self._bytes = 0
 
     def advance(self, rows: int, size: int) -> None:
         self._rows += rows
         self._bytes += size
-        # Neither goes back, although rows that were counted may be read again.
-        self._most_rows, self._most_bytes = max(self._most_rows, self._rows), max(self._most_bytes, self._bytes)
         if self._callback:
-            self._callback(self._most_rows, min(self._most_bytes / self._size, 1.0) if self._size else None)
-
-    def keep_only(self, runs: Collection[Run], size: int) -> None:
-        """The pieces of any other run will be read again."""
-        self._rows, self._bytes = sum(len(run.table) for run in runs), size
+            self._callback(self._rows, min(self._bytes / self._size, 1.0) if self._size else None)
 
 
-def _scored_in_pieces(
-    found: Sequence[FoundRun], options: Options, scheduler: Scheduler, progress: _Progress
-) -> Iterator[tuple[int, Run]]:
-    """Each run that could be scored so, with its number."""
-    needs_this_process = options.executor or options.embeds or options.dataset is not None or options.keep_text
-    if needs_this_process or catalogue.longbench().guests or (len(found) == 1 and options.jobs == 1):
-        return
-    benchmarks = [_benchmark_of_plain_files(run, options) for run in found]
-    for benchmark in filter(None, dict.fromkeys(benchmarks)):
-        options.settings(benchmark)  # refuses what cannot apply, before any long work
-        files = {number: run.files for number, run in enumerate(found) if benchmarks[number] is benchmark}
-        jobs = jobs_for(files, options.reading, options.grader(benchmark))
-        results = []
-        for scored in scheduler.longest_first(jobs):
-            results.append(scored)
-            progress.advance(scored.rows, scored.size)
-        for number, table, findings in by_run(results, options.reading.where):
-            yield number, _finished(found[number], table, (), benchmark, options, findings)
-
-
-def _benchmark_of_plain_files(run: FoundRun, options: Options) -> Benchmark | None:
+def _benchmark_for_workers(run: FoundRun, options: Options) -> Benchmark | None:
+    """Other processes can open plain files, but know nothing of what a user has registered here."""
     first_row = all(source.size and source.held is None for source in run.inputs) and run.files[0].first_row
-    if not first_row or options.benchmark not in (None, first_row.benchmark.name):
+    if not first_row or first_row.benchmark.name not in catalogue.BUILT_IN or catalogue.own_tasks():
         return None
-    # Other processes may know nothing of what a user has registered here.
-    is_built_in = first_row.benchmark.name in catalogue.BUILT_IN and options.metric in (None, *METRICS)
-    return first_row.benchmark if is_built_in else None
+    return first_row.benchmark if options.metric in (None, *METRICS) else None
 
 
-def _scored_as_a_stream(run: FoundRun, options: Options, scheduler: Scheduler, progress: _Progress) -> Run:
+def _read_by_jobs(
+    runs: Mapping[int, FoundRun], benchmark: Benchmark, options: Options, scheduler: Scheduler, progress: _Progress
+) -> Iterator[tuple[int, Run]]:
+    options.settings(benchmark)  # refuses what cannot apply, before any long work
+    files = {(number, place): file for number, run in runs.items() for place, file in enumerate(run.files)}
+    jobs, results = partial(file_jobs, options=options.reading, grader=options.grader(benchmark)), []
+    for scored in scheduler.longest_first(jobs(files, may_divide=True)):
+        results.append(scored)
+        size = sum(outcome.findings.bytes_read for outcome in scored.outcomes if outcome.findings)
+        progress.advance(sum(outcome.rows for outcome in scored.outcomes), size)
+    results.sort(key=lambda scored: scored.outcomes[0].place)  # a lone run's rows then need no reordering
+    places = (outcome.place[:2] for scored in results for outcome in scored.outcomes if outcome.needs_whole_file)
+    results += scheduler.longest_first(jobs({place: files[place] for place in places}, may_divide=False))
+    for number, table, outcomes in tables_by_run(results):
+        run, findings = runs[number], Findings(options.reading.where)
+        for outcome in outcomes:
+            if outcome.error:
+                raise outcome.error
+            if outcome.findings:
+                findings.absorb(outcome.findings)
+        if table is None:
+            raise _no_rows(run, findings)
+        get_text = partial(read_again, run, options, table)
+        yield number, finished_run(table, get_text, benchmark, options, findings, run.notices)
+
+
+def _read_here(run: FoundRun, options: Options, scheduler: Scheduler, progress: _Progress) -> Run:
     reader = Reader(options.reading)
     chunks = read_chunks(run.inputs, reader)
     if (first := next(chunks, None)) is None:
-        raise _no_rows(run, reader)
+        raise _no_rows(run, reader.findings, reader.join_notices())
     benchmark, findings = catalogue.get_benchmark(first.benchmark[0]), reader.findings
     options.settings(benchmark)  # refuses what cannot apply, before any long work
     kept = [first, *chunks] if options.keep_text else []
-    tables, rows_done, bytes_done = [], 0, 0
-    for table in scheduler.in_order(_chunk_jobs(kept or chain([first], chunks), options.grader(benchmark), options)):
-        tables.append(table)
-        rows_done += len(table)
+    tables, rows_done, bytes_done = list[Table](), 0, 0
+    for scored in scheduler.in_order(chunk_jobs(kept or chain([first], chunks), options, options.grader(benchmark))):
+        tables += scored.tables
+        rows_done += len(tables[-1])
         bytes_before, bytes_done = bytes_done, findings.bytes_read * rows_done // findings.rows_read
-        progress.advance(len(table), bytes_done - bytes_before)
-    return _finished(run, concatenate(tables), kept, benchmark, options, findings, reader.join_notices())
+        progress.advance(len(tables[-1]), bytes_done - bytes_before)
+    table = concatenate(tables)
+    get_text = partial(join_chunks, kept) if kept else partial(read_again, run, options, table)
+    return finished_run(table, get_text, benchmark, options, findings, (*reader.join_notices(), *run.notices))
 
 
-def _chunk_jobs(chunks: Iterable[Chunk], grader: Grader, options: Options) -> Iterator[Job[Table]]:
-    for chunk in chunks:
-        sent = grader.for_another_process(set(chunk.task)) if options.executor or options.jobs != 1 else None
-        seconds = scoring_seconds(sent.benchmark.tasks, characters_in(chunk)) if sent else 0.0
-        count = math.ceil(len(chunk) / _EMBEDDED_ROWS_A_JOB if grader.embedder else seconds / SECONDS_A_JOB) or 1
-        size = math.ceil(len(chunk) / count)
-        for start in range(0, len(chunk), size):
-            part = chunk if count == 1 else chunk.take(range(start, min(start + size, len(chunk))))
-            yield Job(partial(score_chunk, sent or grader, part), seconds / count, can_be_sent=sent is not None)
-
-
-def _finished(
-    run: FoundRun,
-    table: Table,
-    text: Sequence[Chunk],
-    benchmark: Benchmark,
-    options: Options,
-    findings: Findings,
-    notices: Sequence[Notice] = (),
-) -> Run:
-    get_text = partial(join_chunks, text) if text else partial(read_again, run, options, table)
-    return finished_run(table, get_text, benchmark, options, findings, (*notices, *run.notices))
-
-
-def _no_rows(run: FoundRun, reader: Reader) -> InputError:
-    reasons = map(str, (*run.notices, *reader.findings.notices(), *reader.join_notices(), *reader.findings.skipped[:1]))
+def _no_rows(run: FoundRun, findings: Findings, notices: Sequence[Notice] = ()) -> InputError:
+    reasons = map(str, (*run.notices, *findings.notices(), *notices, *findings.skipped[:1]))
     cure = (
         "No row meets every condition of the selection."
-        if reader.findings.rows_read
+        if findings.rows_read
         else "Give a file or folder of predictions."
     )
     names = some(source.name or "The input" for source in run.inputs)

@@ -17,13 +17,15 @@ def essentials(run: Run) -> dict[str, object]:
         for check in run.result_checks
         if not check.has_passed
     ]
+    settings = asdict(run.settings)
+    del settings["corrected_since"], settings["unknown_switches"]
     return {
         "format": REPORT_FORMAT,
         "format_version": FORMAT_VERSION,
         "skipped_rows": run.skipped_rows,
         "seed": run.seed,
         **({"has_dataset": True} if run.has_dataset else {}),
-        "settings": asdict(run.settings),
+        "settings": settings,
         "read_warnings": [{"code": notice.code, "message": notice.message} for notice in run.read_notices],
         **({"differing_results": differing} if differing else {}),
         "rows": run.table.as_lists(),
