@@ -1,4 +1,4 @@
-"""What is listed here is released. Names and parameters may be added; none may go, or change its place."""
+"""The names that the manual documents. They are promised: one goes only with an upgrade step in the changelog."""
 
 import dataclasses
 import importlib
@@ -7,11 +7,13 @@ import operator
 import re
 
 import pytest
+from support import ROOT
 
 import lbmetrics as lb
-from lbmetrics import cli
+from lbmetrics import cli, profiles
 
-READING = "benchmark metric embedder where length_edges task fields dataset encoding skip_bad_rows unescape_newlines"
+READING = "benchmark metric embedder where length_edges task fields pattern dataset encoding skip_bad_rows"
+READING += " unescape_newlines"
 WORK = "jobs executor progress seed keep_text"
 
 # For each module: its public names, each with its parameters in order. Those after * are keywords.
@@ -141,7 +143,7 @@ MEMBERS = {
     "BilingualTokenizer": "tokenize",
     "Comparison": "breakdowns changes pairs passed render reports to_pandas verdict warnings",
     "Diagnosis": "causes render report rows to_pandas warnings",
-    "Embedder": "name unit_vectors",
+    "Embedder": "name",
     "Explanation": "details extra extracted matched misordered missed reference score status",
     "Figure": "breakdown high low name partial percent questions rows score",
     "InputError": "code line path",
@@ -149,20 +151,16 @@ MEMBERS = {
     "Pair": "a b breakdown difference high losses low name p_uncorrected p_value score_a score_b significant ties wins",
     "Profile": "answer_marker name reasoning_tags stop switches",
     "Report": (
-        "questions_checked "
         "benchmark breakdown comparability comparable figures from_json leaderboard_estimate leaderboard_range load "
-        "merge name official overall profile render rows save scores seed signature skipped_rows status_counts "
-        "to_json to_pandas warnings"
+        "merge name official overall profile questions_checked render rows save scores seed signature skipped_rows "
+        "status_counts to_json to_pandas warnings"
     ),
     "RunTable": "averages benchmarks columns plot render scores to_pandas warnings",
     "Scorer": "batch context_requirement explain metric name primary_task profile",
-    "ScoreTable": "datasets from_reports items models origin read scores select",
-    "Subset": (
-        "dataset_sizes datasets held_out items load method models save score_range seed stratified_random to_json "
-        "warnings"
-    ),
+    "ScoreTable": "datasets from_reports items models read scores select",
+    "Subset": ("datasets items load method models save seed to_json warnings"),
 }
-PARTLY_INTERNAL = ("Benchmark", "Embedder", "InputError", "Profile", "Subset")
+PARTLY_INTERNAL = ("Benchmark", "Embedder", "InputError", "Profile", "ScoreTable", "Subset")
 ROW = {"task": "hotpotqa", "pred": "Paris", "answers": ["Paris"]}
 # For the classes whose members are set on each instance.
 EXAMPLES = {
@@ -187,10 +185,9 @@ METHODS = {
     "Scorer.explain": "prediction answers language all_classes",
 }
 SCORING = (
-    "--pattern "
     "--benchmark --code-similarity --dataset --embedder --embedder-url --embedding-cache --encoding --field --format "
     "--length-edges --metric --profile --quiet --set --skip-bad-rows --stop --task --unescape-newlines --where"
-    " --no-unescape-newlines"
+    " --no-unescape-newlines --pattern"
 )
 SIDE_BY_SIDE = "--jobs --seed --cache --columns --exclude --html --mean --rename"
 FLAGS = {
@@ -263,6 +260,20 @@ def test_members(name):
     assert set(MEMBERS[name].split()) <= members
     if name not in PARTLY_INTERNAL:
         assert members == set(MEMBERS[name].split())
+
+
+def test_only_what_the_manual_documents_is_listed():
+    manual = "".join(page.read_text(encoding="utf-8") for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")))
+    words = {word.lstrip("-").replace("-", "_") for word in re.findall(r"[\w-]+", manual)}
+    listed = {name for names in RELEASED.values() for name in names}
+    listed.update(
+        name.lstrip("-").replace("-", "_") for text in (*MEMBERS.values(), *FLAGS.values()) for name in text.split()
+    )
+    assert listed - words == set()
+
+
+def test_every_switch_has_a_type_as_a_keyword():
+    assert tuple(profiles.Switches.__annotations__) == profiles.OPTION_NAMES
 
 
 def test_every_public_class_has_its_members_listed():

@@ -110,8 +110,15 @@ def test_an_option_is_applied_or_refused(name, tmp_path):
         for function in (by_table, by_evaluate, by_audit, by_explain):
             applied = outcome(function, rows, option)
             assert (applied is None) == ("benchmark" in option)
-            for given in inputs:
-                assert outcome(function, given, option) in (None, applied), (option, function, given)
+            for kind, given in zip(kinds_of(name), inputs, strict=True):
+                # What is scored already can be narrowed, but has no text to score in another way.
+                can_narrow = "where" in option and kind != "summary" and function in (by_table, by_evaluate)
+                may_refuse = kind not in ("rows", "path") and not can_narrow
+                assert outcome(function, given, option) in ((None, applied) if may_refuse else (applied,)), (
+                    option,
+                    function,
+                    kind,
+                )
     assert by_table(inputs[2], **options[0]) == by_table(rows, benchmark=name, **options[0])
     assert lb.evaluate(inputs[2], seed=7).figures == lb.evaluate(rows, benchmark=name, seed=7).figures
 

@@ -100,7 +100,10 @@ def test_no_shared_code_tests_a_name_or_a_class():
     found = []
     for path in (ROOT / "lbmetrics").rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))) if path.parent.name != "metrics" else ():
-            if isinstance(node, ast.Call) and ast.unparse(node.func) == "isinstance":
+            if isinstance(node, ast.FunctionDef | ast.Attribute):
+                name = node.name if isinstance(node, ast.FunctionDef) else node.attr
+                is_test = re.fullmatch(rf"_?is_(?:longbench|{'|'.join(BUILT_IN)})(?:_\w+)?", name)
+            elif isinstance(node, ast.Call) and ast.unparse(node.func) == "isinstance":
                 is_test = classes.intersection(re.findall(r"\w+", ast.unparse(node.args[1])))
             elif isinstance(node, ast.Compare):
                 sides = [node.left, *node.comparators]
