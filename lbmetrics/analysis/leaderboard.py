@@ -14,8 +14,7 @@ from lbmetrics.embedding.sentence_model import OFFICIAL_MODEL
 from lbmetrics.errors import InputError
 from lbmetrics.results.report import Report
 from lbmetrics.runs.checks.comparability import official_embedder
-from lbmetrics.runs.run import Run
-from lbmetrics.runs.storage.published import load_published, mode_of
+from lbmetrics.runs.storage.published import PublishedSummary, load_published, mode_of
 from lbmetrics.suites import pro
 
 _SHARES = Counter(task.group for task in pro.TASKS)  # every secondary task has as many questions
@@ -65,7 +64,7 @@ def _entry(path: Path) -> Entry:
     return entry_of(load_published(path), model or path.absolute().parent.name, mode)
 
 
-def entry_of(summary: Run, model: str, mode: str = "") -> Entry:
+def entry_of(summary: PublishedSummary, model: str, mode: str = "") -> Entry:
     tasks, is_rouge_only = summary.scores_by("primary_task"), summary.settings.embedder is None
     return Entry(model, mode, summary.overall, tasks, is_rouge_only, comparable=summary.disclaimer is None)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
+from typing import NamedTuple
 
 from lbmetrics.analysis.leaderboard import Entry, Standing, entry_of, rank_among, standing, thinking_gains
 from lbmetrics.analysis.paper import Gap, language_gap, language_strata
@@ -14,54 +15,49 @@ from lbmetrics.formats.result import Views
 from lbmetrics.results.length_curves import curve, effective_length, effective_length_sentence
 from lbmetrics.results.report import report_of
 from lbmetrics.runs.run import Run, warnings_of
+from lbmetrics.runs.storage.published import PublishedSummary, RunOrSummary, without_summaries
 from lbmetrics.statistics.averages import Figure
+from lbmetrics.statistics.intervals import Bootstrap, figures
 from lbmetrics.statistics.significance import SIGNIFICANT
 
 
-def analysis_views(runs: Mapping[str, Run], threshold: float, leaderboard: Sequence[Entry]) -> Views:
+class _Findings(NamedTuple):
+    """The parts of an analysis that are found in one way from rows, and in another from a summary."""
+
+    signature: str
+    curves: Mapping[str, Sequence[Figure]]
+    record: Mapping[str, object]
+    notes: Sequence[str]
+    standing: Standing | None
+
+
+def analysis_views(runs: Mapping[str, RunOrSummary], threshold: float, leaderboard: Sequence[Entry]) -> Views:
     """CSV is one table, so it holds the curves alone."""
     documents, records, lines = [], {}, []
     for name, run in runs.items():
-        curves = _curves(run)
-        signature = "none, since this is an official summary" if run.is_summary else run.signature
-        signature = run.disclaimer.signature if run.disclaimer else signature
-        reach = {language: effective_length(own, threshold) for language, own in curves.items()}
-        points = [{"language": language, **asdict(point)} for language, own in curves.items() for point in own]
+        findings = _of_run(run, leaderboard) if isinstance(run, Run) else _of_summary(name, run, leaderboard)
+        curves, signature = findings.curves, findings.signature
+        reach = {language: effective_length(points, threshold) for language, points in curves.items()}
+        points = [{"language": language, **asdict(point)} for language in curves for point in curves[language]]
         lines += [{"run": name, **point} for point in points]
         record = records[name] = {
             "signature": signature,
             "threshold": threshold,
             "effective_context_length": reach,
             "length_curves": points,
+            **findings.record,
         }
         rows = [
             (language, point.name, percent(point.score), interval(point.low, point.high), str(point.questions or ""))
-            for language, own in curves.items()
-            for point in own
+            for language in curves
+            for point in curves[language]
         ]
         grids = [Grid(("Language", "Length", "Score", "95% interval", "Questions"), rows, 2)]
         reached = ", ".join(f"{language} {length}" for language, length in reach.items() if length) or "none"
         notes = [f"Effective context length, at {threshold:.0%} of the score at the shortest length: {reached}."]
-        if sentence := effective_length_sentence(run):
-            record["effective_length"] = run.sheet.effective_length
-            notes.append(sentence)
-        if run.is_summary:
-            if len(languages := run.scores_by("language")) == 2:
-                record["language_gap"] = {"difference": (difference := languages["English"] - languages["Chinese"])}
-                notes.append(f"{_gap_words(difference)}. A summary has no rows to test that on.")
-        elif len(language_strata(report_of(run))) == 2:
-            record["language_gap"] = asdict(gap := language_gap(report_of(run)))
-            notes.append(_gap_sentence(gap))
-        if run.disclaimer:
-            notes.append(run.disclaimer.sentence)
-        if leaderboard and run.disclaimer:
-            raise InputError(f"{name} cannot be ranked. {run.disclaimer.sentence} Give its predictions instead.")
-        if leaderboard:
+        notes += findings.notes
+        if found := findings.standing:
             gains = thinking_gains(leaderboard)
-            if run.is_summary:
-                found = replace(rank_among(entry_of(run, name), leaderboard), partial=run.averages[0].partial)
-            else:
-                found = standing(report_of(run), leaderboard)
             record.update(_standing_record(found), thinking_gains=gains)
             grids.append(_standing_grid(found, gains))
             notes += _standing_notes(found, gains)
@@ -69,15 +65,39 @@ def analysis_views(runs: Mapping[str, Run], threshold: float, leaderboard: Seque
                 notes.append(f"Left out, since their summaries are not comparable: {some(left_out)}.")
         documents.append(Document(f"Analysis: {name}", grids, [*notes, f"Signature: {signature}"]))
     whole: Mapping[str, object] = next(iter(records.values())) if len(records) == 1 else {"runs": records}
-    return Views(lambda: documents, lambda: {**whole, "warnings": list(map(asdict, warnings_of(runs)))}, lambda: lines)
+    warnings = list(map(asdict, warnings_of(without_summaries(runs))))
+    return Views(lambda: documents, lambda: {**whole, "warnings": warnings}, lambda: lines)
 
 
-def _curves(run: Run) -> dict[str, list[Figure]]:
-    if run.is_summary:
-        return {
-            "All": [replace(figure, breakdown="length") for figure in run.figures if figure.breakdown == "token_length"]
-        }
-    return {language or "All": curve(run, run.seed, language) for language in (None, "English", "Chinese")}
+def _of_run(run: Run, leaderboard: Sequence[Entry]) -> _Findings:
+    curves = {language or "All": curve(run, run.seed, language) for language in (None, "English", "Chinese")}
+    report, record, notes = report_of(run), dict[str, object](), []
+    if sentence := effective_length_sentence(run):
+        record["effective_length"] = run.sheet.effective_length
+        notes.append(sentence)
+    if len(language_strata(report)) == 2:
+        gap = language_gap(report)
+        record["language_gap"] = asdict(gap)
+        notes.append(_gap_sentence(gap))
+    return _Findings(run.signature, curves, record, notes, standing(report, leaderboard) if leaderboard else None)
+
+
+def _of_summary(name: str, summary: PublishedSummary, leaderboard: Sequence[Entry]) -> _Findings:
+    by_length = (average for average in summary.averages if average.breakdown == "token_length")
+    points = [replace(figure, breakdown="length") for figure in figures(by_length, Bootstrap(0))]
+    signature, record, notes, place = "none, since this is an official summary", {}, [], None
+    if len(languages := summary.scores_by("language")) == 2:
+        difference = languages["English"] - languages["Chinese"]
+        record["language_gap"] = {"difference": difference}
+        notes.append(f"{_gap_words(difference)}. A summary has no rows to test that on.")
+    if summary.disclaimer:
+        if leaderboard:
+            raise InputError(f"{name} cannot be ranked. {summary.disclaimer.sentence} Give its predictions instead.")
+        signature = summary.disclaimer.signature
+        notes.append(summary.disclaimer.sentence)
+    if leaderboard:
+        place = replace(rank_among(entry_of(summary, name), leaderboard), partial=summary.is_partial)
+    return _Findings(signature, {"All": points}, record, notes, place)
 
 
 def _gap_words(difference: float) -> str:

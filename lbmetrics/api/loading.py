@@ -26,7 +26,7 @@ from lbmetrics.runs.options import Options
 from lbmetrics.runs.run import Run
 from lbmetrics.runs.selecting import selected
 from lbmetrics.runs.storage.cache import score_with_cache
-from lbmetrics.runs.storage.published import load_published
+from lbmetrics.runs.storage.published import PublishedSummary, RunOrSummary, load_published
 from lbmetrics.runs.storage.reports import reopened
 from lbmetrics.suites import catalogue
 
@@ -89,19 +89,22 @@ def only_run(given: object, sources: Sequence[Source], options: Options) -> Run:
 def runs_with_rows(sources: Sequence[Source], options: Options) -> list[Run]:
     for source in sources:
         if isinstance(source, FoundRun) and source.kind == SUMMARY:
-            raise load_published(source.inputs[0].name).has_no_rows()
-    return load(sources, options)
+            message = "it is an official summary, which has no rows to score. `lbmetrics table` and `analyze` take it."
+            raise InputError(message, code="no_rows").at(load_published(source.inputs[0].name).first_file)
+    return [run for run in load(sources, options) if isinstance(run, Run)]
 
 
-def load(sources: Sequence[Source], options: Options, *, finds_rules: bool = False) -> list[Run]:
-    """The runs, in the order of their sources. With `finds_rules`, gaps to their own results are explained."""
+def load(sources: Sequence[Source], options: Options, *, finds_rules: bool = False) -> list[RunOrSummary]:
+    """The runs, in the order of their sources. With `finds_rules`, gaps to the results beside them are explained."""
     to_score = [source for source in sources if isinstance(source, FoundRun) and source.kind == PREDICTIONS]
     # These come first, so that a refusal comes before any long work.
-    ready = {
-        id(source): [_as_asked(run, options, stands_beside_predictions=bool(to_score)) for run in _opened(source)]
-        for source in sources
-        if isinstance(source, Run) or source.kind != PREDICTIONS
-    }
+    ready: dict[int, Sequence[RunOrSummary]] = {}
+    for source in sources:
+        if isinstance(source, FoundRun) and source.kind == SUMMARY:
+            ready[id(source)] = [_opened_summary(source, options, is_beside_predictions=bool(to_score))]
+        elif isinstance(source, Run) or source.kind != PREDICTIONS:
+            runs = [source] if isinstance(source, Run) else _opened_reports(source)
+            ready[id(source)] = [_with_options(run, options, is_beside_predictions=bool(to_score)) for run in runs]
     scored = map(Run.with_relative_paths, with_result_checks(_scored(to_score, options), finds_rules=finds_rules))
     return [run for source in sources for run in ready.get(id(source)) or [next(scored)]]
 
@@ -138,45 +141,51 @@ def _result_fields(source: Input, encoding: str | None) -> frozenset[str]:
     return RESULT_FIELDS.intersection(folded(name) for row in rows for name in row if isinstance(name, str))
 
 
-def _opened(source: Source) -> Iterator[Run]:
-    """The shards of a saved report are merged. One file may also hold several reports."""
-    if isinstance(source, Run):
-        yield source
-    elif source.kind == SUMMARY:
-        yield replace(_placed(load_published(source.inputs[0].name), source), name=source.name)
+def _opened_summary(found: FoundRun, options: Options, *, is_beside_predictions: bool) -> PublishedSummary:
+    summary = load_published(found.inputs[0].name)
+    refused = list(_other_rules(summary, options))
+    if is_beside_predictions:  # the options are for the predictions, and the table marks what then differs
+        refused = [option for option in refused if option == "benchmark"]
     else:
-        shards_by_name: dict[str, list[Run]] = {}
-        for file in source.files:
-            for saved_name, saved in file.saved.items():
-                name = source.name if len(file.saved) == 1 else run_name(Path(f"{saved_name}.json"))
-                shards_by_name.setdefault(name, []).append(reopened(saved, name))
-        yield from (_placed(merged(shards), source) for shards in shards_by_name.values())
+        refused += _ways_to_read(summary, options)
+    if refused:
+        raise _refusal("an official summary", refused).at(summary.first_file)
+    if options.conditions:
+        message = "it is an official summary, which has no rows to select. Leave it out, or use --by and not --where."
+        raise InputError(message, code="saved_report").at(summary.first_file)
+    return replace(summary, name=found.name, protected=found.protected, relative=found.relative)
 
 
-def _as_asked(run: Run, options: Options, *, stands_beside_predictions: bool) -> Run:
+def _opened_reports(found: FoundRun) -> list[Run]:
+    """The shards of a saved report are merged. One file may also hold several reports."""
+    shards_by_name: dict[str, list[Run]] = {}
+    for file in found.files:
+        for saved_name, saved in file.saved.items():
+            name = found.name if len(file.saved) == 1 else run_name(Path(f"{saved_name}.json"))
+            shards_by_name.setdefault(name, []).append(reopened(saved, name))
+    return [_placed(merged(shards), found) for shards in shards_by_name.values()]
+
+
+def _with_options(run: Run, options: Options, *, is_beside_predictions: bool) -> Run:
     """For a run that is scored already. An option may repeat what it was made with, but cannot change that."""
     refused = list(_other_rules(run, options))
-    if not stands_beside_predictions:
+    if not is_beside_predictions:
         refused += _ways_to_read(run, options)
-    elif run.is_summary:  # the options are for the predictions, and the table marks what then differs
-        refused = [option for option in refused if option == "benchmark"]
+    if refused and run.first_file:
+        raise _refusal("a saved report", refused).at(run.first_file)
     if refused:
-        kind = "an official summary" if run.is_summary else "a saved report" if run.first_file else "scored already"
-        message = f"it is {kind}, and cannot take another {' or '.join(refused)}."
-        raise _about(run, InputError(f"{message} Give the predictions, or leave that out.", code="saved_report"))
-    if run.is_summary and options.conditions:
-        message = "it is an official summary, which has no rows to select. Leave it out, or use --by and not --where."
-        raise _about(run, InputError(message, code="saved_report"))
+        raise _refusal("scored already", refused).about(run.name or "The report")
     if options.seed is not None:
         run = replace(run, seed=options.seed)
-    return run if run.is_summary else selected(run, options.conditions)
+    return selected(run, options.conditions)
 
 
-def _about(run: Run, error: InputError) -> InputError:
-    return error.at(run.first_file) if run.first_file else error.about(run.name or "The report")
+def _refusal(kind: str, refused: Sequence[str]) -> InputError:
+    message = f"it is {kind}, and cannot take another {' or '.join(refused)}."
+    return InputError(f"{message} Give the predictions, or leave that out.", code="saved_report")
 
 
-def _other_rules(run: Run, options: Options) -> Iterator[str]:
+def _other_rules(run: RunOrSummary, options: Options) -> Iterator[str]:
     made_with, asked = run.settings, options.settings(run.benchmark)
     if options.benchmark not in (None, made_with.benchmark):
         yield "benchmark"
@@ -190,18 +199,19 @@ def _other_rules(run: Run, options: Options) -> Iterator[str]:
         yield "set of length edges"
 
 
-def _ways_to_read(run: Run, options: Options) -> Iterator[str]:
+def _ways_to_read(run: RunOrSummary, options: Options) -> Iterator[str]:
     if options.fields:
         yield "mapping of fields"
     if options.pattern and not run.first_file:
         yield "pattern"
     if options.dataset is not None:
         yield "dataset"
-    if options.task and (run.is_summary or len(run.table.task.values) > 1 or not _is_task_of(options.task, run)):
+    if options.task and not (isinstance(run, Run) and _is_only_task(options.task, run)):
         yield "task"
     if options.unescape_newlines not in (None, run.settings.unescape_newlines):
         yield "reading of newlines"
 
 
-def _is_task_of(name: str, run: Run) -> bool:
-    return any(listed.task.name in run.table.task for listed in catalogue.find_all(name))
+def _is_only_task(name: str, run: Run) -> bool:
+    tasks = run.table.task
+    return len(tasks.values) <= 1 and any(listed.task.name in tasks for listed in catalogue.find_all(name))

@@ -17,8 +17,9 @@ from lbmetrics.discovery.run_names import distinct, shown_names
 from lbmetrics.errors import InputError, brief, suggest
 from lbmetrics.results.report import Report
 from lbmetrics.runs.options import Options
+from lbmetrics.runs.storage.published import PublishedSummary
 
-_Source = TypeVar("_Source", bound=Source)
+_Source = TypeVar("_Source", bound=Source | PublishedSummary)
 
 
 def named_sources(
@@ -75,7 +76,7 @@ class Exclusion:
             raise InputError(f"Every run is excluded: {some(self._names, 12)}. Exclude fewer.")
 
 
-def _fits(glob: str, source: Source, short_name: str) -> bool:
+def _fits(glob: str, source: Source | PublishedSummary, short_name: str) -> bool:
     """It may fit a run's name, its short form or some of its parts between slashes, or the path of its folder."""
     parts = source.name.split("/")
     spans = [short_name, *("/".join(parts[start:end]) for end in range(1, len(parts) + 1) for start in range(end))]
@@ -88,4 +89,4 @@ def _fits(glob: str, source: Source, short_name: str) -> bool:
 
 def _is_under(path: Path, glob: str) -> bool:
     absolute = Path(os.path.abspath(path))
-    return any(fnmatchcase(str(own), os.path.abspath(glob)) for own in (absolute, *absolute.parents))
+    return any(fnmatchcase(str(place), os.path.abspath(glob)) for place in (absolute, *absolute.parents))

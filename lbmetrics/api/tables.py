@@ -23,8 +23,7 @@ from lbmetrics.results.tables.contents import Choices, contents_of
 from lbmetrics.results.tables.plan import column_names
 from lbmetrics.results.tables.run_table import RunTable
 from lbmetrics.runs.options import Keywords, Options, options_for, takes_options
-from lbmetrics.runs.run import Run
-from lbmetrics.runs.storage.published import mode_of
+from lbmetrics.runs.storage.published import PublishedSummary, RunOrSummary, mode_of, without_summaries
 from lbmetrics.suites import catalogue
 
 if TYPE_CHECKING:
@@ -110,7 +109,7 @@ def table(
 
 def _loaded(
     sources: Sequence[Source], options: Options, exclusion: Exclusion
-) -> tuple[dict[str, dict[str, Run]], dict[str, InputError]]:
+) -> tuple[dict[str, dict[str, RunOrSummary]], dict[str, InputError]]:
     """The runs of each benchmark by their names, and the reason for each benchmark that the options do not fit."""
     sources_by_benchmark: dict[str | None, list[Source]] = {}
     for source in sources:
@@ -118,7 +117,7 @@ def _loaded(
         sources_by_benchmark.setdefault(benchmark, []).append(source)
     if None in sources_by_benchmark:  # a lone file has not been looked at yet, and may be of any
         sources_by_benchmark = {None: list(sources)}
-    runs: dict[str, dict[str, Run]] = {}
+    runs: dict[str, dict[str, RunOrSummary]] = {}
     refusals: dict[str, InputError] = {}
     for benchmark, alike in sources_by_benchmark.items():
         try:
@@ -129,19 +128,22 @@ def _loaded(
                 raise
             refusals[benchmark] = error
     found = {source.name for source in sources if isinstance(source, FoundRun) and not source.inputs[0].is_named}
-    return {name: _without_own_summaries(own, found) for name, own in runs.items()}, refusals
+    return {name: _without_summaries_of_runs(by_name, found) for name, by_name in runs.items()}, refusals
 
 
-def _without_own_summaries(runs: Mapping[str, Run], found_in_folders: Collection[str]) -> dict[str, Run]:
-    """A summary that `--format official` wrote is no further run, wherever it was put. Only its score shows that."""
-    if not any(run.is_summary for run in runs.values()):
-        return dict(runs)
-    scored = {run.overall: name for name, run in runs.items() if not run.is_summary}
-    kept = dict(runs)
-    for name, run in runs.items():
-        may_be_ours = run.is_summary and name in found_in_folders and not mode_of(run.first_file)
-        if may_be_ours and (owner := scored.get(run.overall)):
-            notice = Notice("files_left_out", f"Not scored: {run.relative(run.first_file)} (a summary of {owner}).")
-            kept[owner] = replace(kept[owner], read_notices=(*kept[owner].read_notices, notice))
+def _without_summaries_of_runs(
+    runs: Mapping[str, RunOrSummary], found_in_folders: Collection[str]
+) -> dict[str, RunOrSummary]:
+    """Leave out a summary that `--format official` wrote for one of the runs. It is recognized by its score."""
+    scored, kept = without_summaries(runs), dict(runs)
+    for name, summary in runs.items():
+        if not isinstance(summary, PublishedSummary) or name not in found_in_folders or mode_of(summary.first_file):
+            continue
+        if owners := [owner for owner, run in scored.items() if run.overall == summary.overall]:
+            owner = owners[-1]
+            notice = Notice(
+                "files_left_out", f"Not scored: {summary.relative(summary.first_file)} (a summary of {owner})."
+            )
+            kept[owner] = scored[owner] = replace(scored[owner], read_notices=(*scored[owner].read_notices, notice))
             del kept[name]
     return kept

@@ -11,6 +11,7 @@ from lbmetrics.api.loading import load
 from lbmetrics.cli import options, output
 from lbmetrics.discovery.named_paths import find_each
 from lbmetrics.runs.run import warnings_of
+from lbmetrics.runs.storage.published import without_summaries
 
 
 def add_to(commands: options.Commands) -> None:
@@ -61,4 +62,5 @@ def run_analyze(arguments: argparse.Namespace) -> None:
     with output.progress_bar() as progress:
         chosen = options.options_of(arguments, progress)
         runs = {run.name: run for run in load(find_each([arguments.run_path], chosen.reading, summaries=True), chosen)}
-    output.present(analysis_views(runs, arguments.threshold, entries), arguments, warnings_of(runs))
+    views = analysis_views(runs, arguments.threshold, entries)
+    output.present(views, arguments, warnings_of(without_summaries(runs)))

@@ -1,4 +1,7 @@
-"""A document as plain text that fits the terminal, with its tables laid out by rich."""
+"""A document as plain text that fits the terminal, with its tables aligned.
+
+Importing rich takes longer than scoring a small file, so it is loaded only to fold a table or to measure wide text.
+"""
 
 from __future__ import annotations
 
@@ -35,19 +38,19 @@ def as_terminal(document: Document) -> str:
 
 def _tables(grid: Grid, width: int) -> Iterator[str]:
     """Numbers are never folded. Those that do not fit go into a further table, under the same first columns."""
-    from rich.cells import cell_len
-
     rows = [
         [f"[{visible(cell)}]" if is_bold(cell) else visible(cell) for cell in row] for row in (grid.headers, *grid.rows)
     ]
-    widths = [min(max(map(cell_len, column)), _WIDEST_COLUMN) + _GAP for column in zip(*rows, strict=True)]
+    widths = [min(max(map(_screen_width, column)), _WIDEST_COLUMN) + _GAP for column in zip(*rows, strict=True)]
     texts, numbers = list(range(grid.text_columns)), range(grid.text_columns, len(widths))
     room = width + _GAP - min(sum(widths[: grid.text_columns]), width // 2)
     blocks: list[list[int]] = [[]]
     for _, group in groupby(numbers, lambda column: grid.headings[column] if grid.headings else column):
         columns = list(group)
         if grid.headings:  # a heading is no wider than its columns
-            widths[columns[0]] += max(cell_len(grid.headings[columns[0]]) + _GAP - sum(widths[c] for c in columns), 0)
+            widths[columns[0]] += max(
+                _screen_width(grid.headings[columns[0]]) + _GAP - sum(widths[c] for c in columns), 0
+            )
         for together in [columns] if sum(widths[c] for c in columns) <= room else [[column] for column in columns]:
             if blocks[-1] and sum(widths[column] for column in (*blocks[-1], *together)) > room:
                 blocks.append([])
@@ -57,8 +60,57 @@ def _tables(grid: Grid, width: int) -> Iterator[str]:
 
 
 def _table(grid: Grid, rows: Sequence[Sequence[str]], columns: Sequence[int], widths: Sequence[int], width: int) -> str:
-    from rich.box import Box
+    """`widths` are those of all the grid's columns, each with the gap after it."""
+    table_width = sum(widths[column] for column in columns) - _GAP
+    cells_fit = all(_screen_width(row[column]) <= widths[column] - _GAP for row in rows for column in columns)
+    if cells_fit and table_width <= width:
+        lines = _aligned_lines(grid, rows, columns, widths)
+    else:
+        lines, table_width = _folded_lines(grid, rows, columns, widths, width)
+    if any(grid.headings):
+        spans = groupby(columns[grid.text_columns :], grid.headings.__getitem__)
+        sizes = [(heading, sum(widths[column] for column in span)) for heading, span in spans]
+        indent = table_width + _GAP - sum(size for _, size in sizes)
+        lines.insert(0, " " * indent + "".join(_fitted(visible(heading), size) for heading, size in sizes))
+    return "\n".join(map(str.rstrip, lines))
+
+
+def _screen_width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def _fitted(heading: str, size: int) -> str:
     from rich.cells import set_cell_size
+
+    return set_cell_size(heading, size)
+
+
+def _aligned_lines(
+    grid: Grid, rows: Sequence[Sequence[str]], columns: Sequence[int], widths: Sequence[int]
+) -> list[str]:
+    def padded(cell: str, column: int) -> str:
+        cell = cell.rstrip()
+        padding = " " * (widths[column] - _GAP - _screen_width(cell))
+        return cell + padding if column < grid.text_columns else padding + cell
+
+    rule = " ".join("-" * (widths[column] - 1) for column in columns)[:-1]
+    lines = []
+    for number, row in enumerate(rows):
+        lines.append((" " * _GAP).join(padded(row[column], column) for column in columns))
+        if number == 0 or number in grid.rules:
+            lines.append(rule)
+    return lines
+
+
+def _folded_lines(
+    grid: Grid, rows: Sequence[Sequence[str]], columns: Sequence[int], widths: Sequence[int], width: int
+) -> tuple[list[str], int]:
+    """The lines of a table that is too wide, and its width once its text is folded."""
+    from rich.box import Box
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
@@ -75,10 +127,4 @@ def _table(grid: Grid, rows: Sequence[Sequence[str]], columns: Sequence[int], wi
         file=(output := io.StringIO()), width=width, color_system=None, force_jupyter=False, legacy_windows=False
     )
     console.print(table)
-    lines = output.getvalue().splitlines()
-    if any(grid.headings):
-        spans = groupby(columns[grid.text_columns :], grid.headings.__getitem__)
-        sizes = [(heading, sum(widths[column] for column in own)) for heading, own in spans]
-        indent = console.measure(table).maximum + _GAP - sum(size for _, size in sizes)
-        lines.insert(0, " " * indent + "".join(set_cell_size(visible(heading), size) for heading, size in sizes))
-    return "\n".join(map(str.rstrip, lines))
+    return output.getvalue().splitlines(), console.measure(table).maximum

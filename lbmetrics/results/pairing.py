@@ -18,6 +18,7 @@ from lbmetrics.rows.labels import Labels, Positions
 from lbmetrics.rows.table import QUESTION_COLUMNS, Marks, Table, concatenate, numbers_for, turns_within
 from lbmetrics.runs.checks.comparability import official_embedder
 from lbmetrics.runs.run import Run
+from lbmetrics.runs.storage.published import RunOrSummary
 from lbmetrics.suites.settings import Settings
 from lbmetrics.suites.task import Task
 
@@ -57,20 +58,21 @@ def pair_up(runs: Mapping[str, Run], *, shared: bool | None = None) -> Paired:
             signatures = f"in {some(sorted(tasks))}: {first.signature} against {run.signature}"
             note(f"{first_name} and {name} have different signatures, {signatures}.", "signatures")
     by_key = {
-        name: _rows_by_question(own, runs[name].table, unlike_tasks) for name, own in question_numbers(runs).items()
+        name: _rows_by_question(numbers, runs[name].table, unlike_tasks)
+        for name, numbers in question_numbers(runs).items()
     }
     everywhere = set(by_key[first_name]).intersection(*by_key.values())
     if not (common := [key for key in by_key[first_name] if key in everywhere]):
         message = "The runs share no question that was scored alike. Check their signatures, ids and gold."
         raise InputError(message, code="nothing_shared")
-    extra = [f"{name} has {len(own) - len(common):,} more" for name, own in by_key.items() if len(own) > len(common)]
+    extra = [f"{name} has {len(keys) - len(common):,} more" for name, keys in by_key.items() if len(keys) > len(common)]
     if extra:
         note(
             f"The runs have different questions: they share {counted(len(common), 'question')}; {some(extra)}.",
             "questions",
         )
-    rows = {name: [own[key] for key in common] for name, own in by_key.items()}
-    labelled = first.table.take(np.array([own[0] for own in rows[first_name]]))
+    rows = {name: [rows_of[key] for key in common] for name, rows_of in by_key.items()}
+    labelled = first.table.take(np.array([question[0] for question in rows[first_name]]))
     aligned = {
         name: Run(first.settings, _aligned(runs[name].table, rows[name], labelled), mean=first.mean) for name in runs
     }
@@ -87,7 +89,7 @@ def on_shared_questions(runs: Mapping[str, Run]) -> dict[str, Run]:
         return {}
 
 
-def scored_differently(first: Run, other: Run, tasks: Iterable[str]) -> set[str]:
+def scored_differently(first: RunOrSummary, other: RunOrSummary, tasks: Iterable[str]) -> set[str]:
     """Those of the tasks that the two runs could score differently."""
     ours, theirs = first.settings, other.settings
     if text_options(ours.profile) != text_options(theirs.profile):
@@ -96,7 +98,7 @@ def scored_differently(first: Run, other: Run, tasks: Iterable[str]) -> set[str]
     embeds_alike = official_embedder(ours.embedder) == official_embedder(theirs.embedder)
     unlike = set()
     if ours.profile.duplicates != theirs.profile.duplicates:
-        sheets = (run.sheet for run in (first, other) if not run.is_summary)
+        sheets = (run.sheet for run in (first, other) if isinstance(run, Run))
         unlike = {task for sheet in sheets for task in sheet.table.task.take(np.flatnonzero(sheet.duplicates)).values}
     for name in tasks:
         declared = [(run.benchmark.tasks_by_name.get(name), run.settings) for run in (first, other)]

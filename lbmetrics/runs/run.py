@@ -7,12 +7,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
 
 from lbmetrics.base.notices import Notice, counted
 from lbmetrics.base.relative_paths import RelativePaths
 from lbmetrics.embedding.embedder import Embedder
-from lbmetrics.errors import InputError
 from lbmetrics.rows.check import Check
 from lbmetrics.rows.chunk import Chunk
 from lbmetrics.rows.table import Table
@@ -40,27 +38,18 @@ UNCERTAIN_DUPLICATES = Notice(
 )
 
 
-class Disclaimer(NamedTuple):
-    """What a summary says of itself when it is not comparable with published ones."""
-
-    signature: str
-    sentence: str
-
-
 @dataclass(frozen=True, repr=False)
 class Run:
-    """Settings and rows, from which all else follows. A published summary has its figures in place of rows."""
+    """Settings and rows, from which all else follows."""
 
     settings: Settings
-    rows: Table | None
+    rows: Table
     read_notices: tuple[Notice, ...] = ()
     skipped_rows: int = 0
     seed: int = 0
     name: str = field(default="", compare=False)
     result_checks: tuple[Check, ...] = field(default=(), compare=False)
     """How the results that lay beside its files compare with ours."""
-    published: tuple[Average, ...] = ()
-    disclaimer: Disclaimer | None = None
     has_dataset: bool = False
     """Whether its rows were joined to the questions that the caller gave."""
     # The rest is neither saved nor pickled.
@@ -76,37 +65,26 @@ class Run:
     relative: RelativePaths = field(default_factory=RelativePaths, compare=False)
 
     def __reduce__(self) -> tuple[object, ...]:
-        kept = (self.read_notices, self.skipped_rows, self.seed, self.name, self.result_checks, self.published)
-        return Run, (self.settings, self.rows, *kept, self.disclaimer, self.has_dataset)
-
-    @property
-    def is_summary(self) -> bool:
-        return self.rows is None
+        kept = (self.read_notices, self.skipped_rows, self.seed, self.name, self.result_checks, self.has_dataset)
+        return Run, (self.settings, self.rows, *kept)
 
     @property
     def table(self) -> Table:
-        """Its rows, for whatever cannot do without them."""
-        if self.rows is None:
-            raise self.has_no_rows()
         return self.rows
 
     def with_relative_paths(self) -> Run:
-        """Its warnings as they may be published."""
-        notices = tuple(replace(own, message=self.relative(own.message)) for own in self.read_notices)
-        checks = tuple(replace(own, finding=self.relative(own.finding)) for own in self.result_checks)
+        """The run with relative paths in its warnings, so that they can be published."""
+        notices = tuple(replace(notice, message=self.relative(notice.message)) for notice in self.read_notices)
+        checks = tuple(replace(check, finding=self.relative(check.finding)) for check in self.result_checks)
         return replace(self, read_notices=notices, result_checks=checks)
 
     @property
     def lasting_notices(self) -> tuple[Notice, ...]:
-        """Those that stay true when rows are added or selected, which changes any figure."""
+        """The notices that stay true when rows are added or selected, which changes any figure."""
         return tuple(notice for notice in self.read_notices if not notice.message.startswith(BOTH_FIGURES))
 
     def counting_duplicates(self) -> Run:
         return replace(self, settings=replace(self.settings, profile=replace(self.settings.profile, duplicates="all")))
-
-    def has_no_rows(self) -> InputError:
-        message = "it is an official summary, which has no rows to score. `lbmetrics table` and `analyze` take it."
-        return InputError(message, code="no_rows").at(self.first_file)
 
     @cached_property
     def text(self) -> Chunk | None:
@@ -115,7 +93,7 @@ class Run:
 
     @cached_property
     def benchmark(self) -> Benchmark:
-        return benchmark_as_scored(self.settings, () if self.is_summary else self.table.task.values)
+        return benchmark_as_scored(self.settings, self.table.task.values)
 
     @property
     def grader(self) -> Grader:
@@ -132,14 +110,12 @@ class Run:
     @cached_property
     def averages(self) -> tuple[Average, ...]:
         """The overall average first, then the breakdowns."""
-        return self.published or tuple(self.benchmark.averages(self.sheet))
+        return tuple(self.benchmark.averages(self.sheet))
 
     @cached_property
     def figures(self) -> tuple[Figure, ...]:
         # One at a time, since each average holds a copy of its questions' scores.
-        averages = self.published or chain(
-            self.benchmark.averages(self.sheet), self.benchmark.repeat_averages(self.sheet)
-        )
+        averages = chain(self.benchmark.averages(self.sheet), self.benchmark.repeat_averages(self.sheet))
         return tuple(figures(averages, self._bootstrap))
 
     @cached_property
@@ -161,7 +137,7 @@ class Run:
 
     @cached_property
     def _overall(self) -> tuple[float, float]:
-        average = self.published[0] if self.published else self.sheet.overall()
+        average = self.sheet.overall()
         return average.score or 0.0, average.percent or 0.0
 
     def scores_by(self, breakdown: str) -> dict[str, float]:
@@ -185,9 +161,7 @@ class Run:
     @cached_property
     def checks(self) -> tuple[Check, ...]:
         """All that was found about the run. Its warnings and its comparability come from here alone."""
-        found = chain(
-            map(Check.of, self.read_notices), () if self.is_summary else self._row_checks(), self.result_checks
-        )
+        found = chain(map(Check.of, self.read_notices), self._row_checks(), self.result_checks)
         return tuple(replace(check, is_minor=self._is_minor(check.cost)) for check in found)
 
     @cached_property

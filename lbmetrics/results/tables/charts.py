@@ -9,11 +9,11 @@ from lbmetrics.errors import InputError, brief
 from lbmetrics.formats.document import Chart, Picture, Point
 from lbmetrics.formats.plot import KINDS
 from lbmetrics.results.tables.baselines import pairs_with_baseline
-from lbmetrics.results.tables.contents import Contents
+from lbmetrics.results.tables.contents import TableContents
 from lbmetrics.results.tables.heat_maps import tasks_by_length
 from lbmetrics.results.tables.labels import budget_field, budget_number
 from lbmetrics.results.tables.plan import AVERAGE, Key
-from lbmetrics.results.tables.rows import Row
+from lbmetrics.results.tables.rows import TableRow
 from lbmetrics.statistics.intervals import Bootstrap, figures
 from lbmetrics.statistics.repeats import REPEAT_TITLES
 
@@ -23,7 +23,7 @@ _MOST_BARS, _MOST_RUNS_AS_BARS = 160, 14
 _FEWEST_SPOKES = 3
 
 
-def picture_of(contents: Contents, kind: str | None) -> Picture:
+def picture_of(contents: TableContents, kind: str | None) -> Picture:
     if kind not in (None, *KINDS):
         raise InputError(f"There is no kind of plot {brief(kind)}. Use {', '.join(KINDS)}.")
     has_budgets = bool(contents.fields) and not _scale_of(contents) and any(_budgets(contents).values())
@@ -48,27 +48,34 @@ def picture_of(contents: Contents, kind: str | None) -> Picture:
     return Picture(kind, panels, _caption(contents, panels, draws_intervals=kind in ("curve", "bars")))
 
 
-def _scale_of(contents: Contents) -> str | None:
+def _scale_of(contents: TableContents) -> str | None:
     breakdowns = {breakdown for breakdown, _ in contents.columns}
     return _SCALES.get(breakdowns.pop()) if len(breakdowns) == 1 else None
 
 
-def _scores(row: Row, keys: Sequence[Key], seed: int) -> dict[Key, Point]:
+def _scores(row: TableRow, keys: Sequence[Key], seed: int) -> dict[Key, Point]:
     found = figures((row.averages[key] for key in keys if key in row.averages), Bootstrap(seed))
-    return {(own.breakdown, own.name): Point(own.score, own.low, own.high) for own in found if own.score is not None}
+    return {
+        (figure.breakdown, figure.name): Point(figure.score, figure.low, figure.high)
+        for figure in found
+        if figure.score is not None
+    }
 
 
-def _points(contents: Contents, row: Row, keys: Sequence[Key]) -> dict[Key, Point]:
+def _points(contents: TableContents, row: TableRow, keys: Sequence[Key]) -> dict[Key, Point]:
     """A run's scores or, in a table with a baseline, its differences from that, with paired intervals."""
     if not contents.baseline:
         return _scores(row, keys, contents.choices.seed)
-    points = {key: Point(row.differences[key].value) for key in keys if key in row.differences}
-    for pair in pairs_with_baseline(row, contents.plan, keys, contents.choices.seed):
+    if not row.baseline:
+        return {}
+    differences = row.differences
+    points = {key: Point(differences[key].value) for key in keys if key in differences}
+    for pair in pairs_with_baseline(row, row.baseline, contents.plan, keys, contents.choices.seed):
         points[pair.breakdown, pair.name] = Point(pair.difference, pair.low, pair.high)
     return points
 
 
-def _runs_by_columns(contents: Contents, keys: Sequence[Key], *, of_scores: bool = False) -> Chart:
+def _runs_by_columns(contents: TableContents, keys: Sequence[Key], *, of_scores: bool = False) -> Chart:
     titles, series = contents.titles_of(keys), {}
     for row in contents.rows:
         if points := _scores(row, keys, contents.choices.seed) if of_scores else _points(contents, row, keys):
@@ -79,14 +86,14 @@ def _runs_by_columns(contents: Contents, keys: Sequence[Key], *, of_scores: bool
     return Chart("", list(titles.values()), series, axes, shows_differences=bool(contents.baseline) and not of_scores)
 
 
-def _budgets(contents: Contents) -> dict[Row, tuple[float, str] | None]:
+def _budgets(contents: TableContents) -> dict[TableRow, tuple[float, str] | None]:
     """Each run's budget, as a number and as it is written."""
     field = budget_field(contents.fields)
     texts = {row: row.labels.get(field, "") for row in contents.rows}
     return {row: None if (number := budget_number(text)) is None else (number, text) for row, text in texts.items()}
 
 
-def _against_budget(contents: Contents) -> list[Chart]:
+def _against_budget(contents: TableContents) -> list[Chart]:
     """The average and, where the caller chose a breakdown, each of its columns too."""
     keys = [AVERAGE, *(contents.columns if contents.choices.by else ())]
     field, budgets, titles = budget_field(contents.fields), _budgets(contents), contents.titles_of(keys)
@@ -118,7 +125,7 @@ def _against_budget(contents: Contents) -> list[Chart]:
     ]
 
 
-def _caption(contents: Contents, panels: Sequence[Chart], *, draws_intervals: bool) -> str:
+def _caption(contents: TableContents, panels: Sequence[Chart], *, draws_intervals: bool) -> str:
     """A picture cannot carry the table's marks, so this names the runs that the table does not rank."""
     points = (point for panel in panels for series in panel.series.values() for point in series.values())
     sentences = []

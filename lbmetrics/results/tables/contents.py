@@ -10,11 +10,12 @@ from functools import cached_property
 from lbmetrics.base.notices import Notice
 from lbmetrics.discovery.run_names import shown_names
 from lbmetrics.results.renaming import Renaming
-from lbmetrics.results.tables.baselines import fill_differences, set_baselines
-from lbmetrics.results.tables.labels import group_fields, misfits, models_of, read_labels
+from lbmetrics.results.tables.baselines import find_baselines, with_differences
+from lbmetrics.results.tables.labels import RunLabels, group_fields, misfits, models_of, read_labels
 from lbmetrics.results.tables.plan import AVERAGE, Key, Plan, columns_of, plan_for
-from lbmetrics.results.tables.rows import Row, best_first, fill_entries
+from lbmetrics.results.tables.rows import TableRow, best_first, score_cells
 from lbmetrics.runs.run import Run
+from lbmetrics.runs.storage.published import RunOrSummary, without_summaries
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,11 +34,11 @@ class Choices:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Contents:
+class TableContents:
     choices: Choices
     plan: Plan
-    rows: Sequence[Row]
-    hidden_rows: Sequence[Row]
+    rows: Sequence[TableRow]
+    hidden_rows: Sequence[TableRow]
     """Those that `top` left out."""
     columns: Sequence[Key]
     fields: Sequence[str]
@@ -54,7 +55,7 @@ class Contents:
 
     @property
     def scored_runs(self) -> dict[str, Run]:
-        return {row.name: row.run for row in self.rows if not row.run.is_summary}
+        return without_summaries({row.name: row.run for row in self.rows})
 
     @cached_property
     def short_names(self) -> dict[str, str]:
@@ -92,26 +93,44 @@ class Contents:
         return f"{key[0]} {key[1]}" if is_shared else key[1]
 
 
-def contents_of(runs: Mapping[str, Run], choices: Choices) -> Contents:
-    benchmark = next(iter(runs.values())).benchmark
-    scored = [run for run in runs.values() if not run.is_summary]
+def contents_of(runs_as_found: Mapping[str, RunOrSummary], choices: Choices) -> TableContents:
+    benchmark = next(iter(runs_as_found.values())).benchmark
+    scored = list(without_summaries(runs_as_found).values())
     plan, names = plan_for(benchmark, scored, choices.by, choices.columns, choices.mean)
-    rows = [_row(new, old, runs[old], plan) for old, new in choices.renaming.of_all(runs).items()]
-    columns = columns_of(plan, [row.averages for row in rows], names, also=plan.tasks if choices.columns else ())
+    new_names = choices.renaming.of_all(runs_as_found)
+    runs = {new: runs_as_found[old] for old, new in new_names.items()}
+    averages = {name: plan.averages(run) for name, run in runs.items()}
+    columns = columns_of(plan, list(averages.values()), names, also=plan.tasks if choices.columns else ())
     keys = [*columns, *plan.closing_keys]
-    notices = list(fill_entries(rows, plan, keys))
-    fields, baseline = list[str](), None
+    cells, notices = score_cells(runs, averages, plan, keys)
     if choices.label:
-        fields = read_labels(rows, choices.label, choices.renaming)
+        labels = read_labels(new_names, choices.label, choices.renaming)
+    else:
+        labels = dict.fromkeys(runs, RunLabels({}, replace_name=False))
+    rows = [
+        TableRow(
+            name=name,
+            name_as_found=name_as_found,
+            run=runs[name],
+            averages=averages[name],
+            cells=cells[name],
+            effective_length=_effective_length(runs[name], plan),
+            labels=labels[name].values,
+            is_shown_by_name=not labels[name].replace_name,
+        )
+        for name_as_found, name in new_names.items()
+    ]
+    fields, baseline = list(dict.fromkeys(name for row in rows for name in row.labels)), None
+    if choices.label:
         notices += misfits(rows, choices.label)
     if choices.baseline is not None:
-        baseline, untested = set_baselines(rows, choices.baseline, choices.renaming)
+        baseline, baseline_by_row, untested = find_baselines(rows, choices.baseline, choices.renaming)
         notices += untested
         # Before `top`, since choosing the best runs must not make their differences look surer.
-        fill_differences(rows, plan, keys)
+        rows = with_differences(rows, baseline_by_row, plan, keys)
     is_by_mode = choices.by == "paper" and not (baseline or fields) and any(row.mode for row in rows)
     shown = rows if choices.top is None else _top(rows, choices.top, is_by_mode)
-    return Contents(
+    return TableContents(
         choices=choices,
         plan=plan,
         rows=shown,
@@ -124,19 +143,17 @@ def contents_of(runs: Mapping[str, Run], choices: Choices) -> Contents:
     )
 
 
-def _row(name: str, name_as_found: str, run: Run, plan: Plan) -> Row:
-    row = Row(name, run, plan.averages(run), name_as_found)
-    if not run.is_summary and (narrowed := plan.narrowed(run)):
-        row.effective_length = narrowed.sheet.effective_length
-    return row
+def _effective_length(run: RunOrSummary, plan: Plan) -> str | None:
+    narrowed = plan.narrowed(run) if isinstance(run, Run) else None
+    return narrowed.sheet.effective_length if narrowed else None
 
 
-def _top(rows: Sequence[Row], count: int, is_by_mode: bool) -> list[Row]:
+def _top(rows: Sequence[TableRow], count: int, is_by_mode: bool) -> list[TableRow]:
     """The runs of the best lines, the best first. Their baselines stay too, as do predictions beside summaries."""
     rows = best_first(rows)
     line_of = models_of(rows) if is_by_mode else {row.name: row.name for row in rows}
     best_lines = list(dict.fromkeys(line_of[row.name] for row in rows))[:count]
-    has_summaries = any(row.run.is_summary for row in rows)
-    kept = [row for row in rows if line_of[row.name] in best_lines or (has_summaries and not row.run.is_summary)]
+    has_summaries = not all(row.has_rows for row in rows)
+    kept = [row for row in rows if line_of[row.name] in best_lines or (has_summaries and row.has_rows)]
     baselines = [row.baseline for row in kept]
     return [row for row in rows if row in kept or row in baselines]

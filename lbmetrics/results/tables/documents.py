@@ -7,14 +7,14 @@ from dataclasses import replace
 
 from lbmetrics.base.notices import Notice, counted, some, warning_lines
 from lbmetrics.formats.document import IN_BOLD, Cell, Document, Grid, is_bold
-from lbmetrics.results.tables.contents import Contents
+from lbmetrics.results.tables.contents import TableContents
 from lbmetrics.results.tables.grids import grid_of, key_to_marks
 from lbmetrics.results.tables.labels import group_fields
 from lbmetrics.results.tables.plan import Plan
 from lbmetrics.suites.pro_estimate import estimate_sentence
 
 
-def document_of(contents: Contents, warnings: Sequence[Notice]) -> Document:
+def document_of(contents: TableContents, warnings: Sequence[Notice]) -> Document:
     grid = grid_of(contents, is_bare=contents.choices.bare)
     if contents.choices.bare:
         return Document("", [grid], is_bare=True)
@@ -22,13 +22,13 @@ def document_of(contents: Contents, warnings: Sequence[Notice]) -> Document:
     return Document(contents.plan.benchmark.title, [grid], notes, warning_lines(warnings))
 
 
-def section_of(contents: Contents) -> Document:
+def section_of(contents: TableContents) -> Document:
     """For a page, which has the signatures at its foot."""
     grid = grid_of(contents)
     return Document("Runs", [grid], notes=list(_notes(contents, grid)), can_be_copied=True)
 
 
-def section_without_rows(contents: Contents) -> Document:
+def section_without_rows(contents: TableContents) -> Document:
     """For the page of another benchmark, which does not hold this one's rows."""
     grid, benchmark = grid_of(contents), contents.plan.benchmark
     unlinked = replace(grid, rows=[[Cell(cell, bold=is_bold(cell)) for cell in row] for row in grid.rows])
@@ -42,7 +42,7 @@ def average_sentence(plan: Plan, title: str) -> str:
     return f"{title} is {plan.mean.description}.{over}"
 
 
-def _notes(contents: Contents, grid: Grid) -> Iterator[str]:
+def _notes(contents: TableContents, grid: Grid) -> Iterator[str]:
     plan, rows = contents.plan, contents.rows
     yield average_sentence(plan, plan.average_title)
     for _, name in plan.closing_keys[1:]:
@@ -63,7 +63,7 @@ def _notes(contents: Contents, grid: Grid) -> Iterator[str]:
             yield f"{name}: {estimate_sentence(run.leaderboard_estimate)}"
 
 
-def _shared_parts(contents: Contents) -> Iterator[str]:
+def _shared_parts(contents: TableContents) -> Iterator[str]:
     """What the grid leaves out, because every run has it."""
     for field, value in contents.shared_labels.items():
         yield f"Every run's {field} is {value}."
@@ -72,12 +72,12 @@ def _shared_parts(contents: Contents) -> Iterator[str]:
         yield f"The part that all names share is left out, so {contents.short_names[example]} stands for {example}."
 
 
-def _baseline_in_words(contents: Contents) -> str:
+def _baseline_in_words(contents: TableContents) -> str:
     is_a_run = any(row.name == contents.baseline for row in (*contents.rows, *contents.hidden_rows))
     return str(contents.baseline) if is_a_run else f"the run with {contents.baseline} and the same other labels"
 
 
-def _signatures(contents: Contents) -> Iterator[str]:
+def _signatures(contents: TableContents) -> Iterator[str]:
     names_by_signature: dict[str, list[str]] = {}
     for name, run in contents.scored_runs.items():
         names_by_signature.setdefault(run.signature, []).append(name)

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 
 from lbmetrics.formats.document import MISSING, Cell, Grid
 from lbmetrics.results.page.overview import rows_behind
-from lbmetrics.results.tables.contents import Contents
+from lbmetrics.results.tables.contents import TableContents
 from lbmetrics.results.tables.labels import group_fields, groups_of, models_of
 from lbmetrics.results.tables.plan import AVERAGE, Key
-from lbmetrics.results.tables.rows import Row
+from lbmetrics.results.tables.rows import TableRow
 from lbmetrics.runs.storage.published import MODES
 from lbmetrics.suites.benchmark import Benchmark
 
@@ -23,38 +23,36 @@ _MARKS = {
 
 
 def _cells(
-    row: Row | None,
-    rivals: Sequence[Row],
+    row: TableRow | None,
+    rivals: Sequence[TableRow],
     keys: Sequence[Key],
     benchmark: Benchmark,
     *,
     marks_differences: bool = False,
 ) -> Iterator[Cell]:
     for key in keys:
-        if row is None or (entry := row.entries.get(key)) is None:
+        if row is None or (cell := row.cells.get(key)) is None:
             yield Cell(MISSING)
             continue
-        ranked = [
-            other.entries[key].points for other in rivals if key in other.entries and other.entries[key].is_ranked
-        ]
+        ranked = [other.cells[key].points for other in rivals if key in other.cells and other.cells[key].is_ranked]
         is_share = benchmark.is_share(*key)
-        text = f"{entry.points:.{benchmark.reporting.decimals}f}{'%' if is_share else ''}"
-        text = f"({text})" if entry.lacks_tasks else f"{text}*" if entry.is_partial else text
-        if entry.is_unlike:
+        text = f"{cell.points:.{benchmark.reporting.decimals}f}{'%' if is_share else ''}"
+        text = f"({text})" if cell.lacks_tasks else f"{text}*" if cell.is_partial else text
+        if cell.is_unlike:
             text += "‡"
-        if marks_differences and key in row.differences and row.differences[key].is_significant:
+        if marks_differences and cell.difference and cell.difference.is_significant:
             text += "†"
         yield Cell(
             text,
-            bold=entry.is_ranked and not is_share and len(rivals) > 1 and entry.points == max(ranked),
-            rows=None if row.run.is_summary else {"run": row.name, **rows_behind(benchmark, *key)},
+            bold=cell.is_ranked and not is_share and len(rivals) > 1 and cell.points == max(ranked),
+            rows={"run": row.name, **rows_behind(benchmark, *key)} if row.has_rows else None,
         )
 
 
-def _differences(row: Row, baseline: Row, keys: Sequence[Key], benchmark: Benchmark) -> Iterator[Cell]:
-    decimals = benchmark.reporting.decimals
+def _differences(row: TableRow, baseline: TableRow, keys: Sequence[Key], benchmark: Benchmark) -> Iterator[Cell]:
+    decimals, differences = benchmark.reporting.decimals, row.differences
     for key in keys:
-        if found := row.differences.get(key):
+        if found := differences.get(key):
             behind = {"run": row.name, "against": baseline.name, **rows_behind(benchmark, *key)}
             text = f"{100 * found.value:+.{decimals}f}{'†' if found.is_significant else ''}"
             yield Cell(text, rows=None if found.p_value is None else behind)
@@ -62,12 +60,12 @@ def _differences(row: Row, baseline: Row, keys: Sequence[Key], benchmark: Benchm
             yield Cell("")
 
 
-def grid_of(contents: Contents, *, is_bare: bool = False) -> Grid:
+def grid_of(contents: TableContents, *, is_bare: bool = False) -> Grid:
     """A bare grid has no rows of differences, so the scores themselves carry the marks of significance."""
     return _modes_grid(contents) if contents.is_by_mode else _runs_grid(contents, is_bare)
 
 
-def _runs_grid(contents: Contents, is_bare: bool) -> Grid:
+def _runs_grid(contents: TableContents, is_bare: bool) -> Grid:
     """With labels, runs are grouped by model and budget, and each group has its own best."""
     plan, keys, benchmark = contents.plan, contents.keys, contents.plan.benchmark
     has_reach = plan.shows_other_means and benchmark.lengths.effective_above is not None
@@ -104,23 +102,23 @@ def _runs_grid(contents: Contents, is_bare: bool) -> Grid:
     )
 
 
-def _modes_grid(contents: Contents) -> Grid:
+def _modes_grid(contents: TableContents) -> Grid:
     """A row for each model, with non-thinking beside thinking in every column. The best model comes first."""
     rows, plan, columns = contents.rows, contents.plan, contents.columns
     models = models_of(rows)
-    keys, by_model = [AVERAGE, *columns], dict[str, dict[str, Row]]()
+    keys, by_model = [AVERAGE, *columns], dict[str, dict[str, TableRow]]()
     for row in rows:
-        own = by_model.setdefault(models[row.name], {})
-        (by_model.setdefault(row.name, {}) if row.mode in own else own)[row.mode] = row
+        by_mode = by_model.setdefault(models[row.name], {})
+        (by_model.setdefault(row.name, {}) if row.mode in by_mode else by_mode)[row.mode] = row
     rivals = {mode: [row for row in rows if row.mode == mode] for mode in (*MODES, "")}
-    modes = [mode for mode, own in rivals.items() if own]
+    modes = [mode for mode in rivals if rivals[mode]]
     lines = []
-    for model, own in sorted(
+    for model, by_mode in sorted(
         by_model.items(), key=lambda item: -max(row.score(AVERAGE) or 0 for row in item[1].values())
     ):
-        cells = [_cells(own.get(mode), rivals[mode], keys, plan.benchmark) for mode in modes]
+        cells = [_cells(by_mode.get(mode), rivals[mode], keys, plan.benchmark) for mode in modes]
         beside = [
-            cell if mode in own else "-"
+            cell if mode in by_mode else "-"
             for column in zip(*cells, strict=True)
             for mode, cell in zip(modes, column, strict=True)
         ]

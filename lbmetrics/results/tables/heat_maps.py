@@ -9,16 +9,15 @@ import numpy as np
 from lbmetrics.errors import InputError
 from lbmetrics.formats.document import Chart, Point
 from lbmetrics.results.tables.baselines import shared_runs
-from lbmetrics.results.tables.contents import Contents
+from lbmetrics.results.tables.contents import TableContents
 from lbmetrics.results.tables.plan import Key, Plan
-from lbmetrics.results.tables.rows import Row
 from lbmetrics.runs.run import Run
 from lbmetrics.runs.selecting import part_of
 
 _MOST_HEAT_MAPS = 24
 
 
-def tasks_by_length(contents: Contents) -> list[Chart]:
+def tasks_by_length(contents: TableContents) -> list[Chart]:
     """A heat map for each run, unless one of them has no rows or all rows have one length."""
     runs = contents.scored_runs.values()
     known = {length for run in runs for length in run.sheet.length_labels[1].values if length}
@@ -34,12 +33,15 @@ def tasks_by_length(contents: Contents) -> list[Chart]:
     has_lengths_as_columns = any(key[0] == of_lengths for key in contents.columns)
     keys = list(topics) if has_lengths_as_columns else contents.columns
     lengths = [key[1] for key in contents.columns if key[0] == of_lengths]
-    lengths = lengths or list(dict.fromkeys(own for run in runs for own in run.sheet.length_labels[0] if own in known))
+    lengths = lengths or list(
+        dict.fromkeys(name for run in runs for name in run.sheet.length_labels[0] if name in known)
+    )
     titles = contents.titles_of(keys)
     charts = []
     for row in rows:
         series: dict[str, dict[str, Point]] = {title: {} for title in titles.values()}
-        for key, length, value in _cells(row, plan, keys, lengths):
+        compared = shared_runs(row, row.baseline) if row.baseline else [contents.scored_runs[row.name]]
+        for key, length, value in _scores_by_length(compared, plan, keys, lengths):
             series[titles[key]][length] = Point(value)
         axes = ("Length", contents.axis_title("Score"))
         if any(series.values()):
@@ -49,9 +51,10 @@ def tasks_by_length(contents: Contents) -> list[Chart]:
     return charts
 
 
-def _cells(row: Row, plan: Plan, keys: Sequence[Key], lengths: Sequence[str]) -> Iterator[tuple[Key, str, float]]:
-    """Each figure at each length or, against a baseline, its difference on the questions that both runs have."""
-    runs = shared_runs(row, row.baseline) if row.baseline else [row.run]
+def _scores_by_length(
+    runs: Sequence[Run], plan: Plan, keys: Sequence[Key], lengths: Sequence[str]
+) -> Iterator[tuple[Key, str, float]]:
+    """Each figure of one run at each length or, given a run and its baseline, their difference."""
     for length in lengths if runs else ():
         ours, *theirs = (_scores_at(run, plan, length) for run in runs)
         for key in (key for key in keys if key in ours):

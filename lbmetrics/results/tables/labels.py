@@ -4,20 +4,27 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from lbmetrics.base.notices import Notice, some
 from lbmetrics.errors import InputError, brief
 from lbmetrics.results.renaming import Renaming
-from lbmetrics.results.tables.rows import Row
+from lbmetrics.results.tables.rows import TableRow
 
 _FIELD = re.compile(r"\{([A-Za-z]\w*)\}")
 _UNITS = {"": 1, "%": 1, "k": 1024, "m": 1024**2}
 
 
-def read_labels(rows: Sequence[Row], pattern: str, renaming: Renaming) -> list[str]:
-    """Returns the fields. A name that does not fit, as the full cache's often does not, keeps no labels."""
+class RunLabels(NamedTuple):
+    values: Mapping[str, str]
+    replace_name: bool
+    """Whether the values say all that the run's name does, which a renamed run's may not."""
+
+
+def read_labels(new_names: Mapping[str, str], pattern: str, renaming: Renaming) -> dict[str, RunLabels]:
+    """Each run's labels, by its new name. A name that does not fit, as the full cache's often does not, has none."""
     parts = _FIELD.split(pattern)  # every second entry is a field
     fields = parts[1::2]
     if not fields or len(set(fields)) < len(fields):
@@ -31,18 +38,18 @@ def read_labels(rows: Sequence[Row], pattern: str, renaming: Renaming) -> list[s
     def renamed(labels: dict[str, str]) -> dict[str, str]:
         return {field: renaming.of_words(value) for field, value in labels.items()}
 
-    for row in rows:
+    by_run = {}
+    for old, new in new_names.items():
         # Words are renamed after they are read, since a new one such as "w/o RoPE" may not fit the pattern.
-        before = labels_in(renaming.names.get(row.name_as_found, row.name_as_found))
-        labels = renamed(before) if renamed(before) != before else labels_in(row.name)
-        row.is_shown_by_name = not labels
-        row.labels = labels or renamed(labels_in(row.name_as_found))
-    if not any(row.labels for row in rows):
-        raise InputError(f"The label {brief(pattern)} fits no run's name: {some((row.name for row in rows), 12)}.")
-    return list(dict.fromkeys(name for row in rows for name in row.labels))
+        before = labels_in(renaming.names.get(old, old))
+        labels = renamed(before) if renamed(before) != before else labels_in(new)
+        by_run[new] = RunLabels(labels or renamed(labels_in(old)), replace_name=bool(labels))
+    if not any(labels.values for labels in by_run.values()):
+        raise InputError(f"The label {brief(pattern)} fits no run's name: {some(by_run, 12)}.")
+    return by_run
 
 
-def misfits(rows: Sequence[Row], pattern: str) -> Iterator[Notice]:
+def misfits(rows: Sequence[TableRow], pattern: str) -> Iterator[Notice]:
     if names := [row.name for row in rows if not row.labels]:
         yield Notice(
             "label_misfit",
@@ -51,7 +58,7 @@ def misfits(rows: Sequence[Row], pattern: str) -> Iterator[Notice]:
         )
 
 
-def models_of(rows: Sequence[Row]) -> dict[str, str]:
+def models_of(rows: Sequence[TableRow]) -> dict[str, str]:
     """Each run's name without its mode. Two runs of one model in one mode keep their whole names."""
     models = {
         row.name: re.sub(rf"(^|/){row.mode}(_[^/]*)?$", "", row.name) or Path(row.run.first_file).resolve().parent.name
@@ -78,13 +85,13 @@ def group_fields(fields: Sequence[str]) -> list[str]:
     return [*models[: max(len(fields) - 2, 0)], budget]
 
 
-def groups_of(rows: Sequence[Row], fields: Sequence[str]) -> list[list[Row]]:
+def groups_of(rows: Sequence[TableRow], fields: Sequence[str]) -> list[list[TableRow]]:
     """Model by model, the runs with no number for a budget and then each budget from the smallest."""
     if not fields:
         return [list(rows)]
     *model_fields, budget = group_fields(fields)
     models = list(dict.fromkeys(tuple(row.labels.get(name, "") for name in model_fields) for row in rows if row.labels))
-    groups: dict[tuple[int, bool, float, str], list[Row]] = {}
+    groups: dict[tuple[int, bool, float, str], list[TableRow]] = {}
     for row in rows:
         text = row.labels.get(budget, "")
         number = budget_number(text)
@@ -94,8 +101,8 @@ def groups_of(rows: Sequence[Row], fields: Sequence[str]) -> list[list[Row]]:
     return in_order if len(fields) > 1 else [[row for group in in_order for row in group]]
 
 
-def _model_number(row: Row, fields: Sequence[str], models: Sequence[tuple[str, ...]]) -> int:
-    """A run that the label does not fit, such as llama/full, goes with the longest model's name that its own holds."""
+def _model_number(row: TableRow, fields: Sequence[str], models: Sequence[tuple[str, ...]]) -> int:
+    """A run without labels, such as llama/full, goes with the longest model name that its name contains."""
     if row.labels:
         return models.index(tuple(row.labels.get(name, "") for name in fields))
     held = [model for model in models if all(part in row.name for part in model)]

@@ -11,6 +11,7 @@ from lbmetrics.errors import InputError, brief, suggest
 from lbmetrics.results.length_curves import length_averages
 from lbmetrics.runs.run import Run
 from lbmetrics.runs.selecting import part_of
+from lbmetrics.runs.storage.published import PublishedSummary, RunOrSummary
 from lbmetrics.statistics.averages import OVERALL, Average
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.averaging import Mean
@@ -30,6 +31,8 @@ class Plan:
     """The tasks that the average is over, where it is an average of tasks. Otherwise it is over all questions."""
     breakdowns: tuple[str, ...]
     has_chosen_tasks: bool = False
+    averages_over_lengths: bool = False
+    """Whether each length of a task is averaged as a part by itself, with a known number of questions."""
 
     @property
     def average_title(self) -> str:
@@ -38,7 +41,7 @@ class Plan:
     @property
     def shows_other_means(self) -> bool:
         """Where the means are over lengths, papers give them all beside the lengths."""
-        return self.benchmark.lengths.are_parts and self.breakdowns == self.benchmark.breakdowns_for("length")
+        return self.averages_over_lengths and self.breakdowns == self.benchmark.breakdowns_for("length")
 
     @property
     def closing_keys(self) -> list[Key]:
@@ -60,9 +63,9 @@ class Plan:
             return self.narrowed(run)
         return run if self.mean == run.sheet.mean else replace(run, mean=self.mean)
 
-    def averages(self, run: Run) -> dict[Key, Average]:
+    def averages(self, run: RunOrSummary) -> dict[Key, Average]:
         """Every figure that could be a column, and the average."""
-        if run.is_summary:
+        if isinstance(run, PublishedSummary):
             return {(average.breakdown, average.name): average for average in run.averages}
         if (narrowed := self.narrowed(run)) is None:
             return {}
@@ -88,9 +91,9 @@ def plan_for(
 ) -> tuple[Plan, Sequence[str]]:
     """The plan, and those of the columns' names that it has not used up as a choice of tasks."""
     mean = mean_named(benchmark, mean_name)
-    if by is None and benchmark.lengths.are_parts and not names:
-        lengths = {length for run in runs for length in run.sheet.length_labels[0]}
-        by = "length" if len(lengths) > 1 else None
+    lengths = {part.length for run in runs for part in run.sheet.parts if part.length}
+    if by is None and not names and len(lengths) > 1:
+        by = "length"
     asked = [name.strip().lower() for name in (by or "default").split(",")]
     breakdowns = tuple(breakdown for name in asked for breakdown in benchmark.breakdowns_for(name))
     if not mean.weights:
@@ -98,7 +101,14 @@ def plan_for(
     tasks_of = {name: _tasks_named(benchmark, name) for name in names}
     chosen = [task for name in names for task in tasks_of[name]]
     present = [task.name for task in benchmark.tasks if any(task.name in run.table.task for run in runs)]
-    plan = Plan(benchmark, mean, tuple(dict.fromkeys(chosen or present)), breakdowns, has_chosen_tasks=bool(chosen))
+    plan = Plan(
+        benchmark,
+        mean,
+        tuple(dict.fromkeys(chosen or present)),
+        breakdowns,
+        has_chosen_tasks=bool(chosen),
+        averages_over_lengths=bool(lengths),
+    )
     return plan, [name for name in names if not tasks_of[name]]
 
 

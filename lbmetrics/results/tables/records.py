@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from lbmetrics.results.tables.contents import Contents
+from lbmetrics.results.tables.contents import TableContents
 from lbmetrics.results.tables.plan import AVERAGE
-from lbmetrics.results.tables.rows import Row
-from lbmetrics.runs.run import Run
+from lbmetrics.results.tables.rows import TableRow
+from lbmetrics.runs.storage.published import PublishedSummary, RunOrSummary
 
 
-def scores_of(contents: Contents, row: Row) -> dict[str, float | None]:
+def scores_of(contents: TableContents, row: TableRow) -> dict[str, float | None]:
     return {contents.name_of(key): row.score(key) for key in contents.columns}
 
 
-def lines_of(contents: Contents) -> Iterator[dict[str, object]]:
+def lines_of(contents: TableContents) -> Iterator[dict[str, object]]:
     for row in contents.rows:
         line: dict[str, object] = {
             "run": row.name,
@@ -35,7 +35,7 @@ def lines_of(contents: Contents) -> Iterator[dict[str, object]]:
         yield line
 
 
-def record_of(contents: Contents) -> dict[str, object]:
+def record_of(contents: TableContents) -> dict[str, object]:
     return {
         "benchmark": contents.plan.benchmark.name,
         "mean": contents.plan.mean.name,
@@ -45,7 +45,7 @@ def record_of(contents: Contents) -> dict[str, object]:
     }
 
 
-def _run_record(contents: Contents, row: Row) -> dict[str, object]:
+def _run_record(contents: TableContents, row: TableRow) -> dict[str, object]:
     run = row.run
     differences = {
         contents.name_of(key): {
@@ -59,8 +59,8 @@ def _run_record(contents: Contents, row: Row) -> dict[str, object]:
         "scores": scores_of(contents, row),
         "average": row.score(AVERAGE),
         **_beside_average(contents, row),
-        "partial": [contents.name_of(key) for key, entry in row.entries.items() if entry.is_partial],
-        "unranked": [contents.name_of(key) for key, entry in row.entries.items() if not entry.is_ranked],
+        "partial": [contents.name_of(key) for key, cell in row.cells.items() if cell.is_partial],
+        "unranked": [contents.name_of(key) for key, cell in row.cells.items() if not cell.is_ranked],
         "labels": row.labels,
         **({"baseline": row.baseline.name} if row.baseline else {}),
         "differences": differences,
@@ -68,12 +68,12 @@ def _run_record(contents: Contents, row: Row) -> dict[str, object]:
     }
 
 
-def _provenance(run: Run) -> dict[str, object]:
-    """A published summary says nothing of how it was made."""
-    if run.disclaimer:
+def _provenance(run: RunOrSummary) -> dict[str, object]:
+    """A published summary says how it was made only if it is not comparable."""
+    if isinstance(run, PublishedSummary):
+        if not run.disclaimer:
+            return dict.fromkeys(("signature", "comparable", "comparability"))
         return {"signature": run.disclaimer.signature, "comparable": False, "comparability": run.disclaimer.sentence}
-    if run.is_summary:
-        return dict.fromkeys(("signature", "comparable", "comparability"))
     is_comparable, sentence = run.comparability
     return {
         "signature": run.signature,
@@ -83,7 +83,7 @@ def _provenance(run: Run) -> dict[str, object]:
     }
 
 
-def _beside_average(contents: Contents, row: Row) -> dict[str, object]:
+def _beside_average(contents: TableContents, row: TableRow) -> dict[str, object]:
     found: dict[str, object] = {key[1]: row.score(key) for key in contents.plan.closing_keys[1:]}
     if contents.plan.benchmark.lengths.effective_above is not None:
         found["effective_length"] = row.effective_length

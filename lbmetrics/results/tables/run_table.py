@@ -14,12 +14,12 @@ from lbmetrics.formats.document import Document
 from lbmetrics.formats.plot import as_file, drawn, file_kind
 from lbmetrics.formats.result import Result, Views, data_frame
 from lbmetrics.results.tables.charts import picture_of
-from lbmetrics.results.tables.contents import Contents
+from lbmetrics.results.tables.contents import TableContents
 from lbmetrics.results.tables.documents import document_of
 from lbmetrics.results.tables.page import table_page
 from lbmetrics.results.tables.plan import AVERAGE
 from lbmetrics.results.tables.records import lines_of, record_of, scores_of
-from lbmetrics.runs.run import protected_files, warnings_of
+from lbmetrics.runs.run import warnings_of
 
 
 class RunTable(Result):
@@ -29,7 +29,7 @@ class RunTable(Result):
     are those of the first, which is LongBench's if there is one.
     """
 
-    def __init__(self, tables: Sequence[Contents], notices: Sequence[Notice] = ()) -> None:
+    def __init__(self, tables: Sequence[TableContents], notices: Sequence[Notice] = ()) -> None:
         self._tables = tables
         self._first = tables[0]
         self._notices = [*(notice for contents in tables for notice in contents.notices), *notices]
@@ -89,11 +89,12 @@ class RunTable(Result):
 
     @property
     def _protected(self) -> set[Path]:
-        return protected_files(row.run for table in self._tables for row in (*table.rows, *table.hidden_rows))
+        rows = (row for table in self._tables for row in (*table.rows, *table.hidden_rows))
+        return {path for row in rows for path in row.run.protected}
 
-    def _name_among_all(self, contents: Contents, name: object) -> str:
+    def _name_among_all(self, contents: TableContents, name: str) -> str:
         """The later benchmarks' runs are named as benchmark/run, so that no two have one name."""
-        return str(name) if contents is self._first else f"{contents.plan.benchmark.name}/{name}"
+        return name if contents is self._first else f"{contents.plan.benchmark.name}/{name}"
 
     def _views(self) -> Views:
         return Views(self._documents, self._record, self._lines, {"html": self._page}, self._protected)
@@ -115,7 +116,7 @@ class RunTable(Result):
         for contents in self._tables:
             benchmark = {"benchmark": contents.plan.benchmark.name} if len(self._tables) > 1 else {}
             for line in lines_of(contents):
-                yield {**line, "run": self._name_among_all(contents, line["run"]), **benchmark}
+                yield {**line, "run": self._name_among_all(contents, str(line["run"])), **benchmark}
 
     def _page(self) -> str:
         return table_page(self._first, self._tables[1:], self._notices)

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from lbmetrics.base.decoding import read_json
 from lbmetrics.base.files import PathLike
+from lbmetrics.base.relative_paths import RelativePaths
 from lbmetrics.embedding.sentence_model import OFFICIAL_MODEL
 from lbmetrics.errors import InputError
 from lbmetrics.profiles import PROFILES
-from lbmetrics.runs.run import Disclaimer, Run
+from lbmetrics.runs.run import Run
 from lbmetrics.statistics.averages import OVERALL, Average
+from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.pro import PRO, QUESTIONS
 from lbmetrics.suites.settings import Settings
 
@@ -28,12 +31,57 @@ _BREAKDOWN_OF_KEY = {
 }
 
 
+class Disclaimer(NamedTuple):
+    """What a summary says of itself when it is not comparable with published ones."""
+
+    signature: str
+    sentence: str
+
+
+@dataclass(frozen=True)
+class PublishedSummary:
+    """The figures in one summary file. Only `table` and `analyze` take it, since everything else needs rows."""
+
+    settings: Settings
+    averages: tuple[Average, ...]
+    """The overall average first, then the breakdowns."""
+    disclaimer: Disclaimer | None
+    first_file: str
+    name: str = ""
+    protected: tuple[Path, ...] = ()
+    """The files that were given or found with it. No output may replace one."""
+    relative: RelativePaths = field(default_factory=RelativePaths)
+
+    @property
+    def benchmark(self) -> Benchmark:
+        return PRO
+
+    @property
+    def overall(self) -> float:
+        return self.averages[0].score or 0.0
+
+    @property
+    def is_partial(self) -> bool:
+        return self.averages[0].partial
+
+    def scores_by(self, breakdown: str) -> dict[str, float]:
+        chosen = (average for average in self.averages if average.breakdown == breakdown)
+        return {average.name: average.score for average in chosen if average.score is not None}
+
+
+RunOrSummary = Run | PublishedSummary
+
+
+def without_summaries(runs: Mapping[str, RunOrSummary]) -> dict[str, Run]:
+    return {name: run for name, run in runs.items() if isinstance(run, Run)}
+
+
 def mode_of(path: PathLike) -> str:
     """The official scripts start a file's name with its mode."""
     return next((mode for mode in MODES if Path(path).name.startswith(f"{mode}_")), "")
 
 
-def load_published(path: PathLike) -> Run:
+def load_published(path: PathLike) -> PublishedSummary:
     summary: Any = read_json(path)
     try:
         scores = {(OVERALL, OVERALL): float(summary["average_overall_metric"])}
@@ -55,7 +103,7 @@ def load_published(path: PathLike) -> Run:
         for (breakdown, name), score in scores.items()
     )
     settings = Settings(PRO.name, PROFILES["official"], embedder)
-    return Run(settings, rows=None, published=averages, disclaimer=_disclaimer(summary), first_file=str(path))
+    return PublishedSummary(settings, averages, _disclaimer(summary), str(path))
 
 
 def _disclaimer(summary: Mapping[str, object]) -> Disclaimer | None:
