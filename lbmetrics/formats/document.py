@@ -53,7 +53,7 @@ class Grid:
 
     def spans(self) -> list[tuple[str, int]]:
         """Each heading, with the number of columns that it covers."""
-        return [(heading, len(list(own))) for heading, own in groupby(self.headings)]
+        return [(heading, len(list(columns))) for heading, columns in groupby(self.headings)]
 
     def for_a_screen(self) -> Grid:
         """With the closing columns first. A paper has them last, but on a screen that may be out of sight."""

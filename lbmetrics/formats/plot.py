@@ -14,9 +14,8 @@ import numpy as np
 
 from lbmetrics.base.files import PathLike
 from lbmetrics.errors import InputError, brief, import_extra
-from lbmetrics.formats import plot_panels
 from lbmetrics.formats.document import Picture
-from lbmetrics.formats.plot_panels import plain
+from lbmetrics.formats.plot_panels import draw_panels, panel_inches, plain
 
 KINDS = ("curve", "bars", "heatmap", "radar")
 _FILE_KINDS = ("pdf", "png", "svg")
@@ -55,7 +54,7 @@ def drawn(picture: Picture, host: Any = None) -> Any:
     with _matplotlib().rc_context({"font.family": families}):
         all_axes = _new_axes(picture) if host is None else _axes_within(host, picture)
         columns = _shape(picture)[1]
-        handles = plot_panels.draw(picture, all_axes, columns)
+        handles = draw_panels(picture, all_axes, columns)
         if handles:
             is_inside = host is not None and picture.kind == "curve" and len(all_axes) == 1
             _legend(all_axes[columns - 1], handles, picture.kind, is_inside=is_inside)
@@ -77,7 +76,7 @@ def _projection(picture: Picture) -> str:
 
 def _new_axes(picture: Picture) -> list[Any]:
     rows, columns = _shape(picture)
-    width, height = plot_panels.inches(picture)
+    width, height = panel_inches(picture)
     figure = _matplotlib(".figure").Figure(figsize=(1.3 * width * columns, 1.3 * height * rows))
     grid = figure.add_gridspec(rows, columns, wspace=0.12 if picture.kind == "heatmap" else 0.25, hspace=0.75 / height)
     places = range(len(picture.panels))

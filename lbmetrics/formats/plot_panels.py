@@ -35,7 +35,7 @@ def plain(text: str, longest: int = 48) -> str:
     return shown.replace("$", r"\$")
 
 
-def inches(picture: Picture) -> tuple[float, float]:
+def panel_inches(picture: Picture) -> tuple[float, float]:
     """The width and height of one panel."""
     chart, is_alone = picture.panels[0], len(picture.panels) == 1
     if picture.kind == "heatmap":
@@ -47,7 +47,7 @@ def inches(picture: Picture) -> tuple[float, float]:
     return (max(4.0, 0.3 * len(chart.steps)), 2.6) if is_alone else (2.4, 1.8)
 
 
-def draw(picture: Picture, all_axes: Sequence[Any], columns: int) -> dict[str, Any]:
+def draw_panels(picture: Picture, all_axes: Sequence[Any], columns: int) -> dict[str, Any]:
     """Returns what the legend is to show, by name. A series looks the same in every panel."""
     names = dict.fromkeys(name for chart in picture.panels for name in chart.series)
     styles = {name: _style(number) for number, name in enumerate(names)}

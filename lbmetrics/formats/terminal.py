@@ -56,10 +56,12 @@ def _tables(grid: Grid, width: int) -> Iterator[str]:
                 blocks.append([])
             blocks[-1] += together
     for block in blocks:
-        yield "\n".join(filter(None, (visible(grid.title), _table(grid, rows, [*texts, *block], widths, width))))
+        yield "\n".join(filter(None, (visible(grid.title), _block_text(grid, rows, [*texts, *block], widths, width))))
 
 
-def _table(grid: Grid, rows: Sequence[Sequence[str]], columns: Sequence[int], widths: Sequence[int], width: int) -> str:
+def _block_text(
+    grid: Grid, rows: Sequence[Sequence[str]], columns: Sequence[int], widths: Sequence[int], width: int
+) -> str:
     """`widths` are those of all the grid's columns, each with the gap after it."""
     table_width = sum(widths[column] for column in columns) - _GAP
     cells_fit = all(_screen_width(row[column]) <= widths[column] - _GAP for row in rows for column in columns)

@@ -78,7 +78,7 @@ class Diagnosis(Result):
 
     @cached_property
     def _members(self) -> dict[str, NDArray[np.intp]]:
-        return {str(name): self._rows[own] for name, own in self._of_row.take(self._rows).members().items()}
+        return {str(name): self._rows[members] for name, members in self._of_row.take(self._rows).members().items()}
 
     def _loss(self, cause: str, rows: NDArray[np.intp]) -> Loss:
         table, tasks = self._run.table, self._run.benchmark.tasks_by_name
@@ -123,7 +123,7 @@ class Diagnosis(Result):
             texts = {"reply": text.reply[row] or "", "gold": " | ".join(text.answers[row])}
             lines = [
                 ("row", self._run.relative(table.place(row))),
-                *((key, shortened(own, _CHARACTERS_SHOWN)) for key, own in texts.items()),
+                *((key, shortened(value, _CHARACTERS_SHOWN)) for key, value in texts.items()),
             ]
             yield Grid((name, f"{table.task[row]}, scored {percent(float(table.score[row]))}"), lines, 2)
 

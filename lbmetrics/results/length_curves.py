@@ -32,7 +32,7 @@ def alike_tasks(run: Run, language: str | None = None) -> list[str]:
     chosen = _in_language(run, language)
     parts = [np.flatnonzero(chosen & labels.among(length)) for length in order]
     sizes = [run.table.task.take(rows).counts() for rows in parts if len(rows)]
-    fewest = {task: min((own.get(task, 0) for own in sizes), default=0) for task in sorted(run.table.task.values)}
+    fewest = {task: min((counts.get(task, 0) for counts in sizes), default=0) for task in sorted(run.table.task.values)}
     # A task weighs the same however few its rows, so one stray row would swing the curve.
     enough = _ENOUGH_ROWS if max(fewest.values()) >= _ENOUGH_ROWS else 1
     return [task for task, rows in fewest.items() if rows >= enough]

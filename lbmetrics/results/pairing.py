@@ -135,7 +135,7 @@ def question_numbers(runs: Mapping[str, Run]) -> dict[str, Positions]:
     order = (questions.score, questions.reply) if questions.id.missing else (_natural_ranks(questions.id),)
     turns = turns_within(run_of, *content, ids.codes * by_id, order=order)
     numbers = np.split(numbers_for(*content, ids.codes * by_id, turns), np.cumsum(sizes)[:-1])
-    return {name: own[table.questions.of_row] for name, own, table in zip(runs, numbers, tables, strict=True)}
+    return {name: of_run[table.questions.of_row] for name, of_run, table in zip(runs, numbers, tables, strict=True)}
 
 
 def _ids_agree(questions: Table, ids: NDArray[np.integer]) -> Marks:
@@ -219,9 +219,9 @@ def _rows_by_question(numbers: Positions, table: Table, left_out: set[str]) -> d
 def _aligned(table: Table, rows: Sequence[Sequence[int]], labelled: Table) -> Table:
     questions = np.repeat(np.arange(len(rows)), list(map(len, rows)))
     labels = {name: getattr(labelled, name).take(questions) for name in QUESTION_COLUMNS}
-    own_labels = {name: column.take(questions) for name, column in labelled.own.items()}
-    own = table.take(np.array([row for question in rows for row in question]))
-    return replace(own, id=Ids.of(map(str, questions.tolist())), **labels, own=own_labels, id_within=())
+    custom_labels = {name: column.take(questions) for name, column in labelled.own.items()}
+    in_order = table.take(np.array([row for question in rows for row in question]))
+    return replace(in_order, id=Ids.of(map(str, questions.tolist())), **labels, own=custom_labels, id_within=())
 
 
 def _metric_of(task: Task, settings: Settings) -> object:

@@ -16,7 +16,7 @@ from lbmetrics.base.notices import Notice
 from lbmetrics.errors import InputError, brief, suggest
 from lbmetrics.formats.result import Result, Views, data_frame
 from lbmetrics.profiles import Profile
-from lbmetrics.results import report_views
+from lbmetrics.results.report_views import official_result, views
 from lbmetrics.results.row_records import row_records
 from lbmetrics.runs.causes import causes_of
 from lbmetrics.runs.merging import merged
@@ -129,7 +129,7 @@ class Report(Result):
 
     def official(self) -> dict[str, Any]:
         """What the benchmark's own scorer writes: Pro's summary, v1's result.json, or v2's line of result.txt."""
-        return report_views.official(self._run)
+        return official_result(self._run)
 
     def to_pandas(self, *, rows: bool = False) -> Any:
         """A frame of the figures or, with `rows`, of the rows with their text."""
@@ -164,7 +164,7 @@ class Report(Result):
         return cls(runs[0], runs[0].seed, runs[0].name)
 
     def _views(self) -> Views:
-        return report_views.views([self._run])
+        return views([self._run])
 
 
 def report_of(run: Run) -> Report:

@@ -37,13 +37,13 @@ def views(runs: Sequence[Run]) -> Views:
             yield from ({**model, **asdict(figure), "signature": run.signature} for figure in run.figures)
 
     def official_text() -> str:
-        return runs[0].benchmark.reporting.official_text({run.name: official(run) for run in runs})
+        return runs[0].benchmark.reporting.official_text({run.name: official_result(run) for run in runs})
 
     others = {"official": official_text, "html": lambda: _page(runs)}
     return Views(lambda: map(_document, runs), record, lines, others, protected_files(runs))
 
 
-def official(run: Run) -> dict[str, object]:
+def official_result(run: Run) -> dict[str, object]:
     result = dict(run.benchmark.reporting.official(run.sheet))
     if run.benchmark.reporting.is_read_back and not run.comparability.is_comparable:
         result.update(signature=run.signature, comparable=False, comparability=run.comparability.sentence)

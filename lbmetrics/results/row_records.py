@@ -28,8 +28,10 @@ def row_records(
     labels = (table.id, table.repeat, table.language, table.length, table.difficulty, table.domain)
     values = zip(table.task, table.score.data, table.status, *labels, strict=True)
     numbers = range(len(table)) if rows is None else rows.tolist()
-    for row, own, origin, line in zip(numbers, values, table.origin, table.line.data, strict=True):
-        record: dict[str, object] = {name: value for name, value in zip(names, own, strict=True) if value is not None}
+    for row, row_values, origin, line in zip(numbers, values, table.origin, table.line.data, strict=True):
+        record: dict[str, object] = {
+            name: value for name, value in zip(names, row_values, strict=True) if value is not None
+        }
         record.update((name, column[row]) for name, column in run.table.own.items())
         if origin.file:
             record.update({"file": origin.file, origin.unit: line})

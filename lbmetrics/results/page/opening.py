@@ -16,8 +16,8 @@ def comparable(runs: Mapping[str, Run], *, needs_names: bool) -> Iterator[str]:
     names: dict[str, list[str]] = {}
     for name, run in runs.items():
         names.setdefault(run.comparability.sentence, []).append(name)
-    for sentence, own in names.items():
-        subject = own[0] if len(own) == 1 else "Each" if len(names) == 1 else f"Each of {some(own)}"
+    for sentence, run_names in names.items():
+        subject = run_names[0] if len(run_names) == 1 else "Each" if len(names) == 1 else f"Each of {some(run_names)}"
         yield subject + sentence.removeprefix("It") if needs_names else sentence
 
 

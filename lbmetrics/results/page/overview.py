@@ -49,10 +49,10 @@ def heat_map(title: str, run: Run, link: Mapping[str, str], differences: Floats 
 
     topics = questions.labels(getattr(run.table, benchmark.reporting.topic_column)).members(benchmark.task_names)
     rows = []
-    for name, own in list(topics.items())[:_MOST_TASKS] or [("", np.arange(len(questions)))]:
+    for name, of_topic in list(topics.items())[:_MOST_TASKS] or [("", np.arange(len(questions)))]:
         chosen = {**link, benchmark.reporting.topic_column: name}
-        cells = [cell(own[lengths.among(length)[own]], {**chosen, "length": length}) for length in order]
-        rows.append([Cell(benchmark.task_title(name) or "All", rows=chosen), *cells, cell(own, chosen)])
+        cells = [cell(of_topic[lengths.among(length)[of_topic]], {**chosen, "length": length}) for length in order]
+        rows.append([Cell(benchmark.task_title(name) or "All", rows=chosen), *cells, cell(of_topic, chosen)])
     return Grid([benchmark.reporting.topic_column.capitalize(), *order, "All"], rows, title=title)
 
 
@@ -82,5 +82,5 @@ def _curve_notes(sources: Mapping[str, tuple[Run, str | None]]) -> Iterator[str]
     names: dict[str, list[str]] = {}
     for name, source in sources.items():
         names.setdefault(", ".join(alike_tasks(*source)), []).append(name)
-    for tasks, own in names.items():
-        yield f"For {some(own, len(own))}, those are {tasks}."
+    for tasks, run_names in names.items():
+        yield f"For {some(run_names, len(run_names))}, those are {tasks}."

@@ -43,7 +43,9 @@ def _pairs(runs: Mapping[str, Run], names: Sequence[tuple[str, str]], seed: int)
         return
     benchmark = next(iter(shared.values())).benchmark
     wanted = (OVERALL, *benchmark.breakdowns_for(benchmark.reporting.topic_column))
-    averages = {name: [own for own in run.averages if own.breakdown in wanted] for name, run in shared.items()}
+    averages = {
+        name: [average for average in run.averages if average.breakdown in wanted] for name, run in shared.items()
+    }
     yield from pairs_between(averages, names, seed)
 
 
