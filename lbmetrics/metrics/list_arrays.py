@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lbmetrics.metrics.base import f_measures
-from lbmetrics.profiles import Profile
 from lbmetrics.text.line_keys import line_keys
 
 Integers = NDArray[np.intp]
@@ -22,7 +21,16 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True)
-class _Side:
+class Lists:
+    """Each row's gold items and answer area."""
+
+    answers: Sequence[Sequence[str]]
+    areas: Sequence[str]
+    drops_repeats: bool = False
+
+
+@dataclass(frozen=True)
+class Side:
     """The gold's or the predictions' items, row after row."""
 
     sizes: Integers  # for each row
@@ -34,6 +42,10 @@ class _Side:
 
     def count(self, which: NDArray[np.bool_]) -> Integers:
         return np.bincount(self.rows[which], minlength=len(self.sizes))
+
+    def found_in(self, other: Side) -> Integers:
+        """How many of each row's items the other side has."""
+        return self.count(other.last_position[self.groups] >= 0)
 
     def ranks(self) -> Integers:
         """Each item's rank among the distinct items of its row. It has a meaning where `is_last`."""
@@ -71,7 +83,8 @@ def _groups(rows: Integers, keys: Sequence[NDArray[np.uint64]]) -> Integers:
     return groups
 
 
-def _sides(answers: Sequence[Sequence[str]], areas: Sequence[str], profile: Profile) -> tuple[_Side, _Side]:
+def sides(lists: Lists) -> tuple[Side, Side]:
+    answers, areas = lists.answers, lists.areas
     size = len(areas)
     sizes = np.fromiter(chain(map(len, answers), map(str.count, areas, repeat("\n"))), np.intp, 2 * size)
     sizes[size:] += 1
@@ -80,21 +93,21 @@ def _sides(answers: Sequence[Sequence[str]], areas: Sequence[str], profile: Prof
     positions = np.arange(total) - np.repeat(np.cumsum(sizes) - sizes, sizes)
     groups = _groups(rows, _keys(lambda: chain.from_iterable(answers), areas, total))
 
-    def side(row_span: slice, span: slice) -> _Side:
+    def side(row_span: slice, span: slice) -> Side:
         found = _side(sizes[row_span], rows[span], positions[span], groups[span], total)
-        return _without_repeats(found) if profile.repeated_items == "first" and not found.is_last.all() else found
+        return _without_repeats(found) if lists.drops_repeats and not found.is_last.all() else found
 
     split = int(sizes[:size].sum())
     return side(slice(size), slice(split)), side(slice(size, None), slice(split, None))
 
 
-def _side(sizes: Integers, rows: Integers, positions: Integers, groups: Integers, group_count: int) -> _Side:
+def _side(sizes: Integers, rows: Integers, positions: Integers, groups: Integers, group_count: int) -> Side:
     last = np.full(group_count, -1)
     np.maximum.at(last, groups, positions)
-    return _Side(sizes, rows, positions, groups, last[groups] == positions, last)
+    return Side(sizes, rows, positions, groups, last[groups] == positions, last)
 
 
-def _without_repeats(side: _Side) -> _Side:
+def _without_repeats(side: Side) -> Side:
     first = side.last_position.copy()
     np.minimum.at(first, side.groups, side.positions)
     is_first = first[side.groups] == side.positions
@@ -103,27 +116,32 @@ def _without_repeats(side: _Side) -> _Side:
     return _side(sizes, rows, positions, side.groups[is_first], len(first))
 
 
-def accuracy(answers: Sequence[Sequence[str]], areas: Sequence[str], profile: Profile) -> Floats:
+def accuracy(lists: Lists) -> Floats:
+    answers, areas = lists.answers, lists.areas
     size = len(areas)
     keys = _keys(lambda: map(itemgetter(0), answers), [area.partition("\n")[0] for area in areas], 2 * size)
     scores: Floats = np.logical_and.reduce([column[:size] == column[size:] for column in keys]).astype(np.float64)
     return scores
 
 
-def f1(answers: Sequence[Sequence[str]], areas: Sequence[str], profile: Profile) -> Floats:
-    gold, predicted = _sides(answers, areas, profile)
+def f1(lists: Lists) -> Floats:
+    gold, predicted = sides(lists)
     common = gold.count(gold.is_last & (predicted.last_position[gold.groups] >= 0))
     return f_measures(common, predicted.count(predicted.is_last), gold.count(gold.is_last))
 
 
-def subem(answers: Sequence[Sequence[str]], areas: Sequence[str], profile: Profile) -> Floats:
-    gold, predicted = _sides(answers, areas, profile)
-    total = np.maximum(gold.sizes, predicted.sizes) if profile.subem == "larger" else gold.sizes
-    return gold.count(predicted.last_position[gold.groups] >= 0) / total
+def subem(lists: Lists) -> Floats:
+    gold, predicted = sides(lists)
+    return gold.found_in(predicted) / gold.sizes
 
 
-def pairwise(answers: Sequence[Sequence[str]], areas: Sequence[str], profile: Profile) -> Floats:
-    gold, predicted = _sides(answers, areas, profile)
+def pairwise(lists: Lists) -> Floats:
+    gold, predicted = sides(lists)
+    return share_of_pairs(gold, predicted, predicted.sizes)
+
+
+def share_of_pairs(gold: Side, predicted: Side, size: Integers) -> Floats:
+    """The pairs that are in the gold's order, as a share of those that a list of this size has."""
     positions = predicted.last_position[gold.groups]
     found = gold.count(positions >= 0)
     rows, positions = gold.rows[positions >= 0], positions[positions >= 0]
@@ -135,21 +153,18 @@ def pairwise(answers: Sequence[Sequence[str]], areas: Sequence[str], profile: Pr
         in_order[firsts] += positions[firsts] < positions[firsts + distance]
         firsts = firsts[following[firsts] > distance]
         distance += 1
-    size = np.maximum(gold.sizes, predicted.sizes) if profile.pairwise == "larger" else predicted.sizes
-    scores: Floats = np.bincount(rows, in_order, len(areas)) / np.maximum(size * (size - 1) // 2, 1)
-    if profile.pairwise == "larger":
-        scores[(size == 1) & (found == 1)] = 1.0
+    scores: Floats = np.bincount(rows, in_order, len(gold.sizes)) / np.maximum(size * (size - 1) // 2, 1)
     return scores
 
 
-def ndcg(answers: Sequence[Sequence[str]], areas: Sequence[str], profile: Profile) -> Floats:
-    gold, predicted = _sides(answers, areas, profile)
+def ndcg(lists: Lists) -> Floats:
+    gold, predicted = sides(lists)
     discounts = np.array([math.log2(rank + 2) for rank in range(gold.sizes.max())])  # np.log2 may differ by a bit
 
-    def discounted(side: _Side) -> Floats:
+    def discounted(side: Side) -> Floats:
         ranks, cutoffs, gold_positions = side.ranks(), gold.sizes[side.rows], gold.last_position[side.groups]
         counted = side.is_last & (ranks < cutoffs) & (gold_positions >= 0)
         terms = (cutoffs - gold_positions)[counted] / discounts[ranks[counted]]
-        return np.bincount(side.rows[counted], terms, len(areas)).astype(np.float64)  # bincount adds left to right
+        return np.bincount(side.rows[counted], terms, len(gold.sizes)).astype(np.float64)  # bincount adds left to right
 
     return discounted(predicted) / discounted(gold)

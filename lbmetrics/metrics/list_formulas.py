@@ -1,4 +1,4 @@
-"""LongBench Pro's five list metrics, as plain functions of cleaned gold items and predicted items."""
+"""LongBench Pro's six formulas, as its official scorer has them. The five for lists take cleaned items."""
 
 from __future__ import annotations
 
@@ -7,37 +7,32 @@ from collections.abc import Iterable, Sequence
 from itertools import combinations
 
 from lbmetrics.metrics.base import f_measure
-from lbmetrics.profiles import Profile
 
 
-def accuracy(gold: Sequence[str], predicted: Sequence[str], profile: Profile) -> float:
+def accuracy(gold: Sequence[str], predicted: Sequence[str]) -> float:
     """1 if the first predicted item is the first gold item."""
     return float(gold[0] == predicted[0])
 
 
-def f1(gold: Sequence[str], predicted: Sequence[str], profile: Profile) -> float:
+def f1(gold: Sequence[str], predicted: Sequence[str]) -> float:
     """The F1 of the two sets of items."""
     wanted, given = set(gold), set(predicted)
     return f_measure(len(wanted & given), len(given), len(wanted))
 
 
-def subem(gold: Sequence[str], predicted: Sequence[str], profile: Profile) -> float:
+def subem(gold: Sequence[str], predicted: Sequence[str]) -> float:
     """The share of gold items that were given. Official quirk: whole lines must match, despite the name."""
-    given = " ".join(predicted) if profile.subem == "substring" else set(predicted)
+    given = set(predicted)
     # Official quirk: extra lines cost nothing, so listing every candidate scores 1.
-    total = max(len(gold), len(predicted)) if profile.subem == "larger" else len(gold)
-    return sum(item in given for item in gold) / total
+    return sum(item in given for item in gold) / len(gold)
 
 
-def pairwise(gold: Sequence[str], predicted: Sequence[str], profile: Profile) -> float:
+def pairwise(gold: Sequence[str], predicted: Sequence[str]) -> float:
     """The share of pairs that were given in the gold's order. It can exceed 1 when gold repeats an item."""
-    if profile.pairwise == "larger" and len(gold) == 1:
-        return float(list(gold) == list(predicted))
     if len(gold) == 1 or len(predicted) == 1:
         return 0.0
     # Official quirk: the pairs counted are the prediction's, so any two items in order score 1.
-    size = max(len(gold), len(predicted)) if profile.pairwise == "larger" else len(predicted)
-    return pairs_in_order(gold, predicted) / math.comb(size, 2)
+    return pairs_in_order(gold, predicted) / math.comb(len(predicted), 2)
 
 
 def pairs_in_order(gold: Sequence[str], predicted: Sequence[str]) -> int:
@@ -46,11 +41,16 @@ def pairs_in_order(gold: Sequence[str], predicted: Sequence[str]) -> int:
     return sum(first < second for first, second in combinations(found, 2))
 
 
-def ndcg(gold: Sequence[str], predicted: Sequence[str], profile: Profile) -> float:
+def ndcg(gold: Sequence[str], predicted: Sequence[str]) -> float:
     """NDCG at k = `len(gold)`, where the gold item at index i has gain k - i."""
-    gain = {item: 1 if profile.ndcg == "binary" else len(gold) - index for index, item in enumerate(gold)}
-    ranked = (predicted if profile.ndcg == "repeats" else ranking(predicted))[: len(gold)]
-    return _discounted(gain.get(item, 0) for item in ranked) / _discounted(sorted(gain.values(), reverse=True))
+    gain = {item: len(gold) - index for index, item in enumerate(gold)}
+    gained = discounted(gain.get(item, 0) for item in ranking(predicted)[: len(gold)])
+    return gained / discounted(sorted(gain.values(), reverse=True))
+
+
+def summary(rouge_l: float, cosine: float) -> float:
+    """Each half is the best over the references, taken by itself."""
+    return 0.5 * cosine + 0.5 * rouge_l
 
 
 def last_positions(items: Sequence[str]) -> dict[str, int]:
@@ -63,7 +63,7 @@ def ranking(items: Sequence[str]) -> list[str]:
     return sorted(position, key=position.__getitem__)
 
 
-def _discounted(gains: Iterable[int]) -> float:
+def discounted(gains: Iterable[int]) -> float:
     total = 0.0
     for rank, gain in enumerate(gains):
         total += gain / math.log2(rank + 2)  # left to right: sum() and fsum() round differently

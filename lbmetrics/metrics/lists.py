@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import eq, not_
 
@@ -29,6 +29,8 @@ from lbmetrics.metrics.base import (
 )
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.lcs import trace
+from lbmetrics.metrics.list_arrays import Lists
+from lbmetrics.metrics.list_variants import VARIANTS, Formula
 from lbmetrics.metrics.statuses import NO_ANSWER, NO_MARKER, OK, OUT_OF_RANGE
 from lbmetrics.profiles import Profile
 from lbmetrics.text.answer_lines import CHINESE_MARKER, MARKER, cleaned_lines, exact_answer_area
@@ -45,8 +47,7 @@ _STATUS_BY_CODE = np.array([OK, NO_MARKER, NO_ANSWER, OUT_OF_RANGE], dtype=objec
 @dataclass(frozen=True)
 class ListMetric(Metric):
     name: str
-    formula: Callable[[Sequence[str], Sequence[str], Profile], float]
-    array_formula: Callable[[Sequence[Sequence[str]], Sequence[str], Profile], list_arrays.Floats]
+    official: Formula
     switches: tuple[str, ...] = ("marker", "dress", "repeated_items", "extra_items", "answer_area", "blank_lines")
     ignores_extra_items: bool = False
     causes: frozenset[str] = _CAUSES
@@ -57,8 +58,11 @@ class ListMetric(Metric):
         gold, predicted, status = _read(case, profile)
         if profile.is_reward and self._needs_costing(gold, predicted):
             return self._with_wrong_items_costing(gold, predicted, profile), status
-        score = self.formula(*_counted_once(gold, predicted, profile), profile)
+        score = self._formula(profile).of_row(*_counted_once(gold, predicted, profile))
         return (0.0, OUT_OF_RANGE) if score > 1 and profile.ndcg != "repeats" else (score, status)
+
+    def _formula(self, profile: Profile) -> Formula:
+        return VARIANTS.get((self.name, getattr(profile, self.name, "")), self.official)
 
     @property
     def _is_ranking(self) -> bool:
@@ -77,18 +81,19 @@ class ListMetric(Metric):
         size, surplus = len(gold), sum(is_wrong[len(gold) :])
         wanted, given = _counted_once(gold, predicted, profile)
         if self.ignores_extra_items:
-            return min(self.formula(wanted, given, profile), 1.0) * (size / (size + surplus))
+            return min(self._formula(profile).of_row(wanted, given), 1.0) * (size / (size + surplus))
         if self._is_ranking and len(wanted) == 1:
             score = float(wanted[0] == given[0])
         elif self._is_ranking:
             score = list_formulas.pairs_in_order(wanted, given) / math.comb(len(wanted) + surplus, 2)
         else:
-            score = self.formula(wanted, given, profile)
+            score = self._formula(profile).of_row(wanted, given)
         return min(score, size / (size + sum(is_wrong)))
 
     def score_many(self, cases: Cases, profile: Profile) -> Results:
-        replies = cases.replies
-        if len(replies) < _FEWEST_ROWS_FOR_ARRAYS or _copies_a_port(profile):
+        replies, of_arrays = cases.replies, self._formula(profile).of_arrays
+        has_usual_lines = (profile.answer_area, profile.blank_lines) == ("stripped", "keep")
+        if len(replies) < _FEWEST_ROWS_FOR_ARRAYS or not (of_arrays and has_usual_lines):
             return super().score_many(cases, profile)
         # `exact_answer_area` without a call for each row. With no marker, the tail is the whole reply.
         tails = [reply.rpartition(MARKER if MARKER in reply else CHINESE_MARKER)[2] for reply in replies]
@@ -96,9 +101,12 @@ class ListMetric(Metric):
         codes = np.fromiter(map(eq, tails, replies), np.intp, len(replies))
         to_read: list[int] = []
         if (profile.marker, profile.dress, profile.extra_items) == ("exact", "keep", "free"):
-            scores = self.array_formula(cases.answers, areas, profile)
+            scores = of_arrays(Lists(cases.answers, areas, profile.repeated_items == "first"))
         else:
-            scores, to_read = self._scores_of_plain_rows(areas, codes.tolist(), cases.answers, profile)
+            scores, to_read, plain = self._sorted_rows(areas, codes.tolist(), cases.answers, profile)
+            if rows := list(plain):
+                answers = [cases.answers[row] for row in rows]
+                scores[rows] = of_arrays(Lists(answers, list(plain.values()), profile.repeated_items == "first"))
         if not all(areas):
             codes[np.fromiter(map(not_, areas), bool, len(areas))] = 2
         codes[scores > 1] = 3
@@ -108,10 +116,10 @@ class ListMetric(Metric):
             scores[to_read], statuses[to_read] = each_distinct_once(super().score_many, cases.take(to_read), profile)
         return scores, statuses
 
-    def _scores_of_plain_rows(
+    def _sorted_rows(
         self, areas: Sequence[str], is_unmarked: Sequence[int], answers: Sequence[Sequence[str]], profile: Profile
-    ) -> tuple[list_arrays.Floats, list[int]]:
-        """The scores of the rows whose lines are their items, and the other rows, which need reading."""
+    ) -> tuple[list_arrays.Floats, list[int], dict[int, str]]:
+        """The scores that are known at once, the rows that need reading, and those whose lines are their items."""
         forgives, costs = (profile.marker, profile.dress) == ("any", "strip"), profile.is_reward
         gold_earns_1 = forgives and (profile.repeated_items, profile.pairwise) == ("first", "larger")
         scores, to_read, for_arrays = np.ones(len(areas)), list[int](), dict[int, str]()
@@ -131,9 +139,7 @@ class ListMetric(Metric):
                 to_read.append(row)  # a single answer may be stated twice
             else:
                 scores[row] = self._with_wrong_items_costing(cleaned_lines(gold), cleaned_lines(plain), profile)
-        if rows := list(for_arrays):
-            scores[rows] = self.array_formula([answers[row] for row in rows], list(for_arrays.values()), profile)
-        return scores, to_read
+        return scores, to_read, for_arrays
 
     def explain(self, case: Case, profile: Profile) -> Explanation:
         score, status = self.score(case, profile)
@@ -189,22 +195,18 @@ def _counted_once(gold: list[str], predicted: list[str], profile: Profile) -> tu
     return gold, predicted
 
 
-def _copies_a_port(profile: Profile) -> bool:
-    """Other scorers' slips are there for `audit` to name, and have only the scalar form."""
-    usual = (profile.answer_area, profile.blank_lines, profile.ndcg) == ("stripped", "keep", "graded")
-    return not usual or profile.subem == "substring"
-
-
-ACCURACY = ListMetric("accuracy", list_formulas.accuracy, list_arrays.accuracy, ignores_extra_items=True)
-F1 = ListMetric("f1", list_formulas.f1, list_arrays.f1)
-SUBEM = ListMetric("subem", list_formulas.subem, list_arrays.subem, (*F1.switches, "subem"))
+ACCURACY = ListMetric("accuracy", Formula(list_formulas.accuracy, list_arrays.accuracy), ignores_extra_items=True)
+F1 = ListMetric("f1", Formula(list_formulas.f1, list_arrays.f1))
+SUBEM = ListMetric("subem", Formula(list_formulas.subem, list_arrays.subem), (*F1.switches, "subem"))
 PAIRWISE = ListMetric(
-    "pairwise", list_formulas.pairwise, list_arrays.pairwise, (*F1.switches, "pairwise"), causes=_RANKING_CAUSES
+    "pairwise",
+    Formula(list_formulas.pairwise, list_arrays.pairwise),
+    (*F1.switches, "pairwise"),
+    causes=_RANKING_CAUSES,
 )
 NDCG = ListMetric(
     "ndcg",
-    list_formulas.ndcg,
-    list_arrays.ndcg,
+    Formula(list_formulas.ndcg, list_arrays.ndcg),
     (*F1.switches, "ndcg"),
     ignores_extra_items=True,
     causes=_RANKING_CAUSES,

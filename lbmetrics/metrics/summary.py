@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from lbmetrics.answers.position import summary_under
 from lbmetrics.metrics.base import AnswerKind, Case, Cases, Metric, Result, Results, as_columns
 from lbmetrics.metrics.explanation import Explanation
+from lbmetrics.metrics.list_formulas import summary
 from lbmetrics.metrics.rouge import RougeL
 from lbmetrics.metrics.statuses import NO_ANSWER, OK, OUT_OF_RANGE
 from lbmetrics.profiles import Profile
@@ -97,5 +98,5 @@ def _blend(case: Case, rouge: Result, cosine: float | None, profile: Profile) ->
         return rouge
     if profile.cosine == "scales":  # any text on the same subject has a high cosine, so it must earn nothing alone
         return rouge[0] * (0.5 + 0.5 * max(cosine, 0.0)), rouge[1]
-    score = 0.5 * cosine + 0.5 * rouge[0]
+    score = summary(rouge[0], cosine)
     return (score, rouge[1]) if score >= 0 else (0.0, OUT_OF_RANGE)
