@@ -154,7 +154,7 @@ def _natural_ranks(ids: Ids) -> Positions:
 def other_gold(runs: Mapping[str, Run]) -> dict[str, set[str]]:
     """For each run, the tasks in which it cannot be ranked, because its gold differs from another run's.
 
-    Where most runs agree with each other, they are still ranked.
+    Those with the official gold are still ranked or, where none is known to have it, a majority that agrees.
     """
     found: dict[str, set[str]] = {name: set() for name in runs}
     if len(runs) < 2 or not next(iter(runs.values())).benchmark.questions.is_fixed:
@@ -164,7 +164,10 @@ def other_gold(runs: Mapping[str, Run]) -> dict[str, set[str]]:
         golds = {name: by_task[task] for name, by_task in gold_by_run.items() if task in by_task}
         differs = functools.cache(_Gold.differs_from)
         rivals = {name: {other for other in golds if differs(gold, golds[other])} for name, gold in golds.items()}
-        outvoted = {name for name in golds if 2 * len(rivals[name]) >= len(golds)}
+        if any(gold.is_official for gold in golds.values()):
+            outvoted = {name for name, gold in golds.items() if not gold.is_official}
+        else:
+            outvoted = {name for name in golds if 2 * len(rivals[name]) >= len(golds)}
         for name in golds:
             if name in outvoted or rivals[name] - outvoted:
                 found[name].add(task)

@@ -170,7 +170,9 @@ class Run:
 
     @property
     def questions_checked(self) -> bool:
-        return self.has_dataset or self.benchmark.questions.index is not None
+        index = self.benchmark.questions.index
+        # Without ids, v2's gold is only a count of each letter.
+        return self.has_dataset or bool(index and (index.label != "id" or self.table.id.missing < len(self.table)))
 
     @cached_property
     def comparability(self) -> Comparability:

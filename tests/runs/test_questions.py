@@ -113,8 +113,9 @@ def test_a_dataset_under_another_name_or_with_its_first_references(tmp_path):
     cut = [{**row, "answers": row["answers"][:1]} for row in official_rows("v1")]
     table = json.loads(lb.table({"whole": official_rows("v1"), "cut": cut}, **QUICK).render("json"))
     assert [("qasper" in run["unranked"], "lcc" in run["unranked"]) for run in table["runs"].values()] == [
-        (True, False)
-    ] * 2
+        (False, False),
+        (True, False),
+    ]
 
 
 @needs_data
