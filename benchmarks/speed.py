@@ -275,6 +275,43 @@ def parsing(run):
             slowdown(name, lambda jobs=jobs: lb.evaluate(path, jobs=jobs).official(), only_parse)
 
 
+def frames(run):
+    import datasets
+    import pandas as pd
+    import polars as pl
+    import pyarrow as pa
+    import pyarrow.parquet as parquet
+
+    with tempfile.TemporaryDirectory() as folder:
+        write_copies(lines := Path(folder) / "run.jsonl", pro_list_rows(run), 25)
+        rows = list(map(json.loads, lines.read_bytes().splitlines()))
+        batches, table, expected = by_task(rows).items(), pa.Table.from_pylist(rows), lb.evaluate(lines)
+        parquet.write_table(table, path := Path(folder) / "run.parquet")
+        kinds = {
+            "pandas": pd.DataFrame(rows),
+            "pandas, from Parquet": pd.read_parquet(path),
+            "Polars": pl.from_arrow(table),
+            "Arrow": table,
+            "Hugging Face": datasets.Dataset(table),
+            "Parquet": path,
+        }
+        del rows
+
+        def batch():
+            return [lb.get_scorer(task).batch(*pair) for task, pair in batches]
+
+        for kind, given in kinds.items():
+            if lb.evaluate(given) != expected:
+                sys.exit(f"{kind}: the scores differ")
+            slowdown(f"103,500 list rows from {kind} / batch", partial(lb.evaluate, given), batch)
+        for copies in (1, 4):
+            long_replies = [f"{n} {'so then I ' * 500}" for n in range(copies * 10_000)]
+            part = table[: len(long_replies)].drop(["prediction"]).append_column("prediction", [long_replies])
+            parquet.write_table(part, path)
+            name = f"Parquet, {len(part):,} rows, {part.nbytes / 1e6:.0f} MB unpacked"
+            print(f"{name:69} {peak_kilobytes(*LBMETRICS, path) / 1024:7.0f} MB of memory", flush=True)
+
+
 def checking(run):
     """Every match against an index that scoring the run makes, with the loading of the indexes."""
     profiler = cProfile.Profile()
@@ -447,7 +484,7 @@ def linear(run):
 
 
 _RACES = (whole_process, sweep, pro_run, rouge, textbook_rouge, book_summaries, segmentation, lm_eval, lists, parsing)
-_OTHERS = (checking, stated_answers, growth, accumulating, memory, long_prompts, tenfold, stuck, linear)
+_OTHERS = (frames, checking, stated_answers, growth, accumulating, memory, long_prompts, tenfold, stuck, linear)
 PARTS = {part.__name__: part for part in (*_RACES, *_OTHERS)}
 
 if __name__ == "__main__":

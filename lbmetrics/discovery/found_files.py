@@ -215,7 +215,7 @@ class FoundFile:
         reader, tables = self._reader(math.inf, self.options.unescape_newlines), []
         with closing(reader.chunks(self.source)) as chunks, suppress(InputError):  # scoring will name the fault
             for chunk in chunks:
-                tables.append(unscored_table(chunk, catalogue.with_guests(catalogue.get_benchmark(chunk.benchmark[0]))))
+                tables.append(unscored_table(chunk, catalogue.get_benchmark(chunk.benchmark[0])))
                 if reader.findings.rows_read >= most_rows or reader.findings.bytes_read >= most_bytes:
                     return Sample(concatenate(tables), False)
         return Sample(concatenate(tables), True)

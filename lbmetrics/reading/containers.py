@@ -17,6 +17,7 @@ from lbmetrics.errors import InputError, brief, import_extra
 from lbmetrics.reading import limits
 from lbmetrics.reading.csv_records import csv_entries
 from lbmetrics.reading.file_names import data_suffix
+from lbmetrics.reading.frames import arrow_contents
 from lbmetrics.reading.json_records import json_contents
 from lbmetrics.reading.records import Contents, not_predictions, numbered
 
@@ -24,6 +25,7 @@ _GZIP, _ZIP, _OLD_WORKBOOK = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _OTHER_COMPRESSION = (b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh9", b"7z\xbc\xaf", _GZIP)
 _JSON_START = re.compile(r"\s*(?:\{|\[\s*(?:[\[{\]]|\Z))")
 _BYTES_TO_RECOGNISE = 2**18
+_PARQUET_BATCH_BYTES, _PARQUET_BATCH_ROWS = 2**22, 4096
 
 
 class _Counted(io.RawIOBase):
@@ -79,7 +81,7 @@ def open_contents(
 def _binary_contents(stream: io.BufferedReader, path: Path | None) -> Contents | None:
     head = stream.peek()
     if head.startswith(b"PAR1"):
-        return numbered(_parquet_rows(path if path and path.is_file() else io.BytesIO(stream.read())))
+        return arrow_contents(_parquet_batches(path if path and path.is_file() else io.BytesIO(stream.read())))
     if head.startswith(_ZIP) and path and _is_inspect_log(path):
         return numbered(_inspect_rows(path))
     if head.startswith((_ZIP, _OLD_WORKBOOK)):
@@ -101,18 +103,21 @@ def _text_contents(
     return Contents(csv_entries(text, header_score), is_csv=True)
 
 
-def _parquet_rows(source: Path | IO[bytes]) -> Iterator[object]:
+def _parquet_batches(source: Path | IO[bytes]) -> Iterator[object]:
     parquet = import_extra("pyarrow.parquet", "pyarrow", "Reading Parquet")
     arrow = import_extra("pyarrow", "pyarrow", "Reading Parquet")
     try:
-        with parquet.ParquetFile(source) as file:
+        with parquet.ParquetFile(source, buffer_size=2**20) as file:
+            row_bytes = 1
             for group in map(file.metadata.row_group, range(file.metadata.num_row_groups)):
                 if group.total_byte_size > limits.PARQUET_GROUP_BYTES:
                     raise limits.too_large("a row group is larger than 8 GiB. Write the file with smaller row groups.")
                 stored = sum(group.column(index).total_compressed_size for index in range(group.num_columns))
                 limits.check_expansion(group.total_byte_size, stored)
-            for batch in file.iter_batches(batch_size=128):
-                yield from batch.to_pylist()
+                row_bytes = max(row_bytes, group.total_byte_size // max(group.num_rows, 1))
+            yield from file.iter_batches(
+                min(_PARQUET_BATCH_BYTES // row_bytes + 1, _PARQUET_BATCH_ROWS), use_threads=False
+            )
     except InputError:
         raise
     except (arrow.ArrowException, OSError, ValueError, OverflowError) as error:

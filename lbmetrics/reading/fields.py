@@ -11,7 +11,7 @@ from lbmetrics.base.arguments import plain
 from lbmetrics.base.notices import some
 from lbmetrics.base.values import folded
 from lbmetrics.errors import InputError, brief, suggest
-from lbmetrics.reading.records import NOT_PREDICTIONS, Pinned, Record, pinned
+from lbmetrics.reading.records import NOT_PREDICTIONS, Batch, LazyColumns, Pinned, Record, pinned
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
 
@@ -108,6 +108,18 @@ def mapped(row: Record, original: Record, mapping: Mapping[str, str], *, require
     # A column that was mapped no longer means what its own name says.
     kept = {key: value for key, value in row.items() if isinstance(key, Pinned) or folded(key) not in taken}
     return {**kept, **pinned(**values)}
+
+
+def mapped_columns(batch: Batch, mapping: Mapping[str, str]) -> Batch:
+    """As `mapped`, where each field is mapped to a whole column."""
+    taken = set(map(folded, mapping.values()))
+    sources: dict[object, object] = {name: name for name in batch.columns if folded(name) not in taken}
+    sources.update((Pinned(field), name) for field, name in mapping.items())
+
+    def read(name: object, span: slice) -> list[object]:
+        return list(batch.part(span).columns[sources[name]])
+
+    return Batch(batch.numbers, LazyColumns(sources, read, range(len(batch.numbers))))
 
 
 def dig(record: object, path: str) -> object:

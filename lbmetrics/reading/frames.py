@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+import functools
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from itertools import pairwise
 from typing import Any
 
-from lbmetrics.base.arguments import column, is_missing
+import numpy as np
+
+from lbmetrics.base.arguments import column, is_missing, plain
 from lbmetrics.errors import InputError, brief
-from lbmetrics.reading.records import Batch, Contents, Entries, Record, numbered
+from lbmetrics.reading.records import Batch, Contents, Entries, LazyColumns, Record, numbered
 
 _ROWS_A_BATCH = 4096
 
@@ -15,47 +20,98 @@ _ROWS_A_BATCH = 4096
 def memory_contents(rows: Any) -> Contents:
     if hasattr(rows, "collect_schema") and hasattr(rows, "collect"):  # a lazy Polars frame
         rows = rows.collect()
-    if hasattr(rows, "iter_rows"):
-        rows = rows.iter_rows(named=True)
-    elif hasattr(rows, "itertuples"):
-        rows = _pandas_rows(rows)
-    elif hasattr(rows, "to_batches"):
-        rows = (row for batch in rows.to_batches(1024) for row in batch.to_pylist())
-    elif hasattr(rows, "with_format") and not isinstance(rows, Mapping):
-        rows = rows.with_format(None)
-    elif isinstance(rows, Mapping):
+    if hasattr(rows, "iter_rows"):  # Polars
+        return _frame_contents(rows.columns, lambda name, span: rows[name][span].to_list(), len(rows))
+    if hasattr(rows, "itertuples"):
+        return _pandas_contents(rows)
+    if hasattr(rows, "to_batches"):
+        return arrow_contents(rows.to_batches(_ROWS_A_BATCH))
+    if hasattr(rows, "with_format") and not isinstance(rows, Mapping):  # Hugging Face
+        return arrow_contents(rows.with_format("arrow").iter(_ROWS_A_BATCH))
+    if isinstance(rows, Mapping):
         if not (all(type(row) is dict for row in rows.values()) and all(str(key).isdigit() for key in rows)):
-            return Contents(_batches(rows), "row", document=rows)
+            return Contents(_batches_of_lists(rows), "row", document=rows)
         rows = rows.values()
     if not isinstance(rows, Iterable) or isinstance(rows, bytes):
         raise InputError(f"Cannot score {brief(rows)}. Give paths, a data frame, or an iterable of mappings.")
     return numbered(rows)
 
 
-def _pandas_rows(frame: Any) -> Iterator[Record]:
+def _frame_contents(names: Iterable[object], read: Callable[[Any, slice], list[object]], size: int) -> Contents:
+    whole = Batch(range(1, size + 1), LazyColumns(dict.fromkeys(names), read, range(size)))
+    starts = range(0, size, _ROWS_A_BATCH)
+    return Contents(((start + 1, whole.part(slice(start, start + _ROWS_A_BATCH))) for start in starts), "row")
+
+
+def _check_distinct(names: Iterable[object]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise InputError(f"Two columns are named {brief(name)}. Rename or remove one.", code="repeated_column")
+
+
+def _pandas_contents(frame: Any) -> Contents:
     if levels := [name for name in frame.index.names if name is not None and name not in frame.columns]:
         frame = frame.reset_index(levels)
-    if not frame.columns.is_unique:
-        twice = frame.columns[frame.columns.duplicated()][0]
-        raise InputError(f"Two columns are named {brief(twice)}. Rename or remove one.", code="repeated_column")
-    # One gap turns a column of integers into floats, and the reply 3.0 is not the reply 3.
-    widened = [
-        name
-        for name, values in frame.select_dtypes("floating").items()
-        if values.hasnans and values.dropna().map(lambda value: float(value).is_integer()).all()
-    ]
-    for cells in frame.itertuples(index=False, name=None):
-        row = dict(zip(frame.columns, cells, strict=True))
-        row.update({name: int(row[name]) for name in widened if not is_missing(row[name])})
-        yield row
+    _check_distinct(frame.columns)
+    series = dict(frame.items())
+
+    @functools.cache
+    def was_widened(name: object) -> bool:
+        """One gap turns a column of integers into floats, and the reply 3.0 is not the reply 3."""
+        values = series[name]
+        return bool(values.dtype.kind == "f" and values.hasnans and (values.dropna() % 1 == 0).all())
+
+    def read(name: object, span: slice) -> list[object]:
+        cells: list[Any] = series[name].array[span].to_numpy(object).tolist()
+        if was_widened(name):
+            return [cell if is_missing(cell) else int(cell) for cell in cells]
+        return list(map(plain, cells)) if isinstance(cells[0], np.ndarray) else cells  # as `read_parquet` gives lists
+
+    return _frame_contents(series, read, len(frame))
 
 
-def _batches(columns: Record) -> Entries:
+def arrow_contents(tables: Iterable[Any]) -> Contents:
+    """From Arrow tables or record batches."""
+
+    def batches() -> Entries:
+        first = 1
+        for table in filter(len, tables):
+            _check_distinct(table.schema.names)
+            read = functools.partial(_arrow_column, table)
+            yield (
+                first,
+                Batch(range(first, first + len(table)), LazyColumns(table.schema.names, read, range(len(table)))),
+            )
+            first += len(table)
+
+    return Contents(batches(), "row")
+
+
+def _arrow_column(table: Any, name: object, span: slice) -> list[object]:
+    values = table.column(name)[span]
+    return _arrow_values(values.combine_chunks() if hasattr(values, "chunks") else values)
+
+
+def _arrow_values(values: Any) -> list[object]:
+    """`to_pylist` makes an Arrow scalar of each value, which takes several times as long as going through NumPy."""
+    from pyarrow import types  # type: ignore[import-untyped, import-not-found, unused-ignore]
+
+    kind = values.type
+    cells: list[object]
+    if types.is_string(kind) or types.is_large_string(kind) or (types.is_integer(kind) and not values.null_count):
+        cells = values.to_numpy(zero_copy_only=False).tolist()
+    elif (types.is_list(kind) or types.is_large_list(kind)) and not values.null_count:
+        items, offsets = _arrow_values(values.flatten()), values.offsets.to_numpy()
+        cells = [items[start:end] for start, end in pairwise((offsets - offsets[0]).tolist())]
+    else:
+        cells = values.to_pylist()
+    return cells
+
+
+def _batches_of_lists(columns: Record) -> Entries:
     if any(hasattr(values, "column_names") for values in columns.values()):
         raise InputError(f"This holds several splits ({', '.join(map(str, columns))}). Pass one of them.")
     lists = {name: column(values, f"The column {name}") for name, values in columns.items()}
     if len(sizes := set(map(len, lists.values()))) > 1:
         raise InputError("The columns differ in length. Give one entry a row in each, or a list of rows.")
-    whole = Batch(range(1, max(sizes) + 1), lists)
-    for start in range(0, len(whole.numbers), _ROWS_A_BATCH):
-        yield start + 1, whole.part(slice(start, start + _ROWS_A_BATCH))
+    yield from _frame_contents(lists, lambda name, span: lists[name][span], max(sizes)).entries

@@ -3,36 +3,18 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from operator import attrgetter
 from typing import Any, Literal
 
 import msgspec
 
 from lbmetrics.reading import limits
-from lbmetrics.reading.records import Batch
+from lbmetrics.reading.records import Batch, LazyColumns
 
 _Flat = str | int | float | bool | list[str] | None
 _MOST_LABELS, _LONGEST_LABEL = 64, 100
 _ROWS_A_LABEL = 4  # a column is taken for labels only if its values stand this often
-
-
-class _Columns(Mapping[str, list[object]]):
-    """Each column is gathered when it is first asked for, and most of a file's never are."""
-
-    def __init__(self, rows: Sequence[object], attributes: Mapping[str, str]) -> None:
-        self._rows, self._attributes, self._gathered = rows, attributes, dict[str, list[object]]()
-
-    def __getitem__(self, name: str) -> list[object]:
-        if name not in self._gathered:
-            self._gathered[name] = list(map(attrgetter(self._attributes[name]), self._rows))
-        return self._gathered[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._attributes)
-
-    def __len__(self) -> int:
-        return len(self._attributes)
 
 
 class ColumnDecoder:
@@ -59,7 +41,7 @@ class ColumnDecoder:
         """`None` if any line is unusual. Such a block is read line by line, which also names what is wrong."""
         for decode in filter(None, (self._decode_known, self._decode_any)):
             try:
-                columns = _Columns(list(map(decode, lines)), self._attributes)
+                columns = self._columns(list(map(decode, lines)))
             except (msgspec.MsgspecError, ValueError, RecursionError):
                 continue
             if any(limits.nests_too_deeply(columns[name]) for name in self._nested):
@@ -69,7 +51,13 @@ class ColumnDecoder:
             return Batch(range(first_line, first_line + len(lines)), columns)
         return None
 
-    def _learn(self, columns: _Columns) -> None:
+    def _columns(self, rows: list[object]) -> LazyColumns:
+        def read(name: object, span: slice) -> list[object]:
+            return list(map(attrgetter(self._attributes[str(name)]), rows[span]))
+
+        return LazyColumns(self._attributes, read, range(len(rows)))
+
+    def _learn(self, columns: LazyColumns) -> None:
         for name, known in list(self._labels.items()):
             column = columns[name]
             is_text = all(type(value) is str and len(value) <= _LONGEST_LABEL for value in column)

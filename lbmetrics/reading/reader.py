@@ -108,7 +108,7 @@ class Reader:
                 findings.bytes_read = bytes_before + position()
                 if len(findings.skipped) > options.most_skipped:
                     return
-                benchmark = catalogue.with_guests(catalogue.get_benchmark(chunk.benchmark[0]))
+                benchmark = catalogue.get_benchmark(chunk.benchmark[0])
                 cell_text.watch(chunk, batch, benchmark)
                 letters.watch(chunk, batch, benchmark)
                 newlines.watch(chunk)
@@ -204,11 +204,15 @@ class Reader:
         mapping, join = self.options.mapping, self._join
         for number, entry in entries:
             if isinstance(entry, Batch):
-                self.first_record = self.first_record or next(entry.records())
-                if mapping or join or layouts.candidates(tuple(entry.columns)):
+                self.first_record = self.first_record or entry.record(0)
+                if (
+                    join
+                    or layouts.candidates(tuple(entry.columns))
+                    or not all(map(entry.columns.__contains__, mapping.values()))
+                ):
                     yield from self._rows(zip(entry.numbers, entry.records(), strict=True))
                 else:
-                    yield number, entry
+                    yield number, fields.mapped_columns(entry, mapping) if mapping else entry
                 continue
             try:
                 record = as_record(entry)

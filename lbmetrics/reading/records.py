@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from lbmetrics.errors import InputError
@@ -26,6 +26,32 @@ class Contents(NamedTuple):
     """The whole file, if it is one JSON object."""
 
 
+class LazyColumns(Mapping[object, list[object]]):
+    """Each column becomes a list when it is first asked for, and most of an input's never are."""
+
+    def __init__(self, names: Collection[object], read: Callable[[object, slice], list[object]], rows: range) -> None:
+        self._names, self._read, self._rows, self._lists = names, read, rows, dict[object, list[object]]()
+
+    def __getitem__(self, name: object) -> list[object]:
+        if name not in self._names:
+            raise KeyError(name)
+        if name not in self._lists:
+            self._lists[name] = self._read(name, slice(self._rows.start, self._rows.stop))
+        return self._lists[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[object]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def part(self, rows: slice) -> LazyColumns:
+        return LazyColumns(self._names, self._read, self._rows[rows])
+
+
 class Batch(NamedTuple):
     """Rows that all have the same fields, as unchecked columns."""
 
@@ -38,7 +64,12 @@ class Batch(NamedTuple):
         return (dict(zip(self.columns, row, strict=True)) for row in zip(*self.columns.values(), strict=True))
 
     def part(self, rows: slice) -> Batch:
+        if isinstance(self.columns, LazyColumns):
+            return Batch(self.numbers[rows], self.columns.part(rows))
         return Batch(self.numbers[rows], {name: column[rows] for name, column in self.columns.items()})
+
+    def record(self, row: int) -> Record:
+        return next(self.part(slice(row, row + 1)).records())
 
 
 class Pinned(NamedTuple):

@@ -51,8 +51,7 @@ class TaskNames:
         rows = columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
         known, distinct = self._known.setdefault(keys, {}), dict.fromkeys(rows)
         for given in (given for given in distinct if given not in known):
-            row = rows.index(given)
-            known[given] = self._task(next(batch.part(slice(row, row + 1)).records()), keys)
+            known[given] = self._task(batch.record(rows.index(given)), keys)
         if len(listed := list(filter(None, map(known.get, distinct)))) == len(distinct):
             names = {given: found.task.name for given, found in zip(distinct, listed, strict=True)}
             return list(map(names.__getitem__, rows)), listed

@@ -113,10 +113,6 @@ def get_benchmark(name: object) -> Benchmark:
     raise InputError(f"Unknown benchmark {brief(name)}. {cure}{entry_point_faults()}", code="unknown_benchmark")
 
 
-def with_guests(benchmark: Benchmark) -> Benchmark:
-    return benchmark
-
-
 def find_all(name: str) -> list[Listed]:
     """The tasks that a name could mean."""
     if listed := longbench().find(name):
