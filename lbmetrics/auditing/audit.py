@@ -11,10 +11,9 @@ from functools import partial
 from pathlib import Path
 
 from lbmetrics.auditing.claims import Claims, Difference
-from lbmetrics.auditing.figure_claims import Ownership
 from lbmetrics.auditing.loopholes import Cause, causes
-from lbmetrics.auditing.own_results import own_readings
-from lbmetrics.auditing.result_files import result_files
+from lbmetrics.auditing.result_files import Ownership, result_files
+from lbmetrics.auditing.stored_results import own_readings
 from lbmetrics.auditing.their_numbers import NO_NUMBERS, readings
 from lbmetrics.auditing.verdicts import verdict_on
 from lbmetrics.base.notices import Notice, counted, some

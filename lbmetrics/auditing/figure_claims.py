@@ -6,7 +6,6 @@ import functools
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from enum import IntEnum
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 from lbmetrics.auditing.claims import Claim, Claims, Difference, Scores, decimals_of, noise
 from lbmetrics.auditing.meanings import Interpreter, Meaning
 from lbmetrics.auditing.numbers import Number
+from lbmetrics.auditing.result_files import Ownership
 from lbmetrics.base.notices import some
 from lbmetrics.errors import InputError, brief
 from lbmetrics.rows.labels import Positions
@@ -30,17 +30,6 @@ _SCORE_WORD = re.compile("score|acc|f1|rouge|overall|result", re.IGNORECASE)
 _SETTING = re.compile(
     r"budget|ratio|capacity|window|limit|batch|temperature|max|min|top|len\b|bits|step", re.IGNORECASE
 )
-
-
-class Ownership(IntEnum):
-    """Which of a file's numbers may be taken as a run's. Each level includes those before it."""
-
-    NAMED = 1
-    """Those under the run's name, as in a file that several runs share."""
-    UNNAMED = 2
-    """Those under no name."""
-    ANY = 3
-    """Failing those, the numbers under any name that is not known to be another run's."""
 
 
 def figure_claims(

@@ -1,26 +1,27 @@
-"""The files of results that lie beside a run's predictions, and the numbers that they hold for it."""
+"""Finding the result files beside a run's predictions."""
 
 from __future__ import annotations
 
 import os
-import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from lbmetrics.auditing.claims import Claims
-from lbmetrics.auditing.figure_claims import Ownership
-from lbmetrics.auditing.their_numbers import readings
-from lbmetrics.base.decoding import read_text
-from lbmetrics.errors import InputError
 from lbmetrics.reading.file_names import stem
 from lbmetrics.runs.run import Run
 
-_LARGEST_FILE = 2**23
-_OUR_OWN_OUTPUT = re.compile(r'lbmetrics:\d|"lbmetrics-|format_version|p_value|\Arun,.*,average,mean\b')
-# Whoever named these as results, they are another run's predictions.
-_PREDICTIONS = re.compile(r"""\A(?:\s*\[\s*\{[^{}]*"|[^\n{]*)\b(?:pred|prediction|predicted_answer|response)\b""")
+
+class Ownership(IntEnum):
+    """Which of a file's numbers may be taken as a run's. Each level includes those before it."""
+
+    NAMED = 1
+    """Those under the run's name, as in a file that several runs share."""
+    UNNAMED = 2
+    """Those under no name."""
+    ANY = 3
+    """Failing those, the numbers under any name that is not known to be another run's."""
 
 
 class ResultFile(NamedTuple):
@@ -54,17 +55,3 @@ def _path_beside(file: Path, pattern: str) -> Path:
     name = stem(file).partition("_inference")[0].removesuffix("_evaluation")
     relative = pattern.replace("{name}", name).replace("{folder}", file.absolute().parent.name)
     return Path(os.path.normpath(file.parent / relative))
-
-
-def numbers_in(run: Run, files: Sequence[ResultFile]) -> Iterator[tuple[ResultFile, list[Claims]]]:
-    """The ways to read each file that has numbers for the run. A file of such a name may also hold something else."""
-    for file in files:
-        try:
-            if file.path.stat().st_size <= _LARGEST_FILE and _holds_someones_results(read_text(file.path)):
-                yield file, readings(run, file.path, file.ownership)
-        except InputError:
-            continue
-
-
-def _holds_someones_results(text: str) -> bool:
-    return not _OUR_OWN_OUTPUT.search(text) and not _PREDICTIONS.match(text)

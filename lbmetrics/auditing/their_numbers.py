@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 
 from lbmetrics.auditing import row_claims
 from lbmetrics.auditing.claims import Claims
-from lbmetrics.auditing.figure_claims import Ownership, figure_claims
+from lbmetrics.auditing.figure_claims import figure_claims
 from lbmetrics.auditing.numbers import RUN_TITLE, Number, json_numbers, table_numbers, table_rows
+from lbmetrics.auditing.result_files import Ownership
 from lbmetrics.auditing.summary_claims import summary_claims
 from lbmetrics.base.decoding import read_text
 from lbmetrics.errors import InputError, brief
