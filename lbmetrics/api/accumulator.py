@@ -16,12 +16,12 @@ from lbmetrics.base.locks import ProcessLock
 from lbmetrics.base.types import Row, Rows
 from lbmetrics.errors import InputError, brief
 from lbmetrics.profiles import Profile
-from lbmetrics.reading.bare_letters import are_any_letters, as_letters
 from lbmetrics.reading.chunking import read_chunks
 from lbmetrics.reading.fields import plan
 from lbmetrics.reading.findings import Findings
 from lbmetrics.reading.inputs import Input
 from lbmetrics.reading.reader import Reader
+from lbmetrics.reading.whole_file import as_letters
 from lbmetrics.results.report import Report, report_of
 from lbmetrics.rows.chunk import Chunk, join_chunks
 from lbmetrics.rows.table import Table, concatenate
@@ -68,9 +68,6 @@ class Accumulator:
         self._long_tables: list[Table] = []
         self._short_tables: list[Table] = []
         self._text: list[Chunk] = []
-        # Replies that are all bare letters were extracted by their writer. One other reply shows that they were not,
-        # so the text is kept for as long as that is open.
-        self._may_be_letters = True
 
     def __len__(self) -> int:
         return self._findings.rows_read
@@ -96,8 +93,8 @@ class Accumulator:
         chunk = join_chunks(chunks)
         table = self._scored(chunk)
         with self._lock:
-            self._take(chunk.benchmark[0], reader.findings, [table], [chunk], reader.may_have_bare_letters)
-            are_letters = self._may_be_letters and are_any_letters([chunk])
+            self._take(chunk.benchmark[0], reader.findings, [table], [chunk])
+            are_letters = self._findings.may_be_letters
         return np.array((self._scored(as_letters(chunk)) if are_letters else table).score)
 
     def report(self) -> Report:
@@ -107,7 +104,7 @@ class Accumulator:
                 raise InputError("There are no rows to report on yet. Add some first.", code="no_rows")
             tables, text = [*self._long_tables, *self._short_tables], list(self._text)
             findings, benchmark = copy.deepcopy(self._findings), catalogue.get_benchmark(self._benchmark)
-            are_letters = self._may_be_letters and are_any_letters(text)
+            are_letters = self._findings.may_be_letters
         if are_letters:
             text = [as_letters(join_chunks(text))]
             tables = [self._scored(text[0])]
@@ -132,7 +129,7 @@ class Accumulator:
                 if part._benchmark is not None:
                     self._check_alike(part, part._benchmark)
                     tables = [*part._long_tables, *part._short_tables]
-                    total._take(part._benchmark, part._findings, tables, part._text, part._may_be_letters)
+                    total._take(part._benchmark, part._findings, tables, part._text)
         return total
 
     def _scored(self, chunk: Chunk) -> Table:
@@ -141,9 +138,7 @@ class Accumulator:
             self._options.settings(benchmark)  # refuses what cannot apply, before any long work
         return score_chunk(self._options.grader(benchmark), chunk)
 
-    def _take(
-        self, benchmark: str, findings: Findings, tables: Sequence[Table], text: Sequence[Chunk], may_be_letters: bool
-    ) -> None:
+    def _take(self, benchmark: str, findings: Findings, tables: Sequence[Table], text: Sequence[Chunk]) -> None:
         if self._benchmark not in (None, benchmark):
             ours, theirs = (catalogue.get_benchmark(str(name)).title for name in (self._benchmark, benchmark))
             raise InputError(f"These rows are of {theirs}, and the others of {ours}. Keep an Accumulator for each.")
@@ -153,8 +148,8 @@ class Accumulator:
         if len(self._short_tables) >= _TABLES_JOINED_AT_ONCE:
             self._long_tables.append(concatenate(self._short_tables))
             self._short_tables = []
-        self._may_be_letters &= may_be_letters
-        if self._options.keep_text or self._may_be_letters:
+        # One later reply may show that bare letters were not extracted ones, so their text is kept until then.
+        if self._options.keep_text or self._findings.may_be_letters:
             self._text += text
         else:
             self._text = []

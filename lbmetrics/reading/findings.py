@@ -20,6 +20,8 @@ class Findings:
         self.file_notices: dict[Notice, None] = {}
         self.row_notices: Counter[Notice] = Counter()
         """Each has a place in its message for the number of its rows."""
+        self.may_be_letters = True
+        """Whether every reply so far is a bare letter, in a field that may hold letters which were extracted."""
         self.has_rollouts = self.has_unescaped = False
         self.has_stored_summaries = self.has_read_csv = self.has_used_rows_field = self.has_mapped_task = False
 
@@ -33,6 +35,7 @@ class Findings:
         self.row_notices += later.row_notices
         self.has_rollouts |= later.has_rollouts
         self.has_stored_summaries |= later.has_stored_summaries
+        self.may_be_letters &= later.may_be_letters
         self.has_unescaped |= later.has_unescaped
         self.has_read_csv |= later.has_read_csv
         self.has_used_rows_field |= later.has_used_rows_field

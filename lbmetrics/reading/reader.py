@@ -6,16 +6,15 @@ from collections.abc import Callable, Collection, Generator, Iterable, Iterator,
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 
-from lbmetrics.base.notices import Notice
+from lbmetrics.base.notices import Notice, counted
 from lbmetrics.errors import InputError, brief
 from lbmetrics.reading import cures, fields, layouts
-from lbmetrics.reading.bare_letters import BareLetters, are_any_letters, as_letters
 from lbmetrics.reading.building import build_chunk, summary_rows
 from lbmetrics.reading.cell_text import CellText
 from lbmetrics.reading.datasets import as_record
-from lbmetrics.reading.escaped_newlines import EscapedNewlines
 from lbmetrics.reading.findings import Findings
 from lbmetrics.reading.inputs import Input
 from lbmetrics.reading.join import Join
@@ -23,6 +22,7 @@ from lbmetrics.reading.layouts.nested import NOTE
 from lbmetrics.reading.records import Batch, Contents, Entries, Pinned, Record, not_predictions, numbered
 from lbmetrics.reading.task_names import TaskNames
 from lbmetrics.reading.where import Selection
+from lbmetrics.reading.whole_file import Piece, are_bare_letters, as_letters, mended_if_all_agree, with_line_breaks
 from lbmetrics.rows.chunk import Chunk, join_chunks
 from lbmetrics.rows.table import Origin
 from lbmetrics.suites import catalogue
@@ -69,7 +69,7 @@ class Reader:
         self.task_names = TaskNames(None, None, None)
         self.fields: Collection[object] = ()
         self.layout: layouts.Layout | None = None
-        self.is_divisible = self.may_have_bare_letters = False
+        self.is_divisible = False
         self.has_doubts = False
         """Whether anything was read that a reader of another part of the same file would need to know."""
 
@@ -92,42 +92,55 @@ class Reader:
         self.task_names = TaskNames(source.named_path, options.task, options.benchmark, source.declared)
         # In a sweep, the rows of one run may need a field for their task that those of the others lack.
         self._required = options.mapping.keys() - (() if source.is_alone else {"task"})
-        letters = BareLetters(options.mapping)
-        rows_before, bytes_before, skipped_before = findings.rows_read, findings.bytes_read, len(findings.skipped)
-        header_score = partial(fields.header_score, mapping=options.mapping)
-        with source.open(options.encoding, header_score) as (contents, position):
+        rows_before, skipped_before = findings.rows_read, len(findings.skipped)
+        unescaped, lettered = list[int](), list[int]()
+        with source.open(options.encoding, partial(fields.header_score, mapping=options.mapping)) as (
+            contents,
+            position,
+        ):
             contents = self._within(contents)
             self.is_divisible = contents.is_divisible
             findings.has_read_csv |= contents.is_csv
             cell_text = CellText(name, is_csv=contents.is_csv)
-            newlines = EscapedNewlines(is_csv=contents.is_csv, unescape=options.unescape_newlines)
-            for batch, chunk in self._built(contents, Origin(source.name, contents.unit)):
-                if chunk.own and not findings.rows_read:
-                    findings.selection = Selection(options.where, chunk.own)
-                findings.rows_read += len(chunk)
-                findings.bytes_read = bytes_before + position()
-                if len(findings.skipped) > options.most_skipped:
-                    return
-                benchmark = catalogue.get_benchmark(chunk.benchmark[0])
-                cell_text.watch(chunk, batch, benchmark)
-                letters.watch(chunk, batch, benchmark)
-                newlines.watch(chunk)
-                for ready in newlines.passed(
-                    self._noted_and_selected(chunk, batch, benchmark), benchmark.tasks_by_name
-                ):
-                    yield from letters.passed(ready)
-            for ready in newlines.released():
-                yield from letters.passed(ready)
-            findings.has_unescaped |= newlines.count > 0
-            self.may_have_bare_letters = letters.are_possible
-            has_letters = are_any_letters(letters.held) and not options.leaves_bare_letters
-            yield from map(as_letters, letters.held) if has_letters else letters.held
+            built = self._built(contents, Origin(source.name, contents.unit))
+            pieces = self._pieces(built, cell_text, position, is_csv=contents.is_csv)
+            pieces = mended_if_all_agree(pieces, attrgetter("may_be_escaped"), with_line_breaks, unescaped)
+            if not options.leaves_bare_letters:
+                pieces = mended_if_all_agree(pieces, attrgetter("may_be_letters"), as_letters, lettered)
+            yield from (piece.chunk for piece in pieces if piece.chunk)
         if findings.rows_read == rows_before and contents.document and (path := cures.rows_field(contents.document)):
             findings.skipped[skipped_before:] = [self._rows_elsewhere(contents.document, path).at(name)]
-        findings.file_notices |= dict.fromkeys(
-            (*self.task_names.notices(name), *cell_text.notices(), *newlines.notices(name))
-        )
-        self.has_doubts = bool(findings.file_notices or findings.skipped or self.task_names.passed_over or has_letters)
+        notices = [*self.task_names.notices(name), *cell_text.notices()]
+        findings.has_unescaped |= any(unescaped)
+        if any(unescaped) and not options.unescape_newlines:
+            text = (
+                f"{name}: no prediction holds a real line break, so backslash-n (\\n) was read as one in "
+                f"{counted(sum(unescaped), 'prediction')}. --no-unescape-newlines scores them as they are written."
+            )
+            notices.append(Notice("escaped_newlines", text))
+        findings.file_notices |= dict.fromkeys(notices)
+        self.has_doubts = bool(findings.file_notices or findings.skipped or self.task_names.passed_over or lettered)
+
+    def _pieces(
+        self, built: Iterable[tuple[Batch, Chunk]], cell_text: CellText, position: Callable[[], int], *, is_csv: bool
+    ) -> Iterator[Piece]:
+        options, findings = self.options, self.findings
+        bytes_before = findings.bytes_read
+        for batch, chunk in built:
+            if chunk.own and not findings.rows_read:
+                findings.selection = Selection(options.where, chunk.own)
+            findings.rows_read += len(chunk)
+            findings.bytes_read = bytes_before + position()
+            if len(findings.skipped) > options.most_skipped:
+                return
+            benchmark = catalogue.get_benchmark(chunk.benchmark[0])
+            cell_text.watch(chunk, batch, benchmark)
+            may_be_letters = are_bare_letters(chunk, batch, benchmark, options.mapping)
+            findings.may_be_letters &= may_be_letters
+            may_be_escaped = is_csv and options.unescape_newlines
+            if may_be_escaped is None:
+                may_be_escaped = not any("\n" in reply for reply in chunk.reply if reply)
+            yield Piece(self._noted_and_selected(chunk, batch, benchmark), may_be_escaped, may_be_letters)
 
     def _noted_and_selected(self, chunk: Chunk, batch: Batch, benchmark: Benchmark) -> Chunk:
         findings = self.findings

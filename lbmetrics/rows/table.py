@@ -154,7 +154,9 @@ class Table:
         ids = Labels.of(self.id)
         by_id = (self.task.codes, ids.codes, *map(self._codes, self.id_within))
         if not self.id.missing:
-            return Questions(self, numbers_for(*by_id))
+            first_rows = Questions(self, ids.codes).first_row[ids.codes]
+            ids_suffice = all(np.array_equal(column[first_rows], column) for column in by_id)  # which spares a sort
+            return Questions(self, ids.codes if ids_suffice else numbers_for(*by_id))
         has_no_id, content = ids.among(None), (self.gold, self.language.codes, self.length.codes)
         # Rows of equal content are told apart in an order that does not depend on the file's.
         turns = turns_within(*by_id, *content, self.repeat.codes, order=(self.score, self.reply))
@@ -245,7 +247,8 @@ class Questions:
         if len(self) == len(self.of_row):
             return None
         numbers = len(self._repeat.values)
-        distinct_repeats = np.bincount(np.unique(self.of_row * numbers + self._repeat.codes) // numbers)
+        pairs = np.sort(self.of_row * numbers + self._repeat.codes)  # `np.unique` hashes, which is slower
+        distinct_repeats = np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] // numbers)
         return None if np.array_equal(distinct_repeats, self.sizes) else self.sizes / distinct_repeats
 
     @functools.cached_property
