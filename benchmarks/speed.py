@@ -29,8 +29,7 @@ import lbmetrics as lb
 from lbmetrics.integrations.trl import make_reward
 from lbmetrics.profiles import PROFILES
 from lbmetrics.rows import index
-from lbmetrics.rows.duplicates import duplicate_rows
-from lbmetrics.rows.index import Index
+from lbmetrics.rows.index import Index, duplicate_rows
 from lbmetrics.text.segmentation import segment_many
 
 LBMETRICS = [sys.executable, "-m", "lbmetrics", "score"]

@@ -18,15 +18,11 @@ if TYPE_CHECKING:
     from lbmetrics import integrations as integrations
     from lbmetrics import mini as mini
     from lbmetrics.api.accumulator import Accumulator
-    from lbmetrics.api.batches import score_columns
-    from lbmetrics.api.comparing import compare
-    from lbmetrics.api.evaluation import evaluate, evaluate_runs
+    from lbmetrics.api.evaluation import evaluate, evaluate_runs, explain_row, score_columns
     from lbmetrics.api.examining import audit, diagnose
-    from lbmetrics.api.explaining import explain_row
-    from lbmetrics.api.tables import table
+    from lbmetrics.api.tables import compare, table
     from lbmetrics.auditing.audit import Audit
     from lbmetrics.base.notices import Notice
-    from lbmetrics.embedding.embedder import Embedder
     from lbmetrics.metrics.explanation import Explanation
     from lbmetrics.profiles import Profile, get_profile
     from lbmetrics.results.comparison import Comparison
@@ -34,10 +30,10 @@ if TYPE_CHECKING:
     from lbmetrics.results.pairs import Pair
     from lbmetrics.results.report import Report
     from lbmetrics.results.tables.run_table import RunTable
-    from lbmetrics.scoring.registry import get_scorer, list_scorers, register_benchmark, register_scorer, score
-    from lbmetrics.scoring.scorer import Scorer
-    from lbmetrics.statistics.averages import Figure
+    from lbmetrics.rows.averages import Figure
+    from lbmetrics.scoring.scorer import Scorer, get_scorer, list_scorers, register_benchmark, register_scorer, score
     from lbmetrics.suites.benchmark import Benchmark
+    from lbmetrics.text.embedder import Embedder
     from lbmetrics.text.segmentation import segment
     from lbmetrics.text.tokens import BilingualTokenizer, tokenize
 
@@ -81,15 +77,12 @@ __all__ = [
 # Imported on first use, so that a trainer that wants one scorer does not load readers and statistics.
 _HOMES = {
     "api.accumulator": ("Accumulator",),
-    "api.batches": ("score_columns",),
-    "api.comparing": ("compare",),
-    "api.evaluation": ("evaluate", "evaluate_runs"),
+    "api.evaluation": ("evaluate", "evaluate_runs", "explain_row", "score_columns"),
     "api.examining": ("audit", "diagnose"),
-    "api.explaining": ("explain_row",),
-    "api.tables": ("table",),
+    "api.tables": ("compare", "table"),
     "auditing.audit": ("Audit",),
     "base.notices": ("Notice",),
-    "embedding.embedder": ("Embedder",),
+    "text.embedder": ("Embedder",),
     "metrics.explanation": ("Explanation",),
     "profiles": ("Profile", "get_profile"),
     "results.comparison": ("Comparison",),
@@ -97,9 +90,8 @@ _HOMES = {
     "results.pairs": ("Pair",),
     "results.report": ("Report",),
     "results.tables.run_table": ("RunTable",),
-    "scoring.registry": ("get_scorer", "list_scorers", "register_benchmark", "register_scorer", "score"),
-    "scoring.scorer": ("Scorer",),
-    "statistics.averages": ("Figure",),
+    "scoring.scorer": ("Scorer", "get_scorer", "list_scorers", "register_benchmark", "register_scorer", "score"),
+    "rows.averages": ("Figure",),
     "suites.benchmark": ("Benchmark",),
     "text.segmentation": ("segment",),
     "text.tokens": ("BilingualTokenizer", "tokenize"),

@@ -14,14 +14,13 @@ from pathlib import Path
 
 import numpy as np
 
-from lbmetrics.base.plain_pickle import load_plain_pickle
-from lbmetrics.reading.chunking import read_chunks
+from lbmetrics.base.files import load_plain_pickle
 from lbmetrics.reading.inputs import file_input
-from lbmetrics.reading.reader import Reader, ReadOptions
+from lbmetrics.reading.reader import Reader, ReadOptions, read_chunks
 from lbmetrics.rows.chunk import join_chunks
 from lbmetrics.rows.index import FOLDER
 from lbmetrics.rows.table import Table
-from lbmetrics.scoring.scored_table import unscored_table
+from lbmetrics.scoring.grader import unscored_table
 from lbmetrics.suites import catalogue
 
 RUNS = {

@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lbmetrics.base.files import PathLike
-from lbmetrics.embedding.sentence_model import OFFICIAL_MODEL
 from lbmetrics.errors import InputError
 from lbmetrics.results.report import Report
-from lbmetrics.runs.checks.comparability import official_embedder
-from lbmetrics.runs.storage.published import PublishedSummary, load_published, mode_of
+from lbmetrics.runs.storage import PublishedSummary, load_published, mode_of
+from lbmetrics.runs.verdicts import official_embedder
 from lbmetrics.suites import pro
+from lbmetrics.text.embedder import OFFICIAL_MODEL
 
 _SHARES = Counter(task.group for task in pro.TASKS)  # every secondary task has as many questions
 

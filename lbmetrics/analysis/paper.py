@@ -1,21 +1,29 @@
-"""The analyses of the LongBench Pro paper."""
+"""The analyses of LongBench Pro's paper, and how they are shown."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
+from lbmetrics.analysis.leaderboard import Entry, Standing, entry_of, rank_among, standing, thinking_gains
 from lbmetrics.base.arguments import language_name
+from lbmetrics.base.notices import some
 from lbmetrics.errors import InputError
-from lbmetrics.results.length_curves import curve, effective_length
+from lbmetrics.formats.document import Document, Grid, interval, p_text, percent
+from lbmetrics.formats.result import Views
+from lbmetrics.results.overview import curve, effective_length, effective_length_sentence
 from lbmetrics.results.pairing import pair_up
-from lbmetrics.results.report import Report
+from lbmetrics.results.report import Report, report_of
+from lbmetrics.rows.averages import Figure, Stratum
+from lbmetrics.rows.intervals import SIGNIFICANT, Bootstrap, figures, p_values
 from lbmetrics.rows.table import mean
-from lbmetrics.statistics.averages import Figure, Stratum
-from lbmetrics.statistics.intervals import Bootstrap
-from lbmetrics.statistics.significance import p_values
+from lbmetrics.runs.run import Run, warnings_of
+from lbmetrics.runs.storage import PublishedSummary, RunOrSummary, without_summaries
+
+# The analyses of the LongBench Pro paper.
 
 
 @dataclass(frozen=True)
@@ -113,3 +121,120 @@ def difficulty_labels(top: Sequence[Report], middle: Sequence[Report], bottom: S
             passing += passes(runs[name].sheet)[firsts] if passes else 0
         labels[passing <= 1] = label
     return dict(zip(ids, labels.tolist(), strict=True))
+
+
+# The paper's analyses of some runs, as `lbmetrics analyze` shows them.
+
+
+class _Findings(NamedTuple):
+    """The parts of an analysis that are found in one way from rows, and in another from a summary."""
+
+    signature: str
+    curves: Mapping[str, Sequence[Figure]]
+    record: Mapping[str, object]
+    notes: Sequence[str]
+    standing: Standing | None
+
+
+def analysis_views(runs: Mapping[str, RunOrSummary], threshold: float, leaderboard: Sequence[Entry]) -> Views:
+    """CSV is one table, so it holds the curves alone."""
+    documents, records, lines = [], {}, []
+    for name, run in runs.items():
+        findings = _of_run(run, leaderboard) if isinstance(run, Run) else _of_summary(name, run, leaderboard)
+        curves, signature = findings.curves, findings.signature
+        reach = {language: effective_length(points, threshold) for language, points in curves.items()}
+        points = [{"language": language, **asdict(point)} for language in curves for point in curves[language]]
+        lines += [{"run": name, **point} for point in points]
+        record = records[name] = {
+            "signature": signature,
+            "threshold": threshold,
+            "effective_context_length": reach,
+            "length_curves": points,
+            **findings.record,
+        }
+        rows = [
+            (language, point.name, percent(point.score), interval(point.low, point.high), str(point.questions or ""))
+            for language in curves
+            for point in curves[language]
+        ]
+        grids = [Grid(("Language", "Length", "Score", "95% interval", "Questions"), rows, 2)]
+        reached = ", ".join(f"{language} {length}" for language, length in reach.items() if length) or "none"
+        notes = [f"Effective context length, at {threshold:.0%} of the score at the shortest length: {reached}."]
+        notes += findings.notes
+        if found := findings.standing:
+            gains = thinking_gains(leaderboard)
+            record.update(_standing_record(found), thinking_gains=gains)
+            grids.append(_standing_grid(found, gains))
+            notes += _standing_notes(found, gains)
+            if left_out := [entry.model for entry in leaderboard if not entry.comparable]:
+                notes.append(f"Left out, since their summaries are not comparable: {some(left_out)}.")
+        documents.append(Document(f"Analysis: {name}", grids, [*notes, f"Signature: {signature}"]))
+    whole: Mapping[str, object] = next(iter(records.values())) if len(records) == 1 else {"runs": records}
+    warnings = list(map(asdict, warnings_of(without_summaries(runs))))
+    return Views(lambda: documents, lambda: {**whole, "warnings": warnings}, lambda: lines)
+
+
+def _of_run(run: Run, leaderboard: Sequence[Entry]) -> _Findings:
+    curves = {language or "All": curve(run, run.seed, language) for language in (None, "English", "Chinese")}
+    report, record, notes = report_of(run), dict[str, object](), []
+    if sentence := effective_length_sentence(run):
+        record["effective_length"] = run.sheet.effective_length
+        notes.append(sentence)
+    if len(language_strata(report)) == 2:
+        gap = language_gap(report)
+        record["language_gap"] = asdict(gap)
+        notes.append(_gap_sentence(gap))
+    return _Findings(run.signature, curves, record, notes, standing(report, leaderboard) if leaderboard else None)
+
+
+def _of_summary(name: str, summary: PublishedSummary, leaderboard: Sequence[Entry]) -> _Findings:
+    by_length = (average for average in summary.averages if average.breakdown == "token_length")
+    points = [replace(figure, breakdown="length") for figure in figures(by_length, Bootstrap(0))]
+    signature, record, notes, place = "none, since this is an official summary", {}, [], None
+    if len(languages := summary.scores_by("language")) == 2:
+        difference = languages["English"] - languages["Chinese"]
+        record["language_gap"] = {"difference": difference}
+        notes.append(f"{_gap_words(difference)}. A summary has no rows to test that on.")
+    if summary.disclaimer:
+        if leaderboard:
+            raise InputError(f"{name} cannot be ranked. {summary.disclaimer.sentence} Give its predictions instead.")
+        signature = summary.disclaimer.signature
+        notes.append(summary.disclaimer.sentence)
+    if leaderboard:
+        place = replace(rank_among(entry_of(summary, name), leaderboard), partial=summary.is_partial)
+    return _Findings(signature, {"All": points}, record, notes, place)
+
+
+def _gap_words(difference: float) -> str:
+    return f"English scores {percent(abs(difference))} points {'higher' if difference >= 0 else 'lower'} than Chinese"
+
+
+def _gap_sentence(gap: Gap) -> str:
+    verdict = "is significant" if gap.p_value < SIGNIFICANT else "is within noise"
+    evidence = f"p {p_text(gap.p_value)}, 95% interval {interval(gap.low, gap.high, signed=True)}"
+    return f"{_gap_words(gap.difference)}, which {verdict} ({evidence})."
+
+
+def _standing_record(found: Standing) -> dict[str, object]:
+    ranks = [
+        {"rank": n, "model": e.model, "mode": e.mode, "score": score} for n, (e, score) in enumerate(found.rows, 1)
+    ]
+    return {"rank": found.rank, "tasks": found.tasks, "partial": found.partial, "leaderboard": ranks}
+
+
+def _standing_grid(found: Standing, gains: Mapping[str, float]) -> Grid:
+    rows = []
+    for n, (entry, score) in enumerate(found.rows, 1):
+        gain = percent(gains[entry.model], signed=True) if entry.mode == "thinking" and entry.model in gains else ""
+        rows.append((f"{n} (yours)" if n == found.rank else str(n), entry.model, entry.mode, percent(score), gain))
+    return Grid(("Rank", "Model", "Mode", "Score", "Thinking gain"), rows, 3)
+
+
+def _standing_notes(found: Standing, gains: Mapping[str, float]) -> list[str]:
+    tasks = ", ".join(name.partition(".")[0] for name in found.tasks)
+    notes = [f"The run ranks {found.rank} of {len(found.rows)}, on the tasks that are comparable: {tasks}."]
+    if found.partial:
+        notes.append("That rank is not a fair one: the run lacks questions that the others answered.")
+    if gains:
+        notes.append("Thinking gain is over the same model without thinking, on all tasks.")
+    return notes

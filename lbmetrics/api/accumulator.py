@@ -12,24 +12,22 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from lbmetrics.base.locks import ProcessLock
+from lbmetrics.base.threads import ProcessLock
 from lbmetrics.base.types import Row, Rows
 from lbmetrics.errors import InputError, brief
 from lbmetrics.profiles import Profile
-from lbmetrics.reading.chunking import read_chunks
 from lbmetrics.reading.fields import plan
 from lbmetrics.reading.findings import Findings
 from lbmetrics.reading.inputs import Input
-from lbmetrics.reading.reader import Reader
+from lbmetrics.reading.reader import Reader, read_chunks
 from lbmetrics.reading.whole_file import as_letters
 from lbmetrics.results.report import Report, report_of
 from lbmetrics.rows.chunk import Chunk, join_chunks
 from lbmetrics.rows.table import Table, concatenate
-from lbmetrics.runs.merging import rules_in
+from lbmetrics.runs.found_runs import finished_run
 from lbmetrics.runs.options import OF_FILES, OF_WORK, WOULD_DROP_ROWS, Keywords, options_for, takes_options
-from lbmetrics.runs.scoring.finishing import finished_run
-from lbmetrics.runs.selecting import selected
-from lbmetrics.scoring.scored_table import score_chunk
+from lbmetrics.runs.selecting import rules_in, selected
+from lbmetrics.scoring.grader import score_chunk
 from lbmetrics.suites import catalogue
 
 if TYPE_CHECKING:

@@ -1,17 +1,32 @@
-"""`evaluate` and `evaluate_runs`."""
+"""The functions that score or explain one run, or a batch of its columns."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
-from lbmetrics.api.loading import one_run, runs_with_rows, sources_of
-from lbmetrics.base.types import Predictions
+import numpy as np
+from numpy.typing import NDArray
+
+from lbmetrics.api.loading import one_run, only_run, runs_with_rows, several_runs, sources_of
+from lbmetrics.base.arguments import column
+from lbmetrics.base.types import Array, Column, Predictions
+from lbmetrics.discovery.finding import FoundRun, is_a_file_each
+from lbmetrics.discovery.found_files import PREDICTIONS
+from lbmetrics.errors import InputError
+from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.profiles import Profile
+from lbmetrics.reading.inputs import Input
+from lbmetrics.reading.reader import Reader, read_chunks
 from lbmetrics.results.report import Report, report_of
-from lbmetrics.runs.options import Keywords, options_for, takes_options
+from lbmetrics.rows.chunk import Chunk
+from lbmetrics.runs.options import OF_FILES, OF_WORK, WOULD_DROP_ROWS, Keywords, Options, options_for, takes_options
+from lbmetrics.suites import catalogue
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+# `evaluate` and `evaluate_runs`.
 
 
 @takes_options()
@@ -55,3 +70,90 @@ def evaluate_runs(
     """
     checked = options_for(evaluate_runs, profile, options)
     return {run.name: report_of(run) for run in runs_with_rows(sources_of(rows_or_paths, checked), checked)}
+
+
+# Explaining one row of a run.
+
+
+@takes_options(without=(*OF_WORK, "seed", "keep_text"))
+def explain_row(
+    rows_or_paths: Predictions | Report,
+    row: int = 1,
+    profile: str | Profile | None = None,
+    **options: Unpack[Keywords],
+) -> Explanation:
+    """Explain one row of a run.
+
+    Args:
+        rows_or_paths: What `evaluate` takes. The other arguments, but for `row`, are also those of `evaluate`.
+        row: The row's number, counted from 1 among those that `where` selects.
+
+    Returns:
+        Its `Explanation`.
+
+    >>> explain_row([{"secondary_task": "T5.1", "prediction": "a", "answer": ["a", "b"]}]).missed
+    ('b',)
+    """
+    checked = options_for(explain_row, profile, options)
+    return find_and_explain(rows_or_paths, row, checked)[1]
+
+
+def find_and_explain(given: object, number: int, options: Options) -> tuple[Chunk, Explanation]:
+    """The row, as a chunk of one, and its explanation."""
+    sources = sources_of(given, options)
+    found = [source for source in sources if isinstance(source, FoundRun) and source.kind == PREDICTIONS]
+    if options.result_conditions or len(found) < len(sources):
+        run = only_run(given, sources, options)
+        if run.text is None:
+            raise InputError("A saved report holds no replies to explain. Give the predictions.", code="saved_report")
+        if not 0 < number <= len(run.text):
+            raise _no_such_row(number)
+        return run.text.take([number - 1]), run.grader.explain(run.text, number - 1)
+    # Otherwise no row need be scored, nor any read past the one that is wanted.
+    rows_before = 0
+    if len(found) > 1 and not is_a_file_each(found):
+        raise several_runs(given, [run.name for run in found], found)
+    for chunk in (chunk for run in found for chunk in read_chunks(run.inputs, Reader(options.reading))):
+        if 0 < number - rows_before <= len(chunk):
+            row, benchmark = chunk.take([number - rows_before - 1]), catalogue.get_benchmark(chunk.benchmark[0])
+            options.settings(benchmark)  # refuses what cannot apply
+            return row, options.grader(benchmark).explain(row, 0)
+        rows_before += len(chunk)
+    raise _no_such_row(number)
+
+
+def _no_such_row(number: int) -> InputError:
+    return InputError(f"There is no row {number}. Rows are counted from 1, among those that are selected.")
+
+
+# One picklable function from a batch of columns to score columns, for Ray Data and Hugging Face datasets.
+
+
+@takes_options(without=(*WOULD_DROP_ROWS, *OF_FILES, *OF_WORK, "length_edges", "seed", "keep_text"))
+def score_columns(
+    batch: Mapping[str, Column[object]] | Array,
+    profile: str | Profile | None = None,
+    **options: Unpack[Keywords],
+) -> dict[str, NDArray[Any]]:
+    """Score each row of a batch of columns.
+
+    Args:
+        batch: A dict of columns, a data frame or an Arrow table. The other arguments are those of `evaluate`.
+
+    Returns:
+        The columns `score` and `status`.
+
+    >>> score_columns({"task": ["T3.2"], "prediction": ["[Answer]\\nB"], "answer": [["B"]]})["score"]
+    array([1.])
+    """
+    checked = options_for(score_columns, profile, options)
+    if isinstance(batch, Mapping):
+        batch = {name: column(batch[name], f"The column {name}") for name in batch}
+    if not (any(batch.values()) if isinstance(batch, dict) else len(batch)):
+        return {"score": np.empty(0), "status": np.empty(0, dtype=object)}
+    reader = Reader(checked.reading)
+    results = []
+    for chunk in read_chunks([Input("", held=batch)], reader):
+        results.append(checked.grader(catalogue.get_benchmark(chunk.benchmark[0])).score(chunk))
+    scores, statuses = map(np.concatenate, zip(*results, strict=True))
+    return {"score": scores, "status": statuses}

@@ -13,8 +13,8 @@ from lbmetrics.base.types import Predictions, Row
 from lbmetrics.profiles import Profile
 from lbmetrics.results.diagnosis import Diagnosis
 from lbmetrics.results.report import Report
+from lbmetrics.runs.causes import Rescorer
 from lbmetrics.runs.options import Keywords, options_for, takes_options
-from lbmetrics.runs.rescoring import Rescorer
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

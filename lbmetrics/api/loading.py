@@ -15,19 +15,16 @@ from lbmetrics.discovery.finding import FoundRun, find_runs, is_a_file_each, may
 from lbmetrics.discovery.found_files import PREDICTIONS, SUMMARY
 from lbmetrics.errors import InputError
 from lbmetrics.reading.datasets import raw_records
-from lbmetrics.reading.file_names import run_name
 from lbmetrics.reading.inputs import Input, given_paths
 from lbmetrics.reading.layouts import flatten
+from lbmetrics.reading.path_patterns import run_name
 from lbmetrics.reading.where import RESULT_FIELDS
 from lbmetrics.results.report import Report
-from lbmetrics.runs.checks.comparability import official_embedder
-from lbmetrics.runs.merging import merged
 from lbmetrics.runs.options import Options
 from lbmetrics.runs.run import Run
-from lbmetrics.runs.selecting import selected
-from lbmetrics.runs.storage.cache import score_with_cache
-from lbmetrics.runs.storage.published import PublishedSummary, RunOrSummary, load_published
-from lbmetrics.runs.storage.reports import reopened
+from lbmetrics.runs.selecting import merged, selected
+from lbmetrics.runs.storage import PublishedSummary, RunOrSummary, load_published, reopened, score_with_cache
+from lbmetrics.runs.verdicts import official_embedder
 from lbmetrics.suites import catalogue
 
 _MOST_FILES_LISTED = 100

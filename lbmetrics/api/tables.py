@@ -1,34 +1,113 @@
-"""`table`: from paths and reports to the table of their runs."""
+"""Runs side by side: `table` and `compare`."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+import os
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from functools import partial
+from itertools import takewhile
 from numbers import Integral
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
-from lbmetrics.api.loading import Source, load
-from lbmetrics.api.run_sets import Exclusion, named_sources
+from lbmetrics.api.loading import Source, load, runs_with_rows, sources_of
 from lbmetrics.base.files import PathLike
-from lbmetrics.base.notices import Notice
+from lbmetrics.base.notices import Notice, counted, some
 from lbmetrics.base.types import Predictions
-from lbmetrics.discovery.finding import FoundRun
-from lbmetrics.discovery.named_paths import find_all
-from lbmetrics.errors import InputError, brief
+from lbmetrics.discovery.finding import FoundRun, find_all, find_each
+from lbmetrics.discovery.run_names import distinct, shown_names
+from lbmetrics.errors import InputError, brief, suggest
 from lbmetrics.profiles import Profile
-from lbmetrics.results.renaming import Renames, renaming_for
+from lbmetrics.results.comparison import Comparison, checked_points, comparison_of
 from lbmetrics.results.report import Report
+from lbmetrics.results.tables.cells import Renames, column_names, renaming_for
 from lbmetrics.results.tables.contents import Choices, contents_of
-from lbmetrics.results.tables.plan import column_names
 from lbmetrics.results.tables.run_table import RunTable
 from lbmetrics.runs.options import Keywords, Options, options_for, takes_options
-from lbmetrics.runs.storage.published import PublishedSummary, RunOrSummary, mode_of, without_summaries
+from lbmetrics.runs.storage import PublishedSummary, RunOrSummary, mode_of, without_summaries
 from lbmetrics.suites import catalogue
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+# From what a caller gives to `table` or `compare` to the runs that they set side by side.
+
+_Source = TypeVar("_Source", bound=Source | PublishedSummary)
+
+
+def named_sources(
+    given: object, options: Options, find: Callable[[Sequence[str]], list[FoundRun]], *, summaries: bool
+) -> list[Source]:
+    """Each under the name that it is to be shown by. `find` gives the runs under some paths."""
+    sources: list[Source] = []
+    if isinstance(given, Mapping) and given:
+        for name, entry in given.items():
+            found = sources_of(entry, options, summaries=summaries)
+            sources += [replace(run, name=str(name) if len(found) == 1 else f"{name}/{run.name}") for run in found]
+        return sources
+    listed = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not listed or not all(isinstance(entry, str | os.PathLike | Report) for entry in listed):
+        raise InputError(f"Cannot find runs in {brief(given)}. Give paths or reports, or a dict of runs by name.")
+    paths = [os.fspath(entry) for entry in listed if isinstance(entry, str | os.PathLike)]
+    found = find(paths) if paths else []
+    reports = [entry._run for entry in listed if isinstance(entry, Report)]
+    names = list(distinct([run.name or "run" for run in (*found, *reports)]))[len(found) :]
+    ready = [replace(run, name=name) for run, name in zip(reports, names, strict=True)]
+    # The paths are searched together, so their runs stand where the first of them does.
+    leading = len(list(takewhile(lambda entry: isinstance(entry, Report), listed)))
+    return [*ready[:leading], *found, *ready[leading:]]
+
+
+class Exclusion:
+    """Leaves out the runs that some globs fit. A file of several reports shows its runs only once it is opened."""
+
+    def __init__(self, globs: str | Sequence[str] | None) -> None:
+        self._globs = [str(glob) for glob in ([globs] if isinstance(globs, str | os.PathLike) else globs or ())]
+        self._used: set[str] = set()
+        self._names: dict[str, None] = {}
+
+    def kept(self, sources: Sequence[_Source]) -> list[_Source]:
+        kept, protected = [], list[Path]()
+        self._names |= dict.fromkeys(source.name for source in sources)
+        short_names = shown_names(list(self._names))
+        for source in sources:
+            if fitting := {glob for glob in self._globs if _fits(glob, source, short_names[source.name])}:
+                self._used |= fitting
+                protected += source.protected
+            else:
+                kept.append(source)
+        if kept and protected:  # a run that is left out is still an input, which no output may replace
+            kept[0] = replace(kept[0], protected=(*kept[0].protected, *dict.fromkeys(protected)))
+        return kept
+
+    def check(self, *, has_runs: bool) -> None:
+        """Call it once all the runs have been through `kept`."""
+        for glob in (glob for glob in self._globs if glob not in self._used):
+            hint = f"{suggest(glob, self._names)} The runs are {some(self._names, 12)}."
+            raise InputError(f"There is no run {brief(glob)} to exclude.{hint}")
+        if self._used and not has_runs:
+            raise InputError(f"Every run is excluded: {some(self._names, 12)}. Exclude fewer.")
+
+
+def _fits(glob: str, source: Source | PublishedSummary, short_name: str) -> bool:
+    """It may fit a run's name, its short form or some of its parts between slashes, or the path of its folder."""
+    parts = source.name.split("/")
+    spans = [short_name, *("/".join(parts[start:end]) for end in range(1, len(parts) + 1) for start in range(end))]
+    if any(span == glob.rstrip("/") or fnmatchcase(span, glob.rstrip("/")) for span in spans):
+        return True
+    paths = [file.path for file in source.files if file.source.path] if isinstance(source, FoundRun) else []
+    is_a_path = os.path.dirname(glob.rstrip("/"))
+    return bool(is_a_path and paths) and all(_is_under(path, glob) for path in paths)
+
+
+def _is_under(path: Path, glob: str) -> bool:
+    absolute = Path(os.path.abspath(path))
+    return any(fnmatchcase(str(place), os.path.abspath(glob)) for place in (absolute, *absolute.parents))
+
+
+# `table`: from paths and reports to the table of their runs.
 
 _OF_OPTIONS = ("bad_input", "no_rows")  # with no path, these codes mean that an option does not fit the runs
 
@@ -147,3 +226,68 @@ def _without_summaries_of_runs(
             kept[owner] = scored[owner] = replace(scored[owner], read_notices=(*scored[owner].read_notices, notice))
             del kept[name]
     return kept
+
+
+# `compare`: from paths and reports to the paired comparison of their runs.
+
+
+@takes_options()
+def compare(
+    reports: PathLike | Sequence[PathLike | Report] | Mapping[str, Predictions | Report],
+    profile: str | Profile | None = None,
+    *,
+    shared: bool = False,
+    fail_if_worse: float | None = None,
+    columns: str | Sequence[str] | None = None,
+    mean: str | None = None,
+    exclude: str | Sequence[str] | None = None,
+    rename: Renames = None,
+    cache: PathLike | None = None,
+    **options: Unpack[Keywords],
+) -> Comparison:
+    """Compare each two of some runs, question by question.
+
+    Args:
+        reports: Two or more runs, as `table` takes them: paths, reports, or a dict of runs by name.
+        profile: As for `evaluate`, like the options.
+        shared: Whether to compare unlike runs on the questions that all have and that were scored alike. Otherwise runs
+            that were scored differently, or on different questions, are refused.
+        fail_if_worse: For a base run and then a new one: the points, out of 100, that the new one may lose. The
+            result's `passed` is false if the whole interval shows a greater loss.
+        columns: As for `table`, like every argument that follows.
+
+    Returns:
+        A `Comparison`, with a `Pair` for each two runs and each figure.
+
+    >>> row = {"task": "hotpotqa", "answers": ["Paris"]}
+    >>> compare({"a": [{**row, "pred": "Paris"}], "b": [{**row, "pred": "Rome"}]}).pairs[0].difference
+    1.0
+    """
+    checked = options_for(compare, profile, options, cache)
+    choices = Choices(columns=column_names(columns), mean=mean, seed=checked.seed or 0)
+    points = None if fail_if_worse is None else checked_points(fail_if_worse)
+    given = list(reports) if isinstance(reports, Iterable) and not isinstance(reports, str | Mapping) else reports
+    exclusion = Exclusion(exclude)
+    sources = exclusion.kept(
+        named_sources(given, checked, partial(find_each, options=checked.reading), summaries=False)
+    )
+    if points is not None:
+        _check_base_and_new(given, [source.name for source in sources])
+    runs = {run.name: run for run in exclusion.kept(runs_with_rows(sources, checked))}
+    exclusion.check(has_runs=bool(runs))
+    if len(runs) < 2:
+        raise InputError("There is only one run. Give two or more to compare.")
+    if points is not None:
+        _check_base_and_new(given, list(runs))
+    new_names = renaming_for(rename, runs).of_all(runs)
+    renamed = {new_names[name]: replace(run, name=new_names[name]) for name, run in runs.items()}
+    return comparison_of(renamed, choices, shared=shared, allowed_loss=points)
+
+
+def _check_base_and_new(given: object, names: Sequence[str]) -> None:
+    """The order of the runs in a folder does not tell which is the base."""
+    if not isinstance(given, list | Mapping) or len(given) != 2 or len(names) != 2:
+        raise InputError(
+            f"--fail-if-worse (fail_if_worse=) takes two runs, each named by itself: the base, and then the new one. "
+            f"These hold {counted(len(names), 'run')}: {some(names, 12)}."
+        )

@@ -1,31 +1,178 @@
-"""What `audit` finds."""
+"""An audit's verdict, losses and report."""
 
 from __future__ import annotations
 
 import math
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from lbmetrics.auditing.claims import Claims, Difference
-from lbmetrics.auditing.loopholes import Cause, causes
+import numpy as np
+
 from lbmetrics.auditing.result_files import Ownership, result_files
+from lbmetrics.auditing.search import T4_UNCHECKED, Claims, Difference, Search, Switches, distance
 from lbmetrics.auditing.stored_results import own_readings
 from lbmetrics.auditing.their_numbers import NO_NUMBERS, readings
-from lbmetrics.auditing.verdicts import verdict_on
 from lbmetrics.base.notices import Notice, counted, some
 from lbmetrics.errors import InputError
 from lbmetrics.formats.document import MISSING, Document, Grid, percent, shortened
 from lbmetrics.formats.result import Result, Views
 from lbmetrics.metrics.losses import MODELS_OWN, UNKNOWN
+from lbmetrics.profiles import INSTALLED_BEHIND, PROFILES, SWITCHES, describe, differences, flags
 from lbmetrics.results.diagnosis import Diagnosis, Loss, grid_of, sentences
 from lbmetrics.results.report import Report, report_of
-from lbmetrics.runs.checks.stored_scores import OWN_RESULT
-from lbmetrics.runs.rescoring import Rescorer
+from lbmetrics.runs.causes import Rescorer
+from lbmetrics.runs.checks import OWN_RESULT
 from lbmetrics.runs.run import Run, warnings_of
+
+# The points that a run loses to format and gains from loopholes: the way from its profile to `robust`.
+
+_EXAMPLES_EACH_WAY = 1
+_KEPT_CHARACTERS = 300
+# A choice of back end is neither a slip nor a loophole.
+_NEUTRAL = ("rouge", "code_similarity", "segment", "summaries", "errors")
+
+
+@dataclass(frozen=True)
+class Example:
+    place: str
+    task: str
+    before: float
+    after: float
+    reply_end: str
+    answers: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Cause:
+    """What one switch changes. `lost` and `gained` are fractions of the overall score, as the run was scored."""
+
+    switch: str
+    description: str
+    lost: float
+    gained: float
+    rows_lost: int
+    rows_gained: int
+    examples: tuple[Example, ...]
+
+
+def causes(rescorer: Rescorer) -> Iterator[Cause]:
+    """Switches are set one after another, in the pipeline's order, so that their effects add up to the whole gap."""
+    run = rescorer.run
+    profile, before, weights = run.settings.profile, run.table.score, run.sheet.row_weights
+    everything = np.arange(len(before))
+    changes = differences(PROFILES["robust"], profile)
+    switches = [name for name in changes if name in rescorer.switches(everything) and name not in _NEUTRAL]
+    outcomes = rescorer.step_by_step(everything, ({name: changes[name]} for name in switches))
+    for switch, after in zip(switches, outcomes, strict=True):
+        change = after - before
+        order = np.argsort(-change, kind="stable").tolist()
+        lost, gained = [row for row in order if change[row] > 0], [row for row in order[::-1] if change[row] < 0]
+        if lost or gained:
+            shown = lost[:_EXAMPLES_EACH_WAY] + gained[:_EXAMPLES_EACH_WAY]
+            yield Cause(
+                f"{switch}={changes[switch]}",
+                SWITCHES[switch][getattr(profile, switch)],
+                float(weights[lost] @ change[lost]),
+                float(weights[gained] @ -change[gained]),
+                len(lost),
+                len(gained),
+                tuple(_example(rescorer, row, float(before[row]), float(after[row])) for row in shown),
+            )
+        before = after
+
+
+def _example(rescorer: Rescorer, row: int, before: float, after: float) -> Example:
+    text = rescorer.text
+    answers = tuple(answer[:_KEPT_CHARACTERS] for answer in text.answers[row])
+    return Example(
+        rescorer.run.relative(text.place(row)),
+        text.task[row],
+        before,
+        after,
+        (text.reply[row] or "")[-_KEPT_CHARACTERS:],
+        answers,
+    )
+
+
+# Checking a run against someone's numbers, and saying what was found.
+
+
+class Verdict(NamedTuple):
+    text: str
+    is_explained: bool
+    """Whether every one of their numbers was compared, and matched."""
+    switches: Switches
+    differences: Sequence[Difference] = ()
+    notes: Sequence[str] = ()
+    other_lines: frozenset[str] = frozenset()
+
+
+def verdict_on(rescorer: Rescorer, readings: Sequence[Claims], likely: Iterable[Switches], given: Switches) -> Verdict:
+    """`given` are the switches that the rescorer's run has already, beyond those that the caller asked for."""
+    searches = [(Search(rescorer, claims), claims) for claims in readings]
+    # A reading that fits as it stands is simpler than any that needs a switch, unless it leaves T4 unchecked.
+    for search, claims in sorted(searches, key=lambda entry: T4_UNCHECKED in entry[1].notes or not entry[0].fits()):
+        if (switches := search.smallest(likely)) is not None:
+            return _matched(rescorer.run, search, claims, switches, given)
+
+    results = [(*search.closest(), search, claims) for search, claims in searches]
+    closest, misses, search, claims = min(results, key=lambda result: distance(result[1]))
+    tried = "single switch" if search.most_switches == 1 else f"set of up to {search.most_switches} switches"
+    text = (
+        f"Not explained: no profile, and no {tried}, reproduces those numbers. "
+        f"The closest is {flags(closest) or f'the {rescorer.run.settings.profile.name} profile'}, "
+        f"which misses {counted(len(misses), 'number')} of the {claims.compared:,} that were compared. "
+        f"They may come from other predictions, or from a scorer with rules of its own. {_noise_sentence(misses)}"
+    )
+    return Verdict(text.strip(), False, {}, misses, [*search.remarks(closest), *claims.notes], claims.other_lines)
+
+
+def _matched(run: Run, search: Search, claims: Claims, found: Switches, given: Switches) -> Verdict:
+    rivals, switches = list(search.rivals(found)), {**given, **found}
+    rule = f"this rule: {describe(switches)}" if switches else f"the {run.settings.profile.name} profile's defaults"
+    total = counted(claims.compared + claims.not_compared, "number")
+    sentences = [
+        f"{'Partly explained' if claims.not_compared else 'Explained'}: {claims.compared:,} of {total} compared, "
+        f"and matched with {rule}."
+    ]
+    if T4_UNCHECKED in claims.notes:
+        sentences.append("Those that hold T4 match only in that they lie in their possible range.")
+    if switches:
+        sentences += [f"Reproduce them with {flags(switches)}.", *_who_does_so(run, switches, rivals)]
+    if found and search.most_switches == 1:
+        sentences += ["One rounded average can match by chance, though.", _noise_sentence(search.misses({}))]
+    notes = [f"They fit as well with {describe(rival)} ({flags(rival)})." for rival in rivals]
+    text = " ".join(filter(None, sentences))
+    notes += [*search.remarks(found), *claims.notes]
+    return Verdict(text, not claims.not_compared, switches, (), notes, claims.other_lines)
+
+
+def _who_does_so(run: Run, switches: Switches, rivals: Sequence[Switches]) -> Iterator[str]:
+    """Where other rules fit too, nothing is known of their tools."""
+    if rivals:
+        return
+    if installed := [INSTALLED_BEHIND[switch] for switch in switches.items() if switch in INSTALLED_BEHIND]:
+        yield f"The official scorer's numbers come out so when they are made with {' and '.join(installed)}."
+    benchmark, base = run.benchmark, run.settings.profile
+    profiles = [benchmark.profile(name) for name in PROFILES if name not in benchmark.tools.refusals]
+    if tools := [profile.name for profile in profiles if switches.items() <= differences(profile, base).items()]:
+        yield f"Profiles that do so: {', '.join(tools)}."
+
+
+def _noise_sentence(misses: Sequence[Difference]) -> str:
+    if beyond := [miss.name for miss in misses if miss.is_within_noise is False]:
+        return f"If they are from other predictions, the gap is larger than sampling noise for {some(beyond)}."
+    if any(miss.is_within_noise for miss in misses):
+        return "If they are from other predictions, every gap is within sampling noise."
+    return ""
+
+
+# What `audit` finds.
 
 OWN_NUMBERS = "rows"
 """As `against`: the run's own numbers, wherever they are."""

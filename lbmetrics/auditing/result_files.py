@@ -9,7 +9,7 @@ from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from lbmetrics.reading.file_names import stem
+from lbmetrics.reading.path_patterns import stem
 from lbmetrics.runs.run import Run
 
 

@@ -9,18 +9,17 @@ from itertools import islice, product
 
 import numpy as np
 
-from lbmetrics.auditing.claims import Claims, Difference, distance, joined
 from lbmetrics.auditing.result_files import Ownership, ResultFile
 from lbmetrics.auditing.row_claims import RowScores, row_claims
-from lbmetrics.auditing.search import Search, Switches
+from lbmetrics.auditing.search import Claims, Difference, Search, Switches, distance, joined
 from lbmetrics.auditing.their_numbers import KINDS_OF_FILE, NO_NUMBERS, readings
-from lbmetrics.base.decoding import read_text
+from lbmetrics.base.files import read_text
 from lbmetrics.base.notices import some
 from lbmetrics.errors import InputError
 from lbmetrics.profiles import describe, flags
 from lbmetrics.rows.check import Check
-from lbmetrics.runs.checks.stored_scores import AGREES, FIND_THE_RULE, OWN_RESULT
-from lbmetrics.runs.rescoring import Rescorer
+from lbmetrics.runs.causes import Rescorer
+from lbmetrics.runs.checks import AGREES, FIND_THE_RULE, OWN_RESULT
 from lbmetrics.runs.run import Run
 
 _MOST_READINGS, _NUMBERS_SHOWN = 16, 3

@@ -1,14 +1,22 @@
-"""Writing files whole or not at all, and never over an input."""
+"""Reading and writing files safely, and naming them in messages."""
 
 from __future__ import annotations
 
+import io
+import json
 import os
+import pickle
+import re
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, NoReturn
 
-from lbmetrics.errors import InputError
+from lbmetrics.errors import InputError, brief, unreadable
+
+# Writing files whole or not at all, and never over an input.
 
 PathLike = str | os.PathLike[str]
 
@@ -80,3 +88,120 @@ def _replace(target: Path, parts: Iterable[bytes]) -> None:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+# From bytes to text. Unicode is read as it is, and any other encoding must be named.
+
+ENCODING = "encoding"
+"""The code of an error about the encoding."""
+
+
+def open_text(stream: io.BufferedReader, encoding: str | None = None) -> io.TextIOWrapper:
+    """Lines keep their ends, and bad bytes become what `damage` finds."""
+    unicode = json.detect_encoding(stream.peek())
+    try:  # a file that starts with a byte-order mark has named its own encoding
+        return io.TextIOWrapper(stream, encoding if encoding and unicode == "utf-8" else unicode, "surrogateescape", "")
+    except (LookupError, ValueError):
+        message = f"there is no encoding {brief(encoding)}. Try gb18030 or cp1252."
+        raise InputError(message, code=ENCODING) from None
+
+
+def undecodable(encoding: str) -> InputError:
+    return InputError(
+        f"it holds bytes that are not {encoding} text, or was cut off inside a character. Save the file as UTF-8, or "
+        "name its encoding. For a file from Excel, try --encoding gb18030 (Chinese) or --encoding cp1252 (Western).",
+        code=ENCODING,
+    )
+
+
+def not_unicode() -> InputError:
+    """For a file other than the predictions."""
+    return InputError(
+        "it is not Unicode text. Save it as UTF-8: --encoding is only for the predictions.", code=ENCODING
+    )
+
+
+def damage(text: str, encoding: str) -> InputError | None:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return undecodable(encoding)
+    return None
+
+
+def read_text(path: PathLike) -> str:
+    try:
+        data = Path(path).read_bytes()
+        return data.decode(json.detect_encoding(data))
+    except OSError as error:
+        raise unreadable(path, error) from None
+    except UnicodeError:
+        raise not_unicode().at(str(path)) from None
+
+
+def start_of(data: bytes) -> str:
+    """The first bytes of a file as text, for telling what kind of file it is."""
+    return data.decode(json.detect_encoding(data), errors="replace")
+
+
+def parse_json(text: str | bytes, origin: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"it is not valid JSON ({error}). Write it again.", code="bad_json").at(origin) from None
+
+
+def read_json(path: PathLike) -> object:
+    return parse_json(read_text(path), str(path))
+
+
+# Reading pickles that hold plain data, without running any code.
+
+
+class _NoGlobals(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> NoReturn:
+        raise pickle.UnpicklingError(f"it asks to load {module}.{name}, and only plain data is read")
+
+
+def load_plain_pickle(data: bytes) -> Any:
+    """The lists, dicts, strings and numbers in a pickle. Any class or function in it is refused."""
+    # Given a stream that it can look ahead in, pickle reads its old text form several times faster.
+    return _NoGlobals(io.BufferedReader(io.BytesIO(data))).load()
+
+
+# People publish reports, so the paths in them are relative to the input, and say nothing of the machine.
+
+
+@dataclass(frozen=True)
+class RelativePaths:
+    """Rewrites the paths in a message, which are spelt as the caller gave them."""
+
+    starts: tuple[tuple[str, str], ...] = ()
+    """Each way in which a path may start, with what stands in its place."""
+
+    @classmethod
+    def to(cls, inputs: Sequence[Path], others: Iterable[Path] = ()) -> RelativePaths:
+        """Relative to the input's folder, which keeps its name if there are several. The `others` keep only theirs."""
+        folders = list(dict.fromkeys(path if os.path.isdir(path) else path.parent for path in inputs))
+        names = [folder.name if len(folders) > 1 else "." for folder in folders]
+        if len(set(names)) < len(names):
+            with suppress(ValueError):  # they are on several drives
+                root = os.path.commonpath(list(map(os.path.abspath, folders)))
+                names = [os.path.relpath(folder, root) for folder in folders]
+        starts = {path.parent: "." for path in others if _leaves_this_folder(path)}
+        for folder, name in zip(folders, names, strict=True):  # a run's own results may lie in a folder above it
+            above = filter(_leaves_this_folder, folder.parents)
+            starts.update((own, os.path.normpath(Path(name, *[".."] * up))) for up, own in enumerate(above, 1))
+        starts.update(zip(folders, names, strict=True))
+        named = ((folder, own) for folder, own in starts.items() if folder.name)
+        return cls(tuple((f"{folder}{os.sep}", "" if own == "." else own + os.sep) for folder, own in named))
+
+    def __call__(self, text: str) -> str:
+        if not (starts := {start: own for start, own in self.starts if start in text}):
+            return text
+        longest_first = "|".join(map(re.escape, sorted(starts, key=len, reverse=True)))
+        return re.sub(rf"(?<![\w./\\-])(?:{longest_first})", lambda found: starts[found[0]], text)
+
+
+def _leaves_this_folder(path: Path) -> bool:
+    return path.is_absolute() or ".." in path.parts

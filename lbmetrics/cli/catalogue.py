@@ -6,7 +6,7 @@ from lbmetrics.cli import options, output
 from lbmetrics.formats.document import Document, Grid
 from lbmetrics.formats.result import Views
 from lbmetrics.profiles import PROFILES, SWITCHES
-from lbmetrics.scoring.registry import listed_tasks
+from lbmetrics.scoring.scorer import listed_tasks
 from lbmetrics.suites import catalogue
 
 

@@ -6,12 +6,12 @@ import argparse
 
 import lbmetrics
 from lbmetrics.analysis.leaderboard import load_leaderboard
-from lbmetrics.analysis.paper_views import analysis_views
+from lbmetrics.analysis.paper import analysis_views
 from lbmetrics.api.loading import load
 from lbmetrics.cli import options, output
-from lbmetrics.discovery.named_paths import find_each
+from lbmetrics.discovery.finding import find_each
 from lbmetrics.runs.run import warnings_of
-from lbmetrics.runs.storage.published import without_summaries
+from lbmetrics.runs.storage import without_summaries
 
 
 def add_to(commands: options.Commands) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from lbmetrics.api.explaining import find_and_explain
+from lbmetrics.api.evaluation import find_and_explain
 from lbmetrics.cli import options, output
 from lbmetrics.errors import InputError
 from lbmetrics.metrics.explanation import explanation_views

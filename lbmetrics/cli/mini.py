@@ -1,23 +1,38 @@
-"""`lbmetrics mini fit`, `estimate` and `filter`."""
+"""`lbmetrics mini`."""
 
 from __future__ import annotations
 
 import argparse
 import os
+from collections.abc import Sequence
 
 from lbmetrics import mini
+from lbmetrics.api.loading import runs_with_rows
 from lbmetrics.base.files import check_output
 from lbmetrics.cli import options, output
-from lbmetrics.cli.named_runs import load_runs
+from lbmetrics.discovery.finding import find_each
 from lbmetrics.errors import InputError
-from lbmetrics.mini.filtering import item_texts
+from lbmetrics.mini.estimation import item_texts
 from lbmetrics.mini.fitting import as_table
 from lbmetrics.mini.score_table import is_score_table
 from lbmetrics.mini.subset import subset_views
 from lbmetrics.reading.datasets import dataset_inputs
 from lbmetrics.reading.records import NOT_PREDICTIONS
-from lbmetrics.results.report import Report
+from lbmetrics.results.report import Report, report_of
 from lbmetrics.runs.run import warnings_of
+
+# Several runs on one command line.
+
+
+def load_runs(given: Sequence[str], arguments: argparse.Namespace) -> dict[str, Report]:
+    with output.progress_bar() as progress:
+        chosen = options.options_of(arguments, progress)
+        found = find_each(given, chosen.reading)
+        output.check_files(arguments, {path for run in found for path in run.protected})
+        return {run.name: report_of(run) for run in runs_with_rows(found, chosen)}
+
+
+# `lbmetrics mini fit`, `estimate` and `filter`.
 
 _SCORES = "a score table (item, dataset, then a column a model), or runs, each a model"
 _SUBSET = "a subset file, or the folder of MiniLongBench's published files"

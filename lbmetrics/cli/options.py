@@ -8,14 +8,13 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias, cast
 
-from lbmetrics.embedding.embedder import Embedder
-from lbmetrics.embedding.sentence_model import OFFICIAL_MODEL
 from lbmetrics.errors import InputError, brief
 from lbmetrics.formats.result import FORMATS
 from lbmetrics.profiles import PROFILES, SWITCHES, Switches, check_switch_names
 from lbmetrics.runs.options import Options, Progress
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.settings import STORED
+from lbmetrics.text.embedder import OFFICIAL_MODEL, Embedder
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 READING = (

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from lbmetrics.base.files import PathLike, check_output, write_text
 from lbmetrics.base.notices import Notice, warning_lines
 from lbmetrics.errors import InputError
-from lbmetrics.formats.escaping import visible
+from lbmetrics.formats.document import visible
 from lbmetrics.formats.result import Views
 
 if TYPE_CHECKING:

@@ -12,11 +12,10 @@ from lbmetrics.api.loading import SeveralRunsError
 from lbmetrics.base.files import write_text
 from lbmetrics.cli import options, output
 from lbmetrics.formats.document import Document
-from lbmetrics.formats.terminal import as_terminal
-from lbmetrics.results.report import Report
-from lbmetrics.results.report_views import headline, views
+from lbmetrics.formats.result import as_terminal
+from lbmetrics.results.report import Report, headline, views
+from lbmetrics.rows.intervals import load_distributions
 from lbmetrics.runs.run import protected_files, warnings_of
-from lbmetrics.statistics.intervals import load_distributions
 
 
 def add_to(commands: options.Commands) -> None:

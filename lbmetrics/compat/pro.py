@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 from lbmetrics.base.arguments import plain
 from lbmetrics.base.types import EmbeddingModel
-from lbmetrics.embedding.embedder import Embedder
 from lbmetrics.errors import InputError
 from lbmetrics.metrics import lists
 from lbmetrics.metrics.base import Metric
-from lbmetrics.scoring.registry import get_scorer
+from lbmetrics.scoring.scorer import get_scorer
 from lbmetrics.suites.pro import SUMMARY_TASKS, TASKS
+from lbmetrics.text.embedder import Embedder
 
 __all__ = ["NDCG", "Accuracy", "F1_Score", "Pairwise_Accuracy", "SubEM", "Summary"]
 

@@ -14,12 +14,12 @@ from typing import Any, cast
 import numpy as np
 
 from lbmetrics.base.arguments import column, plain
-from lbmetrics.base.list_text import parse_classes
 from lbmetrics.base.types import Column
+from lbmetrics.base.values import parse_classes
 from lbmetrics.errors import InputError
 from lbmetrics.metrics.token_f1 import chinese_characters, english_words, multiset_f1
 from lbmetrics.rows.table import Floats
-from lbmetrics.scoring.registry import get_scorer
+from lbmetrics.scoring.scorer import get_scorer
 from lbmetrics.suites.settings import LENGTH_EDGES
 from lbmetrics.suites.v1 import TASKS
 

@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from lbmetrics.base.decoding import read_json, start_of
+from lbmetrics.base.files import read_json, start_of
 from lbmetrics.errors import InputError
 from lbmetrics.reading.inputs import Input
 from lbmetrics.reading.layouts import Layout
@@ -19,10 +19,10 @@ from lbmetrics.reading.path_patterns import TASK, PathMeaning, meaning_in
 from lbmetrics.reading.reader import Reader, ReadOptions
 from lbmetrics.reading.saved_reports import SavedReport, saved_reports
 from lbmetrics.rows.table import Table, concatenate
-from lbmetrics.scoring.scored_table import unscored_table
+from lbmetrics.scoring.grader import unscored_table
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
-from lbmetrics.suites.namespace import Namespace
+from lbmetrics.suites.catalogue import Namespace
 from lbmetrics.suites.pro import PRO
 
 PREDICTIONS, REPORT, SUMMARY, OWN_OUTPUT = "predictions", "report", "summary", "own output"

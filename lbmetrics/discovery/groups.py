@@ -13,13 +13,12 @@ from typing import TypeVar
 import numpy as np
 
 from lbmetrics.base.files import seen_from
-from lbmetrics.base.words import whole_words, without
+from lbmetrics.base.patterns import whole_words, without
 from lbmetrics.discovery.found_files import FoundFile, LeftOut
 from lbmetrics.discovery.path_labels import Label
 from lbmetrics.errors import InputError
-from lbmetrics.reading.file_names import DATA_SUFFIXES, data_suffix
-from lbmetrics.reading.path_patterns import TASK
-from lbmetrics.rows.duplicates import duplicate_rows
+from lbmetrics.reading.path_patterns import DATA_SUFFIXES, TASK, data_suffix
+from lbmetrics.rows.index import duplicate_rows
 from lbmetrics.rows.labels import Labels
 from lbmetrics.rows.table import Marks, Table, concatenate, turns_within
 from lbmetrics.suites import catalogue

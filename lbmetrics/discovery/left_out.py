@@ -10,8 +10,7 @@ from lbmetrics.discovery.found_files import OWN_OUTPUT, PREDICTIONS, REPORT, SUM
 from lbmetrics.errors import InputError
 from lbmetrics.reading import layouts
 from lbmetrics.reading.fields import plan
-from lbmetrics.reading.file_names import data_suffix, stem
-from lbmetrics.reading.path_patterns import is_declared_no_run
+from lbmetrics.reading.path_patterns import data_suffix, is_declared_no_run, stem
 from lbmetrics.reading.records import NOT_PREDICTIONS
 from lbmetrics.suites import catalogue
 

@@ -12,9 +12,8 @@ from lbmetrics.discovery.found_files import PREDICTIONS, FoundFile
 from lbmetrics.discovery.groups import Group
 from lbmetrics.errors import InputError, brief
 from lbmetrics.reading import limits
-from lbmetrics.reading.file_names import data_suffix
 from lbmetrics.reading.inputs import file_input, files_under, folder_contents
-from lbmetrics.reading.path_patterns import Declared, declared_by
+from lbmetrics.reading.path_patterns import Declared, data_suffix, declared_by
 from lbmetrics.reading.reader import ReadOptions
 from lbmetrics.suites import catalogue
 

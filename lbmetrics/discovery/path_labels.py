@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from lbmetrics.base.words import cut, whole_words, without
+from lbmetrics.base.patterns import cut, whole_words, without
 from lbmetrics.discovery.found_files import FoundFile
 from lbmetrics.reading.path_patterns import TASK
 

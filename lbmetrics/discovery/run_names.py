@@ -9,12 +9,11 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path
 
-from lbmetrics.base.words import whole_words, without
+from lbmetrics.base.patterns import whole_words, without
 from lbmetrics.discovery.found_files import SUMMARY, FoundFile
 from lbmetrics.discovery.groups import Group
 from lbmetrics.discovery.path_labels import common_folder
-from lbmetrics.reading.file_names import run_name
-from lbmetrics.reading.path_patterns import TASK, Declared
+from lbmetrics.reading.path_patterns import TASK, Declared, run_name
 
 _Parts = tuple[str, ...]
 """The folders from the common one down, and then the file's name."""

@@ -1,4 +1,4 @@
-"""A picture as a matplotlib figure: its panels, legend and caption, and the file that it becomes."""
+"""Charts drawn with matplotlib."""
 
 from __future__ import annotations
 
@@ -6,16 +6,213 @@ import io
 import math
 import os
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lbmetrics.base.files import PathLike
 from lbmetrics.errors import InputError, brief, import_extra
-from lbmetrics.formats.document import Picture
-from lbmetrics.formats.plot_panels import draw_panels, panel_inches, plain
+from lbmetrics.formats.document import Chart, Picture, Point, visible
+
+# Charts drawn on matplotlib axes, as curves, bars, a radar or a heat map.
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart. Markers and hatches differ too, for print.
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_MARKERS, _HATCHES, _DASHES = "osD^vPX*<>", ("", "////", "...."), ("--", ":", "-.")
+_GREY, _LIGHT_GREY = "#444444", "#e5e5e5"
+_RANGE_FOR_A_LOG_AXIS = 4
+_GAP_OF_CURVES = 0.018  # of the axis
+_INCHES_A_CHARACTER = 0.085
+
+
+class _Style(NamedTuple):
+    colour: str
+    marker: str
+    hatch: str
+
+
+def plain(text: str, longest: int = 48) -> str:
+    """A user's text as a label. Dollar signs are escaped, or matplotlib would read a formula."""
+    shown = visible(text)
+    if len(shown) > longest:
+        shown = f"{shown[: longest // 3]}…{shown[longest // 3 - longest :]}"
+    return shown.replace("$", r"\$")
+
+
+def panel_inches(picture: Picture) -> tuple[float, float]:
+    """The width and height of one panel."""
+    chart, is_alone = picture.panels[0], len(picture.panels) == 1
+    if picture.kind == "heatmap":
+        return max(0.42 * len(chart.steps), 1.6), max(0.24 * len(chart.series), 0.8)
+    if picture.kind == "bars":
+        return min(max(len(chart.steps) * (0.11 * len(chart.series) + 0.2), 3.6), 16), 2.6
+    if picture.kind == "radar":
+        return 3.6, 3.6
+    return (max(4.0, 0.3 * len(chart.steps)), 2.6) if is_alone else (2.4, 1.8)
+
+
+def draw_panels(picture: Picture, all_axes: Sequence[Any], columns: int) -> dict[str, Any]:
+    """Returns what the legend is to show, by name. A series looks the same in every panel."""
+    names = dict.fromkeys(name for chart in picture.panels for name in chart.series)
+    styles = {name: _style(number) for number, name in enumerate(names)}
+    handles: dict[str, Any] = {}
+    for place, (axes, chart) in enumerate(zip(all_axes, picture.panels, strict=True)):
+        starts_a_row = place % columns == 0
+        if picture.kind == "heatmap":
+            image = _heat_map(axes, chart, _colour_range(picture), names_rows=starts_a_row)
+            if place == columns - 1:
+                _colour_bar(axes, image, chart.axes[1])
+        elif picture.kind == "radar":
+            handles.update(_radar(axes, chart, styles))
+        else:
+            handles.update((_bars if picture.kind == "bars" else _curves)(axes, chart, styles))
+            _frame(axes, chart, names_values=starts_a_row)
+        if place + columns >= len(all_axes) and picture.kind != "radar":
+            axes.set_xlabel(plain(chart.axes[0]))
+        if chart.title:
+            axes.set_title(plain(chart.title, longest=30), fontsize="medium")
+    return handles
+
+
+def _style(number: int) -> _Style:
+    turn, colour = divmod(number, len(_COLOURS))
+    return _Style(_COLOURS[colour], _MARKERS[number % len(_MARKERS)], _HATCHES[turn % len(_HATCHES)])
+
+
+def _points_of(series: Mapping[str, Point], steps: Sequence[str]) -> list[float]:
+    """NaN leaves a gap where a step has no score."""
+    return [100 * series[step].score if step in series else math.nan for step in steps]
+
+
+def _intervals(axes: Any, places: Mapping[str, float], series: Mapping[str, Point], colour: str, alpha: float) -> None:
+    for step, (_, low, high) in series.items():
+        if low is not None and high is not None:
+            axes.vlines(places[step], 100 * low, 100 * high, color=colour, alpha=alpha, linewidth=1.2)
+
+
+def _ticks(axes: Any, places: Mapping[str, float]) -> None:
+    """The labels lean if they would touch."""
+    labels = [plain(step, longest=36) for step in places]
+    room = axes.get_position().width * axes.figure.figure.get_figwidth() / len(labels)
+    is_crowded = _INCHES_A_CHARACTER * max(map(len, labels)) > room
+    leaning = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+    axes.set_xticks(list(places.values()), labels, **leaning)
+    axes.minorticks_off()
+
+
+def _upright(text: str, axes: Any) -> str:
+    """A label that runs along the side of a panel, in lines no longer than that."""
+    height = axes.get_position().height * axes.figure.figure.get_figheight()
+    return textwrap.fill(plain(text), max(int(height / _INCHES_A_CHARACTER), 16), break_long_words=False)
+
+
+def _frame(axes: Any, chart: Chart, *, names_values: bool) -> None:
+    if chart.shows_differences:
+        axes.axhline(0, color=_GREY, linewidth=0.8)
+    if names_values:
+        axes.set_ylabel(_upright(chart.axes[1], axes))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(axis="y", color=_LIGHT_GREY)
+    axes.set_axisbelow(True)
+
+
+def _curves(axes: Any, chart: Chart, styles: Mapping[str, _Style]) -> dict[str, Any]:
+    places = dict(zip(chart.steps, chart.places or range(len(chart.steps)), strict=True))
+    is_log = bool(chart.places) and 0 < _RANGE_FOR_A_LOG_AXIS * min(chart.places) < max(chart.places) > 1
+    first, last = min(places.values()), max(places.values())
+    handles = {}
+    for number, (name, series) in enumerate(chart.series.items()):
+        # The curves stand a little apart, so that their intervals do not hide each other.
+        shift = (number - (len(chart.series) - 1) / 2) * min(_GAP_OF_CURVES, 4 * _GAP_OF_CURVES / len(chart.series))
+        moved = {
+            step: place * (last / first) ** shift if is_log else place + (last - first) * shift
+            for step, place in places.items()
+            if step in series
+        }
+        look = {"color": styles[name].colour, "marker": styles[name].marker, "markersize": 5}
+        (handles[name],) = axes.plot(list(moved.values()), _points_of(series, list(moved)), **look)
+        _intervals(axes, moved, series, styles[name].colour, alpha=0.5)
+    for number, (name, (score, low, high)) in enumerate(chart.levels.items()):
+        handles[name] = axes.axhline(100 * score, color=_GREY, linestyle=_DASHES[number % len(_DASHES)], linewidth=1)
+        if low is not None and high is not None:
+            axes.axhspan(100 * low, 100 * high, color=_GREY, alpha=0.08, linewidth=0)
+    if is_log:
+        axes.set_xscale("log", base=2)
+    _ticks(axes, places)
+    return handles
+
+
+def _bars(axes: Any, chart: Chart, styles: Mapping[str, _Style]) -> dict[str, Any]:
+    width, handles = 0.8 / len(chart.series), {}
+    for number, (name, series) in enumerate(chart.series.items()):
+        shift = (number + 0.5) * width - 0.4
+        places = {step: place + shift for place, step in enumerate(chart.steps) if step in series}
+        look = {"color": styles[name].colour, "hatch": styles[name].hatch, "edgecolor": "white", "linewidth": 0}
+        handles[name] = axes.bar(list(places.values()), _points_of(series, list(places)), width, **look)
+        _intervals(axes, places, series, "#777777" if styles[name].colour == _COLOURS[-1] else _GREY, alpha=1)
+    axes.set_xlim(-0.6, len(chart.steps) - 0.4)
+    _ticks(axes, {step: place for place, step in enumerate(chart.steps)})
+    return handles
+
+
+def _radar(axes: Any, chart: Chart, styles: Mapping[str, _Style]) -> dict[str, Any]:
+    angles = np.linspace(0, 2 * math.pi, len(chart.steps) + 1)
+    axes.set_theta_offset(math.pi / 2)  # it starts at the top, and goes clockwise
+    axes.set_theta_direction(-1)
+    handles = {}
+    for name, series in chart.series.items():
+        radii, style = _points_of(series, [*chart.steps, chart.steps[0]]), styles[name]
+        (handles[name],) = axes.plot(angles, radii, color=style.colour, marker=style.marker, markersize=4)
+    axes.set_xticks(angles[:-1], [plain(step, longest=24) for step in chart.steps])
+    for label, angle in zip(axes.get_xticklabels(), angles, strict=False):
+        side = round(math.sin(angle), 6)
+        label.set_horizontalalignment("left" if side > 0 else "right" if side < 0 else "center")
+    axes.set_ylim(bottom=0)
+    axes.set_rlabel_position(180 / len(chart.steps))
+    axes.tick_params(axis="x", pad=-2)
+    axes.tick_params(axis="y", labelsize="x-small", labelcolor=_GREY)
+    axes.grid(color=_LIGHT_GREY)
+    axes.spines["polar"].set_color(_LIGHT_GREY)
+    return handles
+
+
+def _colour_range(picture: Picture) -> tuple[float, float]:
+    """One range for all panels, so that their colours can be compared."""
+    points = [point for chart in picture.panels for series in chart.series.values() for point in series.values()]
+    values = [100 * point.score for point in points]
+    if picture.panels[0].shows_differences:
+        largest = max(1, *map(abs, values))
+        return -largest, largest
+    return min(10 * math.floor(min(values) / 10), 90), max(100, *values)
+
+
+def _heat_map(axes: Any, chart: Chart, limits: tuple[float, float], *, names_rows: bool) -> Any:
+    values = np.array([_points_of(series, chart.steps) for series in chart.series.values()])
+    colours = "RdBu" if chart.shows_differences else "YlGnBu"
+    image = axes.imshow(values, cmap=colours, vmin=limits[0], vmax=limits[1], aspect="auto")
+    for (row, column), value in np.ndenumerate(values):
+        text = "·" if math.isnan(value) else f"{value:{'+' if chart.shows_differences else ''}.1f}"
+        depth = abs(value) / limits[1] if chart.shows_differences else (value - limits[0]) / (limits[1] - limits[0])
+        colour = "white" if depth > 0.6 else "black"
+        axes.text(column, row, text, ha="center", va="center", fontsize="x-small", color=colour)
+    _ticks(axes, {step: place for place, step in enumerate(chart.steps)})
+    axes.set_yticks(range(len(values)), [plain(name) if names_rows else "" for name in chart.series])
+    axes.tick_params(length=0, labelsize="small")
+    axes.spines[:].set_visible(False)
+    return image
+
+
+def _colour_bar(axes: Any, image: Any, title: str) -> None:
+    inch = 1 / (axes.get_position().width * axes.figure.figure.get_figwidth())
+    bar = axes.figure.colorbar(
+        image, cax=axes.inset_axes((1 + 0.12 * inch, 0, 0.12 * inch, 1)), label=_upright(title, axes)
+    )
+    bar.outline.set_visible(False)
+
+
+# A picture as a matplotlib figure: its panels, legend and caption, and the file that it becomes.
 
 KINDS = ("curve", "bars", "heatmap", "radar")
 _FILE_KINDS = ("pdf", "png", "svg")

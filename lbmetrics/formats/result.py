@@ -1,20 +1,306 @@
-"""How any result reaches every format: it describes itself, and this module picks the writer."""
+"""Results as text, JSON, CSV, Markdown and LaTeX."""
 
 from __future__ import annotations
 
+import csv
+import html
+import io
+import json
+import shutil
+import textwrap
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate, groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from lbmetrics.errors import InputError, brief, import_extra
-from lbmetrics.formats.data import Record, as_csv, as_json
-from lbmetrics.formats.document import Document
-from lbmetrics.formats.latex import as_latex
-from lbmetrics.formats.markdown import as_markdown
-from lbmetrics.formats.notebook import as_fragment
-from lbmetrics.formats.terminal import as_terminal
+from lbmetrics.formats.document import IN_BOLD, Document, Grid, csv_text, is_bold, latex_text, markdown_text, visible
+
+# Records as CSV and JSON, for other programs.
+
+Record = Mapping[str, object]
+
+
+def as_csv(records: Iterable[Record]) -> str:
+    rows = [
+        {csv_text(name): csv_text(value) if isinstance(value, str) else value for name, value in record.items()}
+        for record in records
+    ]
+    output = io.StringIO()
+    writer = csv.DictWriter(output, list(dict.fromkeys(name for row in rows for name in row)), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+    return output.getvalue()
+
+
+def as_json(record: Record) -> str:
+    """Indented, but with each list of plain values on one line, since a report holds a column for each row field."""
+
+    def written(value: object, indent: str) -> str:
+        inner = indent + "  "
+        if isinstance(value, Mapping) and value:
+            entries = (f"{inner}{json.dumps(str(key))}: {written(item, inner)}" for key, item in value.items())
+            return "{\n" + ",\n".join(entries) + f"\n{indent}}}"
+        if isinstance(value, list | tuple) and value and isinstance(value[0], Mapping):
+            return "[\n" + ",\n".join(inner + json.dumps(item, allow_nan=False) for item in value) + f"\n{indent}]"
+        return json.dumps(value, allow_nan=False, separators=(",", ":"))
+
+    return written(record, "") + "\n"
+
+
+# A document as a LaTeX fragment that needs no package, or as bare tables for booktabs.
+
+_PAGE_ROWS = 40  # about what fits in `article`
+_MACROS = {
+    r"\lbchar{": r"\providecommand{\lbchar}[1]{{[}U+#1{]}}",
+    r"\lbfit{": r"""% Shrinks a table that is wider than the line, with graphicx if it is loaded or else with pdfTeX.
+\providecommand{\lbfit}[1]{{\setbox0=\hbox{#1}\ifdim\wd0>\linewidth\ifdefined\resizebox
+  \setbox0=\hbox{\resizebox{\linewidth}{!}{\box0}}\else\ifdefined\pdfsetmatrix
+  \edef\lbscale{0.\number\numexpr1000*\linewidth/\wd0-1\relax}\ht0=\lbscale\ht0 \dp0=\lbscale\dp0
+  \setbox0=\hbox to\linewidth{\pdfsave\pdfsetmatrix{\lbscale\space0 0 \lbscale}\rlap{\box0}\pdfrestore\hss}%
+  \fi\fi\fi\box0}}""",
+}
+
+
+class _Rules(NamedTuple):
+    top: str
+    middle: str
+    bottom: str
+    partial: str
+
+
+_PLAIN = _Rules(r"\hline", r"\hline", r"\hline", r"\cline")
+_BOOKTABS = _Rules(r"\toprule", r"\midrule", r"\bottomrule", r"\cmidrule(lr)")
+
+
+def _row(cells: Iterable[str]) -> str:
+    return (
+        " & ".join(rf"\textbf{{{latex_text(cell)}}}" if is_bold(cell) else latex_text(cell) for cell in cells) + r" \\"
+    )
+
+
+def _tabular(grid: Grid, rows: range, rules: _Rules) -> str:
+    columns = "l" * grid.text_columns + "r" * (len(grid.headers) - grid.text_columns)
+    lines = [rf"\begin{{tabular}}{{{columns}}}", rules.top]
+    if any(grid.headings):
+        cells = (rf"\multicolumn{{{size}}}{{c}}{{{latex_text(heading)}}}" for heading, size in grid.spans())
+        ends = zip(grid.spans(), accumulate(size for _, size in grid.spans()), strict=True)
+        underlines = (f"{rules.partial}{{{end - size + 1}-{end}}}" for (heading, size), end in ends if heading)
+        lines.append(" & ".join(cells) + rf" \\ {''.join(underlines)}")
+    lines += [_row(grid.short_headers or grid.headers), rules.middle]
+    for number in rows:
+        lines += [rules.middle] if number in grid.rules and number != rows.start else []
+        lines.append(_row(grid.rows[number]))
+    return "\n".join([*lines, rules.bottom, r"\end{tabular}"])
+
+
+def _fitted_tables(grid: Grid) -> Iterator[str]:
+    """A `tabular` cannot cross pages, so a long grid becomes several."""
+    rows = range(len(grid.rows))
+    for start in range(0, len(rows) or 1, _PAGE_ROWS):
+        yield rf"\medskip\noindent\lbfit{{\tabcolsep=3pt{_tabular(grid, rows[start : start + _PAGE_ROWS], _PLAIN)}}}"
+
+
+def _blocks(document: Document) -> Iterator[str]:
+    if document.is_bare:
+        yield from (_tabular(grid, range(len(grid.rows)), _BOOKTABS) for grid in document.grids)
+        return
+    yield rf"\noindent\textbf{{{latex_text(document.title)}}}"
+    for grid in document.grids:
+        if grid.title:
+            yield rf"\medskip\noindent {latex_text(grid.title)}"
+        yield from _fitted_tables(grid)
+    for note in document.notes:
+        breakable = latex_text(note).replace(r"\textbar{}", r"\textbar\allowbreak{}")
+        yield rf"\smallskip{{\footnotesize\raggedright\noindent {breakable}\par}}"
+
+
+def as_latex(document: Document) -> str:
+    text = "\n\n".join(_blocks(document))
+    return "\n".join([*(definition for use, definition in _MACROS.items() if use in text), text, ""])
+
+
+# A document as Markdown.
+
+
+def _headers(grid: Grid) -> list[str]:
+    """A Markdown cell cannot span columns, so a heading stands in the first of its own."""
+    headers, column = list(grid.headers), 0
+    for heading, size in grid.spans():
+        headers[column] = ": ".join(filter(None, (heading, headers[column])))
+        column += size
+    return headers
+
+
+def as_markdown(document: Document) -> str:
+    blocks = [] if document.is_bare else [f"### {markdown_text(document.title)}"]
+    for grid in document.grids:
+        header = list(map(markdown_text, _headers(grid)))
+        rows = ([f"**{markdown_text(c)}**" if is_bold(c) else markdown_text(c) for c in row] for row in grid.rows)
+        rule = [":--" if index < grid.text_columns else "--:" for index in range(len(header))]
+        if grid.title:
+            blocks.append(f"**{markdown_text(grid.title)}**")
+        blocks.append("\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows)))
+    return "\n\n".join([*blocks, *map(markdown_text, document.notes)]) + "\n"
+
+
+# A document as plain text that fits the terminal, with its tables aligned.
+# Importing rich takes longer than scoring a small file, so it is loaded only to fold a table or to measure wide text.
+
+_WIDEST_COLUMN, _WIDTH_OF_A_PIPE, _GAP = 66, 120, 2
+_RULES = (
+    "    \n    \n -  \n    \n -  \n    \n    \n    \n"  # under the headers and between groups, as rich writes boxes
+)
+
+
+def as_terminal(document: Document) -> str:
+    width = shutil.get_terminal_size((0, 0)).columns
+
+    def wrapped(text: str) -> str:
+        """Sentences stay whole in a pipe, where they are searched, and a signature always does."""
+        return (
+            textwrap.fill(visible(text), width, break_long_words=False, break_on_hyphens=False)
+            if width
+            else visible(text)
+        )
+
+    tables = [table for grid in document.grids for table in _tables(grid.for_a_screen(), width or _WIDTH_OF_A_PIPE)]
+    notes = (wrapped(note.replace(IN_BOLD, "is in [brackets].")) for note in document.notes)
+    return "\n\n".join(filter(None, (wrapped(document.title), *tables, "\n".join(notes)))) + "\n"
+
+
+def _tables(grid: Grid, width: int) -> Iterator[str]:
+    """Numbers are never folded. Those that do not fit go into a further table, under the same first columns."""
+    rows = [
+        [f"[{visible(cell)}]" if is_bold(cell) else visible(cell) for cell in row] for row in (grid.headers, *grid.rows)
+    ]
+    widths = [min(max(map(_screen_width, column)), _WIDEST_COLUMN) + _GAP for column in zip(*rows, strict=True)]
+    texts, numbers = list(range(grid.text_columns)), range(grid.text_columns, len(widths))
+    room = width + _GAP - min(sum(widths[: grid.text_columns]), width // 2)
+    blocks: list[list[int]] = [[]]
+    for _, group in groupby(numbers, lambda column: grid.headings[column] if grid.headings else column):
+        columns = list(group)
+        if grid.headings:  # a heading is no wider than its columns
+            widths[columns[0]] += max(
+                _screen_width(grid.headings[columns[0]]) + _GAP - sum(widths[c] for c in columns), 0
+            )
+        for together in [columns] if sum(widths[c] for c in columns) <= room else [[column] for column in columns]:
+            if blocks[-1] and sum(widths[column] for column in (*blocks[-1], *together)) > room:
+                blocks.append([])
+            blocks[-1] += together
+    for block in blocks:
+        yield "\n".join(filter(None, (visible(grid.title), _block_text(grid, rows, [*texts, *block], widths, width))))
+
+
+def _block_text(
+    grid: Grid, rows: Sequence[Sequence[str]], columns: Sequence[int], widths: Sequence[int], width: int
+) -> str:
+    """`widths` are those of all the grid's columns, each with the gap after it."""
+    table_width = sum(widths[column] for column in columns) - _GAP
+    cells_fit = all(_screen_width(row[column]) <= widths[column] - _GAP for row in rows for column in columns)
+    if cells_fit and table_width <= width:
+        lines = _aligned_lines(grid, rows, columns, widths)
+    else:
+        lines, table_width = _folded_lines(grid, rows, columns, widths, width)
+    if any(grid.headings):
+        spans = groupby(columns[grid.text_columns :], grid.headings.__getitem__)
+        sizes = [(heading, sum(widths[column] for column in span)) for heading, span in spans]
+        indent = table_width + _GAP - sum(size for _, size in sizes)
+        lines.insert(0, " " * indent + "".join(_fitted(visible(heading), size) for heading, size in sizes))
+    return "\n".join(map(str.rstrip, lines))
+
+
+def _screen_width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def _fitted(heading: str, size: int) -> str:
+    from rich.cells import set_cell_size
+
+    return set_cell_size(heading, size)
+
+
+def _aligned_lines(
+    grid: Grid, rows: Sequence[Sequence[str]], columns: Sequence[int], widths: Sequence[int]
+) -> list[str]:
+    def padded(cell: str, column: int) -> str:
+        cell = cell.rstrip()
+        padding = " " * (widths[column] - _GAP - _screen_width(cell))
+        return cell + padding if column < grid.text_columns else padding + cell
+
+    rule = " ".join("-" * (widths[column] - 1) for column in columns)[:-1]
+    lines = []
+    for number, row in enumerate(rows):
+        lines.append((" " * _GAP).join(padded(row[column], column) for column in columns))
+        if number == 0 or number in grid.rules:
+            lines.append(rule)
+    return lines
+
+
+def _folded_lines(
+    grid: Grid, rows: Sequence[Sequence[str]], columns: Sequence[int], widths: Sequence[int], width: int
+) -> tuple[list[str], int]:
+    """The lines of a table that is too wide, and its width once its text is folded."""
+    from rich.box import Box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=Box(_RULES, ascii=True), show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for column in columns:
+        if column < grid.text_columns:
+            table.add_column(Text(rows[0][column]), max_width=_WIDEST_COLUMN, overflow="fold")
+        else:
+            table.add_column(Text(rows[0][column]), justify="right", width=widths[column] - _GAP, overflow="fold")
+    for number, row in enumerate(rows[1:], 1):
+        table.add_row(*(Text(row[column]) for column in columns), end_section=number in grid.rules)
+    console = Console(
+        file=(output := io.StringIO()), width=width, color_system=None, force_jupyter=False, legacy_windows=False
+    )
+    console.print(table)
+    return output.getvalue().splitlines(), console.measure(table).maximum
+
+
+# A document as a fragment of HTML, for notebooks.
+
+
+def _text(text: str) -> str:
+    return html.escape(visible(text))
+
+
+def _cell(cell: str) -> str:
+    return f"<b>{_text(cell)}</b>" if is_bold(cell) else _text(cell)
+
+
+def _table(grid: Grid) -> str:
+    def row(cells: Sequence[str], tag: str) -> str:
+        parts = (
+            f'<{tag} style="text-align:{"left" if index < grid.text_columns else "right"}">{_cell(cell)}</{tag}>'
+            for index, cell in enumerate(cells)
+        )
+        return f"<tr>{''.join(parts)}</tr>"
+
+    caption = f"<caption>{_text(grid.title)}</caption>" if grid.title else ""
+    body = "".join(row(cells, "td") for cells in grid.rows)
+    return f"<table>{caption}<thead>{row(grid.headers, 'th')}</thead><tbody>{body}</tbody></table>"
+
+
+def as_fragment(document: Document) -> str:
+    """The classes keep MathJax off dollar signs."""
+    warnings = "".join(f"<p><b>Warning:</b> {_text(warning)}</p>" for warning in document.warnings)
+    notes = "".join(f"<p><small>{_text(note)}</small></p>" for note in document.notes)
+    tables = "".join(_table(grid.for_a_screen()) for grid in document.grids)
+    body = f"<h3>{_text(document.title)}</h3>{warnings}{tables}{notes}"
+    return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+
+
+# How any result reaches every format: it describes itself, and this module picks the writer.
 
 FORMATS = ("table", "json", "csv", "markdown", "latex")
 _DOCUMENT_WRITERS = {"table": as_terminal, "markdown": as_markdown, "latex": as_latex}

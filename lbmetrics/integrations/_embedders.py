@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import os
 
-from lbmetrics.base.locks import ProcessLock
-from lbmetrics.embedding.embedder import Embedder
-from lbmetrics.embedding.sentence_model import OFFICIAL_MODEL
+from lbmetrics.base.threads import ProcessLock
 from lbmetrics.errors import InputError
 from lbmetrics.integrations.embedding_server import ServerEmbedder
+from lbmetrics.text.embedder import OFFICIAL_MODEL, Embedder
 
 _MOST_KEPT = 4
 _LOCK = ProcessLock()

@@ -8,7 +8,7 @@ import re
 from typing import Any
 
 from lbmetrics.errors import InputError, ServiceError, import_extra
-from lbmetrics.integrations._openai_client import failure, reason
+from lbmetrics.integrations._clients import failure, reason
 
 __all__ = ["ServerEmbedder"]
 

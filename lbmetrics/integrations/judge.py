@@ -11,12 +11,11 @@ from typing import Any
 
 from lbmetrics.base.arguments import reply_text
 from lbmetrics.errors import InputError, ServiceError, brief
-from lbmetrics.integrations._event_loop import submit
-from lbmetrics.integrations._openai_client import failure
+from lbmetrics.integrations._clients import failure, submit
 from lbmetrics.metrics.base import Case
-from lbmetrics.metrics.substrings import Contains
+from lbmetrics.metrics.mentions import Contains
 from lbmetrics.profiles import Profile
-from lbmetrics.suites.gold import read_gold
+from lbmetrics.suites.task import read_gold
 from lbmetrics.text.reasoning import drop_reasoning
 
 __all__ = ["Judge", "contains_answer"]

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 from lbmetrics.base.arguments import column, is_missing, plain
 from lbmetrics.errors import InputError, brief
 from lbmetrics.integrations._embedders import shared_embedder
-from lbmetrics.integrations._replies import FAULTS, fault_of, opened_for_their_group, rollout_text
-from lbmetrics.integrations._scoring import Scoring, record
+from lbmetrics.integrations._scoring import FAULTS, Scoring, fault_of, opened_for_their_group, record, rollout_text
 from lbmetrics.profiles import Profile
 from lbmetrics.reading.fields import field_named
 from lbmetrics.reading.records import Record

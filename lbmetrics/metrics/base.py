@@ -17,7 +17,7 @@ from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.profiles import Profile
 
 if TYPE_CHECKING:
-    from lbmetrics.embedding.embedder import Embedder
+    from lbmetrics.text.embedder import Embedder
 
 # These also keep the arrays in the processor's cache.
 _ROWS_AT_ONCE, _CHARACTERS_AT_ONCE = 2048, 1_000_000

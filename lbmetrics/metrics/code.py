@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from lbmetrics.metrics import stated, stated_texts
+from lbmetrics.metrics import stated
 from lbmetrics.metrics.base import AnswerKind, Case, Metric, Result
 from lbmetrics.metrics.explanation import Explanation
+from lbmetrics.metrics.stated import StatedCode
 from lbmetrics.metrics.statuses import NO_ANSWER, OK
 from lbmetrics.profiles import Profile
 
@@ -21,7 +22,7 @@ class CodeSimilarity(Metric):
 
     def under(self, profile: Profile, *, first_line_only: bool = False) -> Metric:
         is_forgiving = profile.dress == "strip" and profile.code_line == "nonblank"
-        return stated_texts.StatedCode(_similarity).costing(profile) if is_forgiving else self
+        return StatedCode(_similarity).costing(profile) if is_forgiving else self
 
     def signature(self, profile: Profile, embedder: str | None) -> dict[str, str]:
         return {"code_similarity": profile.code_similarity}

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lbmetrics.metrics.formulas import discounted, pairs_in_order, ranking
 from lbmetrics.metrics.list_arrays import Floats, Lists, share_of_pairs, sides
-from lbmetrics.metrics.list_formulas import discounted, pairs_in_order, ranking
 
 
 class Formula(NamedTuple):

@@ -10,13 +10,12 @@ from operator import eq, not_
 
 import numpy as np
 
-from lbmetrics.answers.candidates import candidates
-from lbmetrics.answers.gold import gold_of
-from lbmetrics.answers.items import items_stated
-from lbmetrics.answers.plain_rows import plain_area
-from lbmetrics.answers.position import answer_in
-from lbmetrics.answers.statements import Statement, statements
-from lbmetrics.metrics import list_arrays, list_formulas, losses
+from lbmetrics.metrics import formulas, list_arrays, losses
+from lbmetrics.metrics.answers.candidates import candidates
+from lbmetrics.metrics.answers.gold import gold_of, plain_area
+from lbmetrics.metrics.answers.items import items_stated
+from lbmetrics.metrics.answers.position import answer_in
+from lbmetrics.metrics.answers.statements import Statement, statements
 from lbmetrics.metrics.base import (
     AnswerKind,
     Case,
@@ -85,7 +84,7 @@ class ListMetric(Metric):
         if self._is_ranking and len(wanted) == 1:
             score = float(wanted[0] == given[0])
         elif self._is_ranking:
-            score = list_formulas.pairs_in_order(wanted, given) / math.comb(len(wanted) + surplus, 2)
+            score = formulas.pairs_in_order(wanted, given) / math.comb(len(wanted) + surplus, 2)
         else:
             score = self._formula(profile).of_row(wanted, given)
         return min(score, size / (size + sum(is_wrong)))
@@ -144,7 +143,7 @@ class ListMetric(Metric):
     def explain(self, case: Case, profile: Profile) -> Explanation:
         score, status = self.score(case, profile)
         gold, predicted = _counted_once(*_read(case, profile)[:2], profile)
-        wanted, given = list_formulas.ranking(gold), list_formulas.ranking(predicted)
+        wanted, given = formulas.ranking(gold), formulas.ranking(predicted)
         counted = set(given)
         if self == ACCURACY:
             wanted, counted = gold[:1], {predicted[0]}
@@ -195,18 +194,18 @@ def _counted_once(gold: list[str], predicted: list[str], profile: Profile) -> tu
     return gold, predicted
 
 
-ACCURACY = ListMetric("accuracy", Formula(list_formulas.accuracy, list_arrays.accuracy), ignores_extra_items=True)
-F1 = ListMetric("f1", Formula(list_formulas.f1, list_arrays.f1))
-SUBEM = ListMetric("subem", Formula(list_formulas.subem, list_arrays.subem), (*F1.switches, "subem"))
+ACCURACY = ListMetric("accuracy", Formula(formulas.accuracy, list_arrays.accuracy), ignores_extra_items=True)
+F1 = ListMetric("f1", Formula(formulas.f1, list_arrays.f1))
+SUBEM = ListMetric("subem", Formula(formulas.subem, list_arrays.subem), (*F1.switches, "subem"))
 PAIRWISE = ListMetric(
     "pairwise",
-    Formula(list_formulas.pairwise, list_arrays.pairwise),
+    Formula(formulas.pairwise, list_arrays.pairwise),
     (*F1.switches, "pairwise"),
     causes=_RANKING_CAUSES,
 )
 NDCG = ListMetric(
     "ndcg",
-    Formula(list_formulas.ndcg, list_arrays.ndcg),
+    Formula(formulas.ndcg, list_arrays.ndcg),
     (*F1.switches, "ndcg"),
     ignores_extra_items=True,
     causes=_RANKING_CAUSES,

@@ -1,18 +1,22 @@
-"""LongBench v1's metrics that ask what share of the numbers or classes that a reply mentions is the gold."""
+"""The metrics that look for the gold in a reply: counts, paragraphs, classes, substrings and letters."""
 
 from __future__ import annotations
 
 import re
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from lbmetrics.errors import brief
-from lbmetrics.metrics import losses, stated, stated_texts
+from lbmetrics.metrics import losses, stated
+from lbmetrics.metrics.answers.letters import gold_letters
 from lbmetrics.metrics.base import AnswerKind, Case, Metric, Result, Samples
 from lbmetrics.metrics.explanation import Explanation
+from lbmetrics.metrics.stated import StatedClass, StatedLetter, StatedMention
 from lbmetrics.metrics.statuses import NO_ANSWER, OK
 from lbmetrics.profiles import Profile
+
+# LongBench v1's metrics that ask what share of the numbers or classes that a reply mentions is the gold.
 
 _DIGITS = re.compile(r"\d+")
 _SAMPLE_NUMBERS = Samples(("7", "3", " ", "７"), (("7",), ("3",), ("7", "3"), ("7", "7")))
@@ -112,7 +116,7 @@ class Classification(_Mentions):
     )
 
     def _stated(self, first_line_only: bool) -> Metric:
-        return stated_texts.StatedClass(first_line_only=first_line_only)
+        return StatedClass(first_line_only=first_line_only)
 
     def gold_problem(self, answers: Sequence[str], classes: Sequence[str] | None) -> str | None:
         return None if classes else "all_classes is missing. Give the list of class names from the dataset's row."
@@ -128,3 +132,141 @@ class Classification(_Mentions):
                 kept.remove(kept[index])
             index += 1
         return 1 / len(kept) if answer in kept else 0.0
+
+
+# Metrics that search the reply for each gold item, ignoring case. No other text in the reply costs anything.
+
+_CONTROL_CHARACTER = re.compile("[\0-\x1f]")
+
+
+class _Substrings(Metric):
+    causes = losses.LACKING_ANSWER
+    samples = Samples(
+        ("AB", "cd", "123", "12\t3", "a\0b", "x\ny", "x", "y", " ", "\n", "İ"),
+        (("ab",), ("123",), ("x y", "CD"), ("xy", "x\ny"), ("ab", "cd", "12", "ab"), ("i̇",)),
+    )
+
+    @abstractmethod
+    def _found(self, case: Case, profile: Profile) -> list[bool]:
+        """Whether each gold item is in the reply."""
+
+    def _one_item_is_enough(self, profile: Profile) -> bool:
+        return True
+
+    def score(self, case: Case, profile: Profile) -> Result:
+        found = self._found(case, profile)
+        return float(any(found)) if self._one_item_is_enough(profile) else sum(found) / len(found), OK
+
+    def explain(self, case: Case, profile: Profile) -> Explanation:
+        score, status = self.score(case, profile)
+        verdicts = list(zip(case.answers, self._found(case, profile), strict=True))
+        return Explanation(
+            score,
+            status,
+            extracted=(case.reply,),
+            matched=tuple(item for item, is_found in verdicts if is_found),
+            missed=tuple(item for item, is_found in verdicts if not is_found and score < 1),
+        )
+
+
+@dataclass(frozen=True)
+class Contains(_Substrings):
+    """1 if any gold item is in the reply. Retrieval papers call it accuracy."""
+
+    name = "contains"
+    switches = stated.SWITCHES
+    kind = AnswerKind.TEXT
+
+    def _stated(self, first_line_only: bool) -> Metric:
+        return StatedMention(first_line_only=first_line_only)
+
+    def _found(self, case: Case, profile: Profile) -> list[bool]:
+        reply = case.reply.lower()
+        return [bool(item.strip()) and item.strip().lower() in reply for item in case.answers]
+
+
+@dataclass(frozen=True)
+class StringMatchAll(_Substrings):
+    """RULER's share of the gold items that are in the reply."""
+
+    name = "string_match_all"
+    kind = AnswerKind.ITEMS
+    switches: tuple[str, ...] = field(default=("control_characters", *stated.SWITCHES), init=False)
+
+    def _stated(self, first_line_only: bool) -> Metric:
+        return stated.StatedTokens()
+
+    def _found(self, case: Case, profile: Profile) -> list[bool]:
+        # Official quirk: a control character becomes a line break, so a gold item that holds a tab is never found.
+        replacement = "\n" if profile.control_characters == "break" else ""
+        reply = _CONTROL_CHARACTER.sub(replacement, case.reply.strip()).strip().lower()
+        return [item.lower() in reply for item in case.answers]
+
+    def _one_item_is_enough(self, profile: Profile) -> bool:
+        return False
+
+
+@dataclass(frozen=True)
+class StringMatchPart(StringMatchAll):
+    """RULER's score for a question with several right answers: 1 if any of them is in the reply."""
+
+    name = "string_match_part"
+    kind = AnswerKind.TEXT
+    switches: tuple[str, ...] = field(default=("control_characters", "alternatives", *stated.SWITCHES), init=False)
+
+    def _stated(self, first_line_only: bool) -> Metric:
+        return StatedMention(first_line_only=first_line_only, may_share=True)
+
+    def _one_item_is_enough(self, profile: Profile) -> bool:
+        return profile.alternatives == "any"
+
+
+# LongBench v2's multiple choice: find the letter in a reply.
+
+LETTERS = ("A", "B", "C", "D")
+STATEMENT = "The correct answer is"
+
+# Official quirk: no word boundary follows the letter, so "is Based on" gives B.
+_OFFICIAL_FORMS = (re.compile(rf"{STATEMENT} \(([A-D])\)"), re.compile(rf"{STATEMENT} ([A-D])"))
+
+
+@dataclass(frozen=True)
+class Choice(Metric):
+    name = "choice"
+    kind = AnswerKind.LETTER
+    switches = ("choice", "extra_items")
+    samples = Samples(
+        (f"{STATEMENT} ", "(A)", "(B)", "C", "D", "**", "Based on", ". ", "\n", "</think>"),
+        tuple((letter,) for letter in LETTERS),
+    )
+
+    def gold_problem(self, answers: Sequence[str], classes: Sequence[str] | None) -> str | None:
+        if all(letter in LETTERS for letter in gold_letters(answers)):
+            return None
+        return f"the gold {brief(answers)} is not a choice. Give one of the letters A to D."
+
+    def under(self, profile: Profile, *, first_line_only: bool = False) -> Metric:
+        return StatedLetter().costing(profile) if profile.choice == "last" else self
+
+    def score(self, case: Case, profile: Profile) -> Result:
+        letter = _letter(case, profile)
+        return float(letter in gold_letters(case.answers)), OK if letter else NO_ANSWER
+
+    def explain(self, case: Case, profile: Profile) -> Explanation:
+        score, status = self.score(case, profile)
+        given = tuple(filter(None, [_letter(case, profile)]))
+        if score:
+            return Explanation(score, status, extracted=given, matched=given)
+        return Explanation(score, status, extracted=given, missed=gold_letters(case.answers), extra=given)
+
+
+def _letter(case: Case, profile: Profile) -> str | None:
+    reply = case.reply.replace("*", "")
+    if profile.choice == "anywhere":
+        for letter in gold_letters(case.answers):
+            if f"{STATEMENT} ({letter})" in reply or f"{STATEMENT} {letter}" in reply:
+                return letter
+    for form in _OFFICIAL_FORMS:
+        if found := form.search(reply):
+            return found[1]
+    return None

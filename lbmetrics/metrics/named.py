@@ -1,28 +1,61 @@
-"""The metrics that a caller can ask for by name."""
+"""The metrics by their names, and a user's own function as a metric."""
 
 from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 
 from lbmetrics.base.fingerprints import fingerprint
 from lbmetrics.errors import InputError, brief, suggest
-from lbmetrics.metrics import lists, mentions, picked_answers, substrings
-from lbmetrics.metrics.base import Metric
-from lbmetrics.metrics.choice import Choice
+from lbmetrics.metrics import lists, mentions, picked_answers
+from lbmetrics.metrics.base import AnswerKind, Case, Metric, Result
 from lbmetrics.metrics.code import CodeSimilarity
-from lbmetrics.metrics.custom import CustomMetric
-from lbmetrics.metrics.exact_match import ExactMatch
-from lbmetrics.metrics.rouge import RougeL
-from lbmetrics.metrics.rouge_lsum import RougeLsum
+from lbmetrics.metrics.explanation import Explanation
+from lbmetrics.metrics.mentions import Choice, Contains, StringMatchAll, StringMatchPart
+from lbmetrics.metrics.rouge import RougeL, RougeLsum
+from lbmetrics.metrics.statuses import OK
 from lbmetrics.metrics.summary import Summary
-from lbmetrics.metrics.token_f1 import CharacterF1, TokenF1
+from lbmetrics.metrics.token_f1 import CharacterF1, ExactMatch, TokenF1
+from lbmetrics.profiles import Profile
+
+# A user's own function as a metric.
+
+
+@dataclass(frozen=True, eq=False)
+class CustomMetric(Metric):
+    function: Callable[[str, list[str]], float] | None
+    """`None` in a saved report, which holds only its label."""
+    function_name: str
+    fingerprint: str = ""
+    """Reports up to 0.3.0 have none."""
+    name = "custom"
+    kind = AnswerKind.TEXT
+    is_built_in = False
+
+    @property
+    def label(self) -> str:
+        return f"{self.function_name}({self.fingerprint})"
+
+    def score(self, case: Case, profile: Profile) -> Result:
+        if self.function is None:
+            raise InputError(f"The function {self.function_name} is not registered in this process. Register it first.")
+        value = self.function(case.reply, list(case.answers))
+        if not hasattr(value, "__float__") or not 0 <= value <= 1:
+            raise InputError(f"{self.function_name} returned {brief(value)}. Make it return a number from 0 to 1.")
+        return float(value), OK
+
+    def explain(self, case: Case, profile: Profile) -> Explanation:
+        return Explanation(*self.score(case, profile), extracted=(case.reply,))
+
+
+# The metrics that a caller can ask for by name.
 
 METRICS: Mapping[str, Metric] = {
     metric.label: metric
     for metric in (
-        substrings.Contains(),
+        Contains(),
         ExactMatch(),
         TokenF1(chinese=None),
         TokenF1(chinese=True),
@@ -41,8 +74,8 @@ METRICS: Mapping[str, Metric] = {
         mentions.Classification(),
         CodeSimilarity(),
         Choice(),
-        substrings.StringMatchAll(),
-        substrings.StringMatchPart(),
+        StringMatchAll(),
+        StringMatchPart(),
         picked_answers.FirstDigits(),
         picked_answers.FirstNumber(),
         picked_answers.LastInteger(),

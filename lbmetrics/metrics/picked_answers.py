@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 from lbmetrics.base.patterns import lazy_pattern
 from lbmetrics.errors import brief
-from lbmetrics.metrics import losses, stated, stated_texts
+from lbmetrics.metrics import losses, stated
 from lbmetrics.metrics.base import AnswerKind, Case, Metric, Result, Samples
-from lbmetrics.metrics.choice import LETTERS
 from lbmetrics.metrics.explanation import Explanation
+from lbmetrics.metrics.mentions import LETTERS
+from lbmetrics.metrics.stated import StatedMention
 from lbmetrics.metrics.statuses import NO_ANSWER, OK
 from lbmetrics.profiles import JUNE_2024, Profile
 
@@ -156,7 +157,7 @@ class AmongWords(_PickedAnswer):
     samples = Samples(("ace", "ACE", "a-1", "s", " ", ".", "'", "*", "\n", "{"), (("ACE", "ACE S"), ("a-1",), ("S A",)))
 
     def _stated(self, first_line_only: bool) -> Metric:
-        return stated_texts.StatedMention(first_line_only=first_line_only)
+        return StatedMention(first_line_only=first_line_only)
 
     def _pick(self, reply: str, gold: Sequence[str]) -> _Pick | None:
         words = _blanked(reply, ":\"'.,?!{}").split()

@@ -12,8 +12,7 @@ from itertools import chain, pairwise
 from lbmetrics.metrics.base import Result, f_measure
 from lbmetrics.metrics.lcs import SentenceBits, lcs_length, trace, traced_words
 from lbmetrics.metrics.statuses import OK, ROUGE_NO_SENTENCE, ROUGE_TOO_LONG
-from lbmetrics.text.stop_words import STOP_WORDS
-from lbmetrics.text.tokens import tokenize_many
+from lbmetrics.text.tokens import STOP_WORDS, tokenize_many
 
 # rouge-score fills a whole table in Python. Past this size our own LCS gives the same number without the stall.
 _LARGEST_ROUGE_SCORE_TABLE = 1_000_000

@@ -1,23 +1,38 @@
-"""Comparing a reply's stated answer with the gold, by value. Under `dress=strip` these stand in for the metrics."""
+"""The forgiving forms of the metrics, which compare the answer that a reply states."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
-from lbmetrics.answers.gold import gold_of
-from lbmetrics.answers.items import items_stated
-from lbmetrics.answers.letters import gold_letters, letters_stated
-from lbmetrics.answers.numbers import gold_numbers, number_list_stated, numbers_stated
-from lbmetrics.answers.short_texts import text_stated
-from lbmetrics.answers.statements import statements
-from lbmetrics.answers.tokens import are_tokens, tokens_stated
-from lbmetrics.answers.values import value_of
+from lbmetrics.base.patterns import lazy_pattern
 from lbmetrics.metrics import rewarded
-from lbmetrics.metrics.base import AnswerKind, Case, Metric, Stated
+from lbmetrics.metrics.answers.code_lines import line_stated
+from lbmetrics.metrics.answers.gold import gold_of
+from lbmetrics.metrics.answers.items import items_stated
+from lbmetrics.metrics.answers.letters import gold_letters, letters_stated
+from lbmetrics.metrics.answers.numbers import gold_numbers, number_list_stated, numbers_stated
+from lbmetrics.metrics.answers.short_texts import are_tokens, candidates_in, holds_phrase, text_stated, tokens_stated
+from lbmetrics.metrics.answers.statements import statements
+from lbmetrics.metrics.answers.values import folded, number_value, value_of
+from lbmetrics.metrics.base import AnswerKind, Case, Cases, Metric, Result, Results, Stated
 from lbmetrics.metrics.explanation import Explanation
-from lbmetrics.metrics.shares import first_of, share_found, share_in_sequence
-from lbmetrics.metrics.statuses import OK
+from lbmetrics.metrics.rewarded import (
+    LineOfCode,
+    RewardedCode,
+    RewardedText,
+    Words,
+    WordsOf,
+    first_of,
+    share_found,
+    share_in_sequence,
+)
+from lbmetrics.metrics.statuses import NO_ANSWER, OK
 from lbmetrics.profiles import Profile
+from lbmetrics.text.tokens import tokenize_many
+
+# Comparing a reply's stated answer with the gold, by value. Under `dress=strip` these stand in for the metrics.
 
 SWITCHES = ("marker", "dress", "extra_items")
 """Those that decide whether, and how, a metric reads the stated answer."""
@@ -80,3 +95,145 @@ class StatedSequence(Stated):
         wanted = list(map(value_of, case.answers))
         given = number_list_stated(next(statements(case.reply, profile.marker)), is_several=len(wanted) > 1)
         return share_in_sequence(given, wanted)
+
+
+# Comparing a stated short text or line of code with the gold.
+
+_LONGEST_WORDLESS, _LONGEST_NUMBER = 8, 40
+_WORD = lazy_pattern(r"\b(?!(?i:an?|the)\b)[A-Za-z]")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _StatedText(Stated):
+    first_line_only: bool = False
+    """For few-shot tasks, where a model goes on after its answer."""
+    kind = AnswerKind.TEXT
+
+    def read(self, case: Case, profile: Profile) -> Case:
+        """The case with the stated answer as its reply, and its gold folded as that is."""
+        text = text_stated(case.reply, case.answers, profile.marker)
+        if self.first_line_only and text not in case.answers:
+            text = text.partition("\n")[0]
+        is_ascii = "".join(case.answers).isascii()
+        return Case(text, case.answers if is_ascii else list(map(folded, case.answers)), case.language, case.classes)
+
+
+@dataclass(frozen=True, kw_only=True)
+class StatedWords(_StatedText):
+    """A metric of words, such as F1, on the stated answer."""
+
+    metric: Metric
+    words: WordsOf
+    """That metric's words, which the reward compares."""
+    gives_partial_credit: bool = True
+
+    def _rewarded(self) -> Metric:
+        return RewardedText(self.words, "overlap" if self.gives_partial_credit else "exact")
+
+    def score(self, case: Case, profile: Profile) -> Result:
+        case = self.read(case, profile)
+        return self._by_value(case, self.metric.score(case, profile)[0], profile), OK
+
+    def score_many(self, cases: Cases, profile: Profile) -> Results:
+        read = [self.read(case, profile) for case in cases]
+        scores, statuses = self.metric.score_many(Cases(*zip(*read, strict=True)), profile)
+        scores[:] = [self._by_value(case, score, profile) for case, score in zip(read, scores.tolist(), strict=True)]
+        return scores, statuses
+
+    def explain(self, case: Case, profile: Profile) -> Explanation:
+        case = self.read(case, profile)
+        found = self.metric.explain(case, profile)
+        score = self._by_value(case, found.score, profile)
+        return replace(found, score=score, missed=(), extra=()) if score == 1 else replace(found, score=score)
+
+    def _by_value(self, case: Case, score: float, profile: Profile) -> float:
+        """The metric deletes punctuation and articles, so it takes 1.5 for 15, and has no words for "A" or "%"."""
+        text = case.reply
+        is_number = len(text) <= _LONGEST_NUMBER and not text[:1].isalpha() and number_value(value_of(text))
+        if is_number or (score < 1 and 0 < len(text) <= _LONGEST_WORDLESS and not _WORD.search(text)):
+            values = list(map(value_of, case.answers))
+            if value_of(text) in values:
+                return 1.0
+            if is_number and score:
+                others = [answer for answer, value in zip(case.answers, values, strict=True) if not number_value(value)]
+                return self.metric.score(case._replace(answers=others), profile)[0] if others else 0.0
+        return score
+
+
+class _StatedPhrase(_StatedText):
+    """The gold must stand in the stated answer."""
+
+    @abstractmethod
+    def _share(self, case: Case, found: Sequence[str], profile: Profile) -> float: ...
+
+    @abstractmethod
+    def _found(self, case: Case) -> list[str]: ...
+
+    def explain(self, case: Case, profile: Profile) -> Explanation:
+        case = self.read(case, profile)
+        found = self._found(case)
+        score = self._share(case, found, profile) if found else 0.0
+        matched = tuple(answer for answer in case.answers if answer in found)
+        missed, extra = () if matched else tuple(case.answers), tuple(own for own in found if own not in matched)
+        return Explanation(score, OK if case.reply else NO_ANSWER, (case.reply,), matched, missed, extra)
+
+
+@dataclass(frozen=True, kw_only=True)
+class StatedMention(_StatedPhrase):
+    may_share: bool = False
+    """Whether the switch `alternatives` applies."""
+
+    def _rewarded(self) -> Metric:
+        return RewardedText(_content_words, "phrase")
+
+    def _found(self, case: Case) -> list[str]:
+        text, value = " ".join(case.reply.lower().split()), value_of(case.reply)
+        values = ((answer, value_of(answer)) for answer in case.answers if answer.strip())
+        return [
+            answer for answer, own in values if own == value or (not number_value(value) and holds_phrase(text, own))
+        ]
+
+    def _share(self, case: Case, found: Sequence[str], profile: Profile) -> float:
+        return len(found) / len(case.answers) if self.may_share and profile.alternatives == "share" else 1.0
+
+
+def _content_words(texts: Iterable[str], language: str | None, profile: Profile) -> Words:
+    """A UUID is one word."""
+    joined = {text: text.replace("-", "") for text in texts}
+    words = tokenize_many(joined.values())
+    return {text: [word for word in words[own] if word not in ("a", "an", "the")] for text, own in joined.items()}
+
+
+@dataclass(frozen=True, kw_only=True)
+class StatedClass(_StatedPhrase):
+    """1 over the number of classes that the stated answer names, if the gold is among them."""
+
+    def _rewarded(self) -> Metric:
+        return rewarded.RewardedClass()
+
+    def _found(self, case: Case) -> list[str]:
+        names, value = sorted(map(folded, case.classes or ()), key=len, reverse=True), value_of(case.reply)
+        if exact := [name for name in names if name == case.reply] or [own for own in names if value_of(own) == value]:
+            return exact[:1]
+        found, text = [], case.reply
+        for name in filter(None, names):  # the longest first, so that "Other city" does not name "city" too
+            text = text.replace(f"not {name}", "\n").replace(f"not a {name}", "\n")
+            if name in text or any(value_of(own) == value_of(name) for own in candidates_in(text[:400])):
+                found.append(name)
+                text = text.replace(name, "\n")
+        return found
+
+    def _share(self, case: Case, found: Sequence[str], profile: Profile) -> float:
+        return any(answer in found for answer in case.answers) / len(found)
+
+
+@dataclass(frozen=True)
+class StatedCode(LineOfCode):
+    def _rewarded(self) -> Metric:
+        return RewardedCode(self.similarity)
+
+    def extracted(self, case: Case, profile: Profile) -> tuple[str, ...]:
+        return (line_stated(case.reply, case.answers, profile.marker),)
+
+    def _score(self, line: str, gold: str, profile: Profile) -> float:
+        return 1.0 if line.split() == gold.split() else self.similarity(line, gold, profile)

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from itertools import repeat
 from typing import TYPE_CHECKING
 
-from lbmetrics.answers.position import summary_under
+from lbmetrics.metrics.answers.position import summary_under
 from lbmetrics.metrics.base import AnswerKind, Case, Cases, Metric, Result, Results, as_columns
 from lbmetrics.metrics.explanation import Explanation
-from lbmetrics.metrics.list_formulas import summary
+from lbmetrics.metrics.formulas import summary
 from lbmetrics.metrics.rouge import RougeL
 from lbmetrics.metrics.statuses import NO_ANSWER, OK, OUT_OF_RANGE
 from lbmetrics.profiles import Profile
@@ -18,7 +18,7 @@ from lbmetrics.text.answer_lines import clean
 from lbmetrics.text.tokens import is_chinese
 
 if TYPE_CHECKING:
-    from lbmetrics.embedding.embedder import Embedder
+    from lbmetrics.text.embedder import Embedder
 
 _ROUGE = RougeL(step_limit=987, chinese=None, fails_whole=True)
 

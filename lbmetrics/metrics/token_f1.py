@@ -1,4 +1,4 @@
-"""LongBench v1's F1 on multisets of words, for English and for Chinese, and its normalising of text."""
+"""Token F1 and exact match, on normalised words."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from itertools import chain, count
 import numpy as np
 from numpy.typing import NDArray
 
-from lbmetrics.metrics import losses, stated, stated_texts
+from lbmetrics.metrics import losses, stated
 from lbmetrics.metrics.base import (
     AnswerKind,
     Case,
@@ -25,10 +25,13 @@ from lbmetrics.metrics.base import (
     precision_and_recall,
 )
 from lbmetrics.metrics.explanation import Explanation
+from lbmetrics.metrics.stated import StatedWords
 from lbmetrics.metrics.statuses import OK
 from lbmetrics.profiles import Profile
 from lbmetrics.text.jieba_model import JIEBA_VERSION
 from lbmetrics.text.segmentation import segment_many
+
+# LongBench v1's F1 on multisets of words, for English and for Chinese, and its normalising of text.
 
 _FEWEST_ROWS_FOR_ARRAYS = 16
 _ARTICLE = re.compile(r"\b(?:a|an|the)\b")
@@ -65,7 +68,7 @@ class TokenF1(Metric):
     causes = Metric.causes | {losses.FAR_LONGER}
 
     def _stated(self, first_line_only: bool) -> Metric:
-        return stated_texts.StatedWords(metric=self, words=self._words, first_line_only=first_line_only)
+        return StatedWords(metric=self, words=self._words, first_line_only=first_line_only)
 
     @property
     def label(self) -> str:
@@ -146,3 +149,40 @@ def _f1_arrays(
     shared = np.where(keys[found] == wanted, np.minimum(counts[found], counts[split:]), 0)
     common = np.bincount(reference, shared, len(references))
     return f_measures(common, sizes[rows], sizes[len(replies) :])
+
+
+# Whether a reply equals a reference, after LongBench v1's normalising.
+
+
+@dataclass(frozen=True)
+class ExactMatch(Metric):
+    name = "exact_match"
+    kind = AnswerKind.TEXT
+    switches = ("title_mark", *stated.SWITCHES)
+    causes = Metric.causes | {losses.FAR_LONGER}
+
+    def _stated(self, first_line_only: bool) -> Metric:
+        return StatedWords(metric=self, words=_words, gives_partial_credit=False, first_line_only=first_line_only)
+
+    def score(self, case: Case, profile: Profile) -> Result:
+        given = _normalised(case.reply, case.language, profile)
+        is_equal = any(given == _normalised(answer, case.language, profile) for answer in case.answers)
+        return float(is_equal), OK
+
+    def explain(self, case: Case, profile: Profile) -> Explanation:
+        score, status = self.score(case, profile)
+        given = (_normalised(case.reply, case.language, profile),)
+        if score:
+            return Explanation(score, status, extracted=given, matched=given)
+        wanted = tuple(_normalised(answer, case.language, profile) for answer in case.answers)
+        return Explanation(score, status, extracted=given, missed=wanted, extra=given)
+
+
+def _words(texts: Iterable[str], language: str | None, profile: Profile) -> dict[str, list[str]]:
+    return {text: _normalised(text, language, profile).split() for text in texts}
+
+
+def _normalised(text: str, language: str | None, profile: Profile) -> str:
+    is_chinese = language == "Chinese"
+    normalised = chinese_characters(text, profile.title_mark) if is_chinese else " ".join(english_words(text))
+    return normalised or text.strip().lower()  # or else "A" would equal "the", and "}" a blank reply

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from lbmetrics.rows.averages import OVERALL
 from lbmetrics.rows.labels import Labels
 from lbmetrics.rows.table import Table, turns_within
-from lbmetrics.statistics.averages import OVERALL
 from lbmetrics.suites.catalogue import find_certain
 from lbmetrics.suites.v1 import V1
 

@@ -10,10 +10,10 @@ from lbmetrics.base.values import folded
 from lbmetrics.errors import InputError
 from lbmetrics.metrics.base import Metric
 from lbmetrics.reading import columns
+from lbmetrics.reading.columns import read_evidence
 from lbmetrics.reading.fields import Plan, plan
 from lbmetrics.reading.records import Batch, Pinned
 from lbmetrics.reading.task_names import TaskNames
-from lbmetrics.reading.verdicts import read_evidence
 from lbmetrics.rows.chunk import COLUMNS, Chunk
 from lbmetrics.rows.table import Origin
 from lbmetrics.suites.benchmark import Benchmark

@@ -1,20 +1,106 @@
-"""Reading a benchmark's own questions, which hold gold but no replies."""
+"""A benchmark's own questions, which hold gold but no replies, and joining predictions to them by id."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
-from lbmetrics.base.decoding import ENCODING, not_unicode
+from lbmetrics.base.files import ENCODING, not_unicode
+from lbmetrics.base.notices import Notice, counted, some
+from lbmetrics.base.values import is_null, label
 from lbmetrics.errors import InputError, brief
 from lbmetrics.reading import fields
-from lbmetrics.reading.file_names import data_suffix
+from lbmetrics.reading.fields import id_keys, missing_field, plan
 from lbmetrics.reading.inputs import Input, file_input, files_under, folder_contents, given_paths
-from lbmetrics.reading.join import add_question
+from lbmetrics.reading.path_patterns import data_suffix
 from lbmetrics.reading.records import Batch, Record, not_predictions
 from lbmetrics.rows.table import Origin
+from lbmetrics.suites import catalogue
+
+# Joining predictions that carry only an id to the dataset that holds their gold.
+
+_LONGEST_KEPT = 1000  # contexts and questions are not needed, and would fill the memory
+
+
+def record_id(record: Record) -> str:
+    names = id_keys(record)
+    if not names or (found := label(record[names[0]])) is None:
+        raise missing_field("id", record) if plan(tuple(record))["prediction"] else missing_field("prediction", record)
+    return found
+
+
+def add_question(questions: dict[str, Record], record: Record, task: str | None) -> None:
+    keys = plan(tuple(record))
+    if not id_keys(record):
+        raise missing_field("id", record)
+    gold_keys = (plan(tuple(record), benchmark)["answer"] for benchmark in catalogue.benchmarks().values())
+    needed = {*chain.from_iterable(gold_keys), *keys["all_classes"]}
+    unwanted = {*keys["prediction"], *keys["bon_idx"], *keys["score"], *keys["judge"]}
+    question = {
+        name: value
+        for name, value in record.items()
+        if name in needed or not (name in unwanted or (isinstance(value, str) and len(value) > _LONGEST_KEPT))
+    }
+    if task and not keys["task"]:
+        question["dataset"] = task
+    known = questions.setdefault(question_id := record_id(record), question)
+    if any(repr(known.get(name)) != repr(question[name]) for name in keys["answer"]):
+        raise InputError(f"field id: {brief(question_id)} stands twice, with different gold. Make the ids unique.")
+
+
+class Join:
+    def __init__(self, questions: Mapping[str, Record]) -> None:
+        self._questions = questions
+        self._matched: set[str] = set()
+        self._strangers: dict[str, None] = {}
+        self._is_of_a_batch = False
+
+    def replies_by_id(self, record: Record) -> list[Record] | None:
+        """The rows of an object that maps ids to replies, or to lists of repeats. `None` for any other record."""
+        if id_keys(record) or not any(str(key).strip() in self._questions for key in record):
+            return None
+        if all(isinstance(value, int | float) for value in record.values()):  # these are scores
+            return None
+        rows: list[Record] = []
+        for key, reply in record.items():
+            if isinstance(reply, list) and reply and all(isinstance(own, str | None) for own in reply):
+                rows += [{"id": key, "prediction": own, "bon_idx": n} for n, own in enumerate(reply, 1)]
+            else:
+                rows.append({"id": key, "prediction": reply})
+        return rows
+
+    def complete(self, record: Record) -> Record | None:
+        """The prediction with its question's fields, or `None` if the dataset lacks its id."""
+        question_id = record_id(record)
+        if question_id not in self._questions:
+            self._strangers[question_id] = None
+            return None
+        self._matched.add(question_id)
+        self._is_of_a_batch |= "custom_id" in record
+        question = self._questions[question_id]
+        # The gold is the dataset's, whatever the prediction's row calls an answer.
+        own_gold = plan(tuple(record))["answer"] if plan(tuple(question))["answer"] else ()
+        own = {name: value for name, value in record.items() if name not in own_gold}
+        # So is all else that it says of the question: beside a prediction, `length` may be the reply's.
+        return {**question, **own, **{name: value for name, value in question.items() if not is_null(value)}}
+
+    def notices(self) -> list[Notice]:
+        found = []
+        if self._strangers:
+            ids = f"{counted(len(self._strangers), 'prediction id')} not in the dataset"
+            found.append(Notice("unmatched_predictions", f"{ids}, and not scored: {some(self._strangers)}."))
+        if unanswered := [key for key in self._questions if key not in self._matched]:
+            ids = f"{counted(len(unanswered), 'dataset id')} with no prediction"
+            cure = " If their requests failed, give the batch's error file too, so that they count as 0."
+            text = f"{ids}, and not counted: {some(unanswered)}.{cure if self._is_of_a_batch else ''}"
+            found.append(Notice("unmatched_questions", text))
+        return found
+
+
+# Reading a benchmark's own questions, which hold gold but no replies.
 
 _BESIDE_DATA = ("dataset_info.json", "dataset_infos.json", "state.json", "result.json", "metadata.json", "config.json")
 

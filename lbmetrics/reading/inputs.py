@@ -15,7 +15,7 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
-from lbmetrics.base.decoding import open_text
+from lbmetrics.base.files import open_text
 from lbmetrics.errors import InputError, unreadable
 from lbmetrics.reading import limits
 from lbmetrics.reading.containers import buffered, open_contents
@@ -23,7 +23,7 @@ from lbmetrics.reading.frames import memory_contents
 from lbmetrics.reading.json_records import json_lines
 from lbmetrics.reading.path_patterns import Declared, task_in
 from lbmetrics.reading.records import Contents
-from lbmetrics.suites.namespace import Listed
+from lbmetrics.suites.catalogue import Listed
 
 STANDARD_INPUT, UNNAMED_STREAM = "standard input", "The stream"
 

@@ -10,10 +10,32 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lbmetrics.errors import InputError, brief
-from lbmetrics.reading.file_names import run_name, stem
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
-from lbmetrics.suites.namespace import Listed, Namespace
+from lbmetrics.suites.catalogue import Listed, Namespace
+
+# The parts of a file's name: its suffix, its shard mark, and the rest.
+
+DATA_SUFFIXES = (".jsonl", ".ndjson", ".json", ".eval", ".parquet", ".csv", ".tsv")
+_SUFFIX = re.compile(rf"({'|'.join(map(re.escape, DATA_SUFFIXES))})(?:[._](\d+))?(?:\.gz|\.txt)?$", re.IGNORECASE)
+_SHARD = re.compile(r"[._-](?:\d+[-_]of[-_]\d+|(?:part|shard|rank|chunk)[-_]?\d+)$", re.IGNORECASE)
+
+
+def data_suffix(path: Path) -> str:
+    """`.jsonl` for run.jsonl, run.jsonl.gz, run.jsonl_0 and Notepad's run.jsonl.txt. For other kinds it is empty."""
+    return found[1].lower() if (found := _SUFFIX.search(path.name)) else ""
+
+
+def stem(path: Path) -> str:
+    """The name without its suffix. A shard's number that follows the suffix is kept, as in run_part0."""
+    name = _SUFFIX.sub(lambda found: f"_part{found[2]}" if found[2] else "", path.name)
+    return name.removesuffix(".gz").removesuffix(".txt")
+
+
+def run_name(path: Path) -> str:
+    """The stem without a shard number."""
+    return _SHARD.sub("", stem(path))
+
 
 TASK = "\0"  # stands in for the task's name in a part of a path, which cannot hold it
 _PATHS_REMEMBERED = 2048  # finding, naming and each piece of the scoring all ask about the same ones

@@ -14,9 +14,8 @@ from lbmetrics.metrics.statuses import STATUSES
 from lbmetrics.profiles import JUNE_2024
 from lbmetrics.rows.table import COLUMNS, SAVED_COLUMNS, Origin, Table
 from lbmetrics.suites import catalogue
-from lbmetrics.suites.as_scored import benchmark_as_scored
 from lbmetrics.suites.benchmark import Benchmark
-from lbmetrics.suites.built_in import HOST_OF_OWN_TASKS
+from lbmetrics.suites.catalogue import HOST_OF_OWN_TASKS, benchmark_as_scored
 from lbmetrics.suites.settings import FORGIVING_VALUES, Settings, rules_of
 
 REPORT_FORMAT, SEVERAL_FORMAT = "lbmetrics-report", "lbmetrics-reports"

@@ -18,11 +18,11 @@ from lbmetrics.reading import cures
 from lbmetrics.reading.fields import missing_field, plan
 from lbmetrics.reading.path_patterns import Declared, marked_benchmark, meaning_in
 from lbmetrics.reading.records import NOT_PREDICTIONS, Batch, Pinned, Record, not_predictions
-from lbmetrics.scoring.scored_table import gold_checksums
+from lbmetrics.scoring.grader import gold_checksums
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
-from lbmetrics.suites.gold import read_gold
-from lbmetrics.suites.namespace import Listed
+from lbmetrics.suites.catalogue import Listed
+from lbmetrics.suites.task import read_gold
 
 
 class TaskNames:

@@ -8,9 +8,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from lbmetrics.base.values import folded, is_null
+from lbmetrics.reading.columns import STORED_LETTER
 from lbmetrics.reading.fields import plan
 from lbmetrics.reading.records import Batch, Pinned
-from lbmetrics.reading.verdicts import STORED_LETTER
 from lbmetrics.rows.chunk import Chunk
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark

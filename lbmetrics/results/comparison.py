@@ -1,22 +1,22 @@
-"""Paired comparisons of two or more runs."""
+"""Paired comparisons of runs."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from itertools import combinations, groupby
-from typing import Any
+from numbers import Real
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from lbmetrics.base.notices import Notice, some, warning_lines
-from lbmetrics.errors import InputError
-from lbmetrics.formats.document import Document, Grid, percent
+from lbmetrics.base.notices import Notice, counted, some, warning_lines
+from lbmetrics.errors import InputError, brief
+from lbmetrics.formats.document import Document, Grid, interval, percent
 from lbmetrics.formats.result import Result, Views, data_frame
-from lbmetrics.results.gate import Gate, gate_of
-from lbmetrics.results.page.building import page_of
-from lbmetrics.results.page.overview import heat_map
-from lbmetrics.results.page.pair_grids import figure_cell
+from lbmetrics.results.overview import heat_map
+from lbmetrics.results.page import figure_cell, page_of
 from lbmetrics.results.pairing import Paired, check_one_family, pair_up
 from lbmetrics.results.pairs import (
     PAIR_HEADERS,
@@ -26,15 +26,50 @@ from lbmetrics.results.pairs import (
     corrected,
     pair_cells,
     pairs_between,
+    turned_round,
     which_is_better,
 )
 from lbmetrics.results.report import Report, report_of
+from lbmetrics.results.tables.cells import AVERAGE, Plan, columns_of, plan_for
 from lbmetrics.results.tables.contents import Choices, contents_of
-from lbmetrics.results.tables.documents import average_sentence, section_of
-from lbmetrics.results.tables.grids import grid_of
-from lbmetrics.results.tables.plan import AVERAGE, Plan, columns_of, plan_for
+from lbmetrics.results.tables.views import average_sentence, grid_of, section_of
+from lbmetrics.rows.averages import OVERALL, Average
 from lbmetrics.runs.run import Run, protected_files, warnings_of
-from lbmetrics.statistics.averages import OVERALL, Average
+
+# The check that a new run is not worse than its base, for continuous integration.
+
+
+class Gate(NamedTuple):
+    passed: bool
+    verdict: str
+
+
+def checked_points(points: object) -> float:
+    if isinstance(points, bool) or not isinstance(points, Real) or not 0 <= float(points) < 100:
+        raise InputError(f"The loss to allow is {brief(points)}. Give points from 0 to below 100, such as 0.5.")
+    return math.fabs(points)
+
+
+def gate_of(base_against_new: Pair, points: float) -> Gate:
+    """It fails only where the whole interval shows a greater loss, so noise alone seldom fails it."""
+    change = turned_round(base_against_new)
+    new, base = change.a, change.b
+    questions = counted(change.wins + change.ties + change.losses, "question")
+    if not change.wins and not change.losses:
+        return Gate(True, f"Passed: {new} and {base} have the same score on every question, of {questions} in all.")
+    size = f"{percent(abs(change.difference))} points {'below' if change.difference < 0 else 'above'}"
+    finding = f"{new} scores {size if change.difference else 'the same as'} {base} on {questions}"
+    if change.low is None or change.high is None:
+        return Gate(True, f"Passed: {finding}, which is too few for a test.")
+    finding += f" (95% interval {interval(change.low, change.high, signed=True)})"
+    limit = f"a loss of more than {points:g} point{'' if points == 1 else 's'}"
+    if 100 * change.high < -points:
+        return Gate(False, f"Failed: {finding}, and the whole interval shows {limit}.")
+    share = "only a part" if 100 * change.low < -points else "no part"
+    return Gate(True, f"Passed: {finding}, and {share} of the interval shows {limit}.")
+
+
+# Paired comparisons of two or more runs.
 
 FORMAT_VERSION = 1
 _CHANGES_SHOWN, _PAIRS_MAPPED = 10, 3

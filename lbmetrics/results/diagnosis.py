@@ -19,13 +19,11 @@ from lbmetrics.metrics.base import AnswerKind
 from lbmetrics.metrics.cures import CAUSES
 from lbmetrics.metrics.losses import MODELS_OWN, UNKNOWN
 from lbmetrics.profiles import flags, get_profile
-from lbmetrics.results.report import report_of
-from lbmetrics.results.row_records import row_records
+from lbmetrics.results.report import report_of, row_records
 from lbmetrics.rows.check import Check
-from lbmetrics.runs.causes import NO_TEXT, examine, step_that_cures
-from lbmetrics.runs.checks.warning_list import warning_list
-from lbmetrics.runs.rescoring import Rescorer
+from lbmetrics.runs.causes import NO_TEXT, Rescorer, examine, step_that_cures
 from lbmetrics.runs.selecting import chosen_rows
+from lbmetrics.runs.verdicts import warning_list
 
 _LEADING_CAUSES, _EXAMPLES_EACH, _CHARACTERS_SHOWN = 3, 2, 160
 

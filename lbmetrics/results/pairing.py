@@ -13,12 +13,11 @@ from numpy.typing import NDArray
 from lbmetrics.base.notices import Notice, counted, some
 from lbmetrics.errors import InputError
 from lbmetrics.profiles import differences, text_options
-from lbmetrics.rows.ids import Ids
-from lbmetrics.rows.labels import Labels, Positions
+from lbmetrics.rows.labels import Ids, Labels, Positions
 from lbmetrics.rows.table import QUESTION_COLUMNS, Marks, Table, concatenate, numbers_for, turns_within
-from lbmetrics.runs.checks.comparability import official_embedder
 from lbmetrics.runs.run import Run
-from lbmetrics.runs.storage.published import RunOrSummary
+from lbmetrics.runs.storage import RunOrSummary
+from lbmetrics.runs.verdicts import official_embedder
 from lbmetrics.suites.settings import Settings
 from lbmetrics.suites.task import Task
 

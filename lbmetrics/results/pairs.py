@@ -11,11 +11,10 @@ import numpy as np
 
 from lbmetrics.formats.document import interval, p_text, percent
 from lbmetrics.results.pairing import Paired
+from lbmetrics.rows.averages import Average
+from lbmetrics.rows.intervals import SIGNIFICANT, Bootstrap, holm, interval_of_equal_values, p_values
 from lbmetrics.rows.table import Floats, mean
 from lbmetrics.runs.run import Run
-from lbmetrics.statistics.averages import Average
-from lbmetrics.statistics.intervals import Bootstrap, interval_of_equal_values
-from lbmetrics.statistics.significance import SIGNIFICANT, holm, p_values
 from lbmetrics.suites.benchmark import Benchmark
 
 PAIR_HEADERS = ("A", "B", "A - B", "95% interval", "p", "W/T/L")

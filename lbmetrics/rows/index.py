@@ -1,8 +1,4 @@
-"""The digests of a benchmark's official questions, against which a run's rows are checked.
-
-`tools/make_indexes.py` writes the files. A question's digest is two CRC-32s: one of its id or its length, and one of
-its gold.
-"""
+"""The official questions, and the rows that repeat one."""
 
 from __future__ import annotations
 
@@ -18,6 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lbmetrics.rows.table import Marks, Table, turns_within
+
+# The digests of a benchmark's official questions, against which a run's rows are checked.
+# `tools/make_indexes.py` writes the files. A question's digest is two CRC-32s: one of its id or its length, and one of
+# its gold.
 
 FOLDER = Path(__file__).parent / "indexes"
 Digests = NDArray[np.uint64]
@@ -106,3 +106,36 @@ def _load(name: str) -> dict[str, Digests]:
 @functools.cache
 def _tasks_by_digest(name: str, shift: np.uint64) -> dict[int, str]:
     return {digest: task for task, digests in _load(name).items() for digest in (digests >> shift).tolist()}
+
+
+# Rows that another row of the same question replaces: duplicates after a restart, and failed requests.
+
+
+def duplicate_rows(table: Table, match: Match | None, *, unnumbered_are_repeats: bool = False) -> Marks:
+    """All but the last row of each question and repeat. A failed request comes before any answered one."""
+    if table.questions.copies is None and not (match and match.is_identified.any()):
+        return np.zeros(len(table), bool)
+    questions, room = _questions(table, match)
+    repeats = table.questions.repeats if unnumbered_are_repeats else table.repeat.codes
+    last_first = (-np.arange(len(table)), table.basis.among("error"))
+    return turns_within(table.task.codes, questions, repeats, order=last_first) >= room
+
+
+def retried_failures(table: Table, match: Match | None) -> Marks:
+    """The failed requests that were sent again. If every try failed, the last one stays."""
+    has_failed = table.basis.among("error")
+    # A request for several samples has no repeat number when it fails.
+    questions, room = _questions(table, match)
+    answered_first = turns_within(table.task.codes, questions, order=(-np.arange(len(table)), has_failed))
+    return np.asarray(
+        has_failed & np.where(table.repeat.among(None), answered_first >= room, duplicate_rows(table, match))
+    )
+
+
+def _questions(table: Table, match: Match | None) -> tuple[NDArray[np.uint64], NDArray[np.intp] | int]:
+    """Each row's question, and how many rows of one repeat it may have."""
+    numbers = table.questions.of_row.astype(np.uint64)
+    if match is None:
+        return numbers, 1
+    # The numbers count down from the top, since the digests of gold alone are small.
+    return np.where(match.is_identified, match.digest, ~numbers), np.where(match.is_identified, match.official, 1)

@@ -1,14 +1,17 @@
-"""A column that holds few distinct values, kept as small integer codes."""
+"""Columns that take little memory: labels as small integer codes, and packed ids."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from itertools import count
+from functools import cached_property
+from itertools import chain, count
 from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+# A column that holds few distinct values, kept as small integer codes.
 
 T = TypeVar("T", bound=Hashable)
 U = TypeVar("U", bound=Hashable)
@@ -88,3 +91,40 @@ class Labels(Generic[T]):
 def members(column: Iterable[T]) -> dict[T, Positions]:
     """The positions of each value, in the order of first appearance."""
     return Labels.of(column).members()
+
+
+# The ids of a run's rows, packed, since a million strings would take more memory than all its other columns.
+
+_SEPARATOR = "\0"
+
+
+class Ids:
+    def __init__(self, parts: Sequence[str | Sequence[str | None]], missing: int) -> None:
+        self._parts = parts
+        self.missing = missing
+        """The number of rows that have no id."""
+
+    @classmethod
+    def of(cls, ids: Iterable[str | None]) -> Ids:
+        listed = list(ids)
+        packed = _SEPARATOR.join(filter(None, listed))
+        if all(listed) and packed.count(_SEPARATOR) == len(listed) - 1:
+            return cls([packed], 0)
+        return cls([listed], listed.count(None))
+
+    @classmethod
+    def concatenate(cls, columns: Sequence[Ids]) -> Ids:
+        return cls([part for column in columns for part in column._parts], sum(column.missing for column in columns))
+
+    def __iter__(self) -> Iterator[str | None]:
+        return chain.from_iterable(part.split(_SEPARATOR) if isinstance(part, str) else part for part in self._parts)
+
+    def __getitem__(self, row: int) -> str | None:
+        return self._unpacked[row]
+
+    def take(self, rows: Iterable[int]) -> Ids:
+        return Ids.of(map(self._unpacked.__getitem__, rows))
+
+    @cached_property
+    def _unpacked(self) -> list[str | None]:
+        return list(self)

@@ -14,8 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lbmetrics.errors import InputError, place
-from lbmetrics.rows.ids import Ids
-from lbmetrics.rows.labels import Labels, Positions
+from lbmetrics.rows.labels import Ids, Labels, Positions
 
 Floats = NDArray[np.float64]
 Marks = NDArray[np.bool_]

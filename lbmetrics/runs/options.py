@@ -12,18 +12,18 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from lbmetrics.base.files import PathLike
 from lbmetrics.base.types import EmbeddingModel, Predictions
-from lbmetrics.embedding.embedder import Embedder, as_embedder
 from lbmetrics.errors import InputError, brief
 from lbmetrics.profiles import OPTION_NAMES, Profile, Switches, check_switch_names, get_profile
 from lbmetrics.reading.datasets import dataset_files, load_questions
 from lbmetrics.reading.fields import ROWS, checked_mapping
 from lbmetrics.reading.reader import ReadOptions
 from lbmetrics.reading.where import Selection, is_about_results
+from lbmetrics.rows.intervals import checked_seed
 from lbmetrics.scoring.grader import Grader
-from lbmetrics.statistics.intervals import checked_seed
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.settings import LENGTH_EDGES, STORED, Settings, rules_of
+from lbmetrics.text.embedder import Embedder, as_embedder
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor

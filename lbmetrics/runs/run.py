@@ -8,27 +8,23 @@ from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
+from lbmetrics.base.files import RelativePaths
 from lbmetrics.base.notices import Notice, counted
-from lbmetrics.base.relative_paths import RelativePaths
-from lbmetrics.embedding.embedder import Embedder
+from lbmetrics.rows.averages import Average, Figure
 from lbmetrics.rows.check import Check
 from lbmetrics.rows.chunk import Chunk
+from lbmetrics.rows.intervals import Bootstrap, figures
 from lbmetrics.rows.table import Table
-from lbmetrics.runs.checks.comparability import Comparability, comparability
-from lbmetrics.runs.checks.replies import reply_checks
-from lbmetrics.runs.checks.stored_scores import stored_score_checks
-from lbmetrics.runs.checks.warning_list import warning_list
-from lbmetrics.runs.signature import signature_of
+from lbmetrics.runs.checks import reply_checks, stored_score_checks
+from lbmetrics.runs.verdicts import Comparability, comparability, signature_of, warning_list
 from lbmetrics.scoring.grader import Grader
-from lbmetrics.statistics.averages import Average, Figure
-from lbmetrics.statistics.intervals import Bootstrap, figures
-from lbmetrics.suites.as_scored import benchmark_as_scored
-from lbmetrics.suites.averaging import Mean
 from lbmetrics.suites.benchmark import Benchmark
+from lbmetrics.suites.catalogue import benchmark_as_scored
 from lbmetrics.suites.coverage import coverage_checks
 from lbmetrics.suites.pro_estimate import LeaderboardEstimate
-from lbmetrics.suites.scoresheet import Scoresheet
+from lbmetrics.suites.scoresheet import Mean, Scoresheet
 from lbmetrics.suites.settings import Settings
+from lbmetrics.text.embedder import Embedder
 
 BOTH_FIGURES = "The official script averages every row,"
 UNCERTAIN_DUPLICATES = Notice(

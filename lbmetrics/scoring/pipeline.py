@@ -8,19 +8,44 @@ from dataclasses import replace
 
 import numpy as np
 
-from lbmetrics.answers.position import answer_in, summary_under
-from lbmetrics.answers.statements import quotes_gold, rows_with_awkward_gold, statements
-from lbmetrics.embedding.embedder import as_embedder
+from lbmetrics.metrics.answers.position import answer_in, summary_under
+from lbmetrics.metrics.answers.statements import quotes_gold, rows_with_awkward_gold, statements
 from lbmetrics.metrics.base import AnswerKind, Case, Cases, Metric, Result, Results
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.statuses import BLANK, EMPTY, OK, UNFINISHED_REASONING
 from lbmetrics.profiles import Profile, text_options
 from lbmetrics.rows.chunk import Chunk
-from lbmetrics.scoring.trimming import trimmed
 from lbmetrics.suites.task import Task
 from lbmetrics.text.answer_lines import MARKER, clean, exact_answer_area, with_standard_marker
-from lbmetrics.text.endings import cut_at, may_hold_chat_token, rows_with_chat_tokens, without_chat_tokens
-from lbmetrics.text.reasoning import as_continued, drop_reasoning, holds_reasoning, rows_with_tags
+from lbmetrics.text.embedder import as_embedder
+from lbmetrics.text.reasoning import (
+    as_continued,
+    cut_at,
+    drop_reasoning,
+    holds_reasoning,
+    may_hold_chat_token,
+    rows_with_chat_tokens,
+    rows_with_tags,
+    without_chat_tokens,
+)
+
+# How LongBench v1's scorer, and the copies that people have changed, trim a reply before its metric sees it.
+
+_DUOATTENTION_STOPS = (".assistant", "\n\nQuestion", "</s>", "(Document", "\n\nAnswer", "(Passage")
+
+
+def trimmed(task: Task, profile: Profile, reply: str, *, keeps_all_lines: bool) -> str:
+    if profile.stop_strings == "duoattention":
+        reply = cut_at(reply, _DUOATTENTION_STOPS).strip()
+    if profile.strip == "left":
+        reply = reply.lstrip()
+    elif profile.strip == "text" and not task.is_code:
+        reply = reply.strip()
+    if task.cuts_to_first_line(profile) and not keeps_all_lines:
+        reply = reply.lstrip("\n" if profile.first_line == "newlines" else None).partition("\n")[0]
+    if profile.stop_strings == "duoattention" and task.trimming.later_stops:
+        reply = cut_at(reply, task.trimming.later_stops).strip()
+    return reply
 
 
 def with_embedder(task: Task, embedder: object) -> Task:

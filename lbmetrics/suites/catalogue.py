@@ -2,13 +2,100 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+from lbmetrics.base.patterns import without
 from lbmetrics.errors import InputError, brief, suggest
 from lbmetrics.metrics.base import Metric
-from lbmetrics.metrics.named import METRICS, as_metric
+from lbmetrics.metrics.named import METRICS, as_metric, metric_labelled
 from lbmetrics.suites.benchmark import Benchmark
-from lbmetrics.suites.built_in import HOST_OF_OWN_TASKS, LONGBENCH_FAMILY, OTHERS
-from lbmetrics.suites.namespace import Listed, Namespace
+from lbmetrics.suites.infinitebench import INFINITEBENCH
+from lbmetrics.suites.pro import PRO
+from lbmetrics.suites.ruler import RULER
+from lbmetrics.suites.settings import Declared, Settings
 from lbmetrics.suites.task import Task
+from lbmetrics.suites.v1 import MINILONGBENCH, V1, V1E
+from lbmetrics.suites.v2 import V2
+
+# The list of the built-in benchmarks.
+
+LONGBENCH_FAMILY = (PRO, V1, V1E, V2, MINILONGBENCH)
+"""Their bare task names, and their files, come before those of any other benchmark."""
+
+OTHERS = (RULER, INFINITEBENCH)
+
+HOST_OF_OWN_TASKS = PRO
+"""The benchmark in whose way the tasks from `register_scorer` are read and averaged."""
+
+
+# The names by which files and callers know the tasks of one benchmark, or of one family of them.
+
+
+class Listed(NamedTuple):
+    """A task, with the benchmark that its name stands for."""
+
+    task: Task
+    benchmark: Benchmark
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.benchmark.name}/{self.task.name}"
+
+
+def _folded(name: str) -> str:
+    return " ".join(name.casefold().split())
+
+
+class Namespace:
+    def __init__(self, benchmarks: Sequence[Benchmark], own_tasks: Sequence[Listed] = ()) -> None:
+        """`own_tasks` are those from `register_scorer`."""
+        self.benchmarks, self.own_tasks = tuple(benchmarks), tuple(own_tasks)
+        self.by_name = {benchmark.name: benchmark for benchmark in benchmarks}
+        self._listed = {
+            _folded(spelling): Listed(task, benchmark)
+            for benchmark in benchmarks
+            for spelling, task in benchmark.spellings().items()
+        }
+        self._listed.update((_folded(listed.task.name), listed) for listed in own_tasks)
+
+    @property
+    def spellings(self) -> tuple[str, ...]:
+        return tuple(self._listed)
+
+    @property
+    def listed(self) -> list[Listed]:
+        """Each task once."""
+        return [listed for spelling, listed in self._listed.items() if spelling == _folded(listed.task.name)]
+
+    def find(self, name: str) -> Listed | None:
+        """The task with this name or full title, in any case, and with or without its benchmark's name before it."""
+        if listed := self._listed.get(_folded(name)):
+            return listed
+        prefix, _, rest = name.partition("/")
+        benchmark = next((own for own in self.benchmarks if own.name.casefold() == _folded(prefix)), None)
+        listed = self._listed.get(_folded(rest))
+        if benchmark and listed and listed.benchmark.family == benchmark.family:
+            return Listed(listed.task, benchmark)
+        return None
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        """Finds a task's name as a whole word, with the benchmark's name that harnesses put before it."""
+        names = "|".join(map(re.escape, sorted(self._listed, key=len, reverse=True)))
+        prefixes = [prefix for own in self.benchmarks for prefix in own.files.prefixes]
+        prefix = f"(?:(?:{'|'.join(map(re.escape, prefixes))})[-_])?" if prefixes else ""
+        return re.compile(rf"(?<![a-z0-9]){prefix}({names})(?![a-z0-9])", re.IGNORECASE | re.ASCII)
+
+    def without_tasks(self, text: str) -> str:
+        return without(self.pattern, text)
+
+    def longest_in(self, text: str) -> re.Match[str] | None:
+        return max(self.pattern.finditer(text), key=lambda found: len(found[1]), default=None)
+
 
 ENTRY_POINT_GROUP = "lbmetrics.benchmarks"
 CUSTOM = "custom"
@@ -162,3 +249,73 @@ def get_metric(name: object) -> Metric:
         if benchmark.name not in BUILT_IN or Listed(task, benchmark) in own_tasks():
             return task.metric
     return as_metric(name if isinstance(name, str) else brief(name))
+
+
+# A benchmark as one run has it: with the user's own tasks, and under the metric that was asked for.
+# A run's settings record all of that, so that its report opens where nothing is registered.
+
+
+def recorded(settings: Settings, tasks: Collection[str]) -> Settings:
+    """The settings, with what is the user's own in a run that has these tasks."""
+    benchmark = get_benchmark(settings.benchmark)
+    if benchmark.name in BUILT_IN:
+        hosted = benchmark.tasks[len(BUILT_IN[benchmark.name].tasks) :]
+        own_tasks = sorted((task.name, task.metric.label) for task in hosted if task.name in tasks)
+        return replace(settings, own_tasks=tuple(own_tasks))
+    declared = Declared(
+        title=benchmark.title,
+        sizes=tuple(benchmark.sizes.values()),
+        breakdowns=tuple(breakdown.name for breakdown in benchmark.breakdowns),
+        mean=benchmark.mean.name,
+    )
+    own_tasks = [(task.name, task.metric.label) for task in benchmark.tasks]
+    return replace(settings, own_tasks=tuple(own_tasks), declared=declared)
+
+
+def benchmark_as_scored(settings: Settings, tasks: Collection[str] = ()) -> Benchmark:
+    """`tasks` are those that the run has rows of."""
+    if settings.declared:
+        benchmark = _declared(settings, settings.declared)
+    else:
+        benchmark = BUILT_IN[settings.benchmark]
+        if settings.own_tasks:
+            benchmark = _hosting(benchmark, settings, tasks)
+    return benchmark.scored_by(_metric(settings.metric) if settings.metric else None)
+
+
+def _metric(name: str) -> Metric:
+    try:
+        return get_metric(name)
+    except InputError:
+        return metric_labelled(name)
+
+
+def _own_task(name: str, label: str, registered: Benchmark | None) -> Task:
+    """The registered task, if it is still the one that scored the run."""
+    task = registered and registered.tasks_by_name.get(name)
+    if task and task.metric.label == label:
+        return task
+    return Task(name, metric_labelled(label), group=name, title=name)
+
+
+def _declared(settings: Settings, declared: Declared) -> Benchmark:
+    registered = benchmarks().get(settings.benchmark)
+    tasks = tuple(_own_task(name, label, registered) for name, label in settings.own_tasks)
+    return Benchmark(
+        settings.benchmark,
+        tasks,
+        title=declared.title,
+        sizes={task.name: size for task, size in zip(tasks, declared.sizes, strict=True)},
+        breakdowns=declared.breakdowns,
+        mean=declared.mean,
+    )
+
+
+def _hosting(host: Benchmark, settings: Settings, tasks: Collection[str]) -> Benchmark:
+    """It keeps the host's way of averaging, but not its title."""
+    own = [_own_task(name, label, get_benchmark(host.name)) for name, label in settings.own_tasks]
+    has_official_tasks = any(name in host.tasks_by_name for name in tasks)
+    hosting = host.with_tasks([*host.tasks, *own])
+    hosting.title = "Custom and official tasks" if has_official_tasks else "Custom tasks"
+    hosting.sizes = {**(host.sizes if has_official_tasks else {}), **dict.fromkeys(task.name for task in own)}
+    return hosting

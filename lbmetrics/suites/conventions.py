@@ -7,13 +7,12 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from lbmetrics.rows.averages import Average
 from lbmetrics.rows.check import Check
 from lbmetrics.rows.index import Index
 from lbmetrics.rows.table import Marks
-from lbmetrics.statistics.averages import Average
-from lbmetrics.suites.averaging import Rounding
 from lbmetrics.suites.pro_estimate import LeaderboardEstimate
-from lbmetrics.suites.scoresheet import Scoresheet
+from lbmetrics.suites.scoresheet import Rounding, Scoresheet
 
 Official = Mapping[str, object]
 Figures = Callable[[Scoresheet], Iterable[Average]]

@@ -11,9 +11,8 @@ import numpy as np
 from lbmetrics.base.notices import counted, some
 from lbmetrics.errors import brief, suggest
 from lbmetrics.rows.check import Check
-from lbmetrics.suites.averaging import TASK_COLUMNS
 from lbmetrics.suites.benchmark import Benchmark
-from lbmetrics.suites.scoresheet import Scoresheet
+from lbmetrics.suites.scoresheet import TASK_COLUMNS, Scoresheet
 
 _MOST_NAMED = 21
 

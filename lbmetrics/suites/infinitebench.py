@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from lbmetrics.metrics import picked_answers as picked
-from lbmetrics.metrics.rouge_lsum import RougeLsum
+from lbmetrics.metrics.rouge import RougeLsum
 from lbmetrics.metrics.token_f1 import CharacterF1, TokenF1
-from lbmetrics.suites.averaging import OVER_TASKS, Breakdown
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.conventions import Files, Official, QuestionSet, Reporting, Tools
-from lbmetrics.suites.scoresheet import Scoresheet
+from lbmetrics.suites.scoresheet import OVER_TASKS, Breakdown, Scoresheet
 from lbmetrics.suites.task import Task
 
 _TABLE = {

@@ -11,10 +11,9 @@ from lbmetrics.base import values
 from lbmetrics.metrics import statuses
 from lbmetrics.metrics.lists import ACCURACY, F1, NDCG, PAIRWISE, SUBEM
 from lbmetrics.metrics.summary import Summary
+from lbmetrics.rows.averages import best_of, repeat_checks, repeat_numbers
 from lbmetrics.rows.check import Check
 from lbmetrics.rows.table import NO_REASONING, Floats, Marks, mean, turns_within
-from lbmetrics.statistics.repeats import best_of, repeat_checks, repeat_numbers
-from lbmetrics.suites.averaging import OVER_QUESTIONS, Breakdown, Lengths
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.conventions import (
     ANY_NAME_WITH_THE_TASK,
@@ -27,7 +26,7 @@ from lbmetrics.suites.conventions import (
     Shape,
 )
 from lbmetrics.suites.pro_estimate import LeaderboardEstimate, estimate, range_text
-from lbmetrics.suites.scoresheet import Scoresheet
+from lbmetrics.suites.scoresheet import OVER_QUESTIONS, Breakdown, Lengths, Scoresheet
 from lbmetrics.suites.task import Task
 
 QUESTIONS = 1500

@@ -12,13 +12,12 @@ from functools import partial
 import numpy as np
 
 from lbmetrics.base import values
+from lbmetrics.metrics.mentions import StringMatchAll, StringMatchPart
 from lbmetrics.metrics.statuses import BLANK, EMPTY
-from lbmetrics.metrics.substrings import StringMatchAll, StringMatchPart
 from lbmetrics.rows.table import Floats, Marks
-from lbmetrics.suites.averaging import Breakdown, Lengths, Mean, Part
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.conventions import Files, Label, Official, QuestionSet, Reporting, Shape, Tools
-from lbmetrics.suites.scoresheet import Scoresheet, size_of_length
+from lbmetrics.suites.scoresheet import Breakdown, Lengths, Mean, Part, Scoresheet, size_of_length
 from lbmetrics.suites.task import Task
 
 _ALL, _ANY = StringMatchAll(), StringMatchPart()

@@ -1,4 +1,4 @@
-"""LongBench v1: its 21 datasets, the mean of its six categories, and its result.json."""
+"""LongBench v1, and LongBench-E and MiniLongBench, which take their tasks from it."""
 
 from __future__ import annotations
 
@@ -9,19 +9,20 @@ from dataclasses import replace
 import numpy as np
 
 from lbmetrics.base import values
-from lbmetrics.base.list_text import parse_classes
+from lbmetrics.base.values import parse_classes
 from lbmetrics.metrics.code import CodeSimilarity
 from lbmetrics.metrics.mentions import Classification, Count, Retrieval
 from lbmetrics.metrics.rouge import RougeL
 from lbmetrics.metrics.token_f1 import TokenF1
+from lbmetrics.rows.averages import Average
 from lbmetrics.rows.index import Index
 from lbmetrics.rows.table import Floats
-from lbmetrics.statistics.averages import Average
-from lbmetrics.suites.averaging import Breakdown, Lengths, Mean, Part, equal_weights
 from lbmetrics.suites.benchmark import Benchmark
-from lbmetrics.suites.conventions import ANY_NAME_WITH_THE_TASK, Files, Label, Official, QuestionSet, Reporting
-from lbmetrics.suites.scoresheet import Scoresheet
+from lbmetrics.suites.conventions import ANY_NAME_WITH_THE_TASK, Files, Label, Official, QuestionSet, Reporting, Tools
+from lbmetrics.suites.scoresheet import Breakdown, Lengths, Mean, Part, Scoresheet, equal_weights
 from lbmetrics.suites.task import Task, Trimming
+
+# LongBench v1: its 21 datasets, the mean of its six categories, and its result.json.
 
 _EN, _ZH, _BOTH = ("English",), ("Chinese",), ("English", "Chinese")
 _F1, _ROUGE_EN, _ROUGE_ZH = TokenF1(), RougeL(step_limit=991, chinese=False), RougeL(step_limit=990, chinese=True)
@@ -168,4 +169,67 @@ V1 = Benchmark(
         other_means=_plain_means,
         official=_result_file,
     ),
+)
+
+
+# LongBench-E: 13 of v1's datasets, sampled evenly over lengths and reported in buckets of length.
+
+_DATASETS = [name for name in V1.reporting.task_sets["english"] if name not in ("narrativeqa", "musique", "qmsum")]
+
+
+def _numpy_percent(scores: Floats) -> float:
+    """Official quirk: LongBench-E adds and rounds with NumPy, and so differs from v1."""
+    return float(round(100 * np.mean(scores), 2))
+
+
+_LENGTH = Breakdown("length", "length", rounding=_numpy_percent)
+_CATEGORY_AT_LENGTH = replace(CATEGORY, is_within_length=True, rounding=_numpy_percent)
+_DATASET_AT_LENGTH = replace(DATASET, is_within_length=True, rounding=_numpy_percent)
+
+
+def _result_file_by_length(sheet: Scoresheet) -> Official:
+    """An empty bucket is null, where the official scorer writes NaN."""
+    result: dict[str, dict[str, float | None]] = {name: {} for name in V1.reporting.official(sheet)}
+    for length in sheet.length_labels[0]:
+        for average in sheet.breakdown(_DATASET_AT_LENGTH, length):
+            if average.name in result:
+                result[average.name][length] = average.percent
+    return result
+
+
+V1E = Benchmark(
+    "v1e",
+    V1.tasks,
+    title="LongBench-E",
+    sizes={**dict.fromkeys(_DATASETS, 300), "qasper": 224, "multifieldqa_en": 150, "multi_news": 294},
+    fields=V1.fields,
+    breakdowns=(_LENGTH, CATEGORY, DATASET, _CATEGORY_AT_LENGTH, _DATASET_AT_LENGTH),
+    mean=tuple(V1.means.values()),
+    lengths=Lengths(are_word_counts=True, take_edges=True),
+    files=replace(V1.files, marks=("pred_e/*", "pred_e/*/*", "pred_e/*/*/*"), suffix="_e"),
+    questions=replace(V1.questions, index=Index("v1e", "length")),
+    tools=Tools(changes={"kvpress": {"strip": "none", "first_line": "newlines"}}),
+    reporting=replace(V1.reporting, official=_result_file_by_length),
+    variant_of=V1,
+)
+
+
+# MiniLongBench: 237 of v1's items, with a scorer of its own.
+
+_SIZES_IN_V1_ORDER = (6, 9, 7, 15, 13, 13, 7, 6, 12, 6, 11, 6, 8, 12, 15, 8, 4, 15, 15, 26, 23)
+
+MINILONGBENCH = Benchmark(
+    "mini",
+    V1.tasks,
+    title="MiniLongBench",
+    sizes=dict(zip(V1.task_names, _SIZES_IN_V1_ORDER, strict=True)),
+    fields=V1.fields,
+    breakdowns=V1.breakdowns,
+    mean=tuple(V1.means.values()),
+    lengths=V1.lengths,
+    files=replace(V1.files, marks=("minilongbench*",), prefixes=("minilongbench",)),
+    questions=replace(V1.questions, index=Index("mini", "length")),
+    tools=Tools(default_profile="minilongbench"),
+    reporting=V1.reporting,
+    variant_of=V1,
 )

@@ -8,15 +8,13 @@ import numpy as np
 
 from lbmetrics.base import values
 from lbmetrics.base.notices import counted
-from lbmetrics.formats.document import MISSING
-from lbmetrics.formats.escaping import visible
-from lbmetrics.metrics.choice import Choice
+from lbmetrics.formats.document import MISSING, visible
+from lbmetrics.metrics.mentions import Choice
 from lbmetrics.metrics.statuses import NO_ANSWER, NOT_OK, OK
+from lbmetrics.rows.averages import Average, plain_average
 from lbmetrics.rows.check import Check
 from lbmetrics.rows.index import Index
 from lbmetrics.rows.table import Floats
-from lbmetrics.statistics.averages import Average, plain_average
-from lbmetrics.suites.averaging import OVER_QUESTIONS, Breakdown, Lengths
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.conventions import (
     ANY_NAME_WITH_THE_TASK,
@@ -28,7 +26,7 @@ from lbmetrics.suites.conventions import (
     Reporting,
     Tools,
 )
-from lbmetrics.suites.scoresheet import Scoresheet
+from lbmetrics.suites.scoresheet import OVER_QUESTIONS, Breakdown, Lengths, Scoresheet
 from lbmetrics.suites.task import Task
 
 _TASK = Task(

@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lbmetrics.text import hmm
-from lbmetrics.text.jieba_model import CHARACTER_BITS, JiebaModel, code_points, jieba_model
+from lbmetrics.text.jieba_model import CHARACTER_BITS, JiebaModel, code_points, jieba_model, word_ends
 
 _CHARACTERS_AT_ONCE = 32_768  # enough to repay NumPy's overhead, and few enough to stay in the processor's cache
 _FEWEST_IN_STEP = 24  # with fewer blocks than this, a plain loop beats NumPy
@@ -89,7 +88,7 @@ def _token_bounds(text: str, model: JiebaModel) -> NDArray[np.intp]:
     for start, end in zip(run_starts[unknown].tolist(), run_ends[unknown].tolist(), strict=True):
         run = text[start:end]
         if run not in guessed:
-            guessed[run] = hmm.word_ends(run, model)
+            guessed[run] = word_ends(run, model)
         inside += range(start + 1, end)
         cuts += [start + offset for offset in guessed[run]]
     is_bound[inside] = False

@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from support import ROOT, cards_in, cli, lines_of, v1_row, warnings_of, write_lines
 
 import lbmetrics as lb
-from lbmetrics.formats import page_rows
-from lbmetrics.statistics.significance import holm
+from lbmetrics.rows.intervals import holm
 
 SWEEP, LABEL, BUDGETS = ROOT / "docs" / "sweep", "{method}_{budget}", (128, 512, 2048)
 
@@ -157,7 +156,7 @@ def test_the_pages_budget_goes_to_the_rows_that_differ_most_in_each_task(monkeyp
             {"task": "qmsum", **v1_row(text, ["other", " ".join(words)], length=n)} for n, text in enumerate(replies)
         ]
 
-    monkeypatch.setattr(page_rows, "_MOST_UNPACKED_BYTES", 60_000)
+    monkeypatch.setattr("lbmetrics.formats.page._MOST_UNPACKED_BYTES", 60_000)
     cards = cards_in(lb.table({"a": run(False), "b": run(True)}).render("html"))
     assert len(cards) == 160
     for task in ("hotpotqa", "qmsum"):

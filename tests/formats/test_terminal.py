@@ -7,7 +7,7 @@ import pytest
 from support import ROOT
 
 from lbmetrics.formats.document import Document, Grid
-from lbmetrics.formats.terminal import as_terminal
+from lbmetrics.formats.result import as_terminal
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from support import EXAMPLE, ROOT, SMALL_MODEL, cli, needs, run_recipe
 
 import lbmetrics as lb
 from lbmetrics.integrations import verl
-from lbmetrics.integrations._event_loop import submit
+from lbmetrics.integrations._clients import submit
 from lbmetrics.integrations.embedding_server import ServerEmbedder
 from lbmetrics.integrations.judge import Judge
 

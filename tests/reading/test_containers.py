@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from support import EXAMPLE, cli, pro_row, read_lines, v1_row, warnings_of, write_lines
 
 import lbmetrics as lb
-from lbmetrics.base.list_text import parse_list
+from lbmetrics.base.values import parse_list
 from lbmetrics.reading import json_records, limits
 
 ROWS = read_lines(EXAMPLE)

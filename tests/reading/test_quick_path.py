@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from support import EXAMPLE, read_lines
 
 import lbmetrics as lb
-from lbmetrics.reading import json_columns, json_records, reader
-from lbmetrics.runs.scoring import file_pieces
-from lbmetrics.runs.scoring.scheduler import Scheduler
+from lbmetrics.reading import json_records, reader
+from lbmetrics.reading.json_records import ColumnDecoder
+from lbmetrics.runs.jobs import SECONDS_A_JOB, Scheduler
 
 ROWS = [{**row, "extra": {"a": [1]}} for row in read_lines(EXAMPLE) if not row["id"].startswith("T4")]
 VALUES = [
@@ -71,12 +71,12 @@ def test_the_same_scores_and_the_same_errors(tmp_path_factory, changes, damage, 
     path.write_bytes(line_end.join(lines))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(json_records, "_BLOCK_BYTES", 3000)
-        patch.setattr(json_columns, "_MOST_LABELS", 4)
-        patch.setattr(file_pieces, "_seconds", lambda *_: 6 * file_pieces.SECONDS_A_JOB)
-        patch.setattr(file_pieces, "_SMALLEST_RANGE", 1)
+        patch.setattr(json_records, "_MOST_LABELS", 4)
+        patch.setattr("lbmetrics.runs.jobs._seconds", lambda *_: 6 * SECONDS_A_JOB)
+        patch.setattr("lbmetrics.runs.jobs._SMALLEST_RANGE", 1)
         patch.setattr(Scheduler, "_workers_wanted", lambda _: 0)  # the ranges are the point, and not who reads them
         quick, in_ranges = outcome(path, skip_bad_rows=skip), outcome(path, skip_bad_rows=skip, jobs=2)
-        patch.setattr(json_columns.ColumnDecoder, "of", lambda example: None)
+        patch.setattr(ColumnDecoder, "of", lambda example: None)
         patch.setattr(reader, "_ROWS_A_BATCH", 1)
         assert quick == in_ranges == outcome(path, skip_bad_rows=skip)
 

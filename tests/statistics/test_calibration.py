@@ -8,8 +8,7 @@ from scipy import stats
 from support import pro_row, v1_row
 
 import lbmetrics as lb
-from lbmetrics.statistics.intervals import Bootstrap, figures, t_quantile
-from lbmetrics.statistics.significance import holm
+from lbmetrics.rows.intervals import Bootstrap, figures, holm, t_quantile
 
 TRIALS = 1000
 

@@ -1,21 +1,249 @@
-"""What a table holds, worked out once from its runs and the caller's choices. Every format is made from this."""
+"""A table's rows, labels and baselines."""
 
 from __future__ import annotations
 
+import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
 
-from lbmetrics.base.notices import Notice
+from lbmetrics.base.notices import Notice, some
 from lbmetrics.discovery.run_names import shown_names
-from lbmetrics.results.renaming import Renaming
-from lbmetrics.results.tables.baselines import find_baselines, with_differences
-from lbmetrics.results.tables.labels import RunLabels, group_fields, misfits, models_of, read_labels
-from lbmetrics.results.tables.plan import AVERAGE, Key, Plan, columns_of, plan_for
-from lbmetrics.results.tables.rows import TableRow, best_first, score_cells
+from lbmetrics.errors import InputError, brief, suggest
+from lbmetrics.results.pairing import on_shared_questions
+from lbmetrics.results.pairs import Pair, corrected, pairs_between
+from lbmetrics.results.tables.cells import (
+    AVERAGE,
+    BaselineDifference,
+    Key,
+    Plan,
+    Renaming,
+    TableRow,
+    best_first,
+    columns_of,
+    plan_for,
+    score_cells,
+)
 from lbmetrics.runs.run import Run
-from lbmetrics.runs.storage.published import RunOrSummary, without_summaries
+from lbmetrics.runs.storage import RunOrSummary, without_summaries
+
+# Fields, such as the method and the budget, read from the runs' names.
+
+_FIELD = re.compile(r"\{([A-Za-z]\w*)\}")
+_UNITS = {"": 1, "%": 1, "k": 1024, "m": 1024**2}
+
+
+class RunLabels(NamedTuple):
+    values: Mapping[str, str]
+    replace_name: bool
+    """Whether the values say all that the run's name does, which a renamed run's may not."""
+
+
+def read_labels(new_names: Mapping[str, str], pattern: str, renaming: Renaming) -> dict[str, RunLabels]:
+    """Each run's labels, by its new name. A name that does not fit, as the full cache's often does not, has none."""
+    parts = _FIELD.split(pattern)  # every second entry is a field
+    fields = parts[1::2]
+    if not fields or len(set(fields)) < len(fields):
+        raise InputError(f"The label {brief(pattern)} needs fields, each named once, as in '{{method}}_{{budget}}'.")
+    body = "".join(f"(?P<{part}>[^/]+)" if index % 2 else re.escape(part) for index, part in enumerate(parts))
+
+    def labels_in(name: str) -> dict[str, str]:
+        found = re.fullmatch(f"(?:(.*)/)?{body}", name)
+        return {**({"folder": found[1]} if found[1] else {}), **found.groupdict()} if found else {}
+
+    def renamed(labels: dict[str, str]) -> dict[str, str]:
+        return {field: renaming.of_words(value) for field, value in labels.items()}
+
+    by_run = {}
+    for old, new in new_names.items():
+        # Words are renamed after they are read, since a new one such as "w/o RoPE" may not fit the pattern.
+        before = labels_in(renaming.names.get(old, old))
+        labels = renamed(before) if renamed(before) != before else labels_in(new)
+        by_run[new] = RunLabels(labels or renamed(labels_in(old)), replace_name=bool(labels))
+    if not any(labels.values for labels in by_run.values()):
+        raise InputError(f"The label {brief(pattern)} fits no run's name: {some(by_run, 12)}.")
+    return by_run
+
+
+def misfits(rows: Sequence[TableRow], pattern: str) -> Iterator[Notice]:
+    if names := [row.name for row in rows if not row.labels]:
+        yield Notice(
+            "label_misfit",
+            f"The label {pattern} does not fit {some(names, 12)}. Such a run has no fields, and is in no group with "
+            "those that have. To give it some, pass --rename OLD=NEW with a name that fits.",
+        )
+
+
+def models_of(rows: Sequence[TableRow]) -> dict[str, str]:
+    """Each run's name without its mode. Two runs of one model in one mode keep their whole names."""
+    models = {
+        row.name: re.sub(rf"(^|/){row.mode}(_[^/]*)?$", "", row.name) or Path(row.run.first_file).resolve().parent.name
+        for row in rows
+        if row.mode
+    }
+    uses = Counter((models[row.name], row.mode) for row in rows if row.mode)
+    return {row.name: models[row.name] if uses[models.get(row.name, ""), row.mode] == 1 else row.name for row in rows}
+
+
+def budget_field(fields: Sequence[str]) -> str:
+    return "budget" if "budget" in fields else fields[-1]
+
+
+def budget_number(text: str) -> float | None:
+    found = re.fullmatch(r"[a-z]?(\d+(?:\.\d+)?)([km%]?)", text.lower())
+    return float(found[1]) * _UNITS[found[2]] if found else None
+
+
+def group_fields(fields: Sequence[str]) -> list[str]:
+    """The fields that rivals have in common. Methods compete at one budget, and on one model if there are several."""
+    budget = budget_field(fields)
+    models = [name for name in ("model", "folder") if name in fields and name != budget]
+    return [*models[: max(len(fields) - 2, 0)], budget]
+
+
+def groups_of(rows: Sequence[TableRow], fields: Sequence[str]) -> list[list[TableRow]]:
+    """Model by model, the runs with no number for a budget and then each budget from the smallest."""
+    if not fields:
+        return [list(rows)]
+    *model_fields, budget = group_fields(fields)
+    models = list(dict.fromkeys(tuple(row.labels.get(name, "") for name in model_fields) for row in rows if row.labels))
+    groups: dict[tuple[int, bool, float, str], list[TableRow]] = {}
+    for row in rows:
+        text = row.labels.get(budget, "")
+        number = budget_number(text)
+        place = (_model_number(row, model_fields, models), number is not None, number or 0, text)
+        groups.setdefault(place, []).append(row)
+    in_order = [groups[place] for place in sorted(groups)]
+    return in_order if len(fields) > 1 else [[row for group in in_order for row in group]]
+
+
+def _model_number(row: TableRow, fields: Sequence[str], models: Sequence[tuple[str, ...]]) -> int:
+    """A run without labels, such as llama/full, goes with the longest model name that its name contains."""
+    if row.labels:
+        return models.index(tuple(row.labels.get(name, "") for name in fields))
+    held = [model for model in models if all(part in row.name for part in model)]
+    return models.index(max(held, key=lambda model: len("".join(model)))) if held else -1
+
+
+# Which run each of a table's runs is tested against, and how it differs from that one.
+
+
+class Baselines(NamedTuple):
+    title: str
+    """A run's name or FIELD=VALUE, as the table spells it."""
+    by_row: Mapping[TableRow, TableRow]
+    notices: Sequence[Notice] = ()
+
+
+def find_baselines(rows: Sequence[TableRow], wanted: str, renaming: Renaming) -> Baselines:
+    """`wanted` is a run or FIELD=VALUE."""
+    named = _rows_named(rows, wanted) or _rows_named(rows, renaming.of_name(wanted))
+    field, equals, value = (part.strip() for part in wanted.partition("="))
+    fields = list(dict.fromkeys(name for row in rows for name in row.labels))
+    if len(named) == 1:
+        return Baselines(named[0].name, {row: named[0] for row in rows if row is not named[0]})
+    if equals and field in fields:
+        return _baselines_by_label(rows, field, _value_named(rows, field, value, renaming))
+    names = [row.name for row in named or rows]
+    problem = f"{'fits several runs' if named else 'is none of the runs'}: {some(names, 12)}.{suggest(wanted, names)}"
+    if equals:
+        known = f"The label's fields are {some(fields)}." if fields else "Pass --label, as in '{method}_{budget}'."
+        problem += f" For FIELD=VALUE, the label must have the field {brief(field)}. {known}"
+    elif holders := [name for name in fields if any(row.labels.get(name) == wanted for row in rows)]:
+        problem += f" To test each run against the one with its other labels, pass --baseline {holders[0]}={wanted}."
+    raise InputError(f"The baseline {brief(wanted)} {problem}")
+
+
+def _rows_named(rows: Sequence[TableRow], wanted: str) -> list[TableRow]:
+    """By the whole name, by a part of it, or by a path that ends with it."""
+    path = wanted.rstrip("/")
+    exact = [row for row in rows if path in (row.name, row.name_as_found)]
+    return exact or [row for row in rows if wanted.lower() in row.name.lower() or path.endswith(f"/{row.name}")]
+
+
+def _value_named(rows: Sequence[TableRow], field: str, wanted: str, renaming: Renaming) -> str:
+    values = list(dict.fromkeys(row.labels[field] for row in rows if field in row.labels))
+    exact = [value for value in (wanted, renaming.of_words(wanted)) if value in values]
+    found = exact[:1] or [value for value in values if value.lower() == wanted.lower()]
+    if len(found) != 1:
+        raise InputError(f"No run has {field}={wanted}.{suggest(wanted, values)} There are {some(values, 12)}.")
+    return found[0]
+
+
+def _baselines_by_label(rows: Sequence[TableRow], field: str, value: str) -> Baselines:
+    def other_labels(row: TableRow) -> frozenset[tuple[str, str]]:
+        return frozenset(label for label in row.labels.items() if label[0] != field)
+
+    baselines: dict[frozenset[tuple[str, str]], TableRow] = {}
+    for row in (row for row in rows if row.labels.get(field) == value):
+        if (twin := baselines.setdefault(other_labels(row), row)) is not row:
+            raise InputError(f"{twin.name} and {row.name} have the same labels. Exclude one, or rename it.")
+    others = [row for row in rows if row.labels.get(field) != value]
+    by_row = {row: baselines[other_labels(row)] for row in others if row.labels and other_labels(row) in baselines}
+    untested = [row.name for row in others if row not in by_row]
+    if len(untested) == len(others):
+        example = next(iter(baselines.values())).name
+        raise InputError(
+            f"No run shares its other labels with one that has {field}={value}. "
+            f"To test every run against one, give its name, as in --baseline {example}."
+        )
+    text = f"Not tested, since no run with {field}={value} has the same other labels: {some(untested, 12)}."
+    return Baselines(f"{field}={value}", by_row, [Notice("no_baseline", text)] if untested else [])
+
+
+def with_differences(
+    rows: Sequence[TableRow], baselines: Mapping[TableRow, TableRow], plan: Plan, keys: Sequence[Key]
+) -> list[TableRow]:
+    """The rows with their baselines. All averages are corrected as one family, and all other figures as another."""
+    pairs = [pair for row, baseline in baselines.items() for pair in pairs_with_baseline(row, baseline, plan, keys)]
+    averages = [pair for pair in pairs if (pair.breakdown, pair.name) == AVERAGE]
+    others = [pair for pair in pairs if (pair.breakdown, pair.name) != AVERAGE]
+    tested = {(pair.a, (pair.breakdown, pair.name)): pair for pair in (*corrected(averages), *corrected(others))}
+
+    def difference(row: TableRow, baseline: TableRow, key: Key) -> BaselineDifference | None:
+        if pair := tested.get((row.name, key)):
+            return BaselineDifference(pair.difference, pair.p_value, pair.significant)
+        ours, theirs = row.cells[key], baseline.cells.get(key)
+        if key in keys and theirs and ours.is_ranked and theirs.is_ranked:
+            return BaselineDifference(ours.score - theirs.score)
+        return None
+
+    def compared(row: TableRow, baseline: TableRow) -> TableRow:
+        cells = {key: replace(cell, difference=difference(row, baseline, key)) for key, cell in row.cells.items()}
+        return replace(row, cells=cells, baseline=baseline)
+
+    return [compared(row, baselines[row]) if row in baselines else row for row in rows]
+
+
+def pairs_with_baseline(
+    row: TableRow, baseline: TableRow, plan: Plan, keys: Sequence[Key], seed: int | None = None
+) -> Iterator[Pair]:
+    """A run against its baseline, on each figure that can be paired. Without a seed there are no intervals."""
+    if not (shared := shared_runs(row, baseline)):
+        return
+    ours, theirs = map(plan.averages, shared)
+    known = [key for key in _comparable(row, baseline, keys) if key in ours and key in theirs]
+    both = [key for key in known if ours[key].strata and theirs[key].strata]
+    averages = {row.name: [ours[key] for key in both], baseline.name: [theirs[key] for key in both]}
+    yield from pairs_between(averages, [(row.name, baseline.name)], seed)
+
+
+def shared_runs(row: TableRow, baseline: TableRow) -> list[Run]:
+    """Both runs on the questions that they share, unless there are none."""
+    if isinstance(row.run, Run) and isinstance(baseline.run, Run):
+        return list(on_shared_questions({row.name: row.run, baseline.name: baseline.run}).values())
+    return []
+
+
+def _comparable(row: TableRow, baseline: TableRow, keys: Sequence[Key]) -> list[Key]:
+    known = [key for key in keys if row.score(key) is not None and baseline.score(key) is not None]
+    return [key for key in known if row.cells[key].is_unlike == baseline.cells[key].is_unlike]
+
+
+# What a table holds, worked out once from its runs and the caller's choices. Every format is made from this.
 
 
 @dataclass(frozen=True, kw_only=True)

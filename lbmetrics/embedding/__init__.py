@@ -1,1 +1,0 @@
-"""Embeddings, for the semantic half of T4."""

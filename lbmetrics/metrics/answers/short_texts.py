@@ -1,0 +1,231 @@
+"""A stated answer as a few words or tokens."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from itertools import filterfalse
+
+from lbmetrics.base.patterns import lazy_pattern
+from lbmetrics.metrics.answers.statements import Statement, statements
+from lbmetrics.metrics.answers.values import (
+    LIST_MARK,
+    could_be_sentence,
+    folded,
+    has_digit,
+    hedge_in,
+    is_greeting_or_heading,
+    is_remark,
+    is_sentence,
+    lines_of,
+    offers_another,
+    sentences_of,
+    value_of,
+    without_list_mark,
+    without_markup,
+)
+from lbmetrics.text.tokens import STOP_WORDS
+
+# A stated answer as codes or single words, which is what RULER asks for. Its replies set them in sentences.
+
+_SPACED_WORD = r"[^\W\u4e00-\u9fff]+"  # Chinese sets no space around a code
+_TOKEN = lazy_pattern(rf"\d{{1,3}}(?:,\d{{3}})+(?!\d)|{_SPACED_WORD}(?:[-.'/]{_SPACED_WORD})*|[\u4e00-\u9fff]+")
+_NUMBERING = lazy_pattern(r"(?:^| )\d{1,2}[.)] (?=\w)")
+_REMARK = lazy_pattern(
+    r"\((?!or\b)(?=[^()]{0,200}(?:[a-z] \w|\w [a-z]))[^()]{1,400}\)|(?<=[a-z])(?::| -) \d{1,3}(?: \w+)?$"
+)
+_BETWEEN_TOKENS = ("and", "or", "和", "或", "VAR")  # RULER writes VAR before each variable
+_REASON_AFTER_A_TOKEN = lazy_pattern(r" because |(?:,(?: and)?| is| are) not |n't |不是")
+_INTRODUCTION = lazy_pattern(r"(?:\b(?:is|are|were|was)\b|:)[\s:\"'(\[]*")
+_LIST_AS_SUBJECT = lazy_pattern(r"([^,]{1,40}(?:,[^,]{1,40}?){1,40}) (?:are|were) the\b[^:]*")
+_SHORTEST_CODE = 8
+_MOST_LINES = 500
+
+
+def are_tokens(answers: Sequence[str]) -> bool:
+    return all(_TOKEN.fullmatch(answer.strip()) for answer in answers)
+
+
+def are_codes(answers: Sequence[str]) -> bool:
+    """As a UUID is. No sentence holds one by chance."""
+    return all(len(answer) >= _SHORTEST_CODE and has_digit(answer) for answer in answers) and are_tokens(answers)
+
+
+def tokens_stated(statement: Statement, answers: Sequence[str]) -> list[str]:
+    """The values of the distinct tokens that have the gold's form."""
+    lines = lines_of(without_markup(statement.text))[:_MOST_LINES]
+    lines = [_NUMBERING.sub(" ", without_list_mark(line)) for line in lines]
+    pieces = (piece for line in lines for piece in sentences_of(_REMARK.sub(" ", line).strip()))
+    sentences = [_REASON_AFTER_A_TOKEN.split(piece, maxsplit=1)[0] for piece in pieces if not piece.endswith(":")]
+    for has_the_form in _forms(answers):
+        found = [(sentence, own) for sentence in sentences if (own := _tokens(sentence, has_the_form))]
+        bare = [own for sentence, own in found if not _is_prose(sentence, has_the_form)]
+        hedges = [own for sentence, own in found if hedge_in(sentence)]
+        # Without a bare list, the answer is in one sentence or, for several items, in as many as it takes.
+        chosen = [*(bare or [own for _, own in found[: len(answers)]]), *hedges]
+        if chosen:
+            return list(dict.fromkeys(value_of(token) for own in chosen for token in own))
+    return []
+
+
+def _is_prose(sentence: str, has_the_form: Callable[[str], bool]) -> bool:
+    others = [token for token in _TOKEN.findall(sentence) if not has_the_form(token) and token not in _BETWEEN_TOKENS]
+    return could_be_sentence(sentence) if len(others) > 1 else is_sentence(sentence)
+
+
+def _forms(answers: Sequence[str]) -> list[Callable[[str], bool]]:
+    """Tests of whether a token is of the gold's kind, the narrowest first."""
+    shortest = min(map(len, answers))
+    if all(map(has_digit, answers)):
+        return [lambda token: has_digit(token) and 2 * len(token) >= shortest]
+    if all(answer.isupper() and len(answer) > 1 for answer in answers):
+        return [lambda token: token.isupper() and len(token) > 1, bool]
+    return [bool]
+
+
+def _tokens(sentence: str, has_the_form: Callable[[str], bool]) -> list[str]:
+    """In "the value for KEY is VALUE", only what follows the verb is stated."""
+    if (subject := _LIST_AS_SUBJECT.fullmatch(sentence)) and not is_sentence(subject[1]):
+        sentence = subject[1]
+    tokens = [
+        found for found in _TOKEN.finditer(sentence) if has_the_form(found[0]) and found[0] not in _BETWEEN_TOKENS
+    ]
+    starts = {found.start() for found in tokens}
+    start = next((found.end() for found in _INTRODUCTION.finditer(sentence) if found.end() in starts), 0)
+    return [found[0] for found in tokens if found.start() >= start]
+
+
+# A stated answer as a short text, such as a name, a date, a phrase, or yes or no.
+
+_YES_OR_NO = ("yes", "no")
+_VERDICT = lazy_pattern(
+    r"(?:\W|so\b|thus\b|therefore\b|or\b|and\b|maybe\b|perhaps\b|possibly\b|but\b){0,12}"
+    r"(yes\b|no(?=[^\w -]|\Z| [-–—(]| (?:yes|no|or|and|it|he|she|they|the|both|neither|because)\b))",
+    re.IGNORECASE,
+)
+_CLOSING_VERDICT = lazy_pattern(r"[,;] (?:so|thus|therefore|hence),? (yes|no)\W?\Z", re.IGNORECASE)
+_REASON = lazy_pattern(
+    r",? (?:because|since|as (?:it|the|stated|mentioned|described|noted|shown)|which|according to|based on)\b|, not\b"
+    r"| [-–—|] (?=[a-z\u4e00-\u9fff]|\S+ [a-z]+ )| \((?=[a-z][^()]*\)\W?$)|,?因为"
+)
+_WORD = lazy_pattern(r"(?<![\\\w])\w+")
+_SMALL_WORD = lazy_pattern(r" [a-z]|[\u4e00-\u9fff]{2}")
+_LABEL = lazy_pattern(r"(?:type|category|class|类别) ?: ?", re.IGNORECASE)
+_MAY_HOLD_MORE = lazy_pattern(
+    r"[\n*`\\$<\[{(|:]|[.!?] |nswer|NSWER| [-–—] |, not|because|since|which|as |ording|based|^\W"
+)
+_CANDIDATE_BREAK = lazy_pattern(r"[\n,;/、]|\b(?:or|and)\b|或者?|[.?] ")
+
+
+def text_stated(reply: str, answers: Sequence[str], marker: str) -> str:
+    """Without markup, and without the sentences around it. A reply that is all sentences is its own answer."""
+    reply = reply.strip()
+    is_yes_or_no = [len(answer) < 6 and answer.strip(" .").lower() in _YES_OR_NO for answer in answers]
+    if reply.isascii() and not _MAY_HOLD_MORE.search(reply) and not any(is_yes_or_no) and not are_codes(answers):
+        return reply
+    if reply in answers:
+        return folded(reply)
+    statement = next(statements(reply, marker))
+    if are_codes(answers) and (codes := tokens_stated(statement, answers[:1])):
+        return "\n".join(codes)
+    lines = lines_of(without_markup(statement.text))
+    lines = [_without_mark(line, answers) for line in list(filterfalse(is_greeting_or_heading, lines)) or lines]
+    sentences = [sentence for line in lines for sentence in sentences_of(line)]
+    if any(is_yes_or_no) and ((verdicts := _verdicts(sentences)) or all(is_yes_or_no)):
+        return "\n".join(verdicts)
+    if len(sentences) == 1 and not _REASON.search(sentences[0]):
+        return sentences[0]
+    if quoted := _quoted_reference(sentences, answers):
+        return quoted
+    phrases = [answer for answer in answers if not is_sentence(folded(answer).strip())]
+    if len(phrases) < len(answers) and value_of("".join(sentences[:1])) not in map(value_of, phrases):
+        return "\n".join(line for line in lines if not line.endswith(":") and not is_remark(line)) or "\n".join(lines)
+    if _ends_with_answer(lines):
+        sentences = lines[-1:]
+    return "\n".join(_without_explanation(sentences, answers))
+
+
+def _ends_with_answer(lines: Sequence[str]) -> bool:
+    """Whether lines of explanation are followed by one that is bare."""
+    if len(lines) < 2 or len(sentences_of(last := lines[-1])) > 1:
+        return False
+    is_bare = not (is_sentence(last) or _may_explain(last) or offers_another(last) or _is_cut_off(last))
+    return is_bare and all(_may_explain(sentences_of(line)[0]) and line.endswith((".", "。")) for line in lines[:-1])
+
+
+def _is_cut_off(text: str) -> bool:
+    """The last words of a reply that was cut off are no answer."""
+    return STOP_WORDS.issuperset(text.lower().split()[:2])
+
+
+def candidates_in(text: str) -> list[str]:
+    """The parts of an answer that could each be an answer by itself."""
+    return [part for part in _CANDIDATE_BREAK.split(text) if any(map(str.isalnum, part))]
+
+
+def holds_phrase(text: str, phrase: str) -> bool:
+    """As whole words. Both are in lower case."""
+    return phrase in text and bool(re.search(rf"(?<![a-z0-9]){re.escape(phrase)}(?![a-z0-9])", text))
+
+
+def _without_mark(line: str, answers: Sequence[str]) -> str:
+    """In "12. It says so", the number is the answer."""
+    mark = LIST_MARK.match(line) or _LABEL.match(line)
+    is_answer = mark and mark[0].strip(" .").isdigit() and is_sentence(line[mark.end() :])
+    return line[mark.end() :] if mark and not is_answer and not any(map(LIST_MARK.match, answers)) else line
+
+
+def _verdicts(sentences: Sequence[str]) -> list[str]:
+    verdicts = []
+    for sentence in sentences:
+        end = 0
+        while found := _VERDICT.match(sentence, end):
+            verdicts.append(found[1].lower())
+            end = found.end()
+        if verdicts and (hedge := hedge_in(sentence[end:])):
+            verdicts += re.findall(r"\b(?:yes|no)(?=[^\w ]|\Z)", sentence[end + hedge.end() :].lower())
+    if not verdicts and sentences and (closing := _CLOSING_VERDICT.search(sentences[-1])):
+        return [closing[1].lower()]
+    return list(dict.fromkeys(verdicts))
+
+
+def _quoted_reference(sentences: Sequence[str], answers: Sequence[str]) -> str:
+    """A reference that reads as prose is told from an explanation only by being quoted whole."""
+    words = set(_WORD.findall(" ".join(sentences).lower()))
+    for answer in (own for own in answers if words.issuperset(_WORD.findall(folded(own).lower()))):
+        own = [piece for line in lines_of(without_markup(answer)) for piece in sentences_of(line)]
+        if len(own) > 1 or any(map(is_sentence, own)):
+            size, wanted = len(own), value_of(" ".join(own))
+            for part, rest in ((sentences[:size], sentences[size:]), (sentences[-size:], sentences[:-size])):
+                is_explained = len(rest) <= 1 and all(is_sentence(own) and not hedge_in(own) for own in rest)
+                if is_explained and value_of(" ".join(part)) == wanted:
+                    return folded(answer)
+    return ""
+
+
+def _without_explanation(sentences: Sequence[str], answers: Sequence[str]) -> list[str]:
+    heads = [_without_reason(sentence, answers) for sentence in sentences]
+    is_bare = [not is_sentence(head) and not _is_cut_off(head) for head in heads]
+    if heads and not is_sentence(heads[0]):
+        is_bare[0] = True
+    if not any(is_bare):
+        return list(sentences)
+    # The answer is the first bare stretch, with whatever is offered in its place right after it.
+    start = is_bare.index(True)
+    end = start + 1
+    while end < len(heads) and ((is_bare[end] and not _may_explain(heads[end])) or offers_another(sentences[end])):
+        end += 1
+    return heads[start:end]
+
+
+def _may_explain(text: str) -> bool:
+    """Beside an answer, several small words and a full stop are enough to make a sentence."""
+    return text.endswith((".", "。")) and len(_SMALL_WORD.findall(text)) > 2 and len(candidates_in(text)) < 3
+
+
+def _without_reason(sentence: str, answers: Sequence[str]) -> str:
+    reason = _REASON.search(sentence)
+    if not reason or not reason.start() or any(reason[0].strip(", ") in folded(answer) for answer in answers):
+        return sentence
+    head = sentence[: reason.start()]
+    return sentence if is_sentence(head) or offers_another(sentence[reason.end() :]) else head

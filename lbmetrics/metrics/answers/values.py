@@ -1,0 +1,203 @@
+"""The value of a piece of text, and the sentences around it."""
+
+from __future__ import annotations
+
+import functools
+import re
+import unicodedata
+
+from lbmetrics.base.patterns import lazy_pattern
+
+# The value of a piece of text, whatever its formatting. A reply and its gold both go through this.
+
+_NORMALISED_AT_ONCE = 256  # NFKC takes quadratic time on a long run of combining marks
+_LOOKALIKES = str.maketrans("\u2212’‘“”", "-''\"\"", "\u200b\ufeff")
+_LATEX_COMMAND = lazy_pattern(r"\\(?:boxed|fbox|text|textbf|texttt|mathbf|mathrm) ?\{([^{}]*)\}")
+_LATEX_ARROW = lazy_pattern(r"\\(?:rightarrow|to)\b")
+_MATH = lazy_pattern(r"\$(?! )([^$\n]{1,200}?)(?<! )\$(?!\d)")
+_MARKUP = lazy_pattern(
+    r"\*\*|`+|\$\$|\\[()\[\]]|<\|(?:begin|end)_of_box\|>|</?(?:b|strong|em|code)>|\\(?=[%$&#_ ])|\\[,!]"
+)
+_SIGN_OF_MARKUP = lazy_pattern(r"[*`$\\<]")
+_MOST_LAYERS = 6
+# Not underscores, since `__init__` is a name, nor a sign.
+_AT_THE_START, _AT_THE_END = " *\"'「『《", " *\"'」』》.。,、;!"
+_BRACKETS = tuple(zip("([{【", ")]}】", strict=True))
+_LONGEST_REMEMBERED = _LONGEST_NUMBER = 200
+
+NUMBER = r"[-+]?(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+)"
+SCALE = r"(?: ?%| ?(?i:percent|thousand|million|billion|trillion)\b|[kKmMbB]\b| ?[万亿千百]+)"
+_PLAIN_NAME = lazy_pattern(r"[A-Za-z\u4e00-\u9fff][0-9A-Za-z\u4e00-\u9fff]*(?: [0-9A-Za-z]+)?")
+_WHOLE_NUMBER = lazy_pattern(rf"({NUMBER})({SCALE})?")
+_AMOUNT = lazy_pattern(rf"([$€£¥]?)({NUMBER}) ?([\u4e00-\u9fff]{{0,3}})")
+
+
+def folded(text: str) -> str:
+    """With full-width forms, curly quotes and other lookalikes made plain."""
+    if text.isascii():
+        return text
+    step = _NORMALISED_AT_ONCE
+    if len(text) <= step:
+        return unicodedata.normalize("NFKC", text).translate(_LOOKALIKES)
+    parts = (unicodedata.normalize("NFKC", text[start : start + step]) for start in range(0, len(text), step))
+    return "".join(parts).translate(_LOOKALIKES)
+
+
+def without_markup(text: str) -> str:
+    """Folded, and without Markdown's and LaTeX's marks."""
+    text = folded(text)
+    if not _SIGN_OF_MARKUP.search(text):
+        return text
+    for _ in range(_MOST_LAYERS if "\\" in text else 0):
+        text = _LATEX_COMMAND.sub(r"\1", _LATEX_ARROW.sub("→", text.replace("{,}", ",")))
+    return _MARKUP.sub("", _MATH.sub(r"\1", text) if "$" in text else text)
+
+
+def trimmed(text: str) -> str:
+    """Without the quotes, brackets and punctuation at its ends."""
+    for _ in range(0 if text[:1].isalnum() and text[-1:].isalnum() else _MOST_LAYERS):
+        before, text = text, text.lstrip(_AT_THE_START).rstrip(_AT_THE_END)
+        for opener, closer in _BRACKETS:
+            if text.startswith(opener) and (text.endswith(closer) or closer not in text):
+                text = text[1:].removesuffix(closer)
+            elif text.endswith(closer) and opener not in text:
+                text = text[:-1]
+        if text.startswith("<") and text.endswith(">"):
+            text = text[1:-1]
+        if text == before:
+            break
+    return text
+
+
+def value_of(text: str) -> str:
+    """Two texts say the same if their values are equal: `**1,200.0**` and `1200`, or `“Acme Inc.”` and `acme inc`."""
+    if _PLAIN_NAME.fullmatch(text):
+        return text.lower()
+    return _remembered_value(text) if len(text) <= _LONGEST_REMEMBERED else _value(text)
+
+
+def _value(text: str) -> str:
+    plain = " ".join(without_markup(text).lower().split())
+    value = trimmed(plain) or " ".join(folded(text).lower().split())  # an item may be all punctuation
+    if len(value) <= _LONGEST_NUMBER and (amount := _AMOUNT.fullmatch(value)):
+        return f"{amount[1]}{number_value(amount[2])}{amount[3]}"
+    return number_value(value) or value
+
+
+_remembered_value = functools.lru_cache(4096)(_value)
+
+
+def has_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))
+
+
+def number_value(text: str) -> str | None:
+    """One spelling for each number. Leading zeros stay, since `007` is a code."""
+    if len(text) > _LONGEST_NUMBER or not (found := _WHOLE_NUMBER.fullmatch(text)):
+        return None
+    whole, _, fraction = found[1].replace(",", "").removeprefix("+").partition(".")
+    whole = whole if whole.strip("-") else f"{whole}0"
+    scale = (found[2] or "").strip().lower().replace("percent", "%")
+    return f"{whole}.{fraction.rstrip('0')}".removesuffix(".") + scale
+
+
+# Telling an answer from the sentences that explain it.
+
+# A name or a phrase seldom holds one of these, and a sentence nearly always does.
+_PRONOUNS = "i we you he she it they this that these those there here them it's that's here's let's i'm i've"
+_AUXILIARIES = "is are was were be been has have had do does did can could would should must will may might isn't"
+_VERBS_OF_SAYING = "says say said shows show states state mentions mention means gives give follows supports confirms"
+_VERBS_OF_REMARKS = "appears seems see let hope"
+_WORDS_OF_ARGUMENT = "based according because since so therefore thus hence after when which only not"
+_SENTENCE_WORDS = frozenset(
+    f"{_PRONOUNS} {_AUXILIARIES} {_VERBS_OF_SAYING} {_VERBS_OF_REMARKS} {_WORDS_OF_ARGUMENT}".split()
+)
+_CHINESE_SENTENCE = lazy_pattern("[是了的我这该此其因为据以说明见即]")
+_WORD = lazy_pattern(r"[A-Za-z]+(?:'[a-z]+)?(?![\w-])")
+_HAN = lazy_pattern("[\u4e00-\u9fff]")
+_FEWEST_WORDS, _WORDS_OF_ANY_SENTENCE, _FEWEST_CHARACTERS = 3, 9, 5
+_NEAR_THE_START = len("It is ")
+_REMARK = lazy_pattern(
+    r"\W{0,3}(?:(?:note|explanation|reason(?:ing)?|rationale|justification|evidence|sources?|analysis|confidence"
+    r"|calculation)s?|解释|说明|理由|原因|依据|解析|分析|计算|注)\W{0,2}:",
+    re.IGNORECASE,
+)
+_GREETING_OR_HEADING = lazy_pattern(
+    r"(?:sure|certainly|of course|okay|好的|当然)[!.。]"
+    r"|#+ (?:reasoning|analysis|explanation|evidence|conclusion|result|solution|分析|推理|结论)",
+    re.IGNORECASE,
+)
+_HEDGE = lazy_pattern(
+    r"\b(?:or|maybe|perhaps|possibly|alternatively|otherwise|(?:could|might|may|can) (?:also|equally|instead|be)"
+    r"|(?:also|equally) (?:possible|plausible|correct)|(?:possible|plausible|correct) too|it should be"
+    r"|another (?:option|possibility|candidate|answer))\b|或|也可能|也许",
+    re.IGNORECASE,
+)
+# An initial, as in "J. Smith" or "B. The bank", and a title end no sentence.
+_SENTENCE_END = lazy_pattern(
+    r"(?<![^A-Za-z][A-Z]\.)(?<!^[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|Mt|Jr|vs)\.)(?<!\bMrs\.)(?<=[.!?]) +(?=[^a-z])"
+    r"|(?<=[.!?][\"')]) +(?=[A-Z])|(?<=[。])|(?<=[\u4e00-\u9fff][!?])"
+)
+_MAY_END_A_SENTENCE = lazy_pattern(r"[.!?。][\"')]? |[!?。].")
+_FENCE_OR_RULE = lazy_pattern(r"\s*(?:(?:`{3,}|~{3,}) ?[\w+#.-]*|\$\$|\\[\[\]]|-{3,}|\*{3,}|[\[\]{}],?)\s*")
+# A dash needs a space after it, and a number's stop no digit, so "-2.2%" and "1.5" keep their meaning.
+LIST_MARK = lazy_pattern(r"\s*(?:[-*+>] +|[•·] *|#+ +|\(?\d{1,4}\) *|\d{1,4}[.、](?: +|(?=\D)))(?=\S)")
+
+
+def lines_of(text: str) -> list[str]:
+    """Those that hold more than a fence, a rule or a bracket."""
+    return [line.strip() for line in text.split("\n") if line.strip() and not _FENCE_OR_RULE.fullmatch(line)]
+
+
+def without_list_mark(line: str) -> str:
+    return line[mark.end() :] if (mark := LIST_MARK.match(line)) else line
+
+
+def sentences_of(line: str) -> list[str]:
+    pieces = _SENTENCE_END.split(line) if _MAY_END_A_SENTENCE.search(line) else [line]
+    return [piece for piece in map(str.strip, pieces) if piece]
+
+
+def is_remark(text: str) -> bool:
+    """Whether it starts with a label such as "Note:"."""
+    return bool(_REMARK.match(text))
+
+
+def is_greeting_or_heading(line: str) -> bool:
+    """Such as "Sure!" and "### Reasoning"."""
+    return bool(_GREETING_OR_HEADING.fullmatch(line))
+
+
+def is_sentence(text: str) -> bool:
+    """Whether text without markup reads as a sentence, or as words that lead in to something."""
+    if ":" in text and (is_remark(text) or (text.endswith(":") and trimmed(text[:-1]))):
+        return True
+    if is_greeting_or_heading(text):
+        return True
+    if " " not in text and text.isascii():
+        return False
+    if len(words := _WORD.findall(text.lower())) >= _FEWEST_WORDS:
+        is_long = len(words) >= _WORDS_OF_ANY_SENTENCE and text.endswith(".") and text.count(",") < len(words) / 4
+        if is_long or not _SENTENCE_WORDS.isdisjoint(words):
+            return True
+    is_chinese = text.rstrip(")\"'").endswith(("。", "!", ".")) and len(_HAN.findall(text)) >= _FEWEST_CHARACTERS
+    return is_chinese and bool(_CHINESE_SENTENCE.search(text))
+
+
+def could_be_sentence(text: str) -> bool:
+    """A weaker test, for where the gold shows that no answer looks like this."""
+    if not text.rstrip(")\"'").endswith((".", "。", "!")):
+        return is_sentence(text)
+    words = len(_WORD.findall(text)) + len(_HAN.findall(text)) / 2
+    return is_sentence(text) or (words >= 2 and words > 2 * text.count(","))
+
+
+def hedge_in(text: str) -> re.Match[str] | None:
+    """The first words that offer another candidate."""
+    return _HEDGE.search(text)
+
+
+def offers_another(sentence: str) -> bool:
+    """Whether a sentence after an answer hedges it. An "or" does so only near the start, as in "Or Rome"."""
+    hedges = _HEDGE.finditer(sentence)
+    return any(own[0].lower() not in ("or", "或") or own.start() < _NEAR_THE_START for own in hedges)

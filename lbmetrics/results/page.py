@@ -1,0 +1,309 @@
+"""The page of some runs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from itertools import combinations, combinations_with_replacement, islice, product
+from pathlib import PurePath
+
+import numpy as np
+
+from lbmetrics.base.notices import Notice, some, warning_lines
+from lbmetrics.discovery.run_names import shown_names
+from lbmetrics.errors import place
+from lbmetrics.formats.document import Card, Cell, Document, Grid, RowList, shortened
+from lbmetrics.formats.page import as_page
+from lbmetrics.metrics.base import AnswerKind
+from lbmetrics.metrics.cures import CAUSES
+from lbmetrics.metrics.explanation import Explanation, explanation_fields
+from lbmetrics.metrics.losses import MODELS_OWN
+from lbmetrics.metrics.statuses import NOT_OK, OK, ROUGE_TOO_LONG, STATUSES
+from lbmetrics.results.overview import heat_map, length_charts, rows_behind
+from lbmetrics.results.pairing import on_shared_questions, question_numbers
+from lbmetrics.results.pairs import PAIR_HEADERS, Pair, corrected, pair_cells, pairs_between, turned_round
+from lbmetrics.rows.averages import OVERALL
+from lbmetrics.rows.labels import Labels, Positions, members
+from lbmetrics.runs.causes import causes_of
+from lbmetrics.runs.run import Run
+from lbmetrics.suites.benchmark import Benchmark
+from lbmetrics.suites.pro_estimate import leaderboard_sentences
+
+# How each two of a page's runs differ, overall and by task, as a comparison of those two alone would give it.
+
+# The pairs grow as the square of the runs, and each set of questions must be lined up with each other one.
+_MOST_RUNS, _MOST_LINE_UPS = 30, 40
+
+
+def pair_grids(runs: Mapping[str, Run], questions: Mapping[str, Positions], seed: int) -> dict[tuple[str, str], Grid]:
+    """For both orders of each two runs. Past the limits, the first runs are the ones that get theirs."""
+    alike: dict[object, list[str]] = {}
+    for name, run in islice(runs.items(), _MOST_RUNS):
+        alike.setdefault((run.settings, np.unique(questions[name]).tobytes()), []).append(name)
+    pairs_by_names: dict[tuple[str, str], list[Pair]] = {}
+    for ours, theirs in islice(combinations_with_replacement(alike.values(), 2), _MOST_LINE_UPS):
+        names = list(combinations(ours, 2) if ours is theirs else product(ours, theirs))
+        for pair in _pairs({name: runs[name] for name in (*ours, *theirs)}, names, seed) if names else ():
+            pairs_by_names.setdefault((pair.a, pair.b), []).append(pair)
+    benchmark, grids = next(iter(runs.values())).benchmark, {}
+    for (a, b), (overall, *by_task) in pairs_by_names.items():
+        pairs = [overall, *corrected(by_task)]
+        grids[a, b] = _grid(pairs, benchmark)
+        grids[b, a] = _grid(list(map(turned_round, pairs)), benchmark)
+    return grids
+
+
+def _pairs(runs: Mapping[str, Run], names: Sequence[tuple[str, str]], seed: int) -> Iterator[Pair]:
+    if not (shared := on_shared_questions(runs)):
+        return
+    benchmark = next(iter(shared.values())).benchmark
+    wanted = (OVERALL, *benchmark.breakdowns_for(benchmark.reporting.topic_column))
+    averages = {
+        name: [average for average in run.averages if average.breakdown in wanted] for name, run in shared.items()
+    }
+    yield from pairs_between(averages, names, seed)
+
+
+def _grid(pairs: Sequence[Pair], benchmark: Benchmark) -> Grid:
+    rows = [(figure_cell(pair, benchmark), *pair_cells(pair, benchmark)) for pair in pairs]
+    return Grid((benchmark.heading(pairs[-1].breakdown), *PAIR_HEADERS), rows)
+
+
+def figure_cell(pair: Pair, benchmark: Benchmark) -> Cell:
+    """The figure's title, which leads to the questions that changed in it."""
+    behind = {"run": pair.a, "against": pair.b, **rows_behind(benchmark, pair.breakdown, pair.name)}
+    return Cell(benchmark.figure_title(pair.breakdown, pair.name), rows=behind)
+
+
+# The rows of runs, as the cards of a page.
+
+_LONGEST_REPLY, _LONGEST_GOLD, _LONGEST_LIST, _LONGEST_TITLE = 6000, 12_000, 400, 80
+_MOST_ROWS_EXPLAINED, _MOST_ITEMS = 10_000, 25
+_DIFFERING_FOR_EACH_LOWEST = 2
+_NO_TEXT = "Not available: a saved report holds no text, and neither do files that have changed since they were scored."
+_FILTERS = ("task", "group", "length", "language", "difficulty", "context", "domain", "status")
+
+
+def cards_of(runs: Mapping[str, Run], questions: Mapping[str, Positions]) -> Iterator[Card]:
+    """Question by question, in the order in which they should get text. `questions` number the rows' questions."""
+    makers = [_CardMaker(name, run) for name, run in runs.items()]
+    rows_by_question = [members(questions[name].tolist()) for name in runs]
+    made = 0
+    for question in _by_interest(runs, questions).tolist():
+        is_explained = made < _MOST_ROWS_EXPLAINED
+        for maker, rows in zip(makers, rows_by_question, strict=True):
+            for row in rows[question].tolist() if question in rows else ():
+                made += 1
+                yield maker.card(row, question, is_explained=is_explained)
+
+
+def _by_interest(runs: Mapping[str, Run], questions: Mapping[str, Positions]) -> Positions:
+    """Within each task, those on which the runs differ most come first, taking turns with those that lost most.
+
+    The tasks take turns by the size of their text. Otherwise summaries, whose scores differ little, would get none.
+    """
+    count = max(int(numbers.max()) for numbers in questions.values()) + 1
+    means, sizes = np.full((len(runs), count), np.nan), np.zeros(count)
+    tasks = np.empty(count, object)
+    for of_run, (name, run) in zip(means, runs.items(), strict=True):
+        numbers = questions[name]
+        rows = np.bincount(numbers, minlength=count)
+        np.divide(np.bincount(numbers, run.table.score, count), rows, out=of_run, where=rows > 0)
+        replies = run.text.reply if run.text else [""] * len(numbers)
+        sizes += np.bincount(
+            numbers, [min(len(reply or ""), _LONGEST_REPLY) + _LONGEST_LIST for reply in replies], count
+        )
+        tasks[numbers] = list(run.table.task)
+    spreads, scores = np.nanstd(means, axis=0).round(9), np.nanmean(means, axis=0)
+    ranks = np.zeros(count)
+    for of_task in members(tasks.tolist()).values():
+        by_spread = np.lexsort((scores[of_task], -spreads[of_task])).argsort()
+        by_loss = scores[of_task].argsort(kind="stable").argsort()
+        ranks[of_task] = np.minimum(by_spread, _DIFFERING_FOR_EACH_LOWEST * by_loss + 0.5)
+    ranked = np.argsort(ranks, kind="stable")
+    spent_before = np.zeros(count)
+    for places in members(tasks[ranked].tolist()).values():
+        spent_before[places] = np.cumsum(sizes[ranked[places]]) - sizes[ranked[places]]
+    return ranked[np.argsort(spent_before, kind="stable")]
+
+
+class _CardMaker:
+    def __init__(self, name: str, run: Run) -> None:
+        table = run.table
+        self._name, self._run, self._grader = name, run, run.grader
+        self._causes = causes_of(run)
+        self._warned = {check.code: check.rows for check in run.checks if check.rows is not None}
+        columns = {"cause": self._causes, **{label: getattr(table, label) for label in _FILTERS}, **table.own}
+        columns["length"] = run.sheet.length_labels[1]
+        if len(table.questions) < len(table):
+            columns["repeat"] = Labels.of(table.questions.repeats.tolist())
+        self._labels = {label: list(column) for label, column in columns.items() if list(column.values) != [None]}
+
+    def card(self, row: int, question: int, *, is_explained: bool) -> Card:
+        table = self._run.table
+        labels = {label: [str(column[row])] for label, column in self._labels.items() if column[row] is not None}
+        if languages := self._run.benchmark.tasks_by_name[table.task[row]].languages:
+            labels["language"] = list(languages)
+        if table.status[row] != OK:
+            labels["status"].append(NOT_OK)
+        if codes := [code for code, is_counted in self._warned.items() if is_counted[row]]:
+            labels["warning"] = codes
+        name = table.id[row] or f"{table.origin[row].unit} {self._line(row)}"
+        title = f"{table.task[row]}, {shortened(name, _LONGEST_TITLE)}"
+        fields = partial(self._fields, row, is_explained)
+        return Card(self._name, question, title, 100 * float(table.score[row]), labels, fields)
+
+    def _line(self, row: int) -> int:
+        return int(self._run.table.line[row]) or row + 1
+
+    def _fields(self, row: int, is_explained: bool) -> Iterator[tuple[str, str]]:
+        table, text = self._run.table, self._run.text
+        origin, status = table.origin[row], table.status[row]
+        where = place(PurePath(origin.file).name, self._line(row), origin.unit)
+        yield "row", ", ".join(filter(None, (where, table.id[row])))
+        yield from _reasons(self._causes[row], status, self._run.benchmark.tasks_by_name[table.task[row]].kind)
+        if text is None:
+            yield "text", _NO_TEXT
+            return
+        reply, answers = text.reply[row] or "", text.answers[row]
+        yield "reply", shortened(reply, _LONGEST_REPLY)
+        yield "gold", shortened("\n".join(answers), _LONGEST_GOLD)
+        # The words of a reply that was too long for ROUGE were never compared, so none is missing or extra.
+        if table.score[row] < 1 and status != ROUGE_TOO_LONG and (is_explained or len(answers) > 1):
+            explanation = self._grader.explain(text, row)
+            if len(answers) > 1 and explanation.reference is not None:
+                yield "reference", shortened(explanation.reference, _LONGEST_GOLD)
+            yield from _lists_and_details(explanation, reply) if is_explained else ()
+
+
+def _reasons(cause: str | None, status: str, kind: AnswerKind) -> Iterator[tuple[str, str]]:
+    if cause:
+        yield "cause", CAUSES[cause].description
+    if status != OK:
+        yield "status", f"{status}: {STATUSES[status]}."
+    if cause and cause not in MODELS_OWN:
+        yield "cure", CAUSES[cause].cure_for(kind)
+
+
+def _lists_and_details(explanation: Explanation, reply: str) -> Iterator[tuple[str, str]]:
+    shown_already = ("status", "reference", *(["extracted"] if explanation.extracted == (reply,) else ()))
+    for name, text in explanation_fields(explanation, _MOST_ITEMS):
+        if name in explanation.details:
+            yield name, f"{100 * explanation.details[name]:.1f}%"
+        elif name not in shown_already:
+            yield name, shortened(text, _LONGEST_LIST)
+
+
+# The page's opening summary: whether the runs are comparable, the leaderboard's number, and the weakest tasks.
+
+_WEAKEST = 3
+
+
+def comparable(runs: Mapping[str, Run], *, needs_names: bool) -> Iterator[str]:
+    """Whether the runs can stand beside published numbers. Runs with the same answer share a sentence."""
+    names: dict[str, list[str]] = {}
+    for name, run in runs.items():
+        names.setdefault(run.comparability.sentence, []).append(name)
+    for sentence, run_names in names.items():
+        subject = run_names[0] if len(run_names) == 1 else "Each" if len(names) == 1 else f"Each of {some(run_names)}"
+        yield subject + sentence.removeprefix("It") if needs_names else sentence
+
+
+def leaderboard(name: str, run: Run) -> Iterator[str]:
+    if sentences := leaderboard_sentences(run.leaderboard_range, run.leaderboard_estimate):
+        yield ": ".join(filter(None, (name, " ".join(sentences))))
+
+
+def weakest(name: str, run: Run) -> Iterator[str]:
+    """The tasks with the lowest scores, where there are others to set them against."""
+    benchmark, questions = run.benchmark, run.table.questions
+    topic = benchmark.reporting.topic_column
+    topics = questions.labels(getattr(run.table, topic)).members(benchmark.task_names)
+    scores = {task: run.sheet.mean_of(members) for task, members in topics.items()}
+    below_best = [task for task in sorted(scores, key=scores.__getitem__) if scores[task] < max(scores.values())]
+    if lowest := below_best[:_WEAKEST]:
+        *others, last = (f"{benchmark.task_title(task)} ({100 * scores[task]:.1f})" for task in lowest)
+        listed = f"{', '.join(others)} and {last}" if others else last
+        yield f"{name} scores lowest on {listed}."
+
+
+# The page of one or more runs.
+
+_MOST_CURVES, _MOST_HEAT_MAPS = 6, 4
+
+
+def page_of(
+    runs: Mapping[str, Run],
+    warnings: Sequence[Notice],
+    seed: int,
+    *,
+    lead: Sequence[str],
+    best: str,
+    first: Sequence[Document] = (),
+    last: Sequence[Document] = (),
+    difference_maps: Sequence[Grid] = (),
+    pair: Sequence[str] = (),
+    has_summaries: bool = False,
+) -> str:
+    """The sections `first` and `last` go around the overview.
+
+    The `lead` is followed by whether the runs are comparable with published ones, and by the `best` run's weak tasks.
+    """
+    names, several = list(runs), len(runs) > 1 or has_summaries
+    short_names = shown_names(names)
+    maps = [
+        heat_map(short_names[name] if several else "", runs[name], {"run": name}) for name in names[:_MOST_HEAT_MAPS]
+    ]
+    notes = ["Click a cell for its rows. A cell rests on few questions, so read patterns and not single cells."]
+    if len(runs) > _MOST_HEAT_MAPS:
+        notes.append(f"The first {_MOST_HEAT_MAPS} runs have heat maps, and up to {_MOST_CURVES} have curves.")
+    charts, curve_notes = length_charts({short_names[name]: runs[name] for name in names[:_MOST_CURVES]}, seed)
+    benchmark = runs[names[0]].benchmark.title
+    overview = Document("Task by length", [*difference_maps, *maps], [*notes, *curve_notes], charts=charts)
+    page = Document(
+        f"{benchmark}: {', '.join(names)}" if len(names) <= _MOST_HEAT_MAPS else f"{benchmark}: {len(names)} runs",
+        warnings=list(_linked_warnings(runs, warnings)),
+        lead=[
+            *lead,
+            *comparable(runs, needs_names=several),
+            *leaderboard(best if several else "", runs[best]),
+            *weakest(best, runs[best]),
+        ],
+        sections=[*first, overview, *last],
+        rows=_row_list(runs, short_names, pair, seed),
+        signatures={name: run.signature for name, run in runs.items()},
+    )
+    return as_page(page)
+
+
+def _row_list(runs: Mapping[str, Run], short_names: Mapping[str, str], pair: Sequence[str], seed: int) -> RowList:
+    questions = question_numbers(runs)
+    return RowList(
+        cards_of(runs, questions),
+        total=sum(len(run.table) for run in runs.values()),
+        runs=short_names,
+        pair=pair,
+        pair_grids=pair_grids(runs, questions, seed),
+    )
+
+
+def _linked_warnings(runs: Mapping[str, Run], warnings: Sequence[Notice]) -> Iterator[Cell]:
+    """A warning that counts rows links to those of the run that it costs most."""
+    files = {origin.file for run in runs.values() for origin in run.table.origin.values}
+    folders = {folder for file in files for folder in PurePath(file).parents if len(folder.parts) > 1}
+    code_of_line = {warning.message: warning.code for warning in warnings}
+    for line in warning_lines(warnings):
+        code = code_of_line.get(line, "")
+        costs = {
+            name: c.cost or 0 for name, run in runs.items() for c in run.checks if c.code == code and c.rows is not None
+        }
+        link = {"run": max(costs, key=costs.__getitem__), "warning": code} if costs else None
+        yield Cell(_without_folders(line, folders), rows=link)
+
+
+def _without_folders(text: str, folders: set[PurePath]) -> str:
+    """A page is passed around, so it should not tell where its input was kept."""
+    for folder in sorted(folders, key=lambda folder: -len(folder.parts)):
+        text = text.replace(f"{folder}{os.sep}", "")
+    return text

@@ -1,1 +1,0 @@
-"""The self-contained page of one or more runs."""

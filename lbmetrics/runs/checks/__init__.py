@@ -1,1 +1,0 @@
-"""What is checked of a run. Each finding is a `Check`."""

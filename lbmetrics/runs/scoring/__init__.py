@@ -1,1 +1,0 @@
-"""Scoring a run's files, in this process or in others."""

@@ -1,1 +1,0 @@
-"""Runs on disk: saved reports, the cache, and published summaries."""

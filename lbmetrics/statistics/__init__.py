@@ -1,1 +1,0 @@
-"""Scored rows as columns, the averages over them, and the intervals and tests of those averages."""
