@@ -281,7 +281,10 @@ INSTALLED_BEHIND = {
 def text_options(profile: Profile) -> dict[str, str]:
     """Those that are set, each as text that `get_profile` takes."""
     values = {name: value for name in TEXT_OPTIONS if (value := getattr(profile, name))}
-    return {name: own if isinstance(own, str) else json.dumps(own, ensure_ascii=False) for name, own in values.items()}
+    return {
+        name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        for name, value in values.items()
+    }
 
 
 def differences(profile: Profile, base: Profile) -> dict[str, str]:

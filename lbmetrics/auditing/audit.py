@@ -215,10 +215,14 @@ class Audit(Result):
 
     def _sweep_views(self) -> Views:
         summary = {"explained": self.explained, "verdict": self.verdict, "warnings": list(map(asdict, self.warnings))}
-        rows = [(name, " ".join((own.verdict, *own.notes))) for name, own in self.runs.items()]
+        rows = [(name, " ".join((run_audit.verdict, *run_audit.notes))) for name, run_audit in self.runs.items()]
         return Views(
             lambda: [Document(self.verdict, [Grid(("Run", "Finding"), rows, 2)], self.notes)],
-            lambda: {**summary, "notes": self.notes, "runs": {n: own._views().json() for n, own in self.runs.items()}},
+            lambda: {
+                **summary,
+                "notes": self.notes,
+                "runs": {n: run_audit._views().json() for n, run_audit in self.runs.items()},
+            },
             lambda: ({"run": name, "explained": self.runs[name].explained, "verdict": text} for name, text in rows),
         )
 
@@ -335,7 +339,7 @@ def _against(run: Run, their_numbers: Callable[[Run], list[Claims]], likely: Seq
             errors.append(error)
     if not verdicts:
         raise errors[0]
-    verdict = min(verdicts, key=lambda own: (not own.is_explained, len(own.differences), len(own.switches)))
+    verdict = min(verdicts, key=lambda found: (not found.is_explained, len(found.differences), len(found.switches)))
     differences, notes = tuple(verdict.differences), tuple(verdict.notes)
     return Audit(
         report_of(run),

@@ -75,8 +75,8 @@ def json_numbers(value: object, path: tuple[str, ...] = ()) -> Iterator[Number]:
             yield from json_numbers(inner, (*path, str(key)))
     elif isinstance(value, list):  # of records such as {"dataset": "qasper", "score": 40.1}
         for record in (record for record in value if isinstance(record, Mapping)):
-            texts = {str(key): own for key, own in record.items() if isinstance(own, str)}
-            names = [own for key, own in texts.items() if not _is_a_number(own) and not _SCORE_TITLE.fullmatch(key)]
+            texts = {str(key): cell for key, cell in record.items() if isinstance(cell, str)}
+            names = [text for key, text in texts.items() if not _is_a_number(text) and not _SCORE_TITLE.fullmatch(key)]
             yield from json_numbers(record, (*path, *(names or [""])))
     else:
         yield from _numbers(path, value)
@@ -85,7 +85,7 @@ def json_numbers(value: object, path: tuple[str, ...] = ()) -> Iterator[Number]:
 def table_rows(text: str, task_names: re.Pattern[str]) -> list[list[str]]:
     """The rows of a CSV, TSV or Markdown table, from its header on."""
     lines = text.splitlines()
-    delimiter = max("\t;|,", key=lambda own: sum(own in line for line in lines))
+    delimiter = max("\t;|,", key=lambda mark: sum(mark in line for line in lines))
     try:
         rows = [
             [cell.strip() for cell in row] for row in csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
@@ -215,12 +215,12 @@ class Interpreter:
             rows, task, others, is_whole = np.ones(len(self._run.table), bool), None, list[str](), True
             names_our_file, left = False, list[str]()
             for depth, key in enumerate(path, 1):
-                if (own := self._file_rows(key)).any():
-                    rows, is_whole = rows & own, False
+                if (file_rows := self._file_rows(key)).any():
+                    rows, is_whole = rows & file_rows, False
                     names_our_file = "/" in key or self._says_more_than_a_dataset(key)
                     task = (
                         next(iter(tasks), None)
-                        if len(tasks := self._run.table.task.take(np.flatnonzero(own)).values) == 1
+                        if len(tasks := self._run.table.task.take(np.flatnonzero(file_rows)).values) == 1
                         else None
                     )
                     continue
@@ -294,12 +294,12 @@ class Interpreter:
         return not _COUNT_WORDS.isdisjoint(words) and _letters(key) not in self._own_names
 
     def _file_rows(self, key: str) -> NDArray[np.bool_]:
-        own = [
+        origins = [
             origin
             for origin, path in self._paths.items()
             if key == path.name or (key.endswith(path.name) and str(path.absolute()).endswith(key))
         ]
-        return self._run.table.origin.among(*own)
+        return self._run.table.origin.among(*origins)
 
     def _task_in(self, key: str) -> tuple[str | None, str]:
         if short := self._short.get(_letters(key)):

@@ -90,9 +90,9 @@ def noise(table: Table, rows: Positions, weights: Floats) -> float:
     """The 95% margin of the gap between this weighted mean and another run's that is as uncertain."""
     part, variance = table.take(rows), 0.0
     means, shares = part.questions.means(part.score), np.bincount(part.questions.of_row, weights / weights.sum())
-    for own in part.questions.labels(part.task).members().values():
-        spread = means[own].var(ddof=1) if len(own) > 1 else means.var()
-        variance += float(spread * (shares[own] ** 2).sum())
+    for task_questions in part.questions.labels(part.task).members().values():
+        spread = means[task_questions].var(ddof=1) if len(task_questions) > 1 else means.var()
+        variance += float(spread * (shares[task_questions] ** 2).sum())
     return _Z * math.sqrt(2 * variance)
 
 
@@ -146,7 +146,7 @@ class Search:
             base, missed = best, [index for index in range(len(self._claims)) if self._misses(index, best)]
             larger = [switches for index in missed for switches in self._extended(base, index)]
             for switches in {
-                frozenset(own.items()): own for own in (*larger, *(() if step else self._profiles()))
+                frozenset(candidate.items()): candidate for candidate in (*larger, *(() if step else self._profiles()))
             }.values():
                 if (misses := self._all_misses(switches, len(best_misses))) is not None:
                     best, best_misses = dict(switches), misses
@@ -169,10 +169,10 @@ class Search:
             larger: dict[object, Switches] = {}
             for switches in level:
                 claim = self._first_missed(switches) or 0
-                for own in self._extended(switches, claim):
-                    if frozenset(own.items()) not in larger and self._is_a_step(own, switches, claim):
-                        larger[frozenset(own.items())] = own
-                        yield own
+                for larger_set in self._extended(switches, claim):
+                    if frozenset(larger_set.items()) not in larger and self._is_a_step(larger_set, switches, claim):
+                        larger[frozenset(larger_set.items())] = larger_set
+                        yield larger_set
             level = list(larger.values())
         yield from self._profiles()
 
@@ -193,11 +193,14 @@ class Search:
 
     def _profiles(self) -> Iterator[Switches]:
         relevant = frozenset[str]().union(*self._touching).intersection(SWITCHES)
-        for profile in (own for own in PROFILES.values() if set(REWARD_ONLY).isdisjoint(own.switches.items())):
+        for profile in (named for named in PROFILES.values() if set(REWARD_ONLY).isdisjoint(named.switches.items())):
             yield {name: value for name, value in differences(profile, self._base).items() if name in relevant}
 
     def _first_missed(self, switches: Switches) -> int | None:
-        for index in (*(own for own in self._suspects if own < self._first_costly), *range(len(self._claims))):
+        for index in (
+            *(suspect for suspect in self._suspects if suspect < self._first_costly),
+            *range(len(self._claims)),
+        ):
             if self._misses(index, switches):
                 self._suspects = sorted({*self._suspects, index})
                 return index
@@ -212,8 +215,8 @@ class Search:
         return list(by_name.values())
 
     def _scores(self, index: int, switches: Switches) -> Scores:
-        own = {name: value for name, value in switches.items() if name in self._touching[index]}
-        return self._rescorer.scores(self._claims[index].rows, get_profile(self._base, **own))
+        relevant = {name: value for name, value in switches.items() if name in self._touching[index]}
+        return self._rescorer.scores(self._claims[index].rows, get_profile(self._base, **relevant))
 
     def _misses(self, index: int, switches: Switches) -> list[Difference]:
         return self._outcome(index, switches)[0]

@@ -137,7 +137,9 @@ def _rule_behind(run: Run, ways: Sequence[Claims], rules_found: list[Switches]) 
             rules_found += [] if switches in rules_found else [switches]
             return _all_fit(switches)
     # One dataset that fits no rule, such as one that was cut off, must not hide the rule that explains the others.
-    closest, misses = min((Search(rescorer, claims).closest() for claims in ways), key=lambda own: distance(own[1]))
+    closest, misses = min(
+        (Search(rescorer, claims).closest() for claims in ways), key=lambda result: distance(result[1])
+    )
     if not closest:
         return _NO_RULE
     rest = some((miss.name for miss in misses), _NUMBERS_SHOWN)

@@ -71,7 +71,7 @@ def figure_claims(
         covered = {meaning.task for meaning in ours}
         unknown += [meaning for meaning in candidates if meaning.task and meaning.task not in covered]
         readings = _readings(run, checked, beside, [], list(filter(_may_be_a_score, unknown)))
-        yield from (replace(own, other_lines=_other_lines(by_owner, named)) for own in readings)
+        yield from (replace(claims, other_lines=_other_lines(by_owner, named)) for claims in readings)
         return
     # A lone number under unknown words is more likely a setting than a score.
     others = {owner: found for owner, found in by_owner.items() if owner and not all(m.is_whole for m in found)}
@@ -84,7 +84,7 @@ def figure_claims(
         readings = _readings(
             run, found, beside, [f"No numbers are named after the run, so those of {owner} were taken."]
         )
-        yield from (replace(own, other_lines=_other_lines(by_owner, found)) for own in readings)
+        yield from (replace(claims, other_lines=_other_lines(by_owner, found)) for claims in readings)
 
 
 def _other_lines(by_owner: Mapping[str, Sequence[Meaning]], ours: Sequence[Meaning]) -> frozenset[str]:
@@ -96,9 +96,9 @@ def _other_lines(by_owner: Mapping[str, Sequence[Meaning]], ours: Sequence[Meani
     columns, own_names = set(map(column, ours)), {meaning.owner for meaning in ours}
     others = (meaning for owner, found in by_owner.items() if owner not in own_names for meaning in found)
     return frozenset(
-        own.owner or "a line with no run's name"
-        for own in others
-        if column(own) in columns and (own.value is not None or own.unread)
+        meaning.owner or "a line with no run's name"
+        for meaning in others
+        if column(meaning) in columns and (meaning.value is not None or meaning.unread)
     )
 
 
@@ -116,7 +116,11 @@ def _readings(
     given = [meaning for meaning in meanings if meaning.value is not None]
     lacking = [meaning for meaning in given if not meaning.rows.any()]
     unread = [meaning for meaning in meanings if meaning.unread and (meaning.rows.any() or not run.settings.scope)]
-    blank = [own for own in meanings if own.value is None and not own.unread and own.task and own.rows.any()]
+    blank = [
+        meaning
+        for meaning in meanings
+        if meaning.value is None and not meaning.unread and meaning.task and meaning.rows.any()
+    ]
     averages = [meaning for meaning in given if meaning.is_whole and any(other.task for other in lacking)]
     # Numbers for the tasks that the caller's own selection leaves out were not asked about.
     wanted = [meaning for meaning in lacking if not run.settings.scope or meaning.task in run.settings.scope]
@@ -127,11 +131,17 @@ def _readings(
         "the selection has no such rows" if run.settings.scope else "the run has no such rows": lacking,
         "it averages datasets that the run lacks": averages,
         "there is no number": blank,
-        "the cell is not a plain number": [replace(own, name=f"{own.name} ({brief(own.unread)})") for own in unread],
+        "the cell is not a plain number": [
+            replace(meaning, name=f"{meaning.name} ({brief(meaning.unread)})") for meaning in unread
+        ],
     }
     notes = [
         *notes,
-        *(f"Not checked, since {why}: {some((m.name for m in own), 21)}." for why, own in reasons.items() if own),
+        *(
+            f"Not checked, since {why}: {some((m.name for m in skipped), 21)}."
+            for why, skipped in reasons.items()
+            if skipped
+        ),
     ]
     checked = [meaning for meaning in given if meaning.rows.any() and not (meaning.is_whole and averages)]
     values = [meaning.value or 0.0 for meaning in checked]
@@ -143,8 +153,14 @@ def _readings(
 
     def claims(scale: int, decimals: int) -> list[Claim]:
         return [
-            _claim(run, own, at_length & (own.rows if scope is None or own.task else own.rows & scope), scale, decimals)
-            for own in checked
+            _claim(
+                run,
+                meaning,
+                at_length & (meaning.rows if scope is None or meaning.task else meaning.rows & scope),
+                scale,
+                decimals,
+            )
+            for meaning in checked
         ]
 
     decimals = decimals_of(values, range(1, 7), 7)
@@ -178,10 +194,10 @@ def _weightings(run: Run, rows: Positions) -> Mapping[str, Scores]:
     found = {mean.description: _row_weights(run, table, mean) for mean in means}
     for name, tasks in benchmark.reporting.task_sets.items():
         if 0 < table.task.count(*tasks) < len(table):
-            own = np.flatnonzero(table.task.among(*tasks))
+            set_rows = np.flatnonzero(table.task.among(*tasks))
             for mean in benchmark.means.values():
                 weights = found[f"{mean.description}, over the {name.capitalize()} datasets"] = np.zeros(len(rows))
-                weights[own] = _row_weights(run, table.take(own), mean)
+                weights[set_rows] = _row_weights(run, table.take(set_rows), mean)
     return {**found, "the mean over all rows, so that large datasets weigh more": by_row}
 
 
@@ -201,8 +217,8 @@ def _claim(run: Run, meaning: Meaning, chosen: NDArray[np.bool_], scale: int, de
     def nearest(scores: Scores) -> tuple[str, float]:
         known = ~np.isnan(scores)
         ours = {
-            kind: scale * float(own[known] @ scores[known] / (own[known].sum() or 1))
-            for kind, own in weightings.items()
+            kind: scale * float(weights[known] @ scores[known] / (weights[known].sum() or 1))
+            for kind, weights in weightings.items()
         }
         return min(ours.items(), key=lambda entry: max(abs(entry[1] - theirs), tolerance))
 
@@ -238,9 +254,9 @@ def readings(run: Run, against: object, ownership: Ownership = Ownership.ANY) ->
     name = os.fspath(against) if isinstance(against, str | os.PathLike) and is_path else "The numbers to check"
     try:
         found = [
-            own
-            for own in (_from_path(run, name, ownership) if is_path else _from_json(run, against, None, ownership))
-            if own.claims or own.has_unread_cells
+            claims
+            for claims in (_from_path(run, name, ownership) if is_path else _from_json(run, against, None, ownership))
+            if claims.claims or claims.has_unread_cells
         ]
     except InputError as error:
         raise (error if error.path else error.at(name)) from None
@@ -251,8 +267,8 @@ def readings(run: Run, against: object, ownership: Ownership = Ownership.ANY) ->
 
 
 def _from_path(run: Run, path: str, ownership: Ownership) -> Iterator[Claims]:
-    own = {os.path.realpath(origin.file) for origin in run.table.origin.values}
-    if {os.path.realpath(source.name) for source in dataset_inputs(path)} == own:
+    run_files = {os.path.realpath(origin.file) for origin in run.table.origin.values}
+    if {os.path.realpath(source.name) for source in dataset_inputs(path)} == run_files:
         return row_claims.row_claims(run, row_claims.RowScores(run.table.stored))
     if os.path.isfile(path) and not path.endswith((".gz", ".parquet", ".eval")):
         text, beside = read_text(path), _rows_beside(run, Path(path))

@@ -191,13 +191,13 @@ class RelativePaths:
         starts = {path.parent: "." for path in others if _leaves_this_folder(path)}
         for folder, name in zip(folders, names, strict=True):  # a run's own results may lie in a folder above it
             above = filter(_leaves_this_folder, folder.parents)
-            starts.update((own, os.path.normpath(Path(name, *[".."] * up))) for up, own in enumerate(above, 1))
+            starts.update((parent, os.path.normpath(Path(name, *[".."] * up))) for up, parent in enumerate(above, 1))
         starts.update(zip(folders, names, strict=True))
-        named = ((folder, own) for folder, own in starts.items() if folder.name)
-        return cls(tuple((f"{folder}{os.sep}", "" if own == "." else own + os.sep) for folder, own in named))
+        named = ((folder, shown) for folder, shown in starts.items() if folder.name)
+        return cls(tuple((f"{folder}{os.sep}", "" if shown == "." else shown + os.sep) for folder, shown in named))
 
     def __call__(self, text: str) -> str:
-        if not (starts := {start: own for start, own in self.starts if start in text}):
+        if not (starts := {start: shown for start, shown in self.starts if start in text}):
             return text
         longest_first = "|".join(map(re.escape, sorted(starts, key=len, reverse=True)))
         return re.sub(rf"(?<![\w./\\-])(?:{longest_first})", lambda found: starts[found[0]], text)

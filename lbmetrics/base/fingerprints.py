@@ -59,7 +59,9 @@ class _Walk:
         elif isinstance(value, list | tuple | Mapping):
             yield from value.items() if isinstance(value, Mapping) else value
         elif isinstance(value, type) and value.__module__ == self._module:
-            yield from (own for own in vars(value).items() if own[0] == "__call__" or not own[0].startswith("__"))
+            yield from (
+                entry for entry in vars(value).items() if entry[0] == "__call__" or not entry[0].startswith("__")
+            )
         elif type(value).__module__ == self._module:
             yield from (type(value), *getattr(value, "__dict__", {}).items())
         else:

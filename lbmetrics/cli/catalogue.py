@@ -23,18 +23,19 @@ def add_to(commands: options.Commands) -> None:
 def _tasks(benchmark: str | None) -> Views:
     listed = listed_tasks(benchmark)
     rows = [
-        (task.title, own.name, task.group, task.context_requirement or "", task.metric.name) for task, own in listed
+        (task.title, declared.name, task.group, task.context_requirement or "", task.metric.name)
+        for task, declared in listed
     ]
     records = [
         {
             "name": task.name,
             "title": task.title,
-            "benchmark": own.family,
+            "benchmark": declared.family,
             "primary_task": task.group,
             "context_requirement": task.context_requirement,
             "metric": task.metric.name,
         }
-        for task, own in listed
+        for task, declared in listed
     ]
     document = Document(
         "Scorers",

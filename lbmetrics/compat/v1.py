@@ -60,8 +60,8 @@ def f1_score(prediction: Sequence[str], ground_truth: Sequence[str], **kwargs: o
 def _score(dataset: str, prediction: str, ground_truth: str, options: dict[str, object]) -> float:
     similarity = options.get("code_similarity")
     # The official metrics take the prediction whole. It is `scorer` that cuts it to its first line.
-    own = get_scorer(dataset, first_line="off", code_similarity=None if similarity is None else str(similarity))
-    return own(prediction, [ground_truth], all_classes=parse_classes(options.get("all_classes")))
+    scorer = get_scorer(dataset, first_line="off", code_similarity=None if similarity is None else str(similarity))
+    return scorer(prediction, [ground_truth], all_classes=parse_classes(options.get("all_classes")))
 
 
 def qa_f1_score(prediction: str, ground_truth: str, **kwargs: object) -> float:
@@ -171,4 +171,6 @@ def scorer_e(
         raise InputError(f"The lengths are not {len(scores)} numbers. Give one for each prediction.")
     buckets = np.searchsorted(LENGTH_EDGES, lengths, side="right")
     parts = {name: scores[buckets == number] for number, name in enumerate(("0-4k", "4-8k", "8k+"))}
-    return {name: float(round(100 * np.mean(own), 2)) if len(own) else float("nan") for name, own in parts.items()}
+    return {
+        name: float(round(100 * np.mean(bucket), 2)) if len(bucket) else float("nan") for name, bucket in parts.items()
+    }

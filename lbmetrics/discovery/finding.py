@@ -15,7 +15,7 @@ from lbmetrics.discovery import left_out
 from lbmetrics.discovery.found_files import OWN_OUTPUT, PREDICTIONS, REPORT, SUMMARY, FoundFile, LeftOut
 from lbmetrics.discovery.groups import Group, grouped, overlap, stands_in
 from lbmetrics.discovery.listing import Listing, listing_of
-from lbmetrics.discovery.path_labels import Label, paths_without_tasks, run_labels
+from lbmetrics.discovery.path_labels import RunPath, paths_without_tasks, run_labels
 from lbmetrics.discovery.run_names import distinct, names_of
 from lbmetrics.errors import InputError
 from lbmetrics.reading.inputs import Input, given_paths, natural_order
@@ -152,7 +152,10 @@ def _sifted(
 
 
 def _runs_among(
-    files: Sequence[FoundFile], labels: Mapping[FoundFile, Label], marked: Mapping[FoundFile, Label], reasons: LeftOut
+    files: Sequence[FoundFile],
+    labels: Mapping[FoundFile, RunPath],
+    marked: Mapping[FoundFile, RunPath],
+    reasons: LeftOut,
 ) -> list[Group]:
     runs: list[Group] = []
     for benchmark in dict.fromkeys(file.benchmark for file in files):
@@ -163,7 +166,7 @@ def _runs_among(
         scored_here = grouped(predictions, labels, marked, reasons)
         for report in (report for report in reports if not report.source.is_named):
             everything = [predictions] if len(report.saved) > 1 else []
-            if any(stands_in([report], own) for own in (*(run.files for run in scored_here), *everything)):
+            if any(stands_in([report], run_files) for run_files in (*(run.files for run in scored_here), *everything)):
                 reasons[report] = "a report of predictions that are here"
         runs += [*scored_here, *grouped([file for file in reports if file not in reasons], labels, marked, reasons)]
         runs += [Group(marked[file], (file,)) for file in summaries]
@@ -172,7 +175,7 @@ def _runs_among(
 
 
 def _with_damaged_files(
-    groups: list[Group], faulty: Sequence[FoundFile], labels: Mapping[FoundFile, Label], reasons: LeftOut
+    groups: list[Group], faulty: Sequence[FoundFile], labels: Mapping[FoundFile, RunPath], reasons: LeftOut
 ) -> list[Group]:
     """A file with no sound row counts as damaged if the caller named it, or if its name matches a run's files.
 
@@ -204,9 +207,12 @@ def _with_damaged_files(
 def _with_arguments_joined(groups: list[Group], listing: Listing) -> list[Group]:
     """Paths that were given together are one run's parts, if each holds no more than a part."""
     paths = [{file.path for file in group.files} for group in groups]
-    is_part = all(sum(not own.isdisjoint(argument) for own in paths) <= 1 for argument in listing.by_argument.values())
+    is_part = all(
+        sum(not group_paths.isdisjoint(argument) for group_paths in paths) <= 1
+        for argument in listing.by_argument.values()
+    )
     if is_part and may_be_one_run([group.files for group in groups]):
-        return [Group(Label((), ""), tuple(file for group in groups for file in group.files))]
+        return [Group(RunPath((), ""), tuple(file for group in groups for file in group.files))]
     return groups
 
 

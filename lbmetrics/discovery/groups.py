@@ -15,7 +15,7 @@ import numpy as np
 from lbmetrics.base.files import seen_from
 from lbmetrics.base.patterns import whole_words, without
 from lbmetrics.discovery.found_files import FoundFile, LeftOut
-from lbmetrics.discovery.path_labels import Label
+from lbmetrics.discovery.path_labels import RunPath
 from lbmetrics.errors import InputError
 from lbmetrics.reading.path_patterns import DATA_SUFFIXES, TASK, data_suffix
 from lbmetrics.rows.index import duplicate_rows
@@ -31,7 +31,7 @@ _Key = TypeVar("_Key", bound=Hashable)
 class Group:
     """The files of one run."""
 
-    label: Label
+    label: RunPath
     files: tuple[FoundFile, ...]
 
     @property
@@ -54,7 +54,7 @@ class Group:
 
 
 def grouped(
-    files: Files, labels: Mapping[FoundFile, Label], paths: Mapping[FoundFile, Label], left_out: LeftOut
+    files: Files, labels: Mapping[FoundFile, RunPath], paths: Mapping[FoundFile, RunPath], left_out: LeftOut
 ) -> list[Group]:
     """For files of one kind and benchmark. `paths` are their `labels` with the marks. Copies go into `left_out`."""
     groups = []
@@ -85,7 +85,9 @@ def _sharing_a_task(files: Files) -> list[list[FoundFile]]:
     is_by_task = all(file.dataset for file in files)
     is_by_length = all(file.benchmark and "length" in file.benchmark.questions.id_within for file in files)
     sets = _by(files, lambda file: (is_by_task and file.dataset, is_by_length and file.length)).values()
-    return sorted((own for own in sets if len(own) > 1), key=lambda own: sum(file.source.size for file in own))
+    return sorted(
+        (alike for alike in sets if len(alike) > 1), key=lambda alike: sum(file.source.size for file in alike)
+    )
 
 
 def overlap(files: Files) -> bool:
@@ -121,7 +123,7 @@ def overlap(files: Files) -> bool:
 def stands_in(files: Files, others: Files) -> bool:
     """Whether the others hold every row of these files, and no other reply to its question."""
     has_replies = False
-    for file in sorted(files, key=lambda own: own.source.size):
+    for file in sorted(files, key=lambda found_file: found_file.source.size):
         theirs = [
             other
             for other in others
@@ -130,7 +132,7 @@ def stands_in(files: Files, others: Files) -> bool:
         ]
         if not theirs or any(_start_differently(file, other) for other in theirs):
             return False
-        tables = [own.rows for own in (file, *theirs)]
+        tables = [found_file.rows for found_file in (file, *theirs)]
         by_id = not any(table.id.missing for table in tables)
         by_length = not by_id and not any(None in table.length for table in tables)
         ours, *rest = (_replies_by_question(table, by_id, by_length) for table in tables)
@@ -212,7 +214,7 @@ def _copied_runs(groups: Sequence[Group]) -> Iterator[tuple[Group, str]]:
                 siblings[group].append(other)
                 siblings[other].append(group)
     copies = set()
-    for group in sorted(groups, key=lambda own: _keep_priority(own.first)):
+    for group in sorted(groups, key=lambda group: _keep_priority(group.first)):
         originals = (other for other in siblings[group] if other not in copies and stands_in(group.files, other.files))
         if original := next(originals, None):
             copies.add(group)
@@ -221,7 +223,7 @@ def _copied_runs(groups: Sequence[Group]) -> Iterator[tuple[Group, str]]:
 
 def _are_methods(group: Group, other: Group) -> bool:
     """Two methods of a sweep, as in qasper-full and qasper-snapkv, are two runs even if they gave the same replies."""
-    has_names = all(own.first.dataset and own.label.name != TASK for own in (group, other))
+    has_names = all(run.first.dataset and run.label.name != TASK for run in (group, other))
     return bool(group.mode and other.mode) or (has_names and group.first.fields == other.first.fields)
 
 
@@ -231,9 +233,9 @@ def _scored_copies(groups: Sequence[Group]) -> Iterator[tuple[Group, str]]:
     if not benchmark or not benchmark.files.scored_copy:
         return
     original_word, copy_word = map(whole_words, benchmark.files.scored_copy)
-    originals = {Label(own.label.folders, without(original_word, own.label.name)): own for own in groups}
+    originals = {RunPath(group.label.folders, without(original_word, group.label.name)): group for group in groups}
     for copy in (group for group in groups if copy_word.search(group.label.name)):
-        if not (original := originals.get(Label(copy.label.folders, without(copy_word, copy.label.name)))):
+        if not (original := originals.get(RunPath(copy.label.folders, without(copy_word, copy.label.name)))):
             continue
         if not copy.first.options.takes_stored_scores:
             yield copy, "the official scorer's copy of the rows, from which --embedder stored takes T4"
@@ -250,7 +252,7 @@ def _scored_copies(groups: Sequence[Group]) -> Iterator[tuple[Group, str]]:
 def _links(groups: Sequence[Group]) -> Iterator[tuple[Group, str]]:
     """A run that only links to another is that run again. A run that has files of its own keeps its links too."""
     owners: dict[frozenset[str], Group] = {}
-    for group in sorted(groups, key=lambda own: sum(file.links for file in own.files)):
+    for group in sorted(groups, key=lambda group: sum(file.links for file in group.files)):
         owner = owners.setdefault(frozenset(os.path.realpath(file.path) for file in group.files), group)
         if owner is not group:
             yield group, f"a link to {owner.first.path.parent if len(group.files) > 1 else owner.first.path}"

@@ -13,7 +13,7 @@ from lbmetrics.discovery.groups import Group
 from lbmetrics.errors import InputError, brief
 from lbmetrics.reading import limits
 from lbmetrics.reading.inputs import file_input, files_under, folder_contents
-from lbmetrics.reading.path_patterns import Declared, data_suffix, declared_by
+from lbmetrics.reading.path_patterns import PatternMatch, data_suffix, declared_by
 from lbmetrics.reading.reader import ReadOptions
 from lbmetrics.suites import catalogue
 
@@ -67,7 +67,7 @@ def listing_of(paths: Sequence[Path], options: ReadOptions, *, expects_one: bool
     return listing
 
 
-def _by_pattern(path: Path, folder: Path | None, pattern: str | None) -> tuple[Path, Declared | None]:
+def _by_pattern(path: Path, folder: Path | None, pattern: str | None) -> tuple[Path, PatternMatch | None]:
     """The pattern starts at the folder that was given. For a file that was given, it is the end of the path."""
     if not pattern:
         return Path(), None
@@ -86,12 +86,12 @@ def _files_in(folder: Path, listing: Listing, options: ReadOptions, expects_one:
         return found
     except InputError as error:
         # A run hides the folders beside its files, so their size does not matter.
-        own, folders = folder_contents(folder) if expects_one and error.code == "too_large" else ([], [])
-        _check_count(own, [folder])
-        if not any(_is_wanted(FoundFile(file_input(path), options)) for path in own if data_suffix(path)):
+        top_files, folders = folder_contents(folder) if expects_one and error.code == "too_large" else ([], [])
+        _check_count(top_files, [folder])
+        if not any(_is_wanted(FoundFile(file_input(path), options)) for path in top_files if data_suffix(path)):
             raise
         listing.passed_over.update(dict.fromkeys(folders, "a folder inside the run's"))
-        return own
+        return top_files
 
 
 def _check_count(files: Sequence[Path], given: Sequence[Path]) -> None:

@@ -15,14 +15,14 @@ from lbmetrics.reading.path_patterns import TASK
 _RETRY = whole_words(r"(?:errors?|failed|failures|retry\d*|retried|retries)(?=/?[^/]*$)")
 
 
-class Label(NamedTuple):
+class RunPath(NamedTuple):
     """A path in which `TASK` stands for the file's own task."""
 
     folders: tuple[str, ...]
     name: str
 
     @classmethod
-    def of(cls, text: str) -> Label:
+    def of(cls, text: str) -> RunPath:
         *folders, name = text.split("/")
         return cls(tuple(filter(None, folders)), name)
 
@@ -48,7 +48,7 @@ _MARKS = (
 _KVPRESS_RETRY = re.compile(r"(__[^/]*)/\d+(?=/predictions$)")  # it numbers a folder inside one that is there already
 
 
-def paths_without_tasks(files: Sequence[FoundFile]) -> dict[FoundFile, Label]:
+def paths_without_tasks(files: Sequence[FoundFile]) -> dict[FoundFile, RunPath]:
     """A folder that holds several tasks is a run's, even if it is named after one of them."""
     folders = {file: list(reversed(Path(os.path.abspath(file.path)).parents))[1:] for file in files}
     tasks_below: dict[Path, set[str]] = {}
@@ -66,26 +66,26 @@ def paths_without_tasks(files: Sequence[FoundFile]) -> dict[FoundFile, Label]:
             may_be_cut = len(tasks_below.get(folder, ())) < 2 and (not has_own_folder or file.is_its_task(whole))
             erased = whole if not may_be_cut else part if TASK in part else file.with_task_marked(part)
             kept.append("" if erased == TASK else erased)
-        labels[file] = Label(tuple(filter(None, kept)), name)
+        labels[file] = RunPath(tuple(filter(None, kept)), name)
     return labels
 
 
-def run_labels(paths: Mapping[FoundFile, Label]) -> dict[FoundFile, Label]:
+def run_labels(paths: Mapping[FoundFile, RunPath]) -> dict[FoundFile, RunPath]:
     """Files with one label are one run."""
     texts = {file: _KVPRESS_RETRY.sub(r"\1", _without_declared_parts(file, label)) for file, label in paths.items()}
     for mark in _MARKS:
         texts = _without_mark(texts, mark)
-    labels = {file: Label.of(text) for file, text in texts.items()}
+    labels = {file: RunPath.of(text) for file, text in texts.items()}
     runs = {label for file, label in labels.items() if file.first_row and not _RETRY.search(texts[file])}
     for file, label in labels.items():
         if declared := file.source.declared:
-            labels[file] = Label((str(file.root),), declared.run)
+            labels[file] = RunPath((str(file.root),), declared.run)
         elif _RETRY.search(texts[file]):
             labels[file] = _run_of_retries(label, runs)
     return labels
 
 
-def _without_declared_parts(file: FoundFile, label: Label) -> str:
+def _without_declared_parts(file: FoundFile, label: RunPath) -> str:
     layout = file.first_row and file.first_row.layout
     if layout and layout.files_are_parts:
         return str(label._replace(name=""))
@@ -111,9 +111,9 @@ def _text_around(match: re.Match[str]) -> tuple[str, str]:
     return match.string[: match.start()], match.string[match.end() :]
 
 
-def _run_of_retries(label: Label, runs: set[Label]) -> Label:
+def _run_of_retries(label: RunPath, runs: set[RunPath]) -> RunPath:
     """The run that a file of failed or retried requests is named after. Without one, it is a run by itself."""
-    plain = Label.of(without(_RETRY, str(label)))
+    plain = RunPath.of(without(_RETRY, str(label)))
     if plain in runs:
         return plain
     start = re.compile(rf"{re.escape(plain.name)}[-_.]" if plain.name else "")

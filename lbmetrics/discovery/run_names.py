@@ -13,7 +13,7 @@ from lbmetrics.base.patterns import whole_words, without
 from lbmetrics.discovery.found_files import SUMMARY, FoundFile
 from lbmetrics.discovery.groups import Group
 from lbmetrics.discovery.path_labels import common_folder
-from lbmetrics.reading.path_patterns import TASK, Declared, run_name
+from lbmetrics.reading.path_patterns import TASK, PatternMatch, run_name
 
 _Parts = tuple[str, ...]
 """The folders from the common one down, and then the file's name."""
@@ -36,7 +36,7 @@ def names_of(groups: Sequence[Group], paths: Sequence[Path]) -> list[str]:
 
 def _declared_names(groups: Sequence[Group]) -> list[str]:
     """What the caller's pattern calls each run, after its folder's name where that is needed."""
-    names = [(group.first.source.declared or Declared()).run or group.first.root.name for group in groups]
+    names = [(group.first.source.declared or PatternMatch()).run or group.first.root.name for group in groups]
     uses = Counter(names)
     pairs = zip(groups, names, strict=True)
     return list(
@@ -135,7 +135,7 @@ def _differences(labels: Sequence[_Parts], fallbacks: Sequence[str]) -> list[str
 def _without_leading_folders(names: Sequence[str], folders: Sequence[Path], paths: Sequence[Path]) -> list[str]:
     """Without the folders that only lead to the given paths. `folders` are those that hold the runs."""
     given = {Path(os.path.abspath(path if path.is_dir() else path.parent)) for path in paths}
-    homes = [next((own for own in (folder, *folder.parents) if own in given), None) for folder in folders]
+    homes = [next((parent for parent in (folder, *folder.parents) if parent in given), None) for folder in folders]
     sweeps = {home for home, folder in zip(homes, folders, strict=True) if home != folder}
     is_long, shortened = max(map(len, names)) > _LONGEST_NAME, []
     for name, home in zip(names, homes, strict=True):
@@ -173,9 +173,9 @@ def _stripped(names: Sequence[str]) -> list[str]:
         return list(names)
     # Every second entry is a separator. A hyphen between digits is none, so that a date stays whole.
     words = [re.split(r"(/|_+|(?<!\d)-+|-+(?!\d))", name) for name in names]
-    while min(map(len, words)) > 1 and len({own[0] for own in words}) == 1:
-        words = [own[2:] for own in words]
-    while min(map(len, words)) > 1 and len({own[-1] for own in words}) == 1:
-        words = [own[:-2] for own in words]
+    while min(map(len, words)) > 1 and len({name_words[0] for name_words in words}) == 1:
+        words = [name_words[2:] for name_words in words]
+    while min(map(len, words)) > 1 and len({name_words[-1] for name_words in words}) == 1:
+        words = [name_words[:-2] for name_words in words]
     shortened = list(map("".join, words))
     return shortened if all(shortened) and len(set(shortened)) == len(set(names)) else list(names)

@@ -49,7 +49,7 @@ def rollout_text(completion: object, profile: Profile, *, is_shown_open: bool, s
     `is_shown_open` is what the trainer's data shows, and `starts_in_reasoning` is the user's option.
     """
     text, message = reply_text(completion), _last_message(completion)
-    if parsed := [own for name in _REASONING_FIELDS if isinstance(own := message.get(name), str)]:
+    if parsed := [parsed_text for name in _REASONING_FIELDS if isinstance(parsed_text := message.get(name), str)]:
         return opened("") if any(parsed) and not text else text
     # A parser leaves no trace of reasoning that was empty, and reasoning that was cut off is never a bare answer.
     if starts_in_reasoning and message and text:

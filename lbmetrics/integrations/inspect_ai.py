@@ -30,7 +30,7 @@ def _registered() -> Callable[..., object]:
             values: dict[str, list[float]] = {}
             for sample in scores:
                 values.setdefault(sample.score.metadata["task"], []).append(sample.score.as_float())
-            return {name: sum(own) / len(own) for name, own in sorted(values.items())}
+            return {name: sum(group_scores) / len(group_scores) for name, group_scores in sorted(values.items())}
 
         return means
 

@@ -66,10 +66,16 @@ class _Reward:
             raise InputError("No column names the task, so every row would be skipped. Add secondary_task to the data.")
         needed.update({name: list(map(unslugged, needed[name])) for name in task_columns})
         # In mixed data, the columns of the other benchmarks are null.
-        return [{name: own[row] for name, own in needed.items() if not is_missing(own[row])} for row in range(size)]
+        return [
+            {name: column[row] for name, column in needed.items() if not is_missing(column[row])} for row in range(size)
+        ]
 
     def _values(self, rollouts: Sequence[_Rollout], log_metric: object) -> list[float]:
-        scores = self._scoring.batch(record(own.question, own.reply) for own in rollouts).scores if rollouts else []
+        scores = (
+            self._scoring.batch(record(rollout.question, rollout.reply) for rollout in rollouts).scores
+            if rollouts
+            else []
+        )
         # TRL before 1.14 hangs unless every rank logs the same names, so one without our rows logs its last shares.
         if callable(log_metric):
             if faults := self._faults(rollouts):

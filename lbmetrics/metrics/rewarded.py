@@ -92,7 +92,7 @@ class RewardedLetter(Stated):
         texts = [value_of(text) for text in case.answers[:-1] if self.has_option_text and text.strip()]
         answer = answer_in(case.reply, case.answers, "any")
         given, _ = candidates(answer, gold_of(wanted), is_single=True, option_texts=texts)
-        return first_of([own.upper() if len(own) == 1 else own for own in given], wanted)
+        return first_of([letter.upper() if len(letter) == 1 else letter for letter in given], wanted)
 
 
 @dataclass(frozen=True)
@@ -180,7 +180,7 @@ def _reference(text: str) -> tuple[str, int]:
 
 def _readings(case: Case, profile: Profile) -> list[_Reading]:
     answer = answer_in(case.reply, case.answers, profile.marker)
-    references = [own for own in dict.fromkeys(map(_reference, case.answers)) if own[0]]
+    references = [reference for reference in dict.fromkeys(map(_reference, case.answers)) if reference[0]]
     announced = _sentences(answer.announced)
     is_announced = 0 < len(announced) <= max((size for _, size in references), default=0)
     sentences = announced if is_announced else _sentences(answer.text)
@@ -223,8 +223,10 @@ class RewardedText(Stated):
             for text in {reading.text for reading in own}:
                 texts[case.language].update((text, *candidates_in(text)))
             texts[case.language].update(reading.reference for reading in own)
-        words = {language: self.words_of(own, language, profile) for language, own in texts.items()}
-        return [self._best(own, words[case.language], case) for case, own in zip(cases, readings, strict=True)]
+        words = {
+            language: self.words_of(language_texts, language, profile) for language, language_texts in texts.items()
+        }
+        return [self._best(reading, words[case.language], case) for case, reading in zip(cases, readings, strict=True)]
 
     def _best(self, readings: Sequence[_Reading], words: Words, case: Case) -> Explanation:
         if not readings:
@@ -269,7 +271,7 @@ class RewardedText(Stated):
 def _share_of_candidates(reading: _Reading, words: Words) -> float:
     """The most that an answer may earn which lists other things beside the reference."""
     wanted, parts = set(words[reading.reference]), max(len(candidates_in(reading.reference)), 1)
-    others = sum(wanted.isdisjoint(words[own]) for own in candidates_in(reading.text) if words[own])
+    others = sum(wanted.isdisjoint(words[candidate]) for candidate in candidates_in(reading.text) if words[candidate])
     return parts / (parts + others)
 
 

@@ -174,7 +174,7 @@ class _StatedPhrase(_StatedText):
         found = self._found(case)
         score = self._share(case, found, profile) if found else 0.0
         matched = tuple(answer for answer in case.answers if answer in found)
-        missed, extra = () if matched else tuple(case.answers), tuple(own for own in found if own not in matched)
+        missed, extra = () if matched else tuple(case.answers), tuple(token for token in found if token not in matched)
         return Explanation(score, OK if case.reply else NO_ANSWER, (case.reply,), matched, missed, extra)
 
 
@@ -190,7 +190,9 @@ class StatedMention(_StatedPhrase):
         text, value = " ".join(case.reply.lower().split()), value_of(case.reply)
         values = ((answer, value_of(answer)) for answer in case.answers if answer.strip())
         return [
-            answer for answer, own in values if own == value or (not number_value(value) and holds_phrase(text, own))
+            answer
+            for answer, answer_value in values
+            if answer_value == value or (not number_value(value) and holds_phrase(text, answer_value))
         ]
 
     def _share(self, case: Case, found: Sequence[str], profile: Profile) -> float:
@@ -201,7 +203,10 @@ def _content_words(texts: Iterable[str], language: str | None, profile: Profile)
     """A UUID is one word."""
     joined = {text: text.replace("-", "") for text in texts}
     words = tokenize_many(joined.values())
-    return {text: [word for word in words[own] if word not in ("a", "an", "the")] for text, own in joined.items()}
+    return {
+        text: [word for word in words[names_joined] if word not in ("a", "an", "the")]
+        for text, names_joined in joined.items()
+    }
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -213,12 +218,14 @@ class StatedClass(_StatedPhrase):
 
     def _found(self, case: Case) -> list[str]:
         names, value = sorted(map(folded, case.classes or ()), key=len, reverse=True), value_of(case.reply)
-        if exact := [name for name in names if name == case.reply] or [own for own in names if value_of(own) == value]:
+        if exact := [name for name in names if name == case.reply] or [
+            known for known in names if value_of(known) == value
+        ]:
             return exact[:1]
         found, text = [], case.reply
         for name in filter(None, names):  # the longest first, so that "Other city" does not name "city" too
             text = text.replace(f"not {name}", "\n").replace(f"not a {name}", "\n")
-            if name in text or any(value_of(own) == value_of(name) for own in candidates_in(text[:400])):
+            if name in text or any(value_of(candidate) == value_of(name) for candidate in candidates_in(text[:400])):
                 found.append(name)
                 text = text.replace(name, "\n")
         return found

@@ -103,15 +103,16 @@ def estimate(subset: Subset | PathLike, scores: object) -> Estimates:
     else:
         table = as_table(scores)
         by_model = {
-            m: dict(zip(table.items, own, strict=True)) for m, own in zip(table.models, table.scores.T, strict=True)
+            m: dict(zip(table.items, model_scores, strict=True))
+            for m, model_scores in zip(table.models, table.scores.T, strict=True)
         }
-    for name, own in by_model.items():
-        if missing := [item for item in subset.items if math.isnan(own.get(item, math.nan))]:
+    for name, model_scores in by_model.items():
+        if missing := [item for item in subset.items if math.isnan(model_scores.get(item, math.nan))]:
             raise InputError(
                 f"{name} has no score for {counted(len(missing), 'item')} of the subset's {len(subset.items)}: "
                 f"{some(missing)}. Run the model on all of them; `lbmetrics mini filter` writes them out."
             )
-    seen = np.array([[own[item] for own in by_model.values()] for item in subset.items])
+    seen = np.array([[model_scores[item] for model_scores in by_model.values()] for item in subset.items])
     predicted, unusualness = estimator_of(subset).predict(seen), estimator_of(subset).unusualness(seen)
     direct = target_weights(subset.datasets)[OVERALL] @ seen
 
@@ -218,8 +219,8 @@ def filter_dataset(subset: Subset | PathLike, dataset: object, out: PathLike) ->
     def lines() -> Iterator[str]:
         for record, task, ids in _named_rows(sources):
             tasks[task] += 1
-            if own := wanted.intersection(ids):
-                found.update(own)
+            if matching := wanted.intersection(ids):
+                found.update(matching)
                 by_position.update([task] if task and wanted.isdisjoint(ids[:-1]) else [])
                 # Rows of several v1 files share one file now, so each must name its dataset.
                 named = {"dataset": task} if task and not fields.plan(tuple(record))["task"] else {}

@@ -55,19 +55,24 @@ def cross_validate(
         for name, values in estimator.predict(seen).items():
             estimates[name][held] = values
     errors = {name: (estimates[name] - weights @ scores) / unusualness for name, weights in targets.items()}
-    half_widths = {name: float(t_quantile(models)) * math.sqrt(float((own**2).mean())) for name, own in errors.items()}
+    half_widths = {
+        name: float(t_quantile(models)) * math.sqrt(float((target_errors**2).mean()))
+        for name, target_errors in errors.items()
+    }
     return accuracy(estimates[OVERALL], targets[OVERALL] @ scores), half_widths
 
 
 def stratified_random(scores: Floats, datasets: Sequence[str], weights: Floats, size: int, seed: int) -> Accuracy:
     """Random items in proportion to each dataset's weight, scored directly: the mean over many draws."""
     random, groups = np.random.default_rng(seed), list(members(datasets).values())
-    shares = np.array([weights[own].sum() for own in groups])
+    shares = np.array([weights[group].sum() for group in groups])
     counts = np.array(apportion(size, shares.tolist(), list(map(len, groups))))
     estimates = np.zeros((_DRAWS, scores.shape[1]))
-    for own, share, count in zip(groups, shares / shares[counts > 0].sum(), counts, strict=True):
+    for group_items, share, count in zip(groups, shares / shares[counts > 0].sum(), counts, strict=True):
         if count:
-            estimates += share * scores[random.permuted(np.tile(own, (_DRAWS, 1)), axis=1)[:, :count]].mean(axis=1)
+            estimates += share * scores[random.permuted(np.tile(group_items, (_DRAWS, 1)), axis=1)[:, :count]].mean(
+                axis=1
+            )
     return accuracy(estimates, weights @ scores)
 
 

@@ -69,36 +69,38 @@ class _Covariance:
     def __init__(self, scores: Floats, datasets: Sequence[str]) -> None:
         models, groups = scores.shape[1], members(datasets)
         deviations = (scores - scores.mean(axis=1, keepdims=True)) / np.sqrt(models - 1)
-        factors = np.array([deviations[own].mean(axis=0) for own in groups.values()])
+        factors = np.array([deviations[group_items].mean(axis=0) for group_items in groups.values()])
         root = np.linalg.cholesky(_factor_covariance(factors, categories_of(list(groups))))
         loadings = np.zeros((len(scores), len(groups)))
         self._blocks: list[tuple[NDArray[np.intp], Floats]] = []
         self._place: dict[int, tuple[int, int]] = {}
-        for own, factor, root_row in zip(groups.values(), factors, root, strict=True):
-            loading, noise = _loadings_and_noise(deviations[own], factor)
-            loadings[own] = np.outer(loading, root_row)
-            for part in np.array_split(np.arange(len(own)), math.ceil(len(own) / LARGEST_BLOCK)):
-                self._place.update((item, (len(self._blocks), at)) for at, item in enumerate(own[part].tolist()))
-                self._blocks.append((own[part], _likeness(scores[own[part]], noise[part])))
+        for group_items, factor, root_row in zip(groups.values(), factors, root, strict=True):
+            loading, noise = _loadings_and_noise(deviations[group_items], factor)
+            loadings[group_items] = np.outer(loading, root_row)
+            for part in np.array_split(np.arange(len(group_items)), math.ceil(len(group_items) / LARGEST_BLOCK)):
+                self._place.update(
+                    (item, (len(self._blocks), at)) for at, item in enumerate(group_items[part].tolist())
+                )
+                self._blocks.append((group_items[part], _likeness(scores[group_items[part]], noise[part])))
         self.shared = np.hstack([np.sqrt(_FACTORS) * loadings, np.sqrt(_SAMPLE) * deviations])
 
     def times(self, vectors: Floats) -> Floats:
         product: Floats = self.shared @ (self.shared.T @ vectors)
-        for own, block in self._blocks:
-            product[own] += block @ vectors[own]
+        for block_items, block in self._blocks:
+            product[block_items] += block @ vectors[block_items]
         return product
 
     def diagonal(self) -> Floats:
         diagonal: Floats = (self.shared**2).sum(axis=1)
-        for own, block in self._blocks:
-            diagonal[own] += block.diagonal()
+        for block_items, block in self._blocks:
+            diagonal[block_items] += block.diagonal()
         return diagonal
 
     def block_row(self, item: int) -> tuple[NDArray[np.intp], Floats]:
         """The items of this one's block, and its likeness to each."""
         number, at = self._place[item]
-        own, block = self._blocks[number]
-        return own, block[at]
+        block_items, block = self._blocks[number]
+        return block_items, block[at]
 
 
 class _Chosen:
@@ -113,12 +115,12 @@ class _Chosen:
 
     def add(self, item: int) -> Floats:
         """Returns its covariance with each item that was chosen before it."""
-        own, likeness = self._covariance.block_row(item)
+        block_items, likeness = self._covariance.block_row(item)
         shared, within = self._covariance.shared, np.zeros(len(self._covariance.shared))
-        within[own] = likeness
+        within[block_items] = likeness
         with_earlier: Floats = shared[self.items] @ shared[item] + within[self.items]
-        span = slice(self._ends[-1], self._ends[-1] + len(own))
-        self._places[span], self._likeness[span] = own, likeness
+        span = slice(self._ends[-1], self._ends[-1] + len(block_items))
+        self._places[span], self._likeness[span] = block_items, likeness
         self.items.append(item)
         self._ends.append(span.stop)
         return with_earlier

@@ -58,11 +58,11 @@ def target_weights(datasets: Sequence[str]) -> dict[str, NDArray[np.float64]]:
     v1's datasets are averaged as its paper does. In any other benchmark, all items weigh the same.
     """
     names = {name: listed.task.name if (listed := find_certain(name)) else name for name in set(datasets)}
-    own = [names[name] for name in datasets]
-    sizes, weights = Counter(own), np.ones(len(own))
+    canonical = [names[name] for name in datasets]
+    sizes, weights = Counter(canonical), np.ones(len(canonical))
     benchmarks = {listed.benchmark if (listed := find_certain(name)) else None for name in sizes}
     if len(benchmarks) == 1 and (benchmark := benchmarks.pop()):
-        weights = np.array(list(map(benchmark.item_weights(sizes).get, own)))
+        weights = np.array(list(map(benchmark.item_weights(sizes).get, canonical)))
     categories = np.array(categories_of(datasets), dtype=object)
     parts = {
         OVERALL: weights,

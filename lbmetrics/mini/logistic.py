@@ -38,7 +38,7 @@ class Logistic:
         from scipy.special import expit
 
         slopes, offsets = np.array(self.discrimination), np.array(self.difficulty)[:, None]
-        abilities = (_ability(slopes[self.anchors], offsets[self.anchors], own) for own in scores.T)
+        abilities = (_ability(slopes[self.anchors], offsets[self.anchors], model_scores) for model_scores in scores.T)
         filled = np.array([expit(_logits(slopes, offsets, ability)) for ability in abilities]).T
         filled[self.anchors] = scores
         return {name: weights @ filled for name, weights in target_weights(self.datasets).items()}
@@ -137,13 +137,13 @@ def fit_logistic(
         binarised(scores), np.zeros((len(scores), DIMENSIONS)) if components is None else components, random
     )
     categories = list(members(categories_of(datasets)).values())
-    candidates = [own[eligible[own]] for own in categories]
+    candidates = [category[eligible[category]] for category in categories]
     counts = apportion(size, list(map(len, categories)), list(map(len, candidates)))
     chosen = sorted(
-        int(own[index])
-        for own, count in zip(candidates, counts, strict=True)
+        int(category_items[index])
+        for category_items, count in zip(candidates, counts, strict=True)
         if count
-        for index in _nearest_to_centres(items[own], count, random)
+        for index in _nearest_to_centres(items[category_items], count, random)
     )
     return chosen, Logistic(
         list(datasets), items[:, :-1].round(6).tolist(), (items[:, -1] / DIMENSIONS).round(7).tolist(), chosen

@@ -108,12 +108,12 @@ def subset_views(subset: Subset) -> Views:
     found = {f"{subset.method}, held out": subset.held_out, "stratified random": subset.stratified_random}
     known = {name: accuracy for name, accuracy in found.items() if accuracy}
     rows = [
-        (name, percent(own.mean_absolute_error), MISSING if own.spearman is None else f"{own.spearman:.4f}")
-        for name, own in known.items()
+        (name, percent(entry.mean_absolute_error), MISSING if entry.spearman is None else f"{entry.spearman:.4f}")
+        for name, entry in known.items()
     ]
     size = f"{len(subset.items):,} of {sum(subset.dataset_sizes.values()):,} items"
     grid = Grid(("Method", "Mean absolute error, points", "Spearman"), rows)
-    records = [{"method": name, **asdict(own)} for name, own in known.items()]
+    records = [{"method": name, **asdict(entry)} for name, entry in known.items()]
     document = Document(f"{size}, fitted on {len(subset.models)} models", [grid])
     return Views(lambda: [document], lambda: {"items": subset.items, "accuracy": records}, lambda: records)
 

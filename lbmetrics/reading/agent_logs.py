@@ -40,7 +40,11 @@ def called_tools(messages: object) -> list[object]:
 
 def submitted_answer(messages: object) -> str | None:
     """What the agent last passed to a tool such as `submit`."""
-    given = (own.get("answer", own.get("content")) for name, own in _calls(messages) if name in _SUBMITTING_TOOLS)
+    given = (
+        call_arguments.get("answer", call_arguments.get("content"))
+        for name, call_arguments in _calls(messages)
+        if name in _SUBMITTING_TOOLS
+    )
     return next((text for text in reversed(list(given)) if isinstance(text, str)), None)
 
 
@@ -182,9 +186,9 @@ def episode(record: Record) -> Rows:
     if not traces:
         yield from trace({"task": record["task"], "ok": False})
     # verifiers' own mean is over the trainable traces, or over all if none is.
-    is_trainable = [as_mapping(own.get("agent")).get("trainable", True) for own in traces]
-    for own, counts in zip(traces, is_trainable, strict=True):
-        yield from trace(own) if counts or not any(is_trainable) else [_OTHER_AGENT]
+    is_trainable = [as_mapping(entry.get("agent")).get("trainable", True) for entry in traces]
+    for entry, counts in zip(traces, is_trainable, strict=True):
+        yield from trace(entry) if counts or not any(is_trainable) else [_OTHER_AGENT]
 
 
 def trace(record: Record) -> Rows:

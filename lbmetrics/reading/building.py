@@ -56,9 +56,9 @@ def build_chunk(
     built["id"] = columns.ids(batch, keys["id"])
     built["repeat"] = columns.converted(batch, keys["bon_idx"], values.whole_number)
     usual = [label for label in benchmark.files.labels if not label.is_own]
-    own = [label for label in benchmark.files.labels if label.is_own]
+    user_labels = [label for label in benchmark.files.labels if label.is_own]
     built.update(_labels(batch, keys, usual, task_names.length_in_path(benchmark)))
-    chunk = Chunk(**built, own=_labels(batch, keys, own, None))
+    chunk = Chunk(**built, own=_labels(batch, keys, user_labels, None))
     if any(task.own_metric for task in tasks.values()) and not {"reply", "error"}.issuperset(chunk.basis):
         raise InputError("the row has no reply to score by another metric. Leave --metric out.", code="missing_field")
     if any(wrapped_classes):

@@ -91,7 +91,7 @@ def gold(batch: Batch, key: object, tasks: Iterable[Task]) -> tuple[list[Sequenc
         found = list(map(read_gold, batch.columns[key], tasks))
     except InputError as error:
         raise error.about(f"field {key}") from None
-    return [own.items for own in found], [own.classes for own in found]
+    return [gold_read.items for gold_read in found], [gold_read.classes for gold_read in found]
 
 
 # Multiple-choice rows, which often hold less than a reply and its gold: a letter, a verdict, or only an error.

@@ -66,8 +66,8 @@ class Join:
             return None
         rows: list[Record] = []
         for key, reply in record.items():
-            if isinstance(reply, list) and reply and all(isinstance(own, str | None) for own in reply):
-                rows += [{"id": key, "prediction": own, "bon_idx": n} for n, own in enumerate(reply, 1)]
+            if isinstance(reply, list) and reply and all(isinstance(sample, str | None) for sample in reply):
+                rows += [{"id": key, "prediction": sample, "bon_idx": n} for n, sample in enumerate(reply, 1)]
             else:
                 rows.append({"id": key, "prediction": reply})
         return rows
@@ -83,9 +83,9 @@ class Join:
         question = self._questions[question_id]
         # The gold is the dataset's, whatever the prediction's row calls an answer.
         own_gold = plan(tuple(record))["answer"] if plan(tuple(question))["answer"] else ()
-        own = {name: value for name, value in record.items() if name not in own_gold}
+        answered = {name: value for name, value in record.items() if name not in own_gold}
         # So is all else that it says of the question: beside a prediction, `length` may be the reply's.
-        return {**question, **own, **{name: value for name, value in question.items() if not is_null(value)}}
+        return {**question, **answered, **{name: value for name, value in question.items() if not is_null(value)}}
 
     def notices(self) -> list[Notice]:
         found = []
@@ -113,8 +113,8 @@ def dataset_inputs(given: object) -> list[Input]:
         if not path.is_dir():
             found.append(file_input(path))
             continue
-        own = [file for file in folder_contents(path)[0] if data_suffix(file) and file.name not in _BESIDE_DATA]
-        below = own or [file for file in files_under(path) if data_suffix(file) and file.name not in _BESIDE_DATA]
+        top_files = [file for file in folder_contents(path)[0] if data_suffix(file) and file.name not in _BESIDE_DATA]
+        below = top_files or [file for file in files_under(path) if data_suffix(file) and file.name not in _BESIDE_DATA]
         once_each = {os.path.realpath(file): file for file in below}
         found += [file_input(file, is_named=False) for file in once_each.values()]
     return found
@@ -143,7 +143,10 @@ def raw_records(
         origin = Origin(source.name or "The dataset", contents.unit)
         for number, entry in contents.entries:
             if isinstance(entry, Batch):
-                yield from ((origin, own, record) for own, record in zip(entry.numbers, entry.records(), strict=True))
+                yield from (
+                    (origin, row_number, record)
+                    for row_number, record in zip(entry.numbers, entry.records(), strict=True)
+                )
                 continue
             with origin.naming(number):
                 record = as_record(entry)

@@ -67,8 +67,8 @@ def _plan(keys: tuple[object, ...], own_names: tuple[tuple[str, str], ...]) -> P
 
 def id_keys(record: Record) -> tuple[object, ...]:
     """The keys that may hold a row's id before its benchmark is known: the usual ones, or a user's own."""
-    declared = (own for name, own in catalogue.benchmarks().items() if name not in catalogue.BUILT_IN)
-    return next(filter(None, (plan(tuple(record), own)["id"] for own in chain([None], declared))), ())
+    declared = (benchmark for name, benchmark in catalogue.benchmarks().items() if name not in catalogue.BUILT_IN)
+    return next(filter(None, (plan(tuple(record), benchmark)["id"] for benchmark in chain([None], declared))), ())
 
 
 def header_score(names: list[str], mapping: Mapping[str, str]) -> int:
@@ -76,8 +76,8 @@ def header_score(names: list[str], mapping: Mapping[str, str]) -> int:
     cells, usual = list(map(folded, names)), {*_FIELD_OF, *map(folded, mapping.values())}
     known = sum(cell in usual for cell in cells)
     for benchmark in catalogue.benchmarks().values():
-        if (own := set(map(folded, benchmark.fields.values()))).intersection(cells) - usual:
-            known = max(known, sum(cell in usual or cell in own for cell in cells))
+        if (declared_names := set(map(folded, benchmark.fields.values()))).intersection(cells) - usual:
+            known = max(known, sum(cell in usual or cell in declared_names for cell in cells))
     return known if known >= 2 or "judge" in cells else 0
 
 
@@ -147,7 +147,9 @@ def missing_field(field: str, names: Iterable[object], task_flag: str = "") -> I
     names = tuple(names)
     flags = [f"--field {field}=NAME", task_flag]
     join = ", or join the rows to their dataset with --dataset FILE" if field == "answer" else ""
-    if field == "prediction" and not any(plan(names, own)["answer"] for own in catalogue.benchmarks().values()):
+    if field == "prediction" and not any(
+        plan(names, benchmark)["answer"] for benchmark in catalogue.benchmarks().values()
+    ):
         flags.insert(1, "--field answer=NAME")
     if field == "prediction" and not any(map(field_named, map(str, names))):
         join = ", or, if these are ids with their replies, give the questions with --dataset FILE"

@@ -21,7 +21,7 @@ from lbmetrics.reading import limits
 from lbmetrics.reading.containers import buffered, open_contents
 from lbmetrics.reading.frames import memory_contents
 from lbmetrics.reading.json_records import json_lines
-from lbmetrics.reading.path_patterns import Declared, task_in
+from lbmetrics.reading.path_patterns import PatternMatch, task_in
 from lbmetrics.reading.records import Contents
 from lbmetrics.suites.catalogue import Listed
 
@@ -39,7 +39,7 @@ class Input:
     """Whether the caller named it, as opposed to a folder that holds it."""
     is_alone: bool = True
     """Whether it is all that the caller gave. If so, a file that is cut off is refused, whatever may be skipped."""
-    declared: Declared | None = None
+    declared: PatternMatch | None = None
     """What the caller's pattern says of it."""
     is_part: bool = False
     """Whether it holds some whole lines of a file of JSON Lines in UTF-8."""
@@ -173,7 +173,7 @@ def files_under(folder: Path, on_unreadable: Callable[[InputError], None] | None
             continue
         found += files
         folder_count += len(folders)
-        pending += [(own, on_the_way | {real}) for own in reversed(folders)]
+        pending += [(subfolder, on_the_way | {real}) for subfolder in reversed(folders)]
         if len(found) + folder_count > limits.TREE_ENTRIES:
             message = f"it holds more than {limits.TREE_ENTRIES:,} files and folders. Name the runs' own folders."
             raise limits.too_large(message).at(str(folder))

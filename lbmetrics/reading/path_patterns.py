@@ -88,7 +88,9 @@ def _marked_benchmark(namespace: Namespace, absolute_path: str, task: str | None
     listed = meaning_in(namespace, path, task).listed
     if listed and listed.benchmark.family != listed.benchmark.name:
         return listed.benchmark
-    return next((own for own in namespace.benchmarks if any(_matches(own.files.marks, path, namespace))), None)
+    return next(
+        (benchmark for benchmark in namespace.benchmarks if any(_matches(benchmark.files.marks, path, namespace))), None
+    )
 
 
 def is_declared_no_run(path: Path) -> bool:
@@ -113,7 +115,7 @@ def _matches(patterns: Iterable[str], path: Path, namespace: Namespace) -> Itera
         for filled in _with_a_task_replaced(end, wanted, namespace) if len(wanted) <= len(parts) else ():
             found = list(filter(None, map(re.Pattern.fullmatch, map(_compiled, wanted), filled.parts)))
             if len(found) == len(wanted):
-                length = next((own["length"] for own in found if "length" in own.re.groupindex), None)
+                length = next((part["length"] for part in found if "length" in part.re.groupindex), None)
                 *folders, name = map(_free_text, found) if length else filled.parts
                 is_loose = "*{task}" in pattern or "{task}*" in pattern
                 yield replace(
@@ -151,7 +153,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 
 @dataclass(frozen=True)
-class Declared:
+class PatternMatch:
     """What the caller's own pattern says of one file."""
 
     run: str = ""
@@ -159,11 +161,11 @@ class Declared:
     length: str | None = None
 
 
-def declared_by(pattern: str, relative_path: str) -> Declared | None:
+def declared_by(pattern: str, relative_path: str) -> PatternMatch | None:
     """`None` if the path does not fit the caller's pattern."""
     spellings = tuple(spelling for namespace in catalogue.namespaces() for spelling in namespace.spellings)
     found = _compiled_for_caller(pattern, spellings).fullmatch(relative_path)
-    return Declared(**found.groupdict()) if found else None
+    return PatternMatch(**found.groupdict()) if found else None
 
 
 @functools.lru_cache(maxsize=16)

@@ -20,7 +20,13 @@ from lbmetrics.reading.logs import NOTE
 from lbmetrics.reading.records import Batch, Contents, Entries, Pinned, Record, not_predictions, numbered
 from lbmetrics.reading.task_names import TaskNames
 from lbmetrics.reading.where import Selection
-from lbmetrics.reading.whole_file import Piece, are_bare_letters, as_letters, mended_if_all_agree, with_line_breaks
+from lbmetrics.reading.whole_file import (
+    SelectedRows,
+    are_bare_letters,
+    as_letters,
+    mended_if_all_agree,
+    with_line_breaks,
+)
 from lbmetrics.rows.chunk import Chunk, join_chunks
 from lbmetrics.rows.table import Origin
 from lbmetrics.suites import catalogue
@@ -121,7 +127,7 @@ class Reader:
 
     def _pieces(
         self, built: Iterable[tuple[Batch, Chunk]], cell_text: CellText, position: Callable[[], int], *, is_csv: bool
-    ) -> Iterator[Piece]:
+    ) -> Iterator[SelectedRows]:
         options, findings = self.options, self.findings
         bytes_before = findings.bytes_read
         for batch, chunk in built:
@@ -138,7 +144,7 @@ class Reader:
             may_be_escaped = is_csv and options.unescape_newlines
             if may_be_escaped is None:
                 may_be_escaped = not any("\n" in reply for reply in chunk.reply if reply)
-            yield Piece(self._noted_and_selected(chunk, batch, benchmark), may_be_escaped, may_be_letters)
+            yield SelectedRows(self._noted_and_selected(chunk, batch, benchmark), may_be_escaped, may_be_letters)
 
     def _noted_and_selected(self, chunk: Chunk, batch: Batch, benchmark: Benchmark) -> Chunk:
         findings = self.findings
@@ -240,7 +246,7 @@ class Reader:
                     rows
                     and layout
                     and layout.without_gold
-                    and not any(fields.plan(tuple(rows[0]))[own] for own in _GOLD)
+                    and not any(fields.plan(tuple(rows[0]))[field] for field in _GOLD)
                 ):
                     raise not_predictions(f"this is {layout.name} output, which holds no gold. {layout.without_gold}")
             except InputError as error:
@@ -333,7 +339,7 @@ def _of_one_benchmark(inputs: Sequence[Input], reader: Reader) -> Iterator[Chunk
     for chunk in chain.from_iterable(map(reader.chunks, inputs)):
         first = first or _first_row(chunk, reader.options.benchmark)
         if chunk.benchmark[0] != first.benchmark[0]:
-            ours, theirs = (catalogue.get_benchmark(own.benchmark[0]).title for own in (chunk, first))
+            ours, theirs = (catalogue.get_benchmark(rows.benchmark[0]).title for rows in (chunk, first))
             with chunk.origin[0].naming(chunk.line[0]):
                 raise InputError(
                     f"this row is of {ours}, and {first.place(0)} is of {theirs}. Score each benchmark by itself, "

@@ -83,12 +83,12 @@ def _checked_columns(rows: dict[str, Any]) -> dict[str, Any]:
                 columns[name] = msgspec.convert(rows.get(name), GenericAlias(list, COLUMNS[name]["saved_as"]))
             except msgspec.ValidationError as error:
                 raise ValueError(f"column {name}: {error}") from None
-    own = msgspec.convert(rows.get("own") or {}, dict[str, list[str | None]])
-    if not columns["task"] or len({len(column) for column in (*columns.values(), *own.values())}) > 1:
+    own_columns = msgspec.convert(rows.get("own") or {}, dict[str, list[str | None]])
+    if not columns["task"] or len({len(column) for column in (*columns.values(), *own_columns.values())}) > 1:
         raise ValueError("its columns are empty or differ in length")
     for status in set(columns["status"]).difference(STATUSES):
         raise ValueError(f"the status {brief(status)} is unknown")
-    return {**columns, "own": own}
+    return {**columns, "own": own_columns}
 
 
 def _upgraded(stored: dict[str, Any], table: Table) -> Settings:

@@ -16,7 +16,7 @@ from lbmetrics.base.values import folded
 from lbmetrics.errors import InputError, brief
 from lbmetrics.reading import cures
 from lbmetrics.reading.fields import missing_field, plan
-from lbmetrics.reading.path_patterns import Declared, marked_benchmark, meaning_in
+from lbmetrics.reading.path_patterns import PatternMatch, marked_benchmark, meaning_in
 from lbmetrics.reading.records import NOT_PREDICTIONS, Batch, Pinned, Record, not_predictions
 from lbmetrics.scoring.grader import gold_checksums
 from lbmetrics.suites import catalogue
@@ -29,9 +29,9 @@ class TaskNames:
     """Reads the tasks of one file. A name means the same throughout it, however the rows are batched."""
 
     def __init__(
-        self, path: Path | None, task: str | None, benchmark: str | None, declared: Declared | None = None
+        self, path: Path | None, task: str | None, benchmark: str | None, declared: PatternMatch | None = None
     ) -> None:
-        self._path, self._declared = path, declared or Declared()
+        self._path, self._declared = path, declared or PatternMatch()
         self._asked = catalogue.get_benchmark(benchmark) if benchmark else None
         self._marked = marked_benchmark(path) if path else None
         self._namespaces = catalogue.namespaces()
@@ -112,7 +112,10 @@ class TaskNames:
     def _named_by_path(self, record: Record) -> Listed | None:
         if not self._path:
             return None
-        meanings = [meaning_in(own, self._path, anywhere=self._asked in own.benchmarks) for own in self._namespaces]
+        meanings = [
+            meaning_in(namespace, self._path, anywhere=self._asked in namespace.benchmarks)
+            for namespace in self._namespaces
+        ]
         by_task = {meaning.listed: meaning for meaning in meanings if meaning.listed}
 
         def is_named_exactly(listed: Listed) -> bool:
@@ -158,7 +161,7 @@ class TaskNames:
     def _no_task(self, record: Record, keys: Sequence[object]) -> InputError:
         path = cures.task_field(record)
         flag = cures.field_flag("task", path) if path else ""
-        if not any(plan(tuple(record), own)["prediction"] for own in catalogue.benchmarks().values()):
+        if not any(plan(tuple(record), benchmark)["prediction"] for benchmark in catalogue.benchmarks().values()):
             return missing_field("prediction", record, flag or "--task NAME")
         cure = f" If {path} holds the task, pass {flag}." if path else ""
         for key in (key for key in keys if not values.is_null(record[key])):

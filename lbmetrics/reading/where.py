@@ -156,7 +156,7 @@ class Selection:
         verdicts = []
         for condition in self._conditions.values():
             spellings = list(condition.spellings(rows, benchmark, others))
-            verdicts.append(map({own: condition.holds(own) for own in dict.fromkeys(spellings)}.get, spellings))
+            verdicts.append(map({value: condition.holds(value) for value in dict.fromkeys(spellings)}.get, spellings))
         return [row for row, holds in enumerate(zip(*verdicts, strict=True)) if all(holds)]
 
     def scope(self, benchmark: Benchmark) -> tuple[str, ...]:
@@ -165,7 +165,7 @@ class Selection:
         def is_left(name: str) -> bool:
             task = benchmark.tasks_by_name[name]
             spellings = ((condition, condition.of_task(task)) for condition in self._conditions.values())
-            return all(condition.holds(own) for condition, own in spellings if own)
+            return all(condition.holds(names) for condition, names in spellings if names)
 
         left = tuple(filter(is_left, benchmark.task_names))
         return () if left == benchmark.task_names else left

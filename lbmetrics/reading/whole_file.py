@@ -22,7 +22,7 @@ _LITERAL_OR_ESCAPED = re.compile(
 )
 
 
-class Piece(NamedTuple):
+class SelectedRows(NamedTuple):
     """The selected rows of a batch, and what all of its rows show, whether or not they are selected."""
 
     chunk: Chunk
@@ -31,13 +31,16 @@ class Piece(NamedTuple):
 
 
 def mended_if_all_agree(
-    pieces: Iterable[Piece], agrees: Callable[[Piece], bool], mend: Callable[[Chunk], Chunk], counts: list[int]
-) -> Iterator[Piece]:
+    pieces: Iterable[SelectedRows],
+    agrees: Callable[[SelectedRows], bool],
+    mend: Callable[[Chunk], Chunk],
+    counts: list[int],
+) -> Iterator[SelectedRows]:
     """Holds pieces back from the first that `mend` would change, until one disagrees or the file ends.
 
     `counts` gets the number of replies that changed in each piece.
     """
-    held: list[tuple[Piece, Chunk]] = []
+    held: list[tuple[SelectedRows, Chunk]] = []
     is_possible = True
     for piece in pieces:
         is_possible = is_possible and agrees(piece)

@@ -53,8 +53,8 @@ def join_chunks(chunks: Sequence[Chunk]) -> Chunk:
     if len(chunks) == 1:
         return chunks[0]
     columns = {name: list(chain.from_iterable(getattr(chunk, name) for chunk in chunks)) for name in COLUMNS}
-    own = {
+    own_columns = {
         name: list(chain.from_iterable(chunk.own.get(name) or [None] * len(chunk) for chunk in chunks))
         for name in dict.fromkeys(chain.from_iterable(chunk.own for chunk in chunks))
     }
-    return Chunk(**columns, own=own)
+    return Chunk(**columns, own=own_columns)

@@ -41,8 +41,14 @@ def _parts(strata: Sequence[Stratum]) -> list[_Part]:
     values = [np.sort(np.atleast_2d(part.equally_weighted)) for part in strata]
     everything = values[0] if len(values) == 1 else np.hstack(values)
     centre = np.where(np.ptp(everything, axis=1), everything.mean(axis=1), everything[:, 0])
-    errors = (np.where(own[:, 0] < own[:, -1], 0.0, abs(own[:, 0] - centre) / own.shape[1]) for own in values)
-    return [_Part(part.name, part.weight, own, error) for part, own, error in zip(strata, values, errors, strict=True)]
+    errors = (
+        np.where(resampled[:, 0] < resampled[:, -1], 0.0, abs(resampled[:, 0] - centre) / resampled.shape[1])
+        for resampled in values
+    )
+    return [
+        _Part(part.name, part.weight, resampled, error)
+        for part, resampled, error in zip(strata, values, errors, strict=True)
+    ]
 
 
 def interval_of_equal_values(value: float, size: int, lowest: float) -> tuple[float, float]:

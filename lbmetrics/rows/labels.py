@@ -36,7 +36,8 @@ class Labels(Generic[T]):
         joined = Labels.of(value for part in parts for value in part.values)
         recodings = np.split(joined.codes, np.cumsum([len(part.values) for part in parts])[:-1])
         return Labels(
-            np.concatenate([own[part.codes] for own, part in zip(recodings, parts, strict=True)]), joined.values
+            np.concatenate([recoding[part.codes] for recoding, part in zip(recodings, parts, strict=True)]),
+            joined.values,
         )
 
     def __len__(self) -> int:

@@ -100,8 +100,8 @@ class Table:
     @classmethod
     def of(cls, id_within: tuple[str, ...], **columns: Any) -> Table:
         """From plain lists. An optional column may be missing."""
-        own = {name: Labels.of(values) for name, values in (columns.pop("own", None) or {}).items()}
-        built: dict[str, Any] = {"id": Ids.of(columns["id"]), "own": own, "id_within": id_within}
+        own_columns = {name: Labels.of(values) for name, values in (columns.pop("own", None) or {}).items()}
+        built: dict[str, Any] = {"id": Ids.of(columns["id"]), "own": own_columns, "id_within": id_within}
         for name in COLUMNS.keys() - built.keys():
             values = columns.get(name) or [None] * len(columns["id"])
             built[name] = numbers_of(values, dtype) if (dtype := COLUMNS[name]["dtype"]) else Labels.of(values)
@@ -136,8 +136,8 @@ class Table:
         return self.own[name] if name in self.own else getattr(self, name)
 
     def take(self, rows: Positions) -> Table:
-        own = {name: column.take(rows) for name, column in self.own.items()}
-        return replace(self, **{name: getattr(self, name).take(rows) for name in COLUMNS}, own=own)
+        own_columns = {name: column.take(rows) for name, column in self.own.items()}
+        return replace(self, **{name: getattr(self, name).take(rows) for name in COLUMNS}, own=own_columns)
 
     def place(self, row: int) -> str:
         return self.origin[row].place(int(self.line[row]) or row + 1)
@@ -186,8 +186,8 @@ def concatenate(tables: Sequence[Table]) -> Table:
     for name in COLUMNS.keys() - joined.keys():
         parts = [getattr(table, name) for table in tables]
         joined[name] = np.concatenate(parts) if COLUMNS[name]["dtype"] else Labels.concatenate(parts)
-    own = {name: Labels.concatenate([table.own[name] for table in tables]) for name in tables[0].own}
-    return Table(**joined, own=own, id_within=tables[0].id_within)
+    own_columns = {name: Labels.concatenate([table.own[name] for table in tables]) for name in tables[0].own}
+    return Table(**joined, own=own_columns, id_within=tables[0].id_within)
 
 
 def _sorted_groups(columns: Sequence[NDArray[Any]], order: Sequence[NDArray[Any]] = ()) -> tuple[Positions, Marks]:

@@ -71,14 +71,14 @@ class Rescorer:
         if profile == own_profile:
             return scores
         replied = np.flatnonzero(table.basis.among("reply")[rows])
-        for name, own in table.task.take(rows[replied]).members().items():
-            task, chosen = self._tasks[name], rows[replied[own]].tolist()
+        for name, positions in table.task.take(rows[replied]).members().items():
+            task, chosen = self._tasks[name], rows[replied[positions]].tolist()
             if any(getattr(profile, option) != getattr(own_profile, option) for option in (*task.switches, "stop")):
                 if new := [row for row in chosen if row not in self._remembered]:
                     as_scored = zip(self._keys(task, new, own_profile), table.score[new].tolist(), strict=True)
                     self._known_under(task, own_profile).update(as_scored)
                     self._remembered.update(new)
-                scores[replied[own]] = self._rescored(task, chosen, profile)
+                scores[replied[positions]] = self._rescored(task, chosen, profile)
         return np.where(left_out(self.run.benchmark, table, profile)[rows], np.nan, scores)
 
     def step_by_step(self, rows: Positions, steps: Iterable[Step]) -> Iterator[Floats]:

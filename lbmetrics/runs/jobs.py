@@ -185,14 +185,14 @@ class Outcome(NamedTuple):
     """Whether a range met an error or a warning, whose line or count only the whole file can give."""
 
 
-class Scored(NamedTuple):
+class JobResult(NamedTuple):
     """A job's pieces, and all their rows in that order."""
 
     outcomes: list[Outcome]
     tables: list[Table]
 
 
-def chunk_jobs(chunks: Iterable[Chunk], options: Options, grader: Grader) -> Iterator[Job[Scored]]:
+def chunk_jobs(chunks: Iterable[Chunk], options: Options, grader: Grader) -> Iterator[Job[JobResult]]:
     """For a run that this process reads."""
     for chunk in chunks:
         sent = grader.for_another_process(set(chunk.task)) if options.executor or options.jobs != 1 else None
@@ -207,7 +207,7 @@ def chunk_jobs(chunks: Iterable[Chunk], options: Options, grader: Grader) -> Ite
 
 def file_jobs(
     files: Mapping[tuple[int, int], FoundFile], options: ReadOptions, grader: Grader, *, may_divide: bool
-) -> Iterator[Job[Scored]]:
+) -> Iterator[Job[JobResult]]:
     """For files of one benchmark, by their run and their place in it. No text is sent to a worker."""
     alike: dict[tuple[str | None, bool], dict[tuple[int, int], Input]] = {}
     for place, file in files.items():
@@ -240,10 +240,10 @@ def _number_of_ranges(sizes: Sequence[int], seconds: float) -> int:
     return min(max(by_time, by_memory), math.ceil(max(sizes) / _SMALLEST_RANGE))
 
 
-def _score_pieces(pieces: Sequence[Piece], options: ReadOptions, grader: Grader, most_rows: int) -> Scored:
+def _score_pieces(pieces: Sequence[Piece], options: ReadOptions, grader: Grader, most_rows: int) -> JobResult:
     outcomes: list[Outcome] = []
     chunks = (chunk for piece in pieces for chunk in _chunks_of(piece, options, grader.benchmark.name, outcomes))
-    return Scored(outcomes, [score_chunk(grader, chunk) for chunk in gathered(chunks, most_rows)])
+    return JobResult(outcomes, [score_chunk(grader, chunk) for chunk in gathered(chunks, most_rows)])
 
 
 def _chunks_of(piece: Piece, options: ReadOptions, benchmark: str, outcomes: list[Outcome]) -> Iterator[Chunk]:
@@ -271,7 +271,7 @@ def _chunks_of(piece: Piece, options: ReadOptions, benchmark: str, outcomes: lis
     outcomes.append(Outcome(place, rows, lines, reader.findings, error, needs_whole_file))
 
 
-def tables_by_run(results: Sequence[Scored]) -> Iterator[tuple[int, Table | None, list[Outcome]]]:
+def tables_by_run(results: Sequence[JobResult]) -> Iterator[tuple[int, Table | None, list[Outcome]]]:
     """Each run's rows in the order of its files. Where a file was read again whole, that stands for its ranges."""
     outcomes = [outcome for scored in results for outcome in scored.outcomes]
     tables = [table for scored in results for table in scored.tables]

@@ -166,16 +166,18 @@ class Options:
     def conditions(self) -> tuple[str, ...]:
         if not isinstance(self.where, Mapping):
             return (self.where,) if self.where and isinstance(self.where, str) else tuple(self.where or ())
-        lists = {name: own if isinstance(own, list | tuple | set) else [own] for name, own in self.where.items()}
+        lists = {
+            name: value if isinstance(value, list | tuple | set) else [value] for name, value in self.where.items()
+        }
         return tuple(f"{name}={value}" for name, values in lists.items() for value in sorted(values, key=str))
 
     @property
     def reading_conditions(self) -> tuple[str, ...]:
-        return tuple(own for own in self.conditions if not is_about_results(own, self.own_fields))
+        return tuple(condition for condition in self.conditions if not is_about_results(condition, self.own_fields))
 
     @property
     def result_conditions(self) -> tuple[str, ...]:
-        return tuple(own for own in self.conditions if is_about_results(own, self.own_fields))
+        return tuple(condition for condition in self.conditions if is_about_results(condition, self.own_fields))
 
     def for_rows_with(self, own_fields: frozenset[str]) -> Options:
         """Text is kept where rows are chosen by their results, since a cause needs it."""

@@ -60,13 +60,13 @@ class Grader:
         """Group the rows by task, score each group at once, and put the results back in the rows' order."""
         scores, statuses = np.empty(len(chunk)), np.empty(len(chunk), dtype=object)
         columns: tuple[list[Any], ...] = (chunk.answers, chunk.language, chunk.classes)
-        for (name, basis), own in self._groups(chunk).items():
-            rows = own.tolist()
+        for (name, basis), positions in self._groups(chunk).items():
+            rows = positions.tolist()
             if basis == "reply":
                 replies = pipeline.replies_of(chunk, rows, self.profile)
                 answers, languages, classes = (list(map(column.__getitem__, rows)) for column in columns)
                 found = pipeline.results(self.task(name), self.profile, replies, answers, languages, classes)
-                scores[own], statuses[own] = found
+                scores[positions], statuses[positions] = found
             else:
                 for row in rows:
                     scores[row], statuses[row] = _stored_result(chunk, row)

@@ -96,8 +96,8 @@ class Scorer:
             classes = class_column(all_classes, len(replies))
             if not needs_no_reading(gold):
                 found = arguments.each(lambda given: read_gold(given, self._task), gold)
-                gold = [own.items for own in found]
-                classes = [own.classes or given for own, given in zip(found, classes, strict=True)]
+                gold = [row_gold.items for row_gold in found]
+                classes = [row_gold.classes or given for row_gold, given in zip(found, classes, strict=True)]
             if self._task.metric.checks_gold:
                 arguments.each(lambda row: self._task.check_gold(*row), zip(gold, classes, strict=True))
         except InputError as error:

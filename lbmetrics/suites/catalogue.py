@@ -76,7 +76,9 @@ class Namespace:
         if listed := self._listed.get(_folded(name)):
             return listed
         prefix, _, rest = name.partition("/")
-        benchmark = next((own for own in self.benchmarks if own.name.casefold() == _folded(prefix)), None)
+        benchmark = next(
+            (candidate for candidate in self.benchmarks if candidate.name.casefold() == _folded(prefix)), None
+        )
         listed = self._listed.get(_folded(rest))
         if benchmark and listed and listed.benchmark.family == benchmark.family:
             return Listed(listed.task, benchmark)
@@ -86,7 +88,7 @@ class Namespace:
     def pattern(self) -> re.Pattern[str]:
         """Finds a task's name as a whole word, with the benchmark's name that harnesses put before it."""
         names = "|".join(map(re.escape, sorted(self._listed, key=len, reverse=True)))
-        prefixes = [prefix for own in self.benchmarks for prefix in own.files.prefixes]
+        prefixes = [prefix for benchmark in self.benchmarks for prefix in benchmark.files.prefixes]
         prefix = f"(?:(?:{'|'.join(map(re.escape, prefixes))})[-_])?" if prefixes else ""
         return re.compile(rf"(?<![a-z0-9]){prefix}({names})(?![a-z0-9])", re.IGNORECASE | re.ASCII)
 
@@ -226,7 +228,7 @@ def look_up(name: object, within: Benchmark | None = None) -> Listed:
         raise InputError(f"Several benchmarks have a task {brief(name)}. Write {choices}.", code="ambiguous_task")
     known = [callable_name(listed) for namespace in namespaces() for listed in namespace.listed]
     start = " ".join(name.casefold().split())[:100].partition(" ")[0].rstrip(".") if isinstance(name, str) else ""
-    begun = [own for own in known if start in (own.casefold(), own.casefold().split(".")[0])]
+    begun = [spelling for spelling in known if start in (spelling.casefold(), spelling.casefold().split(".")[0])]
     hint = f" Did you mean {', '.join(begun)}?" if begun else suggest(name, known)
     message = f"Unknown task {brief(name)}.{hint} `lbmetrics tasks` lists them all.{entry_point_faults()}"
     raise InputError(message, code="unknown_task")
@@ -313,9 +315,9 @@ def _declared(settings: Settings, declared: Declared) -> Benchmark:
 
 def _hosting(host: Benchmark, settings: Settings, tasks: Collection[str]) -> Benchmark:
     """It keeps the host's way of averaging, but not its title."""
-    own = [_own_task(name, label, get_benchmark(host.name)) for name, label in settings.own_tasks]
+    hosted = [_own_task(name, label, get_benchmark(host.name)) for name, label in settings.own_tasks]
     has_official_tasks = any(name in host.tasks_by_name for name in tasks)
-    hosting = host.with_tasks([*host.tasks, *own])
+    hosting = host.with_tasks([*host.tasks, *hosted])
     hosting.title = "Custom and official tasks" if has_official_tasks else "Custom tasks"
-    hosting.sizes = {**(host.sizes if has_official_tasks else {}), **dict.fromkeys(task.name for task in own)}
+    hosting.sizes = {**(host.sizes if has_official_tasks else {}), **dict.fromkeys(task.name for task in hosted)}
     return hosting

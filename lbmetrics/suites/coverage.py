@@ -102,7 +102,7 @@ def _duplicates(sheet: Scoresheet) -> Iterator[Check]:
 
 def _labels(benchmark: Benchmark, sheet: Scoresheet) -> Iterator[Check]:
     questions = sheet.table.questions
-    for breakdown in (own for own in benchmark.breakdowns if own.column not in TASK_COLUMNS):
+    for breakdown in (entry for entry in benchmark.breakdowns if entry.column not in TASK_COLUMNS):
         is_length = breakdown.column == "length"
         counts = questions.labels(
             sheet.length_labels[1] if is_length else sheet.table.column(breakdown.column)

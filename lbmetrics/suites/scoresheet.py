@@ -169,22 +169,22 @@ class Scoresheet:
             sizes = self.table.questions.sizes
             average = plain_average(breakdown, name, self._means, sizes, questions, copies=self.copies)
             return self.rounded(average, self.table.score, rounding)
-        parts = {part: own for part, own in self.parts.items() if tasks is None or part.task.name in tasks}
+        parts = {part: numbers for part, numbers in self.parts.items() if tasks is None or part.task.name in tasks}
         if length and self.lengths.are_parts:
-            parts = {part: own for part, own in parts.items() if part.length == length}
+            parts = {part: numbers for part, numbers in parts.items() if part.length == length}
         is_partial = any(map(self.is_short, parts))
         if length and not self.lengths.are_parts:
             questions = np.flatnonzero(self.table.questions.labels(self.length_labels[1]).among(length))
         if questions is not None:
-            parts = {part: own[np.isin(own, questions)] for part, own in parts.items()}
-        present = {part: own for part, own in parts.items() if len(own)}
+            parts = {part: numbers[np.isin(numbers, questions)] for part, numbers in parts.items()}
+        present = {part: numbers for part, numbers in parts.items() if len(numbers)}
         is_partial |= bool(length) and len(present) < len(parts)
         weights = self.mean.weights(list(present)) if present else ()
         strata = [
-            Stratum(part.name, weight, own, self._means[own], self._copies_of(own))
-            for (part, own), weight in zip(present.items(), weights, strict=True)
+            Stratum(part.name, weight, numbers, self._means[numbers], self._copies_of(numbers))
+            for (part, numbers), weight in zip(present.items(), weights, strict=True)
         ]
-        rows = sum(int(self.table.questions.sizes[own].sum()) for own in present.values())
+        rows = sum(int(self.table.questions.sizes[numbers].sum()) for numbers in present.values())
         return self.rounded(Average(breakdown, name, strata, rows, is_partial), self.table.score, rounding)
 
     def rounded(self, average: Average, scores: Floats, rounding: Rounding | None = None) -> Average:
@@ -250,8 +250,8 @@ class Scoresheet:
         for length in [*order, None] if None in lengths else order:
             has_length = questions.labels(lengths).among(length)
             for task in tasks:
-                own = of_task.get(task.name, _NO_QUESTIONS)
-                parts[Part(task, length)] = own[has_length[own]]
+                task_questions = of_task.get(task.name, _NO_QUESTIONS)
+                parts[Part(task, length)] = task_questions[has_length[task_questions]]
         return parts
 
     def is_short(self, part: Part) -> bool:

@@ -126,30 +126,30 @@ _SHAPES = (
 )
 
 
-class Gold(NamedTuple):
+class GivenGold(NamedTuple):
     items: Sequence[str]
     classes: Sequence[str] | None = None
     """Where an object holds them beside the items."""
 
 
-def read_gold(given: object, task: Task | None = None) -> Gold:
+def read_gold(given: object, task: Task | None = None) -> GivenGold:
     """From a list of items, one item, or an object that wraps them. The list and the object may be written as text."""
     if type(given) is list and set(map(type, given)) == {str} and "{" not in given[0]:
-        return Gold(given)
+        return GivenGold(given)
     gold = parse_list(plain(given))
     is_code = task is not None and task.is_code  # a line of code may well look like an object
     wrapper = _wrapper(gold, is_code=is_code)
     if wrapper is None:
-        return Gold(gold_items(unnested(gold) if task and task.metric.takes_nested_gold else gold))
+        return GivenGold(gold_items(unnested(gold) if task and task.metric.takes_nested_gold else gold))
     if not is_missing(answers := wrapper.get("answers")):
-        return Gold(gold_items(parse_list(plain(answers))), parse_classes(wrapper.get("all_classes")))
+        return GivenGold(gold_items(parse_list(plain(answers))), parse_classes(wrapper.get("all_classes")))
     filled = {
-        key: own for key in ("doc_ids", "summary") if (own := plain(wrapper.get(key))) not in (None, "", [], [""])
+        key: value for key in ("doc_ids", "summary") if (value := plain(wrapper.get(key))) not in (None, "", [], [""])
     }
     is_summary = task.kind is AnswerKind.SUMMARY if task else "doc_ids" not in filled
     if (key := "summary" if is_summary else "doc_ids") not in filled:
         raise InputError(f"the gold {brief(given)} has no {key}. {_SHAPES}")
-    return Gold(gold_items(filled[key] if is_summary else parse_list(filled[key])))
+    return GivenGold(gold_items(filled[key] if is_summary else parse_list(filled[key])))
 
 
 def needs_no_reading(column: Sequence[Any]) -> bool:

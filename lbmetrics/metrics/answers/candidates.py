@@ -93,16 +93,18 @@ def candidates(
     reader = _Reader(gold, is_single, option_texts)
     if answer.announced:
         announced = list(chain.from_iterable(reader.sentences(answer.announced, may_have_option_text=False)))
-        if all(own.has_form for own in announced) and (len(announced) == 1 or (announced and not is_single)):
-            return [own.value for own in announced], True
+        if all(candidate.has_form for candidate in announced) and (
+            len(announced) == 1 or (announced and not is_single)
+        ):
+            return [candidate.value for candidate in announced], True
     sentences = list(reader.sentences(answer.text, may_have_option_text=True))
     found = list(chain.from_iterable(sentences))
     if found and not answer.is_marked:
         # With no marker, only its form shows that the reply starts with an answer, and not with reasoning.
         must_have_form = sentences[0] if gold.item(found[0].value) else found
-        if not all(own.has_form for own in must_have_form):
+        if not all(candidate.has_form for candidate in must_have_form):
             return [], False
-    values = [own.value for own in found]
+    values = [candidate.value for candidate in found]
     if is_single and values and values.count(values[0]) > 1:  # the same answer may be stated once more
         del values[values.index(values[0], 1)]
     return values, answer.is_marked
@@ -120,7 +122,7 @@ class _Reader(NamedTuple):
                 yield [_Candidate(item)]
                 continue
             found = self._of_line(line)
-            is_items = all(own.has_form for sentence in found for own in sentence)
+            is_items = all(candidate.has_form for sentence in found for candidate in sentence)
             if may_have_option_text and self.gold.are_letters and not is_items and (option := _OPTION.fullmatch(line)):
                 first, *later = _SENTENCE_END.split(option["text"])
                 yield self._of_option(option, first)
@@ -155,7 +157,7 @@ class _Reader(NamedTuple):
         """An option's text is free, but not another letter in it, nor words that go on to speak of the letter."""
         letter, (first, second, *_) = option["in_brackets"] or option["bare"], (*text.split(), "", "")
         starts_with_article = first == "A" and second.islower() and second not in STOP_WORDS
-        others = [own for own in self._letters(text[starts_with_article:]) if own.upper() != letter]
+        others = [other for other in self._letters(text[starts_with_article:]) if other.upper() != letter]
         # The full stop in "B. Wait, no" may as well end a sentence, so only a plain phrase is taken for an option.
         is_clause = bool(re.search(r",(?!\d)|\?" if option["bare"] else r"^[,;?]", text))
         is_remark = is_clause or (first.isascii() and first in STOP_WORDS and first not in _STARTS_OF_A_PHRASE)
@@ -175,7 +177,7 @@ class _Reader(NamedTuple):
         pieces = [word for piece in separated(head.rstrip(",、;"), gold) for word in self._words(piece)]
         if gold.most_pieces > 1 and not any(map(gold.item, pieces)) and (value := self._value(sentence)):
             return [_Candidate(value)]  # a wrong item holds separators if the gold's do
-        if self.is_single and all(len(trimmed(own)) == 1 and trimmed(own).isalpha() for own in pieces):
+        if self.is_single and all(len(trimmed(piece)) == 1 and trimmed(piece).isalpha() for piece in pieces):
             joined = "".join(map(trimmed, pieces))  # "A, C, E" is the item ACE
             pieces = [joined] if gold.item(joined) else pieces
         values = list(takewhile(bool, map(self._value, pieces)))
@@ -194,7 +196,9 @@ class _Reader(NamedTuple):
             return list(trimmed(piece))
         if len(words) < 2 or gold.has_spaces or (gold.are_numbers and amount(piece)):
             return [piece]
-        are_items = all(gold.item(own) or ((own.isupper() or has_digit(own)) and self._value(own)) for own in words)
+        are_items = all(
+            gold.item(word) or ((word.isupper() or has_digit(word)) and self._value(word)) for word in words
+        )
         return words if are_items else [piece]
 
     def _value(self, text: str) -> str | None:

@@ -135,7 +135,9 @@ def separated(line: str, gold: Gold) -> list[str]:
 
 def _number_goes_on(parts: list[str], size: int) -> bool:
     comma = len("".join(parts[:size]))
-    return len(parts) > size and any(own.start() < comma < own.end() for own in _THOUSANDS.finditer("".join(parts)))
+    return len(parts) > size and any(
+        match.start() < comma < match.end() for match in _THOUSANDS.finditer("".join(parts))
+    )
 
 
 # Finding the list answers whose lines are their items, so that they can be scored as arrays and need no reading.

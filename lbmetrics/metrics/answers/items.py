@@ -109,15 +109,15 @@ def _answer_lines(text: str, gold: Gold) -> Iterator[str]:
     has_ended = False
     for paragraph in re.split(r"\n\s*\n", text):
         lines = [line for line in paragraph.split("\n") if gold.item(line) or lines_of(line)]
-        own: list[str] = []
+        paragraph_lines: list[str] = []
         for line in lines:
-            follows_items = bool(seen or (own and not gold.are_sentences))
-            own += filter(None, [_without_explanation(line, gold, follows_items=follows_items)])
-        is_said_again = "boxed" in paragraph and all(value_of(line) in seen for line in own)
-        has_ended |= bool(seen and lines and not own and not gold.is_single)
-        if own and not is_said_again and not (has_ended and not any(map(hedge_in, own))):
-            yield from own
-            seen.update(map(value_of, own))
+            follows_items = bool(seen or (paragraph_lines and not gold.are_sentences))
+            paragraph_lines += filter(None, [_without_explanation(line, gold, follows_items=follows_items)])
+        is_said_again = "boxed" in paragraph and all(value_of(line) in seen for line in paragraph_lines)
+        has_ended |= bool(seen and lines and not paragraph_lines and not gold.is_single)
+        if paragraph_lines and not is_said_again and not (has_ended and not any(map(hedge_in, paragraph_lines))):
+            yield from paragraph_lines
+            seen.update(map(value_of, paragraph_lines))
 
 
 def _without_explanation(line: str, gold: Gold, *, follows_items: bool) -> str:
@@ -143,7 +143,7 @@ def _without_explanation(line: str, gold: Gold, *, follows_items: bool) -> str:
         is_a_rival = follows_items and gold.is_single and _offers_a_value(line, gold)
         if is_a_rival or not (_explains(line, gold) if follows_items else is_sentence(line)):
             return line
-    kept = [own for piece in sentences_of(line) if not _explains(own := _without_reason(piece, gold), gold)]
+    kept = [bare for piece in sentences_of(line) if not _explains(bare := _without_reason(piece, gold), gold)]
     return " ".join(kept)
 
 

@@ -99,7 +99,7 @@ def _unannounced(text: str, patterns: _Patterns) -> list[str]:
     alone = [position for position, piece in enumerate(pieces) if patterns.alone.fullmatch(piece)]
     labelled = [found for start in starts if (found := patterns.labelling.match(text, start))]
     if alone:
-        first = alone[0] if alone[0] == 0 else max(set(alone).difference(own + 1 for own in alone))
+        first = alone[0] if alone[0] == 0 else max(set(alone).difference(start + 1 for start in alone))
         return _with_rivals(text, patterns.opening.match(text, starts[first]), patterns)
     is_answer_first = len(labelled) == 1 and labelled[0].start() == 0
     if not is_answer_first and (chosen := list(patterns.chosen.finditer(text))):

@@ -94,7 +94,9 @@ def starts_with_number(text: str) -> bool:
 def number_list_stated(statement: Statement, *, is_several: bool) -> list[str]:
     """The numbers of the first list in brackets, or else of what is not a sentence."""
     sentences = _sentences(statement.text)
-    text = "\n".join([own for own in sentences if _NUMBER.search(own) and not is_sentence(own)] or sentences)
+    text = "\n".join(
+        [sentence for sentence in sentences if _NUMBER.search(sentence) and not is_sentence(sentence)] or sentences
+    )
     listed = _BRACKETED.search(text)
     text = listed[1] if listed else text
     if is_several and ", " not in text:  # then 10,100 is two numbers
@@ -148,7 +150,7 @@ def _is_bare(sentence: str) -> bool:
 
 def _stating_sentence(sentences: Sequence[str], runs: Sequence[list[_Run]], is_announced: bool) -> int:
     """The one that follows an announcement, or a bare number at either end, or a conclusion, or a count."""
-    held = [position for position, own in enumerate(runs) if own]
+    held = [position for position, run in enumerate(runs) if run]
     bare = [position for position in held if _is_bare(sentences[position])]
     if (is_announced and held[0] == 0) or 0 in bare:
         return 0
@@ -166,17 +168,17 @@ def _asked_for(sentence: str, runs: Sequence[_Run]) -> list[_Run]:
 
 
 def _with_rivals(sentences: Sequence[str], runs: Sequence[list[_Run]]) -> list[str]:
-    sentence, own = sentences[0], runs[0]
+    sentence, first_run = sentences[0], runs[0]
     if (conclusion := _CONCLUSION.search(sentence)) and not starts_with_number(sentence):
-        own = [run for run in own if run.end > conclusion.end()] or own
-    asked_for = _asked_for(sentence, own)
-    results = [run for run in reversed(own) if _RESULT.search(run.before)]
-    predicates = [run for run in own if _PREDICATE.search(run.before)]
-    leading = own[:1] if starts_with_number(sentence) and "=" not in sentence.partition("(")[0] else []
-    run = [*leading, *asked_for, *results, *predicates, *own][0]
+        first_run = [run for run in first_run if run.end > conclusion.end()] or first_run
+    asked_for = _asked_for(sentence, first_run)
+    results = [run for run in reversed(first_run) if _RESULT.search(run.before)]
+    predicates = [run for run in first_run if _PREDICATE.search(run.before)]
+    leading = first_run[:1] if starts_with_number(sentence) and "=" not in sentence.partition("(")[0] else []
+    run = [*leading, *asked_for, *results, *predicates, *first_run][0]
     values = list(run.values)
     if hedge := hedge_in(sentence[run.end :]):
-        values += [value for other in own if other.end > run.end + hedge.end() for value in other.values]
+        values += [value for other in first_run if other.end > run.end + hedge.end() for value in other.values]
     for later, others in zip(sentences[1:], runs[1:], strict=True):
         if not others or not (_is_bare(later) or offers_another(later)):
             break

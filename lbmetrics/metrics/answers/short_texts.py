@@ -58,13 +58,17 @@ def tokens_stated(statement: Statement, answers: Sequence[str]) -> list[str]:
     pieces = (piece for line in lines for piece in sentences_of(_REMARK.sub(" ", line).strip()))
     sentences = [_REASON_AFTER_A_TOKEN.split(piece, maxsplit=1)[0] for piece in pieces if not piece.endswith(":")]
     for has_the_form in _forms(answers):
-        found = [(sentence, own) for sentence in sentences if (own := _tokens(sentence, has_the_form))]
-        bare = [own for sentence, own in found if not _is_prose(sentence, has_the_form)]
-        hedges = [own for sentence, own in found if hedge_in(sentence)]
+        found = [
+            (sentence, sentence_tokens)
+            for sentence in sentences
+            if (sentence_tokens := _tokens(sentence, has_the_form))
+        ]
+        bare = [tokens for sentence, tokens in found if not _is_prose(sentence, has_the_form)]
+        hedges = [tokens for sentence, tokens in found if hedge_in(sentence)]
         # Without a bare list, the answer is in one sentence or, for several items, in as many as it takes.
-        chosen = [*(bare or [own for _, own in found[: len(answers)]]), *hedges]
+        chosen = [*(bare or [tokens for _, tokens in found[: len(answers)]]), *hedges]
         if chosen:
-            return list(dict.fromkeys(value_of(token) for own in chosen for token in own))
+            return list(dict.fromkeys(value_of(token) for tokens in chosen for token in tokens))
     return []
 
 
@@ -192,12 +196,12 @@ def _verdicts(sentences: Sequence[str]) -> list[str]:
 def _quoted_reference(sentences: Sequence[str], answers: Sequence[str]) -> str:
     """A reference that reads as prose is told from an explanation only by being quoted whole."""
     words = set(_WORD.findall(" ".join(sentences).lower()))
-    for answer in (own for own in answers if words.issuperset(_WORD.findall(folded(own).lower()))):
-        own = [piece for line in lines_of(without_markup(answer)) for piece in sentences_of(line)]
-        if len(own) > 1 or any(map(is_sentence, own)):
-            size, wanted = len(own), value_of(" ".join(own))
+    for answer in (answer for answer in answers if words.issuperset(_WORD.findall(folded(answer).lower()))):
+        pieces = [piece for line in lines_of(without_markup(answer)) for piece in sentences_of(line)]
+        if len(pieces) > 1 or any(map(is_sentence, pieces)):
+            size, wanted = len(pieces), value_of(" ".join(pieces))
             for part, rest in ((sentences[:size], sentences[size:]), (sentences[-size:], sentences[:-size])):
-                is_explained = len(rest) <= 1 and all(is_sentence(own) and not hedge_in(own) for own in rest)
+                is_explained = len(rest) <= 1 and all(is_sentence(piece) and not hedge_in(piece) for piece in rest)
                 if is_explained and value_of(" ".join(part)) == wanted:
                     return folded(answer)
     return ""

@@ -117,10 +117,10 @@ def stated_prose(reply: str, marker: str) -> str:
     if marker == "exact":
         return exact_answer_area(reply)[0]
     area, is_marked = _marked_area(reply)
-    if not is_marked and (headings := list(_HEADING.finditer(own := _without_further_questions(reply)))):
+    if not is_marked and (headings := list(_HEADING.finditer(text := _without_further_questions(reply)))):
         heading = headings[-1] if "answer" in headings[-1][0].lower() or "答案" in headings[-1][0] else None
-        heading = heading or (headings[0] if not own[: headings[0].start()].strip() else None)
-        if heading and (rest := after(own, heading)):
+        heading = heading or (headings[0] if not text[: headings[0].start()].strip() else None)
+        if heading and (rest := after(text, heading)):
             area, is_marked = rest, True
     if (announced := _after_opening_announcement(area)) is not None:
         area, is_marked = announced, True
@@ -256,8 +256,10 @@ def with_tables_as_lines(area: str, *, keeps_all_cells: bool = False) -> str:
     if "|" not in area:
         return area
     lines: list[str] = []
-    for is_table, own in groupby(area.split("\n"), lambda line: line.strip().startswith("|") and line.count("|") > 1):
-        block = list(own)
+    for is_table, area_lines in groupby(
+        area.split("\n"), lambda line: line.strip().startswith("|") and line.count("|") > 1
+    ):
+        block = list(area_lines)
         lines += _table_lines(block, keeps_all_cells) if is_table else block
     return "\n".join(lines)
 

@@ -200,4 +200,4 @@ def hedge_in(text: str) -> re.Match[str] | None:
 def offers_another(sentence: str) -> bool:
     """Whether a sentence after an answer hedges it. An "or" does so only near the start, as in "Or Rome"."""
     hedges = _HEDGE.finditer(sentence)
-    return any(own[0].lower() not in ("or", "或") or own.start() < _NEAR_THE_START for own in hedges)
+    return any(hedge[0].lower() not in ("or", "或") or hedge.start() < _NEAR_THE_START for hedge in hedges)
