@@ -1,1 +1,1 @@
-"""The benchmarks. Each is one declaration in one file, and `built_in.py` lists them."""
+"""The benchmarks. Each is one declaration in one file, and `catalogue.py` lists them."""

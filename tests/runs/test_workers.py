@@ -50,7 +50,7 @@ import itertools, multiprocessing, os, signal, sys, threading, time
 from contextlib import suppress
 from functools import partial
 from lbmetrics import ServiceError, evaluate
-from lbmetrics.runs.scoring.scheduler import Job, Scheduler
+from lbmetrics.runs.jobs import Job, Scheduler
 def summaries():
     return ({"task": "qmsum", "pred": "a b", "answers": ["a b"]} for _ in range(3000))  # enough for two jobs
 def scores_rightly(rows):
@@ -136,8 +136,8 @@ multiprocessing.set_start_method("spawn")
 print(overall(2))""",
     "inside a pool": """
 import multiprocessing
-from lbmetrics.runs.scoring import scheduler
-scheduler._SECONDS_THAT_REPAY_A_FORK = scheduler._SECONDS_THAT_REPAY_A_NEW_PYTHON = 0
+from lbmetrics.runs import jobs
+jobs._SECONDS_THAT_REPAY_A_FORK = jobs._SECONDS_THAT_REPAY_A_NEW_PYTHON = 0
 with multiprocessing.get_context("fork").Pool(1) as pool:
     print(*set(pool.map(overall, [None, 2])))""",
     "off the main thread": """

@@ -42,7 +42,7 @@ def test_coverage_and_false_alarms_with_60_questions(kind):
     for seed in range(TRIALS):
         ease = random.beta(2.1, 0.9, 60).clip(1e-6, 1 - 1e-6)  # its mean is 0.7
         a, b = with_scores(run, draw(ease)), with_scores(run, draw(ease))
-        figure, (pair,) = overall(a, seed), lb.compare({"a": a, "b": b}, seed).pairs
+        figure, (pair,) = overall(a, seed), lb.compare({"a": a, "b": b}, seed=seed).pairs
         covered += figure.low <= 0.7 <= figure.high
         gap_covered += pair.low <= 0 <= pair.high
         alarms += pair.p_value < 0.05
