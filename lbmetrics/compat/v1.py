@@ -9,12 +9,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from numbers import Real
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from lbmetrics.base.arguments import column, plain
-from lbmetrics.base.types import Column
+from lbmetrics.base.types import Answers, Column, Reply
 from lbmetrics.base.values import parse_classes
 from lbmetrics.errors import InputError
 from lbmetrics.metrics.token_f1 import chinese_characters, english_words, multiset_f1
@@ -124,7 +124,9 @@ dataset2metric: dict[str, Callable[..., float]] = {
 _OURS = dict(dataset2metric)
 
 
-def _scores(dataset: str, predictions: Any, answers: Any, classes: object, switches: dict[str, str]) -> Floats:
+def _scores(
+    dataset: str, predictions: Any, answers: Any, classes: Column[str] | None, switches: dict[str, str]
+) -> Floats:
     metric = dataset2metric.get(dataset)
     if metric is None or metric is _OURS.get(dataset):
         # The official scorer gives 0 to a row with no gold, which the rest of lbmetrics refuses.
@@ -138,23 +140,18 @@ def _scores(dataset: str, predictions: Any, answers: Any, classes: object, switc
             return np.zeros(len(answers))
         stand_in = answers[has_gold.index(True)]
         filled = [gold if is_there else stand_in for gold, is_there in zip(answers, has_gold, strict=True)]
-        scores = get_scorer(dataset, "official", None, **switches).batch(
-            predictions, filled, all_classes=cast("Column[str]", classes)
-        )
+        scores = get_scorer(dataset, "official", None, **switches).batch(predictions, filled, all_classes=classes)
         return np.where(has_gold, scores, 0.0)
     # The caller has put a function of their own in the table, as copies of eval.py often do.
     if any(task.name == dataset and task.first_line_only for task in TASKS):
         predictions = [prediction.lstrip("\n").partition("\n")[0] for prediction in predictions]
     rows = zip(predictions, answers, strict=True)
-    return np.array(
-        [
-            max([0.0, *(metric(text, one, all_classes=cast("Column[str]", classes)) for one in gold)])
-            for text, gold in rows
-        ]
-    )
+    return np.array([max([0.0, *(metric(text, one, all_classes=classes) for one in gold)]) for text, gold in rows])
 
 
-def scorer(dataset: str, predictions: object, answers: object, all_classes: object, **switches: str) -> float:
+def scorer(
+    dataset: str, predictions: Column[Reply], answers: Column[Answers], all_classes: Column[str] | None, **switches: str
+) -> float:
     """A dataset's value in result.json: the mean score in percent, to two places."""
     scores = _scores(dataset, predictions, answers, all_classes, switches)
     if not len(scores):
@@ -163,7 +160,12 @@ def scorer(dataset: str, predictions: object, answers: object, all_classes: obje
 
 
 def scorer_e(
-    dataset: str, predictions: object, answers: object, lengths: Sequence[int], all_classes: object, **switches: str
+    dataset: str,
+    predictions: Column[Reply],
+    answers: Column[Answers],
+    lengths: Sequence[int],
+    all_classes: Column[str] | None,
+    **switches: str,
 ) -> dict[str, float]:
     """A dataset's values in LongBench-E's result.json. A bucket with no rows is NaN, as it is there."""
     scores = _scores(dataset, predictions, answers, all_classes, switches)

@@ -6,14 +6,18 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from lbmetrics.base.types import EmbeddingModel
 from lbmetrics.errors import import_extra
 from lbmetrics.integrations._scoring import Scoring, record
 from lbmetrics.profiles import Profile
+from lbmetrics.text.embedder import Embedder
 
 __all__ = ["longbench_scorer"]
 
 
-def longbench_scorer(profile: str | Profile = "official", *, embedder: object = None, task: str | None = None) -> Any:
+def longbench_scorer(
+    profile: str | Profile = "official", *, embedder: Embedder | EmbeddingModel | None = None, task: str | None = None
+) -> Any:
     """Scores a sample whose `target` is the gold and whose `metadata` holds `secondary_task` and `language`.
 
     The metrics are the mean, its standard error, and the mean of each task.
@@ -34,7 +38,9 @@ def _registered() -> Callable[..., object]:
 
         return means
 
-    def longbench(profile: str | Profile = "official", embedder: object = None, task: str | None = None) -> object:
+    def longbench(
+        profile: str | Profile = "official", embedder: Embedder | EmbeddingModel | None = None, task: str | None = None
+    ) -> object:
         scoring = Scoring(profile, embedder, task)
 
         async def score(state: Any, target: Any) -> object:

@@ -12,10 +12,12 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 
+from lbmetrics.base.types import EmbeddingModel
 from lbmetrics.errors import InputError, import_extra
 from lbmetrics.integrations._scoring import Scoring, record
 from lbmetrics.integrations.embedding_server import ServerEmbedder
 from lbmetrics.profiles import Profile
+from lbmetrics.text.embedder import Embedder
 
 __all__ = ["TASKS_FOLDER", "make_process_results", "process_results"]
 
@@ -47,7 +49,7 @@ def _tried(scoring: Scoring, embedder: object) -> Scoring:
 
 
 def make_process_results(
-    profile: str | Profile = "official", *, embedder: object = None, task: str | None = None
+    profile: str | Profile = "official", *, embedder: Embedder | EmbeddingModel | None = None, task: str | None = None
 ) -> _ProcessResults:
     """A `process_results` with options of your own. `task` is for documents that name none.
 

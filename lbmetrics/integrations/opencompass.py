@@ -7,9 +7,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from lbmetrics.base.arguments import column
+from lbmetrics.base.types import EmbeddingModel
 from lbmetrics.errors import import_extra
 from lbmetrics.integrations._scoring import Scoring, record
 from lbmetrics.profiles import Profile
+from lbmetrics.text.embedder import Embedder
 
 __all__ = ["LongBenchEvaluator"]  # noqa: F822 (made on first use, since its base class is OpenCompass's)
 
@@ -21,7 +23,7 @@ class _Evaluator:
         self,
         task: str | None = None,
         profile: str | Profile = "official",
-        embedder: object = None,
+        embedder: Embedder | EmbeddingModel | None = None,
         **base_options: object,
     ) -> None:
         super().__init__(**base_options)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from lbmetrics.base.arguments import column, is_missing, plain
+from lbmetrics.base.types import EmbeddingModel
 from lbmetrics.errors import InputError, brief
 from lbmetrics.integrations._embedders import shared_embedder
 from lbmetrics.integrations._scoring import FAULTS, Scoring, fault_of, opened_for_their_group, record, rollout_text
@@ -15,6 +16,7 @@ from lbmetrics.reading.records import Record
 from lbmetrics.reading.training_rows import is_ours, task_names, task_of, unslugged
 from lbmetrics.suites.catalogue import look_up
 from lbmetrics.suites.task import Task
+from lbmetrics.text.embedder import Embedder
 from lbmetrics.text.reasoning import PROMPT_END, holds_reasoning, opened_by
 
 __all__ = ["make_format_reward", "make_reward", "reward"]
@@ -99,7 +101,7 @@ class _FormatReward(_Reward):
 def make_reward(
     profile: str | Profile = "reward",
     *,
-    embedder: object = None,
+    embedder: Embedder | EmbeddingModel | None = None,
     task: str | None = None,
     starts_in_reasoning: bool = False,
     other_tasks: str = "raise",
@@ -139,7 +141,7 @@ def reward(
     completions: Sequence[object] = (),
     *,
     profile: str | Profile = "reward",
-    embedder: object = None,
+    embedder: Embedder | EmbeddingModel | None = None,
     starts_in_reasoning: bool = False,
     other_tasks: str = "raise",
     **columns: object,

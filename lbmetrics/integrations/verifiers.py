@@ -7,10 +7,12 @@ import json
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
+from lbmetrics.base.types import EmbeddingModel
 from lbmetrics.errors import InputError, ServiceError, import_extra
 from lbmetrics.integrations._scoring import Scoring, record
 from lbmetrics.integrations.judge import Judge, contains_answer
 from lbmetrics.profiles import Profile
+from lbmetrics.text.embedder import Embedder
 
 __all__ = ["contains_answer_reward", "make_judge_reward", "rubric", "task_metric_reward", "task_rewards"]
 
@@ -73,7 +75,12 @@ def make_judge_reward(judge: object, model: str | None = None) -> Callable[..., 
     return judge_reward
 
 
-def rubric(judge: Judge | None = None, *, profile: str | Profile = "official", embedder: object = None) -> Any:
+def rubric(
+    judge: Judge | None = None,
+    *,
+    profile: str | Profile = "official",
+    embedder: Embedder | EmbeddingModel | None = None,
+) -> Any:
     """A verifiers 0.3 `Rubric`. The judge has weight 1 and the others 0; with no judge, the task's metric has 1."""
     scoring = Scoring(profile, embedder)
 
@@ -86,7 +93,12 @@ def rubric(judge: Judge | None = None, *, profile: str | Profile = "official", e
     return import_extra("verifiers", "verifiers", "A rubric").Rubric(funcs=functions, weights=weights)
 
 
-def task_rewards(judge: Judge | None = None, *, profile: str | Profile = "official", embedder: object = None) -> type:
+def task_rewards(
+    judge: Judge | None = None,
+    *,
+    profile: str | Profile = "official",
+    embedder: Embedder | EmbeddingModel | None = None,
+) -> type:
     """A mixin for a verifiers 0.4 `Task` whose data has `answer` and `secondary_task`. Weights are as in `rubric`."""
     reward, scoring = import_extra("verifiers.v1", "verifiers", "Task rewards").reward, Scoring(profile, embedder)
 

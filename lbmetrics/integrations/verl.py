@@ -10,6 +10,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from lbmetrics.base.arguments import column
+from lbmetrics.base.types import EmbeddingModel
 from lbmetrics.errors import InputError, brief
 from lbmetrics.integrations._clients import submit
 from lbmetrics.integrations._embedders import shared_embedder
@@ -18,6 +19,7 @@ from lbmetrics.profiles import OPTION_NAMES, SWITCHES, Profile, get_profile
 from lbmetrics.reading.records import Record, pinned
 from lbmetrics.reading.training_rows import OTHER_TASK, is_ours, resembles_task, task_of, unslugged
 from lbmetrics.suites.catalogue import find_certain
+from lbmetrics.text.embedder import Embedder
 
 # The user's own verl reward function, for the rows of other benchmarks.
 
@@ -85,7 +87,7 @@ def compute_score_batch(
     extra_infos: Sequence[Mapping[str, object] | None] | None = None,
     *,
     profile: str | Profile = "reward",
-    embedder: object = None,
+    embedder: Embedder | EmbeddingModel | None = None,
     embedder_url: str | None = None,
     embedding_cache: str | None = None,
     starts_in_reasoning: bool = False,

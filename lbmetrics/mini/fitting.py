@@ -12,6 +12,7 @@ from typing import TypeVar
 import numpy as np
 
 from lbmetrics.base.notices import some
+from lbmetrics.base.types import EmbeddingModel
 from lbmetrics.errors import InputError, brief
 from lbmetrics.mini.gaussian import Floats, Linear, fit_linear
 from lbmetrics.mini.items import TWIN_MARK, apportion, target_weights
@@ -23,7 +24,7 @@ from lbmetrics.results.report import Report
 from lbmetrics.rows.averages import OVERALL
 from lbmetrics.rows.intervals import checked_seed, t_quantile
 from lbmetrics.rows.labels import members
-from lbmetrics.text.embedder import as_embedder
+from lbmetrics.text.embedder import Embedder, as_embedder
 
 # How far a subset can be trusted: cross-validation over models, and the random baseline.
 
@@ -111,7 +112,7 @@ def fit(
     seed: int = 0,
     embeddings: object = None,
     texts: Mapping[str, str] | None = None,
-    embedder: object = None,
+    embedder: Embedder | EmbeddingModel | None = None,
 ) -> Subset:
     """Choose `size` items from which a benchmark's average can be estimated.
 
