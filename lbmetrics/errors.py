@@ -20,6 +20,7 @@ class InputError(ValueError):
     def __init__(self, *args: object, code: str = "bad_input", path: str | None = None, line: int | None = None):
         super().__init__(*args)
         self.code, self.path, self.line = code, path, line
+        self._finding = str(self)
 
     def about(self, subject: str) -> InputError:
         """The same error, with its message put after the name of what it is about."""
@@ -28,7 +29,18 @@ class InputError(ValueError):
     def at(self, path: str, line: int | None = None, unit: str = "line") -> InputError:
         """The same error, with its file and line both in the message and in the attributes."""
         line = line or self.line
-        return InputError(f"{place(path, line, unit)}: {self}", code=self.code, path=path or None, line=line)
+        placed = InputError(f"{place(path, line, unit)}: {self}", code=self.code, path=path or None, line=line)
+        placed._finding = str(self)
+        return placed
+
+    def without_place(self) -> InputError:
+        """The error as it was before `at`."""
+        return InputError(self._finding, code=self.code)
+
+    def followed_by(self, sentence: str) -> InputError:
+        longer = InputError(f"{self} {sentence}", code=self.code, path=self.path, line=self.line)
+        longer._finding = f"{self._finding} {sentence}"
+        return longer
 
 
 class ServiceError(RuntimeError):

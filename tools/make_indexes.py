@@ -15,8 +15,10 @@ from pathlib import Path
 import numpy as np
 
 from lbmetrics.base.files import load_plain_pickle
+from lbmetrics.reading.findings import Findings
 from lbmetrics.reading.inputs import file_input
-from lbmetrics.reading.reader import Reader, ReadOptions, read_chunks
+from lbmetrics.reading.options import Options
+from lbmetrics.reading.reader import read_chunks
 from lbmetrics.rows.chunk import join_chunks
 from lbmetrics.rows.index import FOLDER
 from lbmetrics.rows.table import Table
@@ -32,7 +34,7 @@ RUNS = {
 
 def rows_of(name: str, data: Path) -> Table:
     files = list(map(file_input, sorted(data.glob(RUNS[name]))))
-    chunk = join_chunks(list(read_chunks(files, Reader(ReadOptions(benchmark=name)))))
+    chunk = join_chunks(list(read_chunks(files, Options(benchmark=name), Findings())))
     return unscored_table(chunk, catalogue.BUILT_IN[name])
 
 

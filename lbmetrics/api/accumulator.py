@@ -19,13 +19,13 @@ from lbmetrics.profiles import Profile
 from lbmetrics.reading.fields import plan
 from lbmetrics.reading.findings import Findings
 from lbmetrics.reading.inputs import Input
-from lbmetrics.reading.reader import Reader, read_chunks
-from lbmetrics.reading.whole_file import as_letters
+from lbmetrics.reading.letters import as_letters
+from lbmetrics.reading.options import OF_FILES, OF_WORK, WOULD_DROP_ROWS, Keywords, options_for, takes_options
+from lbmetrics.reading.reader import read_chunks
 from lbmetrics.results.report import Report, report_of
 from lbmetrics.rows.chunk import Chunk, join_chunks
 from lbmetrics.rows.table import Table, concatenate
-from lbmetrics.runs.found_runs import finished_run
-from lbmetrics.runs.options import OF_FILES, OF_WORK, WOULD_DROP_ROWS, Keywords, options_for, takes_options
+from lbmetrics.runs.finishing import finished_run
 from lbmetrics.runs.selecting import rules_in, selected
 from lbmetrics.scoring.grader import score_chunk
 from lbmetrics.suites import catalogue
@@ -56,7 +56,6 @@ class Accumulator:
         **options: Unpack[Keywords],
     ) -> None:
         self._options = options_for(Accumulator.__init__, profile, options)
-        self._reading = replace(self._options.reading, leaves_bare_letters=True)
         self._start_empty()
 
     def _start_empty(self) -> None:
@@ -81,18 +80,18 @@ class Accumulator:
         """
         if rows is None or isinstance(rows, str | os.PathLike):
             raise InputError(f"Cannot add {brief(rows)}. Give rows, as mappings or a data frame. evaluate takes files.")
-        reader = Reader(self._reading)
+        source, findings = Input("", held=[rows] if _is_one_row(rows) else rows, is_part=True), Findings()
         try:
-            chunks = list(read_chunks([Input("", held=[rows] if _is_one_row(rows) else rows)], reader))
+            chunks = list(read_chunks([source], self._options, findings))
         except InputError as error:
-            raise next(iter(reader.findings.skipped), error) from None  # without the offer to skip it
+            raise next(iter(findings.skipped), error) from None  # without the offer to skip it
         if not chunks:
             return np.empty(0)
         chunk = join_chunks(chunks)
         table = self._scored(chunk)
         with self._lock:
-            self._take(chunk.benchmark[0], reader.findings, [table], [chunk])
-            are_letters = self._findings.may_be_letters
+            self._take(chunk.benchmark[0], findings, [table], [chunk])
+            are_letters = not self._findings.batches_with_text
         return np.array((self._scored(as_letters(chunk)) if are_letters else table).score)
 
     def report(self) -> Report:
@@ -102,7 +101,7 @@ class Accumulator:
                 raise InputError("There are no rows to report on yet. Add some first.", code="no_rows")
             tables, text = [*self._long_tables, *self._short_tables], list(self._text)
             findings, benchmark = copy.deepcopy(self._findings), catalogue.get_benchmark(self._benchmark)
-            are_letters = self._findings.may_be_letters
+            are_letters = not self._findings.batches_with_text
         if are_letters:
             text = [as_letters(join_chunks(text))]
             tables = [self._scored(text[0])]
@@ -147,7 +146,7 @@ class Accumulator:
             self._long_tables.append(concatenate(self._short_tables))
             self._short_tables = []
         # One later reply may show that bare letters were not extracted ones, so their text is kept until then.
-        if self._options.keep_text or self._findings.may_be_letters:
+        if self._options.keep_text or not self._findings.batches_with_text:
             self._text += text
         else:
             self._text = []

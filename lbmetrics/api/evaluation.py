@@ -16,11 +16,12 @@ from lbmetrics.discovery.found_files import PREDICTIONS
 from lbmetrics.errors import InputError
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.profiles import Profile
+from lbmetrics.reading.findings import Findings
 from lbmetrics.reading.inputs import Input
-from lbmetrics.reading.reader import Reader, read_chunks
+from lbmetrics.reading.options import OF_FILES, OF_WORK, WOULD_DROP_ROWS, Keywords, Options, options_for, takes_options
+from lbmetrics.reading.reader import read_chunks
 from lbmetrics.results.report import Report, report_of
 from lbmetrics.rows.chunk import Chunk
-from lbmetrics.runs.options import OF_FILES, OF_WORK, WOULD_DROP_ROWS, Keywords, Options, options_for, takes_options
 from lbmetrics.suites import catalogue
 
 if TYPE_CHECKING:
@@ -113,7 +114,7 @@ def find_and_explain(given: object, number: int, options: Options) -> tuple[Chun
     rows_before = 0
     if len(found) > 1 and not is_a_file_each(found):
         raise several_runs(given, [run.name for run in found], found)
-    for chunk in (chunk for run in found for chunk in read_chunks(run.inputs, Reader(options.reading))):
+    for chunk in (chunk for run in found for chunk in read_chunks(run.inputs, options, Findings())):
         if 0 < number - rows_before <= len(chunk):
             row, benchmark = chunk.take([number - rows_before - 1]), catalogue.get_benchmark(chunk.benchmark[0])
             options.settings(benchmark)  # refuses what cannot apply
@@ -151,9 +152,8 @@ def score_columns(
         batch = {name: column(batch[name], f"The column {name}") for name in batch}
     if not (any(batch.values()) if isinstance(batch, dict) else len(batch)):
         return {"score": np.empty(0), "status": np.empty(0, dtype=object)}
-    reader = Reader(checked.reading)
     results = []
-    for chunk in read_chunks([Input("", held=batch)], reader):
+    for chunk in read_chunks([Input("", held=batch)], checked, Findings()):
         results.append(checked.grader(catalogue.get_benchmark(chunk.benchmark[0])).score(chunk))
     scores, statuses = map(np.concatenate, zip(*results, strict=True))
     return {"score": scores, "status": statuses}

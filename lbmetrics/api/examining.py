@@ -11,10 +11,10 @@ from lbmetrics.auditing.audit import Audit, audit_runs
 from lbmetrics.base.files import PathLike
 from lbmetrics.base.types import Predictions, Row
 from lbmetrics.profiles import Profile
+from lbmetrics.reading.options import Keywords, options_for, takes_options
 from lbmetrics.results.diagnosis import Diagnosis
 from lbmetrics.results.report import Report
 from lbmetrics.runs.causes import Rescorer
-from lbmetrics.runs.options import Keywords, options_for, takes_options
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -70,4 +70,4 @@ def audit(
     checked = options_for(audit, profile, options)
     sources = sources_of(rows_or_paths, checked)
     # A sweep's text is read again for one run at a time.
-    return audit_runs(runs_with_rows(sources, checked.keeping_text() if len(sources) == 1 else checked), against)
+    return audit_runs(runs_with_rows(sources, replace(checked, keep_text=len(sources) == 1)), against)

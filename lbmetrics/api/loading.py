@@ -17,10 +17,10 @@ from lbmetrics.errors import InputError
 from lbmetrics.reading.datasets import raw_records
 from lbmetrics.reading.inputs import Input, given_paths
 from lbmetrics.reading.layouts import flatten
+from lbmetrics.reading.options import Options
 from lbmetrics.reading.path_patterns import run_name
 from lbmetrics.reading.where import RESULT_FIELDS
 from lbmetrics.results.report import Report
-from lbmetrics.runs.options import Options
 from lbmetrics.runs.run import Run
 from lbmetrics.runs.selecting import merged, selected
 from lbmetrics.runs.storage import PublishedSummary, RunOrSummary, load_published, reopened, score_with_cache
@@ -68,7 +68,7 @@ def sources_of(given: object, options: Options, *, summaries: bool = False) -> S
         return [given._run]
     if isinstance(given, list) and given and isinstance(given[0], FoundRun):
         return given
-    return find_runs(given, options.reading, expects_one=True, summaries=summaries)
+    return find_runs(given, options, expects_one=True, summaries=summaries)
 
 
 def one_run(given: object, options: Options) -> Run:

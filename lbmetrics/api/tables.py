@@ -20,12 +20,12 @@ from lbmetrics.discovery.finding import FoundRun, find_all, find_each
 from lbmetrics.discovery.run_names import distinct, shown_names
 from lbmetrics.errors import InputError, brief, suggest
 from lbmetrics.profiles import Profile
+from lbmetrics.reading.options import Keywords, Options, options_for, takes_options
 from lbmetrics.results.comparison import Comparison, checked_points, comparison_of
 from lbmetrics.results.report import Report
 from lbmetrics.results.tables.cells import Renames, column_names, renaming_for
 from lbmetrics.results.tables.contents import Choices, contents_of
 from lbmetrics.results.tables.run_table import RunTable
-from lbmetrics.runs.options import Keywords, Options, options_for, takes_options
 from lbmetrics.runs.storage import PublishedSummary, RunOrSummary, mode_of, without_summaries
 from lbmetrics.suites import catalogue
 
@@ -158,7 +158,7 @@ def table(
     if top is not None and (isinstance(top, bool) or not isinstance(top, Integral) or top < 1):
         raise InputError(f"top is {brief(top)}. Give a whole number from 1 up.")
     exclusion = Exclusion(exclude)
-    sources = named_sources(paths, checked, partial(find_all, options=checked.reading), summaries=True)
+    sources = named_sources(paths, checked, partial(find_all, options=checked), summaries=True)
     runs_by_benchmark, refusals = _loaded(exclusion.kept(sources), checked, exclusion)
     exclusion.check(has_runs=bool(runs_by_benchmark or refusals))
     names = [name for runs in runs_by_benchmark.values() for name in runs]
@@ -268,9 +268,7 @@ def compare(
     points = None if fail_if_worse is None else checked_points(fail_if_worse)
     given = list(reports) if isinstance(reports, Iterable) and not isinstance(reports, str | Mapping) else reports
     exclusion = Exclusion(exclude)
-    sources = exclusion.kept(
-        named_sources(given, checked, partial(find_each, options=checked.reading), summaries=False)
-    )
+    sources = exclusion.kept(named_sources(given, checked, partial(find_each, options=checked), summaries=False))
     if points is not None:
         _check_base_and_new(given, [source.name for source in sources])
     runs = {run.name: run for run in exclusion.kept(runs_with_rows(sources, checked))}

@@ -61,6 +61,6 @@ def run_analyze(arguments: argparse.Namespace) -> None:
     entries = load_leaderboard(arguments.leaderboard) if arguments.leaderboard else []
     with output.progress_bar() as progress:
         chosen = options.options_of(arguments, progress)
-        runs = {run.name: run for run in load(find_each([arguments.run_path], chosen.reading, summaries=True), chosen)}
+        runs = {run.name: run for run in load(find_each([arguments.run_path], chosen, summaries=True), chosen)}
     views = analysis_views(runs, arguments.threshold, entries)
     output.present(views, arguments, warnings_of(without_summaries(runs)))

@@ -27,7 +27,7 @@ from lbmetrics.runs.run import warnings_of
 def load_runs(given: Sequence[str], arguments: argparse.Namespace) -> dict[str, Report]:
     with output.progress_bar() as progress:
         chosen = options.options_of(arguments, progress)
-        found = find_each(given, chosen.reading)
+        found = find_each(given, chosen)
         output.check_files(arguments, {path for run in found for path in run.protected})
         return {run.name: report_of(run) for run in runs_with_rows(found, chosen)}
 

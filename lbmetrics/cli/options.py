@@ -6,12 +6,12 @@ import argparse
 import json
 import os
 from collections.abc import Iterable, Iterator
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 
 from lbmetrics.errors import InputError, brief
 from lbmetrics.formats.result import FORMATS
-from lbmetrics.profiles import PROFILES, SWITCHES, Switches, check_switch_names
-from lbmetrics.runs.options import Options, Progress
+from lbmetrics.profiles import PROFILES, SWITCHES, check_switch_names
+from lbmetrics.reading.options import Options, Progress, checked_options
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.settings import STORED
 from lbmetrics.text.embedder import OFFICIAL_MODEL, Embedder
@@ -162,12 +162,8 @@ def options_of(arguments: argparse.Namespace, progress: Progress | None = None) 
     """For the commands that name their runs as no public function does."""
     keywords = keywords_of(arguments)
     switches = {name: keywords.pop(name) for name in _switches(arguments)}
-    return Options(
-        **keywords,
-        switches=cast("Switches", switches),
-        progress=progress,
-        keep_text=bool(getattr(arguments, "html", None)),
-    )
+    keep_text = bool(getattr(arguments, "html", None))
+    return checked_options({**keywords, "switches": switches, "progress": progress, "keep_text": keep_text})
 
 
 def _switches(arguments: argparse.Namespace) -> dict[str, str]:

@@ -19,8 +19,9 @@ from lbmetrics.discovery.path_labels import RunPath, paths_without_tasks, run_la
 from lbmetrics.discovery.run_names import distinct, names_of
 from lbmetrics.errors import InputError
 from lbmetrics.reading.inputs import Input, given_paths, natural_order
+from lbmetrics.reading.options import Options
 from lbmetrics.reading.path_patterns import data_suffix, run_name
-from lbmetrics.reading.reader import NEVER_SKIPPED, ReadOptions, with_skipping_offered
+from lbmetrics.reading.reader import NEVER_SKIPPED, with_skipping_offered
 from lbmetrics.rows.labels import members
 from lbmetrics.suites import catalogue
 
@@ -51,7 +52,7 @@ class FoundRun:
 
 def find_runs(
     given: object,
-    options: ReadOptions,
+    options: Options,
     *,
     expects_one: bool = False,
     summaries: bool = False,
@@ -74,7 +75,7 @@ def find_runs(
 
 
 def _runs_under(
-    paths: Sequence[Path], options: ReadOptions, expects_one: bool, summaries: bool, every_benchmark: bool
+    paths: Sequence[Path], options: Options, expects_one: bool, summaries: bool, every_benchmark: bool
 ) -> list[FoundRun]:
     listing = listing_of(paths, options, expects_one=expects_one)
     protected = (*(file.path for file in listing.files if _is_protected(file)), *options.dataset_files)
@@ -145,7 +146,7 @@ def _sifted(
     ):
         if hiding := left_out.summaries_of([file], files):  # a summary never stands in for what cannot be scored
             files = without(hiding)
-            if file.fault and not file.options.most_skipped:
+            if file.fault and not file.options.skip_bad_rows:
                 raise file.fault
             reasons[file] = left_out.without_place(file.fault) if file.fault else reasons[file]
     return without(left_out.saved_reports(files) if expects_one else {}), rowless
@@ -193,7 +194,7 @@ def _with_damaged_files(
         )
         if not (is_meant or is_named_alike or file.kind == REPORT):
             continue
-        if not file.options.most_skipped:
+        if not file.options.skip_bad_rows:
             raise with_skipping_offered(file.fault)
         run = runs.get(labels[file])
         if run and run.first.kind == file.kind == PREDICTIONS and file.fault.code not in NEVER_SKIPPED:
@@ -285,7 +286,7 @@ def named_path(text: str) -> tuple[str, str]:
     return (name, path) if is_named else ("", text)
 
 
-def find_each(given: Sequence[str], options: ReadOptions, *, summaries: bool = False) -> list[FoundRun]:
+def find_each(given: Sequence[str], options: Options, *, summaries: bool = False) -> list[FoundRun]:
     """Each path is one run, or a sweep. A run is named after its file or folder, or its path where those are alike."""
     found = []
     for name, path in map(named_path, given):
@@ -300,7 +301,7 @@ def find_each(given: Sequence[str], options: ReadOptions, *, summaries: bool = F
     return [replace(run, name=name) for name, (*_, run) in zip(names, found, strict=True)]
 
 
-def find_all(given: Sequence[str], options: ReadOptions) -> list[FoundRun]:
+def find_all(given: Sequence[str], options: Options) -> list[FoundRun]:
     """The paths are one tree, whose runs may each have files under several. Those with a NAME are taken apart."""
     is_named = [bool(named_path(text)[0]) for text in given]
     plain = [text for text, named in zip(given, is_named, strict=True) if not named]

@@ -13,10 +13,17 @@ from typing import NamedTuple
 
 from lbmetrics.base.files import read_json, start_of
 from lbmetrics.errors import InputError
+from lbmetrics.reading import layouts
+from lbmetrics.reading.building import BuiltRows
+from lbmetrics.reading.datasets import raw_records
+from lbmetrics.reading.findings import Findings
 from lbmetrics.reading.inputs import Input
 from lbmetrics.reading.layouts import Layout
+from lbmetrics.reading.letters import are_bare_letters
+from lbmetrics.reading.options import Options
 from lbmetrics.reading.path_patterns import TASK, PathMeaning, meaning_in
-from lbmetrics.reading.reader import Reader, ReadOptions
+from lbmetrics.reading.reader import ROWS_TO_RECOGNISE, input_chunks, sound_rows
+from lbmetrics.reading.records import Record
 from lbmetrics.reading.saved_reports import SavedReport, saved_reports
 from lbmetrics.rows.table import Table, concatenate
 from lbmetrics.scoring.grader import unscored_table
@@ -34,7 +41,6 @@ _SIGNS = {
 _REPORT_START = re.compile(r'[^"\[]*\{\s*"[a-z_]+":')
 _REPORT_MARK = re.compile(r'"format":\s*"lbmetrics-reports?"')
 _HEAD_BYTES, _LARGEST_SEARCHED = 2**14, 2**24
-_ROWS_TO_RECOGNISE = 100
 _SAMPLE_ROWS, _SAMPLE_BYTES = 5000, 2**28  # a full run of any benchmark, unless it carries its contexts
 
 
@@ -43,12 +49,15 @@ class FirstRow(NamedTuple):
 
     benchmark: Benchmark
     task: str
-    basis: str = "reply"
+    place: str = ""
+    has_reply: bool = True
+    """Whether it holds what the model wrote, and not only a letter or a verdict."""
     layout: Layout | None = None
     question: object = None
     """Its id and repeat, if it has an id and its request did not fail."""
     reply: str | None = None
     is_divisible: bool = False
+    """Whether any range of the file's lines can be read with no more than this first line."""
 
     @property
     def file_is_run(self) -> bool:
@@ -72,7 +81,7 @@ class FoundFile:
     """One input. Each fact about it is found only if it is asked for, since a lone file needs none."""
 
     source: Input
-    options: ReadOptions = field(repr=False)
+    options: Options = field(repr=False)
     root: Path = Path()
     """The folder that the caller's pattern starts from."""
 
@@ -118,32 +127,33 @@ class FoundFile:
 
     @cached_property
     def _look(self) -> _Look:
-        reader = self._reader(_ROWS_TO_RECOGNISE, unescape_newlines=False)  # deciding that may take the whole file
+        findings, fault = Findings(), None
         try:
-            first_row = self._first_saved_row() if self.kind == REPORT else self._first_row(reader)
-            fault = None if first_row else next(iter(reader.findings.skipped), None)
+            if self.kind == REPORT:
+                report = next(iter(self.saved.values()))
+                return _Look(FirstRow(report.benchmark, report.table.task[0]), None, ())
+            with closing(sound_rows(self.source, self._options_for_looking, findings, ROWS_TO_RECOGNISE)) as built:
+                if rows := next(built, None):
+                    return _Look(self._first_row(rows, findings), None, _names(rows.batch.columns))
         except InputError as error:
-            first_row, fault = None, error
-        return _Look(
-            first_row, fault, tuple(name for name in reader.fields or reader.first_record if type(name) is str)
-        )
+            fault = error
+        first_record: Record = {}
+        with suppress(InputError, StopIteration):
+            first_record = next(raw_records(self.source, self.options.encoding, self.options.mapping))[2]
+        return _Look(None, fault or next(iter(findings.skipped), None), _names(first_record))
 
-    def _first_saved_row(self) -> FirstRow:
-        report = next(iter(self.saved.values()))
-        return FirstRow(report.benchmark, report.table.task[0])
-
-    def _first_row(self, reader: Reader) -> FirstRow | None:
-        with closing(reader.chunks(self.source)) as chunks:
-            if (first := next(chunks, None)) is None:
-                return None
+    def _first_row(self, rows: BuiltRows, findings: Findings) -> FirstRow:
+        chunk = rows.chunk
+        is_letter = are_bare_letters(chunk, rows.batch, self.options.mapping)
         return FirstRow(
-            benchmark=catalogue.get_benchmark(first.benchmark[0]),
-            task=first.task[0],
-            basis=first.basis[0],
-            layout=reader.layout,
-            question=first.id[0] and first.basis[0] != "error" and (first.task[0], first.id[0], first.repeat[0]),
-            reply=first.reply[0] or "",
-            is_divisible=reader.is_divisible,
+            benchmark=catalogue.get_benchmark(chunk.benchmark[0]),
+            task=chunk.task[0],
+            place=chunk.place(0),
+            has_reply=chunk.basis[0] in ("reply", "error") and not is_letter,
+            layout=next(map(layouts.NAMED.get, findings.layouts), None),
+            question=chunk.id[0] and chunk.basis[0] != "error" and (chunk.task[0], chunk.id[0], chunk.repeat[0]),
+            reply=chunk.reply[0] or "",
+            is_divisible=rows.contents.is_divisible and chunk.line[0] == 1 and not is_letter,
         )
 
     @property
@@ -212,17 +222,22 @@ class FoundFile:
     def _rows(self, most_rows: float, most_bytes: float) -> Sample:
         if self.kind == REPORT:
             return Sample(concatenate([report.table for report in self.saved.values()]), True)
-        reader, tables = self._reader(math.inf, self.options.unescape_newlines), []
-        with closing(reader.chunks(self.source)) as chunks, suppress(InputError):  # scoring will name the fault
+        findings, tables = Findings(), []
+        chunks = input_chunks(self.source, self._options_for_looking, findings)
+        with closing(chunks), suppress(InputError):  # scoring will name the fault
             for chunk in chunks:
                 tables.append(unscored_table(chunk, catalogue.get_benchmark(chunk.benchmark[0])))
-                if reader.findings.rows_read >= most_rows or reader.findings.bytes_read >= most_bytes:
+                if findings.rows_read >= most_rows or findings.bytes_read >= most_bytes:
                     return Sample(concatenate(tables), False)
         return Sample(concatenate(tables), True)
 
-    def _reader(self, most_skipped: float, unescape_newlines: bool | None) -> Reader:
-        options = replace(self.options, where=(), most_skipped=most_skipped, takes_stored_scores=False)
-        return Reader(replace(options, unescape_newlines=unescape_newlines))
+    @property
+    def _options_for_looking(self) -> Options:
+        return replace(self.options, where=None, skip_bad_rows=True, embedder=None)
+
+
+def _names(record: Record) -> tuple[str, ...]:
+    return tuple(name for name in record if type(name) is str)
 
 
 LeftOut = dict[FoundFile, str]

@@ -172,7 +172,7 @@ def _replies_by_question(table: Table, by_id: bool, by_length: bool) -> dict[Has
 
 def _keep_priority(file: FoundFile) -> tuple[int, ...]:
     """Of two files with the same rows, the one that says more about them is kept, and else the plainer."""
-    has_replies = bool(file.first_row and file.first_row.basis in ("reply", "error"))
+    has_replies = bool(file.first_row and file.first_row.has_reply)
     container = (*DATA_SUFFIXES, "").index(data_suffix(file.path))
     is_plain = file.meaning.parts[-1] == TASK
     return -file.links, has_replies, is_plain, -container, len(file.fields), -len(str(file.path))

@@ -57,7 +57,7 @@ def why_no_rows(file: FoundFile) -> str:
 
 
 def without_place(fault: InputError) -> str:
-    return str(fault).removeprefix(fault.path or "").partition(": ")[2].rstrip(".")
+    return str(fault.without_place()).rstrip(".")
 
 
 def may_be_predictions(file: FoundFile) -> bool:

@@ -13,8 +13,8 @@ from lbmetrics.discovery.groups import Group
 from lbmetrics.errors import InputError, brief
 from lbmetrics.reading import limits
 from lbmetrics.reading.inputs import file_input, files_under, folder_contents
+from lbmetrics.reading.options import Options
 from lbmetrics.reading.path_patterns import PatternMatch, data_suffix, declared_by
-from lbmetrics.reading.reader import ReadOptions
 from lbmetrics.suites import catalogue
 
 
@@ -40,7 +40,7 @@ class Listing:
         return [folder for folder in dict.fromkeys(below) if folder not in in_use]
 
 
-def listing_of(paths: Sequence[Path], options: ReadOptions, *, expects_one: bool) -> Listing:
+def listing_of(paths: Sequence[Path], options: Options, *, expects_one: bool) -> Listing:
     listing, seen = Listing(), set[str]()
     folders = set(filter(Path.is_dir, paths))
     for argument in dict.fromkeys(paths):
@@ -76,7 +76,7 @@ def _by_pattern(path: Path, folder: Path | None, pattern: str | None) -> tuple[P
     return root, declared_by(pattern, path.relative_to(root).as_posix())
 
 
-def _files_in(folder: Path, listing: Listing, options: ReadOptions, expects_one: bool) -> list[Path]:
+def _files_in(folder: Path, listing: Listing, options: Options, expects_one: bool) -> list[Path]:
     def pass_over(error: InputError) -> None:
         listing.passed_over[Path(error.path or folder)] = "a folder that cannot be read"
 

@@ -87,7 +87,7 @@ def run_labels(paths: Mapping[FoundFile, RunPath]) -> dict[FoundFile, RunPath]:
 
 def _without_declared_parts(file: FoundFile, label: RunPath) -> str:
     layout = file.first_row and file.first_row.layout
-    if layout and layout.files_are_parts:
+    if layout and layout.is_batch:
         return str(label._replace(name=""))
     words = "|".join(file.benchmark.files.parts if file.benchmark else ())
     return str(label._replace(name=without(whole_words(words), label.name)) if words else label)

@@ -99,7 +99,7 @@ def _entries(path: PathLike) -> Iterator[tuple[Origin, int, object]]:
         return len(names) if len(names) > 1 and "item" in map(folded, names) else 0
 
     try:
-        with file_input(Path(path)).open(None, header_score) as (contents, _):
+        with file_input(Path(path)).open(None, header_score) as contents:
             origin = Origin(str(path), contents.unit)
             for number, entry in contents.entries:
                 rows = (

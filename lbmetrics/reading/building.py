@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from lbmetrics.base import values
 from lbmetrics.base.values import folded
 from lbmetrics.errors import InputError
-from lbmetrics.metrics.base import Metric
 from lbmetrics.reading import columns
-from lbmetrics.reading.columns import read_evidence
 from lbmetrics.reading.fields import Plan, plan
-from lbmetrics.reading.records import Batch, Pinned
+from lbmetrics.reading.letters import read_evidence
+from lbmetrics.reading.options import Options
+from lbmetrics.reading.records import Batch, Contents, Pinned
 from lbmetrics.reading.task_names import TaskNames
 from lbmetrics.rows.chunk import COLUMNS, Chunk
 from lbmetrics.rows.table import Origin
+from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.conventions import Label
 from lbmetrics.suites.task import Task
@@ -23,14 +24,21 @@ from lbmetrics.suites.task import Task
 _FIELD_OF_COLUMN = {"context": "contextual_requirement", "classes": "all_classes"}
 
 
-def build_chunk(
-    batch: Batch, origin: Origin, task_names: TaskNames, takes_stored: bool = False, metric: Metric | None = None
-) -> Chunk:
+class BuiltRows(NamedTuple):
+    """A chunk, with the batch that it was built from and the container that held that."""
+
+    chunk: Chunk
+    batch: Batch
+    contents: Contents
+
+
+def build_chunk(batch: Batch, origin: Origin, task_names: TaskNames, options: Options) -> Chunk:
     """Any fault raises for the whole batch. The caller finds the row by building smaller ones."""
     names, listed = task_names.read(batch)
     benchmark = listed[0].benchmark
     if any(other is not benchmark for _, other in listed):
         raise InputError("the rows are of several benchmarks, each of which is read in its own way.")
+    metric = catalogue.get_metric(options.metric) if options.metric else None
     tasks = {task.name: task.scored_by(metric) if metric else task for task, _ in listed}
     size, keys = len(batch.numbers), plan(tuple(batch.columns), benchmark)
     built: dict[str, Any] = {
@@ -43,7 +51,7 @@ def build_chunk(
         "line": list(batch.numbers),
     }
     wrapped_classes: list[Sequence[str] | None] = []
-    if benchmark.files.stores_verdicts:
+    if benchmark.files.fallbacks:
         built.update(_evidence(batch, benchmark, built["stored"]))
     else:
         gold_key = columns.chosen_key(batch, keys["answer"], "answer", benchmark)
@@ -70,7 +78,7 @@ def build_chunk(
         for name, answers, classes in zip(names, chunk.answers, chunk.classes, strict=True):
             if answers:
                 tasks[name].check_gold(answers, classes)
-    for row in summary_rows(chunk, tasks) if takes_stored else ():
+    for row in summary_rows(chunk, tasks) if options.takes_stored_scores else ():
         if (score := chunk.stored[row]) is None or not 0 <= score <= 1:
             raise InputError(
                 "field metric holds no score from 0 to 1, which --embedder stored needs. Give the official scorer's "

@@ -1,10 +1,10 @@
-"""Checking a batch one column at a time, and multiple-choice rows that hold only a verdict."""
+"""Checking a batch one column at a time. A column of plain values is passed as it is, without a loop in Python."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from lbmetrics.base import arguments, values
 from lbmetrics.base.values import folded
@@ -14,8 +14,7 @@ from lbmetrics.reading.records import Batch
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.task import Task, needs_no_reading, read_gold
 
-# Checking one column of a batch at a time. A column of plain values is passed as it is, without a loop in Python.
-
+STORED_LETTER = re.compile(r"\s*\(?([A-Za-z])\)?\.?\s*")
 T = TypeVar("T")
 _SCALARS = frozenset((str, int, type(None)))
 _LONGEST_NULL_WORD = 4
@@ -92,50 +91,3 @@ def gold(batch: Batch, key: object, tasks: Iterable[Task]) -> tuple[list[Sequenc
     except InputError as error:
         raise error.about(f"field {key}") from None
     return [gold_read.items for gold_read in found], [gold_read.classes for gold_read in found]
-
-
-# Multiple-choice rows, which often hold less than a reply and its gold: a letter, a verdict, or only an error.
-
-STORED_LETTER = re.compile(r"\s*\(?([A-Za-z])\)?\.?\s*")
-
-
-class Evidence(NamedTuple):
-    basis: str
-    reply: str | None
-    answers: Sequence[str]
-    verdict: float | None
-
-
-def read_evidence(row: Batch, benchmark: Benchmark) -> Evidence:
-    """Rescore from the response if there is one; else from `pred` and `answer`; else take `judge`."""
-    keys = plan(tuple(row.columns))
-    gold_key = chosen_key(row, keys["answer"], "answer", benchmark)
-    given = None if gold_key is None else row.columns[gold_key][0]
-    answers = () if is_absent(given) or arguments.is_missing(given) else gold(row, gold_key, benchmark.tasks[:1])[0][0]
-    (verdict,), (has_failed,) = converted(row, keys["judge"], _verdict), failed_calls(row)
-    letter_keys = [key for key in keys["prediction"] if folded(key) == "pred"]
-    reply_keys = [key for key in keys["prediction"] if key not in letter_keys]
-    reply = replies(row, chosen_key(row, reply_keys, "prediction", benchmark))[0] if reply_keys else None
-    (pred,) = converted(row, letter_keys, arguments.reply_text)
-    if answers and not reply and letter_keys and not (reply_keys and values.is_null(pred)):
-        if letter := STORED_LETTER.fullmatch(pred or ""):
-            return Evidence("pred", letter[1].upper(), answers, verdict)
-        return (
-            Evidence("pred", None, answers, verdict)
-            if values.is_null(pred)
-            else Evidence("reply", pred, answers, verdict)
-        )
-    # In a table every row has every field, so a blank reply beside an error or a true verdict stands for none.
-    if answers and reply_keys and (reply or not (verdict or has_failed)):
-        return Evidence("reply", reply, answers, verdict)
-    timed_out = not keys["prediction"] and any(row.columns[key][0] == "" for key in keys["error"])  # it has no message
-    if verdict is None and not (timed_out or has_failed):
-        raise missing_field("answer" if keys["prediction"] and not answers else "prediction", row.columns)
-    return Evidence("error" if verdict is None else "judge", reply, answers, verdict)
-
-
-def _verdict(value: object) -> float | None:
-    verdict = values.stored_score(value)
-    if verdict not in (0.0, 1.0) and not values.is_null(value):
-        raise InputError(f"{brief(value)} is not a verdict. Write true or false.")
-    return verdict

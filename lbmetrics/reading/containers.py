@@ -23,6 +23,11 @@ from lbmetrics.reading.json_records import json_contents
 from lbmetrics.reading.path_patterns import data_suffix
 from lbmetrics.reading.records import Contents, Entries, not_predictions, numbered
 
+HeaderScore = Callable[[list[str]], int]
+"""How many of a CSV line's cells are field names, or 0 if the line cannot be the header."""
+NeededFields = Callable[[list[str]], list[str]]
+"""From the names of a Parquet file's columns to those that will be read."""
+
 # CSV and TSV as spreadsheets and scripts write them. Every cell stays text.
 
 _DELIMITERS = ",\t;|"
@@ -42,7 +47,7 @@ def _csv() -> Any:
     return module
 
 
-def csv_entries(text: TextIO, header_score: Callable[[list[str]], int]) -> Entries:
+def csv_entries(text: TextIO, header_score: HeaderScore) -> Entries:
     lines, encoding = _lines(text), text.encoding
     first_line, first = next(((number, line) for number, line in enumerate(lines, 1) if line.strip()), (1, ""))
     head = [first, *islice(lines, _LINES_ABOVE_HEADER - 1)]
@@ -105,9 +110,7 @@ def _with_returns_hidden(parts: Iterable[str]) -> Iterator[str]:
         yield _KEPT_RETURN.join(held)
 
 
-def _find_header(
-    head: list[str], first_line: int, header_score: Callable[[list[str]], int]
-) -> tuple[int, str, list[str]]:
+def _find_header(head: list[str], first_line: int, header_score: HeaderScore) -> tuple[int, str, list[str]]:
     for index, line in enumerate(head):
         candidates = [(delimiter, _split_header(line[:100_000], delimiter)) for delimiter in _DELIMITERS]
         delimiter, names = max(candidates, key=lambda candidate: header_score(candidate[1]))
@@ -178,13 +181,16 @@ def buffered(stream: IO[bytes] | gzip.GzipFile, compressed: io.BufferedReader | 
 
 @contextmanager
 def open_contents(
-    stream: io.BufferedReader, path: Path | None, encoding: str | None, header_score: Callable[[list[str]], int]
+    stream: io.BufferedReader,
+    path: Path | None,
+    encoding: str | None,
+    header_score: HeaderScore,
+    needed_fields: NeededFields,
 ) -> Iterator[Contents]:
-    """`header_score` says how many of a CSV line's cells are field names, or 0 if the line cannot be the header."""
     try:
         if stream.peek().startswith(_GZIP):
             stream, path = buffered(gzip.open(stream), compressed=stream), None  # noqa: SIM115 (the caller closes its source)
-        if contents := _binary_contents(stream, path):
+        if contents := _binary_contents(stream, path, needed_fields):
             yield contents
             return
         text = open_text(stream, encoding)
@@ -201,10 +207,11 @@ def open_contents(
         ) from None
 
 
-def _binary_contents(stream: io.BufferedReader, path: Path | None) -> Contents | None:
+def _binary_contents(stream: io.BufferedReader, path: Path | None, needed_fields: NeededFields) -> Contents | None:
     head = stream.peek()
     if head.startswith(b"PAR1"):
-        return arrow_contents(_parquet_batches(path if path and path.is_file() else io.BytesIO(stream.read())))
+        source = path if path and path.is_file() else io.BytesIO(stream.read())
+        return arrow_contents(_parquet_batches(source, needed_fields))
     if head.startswith(_ZIP) and path and _is_inspect_log(path):
         return numbered(_inspect_rows(path))
     if head.startswith((_ZIP, _OLD_WORKBOOK)):
@@ -216,9 +223,7 @@ def _binary_contents(stream: io.BufferedReader, path: Path | None) -> Contents |
     return None
 
 
-def _text_contents(
-    text: io.TextIOWrapper, head: bytes, path: Path | None, header_score: Callable[[list[str]], int]
-) -> Contents:
+def _text_contents(text: io.TextIOWrapper, head: bytes, path: Path | None, header_score: HeaderScore) -> Contents:
     start = head.decode(text.encoding, errors="replace").lstrip()
     has_broken_first_line = path and "json" in data_suffix(path) and re.match(r"[^\n]*\n\s*\{", start)
     if not start or _JSON_START.match(start) or has_broken_first_line:
@@ -226,7 +231,8 @@ def _text_contents(
     return Contents(csv_entries(text, header_score), is_csv=True)
 
 
-def _parquet_batches(source: Path | IO[bytes]) -> Iterator[object]:
+def _parquet_batches(source: Path | IO[bytes], needed_fields: NeededFields) -> Iterator[object]:
+    """The first row has every column, for messages. In the others, a column that nothing reads is null."""
     parquet = import_extra("pyarrow.parquet", "pyarrow", "Reading Parquet")
     arrow = import_extra("pyarrow", "pyarrow", "Reading Parquet")
     try:
@@ -238,9 +244,14 @@ def _parquet_batches(source: Path | IO[bytes]) -> Iterator[object]:
                 stored = sum(group.column(index).total_compressed_size for index in range(group.num_columns))
                 limits.check_expansion(group.total_byte_size, stored)
                 row_bytes = max(row_bytes, group.total_byte_size // max(group.num_rows, 1))
-            yield from file.iter_batches(
-                min(_PARQUET_BATCH_BYTES // row_bytes + 1, _PARQUET_BATCH_ROWS), use_threads=False
-            )
+            yield from islice(file.iter_batches(1, use_threads=False), 1)
+            names, start = file.schema_arrow.names, 1
+            needed = needed_fields(names) or names
+            size = min(_PARQUET_BATCH_BYTES // row_bytes + 1, _PARQUET_BATCH_ROWS)
+            for batch in file.iter_batches(size, columns=needed, use_threads=False):
+                columns = [batch[name] if name in needed else arrow.nulls(len(batch)) for name in names]
+                yield arrow.record_batch(columns, names=names)[start:]
+                start = 0
     except InputError:
         raise
     except (arrow.ArrowException, OSError, ValueError, OverflowError) as error:

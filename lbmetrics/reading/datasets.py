@@ -5,34 +5,33 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Mapping
 from functools import partial
-from itertools import chain
-from pathlib import Path
+from itertools import chain, repeat
 
 from lbmetrics.base.files import ENCODING, not_unicode
 from lbmetrics.base.notices import Notice, counted, some
 from lbmetrics.base.values import is_null, label
 from lbmetrics.errors import InputError, brief
-from lbmetrics.reading import fields
+from lbmetrics.reading import fields, layouts
 from lbmetrics.reading.fields import id_keys, missing_field, plan
+from lbmetrics.reading.findings import Findings
 from lbmetrics.reading.inputs import Input, file_input, files_under, folder_contents, given_paths
 from lbmetrics.reading.path_patterns import data_suffix
 from lbmetrics.reading.records import Batch, Record, not_predictions
 from lbmetrics.rows.table import Origin
 from lbmetrics.suites import catalogue
 
-# Joining predictions that carry only an id to the dataset that holds their gold.
-
+_BESIDE_DATA = ("dataset_info.json", "dataset_infos.json", "state.json", "result.json", "metadata.json", "config.json")
 _LONGEST_KEPT = 1000  # contexts and questions are not needed, and would fill the memory
 
 
-def record_id(record: Record) -> str:
+def _id_of(record: Record) -> str:
     names = id_keys(record)
     if not names or (found := label(record[names[0]])) is None:
         raise missing_field("id", record) if plan(tuple(record))["prediction"] else missing_field("prediction", record)
     return found
 
 
-def add_question(questions: dict[str, Record], record: Record, task: str | None) -> None:
+def _add_question(questions: dict[str, Record], record: Record, task: str | None) -> None:
     keys = plan(tuple(record))
     if not id_keys(record):
         raise missing_field("id", record)
@@ -46,21 +45,31 @@ def add_question(questions: dict[str, Record], record: Record, task: str | None)
     }
     if task and not keys["task"]:
         question["dataset"] = task
-    known = questions.setdefault(question_id := record_id(record), question)
+    known = questions.setdefault(question_id := _id_of(record), question)
     if any(repr(known.get(name)) != repr(question[name]) for name in keys["answer"]):
         raise InputError(f"field id: {brief(question_id)} stands twice, with different gold. Make the ids unique.")
 
 
-class Join:
-    def __init__(self, questions: Mapping[str, Record]) -> None:
-        self._questions = questions
-        self._matched: set[str] = set()
-        self._strangers: dict[str, None] = {}
-        self._is_of_a_batch = False
+class Dataset:
+    """The questions that the caller gave, each with only the fields that a join needs."""
+
+    def __init__(self, given: object, mapping: Mapping[str, str]) -> None:
+        mapping = {field: path for field, path in mapping.items() if field not in ("prediction", fields.ROWS)}
+        sources = dataset_inputs(given)
+        self.files = tuple(source.path for source in sources if source.path)
+        self.questions: dict[str, Record] = {}
+        for source in sources:
+            task = source.named_task and source.named_task.task.name
+            try:
+                for origin, number, record in raw_records(source, mapping=mapping):
+                    with origin.naming(number):
+                        _add_question(self.questions, fields.mapped(record, record, mapping, required=()), task)
+            except InputError as error:
+                raise (not_unicode().at(source.name, error.line) if error.code == ENCODING else error) from None
 
     def replies_by_id(self, record: Record) -> list[Record] | None:
         """The rows of an object that maps ids to replies, or to lists of repeats. `None` for any other record."""
-        if id_keys(record) or not any(str(key).strip() in self._questions for key in record):
+        if id_keys(record) or not any(str(key).strip() in self.questions for key in record):
             return None
         if all(isinstance(value, int | float) for value in record.values()):  # these are scores
             return None
@@ -72,37 +81,29 @@ class Join:
                 rows.append({"id": key, "prediction": reply})
         return rows
 
-    def complete(self, record: Record) -> Record | None:
+    def complete(self, record: Record, findings: Findings) -> Record | None:
         """The prediction with its question's fields, or `None` if the dataset lacks its id."""
-        question_id = record_id(record)
-        if question_id not in self._questions:
-            self._strangers[question_id] = None
+        question_id = _id_of(record)
+        findings.joined_ids[question_id] += 1
+        if question_id not in self.questions:
             return None
-        self._matched.add(question_id)
-        self._is_of_a_batch |= "custom_id" in record
-        question = self._questions[question_id]
+        question = self.questions[question_id]
         # The gold is the dataset's, whatever the prediction's row calls an answer.
         own_gold = plan(tuple(record))["answer"] if plan(tuple(question))["answer"] else ()
         answered = {name: value for name, value in record.items() if name not in own_gold}
         # So is all else that it says of the question: beside a prediction, `length` may be the reply's.
         return {**question, **answered, **{name: value for name, value in question.items() if not is_null(value)}}
 
-    def notices(self) -> list[Notice]:
-        found = []
-        if self._strangers:
-            ids = f"{counted(len(self._strangers), 'prediction id')} not in the dataset"
-            found.append(Notice("unmatched_predictions", f"{ids}, and not scored: {some(self._strangers)}."))
-        if unanswered := [key for key in self._questions if key not in self._matched]:
-            ids = f"{counted(len(unanswered), 'dataset id')} with no prediction"
-            cure = " If their requests failed, give the batch's error file too, so that they count as 0."
-            text = f"{ids}, and not counted: {some(unanswered)}.{cure if self._is_of_a_batch else ''}"
-            found.append(Notice("unmatched_questions", text))
-        return found
-
-
-# Reading a benchmark's own questions, which hold gold but no replies.
-
-_BESIDE_DATA = ("dataset_info.json", "dataset_infos.json", "state.json", "result.json", "metadata.json", "config.json")
+    def notices(self, findings: Findings) -> Iterator[Notice]:
+        """Call it once all of a run is read."""
+        if strangers := [key for key in findings.joined_ids if key not in self.questions]:
+            ids = f"{counted(len(strangers), 'prediction id')} not in the dataset"
+            yield Notice("unmatched_predictions", f"{ids}, and not scored: {some(strangers)}.")
+        if unanswered := [key for key in self.questions if key not in findings.joined_ids]:
+            text = f"{counted(len(unanswered), 'dataset id')} with no prediction, and not counted: {some(unanswered)}."
+            if any(layouts.NAMED[name].is_batch for name in findings.layouts):
+                text += " If their requests failed, give the batch's error file too, so that they count as 0."
+            yield Notice("unmatched_questions", text)
 
 
 def dataset_inputs(given: object) -> list[Input]:
@@ -120,13 +121,6 @@ def dataset_inputs(given: object) -> list[Input]:
     return found
 
 
-def dataset_files(dataset: object) -> tuple[Path, ...]:
-    """The files of a dataset that was given by its paths."""
-    listed = dataset if isinstance(dataset, list | tuple) else [dataset]
-    are_paths = all(isinstance(entry, str | Path) for entry in listed)
-    return tuple(source.path for source in dataset_inputs(dataset) if source.path) if are_paths else ()
-
-
 def as_record(entry: object) -> Record:
     if isinstance(entry, InputError):
         raise entry
@@ -139,30 +133,12 @@ def raw_records(
     source: Input, encoding: str | None = None, mapping: Mapping[str, str] | None = None
 ) -> Iterator[tuple[Origin, int, Record]]:
     """Each record as it stands, with its place."""
-    with source.open(encoding, partial(fields.header_score, mapping=mapping or {})) as (contents, _):
+    with source.open(encoding, partial(fields.header_score, mapping=mapping or {})) as contents:
         origin = Origin(source.name or "The dataset", contents.unit)
         for number, entry in contents.entries:
             if isinstance(entry, Batch):
-                yield from (
-                    (origin, row_number, record)
-                    for row_number, record in zip(entry.numbers, entry.records(), strict=True)
-                )
+                yield from zip(repeat(origin), entry.numbers, entry.records(), strict=False)
                 continue
             with origin.naming(number):
                 record = as_record(entry)
             yield origin, number, record
-
-
-def load_questions(dataset: object, mapping: Mapping[str, str]) -> dict[str, Record]:
-    """The fields of each question that a join needs, by its id."""
-    mapping = {field: path for field, path in mapping.items() if field != "prediction"}
-    questions: dict[str, Record] = {}
-    for source in dataset_inputs(dataset):
-        task = source.named_task and source.named_task.task.name
-        try:
-            for origin, number, record in raw_records(source, mapping=mapping):
-                with origin.naming(number):
-                    add_question(questions, fields.mapped(record, record, mapping, required=()), task)
-        except InputError as error:
-            raise (not_unicode().at(source.name, error.line) if error.code == ENCODING else error) from None
-    return questions

@@ -18,7 +18,7 @@ from typing import IO, Any
 from lbmetrics.base.files import open_text
 from lbmetrics.errors import InputError, unreadable
 from lbmetrics.reading import limits
-from lbmetrics.reading.containers import buffered, open_contents
+from lbmetrics.reading.containers import HeaderScore, NeededFields, buffered, open_contents
 from lbmetrics.reading.frames import memory_contents
 from lbmetrics.reading.json_records import json_lines
 from lbmetrics.reading.path_patterns import PatternMatch, task_in
@@ -42,7 +42,16 @@ class Input:
     declared: PatternMatch | None = None
     """What the caller's pattern says of it."""
     is_part: bool = False
-    """Whether it holds some whole lines of a file of JSON Lines in UTF-8."""
+    """Whether more rows belong with it, so that it cannot show what all of a file's replies have in common."""
+
+    @property
+    def is_range(self) -> bool:
+        """Whether it holds some whole lines of a file of JSON Lines in UTF-8."""
+        return self.is_part and self.path is not None
+
+    @property
+    def title(self) -> str:
+        return self.name or "The input"
 
     @property
     def named_path(self) -> Path | None:
@@ -75,7 +84,7 @@ class Input:
 
     def part(self, start: int, end: int) -> tuple[Input, int]:
         """The lines of a divisible file that begin within a range of its bytes, and their number."""
-        with self._stream() as stream:
+        with open(self.name, "rb") as stream:
             if start:
                 stream.seek(start - 1)
                 stream.readline(limits.ROW_CHARACTERS)
@@ -87,22 +96,21 @@ class Input:
 
     @contextmanager
     def open(
-        self, encoding: str | None, header_score: Callable[[list[str]], int]
-    ) -> Iterator[tuple[Contents, Callable[[], int]]]:
-        """The contents, and a function that gives the bytes read so far. Errors are given this input's name."""
+        self, encoding: str | None, header_score: HeaderScore, needed_fields: NeededFields = list
+    ) -> Iterator[Contents]:
+        """Errors are given this input's name."""
         if self.path is None and not hasattr(self.held, "read"):
-            yield memory_contents(self.held), lambda: 0
+            yield memory_contents(self.held)
             return
         try:
             with self._stream() as source:
                 stream = buffered(source)
-                if self.is_part:
-                    yield Contents(json_lines(open_text(stream, "utf-8"))), stream.tell
+                if self.is_range:
+                    yield Contents(json_lines(open_text(stream, "utf-8")), position=stream.tell)
                     return
-                with open_contents(
-                    stream, self.path if self.held is None else None, encoding, header_score
-                ) as contents:
-                    yield contents, stream.tell
+                path = self.path if self.held is None else None
+                with open_contents(stream, path, encoding, header_score, needed_fields) as contents:
+                    yield contents._replace(position=stream.tell)
         except InputError as error:
             raise (error if error.path else error.at(self.name)) from None
         except OSError as error:

@@ -24,8 +24,8 @@ class Layout:
     """One of those fields, which must be null."""
     file_is_run: bool | None = None
     """Whether each file is a whole run. By default the benchmark says."""
-    files_are_parts: bool = False
-    """Whether the tool spreads a run over the files of a folder, under names that say nothing of the run."""
+    is_batch: bool = False
+    """Whether it is of a batch interface, which spreads a run over files whose names say nothing of the run."""
     has_rollouts: bool = False
     """Whether the rows of one question are samples that all count, and not tries of which the last does."""
     without_gold: str | None = None
@@ -40,7 +40,7 @@ _rollouts = functools.partial(Layout, has_rollouts=True)
 _batch = functools.partial(
     Layout,
     file_is_run=False,
-    files_are_parts=True,
+    is_batch=True,
     without_gold="Join it to the questions with --dataset FILE.",
 )
 
@@ -69,6 +69,8 @@ LAYOUTS = (
     _batch("OpenAI or vLLM batch", ("custom_id", "response", "error"), logs.openai_batch, null="response"),
     _batch("Anthropic batch", ("custom_id", "result"), logs.anthropic_batch, nested="result"),
 )
+NAMED = {layout.name: layout for layout in LAYOUTS}
+"""Layouts of one name agree on how their files make a run."""
 
 
 @functools.lru_cache(maxsize=256)

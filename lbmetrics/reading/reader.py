@@ -1,323 +1,66 @@
-"""Reading one run's inputs as chunks."""
+"""Reading a run's inputs as chunks, by a chain of generators.
+
+A container's entries become flat rows, those become batches of columns, and each batch is checked and built into a
+chunk. Broken rows are then set aside, damaged text is mended, and the selected rows are gathered into larger chunks.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+import math
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import chain, groupby
+from itertools import groupby
 from operator import attrgetter
-from pathlib import Path
+from typing import NamedTuple
 
-from lbmetrics.base.notices import Notice, counted
+from lbmetrics.base.notices import Notice
 from lbmetrics.errors import InputError, brief
-from lbmetrics.reading import cures, fields, layouts
-from lbmetrics.reading.building import build_chunk, summary_rows
-from lbmetrics.reading.datasets import Join, as_record
-from lbmetrics.reading.findings import CellText, Findings
+from lbmetrics.reading import cures, damaged_text, fields, layouts, letters
+from lbmetrics.reading.building import BuiltRows, build_chunk, summary_rows
+from lbmetrics.reading.datasets import as_record
+from lbmetrics.reading.findings import Findings, count_other_fields
 from lbmetrics.reading.inputs import Input
 from lbmetrics.reading.logs import NOTE
+from lbmetrics.reading.options import Options
 from lbmetrics.reading.records import Batch, Contents, Entries, Pinned, Record, not_predictions, numbered
 from lbmetrics.reading.task_names import TaskNames
 from lbmetrics.reading.where import Selection
-from lbmetrics.reading.whole_file import (
-    SelectedRows,
-    are_bare_letters,
-    as_letters,
-    mended_if_all_agree,
-    with_line_breaks,
-)
 from lbmetrics.rows.chunk import Chunk, join_chunks
 from lbmetrics.rows.table import Origin
 from lbmetrics.suites import catalogue
-from lbmetrics.suites.benchmark import Benchmark
 
-_ROWS_A_BATCH, _CHARACTERS_A_BATCH = 1024, 1_000_000
-_GOLD = ("answer", "judge")
-_ROWS_TO_RECOGNISE = 100
 NEVER_SKIPPED = ("too_large", "missing_package")
+ROWS_TO_RECOGNISE = 100
+"""An input that starts with more broken rows than this is taken to hold no predictions."""
+_ROWS_A_BATCH, _CHARACTERS_A_BATCH = 1024, 1_000_000
+_ROWS_A_CHUNK, _CHARACTERS_A_CHUNK = 2048, 4_000_000
 
 
-@dataclass(frozen=True)
-class ReadOptions:
-    benchmark: str | None = None
-    task: str | None = None
-    pattern: str | None = None
-    where: tuple[str, ...] = ()
-    mapping: Mapping[str, str] = field(default_factory=dict)
-    rows_field: str | None = None
-    """Where the rows are in a file that is one JSON object."""
-    questions: Mapping[str, Record] | None = None
-    """The dataset that rows are joined to, by id."""
-    dataset_files: tuple[Path, ...] = ()
-    encoding: str | None = None
-    most_skipped: float = 0
-    """How many broken rows may be left out."""
-    unescape_newlines: bool | None = None
-    takes_stored_scores: bool = False
-    metric: str | None = None
-    leaves_bare_letters: bool = False
-    """For an input that is only a part of its run, and so cannot show that all its replies are bare letters."""
+class RunStart(NamedTuple):
+    """The benchmark of a run's first row, which all its rows must have, and that row's place."""
+
+    benchmark: str
+    place: str
 
 
-class Reader:
-    """As it reads, it gathers its `findings`."""
-
-    def __init__(self, options: ReadOptions) -> None:
-        self.options = options
-        self.findings = Findings(options.where)
-        self._join = None if options.questions is None else Join(options.questions)
-        self._required: Collection[str] = set(options.mapping)
-        self.first_record: Record = {}
-        # The rest is of the rows that were read last.
-        self.task_names = TaskNames(None, None, None)
-        self.fields: Collection[object] = ()
-        self.layout: layouts.Layout | None = None
-        self.is_divisible = False
-        self.has_doubts = False
-        """Whether anything was read that a reader of another part of the same file would need to know."""
-
-    def chunks(self, source: Input) -> Generator[Chunk, None, None]:
-        """Where a file cannot be read to its end, the rest of it counts as one broken row."""
-        try:
-            yield from self._sound_rows(source)
-        except InputError as error:
-            if error.code in NEVER_SKIPPED or source.is_alone:
-                raise
-            self.findings.skipped.append(error)
-            self.has_doubts = True
-        if len(self.findings.skipped) > self.options.most_skipped:
-            raise (
-                with_skipping_offered(self.findings.skipped[0]) if self.findings.rows_read else self.findings.skipped[0]
-            )
-
-    def _sound_rows(self, source: Input) -> Iterator[Chunk]:
-        options, findings, name = self.options, self.findings, source.name or "The input"
-        self.task_names = TaskNames(source.named_path, options.task, options.benchmark, source.declared)
-        # In a sweep, the rows of one run may need a field for their task that those of the others lack.
-        self._required = options.mapping.keys() - (() if source.is_alone else {"task"})
-        rows_before, skipped_before = findings.rows_read, len(findings.skipped)
-        unescaped, lettered = list[int](), list[int]()
-        with source.open(options.encoding, partial(fields.header_score, mapping=options.mapping)) as (
-            contents,
-            position,
-        ):
-            contents = self._within(contents)
-            self.is_divisible = contents.is_divisible
-            findings.has_read_csv |= contents.is_csv
-            cell_text = CellText(name, is_csv=contents.is_csv)
-            built = self._built(contents, Origin(source.name, contents.unit))
-            pieces = self._pieces(built, cell_text, position, is_csv=contents.is_csv)
-            pieces = mended_if_all_agree(pieces, attrgetter("may_be_escaped"), with_line_breaks, unescaped)
-            if not options.leaves_bare_letters:
-                pieces = mended_if_all_agree(pieces, attrgetter("may_be_letters"), as_letters, lettered)
-            yield from (piece.chunk for piece in pieces if piece.chunk)
-        if findings.rows_read == rows_before and contents.document and (path := cures.rows_field(contents.document)):
-            findings.skipped[skipped_before:] = [self._rows_elsewhere(contents.document, path).at(name)]
-        notices = [*self.task_names.notices(name), *cell_text.notices()]
-        findings.has_unescaped |= any(unescaped)
-        if any(unescaped) and not options.unescape_newlines:
-            text = (
-                f"{name}: no prediction holds a real line break, so backslash-n (\\n) was read as one in "
-                f"{counted(sum(unescaped), 'prediction')}. --no-unescape-newlines scores them as they are written."
-            )
-            notices.append(Notice("escaped_newlines", text))
-        findings.file_notices |= dict.fromkeys(notices)
-        self.has_doubts = bool(findings.file_notices or findings.skipped or self.task_names.passed_over or lettered)
-
-    def _pieces(
-        self, built: Iterable[tuple[Batch, Chunk]], cell_text: CellText, position: Callable[[], int], *, is_csv: bool
-    ) -> Iterator[SelectedRows]:
-        options, findings = self.options, self.findings
-        bytes_before = findings.bytes_read
-        for batch, chunk in built:
-            if chunk.own and not findings.rows_read:
-                findings.selection = Selection(options.where, chunk.own)
-            findings.rows_read += len(chunk)
-            findings.bytes_read = bytes_before + position()
-            if len(findings.skipped) > options.most_skipped:
-                return
-            benchmark = catalogue.get_benchmark(chunk.benchmark[0])
-            cell_text.watch(chunk, batch, benchmark)
-            may_be_letters = are_bare_letters(chunk, batch, benchmark, options.mapping)
-            findings.may_be_letters &= may_be_letters
-            may_be_escaped = is_csv and options.unescape_newlines
-            if may_be_escaped is None:
-                may_be_escaped = not any("\n" in reply for reply in chunk.reply if reply)
-            yield SelectedRows(self._noted_and_selected(chunk, batch, benchmark), may_be_escaped, may_be_letters)
-
-    def _noted_and_selected(self, chunk: Chunk, batch: Batch, benchmark: Benchmark) -> Chunk:
-        findings = self.findings
-        self.fields = tuple(batch.columns)
-        findings.has_mapped_task |= Pinned("task") in batch.columns
-        if any(chunk.stored) and not findings.has_stored_summaries and not self.options.metric:
-            summaries = summary_rows(chunk, benchmark.tasks_by_name)
-            findings.has_stored_summaries = any(map(chunk.stored.__getitem__, summaries))
-        findings.wrong_field.watch(chunk, batch, benchmark)
-        rows = findings.selection.kept(chunk, benchmark, batch.columns) if findings.selection else None
-        if NOTE in batch.columns:
-            notes = batch.columns[NOTE]
-            findings.row_notices.update(notes if rows is None else map(notes.__getitem__, rows))
-        return chunk if rows is None else chunk.take(rows)
-
-    def _within(self, contents: Contents) -> Contents:
-        """A file that has nothing under the rows' field is read as usual, since a sweep may hold both kinds."""
-        path, document = self.options.rows_field, contents.document
-        if path is None or document is None or not (rows := cures.rows_under(document, path)):
-            return contents
-        self.findings.has_used_rows_field = True
-        return numbered(rows)
-
-    def _rows_elsewhere(self, document: Record, path: str) -> InputError:
-        """The flag is tried on the first row, so that the message can say what else it takes."""
-        message = f"its rows seem to be under {brief(path)}. Pass {cures.field_flag(fields.ROWS, path)}."
-        trial = Reader(replace(self.options, most_skipped=0))
-        trial.task_names = self.task_names
-        if not list(trial._built(numbered(cures.rows_under(document, path)[:1]), Origin())) and trial.findings.skipped:
-            message += f" Then, in {trial.findings.skipped[0]}"
-        return not_predictions(message)
-
-    def _built(self, contents: Contents, origin: Origin) -> Iterator[tuple[Batch, Chunk]]:
-        """A broken row ends it only once a sound one has been seen, which shows that skipping would be a cure."""
-        options = self.options
-        metric = catalogue.get_metric(options.metric) if options.metric else None
-        build = partial(
-            build_chunk, task_names=self.task_names, takes_stored=options.takes_stored_scores, metric=metric
-        )
-        for entry in self._batches(contents.entries):
-            yield from _built(entry, origin, build, self.findings.skipped.append)
-            if len(self.findings.skipped) > max(
-                options.most_skipped, 0 if self.findings.rows_read else _ROWS_TO_RECOGNISE
-            ):
-                return
-
-    def join_notices(self) -> list[Notice]:
-        """Call it once all is read."""
-        return self._join.notices() if self._join else []
-
-    def _batches(self, entries: Entries) -> Iterator[Batch | InputError]:
-        """Neighbouring rows with the same fields, as columns. The first row comes alone, for those who only look."""
-        numbers, rows, size, most = list[int](), list[Record](), 0, 1
-        try:
-            for number, row in self._rows(entries):
-                is_full = len(rows) >= most or size >= _CHARACTERS_A_BATCH
-                if rows and (is_full or not isinstance(row, Mapping) or row.keys() != rows[0].keys()):
-                    yield _as_batch(numbers, rows)
-                    numbers, rows, size, most = [], [], 0, _ROWS_A_BATCH
-                if isinstance(row, Batch | InputError):
-                    yield row
-                else:
-                    numbers.append(number)
-                    rows.append(row)
-                    size += sum(len(value) for value in row.values() if type(value) is str)
-        except (InputError, EOFError):  # the rows before the place where a file is cut off are sound
-            yield from [_as_batch(numbers, rows)] if rows else ()
-            raise
-        if rows:
-            yield _as_batch(numbers, rows)
-
-    def _rows(self, entries: Entries) -> Iterator[tuple[int, Record | Batch | InputError]]:
-        """Flat rows, with mapped fields and their dataset's. A batch that needs none of that is passed on whole."""
-        mapping, join = self.options.mapping, self._join
-        for number, entry in entries:
-            if isinstance(entry, Batch):
-                self.first_record = self.first_record or entry.record(0)
-                if (
-                    join
-                    or layouts.candidates(tuple(entry.columns))
-                    or not all(map(entry.columns.__contains__, mapping.values()))
-                ):
-                    yield from self._rows(zip(entry.numbers, entry.records(), strict=True))
-                else:
-                    yield number, fields.mapped_columns(entry, mapping) if mapping else entry
-                continue
-            try:
-                record = as_record(entry)
-                self.first_record = self.first_record or record
-                layout = layouts.layout_of(record)
-                rows = self._flat(layout, record) if layout else (join and join.replies_by_id(record)) or [record]
-                if mapping:
-                    rows = [
-                        fields.mapped(row, record, mapping, required=() if join else self._required) for row in rows
-                    ]
-                if join:
-                    rows = [whole for whole in map(join.complete, rows) if whole]
-                elif (
-                    rows
-                    and layout
-                    and layout.without_gold
-                    and not any(fields.plan(tuple(rows[0]))[field] for field in _GOLD)
-                ):
-                    raise not_predictions(f"this is {layout.name} output, which holds no gold. {layout.without_gold}")
-            except InputError as error:
-                error.line = number
-                yield number, error
-            else:
-                yield from ((number, row) for row in rows)
-
-    def _flat(self, layout: layouts.Layout, record: Record) -> list[Record]:
-        self.layout, self.findings.has_rollouts = layout, layout.has_rollouts
-        rows = []
-        for row in layout.rows(record):
-            if isinstance(row, Notice):
-                self.findings.row_notices[row] += 1
-            else:
-                rows.append(row)
-        return rows
-
-
-def with_skipping_offered(error: InputError) -> InputError:
-    message = f"{error} (--skip-bad-rows leaves out what is broken.)"
-    return InputError(message, code=error.code, path=error.path, line=error.line)
+def read_chunks(
+    inputs: Iterable[Input], options: Options, findings: Findings, start: RunStart | None = None
+) -> Iterator[Chunk]:
+    """One run's rows. `start` is for inputs that are not the run's first."""
+    chunks = (chunk for source in inputs for chunk in input_chunks(source, options, findings))
+    return gathered(_of_one_benchmark(chunks, options.benchmark, start), _ROWS_A_CHUNK)
 
 
 def read_records(records: Iterable[Record], task: str | None) -> Chunk:
     """Flat records that a harness hands over, which may be of several benchmarks, as one chunk."""
-    chunks, build = [], partial(build_chunk, task_names=TaskNames(None, task, None))
+    chunks, options = [], Options(task=task)
+    task_names = TaskNames(Input(""), options, Findings())
     for _, group in groupby(enumerate(records, 1), lambda entry: entry[1].keys()):
-        batch = _as_batch(*zip(*group, strict=True))
-        chunks += [chunk for _, chunk in _built(batch, Origin(), build, _raise)]
+        for built in _built(_as_batch(*zip(*group, strict=True)), Origin(), task_names, options):
+            if isinstance(built, InputError):
+                raise built from None
+            chunks.append(built[0])
     return join_chunks(chunks)
-
-
-def _raise(error: InputError) -> None:
-    raise error from None
-
-
-def _built(
-    batch: Batch | InputError,
-    origin: Origin,
-    build: Callable[[Batch, Origin], Chunk],
-    on_error: Callable[[InputError], None],
-) -> Iterator[tuple[Batch, Chunk]]:
-    """A batch that fails is halved until the row at fault stands alone, so one set of checks serves both ways."""
-    if isinstance(batch, InputError):
-        on_error(batch.at(origin.file, unit=origin.unit))
-        return
-    try:
-        chunk = build(batch, origin)
-    except InputError as error:
-        if (middle := len(batch.numbers) // 2) == 0:
-            on_error(error.at(origin.file, batch.numbers[0], origin.unit))
-            return
-        for rows in (slice(middle), slice(middle, None)):
-            yield from _built(batch.part(rows), origin, build, on_error)
-    else:
-        yield batch, chunk
-
-
-def _as_batch(numbers: Sequence[int], rows: Sequence[Record]) -> Batch:
-    return Batch(numbers, {key: [row[key] for row in rows] for key in rows[0]})
-
-
-# A run's rows in chunks of a good size, all of one benchmark.
-
-_CHUNK_ROWS, _CHUNK_CHARACTERS = 2048, 4_000_000
-_ROWS_A_GOLD_MEASURED = 16
-
-
-def read_chunks(inputs: Sequence[Input], reader: Reader) -> Iterator[Chunk]:
-    return gathered(_of_one_benchmark(inputs, reader), _CHUNK_ROWS)
 
 
 def gathered(chunks: Iterable[Chunk], most_rows: int) -> Iterator[Chunk]:
@@ -326,38 +69,222 @@ def gathered(chunks: Iterable[Chunk], most_rows: int) -> Iterator[Chunk]:
     for chunk in chunks:
         pending.append(chunk)
         rows += len(chunk)
-        size += characters_in(chunk)
-        if rows >= most_rows or size >= _CHUNK_CHARACTERS:
+        size += chunk.characters
+        if rows >= most_rows or size >= _CHARACTERS_A_CHUNK:
             yield join_chunks(pending)
             pending, rows, size = [], 0, 0
     if pending:
         yield join_chunks(pending)
 
 
-def _of_one_benchmark(inputs: Sequence[Input], reader: Reader) -> Iterator[Chunk]:
-    first = None
-    for chunk in chain.from_iterable(map(reader.chunks, inputs)):
-        first = first or _first_row(chunk, reader.options.benchmark)
-        if chunk.benchmark[0] != first.benchmark[0]:
-            ours, theirs = (catalogue.get_benchmark(rows.benchmark[0]).title for rows in (chunk, first))
+def _of_one_benchmark(chunks: Iterable[Chunk], asked: str | None, start: RunStart | None) -> Iterator[Chunk]:
+    for chunk in chunks:
+        wanted = start.benchmark if start else asked
+        if wanted not in (None, chunk.benchmark[0]):
+            title, wanted_title = (catalogue.get_benchmark(name).title for name in (chunk.benchmark[0], wanted))
             with chunk.origin[0].naming(chunk.line[0]):
+                if start is None:
+                    raise InputError(f"this is a row of {title}, not of {wanted_title}. Leave --benchmark out.")
                 raise InputError(
-                    f"this row is of {ours}, and {first.place(0)} is of {theirs}. Score each benchmark by itself, "
+                    f"this row is of {title}, and {start.place} is of {wanted_title}. Score each benchmark by itself, "
                     "or pass --benchmark if both have a task of that name."
                 )
+        start = start or RunStart(chunk.benchmark[0], chunk.place(0))
         yield chunk
 
 
-def _first_row(chunk: Chunk, asked_benchmark: str | None) -> Chunk:
-    if asked_benchmark not in (None, chunk.benchmark[0]):
-        found, asked = (catalogue.get_benchmark(str(name)).title for name in (chunk.benchmark[0], asked_benchmark))
-        with chunk.origin[0].naming(chunk.line[0]):
-            raise InputError(f"this is a row of {found}, not of {asked}. Leave --benchmark out.")
-    return chunk.take([0])
+def input_chunks(source: Input, options: Options, findings: Findings) -> Generator[Chunk, None, None]:
+    """The selected rows of one input, with the two readings that hold only if all of its replies agree."""
+    built = sound_rows(source, options, findings, math.inf if options.skip_bad_rows else 0)
+    pieces = (_selected(rows, options, findings) for rows in damaged_text.noting_damage(built, source.title, findings))
+    unescaped = list[int]()
+    mended = damaged_text.mended_if_all_agree(
+        pieces, attrgetter("may_be_escaped"), damaged_text.with_line_breaks, unescaped
+    )
+    if not source.is_part:
+        mended = damaged_text.mended_if_all_agree(mended, attrgetter("may_be_letters"), letters.as_letters, [])
+    yield from (piece.chunk for piece in mended if piece.chunk)
+    findings.unescaped_replies += sum(unescaped)
+    if any(unescaped) and not options.unescape_newlines:
+        findings.note(source.title, damaged_text.UNESCAPED, sum(unescaped))
 
 
-def characters_in(chunk: Chunk) -> int:
-    """The gold is sampled, since measuring it all would slow a large run."""
-    sample = chunk.answers[::_ROWS_A_GOLD_MEASURED]
-    gold = sum(map(len, chain.from_iterable(sample))) * len(chunk) // len(sample)
-    return gold + sum(map(len, filter(None, chunk.reply)))
+def _selected(rows: BuiltRows, options: Options, findings: Findings) -> damaged_text.SelectedRows:
+    """Counts what all the rows show, and keeps those that meet the conditions."""
+    chunk, batch, contents = rows
+    benchmark = catalogue.get_benchmark(chunk.benchmark[0])
+    may_be_escaped = contents.is_csv and options.unescape_newlines
+    if may_be_escaped is None:
+        may_be_escaped = not any("\n" in reply for reply in chunk.reply if reply)
+    may_be_letters = letters.are_bare_letters(chunk, batch, options.mapping)
+    findings.batches_with_text += not may_be_letters
+    findings.used_options.update(["task"] if Pinned("task") in batch.columns else [])
+    if any(chunk.stored) and not findings.stored_summaries and not options.metric:
+        findings.stored_summaries = sum(bool(chunk.stored[row]) for row in summary_rows(chunk, benchmark.tasks_by_name))
+    count_other_fields(chunk, batch, findings)
+
+    kept: Sequence[int] = range(len(chunk))
+    if options.reading_conditions:
+        findings.selection = findings.selection or Selection(options.reading_conditions, chunk.own)
+        kept = findings.selection.kept(chunk, benchmark, batch.columns)
+    if NOTE in batch.columns:
+        findings.notices.update(batch.columns[NOTE][row] for row in kept)
+    return damaged_text.SelectedRows(
+        chunk if len(kept) == len(chunk) else chunk.take(kept), may_be_escaped, may_be_letters
+    )
+
+
+def sound_rows(
+    source: Input, options: Options, findings: Findings, most_skipped: float
+) -> Generator[BuiltRows, None, None]:
+    """Broken rows go into the findings, and more than `most_skipped` of them raise.
+
+    Where one of several files cannot be read to its end, the rest of it counts as one broken row.
+    """
+    try:
+        yield from _rows_until_too_broken(source, options, findings, most_skipped)
+    except InputError as error:
+        if error.code in NEVER_SKIPPED or source.is_alone:
+            raise
+        findings.skipped.append(error)
+    if len(findings.skipped) > most_skipped:
+        has_sound_rows = findings.rows_read or source.is_range
+        raise with_skipping_offered(findings.skipped[0]) if has_sound_rows else findings.skipped[0]
+
+
+def with_skipping_offered(error: InputError) -> InputError:
+    return error.followed_by("(--skip-bad-rows leaves out what is broken.)")
+
+
+def _rows_until_too_broken(
+    source: Input, options: Options, findings: Findings, most_skipped: float
+) -> Iterator[BuiltRows]:
+    task_names = TaskNames(source, options, findings)
+    header_score = partial(fields.header_score, mapping=options.mapping)
+    if source.is_range:  # the file's first line shows which of its fields name the task
+        with source.part(0, 1)[0].open(None, header_score) as first_line:
+            list(_built_rows(first_line, source, task_names, options, Findings()))
+    rows_before, bytes_before, skipped_before = findings.rows_read, findings.bytes_read, len(findings.skipped)
+    with source.open(options.encoding, header_score, options.needed_fields) as contents:
+        document = contents.document
+        # A file that has nothing under the rows' field is read as usual, since a sweep may hold both kinds.
+        if options.rows_field and document and (rows := cures.rows_under(document, options.rows_field)):
+            contents, document = numbered(rows)._replace(position=contents.position), None
+            findings.used_options[fields.ROWS] += 1
+        findings.used_options.update(["unescape_newlines"] if contents.is_csv else [])
+        for built in _built_rows(contents, source, task_names, options, findings):
+            if isinstance(built, InputError):
+                findings.skipped.append(built)
+            else:
+                findings.rows_read += len(built.chunk)
+                findings.bytes_read = bytes_before + contents.position()
+            # Reading goes on until a sound row has been seen, which shows that skipping would be a cure.
+            if len(findings.skipped) > max(most_skipped, 0 if findings.rows_read else ROWS_TO_RECOGNISE):
+                break
+            if isinstance(built, BuiltRows):
+                yield built
+    if findings.rows_read == rows_before and document and (path := cures.rows_field(document)):
+        # The flag is tried on the first row, so that the message can say what else it takes.
+        trial = _built_rows(numbered(cures.rows_under(document, path)[:1]), Input(""), task_names, options, Findings())
+        message = f"its rows seem to be under {brief(path)}. Pass {cures.field_flag(fields.ROWS, path)}."
+        if isinstance(fault := next(trial, None), InputError):
+            message += f" Then, in {fault}"
+        findings.skipped[skipped_before:] = [not_predictions(message).at(source.title)]
+
+
+def _built_rows(
+    contents: Contents, source: Input, task_names: TaskNames, options: Options, findings: Findings
+) -> Iterator[BuiltRows | InputError]:
+    origin = Origin(source.name, contents.unit)
+    # In a sweep, the rows of one run may need a field for their task that those of the others lack.
+    required = options.mapping.keys() - (() if source.is_alone else {"task"})
+    for batch in _batches(_flat_rows(contents.entries, options, required, findings)):
+        if isinstance(batch, InputError):
+            yield batch.at(origin.file, unit=origin.unit)
+            continue
+        for built in _built(batch, origin, task_names, options):
+            if contents.is_csv and not isinstance(built, InputError):
+                built[0].reply = [reply and damaged_text.cell_text(reply) for reply in built[0].reply]
+            yield built if isinstance(built, InputError) else BuiltRows(*built, contents)
+
+
+def _built(
+    batch: Batch, origin: Origin, task_names: TaskNames, options: Options
+) -> Iterator[tuple[Chunk, Batch] | InputError]:
+    """A batch that fails is halved until the row at fault stands alone, so one set of checks serves both ways."""
+    try:
+        chunk = build_chunk(batch, origin, task_names, options)
+    except InputError as error:
+        if (middle := len(batch.numbers) // 2) == 0:
+            yield error.at(origin.file, batch.numbers[0], origin.unit)
+            return
+        for rows in (slice(middle), slice(middle, None)):
+            yield from _built(batch.part(rows), origin, task_names, options)
+    else:
+        yield chunk, batch
+
+
+def _batches(flat_rows: Iterable[tuple[int, Record | Batch | InputError]]) -> Iterator[Batch | InputError]:
+    """Neighbouring rows with the same fields, as columns. The first row comes alone, for those who only look."""
+    numbers, rows, size, most = list[int](), list[Record](), 0, 1
+    try:
+        for number, row in flat_rows:
+            is_full = len(rows) >= most or size >= _CHARACTERS_A_BATCH
+            if rows and (is_full or not isinstance(row, Mapping) or row.keys() != rows[0].keys()):
+                yield _as_batch(numbers, rows)
+                numbers, rows, size, most = [], [], 0, _ROWS_A_BATCH
+            if isinstance(row, Batch | InputError):
+                yield row
+            else:
+                numbers.append(number)
+                rows.append(row)
+                size += sum(len(value) for value in row.values() if type(value) is str)
+    except (InputError, EOFError):  # the rows before the place where a file is cut off are sound
+        yield from [_as_batch(numbers, rows)] if rows else ()
+        raise
+    if rows:
+        yield _as_batch(numbers, rows)
+
+
+def _as_batch(numbers: Sequence[int], rows: Sequence[Record]) -> Batch:
+    return Batch(numbers, {key: [row[key] for row in rows] for key in rows[0]})
+
+
+def _flat_rows(
+    entries: Entries, options: Options, required: set[str], findings: Findings
+) -> Iterator[tuple[int, Record | Batch | InputError]]:
+    """Flat rows, with mapped fields and their dataset's. A batch that needs none of that is passed on whole."""
+    mapping = options.mapping
+    for number, entry in entries:
+        if not isinstance(entry, Batch):
+            try:
+                rows = _rows_in(as_record(entry), options, required, findings)
+            except InputError as error:
+                error.line = number
+                yield number, error
+            else:
+                yield from ((number, row) for row in rows)
+        elif options.dataset or layouts.candidates(tuple(entry.columns)) or set(mapping.values()) - set(entry.columns):
+            yield from _flat_rows(zip(entry.numbers, entry.records(), strict=True), options, required, findings)
+        else:
+            yield number, fields.mapped_columns(entry, mapping) if mapping else entry
+
+
+def _rows_in(record: Record, options: Options, required: set[str], findings: Findings) -> list[Record]:
+    dataset, layout = options.dataset, layouts.layout_of(record)
+    if layout:
+        found = list(layout.rows(record))
+        findings.layouts[layout.name] += 1
+        findings.notices.update(row for row in found if isinstance(row, Notice))
+        rows = [row for row in found if not isinstance(row, Notice)]
+    else:
+        rows = (dataset and dataset.replies_by_id(record)) or [record]
+    if options.mapping:
+        rows = [fields.mapped(row, record, options.mapping, required=() if dataset else required) for row in rows]
+    if dataset:
+        return [whole for row in rows if (whole := dataset.complete(row, findings))]
+    if rows and layout and layout.without_gold:
+        keys = fields.plan(tuple(rows[0]))
+        if not keys["answer"] and not keys["judge"]:
+            raise not_predictions(f"this is {layout.name} output, which holds no gold. {layout.without_gold}")
+    return rows

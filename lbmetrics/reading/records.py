@@ -24,6 +24,8 @@ class Contents(NamedTuple):
     """Whether each line of the bytes can be read without those before it."""
     document: Record | None = None
     """The whole file, if it is one JSON object."""
+    position: Callable[[], int] = int
+    """Gives the number of bytes that have been read so far."""
 
 
 class LazyColumns(Mapping[object, list[object]]):

@@ -6,9 +6,8 @@ official questions. A row that none of those settles is refused.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from pathlib import Path
 
 from lbmetrics.base import values
 from lbmetrics.base.notices import Notice
@@ -16,6 +15,9 @@ from lbmetrics.base.values import folded
 from lbmetrics.errors import InputError, brief
 from lbmetrics.reading import cures
 from lbmetrics.reading.fields import missing_field, plan
+from lbmetrics.reading.findings import Findings
+from lbmetrics.reading.inputs import Input
+from lbmetrics.reading.options import Options
 from lbmetrics.reading.path_patterns import PatternMatch, marked_benchmark, meaning_in
 from lbmetrics.reading.records import NOT_PREDICTIONS, Batch, Pinned, Record, not_predictions
 from lbmetrics.scoring.grader import gold_checksums
@@ -28,20 +30,17 @@ from lbmetrics.suites.task import read_gold
 class TaskNames:
     """Reads the tasks of one file. A name means the same throughout it, however the rows are batched."""
 
-    def __init__(
-        self, path: Path | None, task: str | None, benchmark: str | None, declared: PatternMatch | None = None
-    ) -> None:
-        self._path, self._declared = path, declared or PatternMatch()
-        self._asked = catalogue.get_benchmark(benchmark) if benchmark else None
-        self._marked = marked_benchmark(path) if path else None
+    def __init__(self, source: Input, options: Options, findings: Findings) -> None:
+        self._file, self._path, self._findings = source.title, source.named_path, findings
+        self._declared = source.declared or PatternMatch()
+        self._asked = catalogue.get_benchmark(options.benchmark) if options.benchmark else None
+        self._marked = marked_benchmark(self._path) if self._path else None
         self._namespaces = catalogue.namespaces()
-        name = task or self._declared.task
+        name = options.task or self._declared.task
         self._default = catalogue.look_up(name, self._asked) if name else None
         if self._asked and len(self._asked.tasks) == 1:
             self._default = self._default or Listed(self._asked.tasks[0], self._asked)
         self._known: dict[tuple[object, ...], dict[object, Listed | None]] = {}
-        self._naming_fields: set[object] = set()
-        self.passed_over: dict[object, object] = {}  # the fields that held something else, with the first such value
 
     def read(self, batch: Batch) -> tuple[list[str], list[Listed]]:
         """Each row's task, and the distinct tasks with their benchmarks."""
@@ -67,26 +66,23 @@ class TaskNames:
             return self._declared.length
         return meaning_in(catalogue.namespace_of(benchmark), self._path).length
 
-    def notices(self, file: str) -> Iterator[Notice]:
-        for key, name in self.passed_over.items():
-            if key in self._naming_fields and self._default:
-                yield Notice(
-                    "unknown_task",
-                    f"{file}: field {key} names tasks, but the first rows have {brief(name)}, which is none. "
-                    f"They were scored as {self._default.task.name}. Correct the name if that is wrong.",
-                )
-
     def _task(self, record: Record, keys: Sequence[object]) -> Listed | None:
         """`None` if only the index can tell, which is then asked about each row."""
         if named := self._named_by_row(record, keys):
             return self._in_its_family(named)
         unknown = next((key for key in keys if not values.is_null(record[key])), None)
         # `task` and `dataset` often hold a suite's name, but these fields can only mean the task.
-        if unknown in self._naming_fields or isinstance(unknown, Pinned) or folded(unknown) == "secondarytask":
+        names_tasks = (self._file, unknown) in self._findings.task_fields
+        if names_tasks or isinstance(unknown, Pinned) or folded(unknown) == "secondarytask":
             raise self._no_task(record, keys)
         self._default = self._default or _told_by_its_fields(record) or self._named_by_path(record)
         if self._default and unknown is not None:
-            self.passed_over.setdefault(unknown, record[unknown])
+            warning = Notice(
+                "unknown_task",
+                f"{self._file}: field {unknown} names tasks, but the first rows have {brief(record[unknown])}, which "
+                f"is none. They were scored as {self._default.task.name}. Correct the name if that is wrong.",
+            )
+            self._findings.unknown_tasks[self._file, unknown, warning] += 1
         return self._default and self._in_its_family(self._default)
 
     def _named_by_row(self, record: Record, keys: Sequence[object]) -> Listed | None:
@@ -105,7 +101,7 @@ class TaskNames:
         key = next((key for key, found in named.items() if found and folded(key) not in breakdowns), None)
         if key is None or not (first := self._only(named[key], record)):
             return None
-        self._naming_fields.add(key)
+        self._findings.task_fields[self._file, key] += 1
         # One field may say hotpotqa where another says hotpotqa_e, which tells the benchmark too.
         return next((listed for listed in candidates if listed.task is first.task and _is_variant(listed)), first)
 

@@ -109,7 +109,7 @@ class _Condition:
 
 
 class Selection:
-    def __init__(self, conditions: Iterable[str], own_columns: Collection[str] = ()) -> None:
+    def __init__(self, conditions: Iterable[str] = (), own_columns: Collection[str] = ()) -> None:
         """`own_columns` are a user's, which keep their meaning even under a name such as `dataset`."""
         self._conditions: dict[str, _Condition] = {}
         self._fields: set[str] = set()
@@ -174,10 +174,17 @@ class Selection:
         """Whether every condition is on a task's name, group or language, and none on single rows."""
         return all(condition.of_task(task) for condition in self._conditions.values() for task in benchmark.tasks)
 
-    def absorb(self, other: Selection) -> None:
+    def __iadd__(self, other: Selection) -> Selection:
+        """Takes in the fields and values that a selection by the same conditions has seen."""
         self._fields |= other._fields
-        for meaning, condition in self._conditions.items():
-            condition.seen |= other._conditions[meaning].seen
+        for meaning, condition in other._conditions.items():
+            self._conditions.setdefault(meaning, condition).seen |= condition.seen
+        return self
+
+    @property
+    def fields(self) -> list[str]:
+        """The names or dotted paths that the conditions are on."""
+        return [condition.name for condition in self._conditions.values()]
 
     def notices(self) -> Iterator[Notice]:
         """After all rows: the values that no row has. Raises for a field that no row has."""

@@ -116,7 +116,7 @@ def question_numbers(runs: Mapping[str, Run]) -> dict[str, Positions]:
     questions = concatenate([table.take(table.questions.first_row) for table in tables])
     sizes = [len(table.questions) for table in tables]
     # A row that holds only a verdict has no gold.
-    gold = questions.gold * (not benchmark.files.stores_verdicts or bool(questions.id.missing))
+    gold = questions.gold * ("judge" not in benchmark.files.fallbacks or bool(questions.id.missing))
     ids = Labels.of(
         zip(questions.id, *(questions.column(name) for name in questions.id_within if name != "gold"), strict=True)
     )

@@ -38,6 +38,13 @@ class Chunk:
     def __len__(self) -> int:
         return len(self.task)
 
+    @property
+    def characters(self) -> int:
+        """About how much text it holds. The gold is sampled, since measuring it all would slow a large run."""
+        sample = self.answers[::16]
+        gold = sum(map(len, chain.from_iterable(sample))) * len(self) // len(sample)
+        return gold + sum(map(len, filter(None, self.reply)))
+
     def take(self, rows: Sequence[int]) -> Chunk:
         columns = {name: list(map(getattr(self, name).__getitem__, rows)) for name in COLUMNS}
         return Chunk(**columns, own={name: list(map(column.__getitem__, rows)) for name, column in self.own.items()})

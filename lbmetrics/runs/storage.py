@@ -20,13 +20,13 @@ from lbmetrics.base.version import __version__
 from lbmetrics.discovery.finding import FoundRun
 from lbmetrics.errors import InputError
 from lbmetrics.profiles import PROFILES
+from lbmetrics.reading.options import OF_FILES, Options
 from lbmetrics.reading.saved_reports import FORMAT_VERSION, REPORT_FORMAT, SavedReport, checked_record, saved_reports
 from lbmetrics.rows.averages import OVERALL, Average
 from lbmetrics.rows.check import Check
 from lbmetrics.rows.table import Origin, Table
 from lbmetrics.runs.checks import OWN_RESULT
-from lbmetrics.runs.found_runs import read_again, score_found
-from lbmetrics.runs.options import Options
+from lbmetrics.runs.jobs import read_again, score_found
 from lbmetrics.runs.run import Run
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
@@ -218,7 +218,9 @@ def _key(run: FoundRun, options: Options) -> str | None:
     if (embedder and not embedder.cache_key) or not all(task.metric.is_built_in for task in tasks):
         return None
     settings = recorded(options.settings(first_row.benchmark), [task.name for task in tasks])
-    rules = (__version__, settings, first_row.benchmark.fields, options.reading, embedder and embedder.cache_key)
+    questions = options.dataset and options.dataset.questions
+    reading = [getattr(options, name) for name in ("benchmark", "task", "fields", "skip_bad_rows", *OF_FILES)]
+    rules = (__version__, settings, first_row.benchmark.fields, reading, questions, embedder and embedder.cache_key)
     digest = hashlib.sha256(ascii(rules).encode())
     for source in run.inputs:
         digest.update(ascii((source.name, os.path.abspath(source.name), source.size, source.declared)).encode())

@@ -43,7 +43,7 @@ def signature_of(benchmark: Benchmark, settings: Settings, table: Table, skipped
     # The user's own text is escaped, so that two texts never look alike on one line.
     parts.update((name, quote(text, safe=_PLAIN_IN_SIGNATURE)) for name, text in text_options(profile).items())
     parts.update(benchmark.signature_parts(settings))
-    if benchmark.files.stores_verdicts:
+    if benchmark.files.fallbacks:
         parts["from"] = "+".join(sorted(set(table.basis.values) - {"error"})).replace("reply", "response")
     if settings.length_edges != LENGTH_EDGES:
         parts["edges"] = ",".join(map(str, settings.length_edges))

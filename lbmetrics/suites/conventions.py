@@ -83,8 +83,8 @@ class Files:
     scored_copy: tuple[str, str] | None = None
     """The words that tell a file of replies from the one in which its own scorer writes them again, with scores."""
     labels: tuple[Label, ...] = ()
-    stores_verdicts: bool = False
-    """Whether a row may lack its reply or gold, and hold only the letter that was read or the verdict on it."""
+    fallbacks: tuple[str, ...] = ()
+    """What a row with no reply may be scored from: the letter in `pred`, or the verdict in `judge`."""
     file_is_run: bool = False
 
 

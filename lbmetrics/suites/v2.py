@@ -123,7 +123,7 @@ V2 = Benchmark(
             Label("difficulty", values.lower_case),
             Label("domain", values.label),
         ),
-        stores_verdicts=True,
+        fallbacks=("pred", "judge"),
         file_is_run=True,
     ),
     questions=QuestionSet(Index("v2", "id")),

@@ -14,7 +14,7 @@ from support import EXAMPLE, cli, pro_row, read_lines, v1_row, warnings_of, writ
 
 import lbmetrics as lb
 from lbmetrics.base.values import parse_list
-from lbmetrics.reading import json_records, limits
+from lbmetrics.reading import limits
 
 ROWS = read_lines(EXAMPLE)
 AWKWARD = [
@@ -76,21 +76,26 @@ CONTAINERS = {
     header=st.sampled_from([str, str.upper, lambda name: f" {name.replace('_', ' ').title()} "]),
     informal=st.booleans(),
     compress=st.booleans(),
-    window=st.sampled_from([2**16, 2**16, 1]),
 )
-def test_every_container_and_variation(rows, gold, container, gold_form, encoding, header, informal, compress, window):
+def test_every_container_and_variation(rows, gold, container, gold_form, encoding, header, informal, compress):
     rows = [ROWS[13], *rows, {**ROWS[34], "answer": gold, "prediction": "\n".join(gold)}]
     written = [{**row, "answer": GOLD_FORMS[gold_form](row["answer"])} for row in rows]
     for row in written if informal else ():
         row.update(bon_idx="1.0", secondary_task=row["secondary_task"].split()[0].lower())
         row.update(language={"English": "english", "Chinese": "zh"}[row["language"]])
     data = CONTAINERS[container]([{header(name): value for name, value in row.items()} for row in written])
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(json_records, "_SMALLEST_WINDOW", window)
-        stream = io.BytesIO(gzip.compress(data.encode(encoding)) if compress else data.encode(encoding))
-        report = lb.evaluate(stream, encoding=None if encoding.startswith("utf") else encoding)
+    stream = io.BytesIO(gzip.compress(data.encode(encoding)) if compress else data.encode(encoding))
+    report = lb.evaluate(stream, encoding=None if encoding.startswith("utf") else encoding)
     assert report == lb.evaluate(rows)
     assert report.scores[-1] == 1
+
+
+@pytest.mark.parametrize("shape", [list, lambda rows: dict(enumerate(rows))], ids=["array", "object"])
+def test_json_is_read_in_windows_that_may_end_anywhere(shape):
+    rows = [{"task": "qasper", "pred": 'é"\\', "answers": [gold], "more": [True, None]} for gold in ("é", -1.5e3)]
+    text, expected = json.dumps(shape(rows), indent=1), lb.evaluate(rows)
+    for end in range(len(text)):  # the first window has 65,536 characters
+        assert lb.evaluate(io.StringIO(" " * (2**16 - end) + text)) == expected
 
 
 def test_fuzzed_files_give_scores_or_input_errors():

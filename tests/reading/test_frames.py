@@ -63,6 +63,20 @@ def test_files_that_pandas_writes(tmp_path):
         assert lb.evaluate(path) == EXPECTED
 
 
+def test_parquet_columns_that_nothing_reads_are_not_decoded(tmp_path):
+    rows = [{**row, "context": f"text {n}", "meta": {"half": n % 2, "said": "x"}} for n, row in enumerate(ROWS)]
+    pq.write_table(pa.Table.from_pylist(rows), path := tmp_path / "run.parquet", row_group_size=25)
+    for options in ({"where": "meta.half=1"}, {"where": "context=text 7"}, {"fields": {"prediction": "meta.said"}}):
+        assert lb.evaluate(path, **options) == lb.evaluate(rows, **options)
+    contexts = pq.read_metadata(path).row_group(1).column(len(ROWS[0]))
+    with path.open("r+b") as file:
+        file.seek(contexts.dictionary_page_offset)
+        file.write(b"\xff" * contexts.total_compressed_size)
+    assert lb.evaluate(path) == EXPECTED
+    with pytest.raises(lb.InputError, match="not a sound Parquet file"):
+        lb.evaluate(path, where="context=text 7")
+
+
 def test_a_report_as_a_frame():
     assert EXPECTED.to_pandas().iloc[0]["score"] == EXPECTED.overall
 

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -44,19 +45,27 @@ def running_in(session):
     return found
 
 
-def run_quietly(program):
+def run_quietly(program, in_each_worker=""):
+    """`in_each_worker` is code that Python runs as a worker starts, whether that is forked or spawned."""
     imports = """
 import itertools, multiprocessing, os, signal, sys, threading, time
 from contextlib import suppress
-from functools import partial
 from lbmetrics import ServiceError, evaluate
-from lbmetrics.runs.jobs import Job, Scheduler
-def summaries():
-    return ({"task": "qmsum", "pred": "a b", "answers": ["a b"]} for _ in range(3000))  # enough for two jobs
-def scores_rightly(rows):
-    return evaluate(rows, jobs=2).overall > 0.99"""
-    command = [sys.executable, "-c", imports + program]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=120, check=False)
+def summaries(text="a b", count=3000):  # enough for two jobs
+    return ({"task": "qmsum", "pred": text, "answers": [text]} for _ in range(count))
+def scores_rightly(rows, **options):
+    return evaluate(rows, jobs=2, **options).overall > 0.99"""
+    start_up = f"""
+import os, signal, sys, threading, time
+def set_up():
+    exec({in_each_worker!r}, globals())
+os.register_at_fork(after_in_child=set_up)
+if "--process-name" in sys.orig_argv:
+    set_up()"""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "sitecustomize.py").write_text(start_up, encoding="utf-8")
+        command, environment = [sys.executable, "-c", imports + program], {**os.environ, "PYTHONPATH": folder}
+        done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=240)
     assert (done.returncode, done.stderr) == (0, "")
 
 
@@ -136,10 +145,11 @@ multiprocessing.set_start_method("spawn")
 print(overall(2))""",
     "inside a pool": """
 import multiprocessing
-from lbmetrics.runs import jobs
-jobs._SECONDS_THAT_REPAY_A_FORK = jobs._SECONDS_THAT_REPAY_A_NEW_PYTHON = 0
+def after_long_work(jobs):  # which would start workers anywhere else
+    lbmetrics.evaluate([{"task": "qmsum", "pred": "a b " * 500, "answers": ["a b"]}] * 20_000, jobs=jobs)
+    return overall(jobs)
 with multiprocessing.get_context("fork").Pool(1) as pool:
-    print(*set(pool.map(overall, [None, 2])))""",
+    print(*set(pool.map(after_long_work, [None, 2])))""",
     "off the main thread": """
 from concurrent.futures import ThreadPoolExecutor
 print(ThreadPoolExecutor().submit(overall, 2).result())""",
@@ -179,39 +189,39 @@ def test_any_program_may_ask_for_workers(tmp_path, name):
 
 
 @pytest.mark.parametrize("start", STARTS)
-@pytest.mark.parametrize("ending", ["list(results)", "raise KeyboardInterrupt"])
+@pytest.mark.parametrize("ending", ["pass", "raise KeyboardInterrupt"])
 def test_workers_leave_no_thread_behind(start, ending):
     """One would rule out the next fork. If Python's exit cut it off, loky would warn of a leaked semaphore."""
     run_quietly(f"""
 {STARTS[start]}
 signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # as many scripts do, so that a write to a dead worker would end them
 threads = threading.enumerate()
-work = [int, partial(time.sleep, 0.3), partial(time.sleep, 0.3), partial(len, "more than a pipe holds" * 100_000)]
-with suppress(KeyboardInterrupt), Scheduler(2, None) as scheduler:
-    results = scheduler.in_order(Job(each, 1) for each in work)
-    next(results)
-    time.sleep(0.05)
+def after_a_job(done, share):
+    assert multiprocessing.active_children()
     {ending}
+rows = ({{**row, "pred": f"{{n}} more than a pipe holds " * 100}} for n, row in enumerate(summaries()))
+with suppress(KeyboardInterrupt):
+    evaluate(rows, jobs=2, progress=after_a_job)
 assert threading.enumerate() == threads""")
 
 
 @pytest.mark.parametrize("start", STARTS)
 def test_a_worker_that_dies_half_way_through_a_result(start):
-    run_quietly(f"""
+    dying = """
+from multiprocessing.connection import Connection
+def send_half(pipe, data):
+    os.write(pipe.fileno(), data[: len(data) // 2])
+    os.kill(os.getpid(), signal.SIGKILL)
+Connection._send = send_half"""
+    program = f"""
 {STARTS[start]}
-def work():
-    def send_half(pipe, data):
-        os.write(pipe.fileno(), data[: len(data) // 2])
-        os.kill(os.getpid(), signal.SIGKILL)
-    from multiprocessing.connection import Connection
-    Connection._send = send_half
 threads = threading.enumerate()
 try:
-    with Scheduler(2, None) as scheduler:
-        sys.exit(list(scheduler.in_order([Job(work, 1)])))
+    sys.exit(f"it scored: {{scores_rightly(summaries())}}")
 except ServiceError as error:
     assert "was killed" in str(error)
-assert (multiprocessing.active_children(), threading.enumerate()) == ([], threads)""")
+assert (multiprocessing.active_children(), threading.enumerate()) == ([], threads)"""
+    run_quietly(program, dying)
 
 
 @pytest.mark.parametrize("which", [0, 1])
@@ -243,23 +253,21 @@ first_is_sent.wait()""")
 @pytest.mark.parametrize("function", ["_find_and_load", "start", "_adjust_process_count", "result_of", "stop"])
 def test_a_thread_finishes_its_jobs_wherever_it_is_when_the_script_ends(function):
     """`_find_and_load` is Python's own function, here on its way to importing loky."""
-    run_quietly(f"""
+    program = f"""
 script_may_end = threading.Event()
 def end_script_there(frame, event, _):
-    if (event, frame.f_code.co_name) == ("call", {function!r}):
+    name = frame.f_code.co_name
+    if (event, name) == ("call", {function!r}) and (name != "_find_and_load" or frame.f_locals["name"] == "loky"):
         sys.setprofile(None)
         script_may_end.set()
         time.sleep(0.3)
-def slow_to_end():
-    if multiprocessing.parent_process():  # this thread keeps the worker from ending unless it is killed
-        threading.Thread(target=time.sleep, args=(999,), daemon=False).start()
-    return 1
 def score():
     sys.setprofile(end_script_there)
-    with Scheduler(2, None) as scheduler:
-        assert list(scheduler.in_order([Job(slow_to_end, 1)] * 3)) == [1, 1, 1]
+    assert scores_rightly(summaries())
 threading.Thread(target=score).start()
-assert script_may_end.wait(60)""")
+assert script_may_end.wait(60)"""
+    # This thread keeps a worker from ending unless it is killed.
+    run_quietly(program, "threading.Thread(target=time.sleep, args=(999,), daemon=False).start()")
 
 
 def test_a_thread_finishes_its_jobs_when_the_function_of_a_child_process_ends_among_them():
@@ -295,14 +303,13 @@ def end_script_there(frame, event, _):
         sys.setprofile(None)
         script_may_end.set()
         threading.main_thread().join()
-def workers_left():
+def check_workers(done, share):
     for worker in multiprocessing.active_children():
         worker.join(10)  # a killed process takes a moment to go
-    return multiprocessing.active_children()
+    assert not multiprocessing.active_children()
 def score():
     sys.setprofile(end_script_there)
-    with Scheduler(2, None) as scheduler:
-        assert list(scheduler.in_order([Job(workers_left, 1)])) == [[]]
+    assert scores_rightly(summaries(), progress=check_workers)
 threading.Thread(target=score).start()
 assert script_may_end.wait(60)""")
 
@@ -328,15 +335,16 @@ for interrupted in range(3):
 
 
 def test_a_worker_that_grows_is_kept():
-    run_quietly("""
-def grow():
-    sys.kept = b"x" * 400_000_000
-    time.sleep(1.1)  # loky looks at a worker's memory once a second
-with Scheduler(2, None) as scheduler:
-    list(scheduler.in_order([Job(partial(time.sleep, 0.1), 1)] * 4))
+    program = """
+def rows():
+    yield from summaries(count=7000)
     workers = set(multiprocessing.active_children())
-    list(scheduler.in_order([Job(grow, 1), *[Job(partial(time.sleep, 0.1), 1)] * 15]))
-    assert set(multiprocessing.active_children()) == workers""")
+    for _ in range(3):
+        time.sleep(1.1)  # loky looks at a worker's memory once a second
+        yield from summaries(count=7000)
+    assert set(multiprocessing.active_children()) == workers != set()
+assert scores_rightly(rows())"""
+    run_quietly(program, 'threading.Timer(1.5, lambda: setattr(sys, "kept", b"x" * 400_000_000)).start()')
 
 
 @pytest.mark.parametrize("name", ["ExecutorManagerThread", "QueueFeederThread"])
@@ -366,25 +374,26 @@ def test_workers_that_cannot_all_start_get_one_line():
 def test_ctrl_c_at_any_step_of_handing_out_jobs_stops_the_workers():
     """Python looks for Ctrl-C whenever a function in C returns, and that function may have just taken a lock."""
     run_quietly("""
-import gc
+import gc, re
 gc.disable()  # or a step could fall in the finalizer of an earlier round's pool, where Python drops any exception
 signal.signal(signal.SIGINT, signal.default_int_handler)
+OF_WORKERS = re.compile("loky|concurrent|multiprocessing|threading|queue|pool|interrupts")
 def count_down(frame, event, _):
     global steps_left
-    steps_left -= event == "c_return"
+    steps_left -= event == "c_return" and bool(OF_WORKERS.search(frame.f_code.co_filename))
     if not steps_left:
         sys.setprofile(None)
         signal.raise_signal(signal.SIGINT)
-def jobs():
-    yield Job(partial(time.sleep, 0.02), 1)
-    sys.setprofile(count_down)
-    yield Job(partial(time.sleep, 0.02), 1)
+def rows():
+    for row in summaries("a" * 2_100_000, count=4):  # each is a job
+        if multiprocessing.active_children():
+            sys.setprofile(count_down)
+        yield row
 for step in itertools.count(1):
     gc.collect()
     steps_left = step
-    with suppress(KeyboardInterrupt), Scheduler(2, None) as scheduler:
-        list(scheduler.in_order(jobs()))
-        sys.setprofile(None)
+    with suppress(KeyboardInterrupt):
+        evaluate(rows(), jobs=2, progress=lambda done, share: done == 4 and sys.setprofile(None))
         assert steps_left, "the Ctrl-C was lost"
         break
     assert (multiprocessing.active_children(), threading.active_count()) == ([], 1)

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import inspect
-import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from itertools import chain, pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from lbmetrics.base.files import PathLike
 from lbmetrics.base.types import EmbeddingModel, Predictions
+from lbmetrics.base.values import folded
 from lbmetrics.errors import InputError, brief
 from lbmetrics.profiles import OPTION_NAMES, Profile, Switches, check_switch_names, get_profile
-from lbmetrics.reading.datasets import dataset_files, load_questions
-from lbmetrics.reading.fields import ROWS, checked_mapping
-from lbmetrics.reading.reader import ReadOptions
+from lbmetrics.reading import layouts
+from lbmetrics.reading.datasets import Dataset
+from lbmetrics.reading.fields import ROWS, checked_mapping, plan
+from lbmetrics.reading.findings import may_hold_replies
 from lbmetrics.reading.where import Selection, is_about_results
 from lbmetrics.rows.intervals import checked_seed
 from lbmetrics.scoring.grader import Grader
@@ -113,7 +115,28 @@ def options_for(
         raise InputError(f"{caller} takes no {name}. {cure}", code="unknown_option")
     switches = {name: given.pop(name) for name in keywords if name not in _OPTIONS}
     check_switch_names(switches, taken)
-    return Options(**given, profile=profile, cache=cache, switches=cast("Switches", switches))
+    return checked_options({**given, "profile": profile, "cache": cache, "switches": switches})
+
+
+def checked_options(given: Mapping[str, Any]) -> Options:
+    """From the fields of `Options`, as a caller gives them."""
+    options = Options(**given)
+    if options.jobs is not None and options.jobs < 1:
+        raise InputError(f"jobs is {options.jobs}. Give 1 or more.")
+    checked_seed(options.seed or 0)
+    get_profile(options.profile or "official", **options.switches)
+    benchmark = None if options.benchmark is None else catalogue.get_benchmark(options.benchmark)
+    if options.metric is not None:
+        catalogue.get_metric(options.metric)
+    if options.task is not None:
+        catalogue.look_up(options.task, benchmark)
+    Selection(options.conditions)
+    return replace(
+        options,
+        fields=checked_mapping(options.fields),
+        embedder=as_embedder(options.embedder) if options.embeds else options.embedder,
+        dataset=None if options.dataset is None else Dataset(options.dataset, checked_mapping(options.fields)),
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,13 +146,13 @@ class Options:
     profile: str | Profile | None = None
     benchmark: str | None = None
     metric: str | None = None
-    embedder: Embedder | EmbeddingModel | None = None
+    embedder: Embedder | str | None = None
     where: Where = None
     length_edges: Sequence[int] | None = None
     task: str | None = None
     fields: Mapping[str, str] | None = None
     pattern: str | None = None
-    dataset: Predictions | None = None
+    dataset: Dataset | None = None
     encoding: str | None = None
     skip_bad_rows: bool = False
     unescape_newlines: bool | None = None
@@ -142,17 +165,6 @@ class Options:
     switches: Switches = field(default_factory=Switches)
     own_fields: frozenset[str] = frozenset()
     """The rows' own fields, which decide whether a condition on `score` means theirs or ours."""
-
-    def __post_init__(self) -> None:
-        if self.jobs is not None and self.jobs < 1:
-            raise InputError(f"jobs is {self.jobs}. Give 1 or more.")
-        checked_seed(self.seed or 0)
-        get_profile(self.profile or "official", **self.switches)
-        benchmark = None if self.benchmark is None else catalogue.get_benchmark(self.benchmark)
-        if self.metric is not None:
-            catalogue.get_metric(self.metric)
-        if self.task is not None:
-            catalogue.look_up(self.task, benchmark)
 
     @property
     def takes_stored_scores(self) -> bool:
@@ -171,7 +183,7 @@ class Options:
         }
         return tuple(f"{name}={value}" for name, values in lists.items() for value in sorted(values, key=str))
 
-    @property
+    @cached_property
     def reading_conditions(self) -> tuple[str, ...]:
         return tuple(condition for condition in self.conditions if not is_about_results(condition, self.own_fields))
 
@@ -181,48 +193,42 @@ class Options:
 
     def for_rows_with(self, own_fields: frozenset[str]) -> Options:
         """Text is kept where rows are chosen by their results, since a cause needs it."""
-        chosen = self._changed(own_fields=own_fields)
-        return chosen.keeping_text() if chosen.result_conditions else chosen
-
-    def keeping_text(self) -> Options:
-        return self._changed(keep_text=True)
-
-    def _changed(self, **changes: Any) -> Options:
-        """The copy shares the dataset and the model, which are slow to load and may come from an iterator."""
-        changed = replace(self, **changes)
-        vars(changed).update(reading=replace(self.reading, where=changed.reading_conditions), _embedder=self._embedder)
-        return changed
+        chosen = replace(self, own_fields=own_fields)
+        return replace(chosen, keep_text=True) if chosen.result_conditions else chosen
 
     @cached_property
-    def reading(self) -> ReadOptions:
-        mapping = checked_mapping(self.fields)
-        rows_field = mapping.pop(ROWS, None)
-        return ReadOptions(
-            benchmark=self.benchmark,
-            task=self.task,
-            pattern=self.pattern,
-            where=self.reading_conditions,
-            mapping=mapping,
-            rows_field=rows_field,
-            questions=None if self.dataset is None else load_questions(self.dataset, mapping),
-            dataset_files=dataset_files(self.dataset),
-            encoding=self.encoding,
-            most_skipped=math.inf if self.skip_bad_rows else 0,
-            unescape_newlines=self.unescape_newlines,
-            takes_stored_scores=self.takes_stored_scores,
-            metric=self.metric,
-        )
+    def mapping(self) -> dict[str, str]:
+        """The column or dotted path of each field that the caller has mapped."""
+        return {field: path for field, path in (self.fields or {}).items() if field != ROWS}
 
-    @cached_property
-    def _embedder(self) -> Embedder | None:
-        return as_embedder(self.embedder) if self.embeds else None
+    @property
+    def rows_field(self) -> str | None:
+        """Where the rows are in a file that is one JSON object."""
+        return (self.fields or {}).get(ROWS)
+
+    @property
+    def dataset_files(self) -> tuple[Path, ...]:
+        return self.dataset.files if self.dataset else ()
+
+    def needed_fields(self, names: list[str]) -> list[str]:
+        """Those of a file's columns that reading it can look at."""
+        if layouts.candidates(tuple(names)):
+            return names
+        paths = (*self.mapping.values(), *Selection(self.reading_conditions).fields)
+        wanted = {folded(name) for path in paths for name in (path, path.partition(".")[0])}
+        for benchmark in catalogue.benchmarks().values():
+            wanted.update(map(folded, chain(*plan(tuple(names), benchmark).values())))
+            wanted.update(folded(name) for label in benchmark.files.labels for name in label.fields)
+        return [name for name in names if folded(name) in wanted or may_hold_replies(name)]
 
     def grader(self, benchmark: Benchmark) -> Grader:
         """For rows that were read as that benchmark's."""
         metric = catalogue.get_metric(self.metric) if self.metric else None
         benchmark = benchmark.scored_by(metric)
         profile = benchmark.profile(self.profile or benchmark.tools.default_profile, self.switches)
-        return Grader(benchmark, profile, self._embedder if benchmark.takes_embedder else None)
+        return Grader(
+            benchmark, profile, as_embedder(self.embedder) if self.embeds and benchmark.takes_embedder else None
+        )
 
     def settings(self, benchmark: Benchmark) -> Settings:
         edges = LENGTH_EDGES if self.length_edges is None else tuple(self.length_edges)

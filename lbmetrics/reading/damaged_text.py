@@ -1,0 +1,167 @@
+"""What saving did to a row's text: mending what is certain, and counting the signs of the rest."""
+
+from __future__ import annotations
+
+import ast
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from operator import itemgetter
+from typing import NamedTuple
+
+from lbmetrics.base.arguments import reply_text
+from lbmetrics.base.notices import Notice
+from lbmetrics.metrics.base import AnswerKind
+from lbmetrics.reading.building import BuiltRows
+from lbmetrics.reading.fields import plan
+from lbmetrics.reading.findings import Findings
+from lbmetrics.reading.records import Batch
+from lbmetrics.rows.chunk import Chunk
+from lbmetrics.suites import catalogue
+from lbmetrics.suites.benchmark import Benchmark
+from lbmetrics.suites.task import Task
+
+_EXCEL_CELL_LIMIT = 32_767
+_MESSAGES = re.compile(r"""\[\s*\{\s*['"](?:role|content)['"]\s*:""")
+_WRAPPED = re.compile(r"""\[+(['"]).*\1\]+""", re.DOTALL)
+# Lists as Spark, Postgres and R write them, and JSON that was encoded twice.
+_OTHER_LIST = re.compile(r"""\[[^\[\]]*,.*|\{[^:,]*,[^:]*\}|c\(".*|"\[.*""", re.DOTALL)
+_LIST_START = re.compile(r"""\[['"]""")
+_SEPARATOR = re.compile(r"[,;|，；、]")
+_ADVICE = {
+    "crlf_in_predictions": "every line break in the predictions is CRLF, as in {predictions} of LongBench v1, whose "
+    "first line counts for code and few-shot tasks. They were scored as written. If Windows added the CR, write the "
+    "file again with newline='', or as JSON Lines.",
+    "spreadsheet_damage": "a spreadsheet seems to have spoilt {predictions} (#NAME?, or cut at 32,767 characters). "
+    "Score the file that it was made from.",
+    "messages_as_text": "chat messages seem to be written as one string in {predictions}, which was scored whole. "
+    "Give the messages as a list, or the reply alone.",
+    "predictions_as_lists": "every prediction looks like a list written as text, as in ['reply'], and was scored "
+    "with its brackets and quotes. Write the reply alone.",
+    "gold_of_lines": "in {rows} the gold is one item of several lines. If each line is an item, write the cell as a "
+    "JSON list.",
+    "gold_like_a_list": "in {rows} the gold is one string that looks like several items, and it was scored as one. "
+    'If they are several, write a JSON list, as in ["a", "b"].',
+}
+_ESCAPED = re.compile(r"(?:\\r)?\\n")
+# In code, backslash-n inside a string literal is the code's own.
+_LITERAL_OR_ESCAPED = re.compile(
+    rf"""("(?:[^"\\]|\\.){{0,200}}"|(?<![A-Za-z]{{3}})'(?:[^'\\]|\\.){{0,200}}')|{_ESCAPED.pattern}"""
+)
+UNESCAPED = Notice(
+    "escaped_newlines",
+    "no prediction holds a real line break, so backslash-n (\\n) was read as one in {predictions}. "
+    "--no-unescape-newlines scores them as they are written.",
+)
+
+
+def noting_damage(built: Iterable[BuiltRows], file: str, findings: Findings) -> Iterator[BuiltRows]:
+    """Passes one file's rows on, and then adds a warning for each kind of damage that they showed."""
+    signs: Counter[str] = Counter()
+    for rows in built:
+        chunk, benchmark = rows.chunk, catalogue.get_benchmark(rows.chunk.benchmark[0])
+        signs["messages_as_text"] += len(list(filter(_MESSAGES.match, filter(None, chunk.reply))))
+        signs.update(_signs_in_gold(chunk, rows.batch, benchmark))
+        if rows.contents.is_csv:
+            signs.update(_signs_in_cells(chunk, benchmark))
+        yield rows
+    # A program that did this would have done it to every row, so one row without it clears the file.
+    for code in (code for code in _ADVICE if not signs[f"no {code}"]):
+        findings.note(file, Notice(code, _ADVICE[code]), signs[code])
+
+
+def _signs_in_cells(chunk: Chunk, benchmark: Benchmark) -> Iterator[str]:
+    for reply, task in zip(chunk.reply, chunk.task, strict=True):
+        if not reply:
+            continue
+        yield "predictions_as_lists" if _WRAPPED.fullmatch(reply) else "no predictions_as_lists"
+        if reply.count("\n") > reply.count("\r\n"):
+            yield "no crlf_in_predictions"
+        elif "\r\n" in reply and benchmark.tasks_by_name[task].trimming.switches:
+            yield "crlf_in_predictions"
+        if reply == "#NAME?" or len(reply) == _EXCEL_CELL_LIMIT:
+            yield "spreadsheet_damage"
+
+
+def _signs_in_gold(chunk: Chunk, batch: Batch, benchmark: Benchmark) -> Iterator[str]:
+    given = [batch.columns[key] for key in plan(tuple(batch.columns), benchmark)["answer"]]
+    has_bare_gold = any(str in set(map(type, column)) for column in given)
+    if not has_bare_gold and not any(map(_LIST_START.match, map(itemgetter(0), filter(None, chunk.answers)))):
+        return
+    for row in (row for row, answers in enumerate(chunk.answers) if len(answers) == 1):
+        gold, reply, task = chunk.answers[row][0], chunk.reply[row] or "", benchmark.tasks_by_name[chunk.task[row]]
+        # A list that was written as text and then wrapped in another, unless the reply quotes it whole.
+        if _LIST_START.match(gold) and reply and gold not in reply:
+            if not task.is_code:
+                yield "gold_like_a_list"
+        elif any(type(column[row]) is str and column[row] == gold for column in given):
+            yield from _doubts_of_bare_gold(gold, reply, task)
+
+
+def _doubts_of_bare_gold(gold: str, reply: str, task: Task) -> Iterator[str]:
+    """What may be wrong with gold that came as one string, and not as a list."""
+    is_list_task = task.kind is AnswerKind.ITEMS
+    if task.kind in (AnswerKind.CODE, AnswerKind.SUMMARY):
+        return
+    if is_list_task and "\n" in gold.strip():
+        yield "gold_of_lines"
+    # One item may hold a comma too, so it takes a reply that gives the pieces as lines.
+    pieces = {piece.strip() for piece in _SEPARATOR.split(gold.lower())} - {""}
+    is_answered_in_pieces = is_list_task and len(pieces.intersection(map(str.strip, reply.lower().split("\n")))) > 1
+    if is_answered_in_pieces or _OTHER_LIST.fullmatch(gold.strip()):
+        yield "gold_like_a_list"
+
+
+def cell_text(cell: str) -> str | None:
+    """A CSV cell can hold chat messages only as JSON or, from pandas, as a Python literal."""
+    for parse in (json.loads, ast.literal_eval) if _MESSAGES.match(cell) else ():
+        try:
+            return reply_text(parse(cell))
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            continue
+    return cell
+
+
+class SelectedRows(NamedTuple):
+    """The selected rows of a batch, and what all of its rows show, whether or not they are selected."""
+
+    chunk: Chunk
+    may_be_escaped: bool
+    may_be_letters: bool
+
+
+def mended_if_all_agree(
+    pieces: Iterable[SelectedRows],
+    agrees: Callable[[SelectedRows], bool],
+    mend: Callable[[Chunk], Chunk],
+    counts: list[int],
+) -> Iterator[SelectedRows]:
+    """Holds pieces back from the first that `mend` would change, until one disagrees or the file ends.
+
+    `counts` gets the number of replies that changed in each piece.
+    """
+    held: list[tuple[SelectedRows, Chunk]] = []
+    is_possible = True
+    for piece in pieces:
+        is_possible = is_possible and agrees(piece)
+        mended = mend(piece.chunk) if is_possible else piece.chunk
+        held.append((piece, mended))
+        if not is_possible or (len(held) == 1 and mended == piece.chunk):
+            yield from (unchanged for unchanged, _ in held)
+            held = []
+    for piece, mended in held:
+        counts.append(sum(old != new for old, new in zip(piece.chunk.reply, mended.reply, strict=True)))
+        yield piece._replace(chunk=mended)
+
+
+def with_line_breaks(chunk: Chunk) -> Chunk:
+    replies = list(chunk.reply)
+    for row, reply in enumerate(replies):
+        if reply and "\\n" in reply:
+            is_code = catalogue.get_benchmark(chunk.benchmark[row]).tasks_by_name[chunk.task[row]].is_code
+            replies[row] = (
+                _LITERAL_OR_ESCAPED.sub(lambda found: found[1] or "\n", reply) if is_code else _ESCAPED.sub("\n", reply)
+            )
+    return replace(chunk, reply=replies)
