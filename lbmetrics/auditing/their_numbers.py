@@ -149,7 +149,7 @@ def _readings(
     scope = listed if listed.any() else beside
     # Where each length has a folder, a file of numbers is about the length that it lies with.
     lengths = run.table.length.take(np.flatnonzero(beside)).values if beside is not None else ()
-    at_length = run.table.length.among(*lengths) if lengths and run.benchmark.lengths.are_parts else True
+    at_length = run.table.length.among(*lengths) if lengths and bool(run.sheet.part_lengths) else True
 
     def claims(scale: int, decimals: int) -> list[Claim]:
         return [
@@ -205,7 +205,7 @@ def _claim(run: Run, meaning: Meaning, chosen: NDArray[np.bool_], scale: int, de
     rows, theirs = np.flatnonzero(chosen if chosen.any() else meaning.rows), meaning.value or 0.0
     weightings = _weightings(run, rows)
     lengths = run.table.length.take(rows).values
-    is_of_one_length = run.benchmark.lengths.are_parts and len(lengths) == 1 < len(run.table.length.values)
+    is_of_one_length = bool(run.sheet.part_lengths) and len(lengths) == 1 < len(run.table.length.values)
     name = f"{meaning.name} at {lengths[0]}" if is_of_one_length else meaning.name
     # An average may be of numbers that were rounded already.
     tolerance = rounding_error(decimals) if "" in weightings else 2 * rounding_error(decimals)

@@ -119,7 +119,7 @@ def _share_text(figure: Figure) -> str:
 
 def _grids(run: Run) -> Iterator[Grid]:
     benchmark, shown = run.benchmark, (*run.figures, *run.other_means)
-    if benchmark.lengths.are_parts and len(run.sheet.length_labels[0]) < 2:
+    if any(entry.is_within_length for entry in benchmark.breakdowns) and len(run.sheet.length_labels[0]) < 2:
         # With one length, the figures within it and the other means only repeat these.
         overall, *others = run.figures
         shown = (overall, *(figure for figure in others if benchmark.column_of(figure.breakdown)))

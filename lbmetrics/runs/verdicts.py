@@ -91,8 +91,7 @@ def _verdict(benchmark: Benchmark, sheet: Scoresheet, checks: Sequence[Check]) -
         size = len(sheet.task_sets[sheet.task_set])
         what = f"a whole run of the {size} {sheet.task_set.capitalize()} {benchmark.reporting.task_noun}s"
         where = f"papers that report those {size}"
-    elif benchmark.lengths.are_parts:
-        lengths = sheet.length_labels[0]
+    elif lengths := sheet.part_lengths:
         what = f"a whole run at {some(lengths, len(lengths))}"
         where = f"published numbers for {'that length' if len(lengths) == 1 else 'those lengths'}"
     if edition:

@@ -114,7 +114,7 @@ def _labels(benchmark: Benchmark, sheet: Scoresheet) -> Iterator[Check]:
                 "unlabelled",
                 f"The {breakdown.name} breakdown leaves out {counted(unlabelled, 'question')} with none.",
                 benchmark.lengths.how_given if is_length else "",
-                objection="the length of its contexts is unknown" if is_length and sheet.lengths.are_parts else "",
+                objection=benchmark.lengths.objection_if_unknown if is_length else "",
             )
         known = breakdown.order
         if unknown := [label for label in counts if known and label is not None and label not in known]:

@@ -14,6 +14,7 @@ import numpy as np
 from lbmetrics.base import values
 from lbmetrics.metrics.mentions import StringMatchAll, StringMatchPart
 from lbmetrics.metrics.statuses import BLANK, EMPTY
+from lbmetrics.rows.labels import Positions
 from lbmetrics.rows.table import Floats, Marks
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.conventions import Files, Label, Official, QuestionSet, Reporting, Shape, Tools
@@ -94,6 +95,17 @@ def _of_another_length(sheet: Scoresheet) -> Marks:
     return is_misfit
 
 
+def _at_each_length(sheet: Scoresheet, of_task: dict[Part, Positions]) -> dict[Part, Positions]:
+    """Every task is asked anew, in its full size, at each length."""
+    order, lengths = sheet.length_labels
+    parts = {}
+    for length in [*order, None] if None in lengths else order:
+        has_length = sheet.table.questions.labels(lengths).among(length)
+        for part, questions in of_task.items():
+            parts[Part(part.task, length)] = questions[has_length[questions]]
+    return parts
+
+
 def _length_weights(parts: Sequence[Part], slope: int) -> list[float]:
     """Each length is the plain mean of its tasks. The lengths weigh the same, or 1, 2, 3... up or down."""
     tasks_at = Counter(part.length for part in parts)
@@ -166,9 +178,10 @@ RULER = Benchmark(
         ),
     ),
     lengths=Lengths(
-        are_parts=True,
+        divide=_at_each_length,
         effective_above=0.856,
         how_given="It is read from a path such as 4096/pred/vt.jsonl, or from a field max_length or context_length.",
+        objection_if_unknown="the length of its contexts is unknown",
     ),
     files=Files(
         paths=(

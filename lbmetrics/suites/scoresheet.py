@@ -87,12 +87,14 @@ class Lengths:
     """Whether the caller may choose those buckets."""
     are_alike: bool = True
     """Whether each length holds like questions, so that a curve over them means something."""
-    are_parts: bool = False
-    """Whether every task is asked anew, in its full size, at each length."""
+    divide: Callable[[Scoresheet, dict[Part, Positions]], dict[Part, Positions]] | None = None
+    """Divides each task's questions by length, in a benchmark that asks every task anew at each length."""
     effective_above: float | None = None
     """The score that a length must beat to count as effective."""
     how_given: str = ""
     """What to tell someone whose rows have no length."""
+    objection_if_unknown: str = ""
+    """Why such a run is not comparable, if it is not."""
 
 
 _NO_QUESTIONS: Positions = np.arange(0)
@@ -170,10 +172,10 @@ class Scoresheet:
             average = plain_average(breakdown, name, self._means, sizes, questions, copies=self.copies)
             return self.rounded(average, self.table.score, rounding)
         parts = {part: numbers for part, numbers in self.parts.items() if tasks is None or part.task.name in tasks}
-        if length and self.lengths.are_parts:
+        if length and self.part_lengths:
             parts = {part: numbers for part, numbers in parts.items() if part.length == length}
         is_partial = any(map(self.is_short, parts))
-        if length and not self.lengths.are_parts:
+        if length and not self.part_lengths:
             questions = np.flatnonzero(self.table.questions.labels(self.length_labels[1]).among(length))
         if questions is not None:
             parts = {part: numbers[np.isin(numbers, questions)] for part, numbers in parts.items()}
@@ -238,21 +240,17 @@ class Scoresheet:
     @cached_property
     def parts(self) -> dict[Part, Positions]:
         """The questions of each part that the run has or should have, in the benchmark's order."""
-        questions = self.table.questions
-        of_task = questions.labels(self.table.task).members()
+        of_task = self.table.questions.labels(self.table.task).members()
         scope = self.settings.scope or self.task_sets.get(self.task_set or "", ())
         wanted = set(scope or self.sizes).intersection(self.sizes)
         tasks = [task for task in self.tasks if task.name in wanted or task.name in of_task]
-        if not self.lengths.are_parts:
-            return {Part(task): of_task.get(task.name, _NO_QUESTIONS) for task in tasks}
-        order, lengths = self.length_labels
-        parts = {}
-        for length in [*order, None] if None in lengths else order:
-            has_length = questions.labels(lengths).among(length)
-            for task in tasks:
-                task_questions = of_task.get(task.name, _NO_QUESTIONS)
-                parts[Part(task, length)] = task_questions[has_length[task_questions]]
-        return parts
+        parts = {Part(task): of_task.get(task.name, _NO_QUESTIONS) for task in tasks}
+        return self.lengths.divide(self, parts) if self.lengths.divide else parts
+
+    @cached_property
+    def part_lengths(self) -> list[str]:
+        """The lengths at which the tasks are averaged apart."""
+        return list(dict.fromkeys(part.length for part in self.parts if part.length))
 
     def is_short(self, part: Part) -> bool:
         size = self.sizes.get(part.task.name) or 1
