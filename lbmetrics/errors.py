@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import importlib
 from collections.abc import Iterable
-from typing import Any
+from types import ModuleType
 
 
 class InputError(ValueError):
@@ -73,7 +73,7 @@ def suggest(name: object, known: Iterable[str]) -> str:
     return f" Did you mean {', '.join(by_folded[match] for match in nearest)}?" if nearest else ""
 
 
-def import_extra(module: str, package: str, purpose: str) -> Any:
+def import_extra(module: str, package: str, purpose: str) -> ModuleType:
     """Import an optional dependency, or say how to get it."""
     try:
         return importlib.import_module(module)

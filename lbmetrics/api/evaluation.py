@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,8 +26,6 @@ from lbmetrics.suites import catalogue
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
-
-# `evaluate` and `evaluate_runs`.
 
 
 @takes_options()
@@ -71,9 +69,6 @@ def evaluate_runs(
     """
     checked = options_for(evaluate_runs, profile, options)
     return {run.name: report_of(run) for run in runs_with_rows(sources_of(rows_or_paths, checked), checked)}
-
-
-# Explaining one row of a run.
 
 
 @takes_options(without=(*OF_WORK, "seed", "keep_text"))
@@ -127,16 +122,13 @@ def _no_such_row(number: int) -> InputError:
     return InputError(f"There is no row {number}. Rows are counted from 1, among those that are selected.")
 
 
-# One picklable function from a batch of columns to score columns, for Ray Data and Hugging Face datasets.
-
-
 @takes_options(without=(*WOULD_DROP_ROWS, *OF_FILES, *OF_WORK, "length_edges", "seed", "keep_text"))
 def score_columns(
     batch: Mapping[str, Column[object]] | Array,
     profile: str | Profile | None = None,
     **options: Unpack[Keywords],
-) -> dict[str, NDArray[Any]]:
-    """Score each row of a batch of columns.
+) -> dict[str, NDArray[np.generic]]:
+    """Score each row of a batch of columns, as Ray Data and Hugging Face datasets hand them to a function.
 
     Args:
         batch: A dict of columns, a data frame or an Arrow table. The other arguments are those of `evaluate`.

@@ -54,8 +54,8 @@ def reply_text(prediction: object) -> str | None:
     messages = prediction if isinstance(prediction, list | tuple) else [prediction]
     if not all(_part(message, "role") or _part(message, "content") is not None for message in messages):
         raise InputError(f"the prediction is {brief(prediction)}. Give one reply: text, null, or chat messages.")
-    spoken = [message for message in messages if _role(message) in ("assistant", "model", None)]
-    return _content_text(_part(spoken[-1], "content")) if spoken else None
+    replies = [message for message in messages if _role(message) in ("assistant", "model", None)]
+    return _content_text(_part(replies[-1], "content")) if replies else None
 
 
 def _role(message: object) -> object:

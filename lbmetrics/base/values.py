@@ -12,8 +12,6 @@ from collections.abc import Sequence
 from lbmetrics.base.arguments import class_names, column, each, is_list, is_missing, language_name, plain
 from lbmetrics.errors import InputError, brief
 
-# The small fields of a row, from the ways people write them to one form.
-
 _NULL_WORDS = frozenset(("", "none", "null", "nan", "<na>", "n/a", "na", "#n/a", "\\n"))
 _TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _TOKEN_LENGTHS = {str(size * unit): f"{size}k" for size in (8, 16, 32, 64, 128, 256) for unit in (1000, 1024)}

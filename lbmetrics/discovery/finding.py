@@ -13,7 +13,7 @@ from lbmetrics.base.files import RelativePaths
 from lbmetrics.base.notices import Notice, some
 from lbmetrics.discovery import left_out
 from lbmetrics.discovery.found_files import OWN_OUTPUT, PREDICTIONS, REPORT, SUMMARY, FoundFile, LeftOut
-from lbmetrics.discovery.groups import Group, grouped, overlap, stands_in
+from lbmetrics.discovery.groups import Group, grouped, is_copy_of, overlap
 from lbmetrics.discovery.listing import Listing, listing_of
 from lbmetrics.discovery.path_labels import RunPath, paths_without_tasks, run_labels
 from lbmetrics.discovery.run_names import distinct, names_of
@@ -24,8 +24,6 @@ from lbmetrics.reading.path_patterns import data_suffix, run_name
 from lbmetrics.reading.reader import NEVER_SKIPPED, with_skipping_offered
 from lbmetrics.rows.labels import members
 from lbmetrics.suites import catalogue
-
-# From any tree of paths to named runs, before any scoring. "How runs are found" in docs/reading.md gives the rules.
 
 _MOST_NAMED = 20
 
@@ -83,7 +81,7 @@ def _runs_under(
         return [FoundRun(run_name(paths[0]), tuple(listing.files), protected=protected)]
 
     reasons: LeftOut = {}
-    files, rowless = _sifted(listing.files, reasons, summaries, every_benchmark, expects_one)
+    files, rowless = _with_and_without_rows(listing.files, reasons, summaries, every_benchmark, expects_one)
     marked = paths_without_tasks([*files, *rowless])
     labels = run_labels(marked)
     groups = _runs_among(files, labels, marked, reasons)
@@ -93,13 +91,15 @@ def _runs_under(
     groups = _with_damaged_files(groups, faulty, labels, reasons) if groups else groups
     if expects_one and len(groups) > 1 and len(paths) > 1:
         groups = _with_arguments_joined(groups, listing)
-    unscored = _unscored(listing, reasons, hidden)
+    unscored = _paths_not_scored(listing, reasons, hidden)
     if not groups:
-        notes = "".join(f" {notice}" for notice in _not_scored(unscored))
+        notes = "".join(f" {notice}" for notice in _left_out_notices(unscored))
         message = f"{some(paths)}: there are no rows to score.{notes} Give a file or folder of predictions."
-        # Settings are the least likely to have been meant.
-        meant = max(rowless, key=lambda file: (left_out.has_replies(file), file.path.suffix != ".json"), default=None)
-        raise (meant and meant.fault) or InputError(message, code="no_rows")
+        # Name the fault of the file that most likely holds the predictions. A .json file often holds only settings.
+        likeliest = max(
+            rowless, key=lambda file: (left_out.has_replies(file), file.path.suffix != ".json"), default=None
+        )
+        raise (likeliest and likeliest.fault) or InputError(message, code="no_rows")
     return _named(groups, paths, unscored, protected, every_benchmark)
 
 
@@ -124,7 +124,7 @@ def _is_below(path: Path, folders: Sequence[Path]) -> bool:
     return any(map(path.is_relative_to, folders))
 
 
-def _sifted(
+def _with_and_without_rows(
     files: Sequence[FoundFile], reasons: LeftOut, summaries: bool, every_benchmark: bool, expects_one: bool
 ) -> tuple[list[FoundFile], list[FoundFile]]:
     """The files that hold runs, and those in which no row can be read. The rest are added to `reasons`."""
@@ -139,12 +139,10 @@ def _sifted(
     files = without({file: left_out.why_no_rows(file) for file in rowless})
     files = without(left_out.of_other_benchmarks(files, every_benchmark))
     files = without(left_out.summaries_of([file for file in files if file.kind == PREDICTIONS], files))
-    for file in (
-        file
-        for file in rowless
-        if left_out.has_replies(file) or (not file.fields and data_suffix(file.path) == ".jsonl")
-    ):
-        if hiding := left_out.summaries_of([file], files):  # a summary never stands in for what cannot be scored
+    for file in rowless:
+        if not left_out.has_replies(file) and (file.fields or data_suffix(file.path) != ".jsonl"):
+            continue
+        if hiding := left_out.summaries_of([file], files):  # a summary must not hide predictions that cannot be scored
             files = without(hiding)
             if file.fault and not file.options.skip_bad_rows:
                 raise file.fault
@@ -167,7 +165,7 @@ def _runs_among(
         scored_here = grouped(predictions, labels, marked, reasons)
         for report in (report for report in reports if not report.source.is_named):
             everything = [predictions] if len(report.saved) > 1 else []
-            if any(stands_in([report], run_files) for run_files in (*(run.files for run in scored_here), *everything)):
+            if any(is_copy_of([report], run_files) for run_files in (*(run.files for run in scored_here), *everything)):
                 reasons[report] = "a report of predictions that are here"
         runs += [*scored_here, *grouped([file for file in reports if file not in reasons], labels, marked, reasons)]
         runs += [Group(marked[file], (file,)) for file in summaries]
@@ -187,12 +185,12 @@ def _with_damaged_files(
     extra: dict[Group, list[FoundFile]] = {}
     for file in filter(left_out.may_be_predictions, faulty):
         assert file.fault is not None
-        is_meant = file.source.is_named and (file.path.suffix != ".json" or left_out.has_replies(file))
+        is_given = file.source.is_named and (file.path.suffix != ".json" or left_out.has_replies(file))
         # Sound rows of another kind, such as timings, may have a run's file names in a folder of their own.
         is_named_alike = (labels[file].name, data_suffix(file.path)) in names and (
             not file.fields or labels[file] in runs
         )
-        if not (is_meant or is_named_alike or file.kind == REPORT):
+        if not (is_given or is_named_alike or file.kind == REPORT):
             continue
         if not file.options.skip_bad_rows:
             raise with_skipping_offered(file.fault)
@@ -217,8 +215,8 @@ def _with_arguments_joined(groups: list[Group], listing: Listing) -> list[Group]
     return groups
 
 
-def _unscored(listing: Listing, reasons: LeftOut, hidden: Sequence[Path]) -> dict[Path, str]:
-    """What is to be named, once each, however many links lead to it."""
+def _paths_not_scored(listing: Listing, reasons: LeftOut, hidden: Sequence[Path]) -> dict[Path, str]:
+    """The paths that the warning lists, with their reasons. A file is listed once, however many links lead to it."""
     by_real_path: dict[tuple[str, str], Path] = {}
     for file in sorted((file for file, reason in reasons.items() if reason), key=lambda file: file.links):
         by_real_path.setdefault((os.path.realpath(file.path), reasons[file]), file.path)
@@ -241,21 +239,21 @@ def _named(
     names: dict[Group, str] = {}
     for sweep in sweeps.values():
         names.update(zip(sweep, names_of(sweep, paths), strict=True))
-        # A summary under no official name may turn out to be our own of another run, and so changes no other name.
-        sure = [group for group in sweep if group.first.kind != SUMMARY or group.mode or group.is_named]
-        names.update(zip(sure, names_of(sure, paths), strict=True) if 0 < len(sure) < len(sweep) else ())
+        # A summary with an unofficial name may be one that we wrote of another run, so it must not rename the others.
+        certain = [group for group in sweep if group.first.kind != SUMMARY or group.mode or group.is_named]
+        names.update(zip(certain, names_of(certain, paths), strict=True) if 0 < len(certain) < len(sweep) else ())
     need_benchmarks = len(set(names.values())) < len(names) and not every_benchmark
     # Attach each skipped-file warning to one run: the one that has a file in its folder, or else the first.
     neighbours = {file.path.parent: group for group in reversed(groups) for file in group.files}
     first = min(groups, key=lambda group: catalogue.position(_benchmark_name(group)))
-    told: dict[Group, dict[Path, str]] = {}
+    reasons_by_run: dict[Group, dict[Path, str]] = {}
     for path, reason in unscored.items():
-        told.setdefault(neighbours.get(path.parent, first), {})[path] = reason
+        reasons_by_run.setdefault(neighbours.get(path.parent, first), {})[path] = reason
     return [
         FoundRun(
             name=f"{_benchmark_name(group)}/{name}" if need_benchmarks else name,
             files=group.files,
-            notices=_not_scored(told.get(group, {})),
+            notices=_left_out_notices(reasons_by_run.get(group, {})),
             protected=protected,
             benchmark=_benchmark_name(group),
         )
@@ -268,15 +266,12 @@ def _benchmark_name(group: Group) -> str:
     return group.first.benchmark.name
 
 
-def _not_scored(reasons: dict[Path, str]) -> tuple[Notice, ...]:
+def _left_out_notices(reasons: dict[Path, str]) -> tuple[Notice, ...]:
     by_reason: dict[str, list[Path]] = {}
     for path in sorted(reasons, key=natural_order):
         by_reason.setdefault(reasons[path], []).append(path)
     entries = (f"{some(paths, _MOST_NAMED)} ({reason})" for reason, paths in by_reason.items())
     return (Notice("files_left_out", f"Not scored: {some(entries, _MOST_NAMED)}."),) if reasons else ()
-
-
-# Runs that a caller lists, each as PATH or NAME=PATH.
 
 
 def named_path(text: str) -> tuple[str, str]:

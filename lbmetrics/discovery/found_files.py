@@ -65,7 +65,7 @@ class FirstRow(NamedTuple):
         return self.benchmark.files.file_is_run if declared is None else declared
 
 
-class _Look(NamedTuple):
+class _FirstLook(NamedTuple):
     first_row: FirstRow | None
     fault: InputError | None
     fields: tuple[str, ...]
@@ -113,34 +113,34 @@ class FoundFile:
 
     @property
     def first_row(self) -> FirstRow | None:
-        return self._look.first_row
+        return self._first_look.first_row
 
     @property
     def fault(self) -> InputError | None:
         """Why it has no first row, unless that is because it is empty."""
-        return self._look.fault
+        return self._first_look.fault
 
     @property
     def fields(self) -> tuple[str, ...]:
         """Those of its first sound row or, failing that, of its first record."""
-        return self._look.fields
+        return self._first_look.fields
 
     @cached_property
-    def _look(self) -> _Look:
+    def _first_look(self) -> _FirstLook:
         findings, fault = Findings(), None
         try:
             if self.kind == REPORT:
                 report = next(iter(self.saved.values()))
-                return _Look(FirstRow(report.benchmark, report.table.task[0]), None, ())
+                return _FirstLook(FirstRow(report.benchmark, report.table.task[0]), None, ())
             with closing(sound_rows(self.source, self._options_for_looking, findings, ROWS_TO_RECOGNISE)) as built:
                 if rows := next(built, None):
-                    return _Look(self._first_row(rows, findings), None, _names(rows.batch.columns))
+                    return _FirstLook(self._first_row(rows, findings), None, _names(rows.batch.columns))
         except InputError as error:
             fault = error
         first_record: Record = {}
         with suppress(InputError, StopIteration):
             first_record = next(raw_records(self.source, self.options.encoding, self.options.mapping))[2]
-        return _Look(None, fault or next(iter(findings.skipped), None), _names(first_record))
+        return _FirstLook(None, fault or next(iter(findings.skipped), None), _names(first_record))
 
     def _first_row(self, rows: BuiltRows, findings: Findings) -> FirstRow:
         chunk = rows.chunk

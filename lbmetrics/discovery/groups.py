@@ -62,7 +62,7 @@ def grouped(
         if not overlap(alike):
             groups.append(Group(label, _without_copied_files(alike, left_out)))
             continue
-        # What looked like a mark names a run, as the times of two runs of lm-eval do.
+        # The files overlap, so their marks name different runs, as the times of two runs of lm-eval do.
         for path, same in _by(alike, paths.__getitem__).items():
             apart = [[file] for file in same] if overlap(same) else [same]
             groups += [Group(path, _without_copied_files(part, left_out)) for part in apart]
@@ -120,7 +120,7 @@ def overlap(files: Files) -> bool:
     return False
 
 
-def stands_in(files: Files, others: Files) -> bool:
+def is_copy_of(files: Files, others: Files) -> bool:
     """Whether the others hold every row of these files, and no other reply to its question."""
     has_replies = False
     for file in sorted(files, key=lambda found_file: found_file.source.size):
@@ -139,12 +139,9 @@ def stands_in(files: Files, others: Files) -> bool:
         for question, replies in ours.items():
             held = [reply for other in rest for reply in other.get(question, ())]
             answers = Counter(reply for reply in held if reply is not None)
-            # A later log may have gone on from a failure, or from the first repeat.
-            if (
-                not held
-                or Counter(reply for reply in replies if reply is not None) - answers
-                or answers.total() > len(replies)
-            ):
+            lacking = Counter(reply for reply in replies if reply is not None) - answers
+            # The other file may hold a reply where this one has a failure, but no further replies.
+            if not held or lacking or answers.total() > len(replies):
                 return False
             has_replies |= replies != [None] * len(replies)
     return has_replies
@@ -158,11 +155,8 @@ def _start_differently(file: FoundFile, other: FoundFile) -> bool:
 
 def _replies_by_question(table: Table, by_id: bool, by_length: bool) -> dict[Hashable, list[int | None]]:
     """A failed request has `None`."""
-    names = (
-        zip(table.id, table.repeat.map(lambda repeat: 1 if repeat is None else repeat), strict=True)
-        if by_id
-        else table.gold.tolist()
-    )
+    repeats = table.repeat.map(lambda repeat: 1 if repeat is None else repeat)
+    names = zip(table.id, repeats, strict=True) if by_id else table.gold.tolist()
     questions = zip(table.task, names, table.length if by_length else [None] * len(table), strict=True)
     found: dict[Hashable, list[int | None]] = {}
     for question, reply, basis in zip(questions, table.reply.tolist(), table.basis, strict=True):
@@ -171,7 +165,7 @@ def _replies_by_question(table: Table, by_id: bool, by_length: bool) -> dict[Has
 
 
 def _keep_priority(file: FoundFile) -> tuple[int, ...]:
-    """Of two files with the same rows, the one that says more about them is kept, and else the plainer."""
+    """Of two files with the same rows, keep the real file, then the one with replies, then the simpler name."""
     has_replies = bool(file.first_row and file.first_row.has_reply)
     container = (*DATA_SUFFIXES, "").index(data_suffix(file.path))
     is_plain = file.meaning.parts[-1] == TASK
@@ -184,19 +178,13 @@ def _copy_of(file: FoundFile, originals: Files) -> str:
 
 
 def _without_copied_files(files: Files, left_out: LeftOut) -> tuple[FoundFile, ...]:
-    """Such as a run's shards beside the file that merges them."""
+    """Leaves out the copies within one run, such as its shards beside the file that merges them."""
     for alike in _sharing_a_task(files):
         for file in sorted(alike, key=_keep_priority):
-            others = (other for other in alike if other is not file and other not in left_out)
-            original = next(
-                (
-                    other
-                    for other in others
-                    if not (file.source.is_named and other.source.is_named) and stands_in([file], [other])
-                ),
-                None,
-            )
-            if original:
+            others = [other for other in alike if other is not file and other not in left_out]
+            if file.source.is_named:
+                others = [other for other in others if not other.source.is_named]
+            if original := next((other for other in others if is_copy_of([file], [other])), None):
                 left_out[file] = _copy_of(file, [original])
     return tuple(file for file in files if file not in left_out)
 
@@ -215,7 +203,7 @@ def _copied_runs(groups: Sequence[Group]) -> Iterator[tuple[Group, str]]:
                 siblings[other].append(group)
     copies = set()
     for group in sorted(groups, key=lambda group: _keep_priority(group.first)):
-        originals = (other for other in siblings[group] if other not in copies and stands_in(group.files, other.files))
+        originals = (other for other in siblings[group] if other not in copies and is_copy_of(group.files, other.files))
         if original := next(originals, None):
             copies.add(group)
             yield group, _copy_of(group.first, original.files)
@@ -239,7 +227,7 @@ def _scored_copies(groups: Sequence[Group]) -> Iterator[tuple[Group, str]]:
             continue
         if not copy.first.options.takes_stored_scores:
             yield copy, "the official scorer's copy of the rows, from which --embedder stored takes T4"
-        elif stands_in(original.files, copy.files):
+        elif is_copy_of(original.files, copy.files):
             yield original, "the same rows without their scores"
         else:  # the harness reran rows, and left the old scores
             raise InputError(

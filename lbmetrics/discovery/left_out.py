@@ -48,7 +48,7 @@ def by_name(files: Sequence[FoundFile]) -> LeftOut:
 
 
 def why_no_rows(file: FoundFile) -> str:
-    """Where a flag may be all that it lacks, the reason says which."""
+    """If a flag would make the file readable, the reason names that flag."""
     if not file.fault:
         return "no rows to score in it" if file.head.strip() else "it is empty"
     names_a_flag = re.search(r"--field '?(?:rows|task)=(?!FIELD)|--task (?!NAME)", str(file.fault))
@@ -83,7 +83,7 @@ def of_other_benchmarks(files: Sequence[FoundFile], keeps_every_benchmark: bool)
 
 
 def summaries_of(predictions: Sequence[FoundFile], summaries: Sequence[FoundFile]) -> LeftOut:
-    """A summary stands for the predictions in its folder, unless it is named `X_summary` and none of those `X...`."""
+    """The summaries of these predictions: those in their folder. `X_summary` is only of files that start with `X`."""
     left_out = {}
     for summary in (file for file in summaries if file.kind == SUMMARY):
         run, is_named_for_one, _ = stem(summary.path).rpartition("_summary")

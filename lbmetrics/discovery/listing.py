@@ -85,7 +85,7 @@ def _files_in(folder: Path, listing: Listing, options: Options, expects_one: boo
         _check_count(found, [folder])
         return found
     except InputError as error:
-        # A run hides the folders beside its files, so their size does not matter.
+        # If the folder has a run of its own, its subfolders are left out anyway, so their size does not matter.
         top_files, folders = folder_contents(folder) if expects_one and error.code == "too_large" else ([], [])
         _check_count(top_files, [folder])
         if not any(_is_wanted(FoundFile(file_input(path), options)) for path in top_files if data_suffix(path)):
@@ -101,7 +101,7 @@ def _check_count(files: Sequence[Path], given: Sequence[Path]) -> None:
 
 
 def _is_wanted(file: FoundFile) -> bool:
-    """The folders beside a file of another benchmark may hold the one that was asked for, or LongBench's."""
+    """Whether it holds predictions of the benchmark that was asked for or, if none was, of LongBench."""
     if file.kind != PREDICTIONS or not file.benchmark:
         return False
     asked = file.options.benchmark

@@ -20,7 +20,7 @@ _Parts = tuple[str, ...]
 _LONGEST_NAME, _SHORTEST_PART_LEFT_OUT = 24, 10
 _TASK = re.compile(TASK)
 # Words that say what a file or folder is, and not whose run it is.
-_ROLE = whole_words(
+_GENERIC_WORDS = whole_words(
     r"pred(?:iction)?s?|(?:raw[-_])?results?|reviews?|outputs?|samples|inference|eval(?:uation)?|summary"
 )
 
@@ -30,7 +30,7 @@ def names_of(groups: Sequence[Group], paths: Sequence[Path]) -> list[str]:
     if all(group.first.source.declared for group in groups):
         return _declared_names(groups)
     folders = [common_folder(list(map(_without_length, group.files))) for group in groups]
-    names = [_lone_name(groups[0], folders[0])] if len(groups) == 1 else _names_in_sweep(groups, folders)
+    names = [_name_of_only_run(groups[0], folders[0])] if len(groups) == 1 else _names_in_sweep(groups, folders)
     return _without_leading_folders(names, folders, paths)
 
 
@@ -49,7 +49,7 @@ def _without_length(file: FoundFile) -> Path:
     return Path(Path(os.path.abspath(file.path)).anchor, *parts)
 
 
-def _lone_name(group: Group, folder: Path) -> str:
+def _name_of_only_run(group: Group, folder: Path) -> str:
     stems = {run_name(file.path) for file in group.files}
     is_one_file = group.file_is_run and len(stems) == 1 and group.first.kind != SUMMARY
     return run_name(group.first.path) if group.first.source.is_named or is_one_file else folder.name
@@ -58,9 +58,9 @@ def _lone_name(group: Group, folder: Path) -> str:
 def _names_in_sweep(groups: Sequence[Group], folders: Sequence[Path]) -> list[str]:
     levels = zip(*(group.label.folders for group in groups), strict=False)
     depth = len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
-    labels = [_shown(group, depth) for group in groups]
+    labels = [_label_parts(group, depth) for group in groups]
     sharing = Counter(label[:-1] for label in labels)
-    # A method keeps its name where it is alone in its folder, if it has rivals in another.
+    # A file that is alone in its folder is named after the folder, unless another folder has it among several methods.
     methods = {
         label[-1]
         for group, label in zip(groups, labels, strict=True)
@@ -75,11 +75,13 @@ def _names_in_sweep(groups: Sequence[Group], folders: Sequence[Path]) -> list[st
         group.file_is_run or (alone and label[-2] == folder.name)
         for group, label, alone, folder in zip(groups, labels, is_folder, folders, strict=True)
     )
-    names = _differences(_told_apart(groups, labels), [_fallback(*pair) for pair in zip(groups, folders, strict=True)])
+    names = _differing_parts(
+        _distinct_labels(groups, labels), [_fallback_name(*pair) for pair in zip(groups, folders, strict=True)]
+    )
     return list(distinct(names if is_as_on_disk else without_common_part(names)))
 
 
-def _shown(group: Group, depth: int) -> _Parts:
+def _label_parts(group: Group, depth: int) -> _Parts:
     """A file that is a whole run is known by its whole name."""
     parts = (*group.label.folders[depth:], group.label.name)
     if group.file_is_run:
@@ -87,23 +89,25 @@ def _shown(group: Group, depth: int) -> _Parts:
     return tuple(without(_TASK, part) for part in parts)
 
 
-def _says_more(name: str) -> str:
-    """What a name says of a run. A plain one, such as `qasper` or `predictions`, says nothing."""
-    return without(_ROLE, without(_TASK, name))
+def _without_generic_words(name: str) -> str:
+    """The part of a name that identifies a run. Of `qasper` or `predictions`, nothing is left."""
+    return without(_GENERIC_WORDS, without(_TASK, name))
 
 
-def _fallback(group: Group, folder: Path) -> str:
-    """For a run that has nothing of its own in its label."""
+def _fallback_name(group: Group, folder: Path) -> str:
+    """For a run whose label has no part that the other labels lack."""
     return (
-        without(_TASK, group.label.folders[-1]) if group.label.folders and _says_more(group.label.name) else folder.name
+        without(_TASK, group.label.folders[-1])
+        if group.label.folders and _without_generic_words(group.label.name)
+        else folder.name
     )
 
 
-def _told_apart(groups: Sequence[Group], labels: Sequence[_Parts]) -> list[_Parts]:
+def _distinct_labels(groups: Sequence[Group], labels: Sequence[_Parts]) -> list[_Parts]:
     """Equal labels get their files' names back, and long official names become their modes where that is enough."""
     uses = Counter(labels)
     labels = [
-        label if uses[label] == 1 else (*label[:-1], _twins_name(group))
+        label if uses[label] == 1 else (*label[:-1], _name_despite_equal_labels(group))
         for group, label in zip(groups, labels, strict=True)
     ]
     short = []
@@ -115,13 +119,13 @@ def _told_apart(groups: Sequence[Group], labels: Sequence[_Parts]) -> list[_Part
     return [new if uses[new] == 1 else old for new, old in zip(short, labels, strict=True)]
 
 
-def _twins_name(group: Group) -> str:
+def _name_despite_equal_labels(group: Group) -> str:
     """For runs whose labels are equal, as those of qasper and qasper_e are."""
     benchmark = group.first.benchmark
     return benchmark.name if benchmark and len(group.files) > 1 else run_name(group.first.path)
 
 
-def _differences(labels: Sequence[_Parts], fallbacks: Sequence[str]) -> list[str]:
+def _differing_parts(labels: Sequence[_Parts], fallbacks: Sequence[str]) -> list[str]:
     shared = set(labels[0]).intersection(*labels)
     short = ["/".join(part for part in dict.fromkeys(label) if part and part not in shared) for label in labels]
     names = [name or fallback for name, fallback in zip(short, fallbacks, strict=True)]
@@ -135,15 +139,19 @@ def _differences(labels: Sequence[_Parts], fallbacks: Sequence[str]) -> list[str
 def _without_leading_folders(names: Sequence[str], folders: Sequence[Path], paths: Sequence[Path]) -> list[str]:
     """Without the folders that only lead to the given paths. `folders` are those that hold the runs."""
     given = {Path(os.path.abspath(path if path.is_dir() else path.parent)) for path in paths}
-    homes = [next((parent for parent in (folder, *folder.parents) if parent in given), None) for folder in folders]
-    sweeps = {home for home, folder in zip(homes, folders, strict=True) if home != folder}
+    given_folders = [
+        next((parent for parent in (folder, *folder.parents) if parent in given), None) for folder in folders
+    ]
+    sweeps = {
+        given_folder for given_folder, folder in zip(given_folders, folders, strict=True) if given_folder != folder
+    }
     is_long, shortened = max(map(len, names)) > _LONGEST_NAME, []
-    for name, home in zip(names, homes, strict=True):
+    for name, given_folder in zip(names, given_folders, strict=True):
         parts = name.split("/")
-        start = parts.index(home.name) if home and home.name in parts else None
-        if start is not None and sweeps == {home} and homes.count(home) > 1:
-            parts = parts[start + 1 :] or parts  # the one sweep needs no name of its own
-        elif start is not None and is_long and _says_more(parts[start])[:1].isalpha():
+        start = parts.index(given_folder.name) if given_folder and given_folder.name in parts else None
+        if start is not None and sweeps == {given_folder} and given_folders.count(given_folder) > 1:
+            parts = parts[start + 1 :] or parts  # all runs are in this folder, so it tells none apart
+        elif start is not None and is_long and _without_generic_words(parts[start])[:1].isalpha():
             parts = parts[start:]
         shortened.append("/".join(parts))
     return shortened if len(given) > 1 and len(set(shortened)) == len(names) else list(names)
@@ -158,17 +166,17 @@ def distinct(names: Sequence[str]) -> Iterator[str]:
 
 def without_common_part(names: Sequence[str]) -> list[str]:
     """Long names, without the words that all of them start or end with."""
-    return _stripped(names) if max(map(len, names), default=0) > _LONGEST_NAME else list(names)
+    return _without_shared_words(names) if max(map(len, names), default=0) > _LONGEST_NAME else list(names)
 
 
 def shown_names(names: Sequence[str]) -> dict[str, str]:
     """What a table or a page calls each run. Short names keep a short common part, as model-a and model-b do."""
-    stripped = _stripped(names)
+    stripped = _without_shared_words(names)
     saves_much = bool(names) and len(names[0]) - len(stripped[0]) >= _SHORTEST_PART_LEFT_OUT
     return dict(zip(names, stripped if saves_much else without_common_part(names), strict=True))
 
 
-def _stripped(names: Sequence[str]) -> list[str]:
+def _without_shared_words(names: Sequence[str]) -> list[str]:
     if len(names) < 2:
         return list(names)
     # Every second entry is a separator. A hyphen between digits is none, so that a date stays whole.

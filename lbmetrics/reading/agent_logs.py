@@ -12,7 +12,7 @@ from typing import NamedTuple
 from lbmetrics.base.arguments import plain, reply_text
 from lbmetrics.base.notices import Notice
 from lbmetrics.errors import InputError
-from lbmetrics.reading.logs import FAILED, NOTE, Rows, as_list, as_mapping, own_id
+from lbmetrics.reading.logs import FAILED, NOTE, Rows, as_list, as_mapping, id_in
 from lbmetrics.reading.records import Record, pinned
 
 # The answer that an agent gave in a tool call. Its code is parsed, and never run.
@@ -150,7 +150,7 @@ _OTHER_AGENT = Notice(
 def result(record: Record) -> Rows:
     info = as_mapping(record.get("info"))
     score = record.get("task_metric_reward", as_mapping(record.get("metrics")).get("task_metric_reward"))
-    question = own_id(info, info.get("dataset_example_id", record.get("id", record["example_id"])))
+    question = id_in(info, info.get("dataset_example_id", record.get("id", record["example_id"])))
     yield {**record, **info, **pinned(id=question, score=score), **_reply(record)}
 
 
@@ -201,5 +201,5 @@ def trace(record: Record) -> Rows:
         reply = reply_text([node["message"] for node in nodes if node.get("message")])
     score = as_mapping(as_mapping(record.get("rewards")).get("task_metric_reward")).get("score")
     has_failed = record.get("ok") is False and (not reply or (record.get("errors") and score is None))
-    row = {**fields, **pinned(prediction=reply, id=own_id(fields, data.get("idx")), score=score)}
+    row = {**fields, **pinned(prediction=reply, id=id_in(fields, data.get("idx")), score=score)}
     yield {**row, **FAILED} if has_failed else row

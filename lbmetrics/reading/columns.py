@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from lbmetrics.base import arguments, values
 from lbmetrics.base.values import folded
@@ -35,9 +35,9 @@ def converted(batch: Batch, keys: Sequence[object], convert: Callable[[object], 
 
 def ids(batch: Batch, keys: Sequence[object]) -> list[str | None]:
     if keys and set(map(type, batch.columns[keys[0]])) == {str}:
-        stripped: list[Any] = list(map(str.strip, batch.columns[keys[0]]))
+        stripped = list(map(str.strip, batch.columns[keys[0]]))
         if min(map(len, stripped)) > _LONGEST_NULL_WORD:
-            return stripped
+            return list(stripped)
     return converted(batch, keys, values.label)
 
 

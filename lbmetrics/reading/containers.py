@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
+from types import ModuleType
 from typing import IO, Any, TextIO
 
 from lbmetrics.base.files import damage, open_text, undecodable
@@ -36,7 +37,7 @@ _KEPT_RETURN = "\udbff\ufffe"  # hides a carriage return from the csv module; no
 
 
 @functools.cache
-def _csv() -> Any:
+def _csv() -> ModuleType:
     """A private copy of the csv module's core, since the limit on a cell's size is otherwise shared with the host."""
     spec = importlib.util.find_spec("_csv")
     assert spec is not None
@@ -145,7 +146,7 @@ def _split_header(line: str, delimiter: str) -> list[str]:
         return []
 
 
-# Opening a stream of bytes by what it holds, whatever its name says.
+# Recognising a container by its first bytes.
 
 _GZIP, _ZIP, _OLD_WORKBOOK = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _OTHER_COMPRESSION = (b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh9", b"7z\xbc\xaf", _GZIP)

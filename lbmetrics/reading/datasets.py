@@ -96,9 +96,9 @@ class Dataset:
 
     def notices(self, findings: Findings) -> Iterator[Notice]:
         """Call it once all of a run is read."""
-        if strangers := [key for key in findings.joined_ids if key not in self.questions]:
-            ids = f"{counted(len(strangers), 'prediction id')} not in the dataset"
-            yield Notice("unmatched_predictions", f"{ids}, and not scored: {some(strangers)}.")
+        if unknown_ids := [key for key in findings.joined_ids if key not in self.questions]:
+            ids = f"{counted(len(unknown_ids), 'prediction id')} not in the dataset"
+            yield Notice("unmatched_predictions", f"{ids}, and not scored: {some(unknown_ids)}.")
         if unanswered := [key for key in self.questions if key not in findings.joined_ids]:
             text = f"{counted(len(unanswered), 'dataset id')} with no prediction, and not counted: {some(unanswered)}."
             if any(layouts.NAMED[name].is_batch for name in findings.layouts):

@@ -6,13 +6,17 @@ import functools
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from lbmetrics.base.arguments import column, is_missing, plain
 from lbmetrics.errors import InputError, brief
 from lbmetrics.reading.records import Batch, Contents, Entries, LazyColumns, Record, numbered
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
 
 _ROWS_A_BATCH = 4096
 
@@ -49,7 +53,7 @@ def _check_distinct(names: Iterable[object]) -> None:
             raise InputError(f"Two columns are named {brief(name)}. Rename or remove one.", code="repeated_column")
 
 
-def _pandas_contents(frame: Any) -> Contents:
+def _pandas_contents(frame: pd.DataFrame) -> Contents:
     if levels := [name for name in frame.index.names if name is not None and name not in frame.columns]:
         frame = frame.reset_index(levels)
     _check_distinct(frame.columns)
@@ -70,7 +74,7 @@ def _pandas_contents(frame: Any) -> Contents:
     return _frame_contents(series, read, len(frame))
 
 
-def arrow_contents(tables: Iterable[Any]) -> Contents:
+def arrow_contents(tables: Iterable[pa.Table | pa.RecordBatch]) -> Contents:
     """From Arrow tables or record batches."""
 
     def batches() -> Entries:
@@ -87,14 +91,14 @@ def arrow_contents(tables: Iterable[Any]) -> Contents:
     return Contents(batches(), "row")
 
 
-def _arrow_column(table: Any, name: object, span: slice) -> list[object]:
+def _arrow_column(table: pa.Table | pa.RecordBatch, name: object, span: slice) -> list[object]:
     values = table.column(name)[span]
     return _arrow_values(values.combine_chunks() if hasattr(values, "chunks") else values)
 
 
-def _arrow_values(values: Any) -> list[object]:
+def _arrow_values(values: pa.Array) -> list[object]:
     """`to_pylist` makes an Arrow scalar of each value, which takes several times as long as going through NumPy."""
-    from pyarrow import types  # type: ignore[import-untyped, import-not-found, unused-ignore]
+    from pyarrow import types
 
     kind = values.type
     cells: list[object]

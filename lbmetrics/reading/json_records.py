@@ -83,7 +83,7 @@ class ColumnDecoder:
 
 
 @functools.lru_cache(maxsize=32)  # the files of a sweep have the same fields
-def _decoder_of(fields: tuple[tuple[str, str, Any], ...]) -> Callable[[str | bytes], object]:
+def _decoder_of(fields: tuple[tuple[str, str, object], ...]) -> Callable[[str | bytes], object]:
     """Each field is its name in the file, its attribute and its type."""
     renamed = {attribute: name for name, attribute, _ in fields}
     typed = [(attribute, kind) for _, attribute, kind in fields]
@@ -132,7 +132,7 @@ def json_lines(text: io.TextIOWrapper) -> Entries:
     """In blocks. The last row of a block that was read line by line gives the fields that later blocks should have."""
     # UTF-8 is left as bytes, which the decoder takes without a copy.
     stream: Any = text.buffer if _is_utf8(text) else text
-    decoder, number, size = None, 1, 1  # the first line comes alone, for those who only look
+    decoder, number, size = None, 1, 1  # the first line comes alone, so that a first look at a file is quick
     while block := stream.read(size):
         rest = stream.readline(limits.ROW_CHARACTERS + 1)
         block += rest
@@ -143,9 +143,9 @@ def json_lines(text: io.TextIOWrapper) -> Entries:
             yield number, batch
         else:
             entry = None
-            for own_number, spaced in enumerate(_decoded_lines(block), number):
+            for line_number, spaced in enumerate(_decoded_lines(block), number):
                 if (line := spaced.lstrip(" \t")).strip():
-                    yield own_number, (entry := damage(line, text.encoding) or _parse_line(line))
+                    yield line_number, (entry := damage(line, text.encoding) or _parse_line(line))
             decoder = ColumnDecoder.of(entry)
         number, size = number + len(lines), _BLOCK_BYTES if number > 1 else 1
 

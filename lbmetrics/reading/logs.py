@@ -16,7 +16,7 @@ from lbmetrics.reading.records import Pinned, Record, pinned
 from lbmetrics.reading.training_rows import OTHER_TASK
 from lbmetrics.text.reasoning import OPENING, PROMPT_END
 
-# What the layouts share: tolerant access to nested fields, and the ways for a layout to say more than a row.
+# What the layouts share: tolerant access to nested fields, and ways to report a warning or a failed request.
 
 Rows = Iterator[Record | Notice]
 """A record's rows. A warning stands in the place of one that is left out."""
@@ -40,7 +40,7 @@ def as_list(value: object) -> list[object]:
     return value if isinstance(value, list) else []
 
 
-def own_id(fields: Record, fallback: object) -> object:
+def id_in(fields: Record, fallback: object) -> object:
     return next((fields[name] for name in ("id", "_id") if fields.get(name) is not None), fallback)
 
 
@@ -117,7 +117,7 @@ def lm_eval(record: Record) -> Rows:
     if isinstance(reply, list) and not all(isinstance(entry, str) for entry in reply):
         raise InputError("field resps: these are log-likelihoods, with no text to score. Run a generate_until task.")
     # `target` is a Python repr, so the gold comes from `doc`.
-    row = {**doc, **pinned(prediction=reply, id=own_id(doc, record.get("doc_id")), score=record.get("score"))}
+    row = {**doc, **pinned(prediction=reply, id=id_in(doc, record.get("doc_id")), score=record.get("score"))}
     gold, options = as_list(doc.get("answer")), as_list(doc.get("options"))[:4]
     if len(gold) == 1 and gold[0] in options:  # InfiniteBench's gold is the option's text and its letter
         row |= pinned(answer=[gold[0], "ABCD"[options.index(gold[0])]])
@@ -157,13 +157,13 @@ def verl(record: Record) -> Rows:
     prompt_end = prompt[-PROMPT_END:] if isinstance(prompt, str) else None
     # Rollouts of one question share nothing but their prompt and gold.
     question = repr((record["input"], record["gts"])).encode() if record.get("input") else None
-    question_id = own_id(record, question and hashlib.sha256(question).hexdigest()[:32])
+    question_id = id_in(record, question and hashlib.sha256(question).hexdigest()[:32])
     yield {**record, **pinned(prediction=record["output"], prompt_end=prompt_end, id=question_id, answer=record["gts"])}
 
 
 def nemo_skills(record: Record) -> Rows:
     """Its `predicted_answer` is what its own rule took from the reply."""
-    question, verdict = own_id(record, record.get("index")), record.get("is_correct", record.get("symbolic_correct"))
+    question, verdict = id_in(record, record.get("index")), record.get("is_correct", record.get("symbolic_correct"))
     yield {
         **record,
         **pinned(prediction=record["generation"], answer=record["expected_answer"], id=question, score=verdict),

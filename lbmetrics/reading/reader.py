@@ -225,7 +225,7 @@ def _built(
 
 
 def _batches(flat_rows: Iterable[tuple[int, Record | Batch | InputError]]) -> Iterator[Batch | InputError]:
-    """Neighbouring rows with the same fields, as columns. The first row comes alone, for those who only look."""
+    """Neighbouring rows with the same fields, as columns. The first row comes alone, for a quick look at a file."""
     numbers, rows, size, most = list[int](), list[Record](), 0, 1
     try:
         for number, row in flat_rows:

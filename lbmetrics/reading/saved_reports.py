@@ -31,8 +31,8 @@ class SavedFinding(msgspec.Struct):
 class SavedReport(msgspec.Struct, dict=True, kw_only=True):
     """The figures are stored too, for other programs. On loading they are computed anew from the rows."""
 
-    stored_settings: dict[str, Any] = msgspec.field(name="settings")
-    rows: dict[str, Any]
+    stored_settings: dict[str, object] = msgspec.field(name="settings")
+    rows: dict[str, object]
     read_warnings: tuple[Notice, ...]
     skipped_rows: Annotated[int, msgspec.Meta(ge=0, lt=10**15)]
     seed: Annotated[int, msgspec.Meta(ge=0)]
@@ -67,7 +67,7 @@ def saved_reports(document: object, origin: str, name: str = "") -> dict[str, Sa
     """The reports in a parsed file, by their names. `name` is for a file that holds just one."""
     record = checked_record(document, origin, (REPORT_FORMAT, SEVERAL_FORMAT), FORMAT_VERSION)
     try:
-        records: Any = record.get("reports") if record["format"] == SEVERAL_FORMAT else {name: record}
+        records = record.get("reports") if record["format"] == SEVERAL_FORMAT else {name: record}
         if not (reports := msgspec.convert(records, dict[str, SavedReport])):
             raise ValueError("it holds no report")
     except (ValueError, msgspec.MsgspecError) as error:
@@ -75,7 +75,7 @@ def saved_reports(document: object, origin: str, name: str = "") -> dict[str, Sa
     return reports
 
 
-def _checked_columns(rows: dict[str, Any]) -> dict[str, Any]:
+def _checked_columns(rows: dict[str, object]) -> dict[str, Any]:
     columns: dict[str, Any] = {}
     for name in SAVED_COLUMNS:
         if rows.get(name) is not None or not COLUMNS[name]["optional"]:
@@ -91,7 +91,7 @@ def _checked_columns(rows: dict[str, Any]) -> dict[str, Any]:
     return {**columns, "own": own_columns}
 
 
-def _upgraded(stored: dict[str, Any], table: Table) -> Settings:
+def _upgraded(stored: dict[str, object], table: Table) -> Settings:
     """The settings of a report of any release, as this one would state them. Nothing else knows of old releases."""
     switches = msgspec.convert(stored.get("profile"), dict[str, object])
     if switches.get("choice") == "leading":  # a second name that "last" had

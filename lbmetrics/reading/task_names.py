@@ -33,13 +33,13 @@ class TaskNames:
     def __init__(self, source: Input, options: Options, findings: Findings) -> None:
         self._file, self._path, self._findings = source.title, source.named_path, findings
         self._declared = source.declared or PatternMatch()
-        self._asked = catalogue.get_benchmark(options.benchmark) if options.benchmark else None
-        self._marked = marked_benchmark(self._path) if self._path else None
+        self._asked_benchmark = catalogue.get_benchmark(options.benchmark) if options.benchmark else None
+        self._benchmark_in_path = marked_benchmark(self._path) if self._path else None
         self._namespaces = catalogue.namespaces()
         name = options.task or self._declared.task
-        self._default = catalogue.look_up(name, self._asked) if name else None
-        if self._asked and len(self._asked.tasks) == 1:
-            self._default = self._default or Listed(self._asked.tasks[0], self._asked)
+        self._default = catalogue.look_up(name, self._asked_benchmark) if name else None
+        if self._asked_benchmark and len(self._asked_benchmark.tasks) == 1:
+            self._default = self._default or Listed(self._asked_benchmark.tasks[0], self._asked_benchmark)
         self._known: dict[tuple[object, ...], dict[object, Listed | None]] = {}
 
     def read(self, batch: Batch) -> tuple[list[str], list[Listed]]:
@@ -54,7 +54,10 @@ class TaskNames:
         if len(listed := list(filter(None, map(known.get, distinct)))) == len(distinct):
             names = {given: found.task.name for given, found in zip(distinct, listed, strict=True)}
             return list(map(names.__getitem__, rows)), listed
-        listed = [known[given] or self._official(row, keys) for given, row in zip(rows, batch.records(), strict=True)]
+        listed = [
+            known[given] or self._by_official_question(row, keys)
+            for given, row in zip(rows, batch.records(), strict=True)
+        ]
         return [found.task.name for found in listed], list({found.full_name: found for found in listed}.values())
 
     def length_in_path(self, benchmark: Benchmark) -> str | None:
@@ -69,13 +72,13 @@ class TaskNames:
     def _task(self, record: Record, keys: Sequence[object]) -> Listed | None:
         """`None` if only the index can tell, which is then asked about each row."""
         if named := self._named_by_row(record, keys):
-            return self._in_its_family(named)
+            return self._with_chosen_variant(named)
         unknown = next((key for key in keys if not values.is_null(record[key])), None)
         # `task` and `dataset` often hold a suite's name, but these fields can only mean the task.
         names_tasks = (self._file, unknown) in self._findings.task_fields
         if names_tasks or isinstance(unknown, Pinned) or folded(unknown) == "secondarytask":
-            raise self._no_task(record, keys)
-        self._default = self._default or _told_by_its_fields(record) or self._named_by_path(record)
+            raise self._no_task_error(record, keys)
+        self._default = self._default or _by_telling_fields(record) or self._named_by_path(record)
         if self._default and unknown is not None:
             warning = Notice(
                 "unknown_task",
@@ -83,7 +86,7 @@ class TaskNames:
                 f"is none. They were scored as {self._default.task.name}. Correct the name if that is wrong.",
             )
             self._findings.unknown_tasks[self._file, unknown, warning] += 1
-        return self._default and self._in_its_family(self._default)
+        return self._default and self._with_chosen_variant(self._default)
 
     def _named_by_row(self, record: Record, keys: Sequence[object]) -> Listed | None:
         named = {
@@ -99,7 +102,7 @@ class TaskNames:
         candidates = [listed for found in named.values() for listed in found]
         breakdowns = {folded(column) for listed in candidates for column in listed.benchmark.own_columns}
         key = next((key for key, found in named.items() if found and folded(key) not in breakdowns), None)
-        if key is None or not (first := self._only(named[key], record)):
+        if key is None or not (first := self._best_candidate(named[key], record)):
             return None
         self._findings.task_fields[self._file, key] += 1
         # One field may say hotpotqa where another says hotpotqa_e, which tells the benchmark too.
@@ -109,7 +112,7 @@ class TaskNames:
         if not self._path:
             return None
         meanings = [
-            meaning_in(namespace, self._path, anywhere=self._asked in namespace.benchmarks)
+            meaning_in(namespace, self._path, anywhere=self._asked_benchmark in namespace.benchmarks)
             for namespace in self._namespaces
         ]
         by_task = {meaning.listed: meaning for meaning in meanings if meaning.listed}
@@ -117,7 +120,7 @@ class TaskNames:
         def is_named_exactly(listed: Listed) -> bool:
             return not by_task[listed].is_loose or listed in catalogue.own_tasks()
 
-        if not (listed := self._only(list(by_task), record, is_named_exactly)):
+        if not (listed := self._best_candidate(list(by_task), record, is_named_exactly)):
             return None
         for name, title in listed.benchmark.files.foreign_fields.items():
             if name in record and by_task[listed].is_loose:
@@ -125,15 +128,19 @@ class TaskNames:
                 raise not_predictions(f"field {name} marks a row of {title}, which is not scored here. {cure}")
         return (by_task[listed].is_ambiguous and _by_index(record)) or listed
 
-    def _official(self, record: Record, keys: Sequence[object]) -> Listed:
+    def _by_official_question(self, record: Record, keys: Sequence[object]) -> Listed:
         if not (listed := _by_index(record)):
-            raise self._no_task(record, keys)
-        return self._in_its_family(listed)
+            raise self._no_task_error(record, keys)
+        return self._with_chosen_variant(listed)
 
-    def _only(self, candidates: list[Listed], record: Record, *more: Callable[[Listed], bool]) -> Listed | None:
-        """Where several benchmarks have a task of one name."""
+    def _best_candidate(
+        self, candidates: list[Listed], record: Record, *more: Callable[[Listed], bool]
+    ) -> Listed | None:
+        """Chooses among benchmarks that have a task of one name, or raises if the row fits several."""
         for fits in (
-            lambda listed: self._asked is not None and listed.benchmark.family == self._asked.family,
+            lambda listed: (
+                self._asked_benchmark is not None and listed.benchmark.family == self._asked_benchmark.family
+            ),
             lambda listed: all(plan(tuple(record), listed.benchmark)[field] for field in ("prediction", "answer")),
             *more,
             lambda listed: listed.benchmark in self._namespaces[0].benchmarks,
@@ -145,16 +152,16 @@ class TaskNames:
             raise InputError(f"the row could be of {tasks}. Pass {flags}.", code="ambiguous_task")
         return next(iter(candidates), None)
 
-    def _in_its_family(self, listed: Listed) -> Listed:
-        """Rows of one family look alike, so the caller's word or the file's name may choose among its benchmarks."""
+    def _with_chosen_variant(self, listed: Listed) -> Listed:
+        """Rows of one family look alike, so `benchmark=` or the file's name chooses among its benchmarks."""
         task, benchmark = listed
-        if self._asked and self._asked.family == benchmark.family:
-            return Listed(task, self._asked)
-        if self._marked and self._marked.family == benchmark.family and not _is_variant(listed):
-            return Listed(task, self._marked)
+        if self._asked_benchmark and self._asked_benchmark.family == benchmark.family:
+            return Listed(task, self._asked_benchmark)
+        if self._benchmark_in_path and self._benchmark_in_path.family == benchmark.family and not _is_variant(listed):
+            return Listed(task, self._benchmark_in_path)
         return listed
 
-    def _no_task(self, record: Record, keys: Sequence[object]) -> InputError:
+    def _no_task_error(self, record: Record, keys: Sequence[object]) -> InputError:
         path = cures.task_field(record)
         flag = cures.field_flag("task", path) if path else ""
         if not any(plan(tuple(record), benchmark)["prediction"] for benchmark in catalogue.benchmarks().values()):
@@ -174,7 +181,7 @@ class TaskNames:
         )
 
 
-def _told_by_its_fields(record: Record) -> Listed | None:
+def _by_telling_fields(record: Record) -> Listed | None:
     """The rows of a benchmark with one task name none."""
     names = set(map(folded, record))
     for benchmark in catalogue.BUILT_IN.values():

@@ -14,8 +14,6 @@ from lbmetrics.base.notices import counted
 from lbmetrics.rows.check import Check
 from lbmetrics.rows.table import Floats, Questions, Table, mean
 
-# A report's figures, and the question-level values that each one averages.
-
 OVERALL = "overall"
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lbmetrics.errors import InputError, place
-from lbmetrics.rows.labels import Ids, Labels, Positions
+from lbmetrics.rows.labels import Ids, Labels, Positions, T
 
 Floats = NDArray[np.float64]
 Marks = NDArray[np.bool_]
@@ -190,7 +190,9 @@ def concatenate(tables: Sequence[Table]) -> Table:
     return Table(**joined, own=own_columns, id_within=tables[0].id_within)
 
 
-def _sorted_groups(columns: Sequence[NDArray[Any]], order: Sequence[NDArray[Any]] = ()) -> tuple[Positions, Marks]:
+def _sorted_groups(
+    columns: Sequence[NDArray[np.generic]], order: Sequence[NDArray[np.generic]] = ()
+) -> tuple[Positions, Marks]:
     """The rows sorted so that equal ones stand together, and which of them start a group."""
     rows = np.lexsort((*order, *columns))
     is_start = np.arange(len(rows)) == 0
@@ -199,7 +201,7 @@ def _sorted_groups(columns: Sequence[NDArray[Any]], order: Sequence[NDArray[Any]
     return rows, is_start
 
 
-def numbers_for(*columns: NDArray[Any]) -> Positions:
+def numbers_for(*columns: NDArray[np.generic]) -> Positions:
     """Rows that are equal in all the columns get one number. The numbers go by first appearance."""
     rows, is_start = _sorted_groups(columns)
     numbers = np.empty_like(rows)
@@ -207,7 +209,7 @@ def numbers_for(*columns: NDArray[Any]) -> Positions:
     return numbers
 
 
-def turns_within(*columns: NDArray[Any], order: Sequence[NDArray[Any]] = ()) -> Positions:
+def turns_within(*columns: NDArray[np.generic], order: Sequence[NDArray[np.generic]] = ()) -> Positions:
     """Each row's place, from 0, among the rows that equal it in all the columns. `order` is as for `np.lexsort`."""
     rows, is_start = _sorted_groups(columns, order)
     turns, places = np.empty_like(rows), np.arange(len(rows))
@@ -236,7 +238,7 @@ class Questions:
         sizes = np.bincount(self.of_row[order], minlength=len(self))
         return np.bincount(self.of_row[order], values[order], len(self)) / np.where(sizes, sizes, np.nan)
 
-    def labels(self, column: Labels[Any]) -> Labels[Any]:
+    def labels(self, column: Labels[T]) -> Labels[T]:
         """A column of the rows, as a column of the questions."""
         return column if len(column) == len(self) else column.take(self.first_row)
 

@@ -27,8 +27,6 @@ from lbmetrics.suites.task import Task
 from lbmetrics.text.answer_lines import clean
 from lbmetrics.text.reasoning import drop_reasoning, next_question
 
-# A run held in memory, to be scored under many profiles.
-
 Step = Mapping[str, str | Sequence[str]]
 """New values for some switches."""
 

@@ -65,9 +65,7 @@ def _end_with_parent(parent: int) -> None:
     os._exit(1)
 
 
-# A pool of worker processes that neither Ctrl-C nor a dead worker can leave hanging.
-# The pool is loky's. loky's `shutdown` can wait for ever, and leaves a thread running, so we also use private
-# attributes.
+# loky's `shutdown` can wait for ever, and leaves a thread running, so the pool also uses its private attributes.
 
 T = TypeVar("T")
 

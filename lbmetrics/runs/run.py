@@ -39,7 +39,7 @@ class Run:
     """Settings and rows, from which all else follows."""
 
     settings: Settings
-    rows: Table
+    table: Table
     read_notices: tuple[Notice, ...] = ()
     skipped_rows: int = 0
     seed: int = 0
@@ -62,11 +62,7 @@ class Run:
 
     def __reduce__(self) -> tuple[object, ...]:
         kept = (self.read_notices, self.skipped_rows, self.seed, self.name, self.result_checks, self.has_dataset)
-        return Run, (self.settings, self.rows, *kept)
-
-    @property
-    def table(self) -> Table:
-        return self.rows
+        return Run, (self.settings, self.table, *kept)
 
     def with_relative_paths(self) -> Run:
         """The run with relative paths in its warnings, so that they can be published."""

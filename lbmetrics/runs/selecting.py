@@ -143,4 +143,4 @@ def _selected(run: Run, conditions: Sequence[str]) -> Run:
 def part_of(run: Run, rows: Positions) -> Run:
     """Some of a run's rows, with their text."""
     get_text = run.get_text and (lambda: run.text and run.text.take(rows.tolist()))
-    return replace(run, rows=run.table.take(rows), get_text=get_text, with_duplicates=None)
+    return replace(run, table=run.table.take(rows), get_text=get_text, with_duplicates=None)

@@ -256,4 +256,4 @@ def _load(path: Path, found: FoundRun, options: Options) -> Run | None:
         return None
     embedder = options.grader(catalogue.get_benchmark(run.settings.benchmark)).embedder
     get_text = partial(read_again, found, options, table)
-    return replace(run, rows=table, embedder=embedder, get_text=get_text)
+    return replace(run, table=table, embedder=embedder, get_text=get_text)

@@ -79,7 +79,7 @@ def comparability(
 def _verdict(benchmark: Benchmark, sheet: Scoresheet, checks: Sequence[Check]) -> Comparability:
     editions = benchmark.editions(sheet.settings).items()
     edition = " and ".join(f"{SWITCHES[name][value]} ({name}={value})" for name, value in editions)
-    objections = [*_to_the_rules(benchmark, sheet), *(check.objection for check in checks if check.objection)]
+    objections = [*_objections_to_rules(benchmark, sheet), *(check.objection for check in checks if check.objection)]
     if not objections and not sheet.task_set and not set(sheet.table.task.values).issuperset(benchmark.sizes):
         objections.append(f"it is over selected {benchmark.reporting.task_noun}s, although each of those is whole")
     if objections:
@@ -104,7 +104,7 @@ def official_embedder(name: str | None) -> str | None:
     return OFFICIAL_MODEL if name and name.rpartition("/")[2] in (STORED, OFFICIAL_MODEL.rpartition("/")[2]) else name
 
 
-def _to_the_rules(benchmark: Benchmark, sheet: Scoresheet) -> Iterator[str]:
+def _objections_to_rules(benchmark: Benchmark, sheet: Scoresheet) -> Iterator[str]:
     settings = sheet.settings
     official = benchmark.profile(benchmark.tools.default_profile)
     # Duplicates make their own objection, where there are any.
@@ -174,7 +174,7 @@ def _warning(entries: Sequence[_Entry], run_count: int) -> Notice:
 
 
 def _findings(entries: Sequence[_Entry], run_count: int) -> Iterator[str]:
-    """Where findings have costs, the first and worst run speaks for the others."""
+    """If the runs' findings differ and all have costs, only the costliest is spelt out."""
     runs_by_finding: dict[str, list[str]] = {}
     for run, check in entries:
         runs_by_finding.setdefault(check.finding, []).append(run)

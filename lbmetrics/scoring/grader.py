@@ -45,8 +45,6 @@ from lbmetrics.text.reasoning import (
     without_chat_tokens,
 )
 
-# The one routine that scores a chunk, for files, columns and every adapter.
-
 
 @dataclass(frozen=True)
 class Grader:

@@ -29,12 +29,11 @@ from lbmetrics.text.reasoning import (
     without_chat_tokens,
 )
 
-# How LongBench v1's scorer, and the copies that people have changed, trim a reply before its metric sees it.
-
 _DUOATTENTION_STOPS = (".assistant", "\n\nQuestion", "</s>", "(Document", "\n\nAnswer", "(Passage")
 
 
 def trimmed(task: Task, profile: Profile, reply: str, *, keeps_all_lines: bool) -> str:
+    """As LongBench v1's scorer, and the copies that people have changed, trim a reply before its metric sees it."""
     if profile.stop_strings == "duoattention":
         reply = cut_at(reply, _DUOATTENTION_STOPS).strip()
     if profile.strip == "left":
@@ -90,7 +89,7 @@ def prepare(
         reply = re.sub(task.answer_sentence, MARKER, reply)
     if task.gives_answer_to_metric and not has_own_marker:
         reply = _answer_for_another_metric(task, metric, profile, reply, answers)
-    elif _is_found_here(task, metric, profile) and reply not in answers:
+    elif _needs_stated_text(task, metric, profile) and reply not in answers:
         reply = _stated_text(metric, profile, reply, answers)
     keeps_all_lines = metric.reads_statements and metric is not task.metric
     return trimmed(task, profile, reply, keeps_all_lines=keeps_all_lines) if task.trimming.switches else reply
@@ -116,7 +115,7 @@ def _takes_sentence(task: Task, metric: Metric, profile: Profile) -> bool:
     return bool(task.answer_sentence) and profile.is_reward and metric != task.metric
 
 
-def _is_found_here(task: Task, metric: Metric, profile: Profile) -> bool:
+def _needs_stated_text(task: Task, metric: Metric, profile: Profile) -> bool:
     """Whether `marker=any` applies, but the metric takes whatever text it is given."""
     return profile.marker == "any" and not metric.reads_statements and "marker" in task.switches and not task.is_code
 
@@ -146,19 +145,19 @@ def explanation(
 
 
 def _rows_to_prepare(
-    task: Task, profile: Profile, texts: Sequence[str], answers: Sequence[Sequence[str]], silent: Sequence[int]
+    task: Task, profile: Profile, texts: Sequence[str], answers: Sequence[Sequence[str]], blank_rows: Sequence[int]
 ) -> Iterable[int]:
     """`prepare` would hand back any other row as it is."""
     metric = task.metric_under(profile)
     if _takes_sentence(task, metric, profile) or task.gives_answer_to_metric:
         return range(len(texts))
-    if task.trimming.switches or text_options(profile) or _is_found_here(task, metric, profile):
+    if task.trimming.switches or text_options(profile) or _needs_stated_text(task, metric, profile):
         return range(len(texts))
     tagged = rows_with_tags(texts) if profile.reasoning == "drop" else []
     if profile.chat_tokens == "cut":
         tagged += rows_with_chat_tokens(texts)
     is_forgiving = profile.dress == "strip" and task.metric.reads_answer_lines
-    return {*silent, *tagged, *(rows_with_awkward_gold(answers) if is_forgiving else ())}
+    return {*blank_rows, *tagged, *(rows_with_awkward_gold(answers) if is_forgiving else ())}
 
 
 def results(
@@ -170,11 +169,11 @@ def results(
     classes: Sequence[Sequence[str] | None],
 ) -> Results:
     texts = [reply or "" for reply in replies]
-    all_speak = all(texts) and not any(map(str.isspace, texts))
-    silent = [] if all_speak else [row for row, text in enumerate(texts) if not text or text.isspace()]
+    has_no_blanks = all(texts) and not any(map(str.isspace, texts))
+    blank_rows = [] if has_no_blanks else [row for row, text in enumerate(texts) if not text or text.isspace()]
     metric = task.metric_under(profile)
     settled: dict[int, Result] = {}
-    for row in _rows_to_prepare(task, profile, texts, answers, silent):
+    for row in _rows_to_prepare(task, profile, texts, answers, blank_rows):
         prepared = prepare(task, profile, replies[row], answers[row], metric)
         if isinstance(prepared, str):
             texts[row] = prepared
@@ -185,10 +184,10 @@ def results(
     # List metrics are cheap, so scoring the settled rows too is faster than copying the others out.
     if texts and (not settled or task.metric.reads_answer_lines):
         scores, statuses = metric.score_all(cases, profile)
-    elif live := [row for row in range(len(texts)) if row not in settled]:
-        scores[live], statuses[live] = metric.score_all(cases.take(live), profile)
+    elif open_rows := [row for row in range(len(texts)) if row not in settled]:
+        scores[open_rows], statuses[open_rows] = metric.score_all(cases.take(open_rows), profile)
     for row, result in settled.items():
         scores[row], statuses[row] = result
-    for row in silent:
+    for row in blank_rows:
         statuses[row] = status_of(replies[row], statuses[row])
     return scores, statuses

@@ -29,8 +29,6 @@ if TYPE_CHECKING:
 
     from lbmetrics.text.embedder import Embedder
 
-# A scorer: one task under one profile.
-
 
 @dataclass(frozen=True, repr=False)
 class Scorer:

@@ -21,8 +21,6 @@ from lbmetrics.suites.task import Task
 from lbmetrics.suites.v1 import MINILONGBENCH, V1, V1E
 from lbmetrics.suites.v2 import V2
 
-# The list of the built-in benchmarks.
-
 LONGBENCH_FAMILY = (PRO, V1, V1E, V2, MINILONGBENCH)
 """Their bare task names, and their files, come before those of any other benchmark."""
 

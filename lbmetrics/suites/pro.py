@@ -138,8 +138,8 @@ def _leaderboard_range(sheet: Scoresheet) -> tuple[float, float] | None:
     is_summary = table.task.among(*(task.name for task in sheet.tasks if task in TASKS and task.metric == SUMMARY))
     if settings.embedder or not is_summary.any() or settings.profile.cosine != "half":
         return None
-    unspoken = (statuses.EMPTY, statuses.BLANK, statuses.NO_ANSWER, statuses.UNFINISHED_REASONING)
-    open_rows = is_summary & ~table.status.among(*unspoken)
+    without_summary = (statuses.EMPTY, statuses.BLANK, statuses.NO_ANSWER, statuses.UNFINISHED_REASONING)
+    open_rows = is_summary & ~table.status.among(*without_summary)
     low, high = (np.where(open_rows, bound, table.score) for bound in (0.0, 0.5 + 0.5 * table.score))
     return mean(table.questions.means(low)), mean(table.questions.means(high))
 

@@ -305,8 +305,8 @@ class Scoresheet:
         if column != "languages":
             return buckets
         # Code counts for both languages, but makes no figure for one that a selection has left out.
-        spoken = {task.language for task in tasks}
-        return {language: buckets[language] for language in ("English", "Chinese") if language in spoken}
+        languages = {task.language for task in tasks}
+        return {language: buckets[language] for language in ("English", "Chinese") if language in languages}
 
 
 def size_of_length(label: str) -> tuple[float, str]:

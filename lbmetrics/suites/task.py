@@ -15,8 +15,6 @@ from lbmetrics.errors import InputError, brief
 from lbmetrics.metrics.base import AnswerKind, Metric
 from lbmetrics.profiles import Profile
 
-# The declaration of one task.
-
 
 @dataclass(frozen=True)
 class Trimming:
@@ -160,7 +158,7 @@ def needs_no_reading(column: Sequence[Any]) -> bool:
     return "{" not in firsts or not _KEY_OF_A_WRAPPER.search(firsts)
 
 
-def _wrapper(gold: object, *, is_code: bool) -> Mapping[str, Any] | None:
+def _wrapper(gold: object, *, is_code: bool) -> Mapping[str, object] | None:
     """It may come in a list of one. An answer may itself be JSON, so text in a list needs a wrapper's keys."""
     is_listed = isinstance(gold, list | tuple) and len(gold) == 1
     value = plain(gold[0]) if isinstance(gold, list | tuple) and is_listed else gold
@@ -174,7 +172,7 @@ def _wrapper(gold: object, *, is_code: bool) -> Mapping[str, Any] | None:
     if not _OBJECT.match(value) or ((is_listed or is_code) and not has_keys):
         return None
     try:
-        wrapper: Mapping[str, Any] = json.loads(value, parse_int=str, parse_float=str)
+        wrapper: Mapping[str, object] = json.loads(value, parse_int=str, parse_float=str)
     except (ValueError, RecursionError):
         if is_listed and is_code:
             return None
