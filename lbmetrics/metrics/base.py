@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from itertools import chain
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,12 +23,13 @@ if TYPE_CHECKING:
 _ROWS_AT_ONCE, _CHARACTERS_AT_ONCE = 2048, 1_000_000
 _CHARACTERS_A_GOLD_ITEM = 10  # a guess, since measuring them would slow every batch
 
+T = TypeVar("T")
 Result = tuple[float, str]
 Results = tuple[NDArray[np.float64], NDArray[np.object_]]
 
 
-class Case(NamedTuple):
-    """One checked reply with its references."""
+class Attempt(NamedTuple):
+    """One checked reply to a question, with that question's gold."""
 
     reply: str
     answers: Sequence[str]
@@ -37,23 +38,25 @@ class Case(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Cases:
-    """Many cases, as columns of equal length."""
+class Attempts:
+    """Many attempts, as columns of equal length."""
 
     replies: Sequence[str]
     answers: Sequence[Sequence[str]]
     languages: Sequence[str | None]
     classes: Sequence[Sequence[str] | None]
 
-    def take(self, rows: Sequence[int]) -> Cases:
-        columns: tuple[Sequence[Any], ...] = (self.replies, self.answers, self.languages, self.classes)
-        return Cases(*(list(map(column.__getitem__, rows)) for column in columns))
+    def take(self, rows: Sequence[int]) -> Attempts:
+        def taken(column: Sequence[T]) -> list[T]:
+            return list(map(column.__getitem__, rows))
 
-    def part(self, rows: slice) -> Cases:
-        return Cases(self.replies[rows], self.answers[rows], self.languages[rows], self.classes[rows])
+        return Attempts(taken(self.replies), taken(self.answers), taken(self.languages), taken(self.classes))
 
-    def __iter__(self) -> Iterator[Case]:
-        return map(Case, self.replies, self.answers, self.languages, self.classes)
+    def part(self, rows: slice) -> Attempts:
+        return Attempts(self.replies[rows], self.answers[rows], self.languages[rows], self.classes[rows])
+
+    def __iter__(self) -> Iterator[Attempt]:
+        return map(Attempt, self.replies, self.answers, self.languages, self.classes)
 
 
 class AnswerKind(Enum):
@@ -141,32 +144,32 @@ class Metric(ABC):
         return None
 
     @abstractmethod
-    def score(self, case: Case, profile: Profile) -> Result: ...
+    def score(self, attempt: Attempt, profile: Profile) -> Result: ...
 
     @abstractmethod
-    def explain(self, case: Case, profile: Profile) -> Explanation: ...
+    def explain(self, attempt: Attempt, profile: Profile) -> Explanation: ...
 
-    def extracted(self, case: Case, profile: Profile) -> tuple[str, ...]:
+    def extracted(self, attempt: Attempt, profile: Profile) -> tuple[str, ...]:
         """What `explain` gives under that name. A slow metric gives it without comparing anything."""
-        return self.explain(case, profile).extracted
+        return self.explain(attempt, profile).extracted
 
-    def score_all(self, cases: Cases, profile: Profile) -> Results:
+    def score_all(self, attempts: Attempts, profile: Profile) -> Results:
         """The batch form, a span of rows at a time, so that its memory is bounded by text as well as by rows.
 
-        A slow metric gets each distinct case once, and those that share their gold one after another.
+        A slow metric gets each distinct attempt once, and those that share their gold one after another.
         """
-        if len(cases.replies) == 1:
-            return self.score_many(cases, profile)
+        if len(attempts.replies) == 1:
+            return self.score_many(attempts, profile)
         if self.seconds_per_character():
-            return each_distinct_once(self._score_spans, cases, profile)
-        return self._score_spans(cases, profile)
+            return each_distinct_once(self._score_spans, attempts, profile)
+        return self._score_spans(attempts, profile)
 
-    def _score_spans(self, cases: Cases, profile: Profile) -> Results:
-        parts = [self.score_many(cases.part(span), profile) for span in _spans(cases)]
+    def _score_spans(self, attempts: Attempts, profile: Profile) -> Results:
+        parts = [self.score_many(attempts.part(span), profile) for span in _spans(attempts)]
         return np.concatenate([scores for scores, _ in parts]), np.concatenate([statuses for _, statuses in parts])
 
-    def score_many(self, cases: Cases, profile: Profile) -> Results:
-        return as_columns([self.score(case, profile) for case in cases])
+    def score_many(self, attempts: Attempts, profile: Profile) -> Results:
+        return as_columns([self.score(attempt, profile) for attempt in attempts])
 
 
 class Stated(Metric):
@@ -175,27 +178,29 @@ class Stated(Metric):
     name = "stated"
     reads_statements = True
 
-    def score(self, case: Case, profile: Profile) -> Result:
-        found = self.explain(case, profile)
+    def score(self, attempt: Attempt, profile: Profile) -> Result:
+        found = self.explain(attempt, profile)
         return found.score, found.status
 
 
-def each_distinct_once(score_many: Callable[[Cases, Profile], Results], cases: Cases, profile: Profile) -> Results:
-    """All rows' results, from one row for each distinct case. A sweep's runs and a model's repeats often agree."""
+def each_distinct_once(
+    score_many: Callable[[Attempts, Profile], Results], attempts: Attempts, profile: Profile
+) -> Results:
+    """All rows' results, from one row for each distinct attempt. A sweep's runs and a model's repeats often agree."""
     rows_by_gold: dict[tuple[str, ...], dict[object, list[int]]] = {}
-    for row, (reply, answers, language, classes) in enumerate(cases):
-        rows_by_case = rows_by_gold.setdefault(tuple(answers), {})
-        rows_by_case.setdefault((reply, language, tuple(classes or ())), []).append(row)
-    groups = [rows for rows_by_case in rows_by_gold.values() for rows in rows_by_case.values()]
-    places = np.empty(len(cases.replies), np.intp)
+    for row, (reply, answers, language, classes) in enumerate(attempts):
+        rows_by_attempt = rows_by_gold.setdefault(tuple(answers), {})
+        rows_by_attempt.setdefault((reply, language, tuple(classes or ())), []).append(row)
+    groups = [rows for rows_by_attempt in rows_by_gold.values() for rows in rows_by_attempt.values()]
+    places = np.empty(len(attempts.replies), np.intp)
     places[list(chain.from_iterable(groups))] = np.repeat(np.arange(len(groups)), list(map(len, groups)))
-    scores, statuses = score_many(cases.take([rows[0] for rows in groups]), profile)
+    scores, statuses = score_many(attempts.take([rows[0] for rows in groups]), profile)
     return scores[places], statuses[places]
 
 
-def _spans(cases: Cases) -> Iterator[slice]:
-    sizes = np.fromiter(map(len, cases.replies), np.intp, len(cases.replies))
-    sizes += _CHARACTERS_A_GOLD_ITEM * np.fromiter(map(len, cases.answers), np.intp, len(sizes))
+def _spans(attempts: Attempts) -> Iterator[slice]:
+    sizes = np.fromiter(map(len, attempts.replies), np.intp, len(attempts.replies))
+    sizes += _CHARACTERS_A_GOLD_ITEM * np.fromiter(map(len, attempts.answers), np.intp, len(sizes))
     ends, start = np.cumsum(sizes), 0
     while start < len(sizes):
         end = max(int(ends.searchsorted(ends[start] - sizes[start] + _CHARACTERS_AT_ONCE)), start + 1)

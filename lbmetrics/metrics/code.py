@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from lbmetrics.metrics import stated
-from lbmetrics.metrics.base import AnswerKind, Case, Metric, Result
+from lbmetrics.metrics.base import AnswerKind, Attempt, Metric, Result
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.stated import StatedCode
 from lbmetrics.metrics.statuses import NO_ANSWER, OK
@@ -30,17 +30,17 @@ class CodeSimilarity(Metric):
     def seconds_per_character(self) -> float:
         return 1e-7
 
-    def score(self, case: Case, profile: Profile) -> Result:
-        line = _line_of_code(case.reply, profile)
-        return max(_similarity(line, answer, profile) for answer in case.answers), OK if line.strip() else NO_ANSWER
+    def score(self, attempt: Attempt, profile: Profile) -> Result:
+        line = _line_of_code(attempt.reply, profile)
+        return max(_similarity(line, answer, profile) for answer in attempt.answers), OK if line.strip() else NO_ANSWER
 
-    def extracted(self, case: Case, profile: Profile) -> tuple[str, ...]:
-        return (_line_of_code(case.reply, profile),)
+    def extracted(self, attempt: Attempt, profile: Profile) -> tuple[str, ...]:
+        return (_line_of_code(attempt.reply, profile),)
 
-    def explain(self, case: Case, profile: Profile) -> Explanation:
-        line = _line_of_code(case.reply, profile)
-        reference = max(case.answers, key=lambda answer: _similarity(line, answer, profile))
-        return Explanation(*self.score(case, profile), extracted=(line,), reference=reference)
+    def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
+        line = _line_of_code(attempt.reply, profile)
+        reference = max(attempt.answers, key=lambda answer: _similarity(line, answer, profile))
+        return Explanation(*self.score(attempt, profile), extracted=(line,), reference=reference)
 
 
 def _line_of_code(reply: str, profile: Profile) -> str:

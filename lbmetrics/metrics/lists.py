@@ -18,8 +18,8 @@ from lbmetrics.metrics.answers.position import answer_in
 from lbmetrics.metrics.answers.statements import Statement, statements
 from lbmetrics.metrics.base import (
     AnswerKind,
-    Case,
-    Cases,
+    Attempt,
+    Attempts,
     Metric,
     Result,
     Results,
@@ -53,8 +53,8 @@ class ListMetric(Metric):
     kind = AnswerKind.ITEMS
     reads_answer_lines = reads_statements = asks_for_marker = True
 
-    def score(self, case: Case, profile: Profile) -> Result:
-        gold, predicted, status = _read(case, profile)
+    def score(self, attempt: Attempt, profile: Profile) -> Result:
+        gold, predicted, status = _read(attempt, profile)
         if profile.is_reward and self._needs_costing(gold, predicted):
             return self._with_wrong_items_costing(gold, predicted, profile), status
         score = self._formula(profile).of_row(*_counted_once(gold, predicted, profile))
@@ -89,22 +89,22 @@ class ListMetric(Metric):
             score = self._formula(profile).of_row(wanted, given)
         return min(score, size / (size + sum(is_wrong)))
 
-    def score_many(self, cases: Cases, profile: Profile) -> Results:
-        replies, of_arrays = cases.replies, self._formula(profile).of_arrays
+    def score_many(self, attempts: Attempts, profile: Profile) -> Results:
+        replies, of_arrays = attempts.replies, self._formula(profile).of_arrays
         has_usual_lines = (profile.answer_area, profile.blank_lines) == ("stripped", "keep")
         if len(replies) < _FEWEST_ROWS_FOR_ARRAYS or not (of_arrays and has_usual_lines):
-            return super().score_many(cases, profile)
+            return super().score_many(attempts, profile)
         # `exact_answer_area` without a call for each row. With no marker, the tail is the whole reply.
         tails = [reply.rpartition(MARKER if MARKER in reply else CHINESE_MARKER)[2] for reply in replies]
         areas = list(map(str.strip, tails))
         codes = np.fromiter(map(eq, tails, replies), np.intp, len(replies))
         to_read: list[int] = []
         if (profile.marker, profile.dress, profile.extra_items) == ("exact", "keep", "free"):
-            scores = of_arrays(Lists(cases.answers, areas, profile.repeated_items == "first"))
+            scores = of_arrays(Lists(attempts.answers, areas, profile.repeated_items == "first"))
         else:
-            scores, to_read, plain = self._sorted_rows(areas, codes.tolist(), cases.answers, profile)
+            scores, to_read, plain = self._sorted_rows(areas, codes.tolist(), attempts.answers, profile)
             if rows := list(plain):
-                answers = [cases.answers[row] for row in rows]
+                answers = [attempts.answers[row] for row in rows]
                 scores[rows] = of_arrays(Lists(answers, list(plain.values()), profile.repeated_items == "first"))
         if not all(areas):
             codes[np.fromiter(map(not_, areas), bool, len(areas))] = 2
@@ -112,7 +112,7 @@ class ListMetric(Metric):
         scores[scores > 1] = 0.0
         statuses = _STATUS_BY_CODE[codes]
         if to_read:
-            scores[to_read], statuses[to_read] = each_distinct_once(super().score_many, cases.take(to_read), profile)
+            scores[to_read], statuses[to_read] = each_distinct_once(super().score_many, attempts.take(to_read), profile)
         return scores, statuses
 
     def _sorted_rows(
@@ -140,9 +140,9 @@ class ListMetric(Metric):
                 scores[row] = self._with_wrong_items_costing(cleaned_lines(gold), cleaned_lines(plain), profile)
         return scores, to_read, for_arrays
 
-    def explain(self, case: Case, profile: Profile) -> Explanation:
-        score, status = self.score(case, profile)
-        gold, predicted = _counted_once(*_read(case, profile)[:2], profile)
+    def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
+        score, status = self.score(attempt, profile)
+        gold, predicted = _counted_once(*_read(attempt, profile)[:2], profile)
         wanted, given = formulas.ranking(gold), formulas.ranking(predicted)
         counted = set(given)
         if self == ACCURACY:
@@ -164,24 +164,24 @@ class ListMetric(Metric):
         )
 
 
-def _read(case: Case, profile: Profile) -> tuple[list[str], list[str], str]:
+def _read(attempt: Attempt, profile: Profile) -> tuple[list[str], list[str], str]:
     """The gold's items and the reply's, with their repeats, and the status. Neither list is empty."""
     if profile.is_reward and profile.dress == "strip":
-        gold, answer = gold_of(tuple(case.answers)), answer_in(case.reply, case.answers, profile.marker)
+        gold, answer = gold_of(tuple(attempt.answers)), answer_in(attempt.reply, attempt.answers, profile.marker)
         given, is_marked = candidates(answer, gold, is_single=len(gold.items) == 1)
         return gold.items, given or [_NO_ITEM], NO_ANSWER if not answer.text else OK if is_marked else NO_MARKER
     if profile.marker == "exact":
-        statement = Statement(*exact_answer_area(case.reply, is_stripped=profile.answer_area != "raw"))
+        statement = Statement(*exact_answer_area(attempt.reply, is_stripped=profile.answer_area != "raw"))
     else:
-        statement = next(statements(case.reply, profile.marker))
+        statement = next(statements(attempt.reply, profile.marker))
     status = NO_ANSWER if not statement.text else OK if statement.is_announced else NO_MARKER
     if profile.dress == "strip":
-        gold = gold_of(tuple(case.answers))
+        gold = gold_of(tuple(attempt.answers))
         return gold.items, items_stated(statement, gold), status
     lines = cleaned_lines(statement.text)
     if profile.blank_lines == "drop":
         lines = list(filter(None, lines)) or [""]
-    return [" ".join(answer.lower().split()) for answer in case.answers], lines, status  # `clean`, without its calls
+    return [" ".join(answer.lower().split()) for answer in attempt.answers], lines, status  # `clean`, without its calls
 
 
 def _has_repeats(items: Sequence[str]) -> bool:

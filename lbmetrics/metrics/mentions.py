@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from lbmetrics.errors import brief
 from lbmetrics.metrics import losses, stated
 from lbmetrics.metrics.answers.letters import gold_letters
-from lbmetrics.metrics.base import AnswerKind, Case, Metric, Result, Samples
+from lbmetrics.metrics.base import AnswerKind, Attempt, Metric, Result, Samples
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.stated import StatedClass, StatedLetter, StatedMention
 from lbmetrics.metrics.statuses import NO_ANSWER, OK
@@ -28,7 +28,7 @@ class _Mentions(Metric):
     causes = Metric.causes | {losses.FAR_LONGER, losses.COUNTED_TWICE}
 
     @abstractmethod
-    def _mentions(self, case: Case) -> list[str]:
+    def _mentions(self, attempt: Attempt) -> list[str]:
         """The candidates that the reply names."""
 
     @abstractmethod
@@ -37,22 +37,22 @@ class _Mentions(Metric):
     def _wanted(self, answer: str) -> str:
         return answer
 
-    def score(self, case: Case, profile: Profile) -> Result:
-        mentions = self._mentions(case)
+    def score(self, attempt: Attempt, profile: Profile) -> Result:
+        mentions = self._mentions(attempt)
         if not mentions:
             return 0.0, NO_ANSWER
         score = 0.0
-        for answer in case.answers:
+        for answer in attempt.answers:
             share = self._share(mentions, answer)
             score = score + share if profile.references == "sum" else max(score, share)
         return score, OK
 
-    def explain(self, case: Case, profile: Profile) -> Explanation:
-        mentions = self._mentions(case)
-        reference = max(case.answers, key=lambda answer: self._share(mentions, answer))
+    def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
+        mentions = self._mentions(attempt)
+        reference = max(attempt.answers, key=lambda answer: self._share(mentions, answer))
         wanted = self._wanted(reference)
         return Explanation(
-            *self.score(case, profile),
+            *self.score(attempt, profile),
             extracted=tuple(mentions),
             matched=(wanted,) if wanted in mentions else (),
             missed=() if wanted in mentions else (wanted,),
@@ -72,8 +72,8 @@ class Count(_Mentions):
     def _stated(self, first_line_only: bool) -> Metric:
         return stated.StatedNumber()
 
-    def _mentions(self, case: Case) -> list[str]:
-        return _DIGITS.findall(case.reply)
+    def _mentions(self, attempt: Attempt) -> list[str]:
+        return _DIGITS.findall(attempt.reply)
 
     def _share(self, mentions: list[str], answer: str) -> float:
         return mentions.count(self._wanted(answer)) / max(len(mentions), 1)
@@ -121,8 +121,8 @@ class Classification(_Mentions):
     def gold_problem(self, answers: Sequence[str], classes: Sequence[str] | None) -> str | None:
         return None if classes else "all_classes is missing. Give the list of class names from the dataset's row."
 
-    def _mentions(self, case: Case) -> list[str]:
-        return [name for name in case.classes or () if name in case.reply]
+    def _mentions(self, attempt: Attempt) -> list[str]:
+        return [name for name in attempt.classes or () if name in attempt.reply]
 
     def _share(self, mentions: list[str], answer: str) -> float:
         kept, index = list(mentions), 0
@@ -147,23 +147,23 @@ class _Substrings(Metric):
     )
 
     @abstractmethod
-    def _found(self, case: Case, profile: Profile) -> list[bool]:
+    def _found(self, attempt: Attempt, profile: Profile) -> list[bool]:
         """Whether each gold item is in the reply."""
 
     def _one_item_is_enough(self, profile: Profile) -> bool:
         return True
 
-    def score(self, case: Case, profile: Profile) -> Result:
-        found = self._found(case, profile)
+    def score(self, attempt: Attempt, profile: Profile) -> Result:
+        found = self._found(attempt, profile)
         return float(any(found)) if self._one_item_is_enough(profile) else sum(found) / len(found), OK
 
-    def explain(self, case: Case, profile: Profile) -> Explanation:
-        score, status = self.score(case, profile)
-        verdicts = list(zip(case.answers, self._found(case, profile), strict=True))
+    def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
+        score, status = self.score(attempt, profile)
+        verdicts = list(zip(attempt.answers, self._found(attempt, profile), strict=True))
         return Explanation(
             score,
             status,
-            extracted=(case.reply,),
+            extracted=(attempt.reply,),
             matched=tuple(item for item, is_found in verdicts if is_found),
             missed=tuple(item for item, is_found in verdicts if not is_found and score < 1),
         )
@@ -180,9 +180,9 @@ class Contains(_Substrings):
     def _stated(self, first_line_only: bool) -> Metric:
         return StatedMention(first_line_only=first_line_only)
 
-    def _found(self, case: Case, profile: Profile) -> list[bool]:
-        reply = case.reply.lower()
-        return [bool(item.strip()) and item.strip().lower() in reply for item in case.answers]
+    def _found(self, attempt: Attempt, profile: Profile) -> list[bool]:
+        reply = attempt.reply.lower()
+        return [bool(item.strip()) and item.strip().lower() in reply for item in attempt.answers]
 
 
 @dataclass(frozen=True)
@@ -196,11 +196,11 @@ class StringMatchAll(_Substrings):
     def _stated(self, first_line_only: bool) -> Metric:
         return stated.StatedTokens()
 
-    def _found(self, case: Case, profile: Profile) -> list[bool]:
+    def _found(self, attempt: Attempt, profile: Profile) -> list[bool]:
         # Official quirk: a control character becomes a line break, so a gold item that holds a tab is never found.
         replacement = "\n" if profile.control_characters == "break" else ""
-        reply = _CONTROL_CHARACTER.sub(replacement, case.reply.strip()).strip().lower()
-        return [item.lower() in reply for item in case.answers]
+        reply = _CONTROL_CHARACTER.sub(replacement, attempt.reply.strip()).strip().lower()
+        return [item.lower() in reply for item in attempt.answers]
 
     def _one_item_is_enough(self, profile: Profile) -> bool:
         return False
@@ -248,22 +248,22 @@ class Choice(Metric):
     def under(self, profile: Profile, *, first_line_only: bool = False) -> Metric:
         return StatedLetter().costing(profile) if profile.choice == "last" else self
 
-    def score(self, case: Case, profile: Profile) -> Result:
-        letter = _letter(case, profile)
-        return float(letter in gold_letters(case.answers)), OK if letter else NO_ANSWER
+    def score(self, attempt: Attempt, profile: Profile) -> Result:
+        letter = _letter(attempt, profile)
+        return float(letter in gold_letters(attempt.answers)), OK if letter else NO_ANSWER
 
-    def explain(self, case: Case, profile: Profile) -> Explanation:
-        score, status = self.score(case, profile)
-        given = tuple(filter(None, [_letter(case, profile)]))
+    def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
+        score, status = self.score(attempt, profile)
+        given = tuple(filter(None, [_letter(attempt, profile)]))
         if score:
             return Explanation(score, status, extracted=given, matched=given)
-        return Explanation(score, status, extracted=given, missed=gold_letters(case.answers), extra=given)
+        return Explanation(score, status, extracted=given, missed=gold_letters(attempt.answers), extra=given)
 
 
-def _letter(case: Case, profile: Profile) -> str | None:
-    reply = case.reply.replace("*", "")
+def _letter(attempt: Attempt, profile: Profile) -> str | None:
+    reply = attempt.reply.replace("*", "")
     if profile.choice == "anywhere":
-        for letter in gold_letters(case.answers):
+        for letter in gold_letters(attempt.answers):
             if f"{STATEMENT} ({letter})" in reply or f"{STATEMENT} {letter}" in reply:
                 return letter
     for form in _OFFICIAL_FORMS:

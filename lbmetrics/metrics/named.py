@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from lbmetrics.base.fingerprints import fingerprint
 from lbmetrics.errors import InputError, brief, suggest
 from lbmetrics.metrics import lists, mentions, picked_answers
-from lbmetrics.metrics.base import AnswerKind, Case, Metric, Result
+from lbmetrics.metrics.base import AnswerKind, Attempt, Metric, Result
 from lbmetrics.metrics.code import CodeSimilarity
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.mentions import Choice, Contains, StringMatchAll, StringMatchPart
@@ -38,16 +38,16 @@ class CustomMetric(Metric):
     def label(self) -> str:
         return f"{self.function_name}({self.fingerprint})"
 
-    def score(self, case: Case, profile: Profile) -> Result:
+    def score(self, attempt: Attempt, profile: Profile) -> Result:
         if self.function is None:
             raise InputError(f"The function {self.function_name} is not registered in this process. Register it first.")
-        value = self.function(case.reply, list(case.answers))
+        value = self.function(attempt.reply, list(attempt.answers))
         if not hasattr(value, "__float__") or not 0 <= value <= 1:
             raise InputError(f"{self.function_name} returned {brief(value)}. Make it return a number from 0 to 1.")
         return float(value), OK
 
-    def explain(self, case: Case, profile: Profile) -> Explanation:
-        return Explanation(*self.score(case, profile), extracted=(case.reply,))
+    def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
+        return Explanation(*self.score(attempt, profile), extracted=(attempt.reply,))
 
 
 # The metrics that a caller can ask for by name.

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from lbmetrics.base.patterns import lazy_pattern
 from lbmetrics.errors import brief
 from lbmetrics.metrics import losses, stated
-from lbmetrics.metrics.base import AnswerKind, Case, Metric, Result, Samples
+from lbmetrics.metrics.base import AnswerKind, Attempt, Metric, Result, Samples
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.mentions import LETTERS
 from lbmetrics.metrics.stated import StatedMention
@@ -39,20 +39,20 @@ class _PickedAnswer(Metric):
     @abstractmethod
     def _pick(self, reply: str, gold: Sequence[str]) -> _Pick | None: ...
 
-    def _pick_under(self, case: Case, profile: Profile) -> _Pick | None:
-        return self._pick(case.reply, case.answers)
+    def _pick_under(self, attempt: Attempt, profile: Profile) -> _Pick | None:
+        return self._pick(attempt.reply, attempt.answers)
 
-    def score(self, case: Case, profile: Profile) -> Result:
-        pick = self._pick_under(case, profile)
+    def score(self, attempt: Attempt, profile: Profile) -> Result:
+        pick = self._pick_under(attempt, profile)
         return (float(pick.is_right), OK) if pick else (0.0, NO_ANSWER)
 
-    def explain(self, case: Case, profile: Profile) -> Explanation:
-        score, status = self.score(case, profile)
-        pick = self._pick_under(case, profile)
+    def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
+        score, status = self.score(attempt, profile)
+        pick = self._pick_under(attempt, profile)
         given = (pick.answer,) if pick else ()
         if score:
             return Explanation(score, status, extracted=given, matched=given)
-        return Explanation(score, status, extracted=given, missed=tuple(case.answers), extra=given)
+        return Explanation(score, status, extracted=given, missed=tuple(attempt.answers), extra=given)
 
 
 class _Mended(_PickedAnswer):
@@ -63,9 +63,9 @@ class _Mended(_PickedAnswer):
     @abstractmethod
     def _pick_since_august(self, reply: str, gold: Sequence[str]) -> _Pick | None: ...
 
-    def _pick_under(self, case: Case, profile: Profile) -> _Pick | None:
+    def _pick_under(self, attempt: Attempt, profile: Profile) -> _Pick | None:
         pick = self._pick if profile.infinitebench == JUNE_2024 else self._pick_since_august
-        return pick(case.reply, case.answers)
+        return pick(attempt.reply, attempt.answers)
 
     def signature(self, profile: Profile, embedder: str | None) -> dict[str, str]:
         return {"infinitebench": profile.infinitebench} if self.under(profile) is self else {}
@@ -270,24 +270,24 @@ class LeadingNumbers(Metric):
     def gold_problem(self, answers: Sequence[str], classes: Sequence[str] | None) -> str | None:
         return _number_problem(list(dict.fromkeys(answers)))
 
-    def score(self, case: Case, profile: Profile) -> Result:
+    def score(self, attempt: Attempt, profile: Profile) -> Result:
         agreeing = 0
         # Official quirk: signs are not read, so a negative number in the gold can never be matched.
-        for digits, wanted in zip(_ASCII_DIGITS.finditer(case.reply), case.answers, strict=False):
+        for digits, wanted in zip(_ASCII_DIGITS.finditer(attempt.reply), attempt.answers, strict=False):
             if _value(digits[0]) != _value(wanted):
                 break
             agreeing += 1
-        return agreeing / len(case.answers), OK if _ASCII_DIGITS.search(case.reply) else NO_ANSWER
+        return agreeing / len(attempt.answers), OK if _ASCII_DIGITS.search(attempt.reply) else NO_ANSWER
 
-    def explain(self, case: Case, profile: Profile) -> Explanation:
-        score, status = self.score(case, profile)
-        given = tuple(_ASCII_DIGITS.findall(case.reply))
-        agreeing = round(score * len(case.answers))
+    def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
+        score, status = self.score(attempt, profile)
+        given = tuple(_ASCII_DIGITS.findall(attempt.reply))
+        agreeing = round(score * len(attempt.answers))
         return Explanation(
             score,
             status,
             extracted=given,
-            matched=tuple(case.answers[:agreeing]),
-            missed=tuple(case.answers[agreeing:]),
+            matched=tuple(attempt.answers[:agreeing]),
+            missed=tuple(attempt.answers[agreeing:]),
             extra=given[agreeing:],
         )

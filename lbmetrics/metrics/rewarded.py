@@ -19,7 +19,7 @@ from lbmetrics.metrics.answers.numbers import gold_numbers
 from lbmetrics.metrics.answers.position import answer_in
 from lbmetrics.metrics.answers.short_texts import candidates_in, holds_phrase
 from lbmetrics.metrics.answers.values import number_value, value_of, without_list_mark, without_markup
-from lbmetrics.metrics.base import AnswerKind, Case, Cases, Results, Stated, as_columns, f_measure
+from lbmetrics.metrics.base import AnswerKind, Attempt, Attempts, Results, Stated, as_columns, f_measure
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.statuses import NO_ANSWER, OK
 from lbmetrics.profiles import Profile
@@ -64,9 +64,9 @@ class LineOfCode(Stated):
     @abstractmethod
     def _score(self, line: str, gold: str, profile: Profile) -> float: ...
 
-    def explain(self, case: Case, profile: Profile) -> Explanation:
-        (line,) = self.extracted(case, profile)
-        score, reference = max((self._score(line, answer, profile), answer) for answer in case.answers)
+    def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
+        (line,) = self.extracted(attempt, profile)
+        score, reference = max((self._score(line, answer, profile), answer) for answer in attempt.answers)
         return Explanation(score, OK if line.strip() else NO_ANSWER, extracted=(line,), reference=reference)
 
 
@@ -75,9 +75,9 @@ class LineOfCode(Stated):
 _PARAGRAPH = lazy_pattern(r"(?:(?<![A-Za-z])(?i:paragraph) ?#?|段落 ?|第)(?=[*`]{0,2}\d)")
 
 
-def _candidates(case: Case, profile: Profile, items: Sequence[str], *, is_single: bool) -> list[str]:
+def _candidates(attempt: Attempt, profile: Profile, items: Sequence[str], *, is_single: bool) -> list[str]:
     """`items` show what form the answer has."""
-    answer = answer_in(case.reply, case.answers, profile.marker)
+    answer = answer_in(attempt.reply, attempt.answers, profile.marker)
     return candidates(answer, gold_of(tuple(items)), is_single=is_single)[0]
 
 
@@ -87,10 +87,10 @@ class RewardedLetter(Stated):
     """Whether the gold is the option's text and then its letter."""
     kind = AnswerKind.LETTER
 
-    def explain(self, case: Case, profile: Profile) -> Explanation:
-        wanted = gold_letters(case.answers[-1:] if self.has_option_text else case.answers)
-        texts = [value_of(text) for text in case.answers[:-1] if self.has_option_text and text.strip()]
-        answer = answer_in(case.reply, case.answers, "any")
+    def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
+        wanted = gold_letters(attempt.answers[-1:] if self.has_option_text else attempt.answers)
+        texts = [value_of(text) for text in attempt.answers[:-1] if self.has_option_text and text.strip()]
+        answer = answer_in(attempt.reply, attempt.answers, "any")
         given, _ = candidates(answer, gold_of(wanted), is_single=True, option_texts=texts)
         return first_of([letter.upper() if len(letter) == 1 else letter for letter in given], wanted)
 
@@ -101,21 +101,21 @@ class RewardedNumber(Stated):
     """What stands before the number in the gold, where that names a paragraph."""
     kind = AnswerKind.NUMBER
 
-    def explain(self, case: Case, profile: Profile) -> Explanation:
-        wanted = gold_numbers(case.answers, self.prefix)
+    def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
+        wanted = gold_numbers(attempt.answers, self.prefix)
         if self.prefix:
-            case = case._replace(reply=_PARAGRAPH.sub("", case.reply))
-        return first_of(_candidates(case, profile, wanted, is_single=True), wanted)
+            attempt = attempt._replace(reply=_PARAGRAPH.sub("", attempt.reply))
+        return first_of(_candidates(attempt, profile, wanted, is_single=True), wanted)
 
 
 @dataclass(frozen=True)
 class RewardedClass(Stated):
     kind = AnswerKind.TEXT
 
-    def explain(self, case: Case, profile: Profile) -> Explanation:
-        classes = tuple(case.classes or ())
-        given = _candidates(case, profile, classes, is_single=True)
-        return first_of(given, list(filter(None, map(gold_of(classes).item, case.answers))))
+    def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
+        classes = tuple(attempt.classes or ())
+        given = _candidates(attempt, profile, classes, is_single=True)
+        return first_of(given, list(filter(None, map(gold_of(classes).item, attempt.answers))))
 
 
 @dataclass(frozen=True)
@@ -124,9 +124,9 @@ class RewardedItems(Stated):
 
     kind = AnswerKind.ITEMS
 
-    def explain(self, case: Case, profile: Profile) -> Explanation:
-        wanted = gold_of(tuple(case.answers)).items
-        given = _candidates(case, profile, case.answers, is_single=len(wanted) == 1)
+    def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
+        wanted = gold_of(tuple(attempt.answers)).items
+        given = _candidates(attempt, profile, attempt.answers, is_single=len(wanted) == 1)
         found, wrong = share_found(given, wanted), (Counter(given) - Counter(wanted)).total()
         return replace(found, score=min(found.score, len(wanted) / (len(wanted) + wrong)))
 
@@ -135,9 +135,9 @@ class RewardedItems(Stated):
 class RewardedSequence(Stated):
     kind = AnswerKind.ITEMS
 
-    def explain(self, case: Case, profile: Profile) -> Explanation:
-        wanted = gold_numbers(case.answers)
-        given = _candidates(case, profile, wanted, is_single=len(wanted) == 1)
+    def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
+        wanted = gold_numbers(attempt.answers)
+        given = _candidates(attempt, profile, wanted, is_single=len(wanted) == 1)
         found = share_in_sequence(given, wanted)
         return replace(found, score=len(wanted) / len(given)) if found.score == 1 else found
 
@@ -178,9 +178,9 @@ def _reference(text: str) -> tuple[str, int]:
     return " ".join(sentences), len(sentences)
 
 
-def _readings(case: Case, profile: Profile) -> list[_Reading]:
-    answer = answer_in(case.reply, case.answers, profile.marker)
-    references = [reference for reference in dict.fromkeys(map(_reference, case.answers)) if reference[0]]
+def _readings(attempt: Attempt, profile: Profile) -> list[_Reading]:
+    answer = answer_in(attempt.reply, attempt.answers, profile.marker)
+    references = [reference for reference in dict.fromkeys(map(_reference, attempt.answers)) if reference[0]]
     announced = _sentences(answer.announced)
     is_announced = 0 < len(announced) <= max((size for _, size in references), default=0)
     sentences = announced if is_announced else _sentences(answer.text)
@@ -210,27 +210,30 @@ class RewardedText(Stated):
     """Whether it is enough to share words with the reference, or the answer must hold it, or must equal it."""
     kind = AnswerKind.TEXT
 
-    def explain(self, case: Case, profile: Profile) -> Explanation:
-        return self._explanations([case], profile)[0]
+    def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
+        return self._explanations([attempt], profile)[0]
 
-    def score_many(self, cases: Cases, profile: Profile) -> Results:
-        return as_columns([(found.score, found.status) for found in self._explanations(list(cases), profile)])
+    def score_many(self, attempts: Attempts, profile: Profile) -> Results:
+        return as_columns([(found.score, found.status) for found in self._explanations(list(attempts), profile)])
 
-    def _explanations(self, cases: Sequence[Case], profile: Profile) -> list[Explanation]:
-        readings = [_readings(case, profile) for case in cases]
+    def _explanations(self, attempts: Sequence[Attempt], profile: Profile) -> list[Explanation]:
+        readings = [_readings(attempt, profile) for attempt in attempts]
         texts: dict[str | None, set[str]] = defaultdict(set)  # Chinese is segmented many times faster in bulk
-        for case, own in zip(cases, readings, strict=True):
+        for attempt, own in zip(attempts, readings, strict=True):
             for text in {reading.text for reading in own}:
-                texts[case.language].update((text, *candidates_in(text)))
-            texts[case.language].update(reading.reference for reading in own)
+                texts[attempt.language].update((text, *candidates_in(text)))
+            texts[attempt.language].update(reading.reference for reading in own)
         words = {
             language: self.words_of(language_texts, language, profile) for language, language_texts in texts.items()
         }
-        return [self._best(reading, words[case.language], case) for case, reading in zip(cases, readings, strict=True)]
+        return [
+            self._best(reading, words[attempt.language], attempt)
+            for attempt, reading in zip(attempts, readings, strict=True)
+        ]
 
-    def _best(self, readings: Sequence[_Reading], words: Words, case: Case) -> Explanation:
+    def _best(self, readings: Sequence[_Reading], words: Words, attempt: Attempt) -> Explanation:
         if not readings:
-            return Explanation(0.0, NO_ANSWER, missed=tuple(case.answers))
+            return Explanation(0.0, NO_ANSWER, missed=tuple(attempt.answers))
         scores = [self._credit(reading, words) / (1 + len(reading.further)) for reading in readings]
         best = readings[scores.index(max(scores))]
         given, wanted = words[best.text], words[best.reference]
@@ -277,8 +280,8 @@ def _share_of_candidates(reading: _Reading, words: Words) -> float:
 
 @dataclass(frozen=True)
 class RewardedCode(LineOfCode):
-    def extracted(self, case: Case, profile: Profile) -> tuple[str, ...]:
-        return (line_at_position(case.reply, case.answers, profile.marker),)
+    def extracted(self, attempt: Attempt, profile: Profile) -> tuple[str, ...]:
+        return (line_at_position(attempt.reply, attempt.answers, profile.marker),)
 
     def _score(self, line: str, gold: str, profile: Profile) -> float:
         if line and line.split() == gold.split():

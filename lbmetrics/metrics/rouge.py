@@ -14,8 +14,8 @@ from lbmetrics.base.threads import Memo
 from lbmetrics.metrics import losses
 from lbmetrics.metrics.base import (
     AnswerKind,
-    Case,
-    Cases,
+    Attempt,
+    Attempts,
     Metric,
     Result,
     Results,
@@ -74,24 +74,24 @@ class RougeL(Metric):
         tokenizer = {} if self.chinese is False else {"tokenizer": f"jieba-{JIEBA_VERSION}"}
         return {"rouge": VARIANTS[profile.rouge].version, **tokenizer}
 
-    def extracted(self, case: Case, profile: Profile) -> tuple[str, ...]:
-        return (case.reply,)
+    def extracted(self, attempt: Attempt, profile: Profile) -> tuple[str, ...]:
+        return (attempt.reply,)
 
     def seconds_per_character(self) -> float:
         return 1e-7 if self.chinese is False else 1e-6
 
-    def score(self, case: Case, profile: Profile) -> Result:
-        return self._best(next(self._pairs([case], profile)), profile, alone=True)[0]
+    def score(self, attempt: Attempt, profile: Profile) -> Result:
+        return self._best(next(self._pairs([attempt], profile)), profile, alone=True)[0]
 
-    def score_many(self, cases: Cases, profile: Profile) -> Results:
+    def score_many(self, attempts: Attempts, profile: Profile) -> Results:
         results: list[Result] = []
-        for start in range(0, len(cases.replies), _ROWS_AT_ONCE):
-            group = list(cases.part(slice(start, start + _ROWS_AT_ONCE)))
+        for start in range(0, len(attempts.replies), _ROWS_AT_ONCE):
+            group = list(attempts.part(slice(start, start + _ROWS_AT_ONCE)))
             results += [self._best(pairs, profile, alone=False)[0] for pairs in self._pairs(group, profile)]
         return as_columns(results)
 
-    def explain(self, case: Case, profile: Profile) -> Explanation:
-        pairs = next(self._pairs([case], profile))
+    def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
+        pairs = next(self._pairs([attempt], profile))
         (score, status), best = self._best(pairs, profile, alone=False)
         predicted, reference = pairs[best]
         common = VARIANTS[profile.rouge].common(predicted, reference) if score else ()
@@ -100,28 +100,30 @@ class RougeL(Metric):
         return Explanation(
             score,
             status,
-            extracted=(case.reply,),
+            extracted=(attempt.reply,),
             matched=tuple(word for word in wanted if word in counted),
             missed=tuple(word for word in wanted if word not in counted),
             extra=tuple(word for word in given if word not in counted),
-            reference=case.answers[best],
+            reference=attempt.answers[best],
             details=precision_and_recall(len(common), len(predicted.counted), len(reference.counted)),
         )
 
-    def _pairs(self, cases: Sequence[Case], profile: Profile) -> Iterator[_Pairs]:
+    def _pairs(self, attempts: Sequence[Attempt], profile: Profile) -> Iterator[_Pairs]:
         """Read each distinct reply once, and each reference only the first time that this process meets it."""
         variant = VARIANTS[profile.rouge]
         to_space = [
             variant.wants_spaced_chinese
             and profile.segment != "off"
-            and (case.language == "Chinese" if self.chinese is None else self.chinese)
-            for case in cases
+            and (attempt.language == "Chinese" if self.chinese is None else self.chinese)
+            for attempt in attempts
         ]
-        rows = list(zip(cases, to_space, strict=True))
-        gold = _references.get_many([(profile.rouge, spaced, text) for case, spaced in rows for text in case.answers])
-        tokens = segment_many(case.reply for case, spaced in rows if spaced)
+        rows = list(zip(attempts, to_space, strict=True))
+        gold = _references.get_many(
+            [(profile.rouge, spaced, text) for attempt, spaced in rows for text in attempt.answers]
+        )
+        tokens = segment_many(attempt.reply for attempt, spaced in rows if spaced)
         for (answers, spaced), alike in groupby(rows, lambda row: (row[0].answers, row[1])):
-            replies = [" ".join(tokens[case.reply]) if spaced else case.reply for case, _ in alike]
+            replies = [" ".join(tokens[attempt.reply]) if spaced else attempt.reply for attempt, _ in alike]
             words = variant.read(replies)
             pairs_by_reference = []
             for index, answer in enumerate(answers):
@@ -177,18 +179,18 @@ class RougeLsum(Metric):
     def signature(self, profile: Profile, embedder: str | None) -> dict[str, str]:
         return {"rouge_lsum": "rouge-score"}
 
-    def score(self, case: Case, profile: Profile) -> Result:
-        return f_measure(*_best_overlap(case).counts), OK
+    def score(self, attempt: Attempt, profile: Profile) -> Result:
+        return f_measure(*_best_overlap(attempt).counts), OK
 
-    def extracted(self, case: Case, profile: Profile) -> tuple[str, ...]:
-        return (case.reply,)
+    def extracted(self, attempt: Attempt, profile: Profile) -> tuple[str, ...]:
+        return (attempt.reply,)
 
-    def explain(self, case: Case, profile: Profile) -> Explanation:
-        best = _best_overlap(case)
+    def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
+        best = _best_overlap(attempt)
         return Explanation(
             f_measure(*best.counts),
             OK,
-            extracted=(case.reply,),
+            extracted=(attempt.reply,),
             matched=tuple(word for word in best.wanted if word in best.hits),
             missed=tuple(word for word in best.wanted if word not in best.hits),
             extra=tuple(word for word in best.given if word not in best.hits),
@@ -202,11 +204,11 @@ def _sentences(text: str) -> list[list[str]]:
     return list(filter(None, map(_WORD.findall, text.lower().split("\n"))))
 
 
-def _best_overlap(case: Case) -> _Overlap:
-    reply = _sentences(case.reply)
+def _best_overlap(attempt: Attempt) -> _Overlap:
+    reply = _sentences(attempt.reply)
     given = Counter(chain.from_iterable(reply))
     overlaps = []
-    for reference in case.answers:
+    for reference in attempt.answers:
         sentences = _sentences(reference)
         wanted = Counter(chain.from_iterable(sentences))
         # rouge-score breaks the ties of a trace the other way than `rouge` does, so the two texts swap their roles.

@@ -16,7 +16,7 @@ from lbmetrics.metrics.answers.numbers import gold_numbers, number_list_stated, 
 from lbmetrics.metrics.answers.short_texts import are_tokens, candidates_in, holds_phrase, text_stated, tokens_stated
 from lbmetrics.metrics.answers.statements import statements
 from lbmetrics.metrics.answers.values import folded, number_value, value_of
-from lbmetrics.metrics.base import AnswerKind, Case, Cases, Metric, Result, Results, Stated
+from lbmetrics.metrics.base import AnswerKind, Attempt, Attempts, Metric, Result, Results, Stated
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.rewarded import (
     LineOfCode,
@@ -47,12 +47,16 @@ class StatedLetter(Stated):
     def _rewarded(self) -> Metric:
         return rewarded.RewardedLetter(self.has_option_text)
 
-    def explain(self, case: Case, profile: Profile) -> Explanation:
-        *texts, letter = case.answers
-        wanted = (letter,) if self.has_option_text else gold_letters(case.answers)
-        if self.has_option_text and texts and value_of(text_stated(case.reply, texts, "any")) in map(value_of, texts):
+    def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
+        *texts, letter = attempt.answers
+        wanted = (letter,) if self.has_option_text else gold_letters(attempt.answers)
+        if (
+            self.has_option_text
+            and texts
+            and value_of(text_stated(attempt.reply, texts, "any")) in map(value_of, texts)
+        ):
             return Explanation(1.0, OK, extracted=tuple(texts), matched=tuple(texts))
-        return first_of(letters_stated(statements(case.reply, "any"))[:1], wanted)
+        return first_of(letters_stated(statements(attempt.reply, "any"))[:1], wanted)
 
 
 @dataclass(frozen=True)
@@ -64,9 +68,9 @@ class StatedNumber(Stated):
     def _rewarded(self) -> Metric:
         return rewarded.RewardedNumber(self.prefix)
 
-    def explain(self, case: Case, profile: Profile) -> Explanation:
-        numbers = numbers_stated(statements(case.reply, profile.marker), names_a_paragraph=bool(self.prefix))
-        return first_of(numbers, gold_numbers(case.answers, self.prefix))
+    def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
+        numbers = numbers_stated(statements(attempt.reply, profile.marker), names_a_paragraph=bool(self.prefix))
+        return first_of(numbers, gold_numbers(attempt.answers, self.prefix))
 
 
 @dataclass(frozen=True)
@@ -76,11 +80,11 @@ class StatedTokens(Stated):
     def _rewarded(self) -> Metric:
         return rewarded.RewardedItems()
 
-    def explain(self, case: Case, profile: Profile) -> Explanation:
-        statement = next(statements(case.reply, profile.marker))
-        if are_tokens(case.answers):
-            return share_found(tokens_stated(statement, case.answers), list(map(value_of, case.answers)))
-        gold = gold_of(tuple(case.answers))
+    def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
+        statement = next(statements(attempt.reply, profile.marker))
+        if are_tokens(attempt.answers):
+            return share_found(tokens_stated(statement, attempt.answers), list(map(value_of, attempt.answers)))
+        gold = gold_of(tuple(attempt.answers))
         return share_found(list(dict.fromkeys(filter(None, items_stated(statement, gold)))), gold.items)
 
 
@@ -91,9 +95,9 @@ class StatedSequence(Stated):
     def _rewarded(self) -> Metric:
         return rewarded.RewardedSequence()
 
-    def explain(self, case: Case, profile: Profile) -> Explanation:
-        wanted = list(map(value_of, case.answers))
-        given = number_list_stated(next(statements(case.reply, profile.marker)), is_several=len(wanted) > 1)
+    def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
+        wanted = list(map(value_of, attempt.answers))
+        given = number_list_stated(next(statements(attempt.reply, profile.marker)), is_several=len(wanted) > 1)
         return share_in_sequence(given, wanted)
 
 
@@ -109,13 +113,15 @@ class _StatedText(Stated):
     """For few-shot tasks, where a model goes on after its answer."""
     kind = AnswerKind.TEXT
 
-    def read(self, case: Case, profile: Profile) -> Case:
-        """The case with the stated answer as its reply, and its gold folded as that is."""
-        text = text_stated(case.reply, case.answers, profile.marker)
-        if self.first_line_only and text not in case.answers:
+    def read(self, attempt: Attempt, profile: Profile) -> Attempt:
+        """The attempt with the stated answer as its reply, and its gold folded as that is."""
+        text = text_stated(attempt.reply, attempt.answers, profile.marker)
+        if self.first_line_only and text not in attempt.answers:
             text = text.partition("\n")[0]
-        is_ascii = "".join(case.answers).isascii()
-        return Case(text, case.answers if is_ascii else list(map(folded, case.answers)), case.language, case.classes)
+        is_ascii = "".join(attempt.answers).isascii()
+        return Attempt(
+            text, attempt.answers if is_ascii else list(map(folded, attempt.answers)), attempt.language, attempt.classes
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,33 +136,37 @@ class StatedWords(_StatedText):
     def _rewarded(self) -> Metric:
         return RewardedText(self.words, "overlap" if self.gives_partial_credit else "exact")
 
-    def score(self, case: Case, profile: Profile) -> Result:
-        case = self.read(case, profile)
-        return self._by_value(case, self.metric.score(case, profile)[0], profile), OK
+    def score(self, attempt: Attempt, profile: Profile) -> Result:
+        attempt = self.read(attempt, profile)
+        return self._by_value(attempt, self.metric.score(attempt, profile)[0], profile), OK
 
-    def score_many(self, cases: Cases, profile: Profile) -> Results:
-        read = [self.read(case, profile) for case in cases]
-        scores, statuses = self.metric.score_many(Cases(*zip(*read, strict=True)), profile)
-        scores[:] = [self._by_value(case, score, profile) for case, score in zip(read, scores.tolist(), strict=True)]
+    def score_many(self, attempts: Attempts, profile: Profile) -> Results:
+        read = [self.read(attempt, profile) for attempt in attempts]
+        scores, statuses = self.metric.score_many(Attempts(*zip(*read, strict=True)), profile)
+        scores[:] = [
+            self._by_value(attempt, score, profile) for attempt, score in zip(read, scores.tolist(), strict=True)
+        ]
         return scores, statuses
 
-    def explain(self, case: Case, profile: Profile) -> Explanation:
-        case = self.read(case, profile)
-        found = self.metric.explain(case, profile)
-        score = self._by_value(case, found.score, profile)
+    def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
+        attempt = self.read(attempt, profile)
+        found = self.metric.explain(attempt, profile)
+        score = self._by_value(attempt, found.score, profile)
         return replace(found, score=score, missed=(), extra=()) if score == 1 else replace(found, score=score)
 
-    def _by_value(self, case: Case, score: float, profile: Profile) -> float:
+    def _by_value(self, attempt: Attempt, score: float, profile: Profile) -> float:
         """The metric deletes punctuation and articles, so it takes 1.5 for 15, and has no words for "A" or "%"."""
-        text = case.reply
+        text = attempt.reply
         is_number = len(text) <= _LONGEST_NUMBER and not text[:1].isalpha() and number_value(value_of(text))
         if is_number or (score < 1 and 0 < len(text) <= _LONGEST_WORDLESS and not _WORD.search(text)):
-            values = list(map(value_of, case.answers))
+            values = list(map(value_of, attempt.answers))
             if value_of(text) in values:
                 return 1.0
             if is_number and score:
-                others = [answer for answer, value in zip(case.answers, values, strict=True) if not number_value(value)]
-                return self.metric.score(case._replace(answers=others), profile)[0] if others else 0.0
+                others = [
+                    answer for answer, value in zip(attempt.answers, values, strict=True) if not number_value(value)
+                ]
+                return self.metric.score(attempt._replace(answers=others), profile)[0] if others else 0.0
         return score
 
 
@@ -164,18 +174,21 @@ class _StatedPhrase(_StatedText):
     """The gold must stand in the stated answer."""
 
     @abstractmethod
-    def _share(self, case: Case, found: Sequence[str], profile: Profile) -> float: ...
+    def _share(self, attempt: Attempt, found: Sequence[str], profile: Profile) -> float: ...
 
     @abstractmethod
-    def _found(self, case: Case) -> list[str]: ...
+    def _found(self, attempt: Attempt) -> list[str]: ...
 
-    def explain(self, case: Case, profile: Profile) -> Explanation:
-        case = self.read(case, profile)
-        found = self._found(case)
-        score = self._share(case, found, profile) if found else 0.0
-        matched = tuple(answer for answer in case.answers if answer in found)
-        missed, extra = () if matched else tuple(case.answers), tuple(token for token in found if token not in matched)
-        return Explanation(score, OK if case.reply else NO_ANSWER, (case.reply,), matched, missed, extra)
+    def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
+        attempt = self.read(attempt, profile)
+        found = self._found(attempt)
+        score = self._share(attempt, found, profile) if found else 0.0
+        matched = tuple(answer for answer in attempt.answers if answer in found)
+        missed, extra = (
+            () if matched else tuple(attempt.answers),
+            tuple(token for token in found if token not in matched),
+        )
+        return Explanation(score, OK if attempt.reply else NO_ANSWER, (attempt.reply,), matched, missed, extra)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -186,17 +199,17 @@ class StatedMention(_StatedPhrase):
     def _rewarded(self) -> Metric:
         return RewardedText(_content_words, "phrase")
 
-    def _found(self, case: Case) -> list[str]:
-        text, value = " ".join(case.reply.lower().split()), value_of(case.reply)
-        values = ((answer, value_of(answer)) for answer in case.answers if answer.strip())
+    def _found(self, attempt: Attempt) -> list[str]:
+        text, value = " ".join(attempt.reply.lower().split()), value_of(attempt.reply)
+        values = ((answer, value_of(answer)) for answer in attempt.answers if answer.strip())
         return [
             answer
             for answer, answer_value in values
             if answer_value == value or (not number_value(value) and holds_phrase(text, answer_value))
         ]
 
-    def _share(self, case: Case, found: Sequence[str], profile: Profile) -> float:
-        return len(found) / len(case.answers) if self.may_share and profile.alternatives == "share" else 1.0
+    def _share(self, attempt: Attempt, found: Sequence[str], profile: Profile) -> float:
+        return len(found) / len(attempt.answers) if self.may_share and profile.alternatives == "share" else 1.0
 
 
 def _content_words(texts: Iterable[str], language: str | None, profile: Profile) -> Words:
@@ -216,13 +229,13 @@ class StatedClass(_StatedPhrase):
     def _rewarded(self) -> Metric:
         return rewarded.RewardedClass()
 
-    def _found(self, case: Case) -> list[str]:
-        names, value = sorted(map(folded, case.classes or ()), key=len, reverse=True), value_of(case.reply)
-        if exact := [name for name in names if name == case.reply] or [
+    def _found(self, attempt: Attempt) -> list[str]:
+        names, value = sorted(map(folded, attempt.classes or ()), key=len, reverse=True), value_of(attempt.reply)
+        if exact := [name for name in names if name == attempt.reply] or [
             known for known in names if value_of(known) == value
         ]:
             return exact[:1]
-        found, text = [], case.reply
+        found, text = [], attempt.reply
         for name in filter(None, names):  # the longest first, so that "Other city" does not name "city" too
             text = text.replace(f"not {name}", "\n").replace(f"not a {name}", "\n")
             if name in text or any(value_of(candidate) == value_of(name) for candidate in candidates_in(text[:400])):
@@ -230,8 +243,8 @@ class StatedClass(_StatedPhrase):
                 text = text.replace(name, "\n")
         return found
 
-    def _share(self, case: Case, found: Sequence[str], profile: Profile) -> float:
-        return any(answer in found for answer in case.answers) / len(found)
+    def _share(self, attempt: Attempt, found: Sequence[str], profile: Profile) -> float:
+        return any(answer in found for answer in attempt.answers) / len(found)
 
 
 @dataclass(frozen=True)
@@ -239,8 +252,8 @@ class StatedCode(LineOfCode):
     def _rewarded(self) -> Metric:
         return RewardedCode(self.similarity)
 
-    def extracted(self, case: Case, profile: Profile) -> tuple[str, ...]:
-        return (line_stated(case.reply, case.answers, profile.marker),)
+    def extracted(self, attempt: Attempt, profile: Profile) -> tuple[str, ...]:
+        return (line_stated(attempt.reply, attempt.answers, profile.marker),)
 
     def _score(self, line: str, gold: str, profile: Profile) -> float:
         return 1.0 if line.split() == gold.split() else self.similarity(line, gold, profile)

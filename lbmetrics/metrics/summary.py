@@ -8,7 +8,7 @@ from itertools import repeat
 from typing import TYPE_CHECKING
 
 from lbmetrics.metrics.answers.position import summary_under
-from lbmetrics.metrics.base import AnswerKind, Case, Cases, Metric, Result, Results, as_columns
+from lbmetrics.metrics.base import AnswerKind, Attempt, Attempts, Metric, Result, Results, as_columns
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.formulas import summary
 from lbmetrics.metrics.rouge import RougeL
@@ -41,35 +41,38 @@ class Summary(Metric):
     def with_embedder(self, embedder: Embedder) -> Metric:
         return Summary(embedder)
 
-    def extracted(self, case: Case, profile: Profile) -> tuple[str, ...]:
-        return (_summary_text(case, profile),)
+    def extracted(self, attempt: Attempt, profile: Profile) -> tuple[str, ...]:
+        return (_summary_text(attempt, profile),)
 
     def seconds_per_character(self) -> float:
         return _ROUGE.seconds_per_character() / 2  # half of the questions are English
 
-    def score(self, case: Case, profile: Profile) -> Result:
-        case = _cleaned(case, profile)
-        return _blend(case, _ROUGE.score(case, profile), self._cosines([case], profile)[0], profile)
+    def score(self, attempt: Attempt, profile: Profile) -> Result:
+        attempt = _cleaned(attempt, profile)
+        return _blend(attempt, _ROUGE.score(attempt, profile), self._cosines([attempt], profile)[0], profile)
 
-    def score_many(self, cases: Cases, profile: Profile) -> Results:
-        cleaned = [_cleaned(case, profile) for case in cases]
-        scores, statuses = _ROUGE.score_many(Cases(*zip(*cleaned, strict=True)), profile)
+    def score_many(self, attempts: Attempts, profile: Profile) -> Results:
+        cleaned = [_cleaned(attempt, profile) for attempt in attempts]
+        scores, statuses = _ROUGE.score_many(Attempts(*zip(*cleaned, strict=True)), profile)
         rouge = zip(scores.tolist(), statuses.tolist(), strict=True)
         return as_columns(list(map(_blend, cleaned, rouge, self._cosines(cleaned, profile), repeat(profile))))
 
-    def explain(self, case: Case, profile: Profile) -> Explanation:
-        case = _cleaned(case, profile)
-        rouge, cosine = _ROUGE.explain(case, profile), self._cosines([case], profile)[0]
-        score, status = _blend(case, (rouge.score, rouge.status), cosine, profile)
+    def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
+        attempt = _cleaned(attempt, profile)
+        rouge, cosine = _ROUGE.explain(attempt, profile), self._cosines([attempt], profile)[0]
+        score, status = _blend(attempt, (rouge.score, rouge.status), cosine, profile)
         details = {**rouge.details, "rouge_l": rouge.score, **({} if cosine is None else {"cosine": cosine})}
         return replace(rouge, score=score, status=status, details=details)
 
-    def _cosines(self, cases: Sequence[Case], profile: Profile) -> list[float | None]:
+    def _cosines(self, attempts: Sequence[Attempt], profile: Profile) -> list[float | None]:
         """Each reply's best cosine with a reference; `None` with no embedder or nothing to embed."""
         if self.embedder is None:
-            return [None] * len(cases)
+            return [None] * len(attempts)
         skip_empty = profile.rouge_failure == "repair"
-        rows = [((case.reply,), tuple(answer for answer in case.answers if answer or not skip_empty)) for case in cases]
+        rows = [
+            ((attempt.reply,), tuple(answer for answer in attempt.answers if answer or not skip_empty))
+            for attempt in attempts
+        ]
         wanted = {row: None for row in rows if row[0][0] and row[1]}
         unit = self.embedder.unit_vectors(group for row in wanted for group in row)
         # Rounding can put the cosine of equal texts just above 1, which the official scorer counts as a failure.
@@ -77,20 +80,20 @@ class Summary(Metric):
         return list(map(cosines.get, rows))
 
 
-def _summary_text(case: Case, profile: Profile) -> str:
+def _summary_text(attempt: Attempt, profile: Profile) -> str:
     # Official quirk: the marker and whatever precedes it are part of the summary.
     if profile.summary_text == "whole":
-        return clean(case.reply)
-    return clean(summary_under(profile, case.reply, case.answers))
+        return clean(attempt.reply)
+    return clean(summary_under(profile, attempt.reply, attempt.answers))
 
 
-def _cleaned(case: Case, profile: Profile) -> Case:
-    language = case.language or ("Chinese" if is_chinese(case.answers) else "English")
-    return Case(_summary_text(case, profile), [clean(answer) for answer in case.answers], language)
+def _cleaned(attempt: Attempt, profile: Profile) -> Attempt:
+    language = attempt.language or ("Chinese" if is_chinese(attempt.answers) else "English")
+    return Attempt(_summary_text(attempt, profile), [clean(answer) for answer in attempt.answers], language)
 
 
-def _blend(case: Case, rouge: Result, cosine: float | None, profile: Profile) -> Result:
-    if not case.reply:
+def _blend(attempt: Attempt, rouge: Result, cosine: float | None, profile: Profile) -> Result:
+    if not attempt.reply:
         return 0.0, NO_ANSWER
     if profile.summaries != "scored":
         return 0.0, OK

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from lbmetrics.metrics import losses, stated
 from lbmetrics.metrics.base import (
     AnswerKind,
-    Case,
-    Cases,
+    Attempt,
+    Attempts,
     Metric,
     Result,
     Results,
@@ -77,29 +77,29 @@ class TokenF1(Metric):
     def signature(self, profile: Profile, embedder: str | None) -> dict[str, str]:
         return {} if self.chinese is False else {"tokenizer": f"jieba-{JIEBA_VERSION}"}
 
-    def score(self, case: Case, profile: Profile) -> Result:
-        words = self._words([case.reply, *case.answers], case.language, profile)
-        return max(multiset_f1(words[case.reply], words[answer]) for answer in case.answers), OK
+    def score(self, attempt: Attempt, profile: Profile) -> Result:
+        words = self._words([attempt.reply, *attempt.answers], attempt.language, profile)
+        return max(multiset_f1(words[attempt.reply], words[answer]) for answer in attempt.answers), OK
 
-    def score_many(self, cases: Cases, profile: Profile) -> Results:
-        mixes_languages = self.chinese is None and len(set(cases.languages)) > 1
-        if len(cases.replies) < _FEWEST_ROWS_FOR_ARRAYS or mixes_languages:
-            return super().score_many(cases, profile)
-        references = list(chain.from_iterable(cases.answers))
-        words = self._words(chain(cases.replies, references), cases.languages[0], profile)
-        per_row = np.fromiter(map(len, cases.answers), np.intp, len(cases.answers))
+    def score_many(self, attempts: Attempts, profile: Profile) -> Results:
+        mixes_languages = self.chinese is None and len(set(attempts.languages)) > 1
+        if len(attempts.replies) < _FEWEST_ROWS_FOR_ARRAYS or mixes_languages:
+            return super().score_many(attempts, profile)
+        references = list(chain.from_iterable(attempts.answers))
+        words = self._words(chain(attempts.replies, references), attempts.languages[0], profile)
+        per_row = np.fromiter(map(len, attempts.answers), np.intp, len(attempts.answers))
         rows = np.repeat(np.arange(len(per_row)), per_row)
-        scores = _f1_arrays([words[text] for text in cases.replies], [words[text] for text in references], rows)
+        scores = _f1_arrays([words[text] for text in attempts.replies], [words[text] for text in references], rows)
         return np.maximum.reduceat(scores, np.cumsum(per_row) - per_row), np.array([OK] * len(per_row), dtype=object)
 
-    def explain(self, case: Case, profile: Profile) -> Explanation:
-        words = self._words([case.reply, *case.answers], case.language, profile)
-        reference = max(case.answers, key=lambda answer: multiset_f1(words[case.reply], words[answer]))
-        given, wanted = Counter(words[case.reply]), Counter(words[reference])
+    def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
+        words = self._words([attempt.reply, *attempt.answers], attempt.language, profile)
+        reference = max(attempt.answers, key=lambda answer: multiset_f1(words[attempt.reply], words[answer]))
+        given, wanted = Counter(words[attempt.reply]), Counter(words[reference])
         common = wanted & given
         return Explanation(
-            *self.score(case, profile),
-            extracted=(case.reply,),
+            *self.score(attempt, profile),
+            extracted=(attempt.reply,),
             matched=tuple(common.elements()),
             missed=tuple((wanted - given).elements()),
             extra=tuple((given - wanted).elements()),
@@ -164,17 +164,17 @@ class ExactMatch(Metric):
     def _stated(self, first_line_only: bool) -> Metric:
         return StatedWords(metric=self, words=_words, gives_partial_credit=False, first_line_only=first_line_only)
 
-    def score(self, case: Case, profile: Profile) -> Result:
-        given = _normalised(case.reply, case.language, profile)
-        is_equal = any(given == _normalised(answer, case.language, profile) for answer in case.answers)
+    def score(self, attempt: Attempt, profile: Profile) -> Result:
+        given = _normalised(attempt.reply, attempt.language, profile)
+        is_equal = any(given == _normalised(answer, attempt.language, profile) for answer in attempt.answers)
         return float(is_equal), OK
 
-    def explain(self, case: Case, profile: Profile) -> Explanation:
-        score, status = self.score(case, profile)
-        given = (_normalised(case.reply, case.language, profile),)
+    def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
+        score, status = self.score(attempt, profile)
+        given = (_normalised(attempt.reply, attempt.language, profile),)
         if score:
             return Explanation(score, status, extracted=given, matched=given)
-        wanted = tuple(_normalised(answer, case.language, profile) for answer in case.answers)
+        wanted = tuple(_normalised(answer, attempt.language, profile) for answer in attempt.answers)
         return Explanation(score, status, extracted=given, missed=wanted, extra=given)
 
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from lbmetrics.base.notices import Notice
 from lbmetrics.errors import InputError
 from lbmetrics.metrics import losses, statuses
-from lbmetrics.metrics.base import Cases
+from lbmetrics.metrics.base import Attempts
 from lbmetrics.profiles import Profile, get_profile
 from lbmetrics.rows.chunk import Chunk
 from lbmetrics.rows.labels import Labels, Positions
@@ -95,7 +95,7 @@ class Rescorer:
             cases = (
                 (seen, text.answers[row], task.language or text.language[row], text.classes[row]) for row, seen in new
             )
-            scores = task.metric_under(profile).score_all(Cases(*zip(*cases, strict=True)), profile)[0]
+            scores = task.metric_under(profile).score_all(Attempts(*zip(*cases, strict=True)), profile)[0]
             known.update(zip(new, scores.tolist(), strict=True))
         return [known[key] for key in keys]
 

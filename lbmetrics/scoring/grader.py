@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from lbmetrics.metrics import losses
 from lbmetrics.metrics.answers.letters import gold_letters
-from lbmetrics.metrics.base import AnswerKind, Case, Result, Results
+from lbmetrics.metrics.base import AnswerKind, Attempt, Result, Results
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.mentions import LETTERS
 from lbmetrics.metrics.statuses import EMPTY, NO_ANSWER, OK
@@ -91,7 +91,7 @@ class Grader:
         task = self.task(chunk.task[row])
         if task.metric.kind not in (AnswerKind.SUMMARY, AnswerKind.CODE):
             return list(self.explain(chunk, row).extracted)
-        case = Case(self.seen(chunk, row), chunk.answers[row])
+        case = Attempt(self.seen(chunk, row), chunk.answers[row])
         return list(task.metric_under(self.profile).extracted(case, self.profile))
 
     def task(self, name: str) -> Task:

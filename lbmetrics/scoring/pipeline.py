@@ -10,7 +10,7 @@ import numpy as np
 
 from lbmetrics.metrics.answers.position import answer_in, summary_under
 from lbmetrics.metrics.answers.statements import quotes_gold, rows_with_awkward_gold, statements
-from lbmetrics.metrics.base import AnswerKind, Case, Cases, Metric, Result, Results
+from lbmetrics.metrics.base import AnswerKind, Attempt, Attempts, Metric, Result, Results
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.statuses import BLANK, EMPTY, OK, UNFINISHED_REASONING
 from lbmetrics.profiles import Profile, text_options
@@ -99,7 +99,7 @@ def prepare(
 def _answer_for_another_metric(task: Task, metric: Metric, profile: Profile, reply: str, answers: Sequence[str]) -> str:
     """The letter that the task's own metric reads, or else what follows the marker."""
     if task.own_metric and task.kind is AnswerKind.LETTER:
-        return "\n".join(task.own_metric.under(profile).extracted(Case(reply, answers), profile))
+        return "\n".join(task.own_metric.under(profile).extracted(Attempt(reply, answers), profile))
     if profile.marker == "exact":
         return exact_answer_area(reply)[0]
     return reply if metric.reads_statements else _stated_text(metric, profile, reply, answers)
@@ -141,7 +141,7 @@ def explanation(
         items = tuple(map(clean, answers))
         score, status = text[0], status_of(reply, text[1])
         return Explanation(score, status, items, matched=items) if score else Explanation(score, status, missed=items)
-    found = metric.explain(Case(text, answers, task.language or language, classes), profile)
+    found = metric.explain(Attempt(text, answers, task.language or language, classes), profile)
     return replace(found, status=status_of(reply, found.status))
 
 
@@ -180,7 +180,7 @@ def results(
             texts[row] = prepared
         else:
             settled[row], texts[row] = prepared, ""
-    cases = Cases(texts, answers, [task.language] * len(texts) if task.language else languages, classes)
+    cases = Attempts(texts, answers, [task.language] * len(texts) if task.language else languages, classes)
     scores, statuses = np.empty(len(texts)), np.empty(len(texts), dtype=object)
     # List metrics are cheap, so scoring the settled rows too is faster than copying the others out.
     if texts and (not settled or task.metric.reads_answer_lines):

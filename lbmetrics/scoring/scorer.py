@@ -13,7 +13,7 @@ from lbmetrics.base import arguments
 from lbmetrics.base.types import Answers, Column, EmbeddingModel, Reply
 from lbmetrics.base.values import class_column, parse_classes
 from lbmetrics.errors import InputError, brief
-from lbmetrics.metrics.base import Case
+from lbmetrics.metrics.base import Attempt
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.named import as_metric
 from lbmetrics.profiles import Profile, Switches
@@ -69,7 +69,7 @@ class Scorer:
         text = pipeline.prepare(self._task, self.profile, reply, gold, metric)
         if not isinstance(text, str):
             return text[0]
-        return metric.score(Case(text, gold, self._task.language or language, classes), self.profile)[0]
+        return metric.score(Attempt(text, gold, self._task.language or language, classes), self.profile)[0]
 
     def batch(
         self,
