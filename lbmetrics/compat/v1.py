@@ -17,7 +17,7 @@ from lbmetrics.base.arguments import column, plain
 from lbmetrics.base.types import Answers, Column, Reply
 from lbmetrics.base.values import parse_classes
 from lbmetrics.errors import InputError
-from lbmetrics.metrics.token_f1 import chinese_characters, english_words, multiset_f1
+from lbmetrics.metrics.other_formulas import chinese_words, english_words, multiset_f1
 from lbmetrics.rows.table import Floats
 from lbmetrics.scoring.scorer import get_scorer
 from lbmetrics.suites.settings import LENGTH_EDGES
@@ -49,7 +49,7 @@ def normalize_answer(s: str) -> str:
 
 def normalize_zh_answer(s: str) -> str:
     """Chinese text in lower case, without punctuation and white space."""
-    return chinese_characters(s)
+    return "".join(chinese_words(s))
 
 
 def f1_score(prediction: Sequence[str], ground_truth: Sequence[str], **kwargs: object) -> float:

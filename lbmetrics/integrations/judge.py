@@ -13,7 +13,7 @@ from lbmetrics.base.arguments import reply_text
 from lbmetrics.errors import InputError, ServiceError, brief
 from lbmetrics.integrations._clients import failure, submit
 from lbmetrics.metrics.base import Attempt
-from lbmetrics.metrics.mentions import Contains
+from lbmetrics.metrics.short_answers import CONTAINS
 from lbmetrics.profiles import Profile
 from lbmetrics.suites.task import read_gold
 from lbmetrics.text.reasoning import drop_reasoning
@@ -48,7 +48,7 @@ _VERDICT = re.compile(rf"{_LABEL}(?:({_RIGHT})|{_WRONG})\s*(?:$|[.,!:;()—–�
 
 def contains_answer(prediction: object, answers: object) -> float:
     """1 if any gold item is in the reply, ignoring case. A weak signal: the gold `A` matches `[Answer]` itself."""
-    return Contains().score(Attempt(reply_text(prediction) or "", read_gold(answers).items), Profile())[0]
+    return CONTAINS.score(Attempt(reply_text(prediction) or "", read_gold(answers).items), Profile())[0]
 
 
 class Judge:

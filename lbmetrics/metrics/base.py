@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from itertools import chain
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,6 +70,12 @@ class AnswerKind(Enum):
     SUMMARY = "a summary"
 
 
+StatedAs = Literal["letter", "option", "number", "class", "phrase", "words", "exact", "code", "tokens", "sequence"]
+"""How `robust` and `reward` read and compare a short answer. `answers/stated.py` has a form for each."""
+STATED_SWITCHES = ("marker", "dress", "extra_items")
+"""The switches that decide whether, and how, a metric reads the stated answer."""
+
+
 class Samples(NamedTuple):
     """What the parity kit builds a metric's test cases from."""
 
@@ -87,6 +93,7 @@ class Metric(ABC):
 
     name: str
     kind: AnswerKind
+    stated_as: StatedAs | None = None
     switches: tuple[str, ...] = ()
     """The switches that can change this metric's value."""
     causes: frozenset[str] = losses.LACKING_ANSWER | losses.SURPLUS_TEXT
@@ -114,19 +121,17 @@ class Metric(ABC):
         """The libraries and models that decide its value, as parts of a run's signature."""
         return {}
 
-    def under(self, profile: Profile, *, first_line_only: bool = False) -> Metric:
-        """The form that scores under a profile: under `dress=strip`, the one that compares the stated answer."""
-        return self._stated(first_line_only).costing(profile) if profile.dress == "strip" else self
+    def is_stated_under(self, profile: Profile) -> bool:
+        """Whether a form from `answers/` scores in its place, by comparing the answer that the reply states."""
+        return profile.dress == "strip" and self.stated_as is not None
 
-    def _stated(self, first_line_only: bool) -> Metric:
-        return self
+    def quotes_gold(self, reply: str, answers: Sequence[str], profile: Profile) -> bool:
+        """Whether a reply earns 1 as it stands, since its answer is gold that cleaning the reply would take apart."""
+        return False
 
-    def costing(self, profile: Profile) -> Metric:
-        """Under `extra_items=cost`, the reward's form of it."""
-        return self._rewarded() if profile.is_reward else self
-
-    def _rewarded(self) -> Metric:
-        return self
+    def rows_that_may_quote_gold(self, answers: Sequence[Sequence[str]], profile: Profile) -> set[int]:
+        """The only rows for which `quotes_gold` can hold."""
+        return set()
 
     def with_embedder(self, embedder: Embedder) -> Metric:
         return self
@@ -156,7 +161,7 @@ class Metric(ABC):
     def score_all(self, attempts: Attempts, profile: Profile) -> Results:
         """The batch form, a span of rows at a time, so that its memory is bounded by text as well as by rows.
 
-        A slow metric gets each distinct attempt once, and those that share their gold one after another.
+        A slow metric gets each distinct attempt once, and those with the same gold one after another.
         """
         if len(attempts.replies) == 1:
             return self.score_many(attempts, profile)
@@ -172,21 +177,10 @@ class Metric(ABC):
         return as_columns([self.score(attempt, profile) for attempt in attempts])
 
 
-class Stated(Metric):
-    """A form of a metric that finds the reply's answer by itself, and takes its score from its explanation."""
-
-    name = "stated"
-    reads_statements = True
-
-    def score(self, attempt: Attempt, profile: Profile) -> Result:
-        found = self.explain(attempt, profile)
-        return found.score, found.status
-
-
 def each_distinct_once(
     score_many: Callable[[Attempts, Profile], Results], attempts: Attempts, profile: Profile
 ) -> Results:
-    """All rows' results, from one row for each distinct attempt. A sweep's runs and a model's repeats often agree."""
+    """All rows' results, scoring each distinct attempt once. A sweep's runs and a model's repeats often agree."""
     rows_by_gold: dict[tuple[str, ...], dict[object, list[int]]] = {}
     for row, (reply, answers, language, classes) in enumerate(attempts):
         rows_by_attempt = rows_by_gold.setdefault(tuple(answers), {})

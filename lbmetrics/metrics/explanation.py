@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 
 from lbmetrics.formats.document import Document, Grid, shortened
 from lbmetrics.formats.result import Views
-from lbmetrics.metrics.statuses import STATUSES
+from lbmetrics.metrics.statuses import NO_ANSWER, OK, STATUSES
 
 _MOST_ITEMS, _LONGEST_ITEM = 200, 600
 
@@ -35,6 +35,19 @@ class Explanation:
 
     def __str__(self) -> str:
         return explanation_views(self).render("table")
+
+
+def right_or_wrong(score: float, status: str, given: tuple[str, ...], gold: Sequence[str]) -> Explanation:
+    """For an answer that earns all or nothing."""
+    if score:
+        return Explanation(score, status, extracted=given, matched=given)
+    return Explanation(score, status, extracted=given, missed=tuple(gold), extra=given)
+
+
+def right_up_to(right: int, items: Sequence[str], gold: Sequence[str]) -> Explanation:
+    """For a sequence that earns the share of the gold that it gives before its first mistake."""
+    given, wanted, status = tuple(items), tuple(gold), OK if items else NO_ANSWER
+    return Explanation(right / len(wanted), status, given, wanted[:right], wanted[right:], given[right:])
 
 
 def explanation_views(explanation: Explanation, title: str = "") -> Views:

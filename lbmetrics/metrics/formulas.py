@@ -6,7 +6,8 @@ import math
 from collections.abc import Iterable, Sequence
 from itertools import combinations
 
-from lbmetrics.metrics.base import f_measure
+from lbmetrics.metrics.base import Result, f_measure
+from lbmetrics.metrics.statuses import OUT_OF_RANGE
 
 
 def accuracy(gold: Sequence[str], predicted: Sequence[str]) -> float:
@@ -48,9 +49,22 @@ def ndcg(gold: Sequence[str], predicted: Sequence[str]) -> float:
     return gained / discounted(sorted(gain.values(), reverse=True))
 
 
-def summary(rouge_l: float, cosine: float) -> float:
-    """Each half is the best over the references, taken by itself."""
-    return 0.5 * cosine + 0.5 * rouge_l
+def summary(rouge_l: Result, cosine: float | None) -> Result:
+    """Each half is the best over the references, taken by itself. Without an embedder, it is ROUGE-L alone."""
+    if cosine is None:
+        return rouge_l
+    score = 0.5 * cosine + 0.5 * rouge_l[0]
+    return (score, rouge_l[1]) if score >= 0 else (0.0, OUT_OF_RANGE)
+
+
+def references_to_embed(references: Sequence[str]) -> tuple[str, ...]:
+    """Official quirk: an empty reference is embedded like any other."""
+    return tuple(references)
+
+
+def is_out_of_range(score: float) -> bool:
+    """The official scorer counts such a list score as a failure, and gives 0."""
+    return score > 1
 
 
 def last_positions(items: Sequence[str]) -> dict[str, int]:

@@ -125,3 +125,26 @@ def traced_in_any(
                 taken.append(word)
                 cursors ^= taking ^ (((mirrored[word] ^ every_bit) + taking) & mirrored[word]) << 1
     return taken
+
+
+def matching_characters(line: str, gold: str) -> int:
+    """The total size of difflib's matching blocks, found by substring search, which is several times faster.
+
+    Take the longest common substring, earliest in the line and then in the gold; repeat on each side of it.
+    """
+    matching, pending = 0, [(line, gold)]
+    while pending:
+        line, gold = pending.pop()
+        best = size = 0
+        for end in range(1, len(line) + 1):  # is a substring that ends here longer than the longest so far?
+            if line[end - size - 1 : end] in gold:
+                size += 1
+                best = end - size
+        if size:
+            matching += size
+            before, _, after = gold.partition(line[best : best + size])
+            if best and before:
+                pending.append((line[:best], before))
+            if after:
+                pending.append((line[best + size :], after))
+    return matching

@@ -12,6 +12,7 @@ from operator import itemgetter
 import numpy as np
 from numpy.typing import NDArray
 
+from lbmetrics.metrics import formulas, variants
 from lbmetrics.metrics.base import f_measures
 
 # Cleaned lines as integers, made from their bytes in bulk so that no line becomes a Python object.
@@ -76,7 +77,7 @@ def _encoded(text: str) -> bytes:
     )
 
 
-# The list metrics over ragged arrays of integer ids: the batch twins of `list_formulas`, equal to the last bit.
+# The formulas, over ragged arrays of those integers.
 
 Integers = NDArray[np.intp]
 Floats = NDArray[np.float64]
@@ -147,7 +148,7 @@ def _groups(rows: Integers, keys: Sequence[NDArray[np.uint64]]) -> Integers:
     return groups
 
 
-def sides(lists: Lists) -> tuple[Side, Side]:
+def _sides(lists: Lists) -> tuple[Side, Side]:
     answers, areas = lists.answers, lists.areas
     size = len(areas)
     sizes = np.fromiter(chain(map(len, answers), map(str.count, areas, repeat("\n"))), np.intp, 2 * size)
@@ -189,22 +190,34 @@ def accuracy(lists: Lists) -> Floats:
 
 
 def f1(lists: Lists) -> Floats:
-    gold, predicted = sides(lists)
+    gold, predicted = _sides(lists)
     common = gold.count(gold.is_last & (predicted.last_position[gold.groups] >= 0))
     return f_measures(common, predicted.count(predicted.is_last), gold.count(gold.is_last))
 
 
 def subem(lists: Lists) -> Floats:
-    gold, predicted = sides(lists)
+    gold, predicted = _sides(lists)
     return gold.found_in(predicted) / gold.sizes
 
 
+def subem_of_larger(lists: Lists) -> Floats:
+    gold, predicted = _sides(lists)
+    scores: Floats = gold.found_in(predicted) / np.maximum(gold.sizes, predicted.sizes)
+    return scores
+
+
 def pairwise(lists: Lists) -> Floats:
-    gold, predicted = sides(lists)
-    return share_of_pairs(gold, predicted, predicted.sizes)
+    gold, predicted = _sides(lists)
+    return _share_of_pairs(gold, predicted, predicted.sizes)
 
 
-def share_of_pairs(gold: Side, predicted: Side, size: Integers) -> Floats:
+def pairwise_of_larger(lists: Lists) -> Floats:
+    gold, predicted = _sides(lists)
+    size = np.maximum(gold.sizes, predicted.sizes)
+    return np.where(size == 1, gold.found_in(predicted), _share_of_pairs(gold, predicted, size))
+
+
+def _share_of_pairs(gold: Side, predicted: Side, size: Integers) -> Floats:
     """The pairs that are in the gold's order, as a share of those that a list of this size has."""
     positions = predicted.last_position[gold.groups]
     found = gold.count(positions >= 0)
@@ -222,7 +235,7 @@ def share_of_pairs(gold: Side, predicted: Side, size: Integers) -> Floats:
 
 
 def ndcg(lists: Lists) -> Floats:
-    gold, predicted = sides(lists)
+    gold, predicted = _sides(lists)
     discounts = np.array([math.log2(rank + 2) for rank in range(gold.sizes.max())])  # np.log2 may differ by a bit
 
     def discounted(side: Side) -> Floats:
@@ -232,3 +245,16 @@ def ndcg(lists: Lists) -> Floats:
         return np.bincount(side.rows[counted], terms, len(gold.sizes)).astype(np.float64)  # bincount adds left to right
 
     return discounted(predicted) / discounted(gold)
+
+
+BatchForm = Callable[[Lists], Floats]
+BATCH_FORMS: dict[object, BatchForm] = {
+    formulas.accuracy: accuracy,
+    formulas.f1: f1,
+    formulas.subem: subem,
+    formulas.pairwise: pairwise,
+    formulas.ndcg: ndcg,
+    variants.subem_of_larger: subem_of_larger,
+    variants.pairwise_of_larger: pairwise_of_larger,
+}
+"""By their scalar forms. A slip is there only for `audit` to name, and has none."""

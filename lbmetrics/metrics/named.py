@@ -1,4 +1,4 @@
-"""The metrics by their names, and a user's own function as a metric."""
+"""Choosing a metric: by its name, from a user's own function, and in the form that a profile asks for."""
 
 from __future__ import annotations
 
@@ -9,18 +9,13 @@ from dataclasses import dataclass
 
 from lbmetrics.base.fingerprints import fingerprint
 from lbmetrics.errors import InputError, brief, suggest
-from lbmetrics.metrics import lists, mentions, picked_answers
+from lbmetrics.metrics import lists, short_answers
 from lbmetrics.metrics.base import AnswerKind, Attempt, Metric, Result
-from lbmetrics.metrics.code import CodeSimilarity
 from lbmetrics.metrics.explanation import Explanation
-from lbmetrics.metrics.mentions import Choice, Contains, StringMatchAll, StringMatchPart
-from lbmetrics.metrics.rouge import RougeL, RougeLsum
 from lbmetrics.metrics.statuses import OK
-from lbmetrics.metrics.summary import Summary
+from lbmetrics.metrics.summaries import RougeL, RougeLsum, Summary
 from lbmetrics.metrics.token_f1 import CharacterF1, ExactMatch, TokenF1
 from lbmetrics.profiles import Profile
-
-# A user's own function as a metric.
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,12 +45,10 @@ class CustomMetric(Metric):
         return Explanation(*self.score(attempt, profile), extracted=(attempt.reply,))
 
 
-# The metrics that a caller can ask for by name.
-
 METRICS: Mapping[str, Metric] = {
     metric.label: metric
     for metric in (
-        Contains(),
+        short_answers.CONTAINS,
         ExactMatch(),
         TokenF1(chinese=None),
         TokenF1(chinese=True),
@@ -69,22 +62,31 @@ METRICS: Mapping[str, Metric] = {
         lists.SUBEM,
         lists.PAIRWISE,
         lists.NDCG,
-        mentions.Count(),
-        mentions.Retrieval("Paragraph "),
-        mentions.Classification(),
-        CodeSimilarity(),
-        Choice(),
-        StringMatchAll(),
-        StringMatchPart(),
-        picked_answers.FirstDigits(),
-        picked_answers.FirstNumber(),
-        picked_answers.LastInteger(),
-        picked_answers.AmongWords(),
-        picked_answers.BookOption(),
-        picked_answers.FunctionOption(),
-        picked_answers.LeadingNumbers(),
+        short_answers.Count(),
+        short_answers.Retrieval("Paragraph "),
+        short_answers.Classification(),
+        short_answers.CodeSimilarity(),
+        short_answers.CHOICE,
+        short_answers.STRING_MATCH_ALL,
+        short_answers.STRING_MATCH_PART,
+        short_answers.FIRST_DIGITS,
+        short_answers.FIRST_NUMBER,
+        short_answers.LAST_INTEGER,
+        short_answers.AMONG_WORDS,
+        short_answers.BOOK_OPTION,
+        short_answers.FUNCTION_OPTION,
+        short_answers.LeadingNumbers(),
     )
 }
+
+
+def metric_under(metric: Metric, profile: Profile, *, first_line_only: bool = False) -> Metric:
+    """The form of a metric that scores under a profile."""
+    if not metric.is_stated_under(profile):
+        return metric
+    from lbmetrics.metrics.answers.stated import stated_form  # the official rules never load the readers
+
+    return stated_form(metric, profile, first_line_only)
 
 
 def as_metric(given: object) -> Metric:

@@ -1,4 +1,4 @@
-"""The kinds of ROUGE: the `rouge` package's, `rouge-chinese`'s, a plain LCS, `rouge-score`'s, and the reward's."""
+"""The other kinds of ROUGE: a plain LCS, `rouge-chinese`'s, `rouge-score`'s, and the reward's."""
 
 from __future__ import annotations
 
@@ -6,12 +6,12 @@ import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field, replace
-from itertools import chain, pairwise
+from itertools import pairwise
 
 from lbmetrics.metrics.base import Result, f_measure
-from lbmetrics.metrics.lcs import SentenceBits, lcs_length, trace, traced_words
-from lbmetrics.metrics.statuses import OK, ROUGE_NO_SENTENCE, ROUGE_TOO_LONG
+from lbmetrics.metrics.lcs import lcs_length, trace
+from lbmetrics.metrics.rouge import Rouge, Words, smoothed_f, words_of
+from lbmetrics.metrics.statuses import OK, ROUGE_NO_SENTENCE
 from lbmetrics.text.tokens import STOP_WORDS, tokenize_many
 
 # rouge-score fills a whole table in Python. Past this size our own LCS gives the same number without the stall.
@@ -27,75 +27,27 @@ _SENTENCE_BREAKS = (
 )
 
 
-@dataclass(frozen=True)
-class Words:
-    """A text as one variant reads it."""
+class PlainRouge(Rouge):
+    """What people write by hand: one LCS over the words that white space separates."""
 
-    sentences: list[list[str]]
-    counted: Collection[str]  # the words that precision or recall divides by
-    pairs: Counter[tuple[str, str]] = field(default_factory=Counter)  # of neighbouring words, for `ContentRouge`
-    size: int = 0  # with the stop words
-    bits: SentenceBits | None = None  # of a reference that is ready for some replies, for `OfficialRouge`
-
-
-def _words_of(sentence: str) -> list[str]:
-    return sentence.split() or [""]  # Official quirk: a blank sentence has the one word "".
-
-
-def _smoothed_f(common: int, predicted: Words, reference: Words) -> float:
-    precision, recall = common / len(predicted.counted), common / len(reference.counted)
-    # Official quirk: a perfect score is just under 1.
-    return 2.0 * ((precision * recall) / (precision + recall + 1e-8))
-
-
-class OfficialRouge:
-    """`rouge` 1.0.1: the set of words on one LCS of each pair of sentences, over the sets of words."""
-
-    version = "rouge-1.0.1"
-    wants_spaced_chinese = True
+    version = "plain-lcs"
 
     def read(self, texts: Iterable[str]) -> dict[str, Words]:
-        words = {}
-        for text in dict.fromkeys(texts):
-            # Official quirk: only "." ends a sentence. Repeated sentences add nothing to a set.
-            sentences = [_words_of(piece) for piece in dict.fromkeys(text.split(".")) if piece]
-            words[text] = Words(sentences, set(chain.from_iterable(sentences)))
-        return words
+        split = {text: text.split() for text in texts}
+        return {text: Words([words], words) for text, words in split.items()}
 
-    def ready_for(self, reference: Words, replies: Iterable[Words]) -> Words:
-        """The reference, with the work done that these replies can share. It is too large to keep for long."""
-        wanted = set[str]().union(*(reply.counted for reply in replies)).intersection(reference.counted)
-        return replace(reference, bits=SentenceBits(reference.sentences, wanted))
+    def prepared(self, reference: Words, replies: Iterable[Words]) -> Words:
+        return reference
 
-    def score(self, predicted: Words, reference: Words, step_limit: float = math.inf) -> Result:
-        if not predicted.sentences or not reference.sentences:
-            return 0.0, ROUGE_NO_SENTENCE
-        if self._overflows(predicted, reference, step_limit):
-            return 0.0, ROUGE_TOO_LONG
-        return _smoothed_f(len(self.common(predicted, reference)), predicted, reference), OK
-
-    def score_alone(self, predicted: Words, reference: Words, step_limit: float) -> Result:
-        """The scalar form. It differs from `score` only where a library serves as the reference."""
-        return self.score(predicted, reference, step_limit)
+    def score(self, predicted: Words, reference: Words, step_limit: float) -> Result:
+        common = lcs_length(reference.sentences[0], predicted.sentences[0])
+        return f_measure(common, len(predicted.counted), len(reference.counted)), OK
 
     def common(self, predicted: Words, reference: Words) -> Collection[str]:
-        """The words that count."""
-        bits = reference.bits or SentenceBits(reference.sentences, set(predicted.counted) & set(reference.counted))
-        return traced_words(bits, predicted.sentences, bits.masks.keys() & predicted.counted)
-
-    @staticmethod
-    def _overflows(predicted: Words, reference: Words, step_limit: float) -> bool:
-        """Official quirk: the trace recurses once a step, and a RecursionError becomes the score 0."""
-        longest = max(map(len, reference.sentences))
-        return any(
-            len(ours) + len(theirs) > step_limit and trace(theirs, ours)[1] >= step_limit
-            for ours in predicted.sentences
-            if len(ours) + longest > step_limit
-            for theirs in reference.sentences
-        )
+        return trace(reference.sentences[0], predicted.sentences[0])[0]
 
 
-class ChineseRouge(OfficialRouge):
+class ChineseRouge(PlainRouge):
     """`rouge-chinese` 1.0.3: one plain LCS over all words. Its sentences only decide where words end."""
 
     version = "rouge-chinese-1.0.3"
@@ -106,34 +58,14 @@ class ChineseRouge(OfficialRouge):
             broken = text
             for pattern in _SENTENCE_BREAKS:
                 broken = re.sub(pattern, "\\1\n\\2", broken)
-            flat = [word for line in broken.rstrip().split("\n") if line for word in _words_of(line)]
+            flat = [word for line in broken.rstrip().split("\n") if line for word in words_of(line)]
             words[text] = Words([flat], flat)
         return words
 
-    def ready_for(self, reference: Words, replies: Iterable[Words]) -> Words:
-        return reference
-
-    def score(self, predicted: Words, reference: Words, step_limit: float = math.inf) -> Result:
+    def score(self, predicted: Words, reference: Words, step_limit: float) -> Result:
         if not predicted.counted or not reference.counted:
             return 0.0, ROUGE_NO_SENTENCE
-        return _smoothed_f(lcs_length(reference.sentences[0], predicted.sentences[0]), predicted, reference), OK
-
-    def common(self, predicted: Words, reference: Words) -> Collection[str]:
-        return trace(reference.sentences[0], predicted.sentences[0])[0]
-
-
-class PlainRouge(ChineseRouge):
-    """What people write by hand: one LCS over the words that white space separates."""
-
-    version = "plain-lcs"
-
-    def read(self, texts: Iterable[str]) -> dict[str, Words]:
-        split = {text: text.split() for text in texts}
-        return {text: Words([words], words) for text, words in split.items()}
-
-    def score(self, predicted: Words, reference: Words, step_limit: float = math.inf) -> Result:
-        common = lcs_length(reference.sentences[0], predicted.sentences[0])
-        return f_measure(common, len(predicted.counted), len(reference.counted)), OK
+        return smoothed_f(lcs_length(reference.sentences[0], predicted.sentences[0]), predicted, reference), OK
 
 
 class _AlreadyTokens:
@@ -142,7 +74,7 @@ class _AlreadyTokens:
         return words
 
 
-class TextbookRouge(ChineseRouge):
+class TextbookRouge(PlainRouge):
     """`rouge-score`'s rougeL F-measure, on our bilingual tokens."""
 
     version = "rouge-score"
@@ -151,20 +83,16 @@ class TextbookRouge(ChineseRouge):
     def read(self, texts: Iterable[str]) -> dict[str, Words]:
         return {text: Words([words], words) for text, words in tokenize_many(texts).items()}
 
-    def score(self, predicted: Words, reference: Words, step_limit: float = math.inf) -> Result:
-        common = lcs_length(reference.sentences[0], predicted.sentences[0])
-        return f_measure(common, len(predicted.counted), len(reference.counted)), OK
-
     def score_alone(self, predicted: Words, reference: Words, step_limit: float) -> Result:
         if (len(predicted.counted) + 1) * (len(reference.counted) + 1) > _LARGEST_ROUGE_SCORE_TABLE:
-            return self.score(predicted, reference)
+            return self.score(predicted, reference, step_limit)
         from rouge_score.rouge_scorer import RougeScorer
 
         scorer = RougeScorer(["rougeL"], tokenizer=_AlreadyTokens())
         return float(scorer.score(reference.counted, predicted.counted)["rougeL"].fmeasure), OK
 
 
-class ContentRouge(ChineseRouge):
+class ContentRouge(PlainRouge):
     """ROUGE-L on content words, with ROUGE-2 on the pairs of neighbours that hold one, for text that reads as prose."""
 
     version = "content-1"
@@ -179,7 +107,7 @@ class ContentRouge(ChineseRouge):
             found[text] = Words([content], content, pairs, len(words))
         return found
 
-    def score(self, predicted: Words, reference: Words, step_limit: float = math.inf) -> Result:
+    def score(self, predicted: Words, reference: Words, step_limit: float) -> Result:
         in_order = lcs_length(reference.sentences[0], predicted.sentences[0])
         score = f_measure(in_order, len(predicted.counted), len(reference.counted))
         if reference.pairs:
@@ -199,12 +127,3 @@ def _likeness_to_prose(predicted: Words, reference: Words) -> float:
     return math.prod(
         min(1.0, ours / theirs / _LEEWAY) for ours, theirs in zip(shares(predicted), shares(reference), strict=True)
     )
-
-
-VARIANTS = {
-    "rouge": OfficialRouge(),
-    "plain": PlainRouge(),
-    "rouge-chinese": ChineseRouge(),
-    "rouge-score": TextbookRouge(),
-    "content": ContentRouge(),
-}

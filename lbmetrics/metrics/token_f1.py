@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-import string
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,63 +11,49 @@ from itertools import chain, count
 import numpy as np
 from numpy.typing import NDArray
 
-from lbmetrics.metrics import losses, stated
+from lbmetrics.metrics import losses
 from lbmetrics.metrics.base import (
+    STATED_SWITCHES,
     AnswerKind,
     Attempt,
     Attempts,
     Metric,
     Result,
     Results,
-    f_measure,
     f_measures,
     precision_and_recall,
 )
-from lbmetrics.metrics.explanation import Explanation
-from lbmetrics.metrics.stated import StatedWords
+from lbmetrics.metrics.explanation import Explanation, right_or_wrong
+from lbmetrics.metrics.other_formulas import chinese_words, english_words, multiset_f1
 from lbmetrics.metrics.statuses import OK
+from lbmetrics.metrics.variants import under
 from lbmetrics.profiles import Profile
 from lbmetrics.text.jieba_model import JIEBA_VERSION
 from lbmetrics.text.segmentation import segment_many
 
-# LongBench v1's F1 on multisets of words, for English and for Chinese, and its normalising of text.
-
 _FEWEST_ROWS_FOR_ARRAYS = 16
-_ARTICLE = re.compile(r"\b(?:a|an|the)\b")
-_ASCII_PUNCTUATION = string.punctuation.encode()
-# Official quirk: the list has 》 but not 《, which so counts as a word.
-_CHINESE_PUNCTUATION = (
-    "！？｡。＂＃＄％＆＇（）＊＋，－／：；＜＝＞＠［＼］＾＿｀"
-    "｛｜｝～｟｠｢｣､、〃》「」『』【】〔〕〖〗〘〙〚〛〜〝〞〟〰〾〿–—‘’‛“”„‟…‧﹏"
-)
-_DELETED = {
-    "keep": str.maketrans("", "", string.punctuation + _CHINESE_PUNCTUATION),
-    "delete": str.maketrans("", "", string.punctuation + _CHINESE_PUNCTUATION + "《"),
-}
 
 
-def english_words(text: str) -> list[str]:
-    # Deleting ASCII bytes from UTF-8 is safe, and several times faster than str.translate.
-    data = text.lower().encode("utf-8", "surrogatepass").translate(None, _ASCII_PUNCTUATION)
-    return _ARTICLE.sub(" ", data.decode("utf-8", "surrogatepass")).split()
+class WordMetric(Metric):
+    """It compares the words of a short text, normalised as LongBench v1 does."""
 
+    kind = AnswerKind.TEXT
+    switches = ("title_mark", *STATED_SWITCHES)
+    causes = Metric.causes | {losses.FAR_LONGER}
 
-def chinese_characters(text: str, title_mark: str = "keep") -> str:
-    """The text in lower case, without white space and punctuation."""
-    return "".join(text.lower().translate(_DELETED[title_mark]).split())
+    @abstractmethod
+    def words(self, texts: Iterable[str], language: str | None, profile: Profile) -> dict[str, list[str]]:
+        """The words of each distinct text."""
 
 
 @dataclass(frozen=True)
-class TokenF1(Metric):
+class TokenF1(WordMetric):
+    """The F1 of two multisets of words."""
+
     chinese: bool | None = False
     """Whether to segment with jieba; `None` leaves it to each row's language."""
     name = "token_f1"
-    kind = AnswerKind.TEXT
-    switches = ("title_mark", *stated.SWITCHES)
-    causes = Metric.causes | {losses.FAR_LONGER}
-
-    def _stated(self, first_line_only: bool) -> Metric:
-        return StatedWords(metric=self, words=self._words, first_line_only=first_line_only)
+    stated_as = "words"
 
     @property
     def label(self) -> str:
@@ -78,7 +63,7 @@ class TokenF1(Metric):
         return {} if self.chinese is False else {"tokenizer": f"jieba-{JIEBA_VERSION}"}
 
     def score(self, attempt: Attempt, profile: Profile) -> Result:
-        words = self._words([attempt.reply, *attempt.answers], attempt.language, profile)
+        words = self.words([attempt.reply, *attempt.answers], attempt.language, profile)
         return max(multiset_f1(words[attempt.reply], words[answer]) for answer in attempt.answers), OK
 
     def score_many(self, attempts: Attempts, profile: Profile) -> Results:
@@ -86,14 +71,14 @@ class TokenF1(Metric):
         if len(attempts.replies) < _FEWEST_ROWS_FOR_ARRAYS or mixes_languages:
             return super().score_many(attempts, profile)
         references = list(chain.from_iterable(attempts.answers))
-        words = self._words(chain(attempts.replies, references), attempts.languages[0], profile)
+        words = self.words(chain(attempts.replies, references), attempts.languages[0], profile)
         per_row = np.fromiter(map(len, attempts.answers), np.intp, len(attempts.answers))
         rows = np.repeat(np.arange(len(per_row)), per_row)
         scores = _f1_arrays([words[text] for text in attempts.replies], [words[text] for text in references], rows)
         return np.maximum.reduceat(scores, np.cumsum(per_row) - per_row), np.array([OK] * len(per_row), dtype=object)
 
     def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
-        words = self._words([attempt.reply, *attempt.answers], attempt.language, profile)
+        words = self.words([attempt.reply, *attempt.answers], attempt.language, profile)
         reference = max(attempt.answers, key=lambda answer: multiset_f1(words[attempt.reply], words[answer]))
         given, wanted = Counter(words[attempt.reply]), Counter(words[reference])
         common = wanted & given
@@ -107,15 +92,12 @@ class TokenF1(Metric):
             details=precision_and_recall(common.total(), given.total(), wanted.total()),
         )
 
-    def _words(self, texts: Iterable[str], language: str | None, profile: Profile) -> dict[str, list[str]]:
-        """The words of each distinct text."""
+    def words(self, texts: Iterable[str], language: str | None, profile: Profile) -> dict[str, list[str]]:
         if not (language == "Chinese" if self.chinese is None else self.chinese):
             return {text: english_words(text) for text in set(texts)}
-        deleted = _DELETED[profile.title_mark]
+        split = under(profile, chinese_words)
         # White space is always a token of its own, so splitting at it drops it and keeps the other tokens whole.
-        return {
-            text: " ".join(tokens).lower().translate(deleted).split() for text, tokens in segment_many(texts).items()
-        }
+        return {text: split(" ".join(tokens)) for text, tokens in segment_many(texts).items()}
 
 
 @dataclass(frozen=True)
@@ -124,12 +106,9 @@ class CharacterF1(TokenF1):
 
     name = "character_f1"
 
-    def _words(self, texts: Iterable[str], language: str | None, profile: Profile) -> dict[str, list[str]]:
-        return {text: list(chinese_characters(text, profile.title_mark)) for text in set(texts)}
-
-
-def multiset_f1(predicted: Sequence[str], gold: Sequence[str]) -> float:
-    return f_measure((Counter(predicted) & Counter(gold)).total(), len(predicted), len(gold))
+    def words(self, texts: Iterable[str], language: str | None, profile: Profile) -> dict[str, list[str]]:
+        split = under(profile, chinese_words)
+        return {text: list("".join(split(text))) for text in set(texts)}
 
 
 def _f1_arrays(
@@ -151,18 +130,12 @@ def _f1_arrays(
     return f_measures(common, sizes[rows], sizes[len(replies) :])
 
 
-# Whether a reply equals a reference, after LongBench v1's normalising.
-
-
 @dataclass(frozen=True)
-class ExactMatch(Metric):
-    name = "exact_match"
-    kind = AnswerKind.TEXT
-    switches = ("title_mark", *stated.SWITCHES)
-    causes = Metric.causes | {losses.FAR_LONGER}
+class ExactMatch(WordMetric):
+    """1 if the reply equals a reference."""
 
-    def _stated(self, first_line_only: bool) -> Metric:
-        return StatedWords(metric=self, words=_words, gives_partial_credit=False, first_line_only=first_line_only)
+    name = "exact_match"
+    stated_as = "exact"
 
     def score(self, attempt: Attempt, profile: Profile) -> Result:
         given = _normalised(attempt.reply, attempt.language, profile)
@@ -170,19 +143,14 @@ class ExactMatch(Metric):
         return float(is_equal), OK
 
     def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
-        score, status = self.score(attempt, profile)
-        given = (_normalised(attempt.reply, attempt.language, profile),)
-        if score:
-            return Explanation(score, status, extracted=given, matched=given)
-        wanted = tuple(_normalised(answer, attempt.language, profile) for answer in attempt.answers)
-        return Explanation(score, status, extracted=given, missed=wanted, extra=given)
+        given, *wanted = (_normalised(text, attempt.language, profile) for text in (attempt.reply, *attempt.answers))
+        return right_or_wrong(float(given in wanted), OK, (given,), wanted)
 
-
-def _words(texts: Iterable[str], language: str | None, profile: Profile) -> dict[str, list[str]]:
-    return {text: _normalised(text, language, profile).split() for text in texts}
+    def words(self, texts: Iterable[str], language: str | None, profile: Profile) -> dict[str, list[str]]:
+        return {text: _normalised(text, language, profile).split() for text in texts}
 
 
 def _normalised(text: str, language: str | None, profile: Profile) -> str:
     is_chinese = language == "Chinese"
-    normalised = chinese_characters(text, profile.title_mark) if is_chinese else " ".join(english_words(text))
+    normalised = "".join(under(profile, chinese_words)(text)) if is_chinese else " ".join(english_words(text))
     return normalised or text.strip().lower()  # or else "A" would equal "the", and "}" a blank reply

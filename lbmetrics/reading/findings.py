@@ -13,7 +13,7 @@ from lbmetrics.base.arguments import reply_text
 from lbmetrics.base.notices import Notice, counted
 from lbmetrics.errors import InputError, brief
 from lbmetrics.metrics.base import AnswerKind
-from lbmetrics.metrics.mentions import STATEMENT
+from lbmetrics.metrics.other_formulas import STATEMENT
 from lbmetrics.reading.columns import STORED_LETTER
 from lbmetrics.reading.fields import field_named, plan
 from lbmetrics.reading.records import Batch

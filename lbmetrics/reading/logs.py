@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from lbmetrics.base.arguments import plain, reply_text
 from lbmetrics.base.notices import Notice
 from lbmetrics.errors import InputError, brief
-from lbmetrics.metrics.mentions import LETTERS
+from lbmetrics.metrics.other_formulas import LETTERS
 from lbmetrics.metrics.statuses import UNFINISHED_REASONING
 from lbmetrics.reading.records import Pinned, Record, pinned
 from lbmetrics.reading.training_rows import OTHER_TASK

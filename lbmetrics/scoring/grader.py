@@ -11,10 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lbmetrics.metrics import losses
-from lbmetrics.metrics.answers.letters import gold_letters
 from lbmetrics.metrics.base import AnswerKind, Attempt, Result, Results
 from lbmetrics.metrics.explanation import Explanation
-from lbmetrics.metrics.mentions import LETTERS
+from lbmetrics.metrics.other_formulas import LETTERS, gold_letters
 from lbmetrics.metrics.statuses import EMPTY, NO_ANSWER, OK
 from lbmetrics.profiles import Profile
 from lbmetrics.rows.chunk import COLUMNS as CHUNK_COLUMNS

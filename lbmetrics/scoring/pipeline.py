@@ -8,10 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from lbmetrics.metrics.answers.position import answer_in, summary_under
-from lbmetrics.metrics.answers.statements import quotes_gold, rows_with_awkward_gold, statements
 from lbmetrics.metrics.base import AnswerKind, Attempt, Attempts, Metric, Result, Results
 from lbmetrics.metrics.explanation import Explanation
+from lbmetrics.metrics.named import metric_under
 from lbmetrics.metrics.statuses import BLANK, EMPTY, OK, UNFINISHED_REASONING
 from lbmetrics.profiles import Profile, text_options
 from lbmetrics.rows.chunk import Chunk
@@ -74,7 +73,7 @@ def prepare(
         return 0.0, EMPTY
     if profile.stop:
         reply = cut_at(reply, profile.stop)
-    if profile.dress == "strip" and metric.reads_answer_lines and quotes_gold(reply, answers, profile):
+    if metric.quotes_gold(reply, answers, profile):
         return 1.0, OK
     drops_reasoning = profile.reasoning == "drop" and not (task.is_code and any(map(holds_reasoning, answers)))
     if drops_reasoning and (reply := drop_reasoning(reply, profile.reasoning_tags)) is None:
@@ -92,20 +91,24 @@ def prepare(
         reply = _answer_for_another_metric(task, metric, profile, reply, answers)
     elif _is_found_here(task, metric, profile) and reply not in answers:
         reply = _stated_text(metric, profile, reply, answers)
-    keeps_all_lines = metric.reads_statements and metric is not task.metric
+    keeps_all_lines = metric.reads_statements and metric.name != task.metric.name
     return trimmed(task, profile, reply, keeps_all_lines=keeps_all_lines) if task.trimming.switches else reply
 
 
 def _answer_for_another_metric(task: Task, metric: Metric, profile: Profile, reply: str, answers: Sequence[str]) -> str:
     """The letter that the task's own metric reads, or else what follows the marker."""
     if task.own_metric and task.kind is AnswerKind.LETTER:
-        return "\n".join(task.own_metric.under(profile).extracted(Attempt(reply, answers), profile))
+        return "\n".join(metric_under(task.own_metric, profile).extracted(Attempt(reply, answers), profile))
     if profile.marker == "exact":
         return exact_answer_area(reply)[0]
     return reply if metric.reads_statements else _stated_text(metric, profile, reply, answers)
 
 
 def _stated_text(metric: Metric, profile: Profile, reply: str, answers: Sequence[str]) -> str:
+    # Imported here, since the official rules never load the readers.
+    from lbmetrics.metrics.answers.position import answer_in, summary_under
+    from lbmetrics.metrics.answers.statements import statements
+
     if metric.kind is AnswerKind.SUMMARY:
         return summary_under(profile, reply, answers)
     return answer_in(reply, answers, "any").text if profile.is_reward else next(statements(reply, "any")).text
@@ -113,7 +116,7 @@ def _stated_text(metric: Metric, profile: Profile, reply: str, answers: Sequence
 
 def _takes_sentence(task: Task, metric: Metric, profile: Profile) -> bool:
     """Whether the sentence that the task's prompt asks for is a marker, as it is to the reward."""
-    return bool(task.answer_sentence) and profile.is_reward and metric != task.metric
+    return bool(task.answer_sentence) and profile.is_reward and metric.name != task.metric.name
 
 
 def _is_found_here(task: Task, metric: Metric, profile: Profile) -> bool:
@@ -157,8 +160,7 @@ def _rows_to_prepare(
     tagged = rows_with_tags(texts) if profile.reasoning == "drop" else []
     if profile.chat_tokens == "cut":
         tagged += rows_with_chat_tokens(texts)
-    is_forgiving = profile.dress == "strip" and task.metric.reads_answer_lines
-    return {*silent, *tagged, *(rows_with_awkward_gold(answers) if is_forgiving else ())}
+    return {*silent, *tagged, *metric.rows_that_may_quote_gold(answers, profile)}
 
 
 def results(

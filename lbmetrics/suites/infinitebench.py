@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from lbmetrics.metrics import picked_answers as picked
-from lbmetrics.metrics.rouge import RougeLsum
+from lbmetrics.metrics import short_answers
+from lbmetrics.metrics.summaries import RougeLsum
 from lbmetrics.metrics.token_f1 import CharacterF1, TokenF1
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.conventions import Files, Official, QuestionSet, Reporting, Tools
@@ -12,24 +12,24 @@ from lbmetrics.suites.task import Task
 
 _TABLE = {
     "Retrieval": (
-        ("passkey", "Retrieve.PassKey", 590, picked.FirstDigits()),
-        ("number_string", "Retrieve.Number", 590, picked.FirstDigits()),
-        ("kv_retrieval", "Retrieve.KV", 500, picked.AmongWords()),
+        ("passkey", "Retrieve.PassKey", 590, short_answers.FIRST_DIGITS),
+        ("number_string", "Retrieve.Number", 590, short_answers.FIRST_DIGITS),
+        ("kv_retrieval", "Retrieve.KV", 500, short_answers.AMONG_WORDS),
     ),
     "Novels and dialogue": (
         ("longbook_sum_eng", "En.Sum", 103, RougeLsum()),
         ("longbook_qa_eng", "En.QA", 351, TokenF1()),
-        ("longbook_choice_eng", "En.MC", 229, picked.BookOption()),
-        ("longdialogue_qa_eng", "En.Dia", 200, picked.CharacterName()),
+        ("longbook_choice_eng", "En.MC", 229, short_answers.BOOK_OPTION),
+        ("longdialogue_qa_eng", "En.Dia", 200, short_answers.CHARACTER_NAME),
         ("longbook_qa_chn", "Zh.QA", 189, CharacterF1()),
     ),
     "Code": (
-        ("code_debug", "Code.Debug", 394, picked.FunctionOption()),
-        ("code_run", "Code.Run", 400, picked.LastInteger()),
+        ("code_debug", "Code.Debug", 394, short_answers.FUNCTION_OPTION),
+        ("code_run", "Code.Run", 400, short_answers.LAST_INTEGER),
     ),
     "Math": (
-        ("math_calc", "Math.Calc", 50, picked.LeadingNumbers()),
-        ("math_find", "Math.Find", 350, picked.FirstNumber()),
+        ("math_calc", "Math.Calc", 50, short_answers.LeadingNumbers()),
+        ("math_find", "Math.Find", 350, short_answers.FIRST_NUMBER),
     ),
 }
 _ANSWER_SENTENCES = {

@@ -10,7 +10,7 @@ import numpy as np
 from lbmetrics.base import values
 from lbmetrics.metrics import statuses
 from lbmetrics.metrics.lists import ACCURACY, F1, NDCG, PAIRWISE, SUBEM
-from lbmetrics.metrics.summary import Summary
+from lbmetrics.metrics.summaries import Summary
 from lbmetrics.rows.averages import best_of, repeat_checks, repeat_numbers
 from lbmetrics.rows.check import Check
 from lbmetrics.rows.table import NO_REASONING, Floats, Marks, mean, turns_within

@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 from lbmetrics.base import values
-from lbmetrics.metrics.mentions import StringMatchAll, StringMatchPart
+from lbmetrics.metrics.short_answers import STRING_MATCH_ALL, STRING_MATCH_PART
 from lbmetrics.metrics.statuses import BLANK, EMPTY
 from lbmetrics.rows.table import Floats, Marks
 from lbmetrics.suites.benchmark import Benchmark
@@ -20,7 +20,7 @@ from lbmetrics.suites.conventions import Files, Label, Official, QuestionSet, Re
 from lbmetrics.suites.scoresheet import Breakdown, Lengths, Mean, Part, Scoresheet, size_of_length
 from lbmetrics.suites.task import Task
 
-_ALL, _ANY = StringMatchAll(), StringMatchPart()
+_ALL, _ANY = STRING_MATCH_ALL, STRING_MATCH_PART
 _TABLE = {
     "Retrieval": (
         ("niah_single_1", "S-NIAH-1", _ALL),

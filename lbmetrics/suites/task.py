@@ -13,6 +13,7 @@ from lbmetrics.base.arguments import gold_items, is_missing, is_plain_gold, plai
 from lbmetrics.base.values import parse_classes, parse_list
 from lbmetrics.errors import InputError, brief
 from lbmetrics.metrics.base import AnswerKind, Metric
+from lbmetrics.metrics.named import metric_under
 from lbmetrics.profiles import Profile
 
 # The declaration of one task.
@@ -104,7 +105,7 @@ class Task:
         return profile.first_line != "off" and profile.first_line_on in self.trimming.first_line_on
 
     def metric_under(self, profile: Profile) -> Metric:
-        return self.metric.under(profile, first_line_only=self.cuts_to_first_line(profile))
+        return metric_under(self.metric, profile, first_line_only=self.cuts_to_first_line(profile))
 
     def scored_by(self, metric: Metric) -> Task:
         """A task that has a metric of this name keeps its own form of it, such as the Chinese one."""

@@ -9,7 +9,7 @@ import numpy as np
 from lbmetrics.base import values
 from lbmetrics.base.notices import counted
 from lbmetrics.formats.document import MISSING, visible
-from lbmetrics.metrics.mentions import Choice
+from lbmetrics.metrics.short_answers import CHOICE
 from lbmetrics.metrics.statuses import NO_ANSWER, NOT_OK, OK
 from lbmetrics.rows.averages import Average, plain_average
 from lbmetrics.rows.check import Check
@@ -31,7 +31,7 @@ from lbmetrics.suites.task import Task
 
 _TASK = Task(
     "longbench_v2",
-    Choice(),
+    CHOICE,
     "Multiple choice",
     "longbench_v2",
     aliases=("longbench-v2", "longbenchv2", "longbench2"),

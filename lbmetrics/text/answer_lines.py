@@ -12,13 +12,13 @@ def clean(text: str) -> str:
     return " ".join(text.lower().split())
 
 
-def exact_answer_area(reply: str, *, is_stripped: bool = True) -> tuple[str, bool]:
+def exact_answer_area(reply: str) -> tuple[str, bool]:
     """What follows the answer marker, and whether there was a marker. With none it is the whole reply."""
     # Official quirk: an [Answer] anywhere beats a later [答案].
     _, marker, area = reply.rpartition(MARKER)
     if not marker:
         _, marker, area = reply.rpartition(CHINESE_MARKER)
-    return area.strip() if is_stripped else area, bool(marker)
+    return area.strip(), bool(marker)
 
 
 def rows_with_a_later_chinese_marker(replies: Sequence[str]) -> list[int]:

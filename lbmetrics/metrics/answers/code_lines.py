@@ -8,6 +8,7 @@ from lbmetrics.base.patterns import lazy_pattern
 from lbmetrics.metrics.answers import position
 from lbmetrics.metrics.answers.statements import has_marker_line, starts_with_heading, stated_prose
 from lbmetrics.metrics.answers.values import lines_of
+from lbmetrics.metrics.base import f_measure
 from lbmetrics.text.tokens import CODE_WORDS
 
 _FENCE = lazy_pattern(r"\s*(?:```|~~~)[\w+#.-]*\s*")
@@ -29,6 +30,8 @@ _ALL_IN_BACKTICKS = lazy_pattern(r"`{1,3}([^`]+)`{1,3}\.?")
 _STRING = lazy_pattern(r"\"[^\"]*\"|(?<![a-z])'[^']*'")
 _PLAIN_WORDS = lazy_pattern(r"(?<!\S)[A-Za-z][a-z']*(?:,? [a-z']+\b)+")
 _WORDS_OF_PROSE = 4
+_NAME_IN_CODE = lazy_pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\da-zA-Z_]+")
+_ENOUGH_NAMES = 0.5  # the F1 of their names from which two lines of code earn their whole similarity
 
 
 def line_stated(reply: str, answers: Sequence[str], marker: str) -> str:
@@ -110,3 +113,14 @@ def _has_prose(line: str) -> bool:
     code = _STRING.sub("", line)
     runs = (run.replace(",", "").split() for run in _PLAIN_WORDS.findall(code))
     return not code.isascii() or any(sum(word not in CODE_WORDS for word in run) >= _WORDS_OF_PROSE for run in runs)
+
+
+def credit_for_names(line: str, gold: str) -> float:
+    """The share of its similarity that a line earns as a reward.
+
+    Any two lines share indentation, letters and brackets. Only the names in them show that the code was read.
+    """
+    given, wanted = ({name.lower() for name in _NAME_IN_CODE.findall(code)} for code in (line, gold))
+    if content := wanted - CODE_WORDS:
+        given, wanted = given - CODE_WORDS, content
+    return min(f_measure(len(given & wanted), len(given), len(wanted)) / _ENOUGH_NAMES, 1)

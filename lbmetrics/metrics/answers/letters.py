@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from lbmetrics.metrics.answers.statements import Statement
@@ -73,10 +73,6 @@ def _patterns(last: str) -> _Patterns:
         also_right=re.compile(rf"(?<![A-Za-z0-9])({capital})(?={_ALSO_RIGHT})"),
         anywhere=re.compile(rf"(?<![A-Za-z0-9])({capital})"),
     )
-
-
-def gold_letters(answers: Sequence[str]) -> tuple[str, ...]:
-    return tuple(answer.strip().upper() for answer in answers)
 
 
 def letters_stated(statements: Iterable[Statement], last: str = "D") -> list[str]:

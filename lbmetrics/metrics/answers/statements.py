@@ -11,9 +11,7 @@ from typing import NamedTuple
 
 from lbmetrics.base.patterns import lazy_pattern
 from lbmetrics.metrics.answers.values import is_sentence, lines_of, sentences_of, without_markup
-from lbmetrics.profiles import Profile
 from lbmetrics.text.answer_lines import exact_answer_area
-from lbmetrics.text.reasoning import drop_reasoning, rows_holding, without_chat_tokens
 
 MARKER = lazy_pattern(
     r"[\[【［][ \t*_]{0,4}(?:(?:final )?answer|ａｎｓｗｅｒ|答案)[ \t*_:：]{0,5}[\]】］]", re.IGNORECASE
@@ -47,8 +45,6 @@ decode_json = json.JSONDecoder(parse_int=str, parse_float=str, strict=False).raw
 _TABLE_RULE = lazy_pattern(r"[\s|:]*-[\s|:-]*")
 _QUESTION_LABEL = r"(?:#+ ?)?(?:Question|Q|Exercise(?: \d+)?|Passage|Dialogue|Human|User|问题|新闻内容) ?"
 _NEXT_QUESTION = lazy_pattern(rf"\n[ \t]*{_QUESTION_LABEL}[:：]|\n\n{_QUESTION_LABEL}\Z")
-_SIGNS_OF_AWKWARD_GOLD = (*"\n>[]】］{|*", "nswer", "NSWER", "答案", "assistant")
-_AWKWARD_GOLD = lazy_pattern("|".join(map(re.escape, _SIGNS_OF_AWKWARD_GOLD)))
 _SIGNS_OF_A_STATEMENT = (*"|[{*", "box", "nswer", "NSWER", "答案", "ption", "PTION", "hoice", "HOICE")
 _MOST_STATEMENTS, _LONGEST_LEAD_IN, _LONGEST_BARE_ANSWER = 8, 120, 200
 
@@ -277,23 +273,3 @@ def _table_lines(lines: list[str], keeps_all_cells: bool) -> list[str]:
         return labelled
     is_numbered = all(len(row) > 1 and row[0].rstrip(".") == str(number) for number, row in enumerate(body, 1))
     return [" | ".join(row[is_numbered:]) for row in body]
-
-
-def quotes_gold(reply: str, answers: Sequence[str], profile: Profile) -> bool:
-    """Whether the reply's answer is the gold verbatim, for gold that holds a line break, a marker or a tag.
-
-    Reading such a reply would take the gold apart.
-    """
-    gold = "\n".join(answers).strip()
-    if not gold or gold not in reply or not _AWKWARD_GOLD.search("".join(answers)):
-        return False
-    before, _, behind = reply.rpartition(gold)
-    rest = drop_reasoning(before, profile.reasoning_tags)
-    return (
-        rest is not None and not without_chat_tokens(behind).strip() and not next(statements(rest, profile.marker)).text
-    )
-
-
-def rows_with_awkward_gold(answers: Sequence[Sequence[str]]) -> set[int]:
-    """The only rows for which `quotes_gold` can hold."""
-    return rows_holding(list(map("".join, answers)), _SIGNS_OF_AWKWARD_GOLD)

@@ -1,0 +1,346 @@
+"""The metrics of a letter, a number, a few words or a line of code. Their rules are in `other_formulas`."""
+
+from __future__ import annotations
+
+import re
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from lbmetrics.errors import brief
+from lbmetrics.metrics import losses
+from lbmetrics.metrics import other_formulas as formulas
+from lbmetrics.metrics.base import STATED_SWITCHES, AnswerKind, Attempt, Metric, Result, Samples, StatedAs
+from lbmetrics.metrics.explanation import Explanation, right_or_wrong, right_up_to
+from lbmetrics.metrics.other_formulas import LETTERS, STATEMENT, Pick, gold_letters
+from lbmetrics.metrics.statuses import NO_ANSWER, OK
+from lbmetrics.metrics.variants import under
+from lbmetrics.profiles import Profile
+
+_CAUSES_WITH_LENGTH = Metric.causes | {losses.FAR_LONGER}
+
+# LongBench v1's metrics that ask what share of the numbers or classes that a reply mentions is the gold.
+
+_SAMPLE_NUMBERS = Samples(("7", "3", " ", "７"), (("7",), ("3",), ("7", "3"), ("7", "7")))
+_SAMPLE_CLASSES = ("a", "b", "ab", "abc", "City", "Other city")
+
+
+class _Mentions(Metric):
+    switches = ("references", *STATED_SWITCHES)
+    causes = _CAUSES_WITH_LENGTH | {losses.COUNTED_TWICE}
+
+    @abstractmethod
+    def _mentions(self, attempt: Attempt) -> list[str]:
+        """The candidates that the reply names."""
+
+    @abstractmethod
+    def _share(self, mentions: list[str], answer: str) -> float: ...
+
+    def _wanted(self, answer: str) -> str:
+        return answer
+
+    def score(self, attempt: Attempt, profile: Profile) -> Result:
+        mentions = self._mentions(attempt)
+        if not mentions:
+            return 0.0, NO_ANSWER
+        return under(profile, formulas.best_share)([self._share(mentions, answer) for answer in attempt.answers]), OK
+
+    def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
+        mentions = self._mentions(attempt)
+        reference = max(attempt.answers, key=lambda answer: self._share(mentions, answer))
+        wanted = self._wanted(reference)
+        return Explanation(
+            *self.score(attempt, profile),
+            extracted=tuple(mentions),
+            matched=(wanted,) if wanted in mentions else (),
+            missed=() if wanted in mentions else (wanted,),
+            extra=tuple(mention for mention in mentions if mention != wanted),
+            reference=reference,
+        )
+
+
+@dataclass(frozen=True)
+class Count(_Mentions):
+    name = "count"
+    kind = AnswerKind.NUMBER
+    stated_as = "number"
+    samples = _SAMPLE_NUMBERS
+
+    def _mentions(self, attempt: Attempt) -> list[str]:
+        return formulas.numbers_in(attempt.reply)
+
+    def _share(self, mentions: list[str], answer: str) -> float:
+        return formulas.number_share(mentions, self._wanted(answer))
+
+
+@dataclass(frozen=True)
+class Retrieval(Count):
+    """The same share, of the number of the gold's paragraph."""
+
+    prefix: str
+    """What stands before the number in the gold."""
+    name = "retrieval"
+
+    def __post_init__(self) -> None:
+        golds = tuple(tuple(self.prefix + number for number in gold) for gold in _SAMPLE_NUMBERS.golds)
+        object.__setattr__(self, "samples", Samples((*_SAMPLE_NUMBERS.pieces, self.prefix), golds))
+
+    def gold_problem(self, answers: Sequence[str], classes: Sequence[str] | None) -> str | None:
+        for answer in answers:
+            if not self._wanted(answer):
+                return f"the gold {brief(answer)} names no paragraph. Write it as '{self.prefix}7'."
+        return None
+
+    def _wanted(self, answer: str) -> str:
+        found = re.search(rf"{self.prefix}(\d+)", answer)
+        return found[1] if found else ""
+
+
+@dataclass(frozen=True)
+class Classification(_Mentions):
+    name = "class"
+    kind = AnswerKind.TEXT
+    stated_as = "class"
+    samples = Samples(
+        (*_SAMPLE_CLASSES, " ", "\n"), (*((name,) for name in _SAMPLE_CLASSES), ("ab", "City")), _SAMPLE_CLASSES
+    )
+
+    def gold_problem(self, answers: Sequence[str], classes: Sequence[str] | None) -> str | None:
+        return None if classes else "all_classes is missing. Give the list of class names from the dataset's row."
+
+    def _mentions(self, attempt: Attempt) -> list[str]:
+        return [name for name in attempt.classes or () if name in attempt.reply]
+
+    def _share(self, mentions: list[str], answer: str) -> float:
+        return formulas.class_share(mentions, answer)
+
+
+@dataclass(frozen=True)
+class CodeSimilarity(Metric):
+    """LongBench v1's similarity of a predicted line of code with the true one."""
+
+    name = "code_similarity"
+    kind = AnswerKind.CODE
+    stated_as = "code"
+    switches = ("code_line", "code_similarity", *STATED_SWITCHES)
+
+    def is_stated_under(self, profile: Profile) -> bool:
+        return profile.dress == "strip" and profile.code_line == "nonblank"
+
+    def signature(self, profile: Profile, embedder: str | None) -> dict[str, str]:
+        return {"code_similarity": profile.code_similarity}
+
+    def seconds_per_character(self) -> float:
+        return 1e-7
+
+    def extracted(self, attempt: Attempt, profile: Profile) -> tuple[str, ...]:
+        return (under(profile, formulas.line_of_code)(attempt.reply),)
+
+    def score(self, attempt: Attempt, profile: Profile) -> Result:
+        (line,), similarity = self.extracted(attempt, profile), under(profile, formulas.code_similarity)
+        return max(similarity(line, answer) for answer in attempt.answers), OK if line.strip() else NO_ANSWER
+
+    def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
+        (line,), similarity = self.extracted(attempt, profile), under(profile, formulas.code_similarity)
+        reference = max(attempt.answers, key=lambda answer: similarity(line, answer))
+        return Explanation(*self.score(attempt, profile), extracted=(line,), reference=reference)
+
+
+@dataclass(frozen=True)
+class Substrings(Metric):
+    """It searches the reply for each gold item, so no other text in the reply costs anything."""
+
+    name: str
+    kind: AnswerKind
+    find: Callable[[str, Sequence[str]], list[bool]]
+    """Whether each gold item is in a reply."""
+    formula: Callable[[Sequence[bool]], float]
+    stated_as: StatedAs
+    switches: tuple[str, ...] = STATED_SWITCHES
+    causes = losses.LACKING_ANSWER
+    samples = Samples(
+        ("AB", "cd", "123", "12\t3", "a\0b", "x\ny", "x", "y", " ", "\n", "İ"),
+        (("ab",), ("123",), ("x y", "CD"), ("xy", "x\ny"), ("ab", "cd", "12", "ab"), ("i̇",)),
+    )
+
+    def score(self, attempt: Attempt, profile: Profile) -> Result:
+        matches = under(profile, self.find)(attempt.reply, attempt.answers)
+        return float(under(profile, self.formula)(matches)), OK
+
+    def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
+        score, status = self.score(attempt, profile)
+        matches = under(profile, self.find)(attempt.reply, attempt.answers)
+        verdicts = list(zip(attempt.answers, matches, strict=True))
+        return Explanation(
+            score,
+            status,
+            extracted=(attempt.reply,),
+            matched=tuple(item for item, is_found in verdicts if is_found),
+            missed=tuple(item for item, is_found in verdicts if not is_found and score < 1),
+        )
+
+
+def _contained(reply: str, gold: Sequence[str]) -> list[bool]:
+    text = reply.lower()
+    return [bool(item.strip()) and item.strip().lower() in text for item in gold]
+
+
+CONTAINS = Substrings("contains", AnswerKind.TEXT, _contained, any, stated_as="phrase")
+"""1 if any gold item is in the reply, ignoring case. Retrieval papers call it accuracy."""
+STRING_MATCH_ALL = Substrings(
+    "string_match_all",
+    AnswerKind.ITEMS,
+    formulas.string_matches,
+    formulas.string_match_all,
+    stated_as="tokens",
+    switches=("control_characters", *STATED_SWITCHES),
+)
+STRING_MATCH_PART = Substrings(
+    "string_match_part",
+    AnswerKind.TEXT,
+    formulas.string_matches,
+    formulas.string_match_part,
+    stated_as="phrase",
+    switches=("control_characters", "alternatives", *STATED_SWITCHES),
+)
+
+
+@dataclass(frozen=True)
+class PickedAnswer(Metric):
+    """A reply is right or wrong by the one answer that a rule picks out of it."""
+
+    name: str
+    kind: AnswerKind
+    pick: Callable[[str, Sequence[str]], Pick | None]
+    samples: Samples
+    stated_as: StatedAs
+    check_gold: Callable[[Sequence[str]], str | None] | None = None
+    switches: tuple[str, ...] = STATED_SWITCHES
+    causes: frozenset[str] = Metric.causes
+
+    @property
+    def checks_gold(self) -> bool:
+        return self.check_gold is not None
+
+    def gold_problem(self, answers: Sequence[str], classes: Sequence[str] | None) -> str | None:
+        return self.check_gold(answers) if self.check_gold else None
+
+    def signature(self, profile: Profile, embedder: str | None) -> dict[str, str]:
+        has_editions = "infinitebench" in self.switches and not self.is_stated_under(profile)
+        return {"infinitebench": profile.infinitebench} if has_editions else {}
+
+    def score(self, attempt: Attempt, profile: Profile) -> Result:
+        pick = under(profile, self.pick)(attempt.reply, attempt.answers)
+        return (float(pick[1]), OK) if pick else (0.0, NO_ANSWER)
+
+    def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
+        pick = under(profile, self.pick)(attempt.reply, attempt.answers)
+        return right_or_wrong(*self.score(attempt, profile), pick[:1] if pick else (), attempt.answers)
+
+
+class _Choice(PickedAnswer):
+    """LongBench v2's, whose gold may be in lower case and whose reading has a switch of its own."""
+
+    def is_stated_under(self, profile: Profile) -> bool:
+        return profile.choice == "last"
+
+    def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
+        return super().explain(attempt._replace(answers=gold_letters(attempt.answers)), profile)
+
+
+def _letters_problem(answers: Sequence[str]) -> str | None:
+    if all(letter in LETTERS for letter in gold_letters(answers)):
+        return None
+    return f"the gold {brief(answers)} is not a choice. Give one of the letters A to D."
+
+
+def _option_problem(answers: Sequence[str]) -> str | None:
+    if answers[-1] in LETTERS:
+        return None
+    return f"the gold {brief(answers)} has no letter. Give the option's text and its letter, as in ['Rome', 'B']."
+
+
+def _number_problem(answers: Sequence[str]) -> str | None:
+    """Only the first item counts."""
+    if formulas.as_decimal(answers[0]) is not None:
+        return None
+    return f"the gold {brief(answers[0])} is not a number. Give the dataset's own answer."
+
+
+_CHOICE_PIECES = (f"{STATEMENT} ", "(A)", "(B)", "C", "D", "**", "Based on", ". ", "\n", "</think>")
+_NUMBER_PIECES = ("7", "0", "3", "７", ".", "-", "_", " ", ", ", "\n", "`", "key is ")
+_WORD_PIECES = ("ace", "ACE", "a-1", "s", " ", ".", "'", "*", "\n", "{")
+_OPTION_PIECES = ("A", "B", "AB", "mill", " ", ".", ":", "*", "\n", "answer is", "answer:", "is:", "option ", "Option ")
+_EDITION_SWITCHES = ("infinitebench", *STATED_SWITCHES)
+
+CHOICE = _Choice(
+    "choice",
+    AnswerKind.LETTER,
+    formulas.choice,
+    Samples(_CHOICE_PIECES, tuple((letter,) for letter in LETTERS)),
+    stated_as="letter",
+    check_gold=_letters_problem,
+    switches=("choice", "extra_items"),
+)
+FIRST_DIGITS = PickedAnswer(
+    "first_digits",
+    AnswerKind.NUMBER,
+    formulas.first_digits,
+    Samples(_NUMBER_PIECES, (("7",), ("07",), ("73", "7"))),
+    stated_as="number",
+    causes=_CAUSES_WITH_LENGTH,
+)
+FIRST_NUMBER = replace(
+    FIRST_DIGITS,
+    name="first_number",
+    pick=formulas.first_number,
+    samples=Samples(_NUMBER_PIECES, (("7",), ("7.3",), ("70",))),
+    check_gold=_number_problem,
+)
+LAST_INTEGER = replace(
+    FIRST_NUMBER,
+    name="last_integer",
+    pick=formulas.last_integer,
+    samples=Samples(_NUMBER_PIECES, (("7",), ("-3",), ("70",))),
+)
+AMONG_WORDS = PickedAnswer(
+    "among_words",
+    AnswerKind.TEXT,
+    formulas.among_words,
+    Samples(_WORD_PIECES, (("ACE", "ACE S"), ("a-1",), ("S A",))),
+    stated_as="phrase",
+)
+CHARACTER_NAME = replace(AMONG_WORDS, pick=formulas.character_name, switches=_EDITION_SWITCHES)
+BOOK_OPTION = PickedAnswer(
+    "book_option",
+    AnswerKind.LETTER,
+    formulas.book_option,
+    Samples(_OPTION_PIECES, (("mill", "A"), ("A mill", "B"))),
+    stated_as="option",
+    check_gold=_option_problem,
+    switches=_EDITION_SWITCHES,
+)
+FUNCTION_OPTION = replace(BOOK_OPTION, name="function_option", pick=formulas.function_option)
+
+
+@dataclass(frozen=True)
+class LeadingNumbers(Metric):
+    """The share of the gold's numbers that the reply gives before its first mistake."""
+
+    name = "leading_numbers"
+    kind = AnswerKind.ITEMS
+    stated_as = "sequence"
+    samples = Samples(_NUMBER_PIECES, (("7", "3", "0"), ("7", "-3"), ("3",)))
+    switches = STATED_SWITCHES
+    takes_nested_gold = True
+
+    def gold_problem(self, answers: Sequence[str], classes: Sequence[str] | None) -> str | None:
+        return next(filter(None, (_number_problem([item]) for item in dict.fromkeys(answers))), None)
+
+    def score(self, attempt: Attempt, profile: Profile) -> Result:
+        right = formulas.leading_numbers(attempt.reply, attempt.answers)
+        return right / len(attempt.answers), OK if formulas.ASCII_DIGITS.search(attempt.reply) else NO_ANSWER
+
+    def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
+        right = formulas.leading_numbers(attempt.reply, attempt.answers)
+        return right_up_to(right, formulas.ASCII_DIGITS.findall(attempt.reply), attempt.answers)
