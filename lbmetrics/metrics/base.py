@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from itertools import chain
+from itertools import chain, repeat
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 import numpy as np
@@ -56,7 +56,8 @@ class Attempts:
         return Attempts(self.replies[rows], self.answers[rows], self.languages[rows], self.classes[rows])
 
     def __iter__(self) -> Iterator[Attempt]:
-        return map(Attempt, self.replies, self.answers, self.languages, self.classes)
+        rows = zip(self.replies, self.answers, self.languages, self.classes, strict=True)
+        return map(tuple.__new__, repeat(Attempt), rows)  # several times faster than calling Attempt
 
 
 class AnswerKind(Enum):

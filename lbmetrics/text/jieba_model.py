@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 import re
 import zlib
 from dataclasses import dataclass
 from importlib.machinery import PathFinder
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +30,13 @@ _CHECKSUMS = {
     "finalseg/prob_trans.p": 0xBCEE1659,
     "finalseg/prob_emit.p": 0xCE729CC4,
 }
+_LOG_TOTAL = math.log(60_101_967)  # of the counts in dict.txt
 _LOADING = ProcessLock()
+_LONGEST_SHORT_TEXT, _MOST_SHORT_TEXTS = 1000, 2  # two, for one batch's references and its replies
+_short_texts_seen = itertools.count()
+
+_LogProbabilities = dict[str, float]
+_Path = tuple[int, "_Path"] | None
 
 
 @dataclass(frozen=True)
@@ -46,36 +52,60 @@ class JiebaModel:
     levels: tuple[TrieLevel, ...]
     unknown_weight: float
     # The HMM's log probabilities. Its states are a word's Beginning, Middle and End, and a Single-character word.
-    start: dict[str, float]
-    transition: dict[str, dict[str, float]]
-    emission: dict[str, dict[str, float]]
+    start: _LogProbabilities
+    transition: dict[str, _LogProbabilities]
+    emission: dict[str, _LogProbabilities]
 
 
 def code_points(text: str) -> NDArray[np.uint32]:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), dtype="<u4")
 
 
-def jieba_model() -> JiebaModel:
-    """The model, loaded on first use."""
+def jieba_model(text: str) -> JiebaModel:
+    """A model that knows every word of this text.
+
+    The whole dictionary takes a tenth of a second to load, so a process's first few short texts get only their words.
+    """
     with _LOADING:
-        return _load()
+        is_loaded = _whole_model.cache_info().currsize
+        if is_loaded or len(text) > _LONGEST_SHORT_TEXT or next(_short_texts_seen) >= _MOST_SHORT_TEXTS:
+            return _whole_model()
+        return JiebaModel(_trie_of(_entries_for(text)), -_LOG_TOTAL, *_hmm())
 
 
 @functools.cache
-def _load() -> JiebaModel:
-    levels, unknown_weight = _load_dictionary()  # first, so that its working arrays are freed before the rest comes
-    hmm = (load_plain_pickle(_read(f"finalseg/prob_{part}.p")) for part in ("start", "trans", "emit"))
-    return JiebaModel(levels, unknown_weight, *hmm)
+def _whole_model() -> JiebaModel:
+    levels = _trie_of(_read("dict.txt"))  # first, so that its working arrays are freed before the rest comes
+    return JiebaModel(levels, -_LOG_TOTAL, *_hmm())
 
 
-def _load_dictionary() -> tuple[tuple[TrieLevel, ...], float]:
-    characters, starts, lengths, counts = _parse_dictionary(_read("dict.txt"))
-    log_total = math.log(int(counts.sum()))
+@functools.cache
+def _hmm() -> tuple[_LogProbabilities, dict[str, _LogProbabilities], dict[str, _LogProbabilities]]:
+    return tuple(load_plain_pickle(_read(f"finalseg/prob_{part}.p")) for part in ("start", "trans", "emit"))
+
+
+def _entries_for(text: str) -> bytes:
+    """The dictionary, without the lines whose first or second Han character is not in the text."""
+    data = _read("dict.txt")
+    codes = np.frombuffer(data, np.uint8)
+    in_text = np.zeros(1 << 16, bool)
+    in_text[code_points(text).astype(np.uint16)] = True
+    ends = np.flatnonzero(codes == ord("\n")) + 1
+    starts = np.insert(ends[:-1], 0, 0)
+    for offset in (0, 3):  # a Han character has three bytes in UTF-8, the first of them 0xE0 or more
+        first, second, third = (codes[offset + place :][starts].astype(np.uint16) for place in range(3))
+        may_occur = (first < 0xE0) | in_text[first << 12 | (second & 0x3F) << 6 | third & 0x3F]
+        starts, ends = starts[may_occur], ends[may_occur]
+    return b"".join(data[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True))
+
+
+def _trie_of(entries: bytes) -> tuple[TrieLevel, ...]:
+    characters, starts, lengths, counts = _parse_dictionary(entries)
     # math.log, as in jieba: NumPy's log may differ in the last bit, and that can break a tie the other way.
     distinct = np.flatnonzero(np.bincount(counts))
     log_of = np.empty(distinct[-1] + 1)
     log_of[distinct] = [math.log(count) for count in distinct.tolist()]
-    return _build_trie(characters, starts, lengths, log_of[counts] - log_total), -log_total
+    return _build_trie(characters, starts, lengths, log_of[counts] - _LOG_TOTAL)
 
 
 def _read(name: str) -> bytes:
@@ -153,8 +183,10 @@ def _inner_ends(han: str, offset: int, model: JiebaModel) -> list[int]:
     e_b, e_s, s_b, s_s = from_e["B"], from_e["S"], from_s["B"], from_s["S"]
     b, m, e, s = (model.start[state] + model.emission[state].get(han[0], _IMPOSSIBLE) for state in "BMES")
     # The word ends on the best path into each state, as linked lists that share their tails.
-    path_b: Any = None
-    path_m = path_e = path_s = path_b
+    path_b: _Path = None
+    path_m: _Path = None
+    path_e: _Path = None
+    path_s: _Path = None
     for position, character in enumerate(han[1:], offset + 1):
         after_e, after_s = (position, path_e), (position, path_s)
         emitted = emit_b(character, _IMPOSSIBLE)

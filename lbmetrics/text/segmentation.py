@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, pairwise
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,7 +38,7 @@ def segment_many(texts: Iterable[str]) -> dict[str, list[str]]:
     tokens = {}
     for group in _groups(dict.fromkeys(texts)):
         joined = "\0".join(("", *group, ""))  # NUL is a token of its own, so no word spans two texts
-        bounds = _token_bounds(joined, jieba_model())
+        bounds = _token_bounds(joined, jieba_model(joined))
         words = [joined[start:end] for start, end in pairwise(bounds.data)]
         firsts = np.searchsorted(bounds, list(accumulate((len(text) + 1 for text in group), initial=1))).tolist()
         for text, (first, after) in zip(group, pairwise(firsts), strict=True):
@@ -165,7 +164,7 @@ def _best_to_block_end(in_block: NDArray[np.bool_], words: _Words) -> NDArray[np
             break
         step, done = slice(done, done + count), done + count
         np.maximum.at(best, starts[step], weights[step] + best[ends[step]])
-    view: Any = best.data  # much quicker than NumPy for one number at a time
+    view = best.data.cast("B").cast("d")  # much quicker than NumPy for one number at a time
     for start, end, weight in zip(starts[done:].data, ends[done:].data, weights[done:].data, strict=True):
         if (total := weight + view[end]) > view[start]:
             view[start] = total

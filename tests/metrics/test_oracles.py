@@ -1,7 +1,10 @@
 """Differential tests against the packages that the official scorers call."""
 
 import difflib
+import json
 import random
+import subprocess
+import sys
 
 import jieba
 import pytest
@@ -111,6 +114,15 @@ def test_segmentation_of_runs_of_dictionary_words():
         word * 7 for word in chance.sample(words, 2000)
     ]
     assert segment_many(texts) == {text: jieba.lcut(text) for text in texts}
+
+
+def test_segmentation_before_and_after_the_whole_dictionary_is_loaded():
+    jieba.initialize()
+    words, chance = sorted(jieba.dt.FREQ), random.Random(1)
+    texts = ["".join(chance.choices(words, k=250)) + "AT&T的T恤和γ射线c#😀" for _ in range(4)]
+    code = "import json, sys, lbmetrics; json.dump(list(map(lbmetrics.segment, json.load(sys.stdin))), sys.stdout)"
+    done = subprocess.run([sys.executable, "-c", code], input=json.dumps(texts), capture_output=True, text=True)
+    assert json.loads(done.stdout) == list(map(jieba.lcut, texts))
 
 
 @needs_data

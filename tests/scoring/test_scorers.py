@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 import pytest
-from support import pro_row
+from support import EXAMPLE, pro_row
 
 import lbmetrics as lb
 
@@ -119,6 +119,14 @@ def test_importing_and_scoring_are_light_and_silent():
         "import sys, warnings, logging, lbmetrics as lb; warnings.simplefilter('error');"
         "assert lb.score('T4.1', '天气很好', ['天气很好']) > 0.9;"
         "assert not {'jieba', 'scipy', 'nltk', 'torch'} & set(sys.modules); assert not logging.root.handlers"
+    )
+
+
+def test_the_official_rules_load_no_answer_reader():
+    run_python(
+        f"import sys, lbmetrics as lb; str(lb.evaluate({str(EXAMPLE)!r}));"
+        "assert lb.score('qasper', 'a cat', 'cat') == lb.score('passkey', 'It is 7.', '7') == 1;"
+        "assert 'lbmetrics.metrics.answers' not in sys.modules"
     )
 
 
