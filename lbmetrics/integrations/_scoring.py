@@ -10,7 +10,7 @@ import numpy as np
 
 from lbmetrics.base.arguments import plain, reply_text
 from lbmetrics.errors import InputError
-from lbmetrics.metrics.answers.letters import letters_stated
+from lbmetrics.metrics.answers.letters_and_numbers import letters_stated
 from lbmetrics.metrics.answers.position import answer_in
 from lbmetrics.metrics.answers.statements import is_only_an_answer, statements
 from lbmetrics.metrics.base import AnswerKind

@@ -18,8 +18,8 @@ class Words:
 
     sentences: list[list[str]]
     counted: Collection[str]  # the words that precision or recall divides by
-    pairs: Counter[tuple[str, str]] = field(default_factory=Counter)  # of neighbouring words, for `ContentRouge`
-    size: int = 0  # with the stop words
+    pairs: Counter[tuple[str, str]] = field(default_factory=Counter)  # of neighbouring words, for the reward's ROUGE
+    size: int = 0  # with the stop words, also for that
     bits: SentenceBits | None = None  # of a reference, from `Rouge.prepared`
 
 

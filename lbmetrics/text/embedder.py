@@ -6,17 +6,18 @@ import functools
 import hashlib
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lbmetrics.base.fingerprints import fingerprint
 from lbmetrics.base.threads import ProcessLock
+from lbmetrics.base.types import EmbeddingModel
 from lbmetrics.errors import InputError, brief, import_extra
 
 # How many texts a model is given at once.
@@ -51,7 +52,7 @@ def by_length(texts: Mapping[str, str], limits: Limits) -> Iterator[dict[str, st
 Vector = NDArray[np.float32]
 FORMAT_VERSION = 1
 _STORED_AS = "<f4"
-_WHOLE = "typeof(vector) = 'blob' AND length(vector) > 0 AND length(vector) % 4 = 0"
+_IS_INTACT = "typeof(vector) = 'blob' AND length(vector) > 0 AND length(vector) % 4 = 0"
 
 
 def _digest(text: str) -> bytes:
@@ -65,7 +66,7 @@ class Cache:
 
     def get(self, texts: Iterable[str]) -> dict[str, Vector]:
         """A damaged vector is left out, so that its text is embedded again."""
-        query = f"SELECT vector FROM embeddings WHERE model = ? AND text_sha256 = ? AND {_WHOLE}"
+        query = f"SELECT vector FROM embeddings WHERE model = ? AND text_sha256 = ? AND {_IS_INTACT}"
         rows = {text: self.database.execute(query, (self.model, _digest(text))).fetchone() for text in texts}
         vectors = {text: np.frombuffer(row[0], dtype=_STORED_AS) for text, row in rows.items() if row}
         return {text: vector for text, vector in vectors.items() if np.isfinite(vector).all()}
@@ -73,7 +74,7 @@ class Cache:
     def usual_size(self) -> int:
         """The size of most of the model's vectors. The first hundred tell, so a large cache costs no more."""
         query = (
-            f"SELECT size FROM (SELECT length(vector) / 4 AS size FROM embeddings WHERE model = ? AND {_WHOLE}"
+            f"SELECT size FROM (SELECT length(vector) / 4 AS size FROM embeddings WHERE model = ? AND {_IS_INTACT}"
             " LIMIT 100) GROUP BY size ORDER BY count(*) DESC, size DESC"
         )
         row = self.database.execute(query, (self.model,)).fetchone()
@@ -127,6 +128,14 @@ def with_dtype(name: str, dtype: str) -> str:
     return name.removesuffix(suffix) + suffix
 
 
+class _Transformer(Protocol):
+    """What is used of a `SentenceTransformer`."""
+
+    tokenizer: Callable[..., Mapping[str, list[list[int]]]]
+    max_seq_length: int
+    encode: Callable[..., object]
+
+
 class LeftPadded:
     """A sentence-transformers model that pads on the left, as the benchmark sets its embedder up.
 
@@ -134,10 +143,11 @@ class LeftPadded:
     the padding changes the vector, so only groups of one width share a batch, where each is padded as if alone.
     """
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: _Transformer | None) -> None:
         self._model = model
 
-    def loaded(self) -> Any:
+    def loaded(self) -> _Transformer:
+        assert self._model is not None
         return self._model
 
     def batches(self, groups: Iterable[dict[str, str]], limits: Limits) -> Iterator[dict[str, str]]:
@@ -151,7 +161,7 @@ class LeftPadded:
             by_width.setdefault(width, {}).update(texts)
         yield from by_width.values()
 
-    def encode(self, texts: list[str]) -> Any:
+    def encode(self, texts: list[str]) -> object:
         return self.loaded().encode(texts, batch_size=len(texts), show_progress_bar=False)
 
 
@@ -173,7 +183,7 @@ class SentenceModel(LeftPadded):
     def __getstate__(self) -> dict[str, object]:
         return {**self.__dict__, "_model": None}
 
-    def loaded(self) -> Any:
+    def loaded(self) -> _Transformer:
         if self._model is None:
             with _LOADING:
                 self._model = _load(self._source, self.cache_key, self.dtype)
@@ -181,7 +191,7 @@ class SentenceModel(LeftPadded):
 
 
 @functools.lru_cache(maxsize=1)  # or `score(..., embedder=name)` in a loop would load the model for every row
-def _load(source: str, version: str, dtype: str) -> Any:
+def _load(source: str, version: str, dtype: str) -> _Transformer:
     library = import_extra("sentence_transformers", "sentence-transformers", "An embedder given by name")
     try:
         # Left to itself, transformers 5 takes the checkpoint's dtype, where version 4 took float32.
@@ -190,7 +200,7 @@ def _load(source: str, version: str, dtype: str) -> Any:
     except (OSError, ValueError) as error:
         raise InputError(f"The embedding model {source} did not load: {error} Check its name or folder.") from error
     model.tokenizer.padding_side = "left"
-    return model
+    return cast("_Transformer", model)
 
 
 # Any source of embeddings behind one interface, with batching and caches.
@@ -219,7 +229,7 @@ class Embedder:
 
     def __init__(
         self,
-        model: Any,
+        model: EmbeddingModel,
         *,
         name: str | None = None,
         cache: str | os.PathLike[str] | None = None,
@@ -242,7 +252,7 @@ class Embedder:
         self.name: str = with_dtype(name or getattr(model, "signature_name", None) or _describe(model), dtype)
         pads_on_the_left = getattr(getattr(model, "tokenizer", None), "padding_side", "") == "left"
         if pads_on_the_left and hasattr(model, "max_seq_length"):
-            model = LeftPadded(model)
+            model = LeftPadded(cast("_Transformer", model))
         self._model, self._cache, self._limits = model, cache, Limits(batch_size, batch_tokens)
         self._remembered: dict[str, Vector] = {}
         self._lock = ProcessLock()
@@ -272,8 +282,8 @@ class Embedder:
 
     def _keyed(self, group: Group) -> dict[str, str]:
         """A group's texts by their keys in the caches."""
-        company = repr(sorted(set(group))) if isinstance(self._model, LeftPadded) and len(set(group)) > 1 else ""
-        prefix = company and hashlib.sha256(company.encode()).hexdigest() + "\0"
+        batch_mates = repr(sorted(set(group))) if isinstance(self._model, LeftPadded) and len(set(group)) > 1 else ""
+        prefix = batch_mates and hashlib.sha256(batch_mates.encode()).hexdigest() + "\0"
         # Tokenizers and servers refuse lone surrogates.
         return {prefix + text: text.encode(errors="replace").decode() for text in group}
 
@@ -290,13 +300,13 @@ class Embedder:
             return dict(entry for batch in self._embed(groups, known) for entry in batch.items())
 
         with open_cache(self._cache, str(self.cache_key)) as cache:
-            vectors = self._sound(cache, groups)
+            vectors = self._usable_cached(cache, groups)
             for batch in self._embed(groups, {**known, **vectors}):
                 cache.put(batch)  # at once, so that an interrupted run keeps its work
                 vectors.update(batch)
             return vectors
 
-    def _sound(self, cache: Cache, groups: list[dict[str, str]]) -> dict[str, Vector]:
+    def _usable_cached(self, cache: Cache, groups: list[dict[str, str]]) -> dict[str, Vector]:
         """The cached vectors that need not be made again."""
         vectors = cache.get(key for texts in groups for key in texts)
         if isinstance(self._model, SentenceModel) and self._model.dtype == OFFICIAL_DTYPE:
@@ -312,14 +322,16 @@ class Embedder:
         else:
             new = {key: text for texts in groups for key, text in texts.items() if key not in known}
             batches = list(by_length(new, self._limits))
-        encode = getattr(self._model, "encode", self._model)
+        encode = cast("Callable[[list[str]], object]", getattr(self._model, "encode", self._model))
         for batch in batches:
             yield dict(zip(batch, self._checked(encode(list(batch.values())), len(batch)), strict=True))
 
-    def _checked(self, output: Any, size: int) -> Vector:
+    def _checked(self, output: object, size: int) -> Vector:
         cure = "An embedder must give one finite vector for each text."
+        if hasattr(output, "detach") and hasattr(output, "tolist"):  # a torch tensor, which may be on a GPU
+            output = output.tolist()
         try:
-            matrix = np.array(output.tolist() if hasattr(output, "detach") else output, dtype=np.float32)
+            matrix = np.array(output, dtype=np.float32)
         except (TypeError, ValueError):
             raise InputError(f"{self.name} gave {brief(output)}. {cure}") from None
         if matrix.ndim != 2 or len(matrix) != size or not matrix.size:
@@ -343,4 +355,4 @@ def _describe(model: object) -> str:
 
 
 def as_embedder(embedder: object) -> Embedder:
-    return embedder if isinstance(embedder, Embedder) else Embedder(embedder)
+    return embedder if isinstance(embedder, Embedder) else Embedder(cast("EmbeddingModel", embedder))

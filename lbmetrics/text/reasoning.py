@@ -40,8 +40,8 @@ def rows_with_tags(replies: Sequence[str]) -> list[int]:
     return [row for row, reply in enumerate(replies) if "<" in reply or ("K" in reply and "THINK]" in reply)]
 
 
-def _pairs(own: Sequence[str]) -> Sequence[Sequence[str]]:
-    return (*_TAGS, own) if own else _TAGS
+def _pairs(user_tags: Sequence[str]) -> Sequence[Sequence[str]]:
+    return (*_TAGS, user_tags) if user_tags else _TAGS
 
 
 def holds_reasoning(reply: str, tags: Sequence[str] = ()) -> bool:

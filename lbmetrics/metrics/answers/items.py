@@ -7,20 +7,23 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from lbmetrics.base.patterns import lazy_pattern
-from lbmetrics.metrics.answers.gold import BARE_LINE, SEPARATOR, Gold, is_label, separated
-from lbmetrics.metrics.answers.letters import letters_stated
-from lbmetrics.metrics.answers.numbers import numbers_stated, starts_with_number
+from lbmetrics.metrics.answers.letters_and_numbers import letters_stated, numbers_stated, starts_with_number
 from lbmetrics.metrics.answers.statements import Statement
 from lbmetrics.metrics.answers.values import (
+    BARE_LINE,
     LIST_MARK,
+    SEPARATOR,
+    Gold,
     could_be_sentence,
     has_digit,
     hedge_in,
+    is_label,
     is_remark,
     is_sentence,
     lines_of,
     offers_another,
     sentences_of,
+    separated,
     value_of,
     without_list_mark,
     without_markup,
@@ -140,8 +143,8 @@ def _without_explanation(line: str, gold: Gold, *, follows_items: bool) -> str:
     if follows_items and gold.is_single and _DISMISSAL.match(line):
         return ""
     if hedge_in(line):
-        is_a_rival = follows_items and gold.is_single and _offers_a_value(line, gold)
-        if is_a_rival or not (_explains(line, gold) if follows_items else is_sentence(line)):
+        is_alternative = follows_items and gold.is_single and _offers_a_value(line, gold)
+        if is_alternative or not (_explains(line, gold) if follows_items else is_sentence(line)):
             return line
     kept = [bare for piece in sentences_of(line) if not _explains(bare := _without_reason(piece, gold), gold)]
     return " ".join(kept)

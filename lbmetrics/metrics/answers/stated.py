@@ -11,18 +11,28 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from lbmetrics.base.patterns import lazy_pattern
-from lbmetrics.metrics.answers.candidates import candidates
 from lbmetrics.metrics.answers.code_lines import credit_for_names, line_at_position, line_stated
-from lbmetrics.metrics.answers.gold import gold_of
 from lbmetrics.metrics.answers.items import items_stated
-from lbmetrics.metrics.answers.letters import letters_stated
-from lbmetrics.metrics.answers.numbers import gold_numbers, number_list_stated, numbers_stated
-from lbmetrics.metrics.answers.position import answer_in, summary_under
-from lbmetrics.metrics.answers.short_texts import are_tokens, candidates_in, holds_phrase, text_stated, tokens_stated
+from lbmetrics.metrics.answers.letters_and_numbers import (
+    gold_numbers,
+    letters_stated,
+    number_list_stated,
+    numbers_stated,
+)
+from lbmetrics.metrics.answers.position import answer_in, candidates, summary_under
+from lbmetrics.metrics.answers.short_texts import (
+    Match,
+    WordsOf,
+    are_tokens,
+    candidates_in,
+    holds_phrase,
+    text_rewards,
+    text_stated,
+    tokens_stated,
+)
 from lbmetrics.metrics.answers.stated_lists import StatedList
 from lbmetrics.metrics.answers.statements import statements
-from lbmetrics.metrics.answers.text_reward import Match, WordsOf, text_rewards
-from lbmetrics.metrics.answers.values import folded, number_value, value_of
+from lbmetrics.metrics.answers.values import folded, gold_of, number_value, value_of
 from lbmetrics.metrics.base import AnswerKind, Attempt, Attempts, Metric, Result, Results, as_columns
 from lbmetrics.metrics.explanation import Explanation, right_up_to
 from lbmetrics.metrics.lists import ListMetric

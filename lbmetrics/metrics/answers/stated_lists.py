@@ -12,11 +12,10 @@ import numpy as np
 
 from lbmetrics.base.patterns import lazy_pattern
 from lbmetrics.metrics import formulas
-from lbmetrics.metrics.answers.candidates import candidates
-from lbmetrics.metrics.answers.gold import gold_of
 from lbmetrics.metrics.answers.items import items_stated
-from lbmetrics.metrics.answers.position import answer_in
+from lbmetrics.metrics.answers.position import answer_in, candidates
 from lbmetrics.metrics.answers.statements import Statement, statements
+from lbmetrics.metrics.answers.values import gold_of
 from lbmetrics.metrics.base import Attempt, Result
 from lbmetrics.metrics.list_arrays import BatchForm, Floats, Integers, Lists
 from lbmetrics.metrics.lists import ListMetric, ReadItems, counted_items, items_as_written, status_of_area
@@ -28,14 +27,14 @@ from lbmetrics.text.reasoning import drop_reasoning, rows_holding, without_chat_
 _NO_ITEM = "…"  # no gold item equals it, since gold is folded
 _IGNORING_EXTRA_ITEMS = (formulas.accuracy, formulas.ndcg)
 # Reading a reply would take apart any gold that holds a line break, a marker or a tag.
-_SIGNS_OF_AWKWARD_GOLD = (*"\n>[]】］{|*", "nswer", "NSWER", "答案", "assistant")
-_AWKWARD_GOLD = lazy_pattern("|".join(map(re.escape, _SIGNS_OF_AWKWARD_GOLD)))
+_MARKUP_IN_GOLD = (*"\n>[]】］{|*", "nswer", "NSWER", "答案", "assistant")
+_ANY_MARKUP_IN_GOLD = lazy_pattern("|".join(map(re.escape, _MARKUP_IN_GOLD)))
 
 
 class StatedList(ListMetric):
     def quotes_gold(self, reply: str, answers: Sequence[str], profile: Profile) -> bool:
         gold = "\n".join(answers).strip()
-        if profile.dress == "keep" or not gold or gold not in reply or not _AWKWARD_GOLD.search("".join(answers)):
+        if profile.dress == "keep" or not gold or gold not in reply or not _ANY_MARKUP_IN_GOLD.search("".join(answers)):
             return False
         before, _, behind = reply.rpartition(gold)
         lead_in = drop_reasoning(before, profile.reasoning_tags)
@@ -44,7 +43,7 @@ class StatedList(ListMetric):
         return not next(statements(lead_in, profile.marker)).text
 
     def rows_that_may_quote_gold(self, answers: Sequence[Sequence[str]], profile: Profile) -> set[int]:
-        return rows_holding(list(map("".join, answers)), _SIGNS_OF_AWKWARD_GOLD) if profile.dress == "strip" else set()
+        return rows_holding(list(map("".join, answers)), _MARKUP_IN_GOLD) if profile.dress == "strip" else set()
 
     def _read(self, attempt: Attempt, profile: Profile) -> ReadItems:
         if profile.is_reward and profile.dress == "strip":
@@ -130,8 +129,10 @@ def _has_repeats(items: Sequence[str]) -> bool:
 # Finding the list answers whose lines are their items, so that they can be scored as arrays and need no reading.
 # Whatever the readers learn to forgive must not fit these patterns. The tests compare both ways of scoring.
 
-_READ = sorted(map(ord, "和及与或答是为选不错未"))  # they join, announce or dismiss items
-_HAN = "".join(f"{chr(low + 1)}-{chr(high - 1)}" for low, high in pairwise([0x4DFF, *_READ, 0xA000]) if high - low > 1)
+_MEANINGFUL_HAN = sorted(map(ord, "和及与或答是为选不错未"))  # they join, announce or dismiss items
+_HAN = "".join(
+    f"{chr(low + 1)}-{chr(high - 1)}" for low, high in pairwise([0x4DFF, *_MEANINGFUL_HAN, 0xA000]) if high - low > 1
+)
 _WORD = rf"(?:[A-Za-z][A-Za-z0-9]+(?:[_./-][A-Za-z0-9]+)*|[{_HAN}][0-9{_HAN}]*)"
 _FRACTION = r"(?:\.[0-9]+)?%?"
 # As in "Part 3" and "Cluster 2 13.25%". A line must fit in only one way, or a failing match takes exponential time.

@@ -32,7 +32,7 @@ _ANNOUNCEMENT = lazy_pattern(
     r"|'s(?= (?!not\b)\W{0,3}(?-i:[A-Z\d]))|(?=[ \t\r*_]{0,8}$| [-–—=] ))",
     re.IGNORECASE | re.MULTILINE,
 )
-_DISOWNING = lazy_pattern(
+_CALLED_WRONG = lazy_pattern(
     r"(?:\b(?:wrong|incorrect|false|other|remaining) |(?:错误|其[他余它]|不)的?)\Z", re.IGNORECASE
 )
 _RANKS = {"final": 2, "最终": 2, "correct": 1, "right": 1, "best": 1, "正确": 1}
@@ -105,7 +105,7 @@ def is_only_an_answer(reply: str) -> bool:
 
 def _after_opening_announcement(text: str) -> str | None:
     opening = _ANNOUNCEMENT.search(text, 0, 40)
-    return after(text, opening) if opening and text[: opening.start()].lower() in ("", "the ") else None
+    return text_after(text, opening) if opening and text[: opening.start()].lower() in ("", "the ") else None
 
 
 def stated_prose(reply: str, marker: str) -> str:
@@ -116,7 +116,7 @@ def stated_prose(reply: str, marker: str) -> str:
     if not is_marked and (headings := list(_HEADING.finditer(text := _without_further_questions(reply)))):
         heading = headings[-1] if "answer" in headings[-1][0].lower() or "答案" in headings[-1][0] else None
         heading = heading or (headings[0] if not text[: headings[0].start()].strip() else None)
-        if heading and (rest := after(text, heading)):
+        if heading and (rest := text_after(text, heading)):
             area, is_marked = rest, True
     if (announced := _after_opening_announcement(area)) is not None:
         area, is_marked = announced, True
@@ -135,21 +135,21 @@ def stated_summary(reply: str, answers: Sequence[str], marker: str) -> str:
     text = stated_prose(reply, marker)
     first, _, rest = text.lstrip().partition("\n")
     is_lead_in = len(first) <= _LONGEST_LEAD_IN and first.rstrip("* \r").endswith((":", "：")) and rest.strip()
-    is_golds = any(answer.lstrip().startswith(first.strip()) for answer in answers)
-    return rest.strip() if is_lead_in and not is_golds and marker == "any" else text
+    gold_has_it = any(answer.lstrip().startswith(first.strip()) for answer in answers)
+    return rest.strip() if is_lead_in and not gold_has_it and marker == "any" else text
 
 
 def _marked_area(reply: str) -> tuple[str, bool]:
     markers = list(MARKER.finditer(reply)) or list(TAG.finditer(reply))
     if not markers:
         return reply.strip(), False
-    area = after(reply, markers[-1])
+    area = text_after(reply, markers[-1])
     if "/" in area or "<" in area:
         area = TAG.sub("", CLOSING_MARKER.split(area, maxsplit=1)[0], count=1).strip()
     return area, True
 
 
-def after(text: str, marker: re.Match[str]) -> str:
+def text_after(text: str, marker: re.Match[str]) -> str:
     """Only emphasis that opened before the marker is the marker's: in "[Answer]**B**" it is the item's."""
     line_before = text[: marker.start()].rpartition("\n")[2] + marker[0]
     rest = _COLON.sub("", text[marker.end() :])
@@ -183,7 +183,7 @@ def _announced(area: str) -> list[str]:
         if _is_announcement(found)
     ]
     ranked = sorted(ranked, key=lambda entry: entry[:2], reverse=True)[:_MOST_STATEMENTS]
-    texts = [text for *_, found in ranked if (text := after(area, found))]
+    texts = [text for *_, found in ranked if (text := text_after(area, found))]
     boxes = list(_BOX.finditer(area)) if "box" in area else []
     if boxes:
         is_later = not ranked or (ranked[0][0] == 0 and "\n" in area[ranked[0][2].end() : boxes[-1].start()].strip())
@@ -201,7 +201,7 @@ def _only_bold_text(area: str) -> str | None:
 def _is_announcement(found: re.Match[str]) -> bool:
     """The bare word must be a line of its own, as a heading is, and an option must be called the right one."""
     words = found[0].lower()
-    if _DISOWNING.search(found.string, max(found.start() - 12, 0), found.start()):  # as in "Wrong answers: A, C"
+    if _CALLED_WRONG.search(found.string, max(found.start() - 12, 0), found.start()):  # as in "Wrong answers: A, C"
         return False
     if "option" in words or "choice" in words:
         return bool(found[1])
