@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from lbmetrics.base.notices import Notice, counted
 from lbmetrics.errors import InputError, brief
-from lbmetrics.metrics.mentions import STATEMENT
+from lbmetrics.metrics.other_formulas import STATEMENT
 from lbmetrics.reading.columns import STORED_LETTER
 from lbmetrics.reading.fields import field_named, plan
 from lbmetrics.reading.records import Batch

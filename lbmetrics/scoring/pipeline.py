@@ -8,10 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from lbmetrics.metrics.answers.position import answer_in, summary_under
-from lbmetrics.metrics.answers.statements import quotes_gold, rows_with_awkward_gold, statements
-from lbmetrics.metrics.base import AnswerKind, Case, Cases, Metric, Result, Results
+from lbmetrics.metrics.base import AnswerKind, Attempt, Attempts, Metric, Result, Results
 from lbmetrics.metrics.explanation import Explanation
+from lbmetrics.metrics.named import metric_under
 from lbmetrics.metrics.statuses import BLANK, EMPTY, OK, UNFINISHED_REASONING
 from lbmetrics.profiles import Profile, text_options
 from lbmetrics.rows.chunk import Chunk
@@ -73,7 +72,7 @@ def prepare(
         return 0.0, EMPTY
     if profile.stop:
         reply = cut_at(reply, profile.stop)
-    if profile.dress == "strip" and metric.reads_answer_lines and quotes_gold(reply, answers, profile):
+    if metric.quotes_gold(reply, answers, profile):
         return 1.0, OK
     drops_reasoning = profile.reasoning == "drop" and not (task.is_code and any(map(holds_reasoning, answers)))
     if drops_reasoning and (reply := drop_reasoning(reply, profile.reasoning_tags)) is None:
@@ -91,20 +90,24 @@ def prepare(
         reply = _answer_for_another_metric(task, metric, profile, reply, answers)
     elif _needs_stated_text(task, metric, profile) and reply not in answers:
         reply = _stated_text(metric, profile, reply, answers)
-    keeps_all_lines = metric.reads_statements and metric is not task.metric
+    keeps_all_lines = metric.reads_statements and metric.name != task.metric.name
     return trimmed(task, profile, reply, keeps_all_lines=keeps_all_lines) if task.trimming.switches else reply
 
 
 def _answer_for_another_metric(task: Task, metric: Metric, profile: Profile, reply: str, answers: Sequence[str]) -> str:
     """The letter that the task's own metric reads, or else what follows the marker."""
     if task.own_metric and task.kind is AnswerKind.LETTER:
-        return "\n".join(task.own_metric.under(profile).extracted(Case(reply, answers), profile))
+        return "\n".join(metric_under(task.own_metric, profile).extracted(Attempt(reply, answers), profile))
     if profile.marker == "exact":
         return exact_answer_area(reply)[0]
     return reply if metric.reads_statements else _stated_text(metric, profile, reply, answers)
 
 
 def _stated_text(metric: Metric, profile: Profile, reply: str, answers: Sequence[str]) -> str:
+    # Imported here, since the official rules never load the readers.
+    from lbmetrics.metrics.answers.position import answer_in, summary_under
+    from lbmetrics.metrics.answers.statements import statements
+
     if metric.kind is AnswerKind.SUMMARY:
         return summary_under(profile, reply, answers)
     return answer_in(reply, answers, "any").text if profile.is_reward else next(statements(reply, "any")).text
@@ -112,7 +115,7 @@ def _stated_text(metric: Metric, profile: Profile, reply: str, answers: Sequence
 
 def _takes_sentence(task: Task, metric: Metric, profile: Profile) -> bool:
     """Whether the sentence that the task's prompt asks for is a marker, as it is to the reward."""
-    return bool(task.answer_sentence) and profile.is_reward and metric != task.metric
+    return bool(task.answer_sentence) and profile.is_reward and metric.name != task.metric.name
 
 
 def _needs_stated_text(task: Task, metric: Metric, profile: Profile) -> bool:
@@ -140,7 +143,7 @@ def explanation(
         items = tuple(map(clean, answers))
         score, status = text[0], status_of(reply, text[1])
         return Explanation(score, status, items, matched=items) if score else Explanation(score, status, missed=items)
-    found = metric.explain(Case(text, answers, task.language or language, classes), profile)
+    found = metric.explain(Attempt(text, answers, task.language or language, classes), profile)
     return replace(found, status=status_of(reply, found.status))
 
 
@@ -156,8 +159,7 @@ def _rows_to_prepare(
     tagged = rows_with_tags(texts) if profile.reasoning == "drop" else []
     if profile.chat_tokens == "cut":
         tagged += rows_with_chat_tokens(texts)
-    is_forgiving = profile.dress == "strip" and task.metric.reads_answer_lines
-    return {*blank_rows, *tagged, *(rows_with_awkward_gold(answers) if is_forgiving else ())}
+    return {*blank_rows, *tagged, *metric.rows_that_may_quote_gold(answers, profile)}
 
 
 def results(
@@ -179,7 +181,7 @@ def results(
             texts[row] = prepared
         else:
             settled[row], texts[row] = prepared, ""
-    cases = Cases(texts, answers, [task.language] * len(texts) if task.language else languages, classes)
+    cases = Attempts(texts, answers, [task.language] * len(texts) if task.language else languages, classes)
     scores, statuses = np.empty(len(texts)), np.empty(len(texts), dtype=object)
     # List metrics are cheap, so scoring the settled rows too is faster than copying the others out.
     if texts and (not settled or task.metric.reads_answer_lines):

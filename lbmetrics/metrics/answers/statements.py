@@ -11,9 +11,7 @@ from typing import NamedTuple
 
 from lbmetrics.base.patterns import lazy_pattern
 from lbmetrics.metrics.answers.values import is_sentence, lines_of, sentences_of, without_markup
-from lbmetrics.profiles import Profile
 from lbmetrics.text.answer_lines import exact_answer_area
-from lbmetrics.text.reasoning import drop_reasoning, rows_holding, without_chat_tokens
 
 MARKER = lazy_pattern(
     r"[\[【［][ \t*_]{0,4}(?:(?:final )?answer|ａｎｓｗｅｒ|答案)[ \t*_:：]{0,5}[\]】］]", re.IGNORECASE
@@ -34,7 +32,7 @@ _ANNOUNCEMENT = lazy_pattern(
     r"|'s(?= (?!not\b)\W{0,3}(?-i:[A-Z\d]))|(?=[ \t\r*_]{0,8}$| [-–—=] ))",
     re.IGNORECASE | re.MULTILINE,
 )
-_DISOWNING = lazy_pattern(
+_CALLED_WRONG = lazy_pattern(
     r"(?:\b(?:wrong|incorrect|false|other|remaining) |(?:错误|其[他余它]|不)的?)\Z", re.IGNORECASE
 )
 _RANKS = {"final": 2, "最终": 2, "correct": 1, "right": 1, "best": 1, "正确": 1}
@@ -47,8 +45,6 @@ decode_json = json.JSONDecoder(parse_int=str, parse_float=str, strict=False).raw
 _TABLE_RULE = lazy_pattern(r"[\s|:]*-[\s|:-]*")
 _QUESTION_LABEL = r"(?:#+ ?)?(?:Question|Q|Exercise(?: \d+)?|Passage|Dialogue|Human|User|问题|新闻内容) ?"
 _NEXT_QUESTION = lazy_pattern(rf"\n[ \t]*{_QUESTION_LABEL}[:：]|\n\n{_QUESTION_LABEL}\Z")
-_SIGNS_OF_AWKWARD_GOLD = (*"\n>[]】］{|*", "nswer", "NSWER", "答案", "assistant")
-_AWKWARD_GOLD = lazy_pattern("|".join(map(re.escape, _SIGNS_OF_AWKWARD_GOLD)))
 _SIGNS_OF_A_STATEMENT = (*"|[{*", "box", "nswer", "NSWER", "答案", "ption", "PTION", "hoice", "HOICE")
 _MOST_STATEMENTS, _LONGEST_LEAD_IN, _LONGEST_BARE_ANSWER = 8, 120, 200
 
@@ -109,7 +105,7 @@ def is_only_an_answer(reply: str) -> bool:
 
 def _after_opening_announcement(text: str) -> str | None:
     opening = _ANNOUNCEMENT.search(text, 0, 40)
-    return after(text, opening) if opening and text[: opening.start()].lower() in ("", "the ") else None
+    return text_after(text, opening) if opening and text[: opening.start()].lower() in ("", "the ") else None
 
 
 def stated_prose(reply: str, marker: str) -> str:
@@ -120,7 +116,7 @@ def stated_prose(reply: str, marker: str) -> str:
     if not is_marked and (headings := list(_HEADING.finditer(text := _without_further_questions(reply)))):
         heading = headings[-1] if "answer" in headings[-1][0].lower() or "答案" in headings[-1][0] else None
         heading = heading or (headings[0] if not text[: headings[0].start()].strip() else None)
-        if heading and (rest := after(text, heading)):
+        if heading and (rest := text_after(text, heading)):
             area, is_marked = rest, True
     if (announced := _after_opening_announcement(area)) is not None:
         area, is_marked = announced, True
@@ -139,21 +135,21 @@ def stated_summary(reply: str, answers: Sequence[str], marker: str) -> str:
     text = stated_prose(reply, marker)
     first, _, rest = text.lstrip().partition("\n")
     is_lead_in = len(first) <= _LONGEST_LEAD_IN and first.rstrip("* \r").endswith((":", "：")) and rest.strip()
-    is_golds = any(answer.lstrip().startswith(first.strip()) for answer in answers)
-    return rest.strip() if is_lead_in and not is_golds and marker == "any" else text
+    gold_has_it = any(answer.lstrip().startswith(first.strip()) for answer in answers)
+    return rest.strip() if is_lead_in and not gold_has_it and marker == "any" else text
 
 
 def _marked_area(reply: str) -> tuple[str, bool]:
     markers = list(MARKER.finditer(reply)) or list(TAG.finditer(reply))
     if not markers:
         return reply.strip(), False
-    area = after(reply, markers[-1])
+    area = text_after(reply, markers[-1])
     if "/" in area or "<" in area:
         area = TAG.sub("", CLOSING_MARKER.split(area, maxsplit=1)[0], count=1).strip()
     return area, True
 
 
-def after(text: str, marker: re.Match[str]) -> str:
+def text_after(text: str, marker: re.Match[str]) -> str:
     """Only emphasis that opened before the marker is the marker's: in "[Answer]**B**" it is the item's."""
     line_before = text[: marker.start()].rpartition("\n")[2] + marker[0]
     rest = _COLON.sub("", text[marker.end() :])
@@ -187,7 +183,7 @@ def _announced(area: str) -> list[str]:
         if _is_announcement(found)
     ]
     ranked = sorted(ranked, key=lambda entry: entry[:2], reverse=True)[:_MOST_STATEMENTS]
-    texts = [text for *_, found in ranked if (text := after(area, found))]
+    texts = [text for *_, found in ranked if (text := text_after(area, found))]
     boxes = list(_BOX.finditer(area)) if "box" in area else []
     if boxes:
         is_later = not ranked or (ranked[0][0] == 0 and "\n" in area[ranked[0][2].end() : boxes[-1].start()].strip())
@@ -205,7 +201,7 @@ def _only_bold_text(area: str) -> str | None:
 def _is_announcement(found: re.Match[str]) -> bool:
     """The bare word must be a line of its own, as a heading is, and an option must be called the right one."""
     words = found[0].lower()
-    if _DISOWNING.search(found.string, max(found.start() - 12, 0), found.start()):  # as in "Wrong answers: A, C"
+    if _CALLED_WRONG.search(found.string, max(found.start() - 12, 0), found.start()):  # as in "Wrong answers: A, C"
         return False
     if "option" in words or "choice" in words:
         return bool(found[1])
@@ -277,23 +273,3 @@ def _table_lines(lines: list[str], keeps_all_cells: bool) -> list[str]:
         return labelled
     is_numbered = all(len(row) > 1 and row[0].rstrip(".") == str(number) for number, row in enumerate(body, 1))
     return [" | ".join(row[is_numbered:]) for row in body]
-
-
-def quotes_gold(reply: str, answers: Sequence[str], profile: Profile) -> bool:
-    """Whether the reply's answer is the gold verbatim, for gold that holds a line break, a marker or a tag.
-
-    Reading such a reply would take the gold apart.
-    """
-    gold = "\n".join(answers).strip()
-    if not gold or gold not in reply or not _AWKWARD_GOLD.search("".join(answers)):
-        return False
-    before, _, behind = reply.rpartition(gold)
-    rest = drop_reasoning(before, profile.reasoning_tags)
-    return (
-        rest is not None and not without_chat_tokens(behind).strip() and not next(statements(rest, profile.marker)).text
-    )
-
-
-def rows_with_awkward_gold(answers: Sequence[Sequence[str]]) -> set[int]:
-    """The only rows for which `quotes_gold` can hold."""
-    return rows_holding(list(map("".join, answers)), _SIGNS_OF_AWKWARD_GOLD)

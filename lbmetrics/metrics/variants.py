@@ -1,0 +1,305 @@
+"""The unofficial rules: other scorers' slips, which `audit` names, and the corrections of `robust` and `reward`.
+
+Each takes the place of one official rule when a switch has a certain value. The table at the end lists them all.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from itertools import pairwise
+from typing import TypeVar, cast
+
+from lbmetrics.metrics import formulas, other_formulas, rouge
+from lbmetrics.metrics.base import Result, f_measure
+from lbmetrics.metrics.formulas import discounted, pairs_in_order, ranking
+from lbmetrics.metrics.lcs import lcs_length, trace
+from lbmetrics.metrics.other_formulas import CONTROL_CHARACTER, STATEMENT, Pick
+from lbmetrics.metrics.rouge import Rouge, Words, smoothed_f, words_of
+from lbmetrics.metrics.statuses import OK, ROUGE_NO_SENTENCE
+from lbmetrics.profiles import JUNE_2024, Profile
+from lbmetrics.text import answer_lines
+from lbmetrics.text.segmentation import segment
+from lbmetrics.text.tokens import STOP_WORDS, tokenize_many
+
+Rule = TypeVar("Rule")
+
+
+def under(profile: Profile, official: Rule) -> Rule:
+    """The rule that a profile has in place of an official one, or else that one itself."""
+    for switch, value, variant in _VARIANTS.get(official, ()):
+        if getattr(profile, switch) == value:
+            return cast("Rule", variant)
+    return official
+
+
+# LongBench Pro's lists.
+
+
+def _raw_answer_area(reply: str) -> tuple[str, bool]:
+    marker = answer_lines.MARKER if answer_lines.MARKER in reply else answer_lines.CHINESE_MARKER
+    return reply.rpartition(marker)[2], marker in reply
+
+
+def _nonblank_lines(area: str) -> list[str]:
+    return list(filter(None, answer_lines.cleaned_lines(area))) or [""]
+
+
+def subem_of_larger(gold: Sequence[str], predicted: Sequence[str]) -> float:
+    given = set(predicted)
+    return sum(item in given for item in gold) / max(len(gold), len(predicted))
+
+
+def _subem_of_substrings(gold: Sequence[str], predicted: Sequence[str]) -> float:
+    given = " ".join(predicted)
+    return sum(item in given for item in gold) / len(gold)
+
+
+def pairwise_of_larger(gold: Sequence[str], predicted: Sequence[str]) -> float:
+    if len(gold) == 1:
+        return float(list(gold) == list(predicted))
+    return pairs_in_order(gold, predicted) / math.comb(max(len(gold), len(predicted)), 2) if len(predicted) > 1 else 0.0
+
+
+def _binary_ndcg(gold: Sequence[str], predicted: Sequence[str]) -> float:
+    wanted = set(gold)
+    return discounted(item in wanted for item in ranking(predicted)[: len(gold)]) / discounted([1] * len(wanted))
+
+
+def _ndcg_with_repeats(gold: Sequence[str], predicted: Sequence[str]) -> float:
+    gain = {item: len(gold) - index for index, item in enumerate(gold)}
+    gained = discounted(gain.get(item, 0) for item in predicted[: len(gold)])
+    return gained / discounted(sorted(gain.values(), reverse=True))
+
+
+def _never(_: object) -> bool:
+    return False
+
+
+# Summaries.
+
+
+def _no_summary_score(rouge_l: Result, cosine: float | None) -> Result:
+    return 0.0, OK
+
+
+def _scaled_by_cosine(rouge_l: Result, cosine: float | None) -> Result:
+    """Any text on the same subject has a high cosine, so the cosine must earn nothing alone."""
+    return rouge_l if cosine is None else (rouge_l[0] * (0.5 + 0.5 * max(cosine, 0.0)), rouge_l[1])
+
+
+def _nonempty_references(references: Sequence[str]) -> tuple[str, ...]:
+    return tuple(filter(None, references))
+
+
+def _best_without_failures(
+    score: rouge.PairScorer, pairs: rouge.Pairs, step_limit: float, fails_whole: bool
+) -> tuple[Result, int]:
+    results = [score(*pair, math.inf) for pair in pairs]
+    best = rouge.index_of_best(results)
+    return results[best], best
+
+
+def _segmented_again(segmented_replies: list[str]) -> list[str]:
+    return [" ".join(segment(reply)) for reply in segmented_replies]
+
+
+# The other kinds of ROUGE: a plain LCS, `rouge-chinese`'s, `rouge-score`'s, and the reward's.
+
+# rouge-score fills a whole table in Python. Past this size our own LCS gives the same number without the stall.
+_LARGEST_ROUGE_SCORE_TABLE = 1_000_000
+_WEIGHT_OF_PAIRS = 0.75  # single words are easy to guess without the document
+_LEEWAY = 0.7  # a share may fall this far below the reference's before it costs
+# rouge-chinese breaks a line between the two groups of each pattern, in this order.
+_SENTENCE_BREAKS = (
+    r"([。！？?])([^”’])",
+    r"(\.{6})([^”’])",
+    r"(……)([^”’])",
+    r"([。！？?][”’])([^，。！？?])",
+)
+
+
+class _PlainRouge(Rouge):
+    """What people write by hand: one LCS over the words that white space separates."""
+
+    version = "plain-lcs"
+
+    def read(self, texts: Iterable[str]) -> dict[str, Words]:
+        split = {text: text.split() for text in texts}
+        return {text: Words([words], words) for text, words in split.items()}
+
+    def prepared(self, reference: Words, replies: Iterable[Words]) -> Words:
+        return reference
+
+    def score(self, predicted: Words, reference: Words, step_limit: float) -> Result:
+        common = lcs_length(reference.sentences[0], predicted.sentences[0])
+        return f_measure(common, len(predicted.counted), len(reference.counted)), OK
+
+    def common(self, predicted: Words, reference: Words) -> Collection[str]:
+        return trace(reference.sentences[0], predicted.sentences[0])[0]
+
+
+class _ChineseRouge(_PlainRouge):
+    """`rouge-chinese` 1.0.3: one plain LCS over all words. Its sentences only decide where words end."""
+
+    version = "rouge-chinese-1.0.3"
+
+    def read(self, texts: Iterable[str]) -> dict[str, Words]:
+        words = {}
+        for text in dict.fromkeys(texts):
+            broken = text
+            for pattern in _SENTENCE_BREAKS:
+                broken = re.sub(pattern, "\\1\n\\2", broken)
+            flat = [word for line in broken.rstrip().split("\n") if line for word in words_of(line)]
+            words[text] = Words([flat], flat)
+        return words
+
+    def score(self, predicted: Words, reference: Words, step_limit: float) -> Result:
+        if not predicted.counted or not reference.counted:
+            return 0.0, ROUGE_NO_SENTENCE
+        return smoothed_f(lcs_length(reference.sentences[0], predicted.sentences[0]), predicted, reference), OK
+
+
+class _AlreadyTokens:
+    @staticmethod
+    def tokenize(words: list[str]) -> list[str]:
+        return words
+
+
+class _TextbookRouge(_PlainRouge):
+    """`rouge-score`'s rougeL F-measure, on our bilingual tokens."""
+
+    version = "rouge-score"
+    wants_spaced_chinese = False
+
+    def read(self, texts: Iterable[str]) -> dict[str, Words]:
+        return {text: Words([words], words) for text, words in tokenize_many(texts).items()}
+
+    def score_alone(self, predicted: Words, reference: Words, step_limit: float) -> Result:
+        if (len(predicted.counted) + 1) * (len(reference.counted) + 1) > _LARGEST_ROUGE_SCORE_TABLE:
+            return self.score(predicted, reference, step_limit)
+        from rouge_score.rouge_scorer import RougeScorer
+
+        scorer = RougeScorer(["rougeL"], tokenizer=_AlreadyTokens())
+        return float(scorer.score(reference.counted, predicted.counted)["rougeL"].fmeasure), OK
+
+
+class _ContentRouge(_PlainRouge):
+    """ROUGE-L on content words, with ROUGE-2 on the pairs of neighbours that hold one, for text that reads as prose."""
+
+    version = "content-1"
+    wants_spaced_chinese = False
+
+    def read(self, texts: Iterable[str]) -> dict[str, Words]:
+        found = {}
+        for text, words in tokenize_many(texts).items():
+            content = [word for word in words if word not in STOP_WORDS] or words
+            pairs = Counter(pair for pair in pairwise(words) if not STOP_WORDS.issuperset(pair))
+            pairs.update([*pairwise(content)] * 2)  # a pair with a stop word is easier to guess, so it counts for less
+            found[text] = Words([content], content, pairs, len(words))
+        return found
+
+    def score(self, predicted: Words, reference: Words, step_limit: float) -> Result:
+        in_order = lcs_length(reference.sentences[0], predicted.sentences[0])
+        score = f_measure(in_order, len(predicted.counted), len(reference.counted))
+        if reference.pairs:
+            shared = (predicted.pairs & reference.pairs).total()
+            pairs = f_measure(shared, predicted.pairs.total(), reference.pairs.total())
+            score = (1 - _WEIGHT_OF_PAIRS) * score + _WEIGHT_OF_PAIRS * pairs
+        return score and score * _likeness_to_prose(predicted, reference), OK
+
+
+def _likeness_to_prose(predicted: Words, reference: Words) -> float:
+    """1 for an honest summary. Less for one that repeats itself, is padded with stop words, or lists keywords."""
+
+    def shares(words: Words) -> tuple[float, float, float]:
+        content = len(words.counted) / words.size
+        return len(set(words.counted)) / len(words.counted), content, 1.05 - content
+
+    return math.prod(
+        min(1.0, ours / theirs / _LEEWAY) for ours, theirs in zip(shares(predicted), shares(reference), strict=True)
+    )
+
+
+# LongBench v1 and v2, and RULER.
+
+
+def _words_without_title_mark(text: str) -> list[str]:
+    return [word for piece in other_formulas.chinese_words(text) if (word := piece.replace("《", ""))]
+
+
+def _sum_of_shares(shares: Iterable[float]) -> float:
+    total = 0.0
+    for share in shares:
+        total += share  # left to right: sum() rounds differently from Python 3.12 on
+    return total
+
+
+def _nonblank_line_of_code(reply: str) -> str:
+    return next(filter(str.strip, map(other_formulas.line_of_code, reply.split("\n"))), "")
+
+
+def _levenshtein_similarity(line: str, gold: str) -> float:
+    from rapidfuzz.distance import Indel
+
+    return round(100 * Indel.normalized_similarity(line, gold)) / 100
+
+
+def _rapidfuzz_similarity(line: str, gold: str) -> float:
+    from rapidfuzz import fuzz
+
+    return fuzz.ratio(line, gold) / 100
+
+
+def _choice_anywhere(reply: str, gold: Sequence[str]) -> Pick | None:
+    text = reply.replace("*", "")
+    for letter in other_formulas.gold_letters(gold):
+        if f"{STATEMENT} ({letter})" in text or f"{STATEMENT} {letter}" in text:
+            return letter, True
+    return other_formulas.choice(text, gold)
+
+
+def _matches_without_control_characters(reply: str, gold: Sequence[str]) -> list[bool]:
+    text = CONTROL_CHARACTER.sub("", reply.strip()).strip().lower()
+    return [item.lower() in text for item in gold]
+
+
+_VARIANTS: dict[object, list[tuple[str, str, object]]] = {
+    answer_lines.exact_answer_area: [("answer_area", "raw", _raw_answer_area)],
+    answer_lines.cleaned_lines: [("blank_lines", "drop", _nonblank_lines)],
+    formulas.subem: [("subem", "larger", subem_of_larger), ("subem", "substring", _subem_of_substrings)],
+    formulas.pairwise: [("pairwise", "larger", pairwise_of_larger)],
+    formulas.ndcg: [("ndcg", "binary", _binary_ndcg), ("ndcg", "repeats", _ndcg_with_repeats)],
+    formulas.is_out_of_range: [("ndcg", "repeats", _never)],
+    formulas.summary: [
+        ("summaries", "zero", _no_summary_score),
+        ("summaries", "omitted", _no_summary_score),
+        ("cosine", "scales", _scaled_by_cosine),
+    ],
+    formulas.references_to_embed: [("rouge_failure", "repair", _nonempty_references)],
+    rouge.ROUGE: [
+        ("rouge", "plain", _PlainRouge()),
+        ("rouge", "rouge-chinese", _ChineseRouge()),
+        ("rouge", "rouge-score", _TextbookRouge()),
+        ("rouge", "content", _ContentRouge()),
+    ],
+    rouge.best_reference: [("rouge_failure", "repair", _best_without_failures)],
+    rouge.is_segmented: [("segment", "off", _never)],
+    rouge.for_next_reference: [("segment", "again", _segmented_again)],
+    other_formulas.chinese_words: [("title_mark", "delete", _words_without_title_mark)],
+    other_formulas.best_share: [("references", "sum", _sum_of_shares)],
+    other_formulas.line_of_code: [("code_line", "nonblank", _nonblank_line_of_code)],
+    other_formulas.code_similarity: [
+        ("code_similarity", "levenshtein", _levenshtein_similarity),
+        ("code_similarity", "rapidfuzz", _rapidfuzz_similarity),
+    ],
+    other_formulas.choice: [("choice", "anywhere", _choice_anywhere)],
+    other_formulas.string_matches: [("control_characters", "delete", _matches_without_control_characters)],
+    other_formulas.string_match_part: [("alternatives", "share", other_formulas.string_match_all)],
+    other_formulas.character_name: [("infinitebench", JUNE_2024, other_formulas.character_name_of_june)],
+    other_formulas.book_option: [("infinitebench", JUNE_2024, other_formulas.book_option_of_june)],
+    other_formulas.function_option: [("infinitebench", JUNE_2024, other_formulas.function_option_of_june)],
+}
+"""For each official rule: a switch, its value, and the rule that then applies. The first that fits counts."""
