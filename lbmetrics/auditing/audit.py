@@ -13,10 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lbmetrics.auditing.result_files import Ownership, result_files
+from lbmetrics.auditing.figure_claims import NO_NUMBERS
+from lbmetrics.auditing.result_files import result_files
 from lbmetrics.auditing.search import T4_UNCHECKED, Claims, Difference, Search, Switches, distance
 from lbmetrics.auditing.stored_results import own_readings
-from lbmetrics.auditing.their_numbers import NO_NUMBERS, readings
+from lbmetrics.auditing.their_numbers import readings
 from lbmetrics.base.notices import Notice, counted, some
 from lbmetrics.errors import InputError
 from lbmetrics.formats.document import MISSING, Document, Grid, percent, shortened
@@ -325,7 +326,7 @@ def _their_numbers(runs: Sequence[Run], against: object) -> Iterator[Callable[[R
         if is_own or any(files_by_run) or (names and against in usual):
             yield partial(own_readings, files=files, with_rows=is_own or not files, looked_for=names or usual)
         else:
-            yield partial(readings, against=against, ownership=Ownership.ANY if len(runs) == 1 else Ownership.UNNAMED)
+            yield partial(readings, against=against)
 
 
 def _against(run: Run, their_numbers: Callable[[Run], list[Claims]], likely: Sequence[Mapping[str, str]]) -> Audit:

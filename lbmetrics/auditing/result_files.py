@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Sequence
-from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,22 +12,12 @@ from lbmetrics.reading.path_patterns import stem
 from lbmetrics.runs.run import Run
 
 
-class Ownership(IntEnum):
-    """Which of a file's numbers may be taken as a run's. Each level includes those before it."""
-
-    NAMED = 1
-    """Those under the run's name, as in a file that several runs share."""
-    UNNAMED = 2
-    """Those under no name."""
-    ANY = 3
-    """Failing those, the numbers under any name that is not known to be another run's."""
-
-
 class ResultFile(NamedTuple):
     path: Path
     pattern: str
     """The files that one pattern finds were written by one scorer."""
-    ownership: Ownership
+    is_shared: bool
+    """Whether other runs have it too. Only the numbers under a run's name then count for that run."""
 
 
 def result_files(runs: Sequence[Run], patterns: Sequence[str] = ()) -> list[list[ResultFile]]:
@@ -44,9 +33,8 @@ def result_files(runs: Sequence[Run], patterns: Sequence[str] = ()) -> list[list
             # Unless a pattern holds the file's name, it finds the same for all the files of a folder.
             for file in files if "{name}" in pattern else {file.parent: file for file in files}.values():
                 is_shared = pattern.startswith("..") or runs_in_folder[file.parent] > 1
-                ownership = Ownership.NAMED if is_shared and "{name}" not in pattern else Ownership.ANY
                 path = _path_beside(file, pattern)
-                by_path.setdefault(path, ResultFile(path, pattern, ownership))
+                by_path.setdefault(path, ResultFile(path, pattern, is_shared and "{name}" not in pattern))
         found.append([result for path, result in by_path.items() if path not in files and os.path.isfile(path)])
     return found
 

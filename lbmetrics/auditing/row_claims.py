@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from lbmetrics.auditing.meanings import json_numbers
+from lbmetrics.auditing.number_formats import cell_value
 from lbmetrics.auditing.search import T4_UNCHECKED, Claim, Claims, Difference, Scores, decimals_of, noise
 from lbmetrics.base import values
 from lbmetrics.base.notices import counted
@@ -26,6 +26,7 @@ from lbmetrics.suites.pro import SUMMARY_GROUP, SUMMARY_TASKS
 # Someone's score for each row, as claims.
 
 _ROWS_A_CLAIM = 25  # so that a wrong guess is found out after a few rows
+Key = TypeVar("Key", bound=Hashable)
 
 
 class RowScores(NamedTuple):
@@ -78,7 +79,7 @@ def _claim(run: Run, rows: Positions, stored: Scores, reading: RowReading) -> Cl
     return Claim(rows, misses, numbers=len(rows), scale=reading.scale)
 
 
-def _paired(scores: Mapping[Any, float | None], keys: Sequence[Hashable]) -> RowScores:
+def _paired(scores: Mapping[Key, float | None], keys: Sequence[Key]) -> RowScores:
     others = scores.keys() - set(keys)
     return RowScores(list(map(scores.get, keys)), sum(scores[key] is not None for key in others))
 
@@ -135,8 +136,14 @@ def from_records(run: Run, records: Sequence[Record]) -> RowScores:
 _OVERALL, _OF_TASK = "average_overall_metric", "average_primary_task_metric/{}"
 
 
-def _numbers(record: Mapping[str, object]) -> dict[str, float]:
-    return {"/".join(path): value for path, value, _ in json_numbers(record) if value is not None}
+def _numbers(summary: Mapping[str, object], prefix: str = "") -> dict[str, float]:
+    found = {}
+    for key, value in summary.items():
+        if isinstance(value, Mapping):
+            found.update(_numbers(value, f"{prefix}{key}/"))
+        elif (number := cell_value(value)) is not None:
+            found[f"{prefix}{key}"] = number
+    return found
 
 
 def _margin(run: Run, rows: Positions) -> float:
@@ -166,15 +173,10 @@ def summary_claims(run: Run, summary: Mapping[str, object]) -> Claims:
         def summarised(t4: float | None) -> dict[str, float]:
             whole = scores if t4 is None else np.where(table.task.among(*SUMMARY_TASKS) & ~np.isnan(scores), t4, scores)
             kept = np.flatnonzero(~np.isnan(whole))
-            return (
-                _numbers(
-                    run.benchmark.reporting.official(
-                        replace(run.sheet, table=replace(table, score=whole.copy()).take(kept))
-                    )
-                )
-                if len(kept)
-                else {}
-            )
+            if not len(kept):
+                return {}
+            sheet = replace(run.sheet, table=replace(table, score=whole.copy()).take(kept))
+            return _numbers(run.benchmark.reporting.official(sheet))
 
         ours = summarised(None)
         low, high = (summarised(0.0), summarised(1.0)) if t4_unknown else (ours, ours)

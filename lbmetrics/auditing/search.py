@@ -57,7 +57,6 @@ class Claims:
     """Whether they are one rounded average, which some set of switches is likely to hit by chance."""
     not_compared: int = 0
     """How many of their numbers for this run are in no claim. The notes say why."""
-    has_unread_cells: bool = False
     other_lines: frozenset[str] = frozenset()
     """The names of the table's other lines, apart from those of runs that lie beside this one."""
 

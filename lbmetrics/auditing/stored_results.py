@@ -9,10 +9,11 @@ from itertools import islice, product
 
 import numpy as np
 
-from lbmetrics.auditing.result_files import Ownership, ResultFile
+from lbmetrics.auditing.figure_claims import NO_NUMBERS
+from lbmetrics.auditing.result_files import ResultFile
 from lbmetrics.auditing.row_claims import RowScores, row_claims
 from lbmetrics.auditing.search import Claims, Difference, Search, Switches, distance, joined
-from lbmetrics.auditing.their_numbers import KINDS_OF_FILE, NO_NUMBERS, readings
+from lbmetrics.auditing.their_numbers import KINDS_OF_FILE, readings
 from lbmetrics.base.files import read_text
 from lbmetrics.base.notices import some
 from lbmetrics.errors import InputError
@@ -36,7 +37,7 @@ def numbers_in(run: Run, files: Sequence[ResultFile]) -> Iterator[tuple[ResultFi
     for file in files:
         try:
             if file.path.stat().st_size <= _LARGEST_FILE and _holds_someones_results(read_text(file.path)):
-                yield file, readings(run, file.path, file.ownership)
+                yield file, readings(run, file.path, is_shared=file.is_shared)
         except InputError:
             continue
 
@@ -62,7 +63,8 @@ def own_readings(run: Run, files: Sequence[ResultFile], *, with_rows: bool, look
         names = ", ".join(looked_for).replace("{name}", "NAME").replace("{folder}", "FOLDER")
         raise InputError(
             f"There is no number for {run.name or 'this run'}. We looked for {rows}these files beside each "
-            f"FOLDER/NAME.jsonl: {names}. Give --against {KINDS_OF_FILE}.",
+            f"FOLDER/NAME.jsonl: {names}. A line of a table must have the run's name. "
+            f"Give --against {KINDS_OF_FILE}.",
             code=NO_NUMBERS,
         )
     source_note = Claims((), [f"Their numbers are from {' and '.join(places)}."], is_one_average=True)
@@ -78,8 +80,6 @@ def _read_alike(of_each_file: Sequence[Sequence[Claims]]) -> list[Claims]:
 
 def compare_result_files(run: Run, files: Sequence[ResultFile], rules_found: list[Switches] | None) -> Check | None:
     """`None` if the files hold no number for the run. With `rules_found`, a gap's rule is looked for and added."""
-    # Nobody asked for this check, so it does not guess that numbers under other words are the run's scores.
-    files = [file._replace(ownership=min(file.ownership, Ownership.UNNAMED)) for file in files]
     found = list(numbers_in(run, files))
     if not found:
         return None

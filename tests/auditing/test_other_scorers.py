@@ -79,6 +79,15 @@ FULL = ROOT / "docs" / "sweep" / "full"
         "| drop_128 | 1 | 2 |\n",
         "Kind,QA,QA\nmodel,qasper,hotpotqa\nfull,70.00,76.67\n  \n\n",
         "```csv\nmodel,qasper,hotpotqa\nfull,70.00,76.67\n```\n",
+        ",model,qasper,hotpotqa\n0,full,70.00,76.67\n",
+        "dataset,full,keep_128\nqasper,70.00,53.33\nhotpotqa,76.67,50.00\n",
+        "dataset,version,metric,mode,full\nLongBench_hotpotqa,ab12,score,gen,76.67\nLongBench_lcc,-,-,-,-\n"
+        "longbench,-,naive_average,gen,76.67\n",
+        '[{"dataset": "qasper", "score": 70.0}, {"dataset": "hotpotqa", "score": 76.67}, {}]',
+        '{"sweep/full/hotpotqa.jsonl": 76.67}',
+        '{"Single-Doc QA": 70.0, "Few-shot Learning": 86.67, "EN": 72.22}',
+        '{"results": {"longbench_hotpotqa": {"qa_f1_score,none": 0.7667, "qa_f1_score_stderr,none": 0.01}}, '
+        '"versions": {"longbench_hotpotqa": 3.0}}',
         "dataset,score,count\nqasper,70.00,30\nhotpotqa,76.67,30\n",
     ],
 )
@@ -94,12 +103,12 @@ def test_numbers_as_people_keep_them(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "explained", "said"),
     [
-        ("Method,Qspr,Hotpot\nkeep_128,53.33,50.00\n", True, "Explained"),
-        ("Method,Qspr,Hotpot\nkeep_128,53.33,11.00\n", False, "Hotpot"),
+        ("Method,NrtvQA,Qasper,HotpotQA\nkeep_128,-,53.33,50.00\n", True, "Explained"),
+        ("Method,Qasper,HotpotQA\nkeep_128,53.33,11.00\n", False, "HotpotQA"),
         ("Method,qasper,Xyz\nkeep_128,53.33,11.00\n", False, "no dataset has that name: keep_128/Xyz"),
         ("method,budget,qasper\nkeep,128,53.33\nkeep,512,63.33\n", True, "Explained"),
-        ("method,qasper\nother,53.33\nllama-keep-128,12.34\n", False, "llama-keep-128"),
-        ("method,qasper\nother,53.33\n", True, "those of other were taken"),
+        ("method,qasper,n\nkeep_128,53.33,30\n", True, "Not taken for scores: n."),
+        ('{"qasper": 53.33, "seed": 4}', False, "no dataset has that name: seed"),
     ],
 )
 def test_only_the_runs_own_numbers_count(tmp_path, text, explained, said):
@@ -108,9 +117,21 @@ def test_only_the_runs_own_numbers_count(tmp_path, text, explained, said):
     assert (found.explained, said in found.render()) == (explained, True)
 
 
-def test_another_budgets_line_is_not_taken():
-    with pytest.raises(lb.InputError, match="no number for keep_128"):
-        lb.audit(FULL.with_name("keep_128"), {"keep_512": {"qasper": 53.33}})
+@pytest.mark.parametrize("name", ["keep_512", "other", "llama-keep-128"])
+def test_a_line_with_another_name_is_not_taken(name):
+    with pytest.raises(lb.InputError, match=f"no number for keep_128, only for {name}. Give the run's numbers its"):
+        lb.audit(FULL.with_name("keep_128"), {name: {"qasper": 53.33}})
+
+
+def test_rows_in_memory_take_the_only_line():
+    rows = [{"task": "qasper", "pred": "x", "answers": ["x"]}]
+    assert lb.audit(rows, {"model": {"qasper": 100}}).explained
+
+
+@pytest.mark.parametrize("numbers", [{"Qspr": 53.33}, {"per_task": {"Qspr": 53.33}, "avg": 60}])
+def test_unknown_names_are_refused_with_the_cure(numbers):
+    with pytest.raises(lb.InputError, match=r"no dataset has the name .*Qspr. `lbmetrics tasks` lists"):
+        lb.audit(FULL.with_name("keep_128"), numbers)
 
 
 def test_one_average_that_a_switch_hits_may_be_chance():
