@@ -13,8 +13,7 @@ from lbmetrics.cli import options, output
 from lbmetrics.discovery.finding import find_each
 from lbmetrics.errors import InputError
 from lbmetrics.mini.estimation import item_texts
-from lbmetrics.mini.fitting import as_table
-from lbmetrics.mini.score_table import is_score_table
+from lbmetrics.mini.score_table import as_table, is_score_table
 from lbmetrics.mini.subset import subset_views
 from lbmetrics.reading.datasets import dataset_inputs
 from lbmetrics.reading.records import NOT_PREDICTIONS

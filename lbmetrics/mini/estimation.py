@@ -14,13 +14,13 @@ import numpy as np
 from lbmetrics.base import values
 from lbmetrics.base.files import PathLike, write_text
 from lbmetrics.base.notices import Notice, counted, some
+from lbmetrics.base.types import Predictions
 from lbmetrics.errors import InputError
 from lbmetrics.formats.document import Document, Grid, interval, percent
 from lbmetrics.formats.result import Result, Views
-from lbmetrics.mini.fitting import as_table, scoring_of
-from lbmetrics.mini.items import content_id, item_ids, position_id, target_weights
-from lbmetrics.mini.score_table import item_scores
-from lbmetrics.mini.subset import Subset, estimator_of, load_published
+from lbmetrics.mini.items import content_id, item_scores, position_id, target_weights
+from lbmetrics.mini.score_table import Scores, as_table, is_reports
+from lbmetrics.mini.subset import Subset, estimator_of, load_published, scoring_of
 from lbmetrics.reading import fields
 from lbmetrics.reading.datasets import dataset_inputs, raw_records
 from lbmetrics.reading.inputs import Input
@@ -84,7 +84,7 @@ def as_subset(subset: Subset | PathLike) -> Subset:
     return load_published(subset) if os.path.isdir(subset) else Subset.load(subset)
 
 
-def estimate(subset: Subset | PathLike, scores: object) -> Estimates:
+def estimate(subset: Subset | PathLike, scores: Scores | Report) -> Estimates:
     """Estimate each model's score on the whole benchmark. A missing item is an error.
 
     Args:
@@ -97,15 +97,13 @@ def estimate(subset: Subset | PathLike, scores: object) -> Estimates:
     subset = as_subset(subset)
     notices, runs = list(subset.warnings), dict[str, Run]()
     scores = {scores.name or "run": scores} if isinstance(scores, Report) else scores
-    if isinstance(scores, Mapping) and scores and all(isinstance(report, Report) for report in scores.values()):
+    if is_reports(scores):
         by_model = {name: _run_scores(subset, name, report, notices) for name, report in scores.items()}
         runs = {name: report._run for name, report in scores.items()}
     else:
         table = as_table(scores)
-        by_model = {
-            m: dict(zip(table.items, model_scores, strict=True))
-            for m, model_scores in zip(table.models, table.scores.T, strict=True)
-        }
+        columns = zip(table.models, table.scores.T, strict=True)
+        by_model = {name: dict(zip(table.items, column, strict=True)) for name, column in columns}
     for name, model_scores in by_model.items():
         if missing := [item for item in subset.items if math.isnan(model_scores.get(item, math.nan))]:
             raise InputError(
@@ -141,20 +139,14 @@ def estimate(subset: Subset | PathLike, scores: object) -> Estimates:
     return Estimates(models, warnings_of(runs, notices, without=("partial",)))
 
 
-def _as_first_recorded(report: Report) -> dict[str, object]:
-    """Subsets from 0.1.0 recorded `robust` without a switch that it has gained since, and must stay usable."""
-    switches = {name: value for name, value in report.profile.switches.items() if name != "chat_tokens"}
-    return {**scoring_of(report), "switches": switches} if report.profile.name == "robust" else scoring_of(report)
-
-
 def _run_scores(subset: Subset, name: str, report: Report, notices: list[Notice]) -> dict[str, float]:
     """A run's scores under each name that the subset could know its rows by."""
     table = report._run.table
-    if subset.scoring not in (None, scoring_of(report), _as_first_recorded(report)):
+    if subset.scoring not in (None, scoring_of(report)):
         raise InputError(
             f"{name} was scored with {scoring_of(report)}, the subset's runs with {subset.scoring}. Match them."
         )
-    scores = item_scores(report, item_ids(table, by_id=False)) | item_scores(report, item_ids(table, by_id=True))
+    scores = item_scores(table, by_id=False) | item_scores(table, by_id=True)
     if report._run.benchmark.questions.has_ids or not scores.keys().isdisjoint(subset.items):
         return scores
     # Ids such as qasper/17 are positions, and a v1 run has nothing else to go by.
@@ -179,9 +171,8 @@ def _named_rows(sources: Sequence[Input]) -> Iterator[tuple[Record, str, list[st
     """Each row of a dataset, with its task and the ids that it could go by: its own, its content's, its position's."""
     positions: Counter[str] = Counter()
     # The official data folder holds LongBench-E beside v1.
-    for source in [
-        source for source in sources if not (source.named_path and marked_benchmark(source.named_path))
-    ] or sources:
+    unmarked = [source for source in sources if not (source.named_path and marked_benchmark(source.named_path))]
+    for source in unmarked or sources:
         for origin, number, record in raw_records(source):
             with origin.naming(number):
                 found = {name: record[keys[0]] for name, keys in fields.plan(tuple(record)).items() if keys}
@@ -201,7 +192,7 @@ def _named_rows(sources: Sequence[Input]) -> Iterator[tuple[Record, str, list[st
             yield record, task, ids
 
 
-def filter_dataset(subset: Subset | PathLike, dataset: object, out: PathLike) -> int:
+def filter_dataset(subset: Subset | PathLike, dataset: Predictions, out: PathLike) -> int:
     """Cut a dataset down to a subset's items. A missing item is an error, but a v1 dataset may be given alone.
 
     Args:
@@ -241,7 +232,7 @@ def filter_dataset(subset: Subset | PathLike, dataset: object, out: PathLike) ->
     return len(found)
 
 
-def item_texts(dataset: object, items: Collection[str]) -> dict[str, str]:
+def item_texts(dataset: Predictions, items: Collection[str]) -> dict[str, str]:
     """Each item's question and then its context, to embed."""
     wanted = set(items)
     return {

@@ -11,19 +11,19 @@ from typing import TypeVar
 
 import numpy as np
 
+from lbmetrics.base.files import PathLike
 from lbmetrics.base.notices import some
-from lbmetrics.base.types import EmbeddingModel
+from lbmetrics.base.types import Array, EmbeddingModel
 from lbmetrics.errors import InputError, brief
-from lbmetrics.mini.gaussian import Floats, Linear, fit_linear
+from lbmetrics.mini.gaussian import Linear, fit_linear
 from lbmetrics.mini.items import TWIN_MARK, apportion, target_weights
 from lbmetrics.mini.logistic import Logistic, fit_logistic, principal_components
-from lbmetrics.mini.score_table import ScoreTable, read_numbers
-from lbmetrics.mini.subset import Accuracy, Subset
-from lbmetrics.profiles import EDITIONS, JUNE_2024
-from lbmetrics.results.report import Report
+from lbmetrics.mini.score_table import Scores, ScoreTable, as_table, read_numbers
+from lbmetrics.mini.subset import Accuracy, Subset, scoring_of
 from lbmetrics.rows.averages import OVERALL
 from lbmetrics.rows.intervals import checked_seed, t_quantile
 from lbmetrics.rows.labels import members
+from lbmetrics.rows.table import Floats
 from lbmetrics.text.embedder import Embedder, as_embedder
 
 # How far a subset can be trusted: cross-validation over models, and the random baseline.
@@ -71,46 +71,27 @@ def stratified_random(scores: Floats, datasets: Sequence[str], weights: Floats, 
     estimates = np.zeros((_DRAWS, scores.shape[1]))
     for group_items, share, count in zip(groups, shares / shares[counts > 0].sum(), counts, strict=True):
         if count:
-            estimates += share * scores[random.permuted(np.tile(group_items, (_DRAWS, 1)), axis=1)[:, :count]].mean(
-                axis=1
-            )
+            drawn = random.permuted(np.tile(group_items, (_DRAWS, 1)), axis=1)[:, :count]
+            estimates += share * scores[drawn].mean(axis=1)
     return accuracy(estimates, weights @ scores)
 
 
 # Choosing a subset.
 
 T = TypeVar("T")
+Embeddings = PathLike | Sequence[Sequence[float]] | Array
 _FOLDS = {"gaussian": 20, "paper": 5}
 METHODS = tuple(_FOLDS)
 _FEWEST_MODELS = 3
 
 
-def scoring_of(report: Report) -> dict[str, object]:
-    settings = report._run.settings
-    metric = {"metric": settings.metric} if settings.metric else {}
-    rules = {"rules": settings.rules} if settings.rules > 2 else {}  # subsets have never recorded the first two
-    editions = {name: value for name, value in report._run.benchmark.editions(settings).items() if value != JUNE_2024}
-    switches = {name: value for name, value in report.profile.switches.items() if name not in EDITIONS}
-    return {"switches": switches, "embedder": settings.embedder, **metric, **rules, **editions}
-
-
-def as_table(scores: object) -> ScoreTable:
-    if isinstance(scores, ScoreTable):
-        return scores
-    if isinstance(scores, str | os.PathLike):
-        return ScoreTable.read(scores)
-    if isinstance(scores, Mapping) and scores and all(isinstance(report, Report) for report in scores.values()):
-        return ScoreTable.from_reports(scores)
-    raise InputError(f"The scores are {brief(scores)}. Give a score table or its path, or a dict of reports by model.")
-
-
 def fit(
-    scores: object,
+    scores: Scores,
     size: int,
     *,
     method: str = "gaussian",
     seed: int = 0,
-    embeddings: object = None,
+    embeddings: Embeddings | None = None,
     texts: Mapping[str, str] | None = None,
     embedder: Embedder | EmbeddingModel | None = None,
 ) -> Subset:
@@ -190,7 +171,10 @@ def _check(table: ScoreTable, size: int, eligible: int, method: str) -> None:
 
 
 def _components(
-    table: ScoreTable, embeddings: object, texts: Mapping[str, str] | None, embedder: object
+    table: ScoreTable,
+    embeddings: Embeddings | None,
+    texts: Mapping[str, str] | None,
+    embedder: Embedder | EmbeddingModel | None,
 ) -> Floats | None:
     if (texts is None) != (embedder is None) or (texts is not None and embeddings is not None):
         raise InputError("Give either item embeddings, or the items' texts together with an embedder.")
@@ -200,7 +184,7 @@ def _components(
         embeddings = np.concatenate([vectors[group] for group in groups])
     elif isinstance(embeddings, str | os.PathLike):
         items, _, _, numbers = read_numbers(embeddings)
-        embeddings = _for_each_item(table, dict(zip(items, numbers, strict=True)), f"row in {embeddings}")
+        embeddings = _for_each_item(table, dict(zip(items, numbers.tolist(), strict=True)), f"row in {embeddings}")
     if embeddings is None:
         return None
     matrix = np.array(embeddings, dtype=np.float64)

@@ -22,8 +22,7 @@ from numpy.typing import NDArray
 
 from lbmetrics.mini.items import categories_of
 from lbmetrics.rows.labels import members
-
-Floats = NDArray[np.float64]
+from lbmetrics.rows.table import Floats
 
 # The share of an item's own estimate that is kept, against its dataset's.
 _OWN_VARIANCE, _OWN_LOADING, _OWN_NOISE = 0.2, 0.3, 0.3

@@ -6,11 +6,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lbmetrics.rows.averages import OVERALL
 from lbmetrics.rows.labels import Labels
-from lbmetrics.rows.table import Table, turns_within
+from lbmetrics.rows.table import Floats, Table, turns_within
 from lbmetrics.suites.catalogue import find_certain
 from lbmetrics.suites.v1 import V1
 
@@ -28,16 +27,24 @@ def position_id(dataset: str, index: int) -> str:
 
 
 def item_ids(table: Table, *, by_id: bool) -> list[str]:
-    """Each row's item."""
+    """The item that each of the table's questions is."""
+    questions = table.questions
+    by_question_and_repeat = np.lexsort((questions.repeats, questions.of_row))
+    first_repeats = table.take(by_question_and_repeat[questions.sizes.cumsum() - questions.sizes])
     if by_id and not table.id.missing:
-        return list(map(str, table.id))
-    ids = list(map(content_id, table.task, table.gold.tolist(), table.length))
-    uses = Counter(zip(ids, table.repeat, strict=True))
-    turns = turns_within(Labels.of(ids).codes, table.repeat.codes, order=(table.score, table.reply)).tolist()
-    return [
-        name if uses[name, repeat] == 1 else f"{name}{TWIN_MARK}{turn + 1}"
-        for name, repeat, turn in zip(ids, table.repeat, turns, strict=True)
-    ]
+        return list(map(str, first_repeats.id))
+    ids = list(map(content_id, first_repeats.task, first_repeats.gold.tolist(), first_repeats.length))
+    uses = Counter(ids)
+    # Twins are numbered by their replies, so that the order of the rows does not matter.
+    turns = turns_within(Labels.of(ids).codes, order=(first_repeats.score, first_repeats.reply)).tolist()
+    return [name if uses[name] == 1 else f"{name}{TWIN_MARK}{turn + 1}" for name, turn in zip(ids, turns, strict=True)]
+
+
+def item_scores(table: Table, *, by_id: bool) -> dict[str, float]:
+    """Each item's mean over its repeats. An id that several questions have names no item."""
+    ids, means = item_ids(table, by_id=by_id), table.questions.means(table.score).tolist()
+    uses = Counter(ids)
+    return {item: score for item, score in zip(ids, means, strict=True) if uses[item] == 1}
 
 
 def categories_of(datasets: Sequence[str]) -> list[str]:
@@ -46,13 +53,13 @@ def categories_of(datasets: Sequence[str]) -> list[str]:
     return [groups[name] for name in datasets]
 
 
-def beside_v1(datasets: Iterable[str]) -> list[str]:
-    """The datasets that keep a table which has some of v1's from being averaged as v1 is."""
+def datasets_outside_v1(datasets: Iterable[str]) -> list[str]:
+    """In a table that has some of v1's datasets, the others. They keep it from being averaged as v1 is."""
     is_v1 = {name: bool((listed := find_certain(name)) and listed.task in V1.tasks) for name in datasets}
     return [name for name in is_v1 if not is_v1[name]] if any(is_v1.values()) else []
 
 
-def target_weights(datasets: Sequence[str]) -> dict[str, NDArray[np.float64]]:
+def target_weights(datasets: Sequence[str]) -> dict[str, Floats]:
     """Each item's weight in the overall score, and then in each category's.
 
     v1's datasets are averaged as its paper does. In any other benchmark, all items weigh the same.

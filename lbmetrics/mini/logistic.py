@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 
 from lbmetrics.mini.items import apportion, categories_of, target_weights
 from lbmetrics.rows.labels import members
-
-Floats = NDArray[np.float64]
+from lbmetrics.rows.table import Floats
 
 DIMENSIONS = 10
 _CLIP = 30

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-import re
+import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import SupportsFloat, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,18 +17,16 @@ from numpy.typing import NDArray
 from lbmetrics.base.files import PathLike
 from lbmetrics.base.values import folded, is_null, label
 from lbmetrics.errors import InputError, brief, suggest
-from lbmetrics.mini.items import item_ids
+from lbmetrics.mini.items import item_ids, item_scores
 from lbmetrics.reading.datasets import as_record
 from lbmetrics.reading.inputs import file_input
-from lbmetrics.reading.records import NOT_PREDICTIONS, Batch
+from lbmetrics.reading.records import NOT_PREDICTIONS, Batch, Record
 from lbmetrics.results.pairing import pair_up
 from lbmetrics.results.report import Report
-from lbmetrics.rows.labels import Labels
-from lbmetrics.rows.table import Origin, Questions
+from lbmetrics.rows.table import Origin
 
 _LAYOUT = "A score table has the columns item and dataset, and then one for each model."
 _SUMMARIES = ("average", "avg", "mean", "total", "sum", "overall", "平均", "平均值", "总计", "合计")
-_REMARKS = re.compile(r"(?:notes?|remarks?|comments?|description|备注|说明|注释)\d*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,9 +70,9 @@ class ScoreTable:
         if len(runs) > 1:
             pair_up(runs)  # refuses unlike runs
         by_id = not any(run.table.id.missing for run in runs.values())
-        columns = [item_scores(report, item_ids(runs[name].table, by_id=by_id)) for name, report in reports.items()]
+        columns = [item_scores(run.table, by_id=by_id) for run in runs.values()]
         table = next(iter(runs.values())).table
-        names = (domain or task for task, domain in zip(table.task, table.domain, strict=True))
+        names = (table.domain[row] or table.task[row] for row in table.questions.first_row.tolist())
         datasets = dict(zip(item_ids(table, by_id=by_id), names, strict=True))
         if len(datasets) < len(table.questions):
             raise InputError("The runs use one id in several tasks. Give each question an id of its own.")
@@ -89,9 +87,22 @@ class ScoreTable:
         return replace(self, models=list(models), scores=self.scores[:, columns])
 
 
-def item_scores(report: Report, ids: Sequence[str]) -> dict[str, float]:
-    items = Labels.of(ids)
-    return dict(zip(items.values, Questions(report._run.table, items.codes).means(report.scores).tolist(), strict=True))
+Scores = ScoreTable | PathLike | Mapping[str, Report]
+"""A score table, its path, or reports by model."""
+
+
+def is_reports(scores: object) -> TypeGuard[Mapping[str, Report]]:
+    return isinstance(scores, Mapping) and bool(scores) and all(isinstance(one, Report) for one in scores.values())
+
+
+def as_table(scores: Scores) -> ScoreTable:
+    if isinstance(scores, ScoreTable):
+        return scores
+    if isinstance(scores, str | os.PathLike):
+        return ScoreTable.read(scores)
+    if is_reports(scores):
+        return ScoreTable.from_reports(scores)
+    raise InputError(f"The scores are {brief(scores)}. Give a score table or its path, or a dict of reports by model.")
 
 
 def _entries(path: PathLike) -> Iterator[tuple[Origin, int, object]]:
@@ -123,8 +134,6 @@ def read_numbers(path: PathLike) -> tuple[list[str], list[str], list[str], NDArr
     items: list[str] = []
     datasets, rows = [], []
     columns: list[str] = []
-    faults: dict[str, InputError] = {}  # each column's first cell that is no number
-    has_prose: set[str] = set()
     for origin, number, entry in _entries(path):
         with origin.naming(number):
             record = as_record(entry)
@@ -138,40 +147,24 @@ def read_numbers(path: PathLike) -> tuple[list[str], list[str], list[str], NDArr
                 raise InputError("a column of scores has no name. Put the model's name in the header.")
             items.append(item)
             datasets.append(label(record.get(keys.get("dataset"))) or "")
-        rows.append([_number_or_nan(record.get(name)) for name in columns])
-        for name, value in zip(columns, rows[-1], strict=True):
-            if not math.isfinite(value) and not is_null(cell := record.get(name)):
-                message = f"field {brief(name)}: {brief(cell)} is not a number. Write a fraction, or leave it blank."
-                faults.setdefault(name, InputError(message).at(origin.file, number, origin.unit))
-                if isinstance(cell, str) and re.search(r"[^\W\d]\W* +[^\W\d]", cell):
-                    has_prose.add(name)
-
+            rows.append([_number_in(record, name) for name in columns])
     if not items:
         raise InputError(f"{path} has no rows. {_LAYOUT}")
-    numbers = np.array(rows)
-    kept = [
-        index
-        for index, name in enumerate(columns)
-        if not _is_remarks(name, numbers[:, index], has_text=name in faults, has_prose=name in has_prose)
-    ]
-    names = [columns[index] for index in kept]
-    for name in (name for name in faults if name in names):
-        raise faults[name]
-    if not names:
-        raise InputError(f"{path} has no scores. {_LAYOUT}")
-    return items, datasets, names, numbers[:, kept]
+    return items, datasets, columns, np.array(rows)
 
 
-def _is_remarks(name: str, numbers: NDArray[np.float64], *, has_text: bool, has_prose: bool) -> bool:
-    """A model's column with a bad cell, or with a word such as "wrong" in each, must not pass for remarks."""
-    has_numbers = bool(np.isfinite(numbers).any())
-    return (has_text or not has_numbers) if _REMARKS.fullmatch(folded(name)) else has_prose and not has_numbers
+def _number_in(record: Record, column: str) -> float:
+    cell = record.get(column)
+    if not math.isfinite(number := _number_or_nan(cell)) and not is_null(cell):
+        cure = "Write a fraction or leave it blank, and remove any column that is not a model's."
+        raise InputError(f"field {brief(column)}: {brief(cell)} is not a number. {cure}")
+    return number
 
 
-def _number_or_nan(cell: Any) -> float:
+def _number_or_nan(cell: object) -> float:
     try:
         if not isinstance(cell, str):
-            return float(cell)
+            return float(cell) if isinstance(cell, SupportsFloat) else math.nan
         text = cell.strip().lower().replace(",", ".")  # no value here reaches a thousand
         if text in ("true", "false"):
             return float(text == "true")

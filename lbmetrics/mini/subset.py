@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass, field
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -16,9 +16,11 @@ from lbmetrics.errors import InputError, brief
 from lbmetrics.formats.document import MISSING, Document, Grid, percent
 from lbmetrics.formats.result import Views
 from lbmetrics.mini.gaussian import Linear
-from lbmetrics.mini.items import beside_v1, position_id
+from lbmetrics.mini.items import datasets_outside_v1, position_id
 from lbmetrics.mini.logistic import Logistic
+from lbmetrics.profiles import EDITIONS, JUNE_2024, PROFILES
 from lbmetrics.reading.saved_reports import checked_record
+from lbmetrics.results.report import Report
 from lbmetrics.rows.averages import OVERALL
 from lbmetrics.suites.v1 import V1
 
@@ -62,7 +64,7 @@ class Subset:
     def warnings(self) -> tuple[Notice, ...]:
         """What to know about any estimate from this subset."""
         found = []
-        if others := beside_v1(self.dataset_sizes):
+        if others := datasets_outside_v1(self.dataset_sizes):
             text = f"LongBench v1 has no dataset {some(others)}, so all items weigh the same and the target is not"
             found.append(Notice("not_v1s_average", f"{text} v1's average. For that, use v1's names and fit again."))
         if self.method == "published":
@@ -86,7 +88,7 @@ class Subset:
     def load(cls, path: PathLike) -> Subset:
         record = checked_record(read_json(path), str(path), (FORMAT,), FORMAT_VERSION)
         try:
-            subset = msgspec.convert(record, cls)
+            subset = upgrade(msgspec.convert(record, cls))
             # Its parts must fit together, which is easiest to see by using it.
             scores = np.full((len(subset.items), 1), 0.5)
             trial = estimator_of(subset).predict(scores)[OVERALL] * estimator_of(subset).unusualness(scores)
@@ -95,6 +97,31 @@ class Subset:
         except (ValueError, LookupError, msgspec.MsgspecError) as error:
             raise InputError(f"{path} is damaged ({error}). Fit the subset again.") from None
         return subset
+
+
+def scoring_of(report: Report) -> dict[str, object]:
+    """The rules that a run was scored by, as a subset records them."""
+    settings = report._run.settings
+    metric = {"metric": settings.metric} if settings.metric else {}
+    rules = {"rules": settings.rules} if settings.rules > 2 else {}  # subsets have never recorded the first two
+    editions = {name: value for name, value in report._run.benchmark.editions(settings).items() if value != JUNE_2024}
+    switches = {name: value for name, value in report.profile.switches.items() if name not in EDITIONS}
+    if _is_robust_without_chat_tokens(switches):  # so that `upgrade` leaves it alone
+        switches["chat_tokens"] = report.profile.chat_tokens
+    return {"switches": switches, "embedder": settings.embedder, **metric, **rules, **editions}
+
+
+def upgrade(subset: Subset) -> Subset:
+    """Release 0.1.0 recorded `robust` before it had the switch `chat_tokens`."""
+    switches = (subset.scoring or {}).get("switches")
+    if not isinstance(switches, dict) or not _is_robust_without_chat_tokens(switches):
+        return subset
+    switches = {**switches, "chat_tokens": PROFILES["robust"].chat_tokens}
+    return replace(subset, scoring={**(subset.scoring or {}), "switches": switches})
+
+
+def _is_robust_without_chat_tokens(switches: Mapping[str, str]) -> bool:
+    return PROFILES["robust"].switches.keys() - switches.keys() == {"chat_tokens"}
 
 
 def estimator_of(subset: Subset) -> Linear | Logistic:
@@ -138,8 +165,10 @@ def load_published(folder: PathLike) -> Subset:
     items = [(dataset, index) for dataset, size in _SIZES.items() for index in range(size)]
     anchors = _anchors(_find(folder, "anchor.pkl"), len(items))
     path = _find(folder, "best_parameters.json")
-    parameters: Any = read_json(path)
+    parameters = read_json(path)
     try:
+        if not isinstance(parameters, dict):
+            raise TypeError("it is not a JSON object")
         slopes = np.array(parameters["disc"], dtype=np.float64).reshape(len(items), -1)
         offsets = np.array(parameters["diff"], dtype=np.float64).reshape(len(items))
         if not (slopes.size and np.isfinite(slopes).all() and np.isfinite(offsets).all()):

@@ -70,14 +70,21 @@ def test_a_saved_report_takes_a_seed_and_refuses_another_benchmark(tmp_path):
     assert "another benchmark" in cli("score", path, "--benchmark", "v1").err
 
 
-def test_a_first_subset_of_robust_runs_still_takes_robust_runs():
+def test_a_first_subset_of_robust_runs_still_takes_robust_runs(tmp_path):
     rows = read_lines(EXAMPLE)
     runs = {
         str(n): lb.evaluate([{**row, "prediction": ""} for row in rows[:n]] + rows[n:], "robust") for n in (0, 9, 30)
     }
     subset = lb.mini.fit(runs, size=12)
     del subset.scoring["switches"]["chat_tokens"]
-    assert list(lb.mini.estimate(subset, runs).models) == list(runs)
+    subset.save(path := tmp_path / "subset.json")
+    assert list(lb.mini.estimate(path, runs).models) == list(runs)
+
+    keeping = {name: lb.evaluate(rows[n:] + rows[:n], "robust", chat_tokens="keep") for n, name in enumerate("abc")}
+    lb.mini.fit(keeping, size=12).save(path)
+    assert list(lb.mini.estimate(path, keeping).models) == list(keeping)
+    with pytest.raises(lb.InputError, match="Match them"):
+        lb.mini.estimate(path, runs)
 
 
 @pytest.mark.parametrize(("profile", "old_rules", "rules"), [("robust", 1, 2), ("reward", 1, 3), ("reward", 2, 3)])
