@@ -28,15 +28,14 @@ def position_id(dataset: str, index: int) -> str:
 
 def item_ids(table: Table, *, by_id: bool) -> list[str]:
     """The item that each of the table's questions is."""
-    questions = table.questions
-    by_question_and_repeat = np.lexsort((questions.repeats, questions.of_row))
-    first_repeats = table.take(by_question_and_repeat[questions.sizes.cumsum() - questions.sizes])
+    questions = table.take(table.questions.first_row)
     if by_id and not table.id.missing:
-        return list(map(str, first_repeats.id))
-    ids = list(map(content_id, first_repeats.task, first_repeats.gold.tolist(), first_repeats.length))
+        return list(map(str, questions.id))
+    ids = list(map(content_id, questions.task, questions.gold.tolist(), questions.length))
     uses = Counter(ids)
-    # Twins are numbered by their replies, so that the order of the rows does not matter.
-    turns = turns_within(Labels.of(ids).codes, order=(first_repeats.score, first_repeats.reply)).tolist()
+    # Twins are numbered by their replies' checksums, so that the order of the rows does not matter.
+    order = [table.questions.means(column.astype(np.float64)) for column in (table.score, table.reply)]
+    turns = turns_within(Labels.of(ids).codes, order=order).tolist()
     return [name if uses[name] == 1 else f"{name}{TWIN_MARK}{turn + 1}" for name, turn in zip(ids, turns, strict=True)]
 
 

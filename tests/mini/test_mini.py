@@ -263,6 +263,14 @@ def test_a_column_of_remarks_is_refused_with_the_cure(tmp_path):
         mini.ScoreTable.read(tmp_path / "t.csv")
 
 
+def test_questions_of_equal_content_keep_their_names_in_any_order():
+    replies = [("Paris", "Paris"), ("Paris", "in Paris"), ("Rome", "Paris now")]
+    rows = [v1_row(reply, dataset="qasper", bon_idx=n) for pair in replies for n, reply in enumerate(pair, 1)]
+    forward, backward = (mini.ScoreTable.from_reports({"m": lb.evaluate(given)}) for given in (rows, rows[::-1]))
+    assert [item[-6:] for item in forward.items] == ["#twin1", "#twin2", "#twin3"]
+    assert forward.scores.tolist() == backward.scores.tolist()
+
+
 def test_a_remark_among_scores_is_refused(tmp_path):
     (tmp_path / "t.csv").write_text("item,dataset,a,b\nx,d,1,1\ny,d,0,timed out\n")
     with pytest.raises(lb.InputError, match="line 3: field 'b'"):
