@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
@@ -125,28 +124,32 @@ _OURS = dict(dataset2metric)
 
 
 def _scores(
-    dataset: str, predictions: Any, answers: Any, classes: Column[str] | None, switches: dict[str, str]
+    dataset: str,
+    predictions: Column[Reply],
+    answers: Column[Answers],
+    classes: Column[str] | None,
+    switches: dict[str, str],
 ) -> Floats:
+    replies, golds = column(predictions, "predictions"), column(answers, "answers")
+    if len(replies) != len(golds):
+        raise InputError(
+            f"{dataset}: there are {len(replies)} predictions but {len(golds)} answers. Give one for each."
+        )
     metric = dataset2metric.get(dataset)
-    if metric is None or metric is _OURS.get(dataset):
-        # The official scorer gives 0 to a row with no gold, which the rest of lbmetrics refuses.
-        answers = column(answers, "answers")
-        has_gold = [plain(gold) not in ([], ()) for gold in answers]
-        if not any(has_gold):
-            if len(answers) != (count := len(column(predictions, "predictions"))):
-                raise InputError(
-                    f"{dataset}: there are {count} predictions but {len(answers)} answers. Give one for each."
-                )
-            return np.zeros(len(answers))
-        stand_in = answers[has_gold.index(True)]
-        filled = [gold if is_there else stand_in for gold, is_there in zip(answers, has_gold, strict=True)]
-        scores = get_scorer(dataset, "official", None, **switches).batch(predictions, filled, all_classes=classes)
-        return np.where(has_gold, scores, 0.0)
-    # The caller has put a function of their own in the table, as copies of eval.py often do.
-    if any(task.name == dataset and task.first_line_only for task in TASKS):
-        predictions = [prediction.lstrip("\n").partition("\n")[0] for prediction in predictions]
-    rows = zip(predictions, answers, strict=True)
-    return np.array([max([0.0, *(metric(text, one, all_classes=classes) for one in gold)]) for text, gold in rows])
+    if metric is not None and metric is not _OURS.get(dataset):
+        # The caller has put a function of their own in the table, as copies of eval.py often do.
+        if any(task.name == dataset and task.first_line_only for task in TASKS):
+            replies = [reply.lstrip("\n").partition("\n")[0] for reply in replies]
+        rows = zip(replies, golds, strict=True)
+        return np.array([max([0.0, *(metric(text, one, all_classes=classes) for one in gold)]) for text, gold in rows])
+    # The official scorer gives 0 to a row with no gold, which the rest of lbmetrics refuses.
+    has_gold = [plain(gold) not in ([], ()) for gold in golds]
+    if not any(has_gold):
+        return np.zeros(len(golds))
+    stand_in = golds[has_gold.index(True)]
+    filled = [gold if is_there else stand_in for gold, is_there in zip(golds, has_gold, strict=True)]
+    scores = get_scorer(dataset, "official", None, **switches).batch(replies, filled, all_classes=classes)
+    return np.where(has_gold, scores, 0.0)
 
 
 def scorer(

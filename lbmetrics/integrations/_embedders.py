@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from lbmetrics.base.threads import ProcessLock
+from lbmetrics.base.types import EmbeddingModel
 from lbmetrics.errors import InputError
 from lbmetrics.integrations.embedding_server import ServerEmbedder
 from lbmetrics.text.embedder import OFFICIAL_MODEL, Embedder
@@ -15,7 +16,9 @@ _LOCK = ProcessLock()
 _KEPT: dict[tuple[object, ...], tuple[object, Embedder]] = {}
 
 
-def shared_embedder(model: object, url: str | None = None, cache: str | None = None) -> Embedder | None:
+def shared_embedder(
+    model: Embedder | EmbeddingModel | None, url: str | None = None, cache: str | None = None
+) -> Embedder | None:
     """The same arguments give the same embedder, which remembers the references that it has embedded."""
     is_name = isinstance(model, str | os.PathLike)
     if (url or cache) and not is_name:

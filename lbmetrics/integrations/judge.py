@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import asyncio
+import functools
 import hashlib
 import inspect
 import re
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol
 
 from lbmetrics.base.arguments import reply_text
+from lbmetrics.base.types import Answers, Reply
 from lbmetrics.errors import InputError, ServiceError, brief
 from lbmetrics.integrations._clients import failure, submit
 from lbmetrics.metrics.base import Case
@@ -46,7 +48,18 @@ _LABEL = (
 _VERDICT = re.compile(rf"{_LABEL}(?:({_RIGHT})|{_WRONG})\s*(?:$|[.,!:;()—–。，！（-])", re.IGNORECASE)
 
 
-def contains_answer(prediction: object, answers: object) -> float:
+class ChatClient(Protocol):
+    """An OpenAI-compatible client, synchronous or not."""
+
+    @property
+    def chat(self) -> Any: ...
+
+
+Asker = ChatClient | Callable[[str], object]
+"""A client, or a function from a prompt to the model's text."""
+
+
+def contains_answer(prediction: Reply, answers: Answers) -> float:
     """1 if any gold item is in the reply, ignoring case. A weak signal: the gold `A` matches `[Answer]` itself."""
     return Contains().score(Case(reply_text(prediction) or "", read_gold(answers).items), Profile())[0]
 
@@ -58,15 +71,17 @@ class Judge:
     be asynchronous. `options` go to `chat.completions.create`; time-outs and retries are the client's own.
     """
 
-    def __init__(self, judge: Any, model: str | None = None, **options: Any) -> None:
+    def __init__(self, judge: Asker, model: str | None = None, **options: object) -> None:
         self._client = judge if hasattr(judge, "chat") else None
-        if not (model if self._client else callable(judge)):
+        if self._client and model:
+            self._ask: Callable[[str], object] = functools.partial(_chat, self._client, {"model": model, **options})
+        elif callable(judge) and not self._client:
+            self._ask = judge
+        else:
             raise InputError("A judge is a function of the prompt, or an OpenAI-compatible client and a model's name.")
-        self._ask: Callable[[str], Any] = self._chat if self._client else judge
-        self._options = {"model": model, **options}
         self._used_own_loop = False
 
-    def __call__(self, question: str, answers: object, prediction: object) -> float:
+    def __call__(self, question: str, answers: Answers, prediction: Reply) -> float:
         if (prompt := _prompt(question, answers, prediction)) is None:
             return 0.0
         try:
@@ -78,7 +93,7 @@ class Judge:
             response = error
         return self._verdict(response)
 
-    async def acall(self, question: str, answers: object, prediction: object) -> float:
+    async def acall(self, question: str, answers: Answers, prediction: Reply) -> float:
         """The same, without blocking the event loop."""
         if (prompt := _prompt(question, answers, prediction)) is None:
             return 0.0
@@ -91,11 +106,7 @@ class Judge:
             response = error
         return self._verdict(response)
 
-    def _chat(self, prompt: str) -> Any:
-        assert self._client is not None
-        return self._client.chat.completions.create(messages=[{"role": "user", "content": prompt}], **self._options)
-
-    def _verdict(self, response: Any) -> float:
+    def _verdict(self, response: object) -> float:
         if isinstance(response, Exception):
             raise ServiceError(f"The judge failed ({failure(response, self._client)}).")
         if isinstance(response, bool):
@@ -110,7 +121,11 @@ class Judge:
         return float(verdicts.pop())
 
 
-def _prompt(question: str, answers: object, prediction: object) -> str | None:
+def _chat(client: ChatClient, options: Mapping[str, object], prompt: str) -> object:
+    return client.chat.completions.create(messages=[{"role": "user", "content": prompt}], **options)
+
+
+def _prompt(question: str, answers: Answers, prediction: Reply) -> str | None:
     """`None` for a blank reply, which needs no judge."""
     gold, reply = "\n".join(read_gold(answers).items), reply_text(prediction) or ""
     reply = reply.encode(errors="replace").decode()

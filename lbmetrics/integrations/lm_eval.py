@@ -41,7 +41,7 @@ def _processed(scoring: Scoring, doc: Mapping[str, object], results: _Results) -
     return {"score": fmean(_scores(scoring, doc, results))}
 
 
-def _tried(scoring: Scoring, embedder: object) -> Scoring:
+def _with_embedder_checked(scoring: Scoring, embedder: object) -> Scoring:
     """lm-eval scores nothing until it has generated everything, which is too late to find the embedder missing."""
     if isinstance(embedder, str | os.PathLike | ServerEmbedder):
         scoring.score(record({"secondary_task": "T4.1"}, "text", ["text"]))
@@ -55,7 +55,7 @@ def make_process_results(
 
     An embedder given by name, folder or server is tried at once.
     """
-    return functools.partial(_processed, _tried(Scoring(profile, embedder, task), embedder))
+    return functools.partial(_processed, _with_embedder_checked(Scoring(profile, embedder, task), embedder))
 
 
 def process_results(doc: Mapping[str, object], results: _Results) -> dict[str, float]:
@@ -81,7 +81,7 @@ def _load_pro(data_files: str | None = None, **_: object) -> dict[str, object]:
     """The task's dataset. lm-eval passes `--metadata` as keywords."""
     datasets = import_extra("datasets", "datasets", "The LongBench Pro task")
     if embedder := os.environ.get(_EMBEDDER_VARIABLE):
-        _tried(_official(embedder), embedder)
+        _with_embedder_checked(_official(embedder), embedder)
     else:
         message = "T4 is scored by ROUGE-L alone. For the leaderboard's number, set %s=official."
         logging.getLogger("lm_eval").warning(message, _EMBEDDER_VARIABLE)

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 from lbmetrics.base.arguments import column
-from lbmetrics.base.types import EmbeddingModel
+from lbmetrics.base.types import EmbeddingModel, Row
 from lbmetrics.errors import import_extra
 from lbmetrics.integrations._scoring import Scoring, record
 from lbmetrics.profiles import Profile
@@ -31,7 +30,7 @@ class _Evaluator:
 
     # OpenCompass looks these arguments up by name, so there must be no **kwargs.
     def score(
-        self, predictions: Sequence[object], references: Sequence[object], test_set: Any = None
+        self, predictions: Sequence[object], references: Sequence[object], test_set: Iterable[Row] | None = None
     ) -> dict[str, float]:
         size = len(predictions)
         questions = [None] * size if test_set is None else test_set

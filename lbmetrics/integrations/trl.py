@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from lbmetrics.base.arguments import column, is_missing, plain
 from lbmetrics.base.types import EmbeddingModel
 from lbmetrics.errors import InputError, brief
 from lbmetrics.integrations._embedders import shared_embedder
-from lbmetrics.integrations._scoring import FAULTS, Scoring, fault_of, opened_for_their_group, record, rollout_text
+from lbmetrics.integrations._rollouts import FAULTS, fault_of, opened_for_their_group, rollout_text
+from lbmetrics.integrations._scoring import Scoring, record
 from lbmetrics.profiles import Profile
 from lbmetrics.reading.fields import field_named
 from lbmetrics.reading.records import Record
@@ -38,16 +39,18 @@ class _Reward:
         self._skips = other_tasks == "skip"
         self._shares = dict.fromkeys(FAULTS, 0.0)
 
-    def __call__(self, prompts: Any = None, completions: Sequence[object] = (), **columns: Any) -> list[float | None]:
+    def __call__(
+        self, prompts: Sequence[object] | None = None, completions: Sequence[object] = (), **columns: object
+    ) -> list[float | None]:
         replies = column(completions, "completions")
-        prompts = (
-            [None] * len(replies) if prompts is None or len(prompts) != len(replies) else list(map(plain, prompts))
-        )
+        if prompts is None or len(prompts) != len(replies):
+            prompts = [None] * len(replies)
+        prompts = list(map(plain, prompts))
         profile, default, ours = self._scoring.profile, self._scoring.task, {}
-        by_siblings = opened_for_their_group(replies, prompts, profile)
+        opened_in_group = opened_for_their_group(replies, prompts, profile)
         for row, (prompt, question) in enumerate(zip(prompts, self._questions(columns, len(replies)), strict=True)):
             if not self._skips or is_ours(question, default):
-                is_open = by_siblings[row]
+                is_open = opened_in_group[row]
                 if isinstance(prompt, str) and holds_reasoning(prompt[-PROMPT_END:], profile.reasoning_tags):
                     is_open = opened_by(prompt, profile.reasoning_tags)  # with thinking off, a template closes it too
                 text = rollout_text(
@@ -73,12 +76,10 @@ class _Reward:
         ]
 
     def _values(self, rollouts: Sequence[_Rollout], log_metric: object) -> list[float]:
-        scores = (
-            self._scoring.batch(record(rollout.question, rollout.reply) for rollout in rollouts).scores
-            if rollouts
-            else []
-        )
-        # TRL before 1.14 hangs unless every rank logs the same names, so one without our rows logs its last shares.
+        records = [record(rollout.question, rollout.reply) for rollout in rollouts]
+        scores = self._scoring.batch(records).scores if records else []
+        # TRL before 1.14 hangs unless every process logs the same names.
+        # If a process has no LongBench rows in a step, it logs the previous step's values.
         if callable(log_metric):
             if faults := self._faults(rollouts):
                 self._shares = {fault: faults.count(fault) / len(faults) for fault in FAULTS}
@@ -137,7 +138,7 @@ def make_format_reward(
 
 
 def reward(
-    prompts: object = None,
+    prompts: Sequence[object] | None = None,
     completions: Sequence[object] = (),
     *,
     profile: str | Profile = "reward",

@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, MutableMapping
 from typing import Any
 
-from lbmetrics.base.types import EmbeddingModel
+from lbmetrics.base.types import Answers, EmbeddingModel, Reply
 from lbmetrics.errors import InputError, ServiceError, import_extra
 from lbmetrics.integrations._scoring import Scoring, record
-from lbmetrics.integrations.judge import Judge, contains_answer
+from lbmetrics.integrations.judge import Asker, Judge, contains_answer
 from lbmetrics.profiles import Profile
 from lbmetrics.text.embedder import Embedder
 
 __all__ = ["contains_answer_reward", "make_judge_reward", "rubric", "task_metric_reward", "task_rewards"]
 
+_State = MutableMapping[str, Any]
+"""What verifiers 0.3 keeps about a rollout."""
 _QUESTION_FIELDS = ("question", "raw_question", "question_nonthinking", "question_thinking")
 
 
-def _reply(completion: object, state: Mapping[str, object] | None) -> object:
+def _reply(completion: Reply, state: _State | None) -> Reply:
     final = (state or {}).get("final_answer")
     return completion if final is None else final
 
@@ -38,17 +40,23 @@ def _question(fields: Mapping[str, object], prompt: object) -> str:
 
 
 def task_metric_reward(
-    completion: object = None, answer: object = None, info: object = None, state: Any = None, **_: object
+    completion: Reply = None,
+    answer: Answers | None = None,
+    info: object = None,
+    state: _State | None = None,
+    **_: object,
 ) -> float:
     """The official metric of the task in `info`. T4 is ROUGE-L alone; `rubric` takes an embedder."""
     return Scoring("official").score(record(_fields(info), _reply(completion, state), answer))
 
 
-def contains_answer_reward(completion: object = None, answer: object = None, state: Any = None, **_: object) -> float:
+def contains_answer_reward(
+    completion: Reply = None, answer: Answers = (), state: _State | None = None, **_: object
+) -> float:
     return contains_answer(_reply(completion, state), answer)
 
 
-async def _flagged(reward: Awaitable[float], state: Any) -> float:
+async def _flagged(reward: Awaitable[float], state: _State | None) -> float:
     """A 0.3 rubric turns an exception into the reward 0, so the rollout is also marked as failed."""
     try:
         return await reward
@@ -58,16 +66,16 @@ async def _flagged(reward: Awaitable[float], state: Any) -> float:
         raise
 
 
-def make_judge_reward(judge: object, model: str | None = None) -> Callable[..., Awaitable[float]]:
+def make_judge_reward(judge: Judge | Asker, model: str | None = None) -> Callable[..., Awaitable[float]]:
     """`judge_reward` for a 0.3 rubric, from a `Judge` or from its arguments."""
     judge = judge if isinstance(judge, Judge) else Judge(judge, model)
 
     async def judge_reward(
         prompt: object = None,
-        completion: object = None,
-        answer: object = None,
+        completion: Reply = None,
+        answer: Answers = (),
         info: object = None,
-        state: Any = None,
+        state: _State | None = None,
         **_: object,
     ) -> float:
         return await _flagged(judge.acall(_question(_fields(info), prompt), answer, _reply(completion, state)), state)
@@ -84,7 +92,9 @@ def rubric(
     """A verifiers 0.3 `Rubric`. The judge has weight 1 and the others 0; with no judge, the task's metric has 1."""
     scoring = Scoring(profile, embedder)
 
-    async def task_metric_reward(completion: object, answer: object, info: object, state: Any) -> float:
+    async def task_metric_reward(
+        completion: Reply, answer: Answers | None, info: object, state: _State | None
+    ) -> float:
         fields = record(_fields(info), _reply(completion, state), answer)
         return await _flagged(asyncio.to_thread(scoring.score, fields), state)
 

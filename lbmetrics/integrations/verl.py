@@ -14,18 +14,21 @@ from lbmetrics.base.types import EmbeddingModel
 from lbmetrics.errors import InputError, brief
 from lbmetrics.integrations._clients import submit
 from lbmetrics.integrations._embedders import shared_embedder
-from lbmetrics.integrations._scoring import FAULTS, Scoring, fault_of, opened_for_their_group, record, rollout_text
+from lbmetrics.integrations._rollouts import FAULTS, fault_of, opened_for_their_group, rollout_text
+from lbmetrics.integrations._scoring import Scoring, record
 from lbmetrics.profiles import OPTION_NAMES, SWITCHES, Profile, get_profile
 from lbmetrics.reading.records import Record, pinned
 from lbmetrics.reading.training_rows import OTHER_TASK, is_ours, resembles_task, task_of, unslugged
 from lbmetrics.suites.catalogue import find_certain
 from lbmetrics.text.embedder import Embedder
 
-# The user's own verl reward function, for the rows of other benchmarks.
+__all__ = ["compute_score", "compute_score_batch"]
 
 
 class Fallback:
-    def __init__(self, function: object) -> None:
+    """The user's own verl reward function, for the rows of other benchmarks."""
+
+    def __init__(self, function: str | Callable[..., object]) -> None:
         """A configuration file cannot hold a function, so it may be named as `package.module.function`."""
         try:
             found = pkgutil.resolve_name(function) if isinstance(function, str) else function
@@ -51,8 +54,6 @@ class Fallback:
             raise InputError(f"The fallback gave {brief(result)}. Return a number, or a dict with score.") from None
 
 
-__all__ = ["compute_score", "compute_score_batch"]
-
 _OPTIONS = (
     "profile",
     "embedder",
@@ -70,7 +71,7 @@ def compute_score(
     ground_truth: object,
     extra_info: Mapping[str, object] | None = None,
     **options: Any,
-) -> dict[str, Any]:
+) -> dict[str, float | str]:
     """The `score`, with what verl should log beside it. `options` are `compute_score_batch`'s, from `reward_kwargs`.
 
     `acc` is the score without the format reward, which DAPO's `filter_groups` reads. `task`, `language` and `status`
@@ -91,10 +92,10 @@ def compute_score_batch(
     embedder_url: str | None = None,
     embedding_cache: str | None = None,
     starts_in_reasoning: bool = False,
-    fallback: object = None,
+    fallback: str | Callable[..., object] | None = None,
     format_weight: float = 0.0,
     **others: object,
-) -> list[dict[str, Any]]:
+) -> list[dict[str, float | str]]:
     """`compute_score` for many rows at once.
 
     Args:
@@ -111,13 +112,13 @@ def compute_score_batch(
         raise InputError(f"starts_in_reasoning is {brief(starts_in_reasoning)}. Give true or false, without quotes.")
     if not isinstance(format_weight, int | float):
         raise InputError(f"format_weight is {brief(format_weight)}. Give a number, such as 0.1.")
-    switches, keywords = _sorted_out(others)
+    switches, keywords = _split_options(others)
     scoring = Scoring(get_profile(profile, **switches), shared_embedder(embedder, embedder_url, embedding_cache))
     other_reward = None if fallback is None else Fallback(fallback)
     size = len(replies := column(solution_strs, "solution_strs"))
     sources, golds = column(data_sources, "data_sources", size), column(ground_truths, "ground_truths", size)
     infos = [None] * size if extra_infos is None else column(extra_infos, "extra_infos", size)
-    by_siblings = opened_for_their_group(replies, list(map(_group, sources, golds, infos)), scoring.profile)
+    opened_in_group = opened_for_their_group(replies, list(map(_group, sources, golds, infos)), scoring.profile)
     results, records, faults = {}, {}, []
     for row, (source, reply, gold, info) in enumerate(zip(sources, replies, golds, infos, strict=True)):
         question = _question(source, info)
@@ -127,7 +128,7 @@ def compute_score_batch(
         else:
             task = task_of(question, None)
             text = rollout_text(
-                reply, scoring.profile, is_shown_open=by_siblings[row], starts_in_reasoning=starts_in_reasoning
+                reply, scoring.profile, is_shown_open=opened_in_group[row], starts_in_reasoning=starts_in_reasoning
             )
             records[row] = record(question, text, gold)
             faults.append(fault_of(text, task, scoring.profile))
@@ -143,7 +144,7 @@ def compute_score_batch(
 
 def _result(
     reward: float, score: float, task: str, language: str | None, status: str, fault: str | None, is_well_formed: bool
-) -> dict[str, object]:
+) -> dict[str, float | str]:
     """verl looks up the first row's keys in every other row, so all have the same."""
     form = {"format_reward": float(is_well_formed), **{name: float(name == fault) for name in FAULTS}}
     return {"score": reward, "acc": score, "task": task, "language": language or "", "status": status, **form}
@@ -170,12 +171,12 @@ def _question(data_source: object, extra_info: object) -> Record:
     return question
 
 
-def _sorted_out(others: Mapping[str, object]) -> tuple[dict[str, Any], dict[str, object]]:
+def _split_options(others: Mapping[str, object]) -> tuple[dict[str, Any], dict[str, object]]:
     """The profile's options, and the keywords that are not ours."""
     switches = {name: _from_yaml(name, value) for name, value in others.items() if name in OPTION_NAMES}
     keywords = {name: value for name, value in others.items() if name not in OPTION_NAMES}
     for name in keywords:
-        _refuse_mistaken(name)
+        _refuse_misspelt(name)
     return switches, keywords
 
 
@@ -184,7 +185,7 @@ def _from_yaml(name: str, value: object) -> object:
 
 
 @functools.lru_cache(maxsize=64)
-def _refuse_mistaken(name: str) -> None:
+def _refuse_misspelt(name: str) -> None:
     """verl passes keywords of its own, so only those that look meant for us are refused."""
     if name == "other_tasks":
         raise InputError("reward_kwargs cannot hold other_tasks, since verl needs a score for every row. Set fallback.")

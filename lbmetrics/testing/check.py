@@ -6,7 +6,7 @@ import inspect
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import SupportsFloat, TypeVar
 
 from hypothesis import HealthCheck, Phase, given, settings
 
@@ -25,6 +25,7 @@ Scoring = Callable[[Case], float]
 """The user's function. It gives NaN where that raises."""
 
 UNKNOWN_TASK = "T99.9"
+Cuttable = TypeVar("Cuttable", str, list[str])
 
 
 def scores_as_accuracy(theirs: Scoring, task: str) -> bool:
@@ -86,15 +87,7 @@ def check_scorer(
     >>> check_scorer(score, "T2.1", examples=1)
     """
     __tracebackhide__ = True
-    names = [
-        name
-        for given_name in ([tasks] if isinstance(tasks, str) else tasks)
-        for name in (
-            list_scorers(given_name)
-            if given_name in catalogue.benchmarks()
-            else [catalogue.callable_name(catalogue.look_up(given_name))]
-        )
-    ]
+    names = [name for wanted in ([tasks] if isinstance(tasks, str) else tasks) for name in _task_names(wanted)]
     if not names:
         raise InputError("There are no tasks to check. Name a benchmark or a task.")
     check = _Check(function, len(names) == 1, get_profile(profile), tolerance)
@@ -123,6 +116,12 @@ def check_scorer(
         raise AssertionError("\n".join(lines))
 
 
+def _task_names(benchmark_or_task: str) -> Sequence[str]:
+    if benchmark_or_task in catalogue.benchmarks():
+        return list_scorers(benchmark_or_task)
+    return [catalogue.callable_name(catalogue.look_up(benchmark_or_task))]
+
+
 def _generated(task: str, count: int) -> list[Case]:
     cases: list[Case] = []
     if count:
@@ -141,7 +140,7 @@ def _size(case: Case) -> int:
     return len(case.prediction) + sum(len(text) + 1 for text in (*case.answers, *(case.all_classes or ())))
 
 
-def _cuts(sequence: Any) -> Iterator[Any]:
+def _cuts(sequence: Cuttable) -> Iterator[Cuttable]:
     """The sequence with one stretch removed, long stretches first."""
     for size in sorted({len(sequence) // 2, 8, 4, 2, 1} - {0}, reverse=True):
         yield from (sequence[:start] + sequence[start + size :] for start in range(len(sequence) - size + 1))
@@ -160,9 +159,8 @@ class _Check:
         self._function, self.profile, self._tolerance = function, profile, tolerance
         parameters = inspect.signature(function).parameters.values()
         takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
-        self._keywords = {"language", "all_classes"} & (
-            {p.name for p in parameters} if not takes_any else {*Case.__annotations__}
-        )
+        names = {parameter.name for parameter in parameters}
+        self._keywords = {name for name in ("language", "all_classes") if takes_any or name in names}
         positional = [p for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD and p.name not in self._keywords]
         self.takes_task = len(positional) != 2
         if not self.takes_task and not one_task:
@@ -178,8 +176,8 @@ class _Check:
             return error
 
     def theirs(self, case: Case) -> float:
-        outcome: Any = self.outcome(case)
-        return float(outcome) if hasattr(outcome, "__float__") else math.nan
+        outcome = self.outcome(case)
+        return float(outcome) if isinstance(outcome, SupportsFloat) else math.nan
 
     def ours(self, case: Case, **switches: str) -> float:
         # A function that is not told the language can only read it from the references.
