@@ -30,7 +30,7 @@ from lbmetrics.runs.causes import Rescorer
 from lbmetrics.runs.checks import OWN_RESULT
 from lbmetrics.runs.run import Run, warnings_of
 
-# The points that a run loses to format and gains from loopholes: the way from its profile to `robust`.
+# The points that a run loses to format and gains from loopholes, measured against the `robust` profile.
 
 _EXAMPLES_EACH_WAY = 1
 _KEPT_CHARACTERS = 300
@@ -114,7 +114,7 @@ class Verdict(NamedTuple):
 
 
 def verdict_on(rescorer: Rescorer, readings: Sequence[Claims], likely: Iterable[Switches], given: Switches) -> Verdict:
-    """`given` are the switches that the rescorer's run has already, beyond those that the caller asked for."""
+    """`likely` switches are tried first. `given` are those that were added to the caller's to make this run."""
     searches = [(Search(rescorer, claims), claims) for claims in readings]
     # A reading that fits as it stands is simpler than any that needs a switch, unless it leaves T4 unchecked.
     for search, claims in sorted(searches, key=lambda entry: T4_UNCHECKED in entry[1].notes or not entry[0].fits()):
@@ -144,7 +144,7 @@ def _matched(run: Run, search: Search, claims: Claims, found: Switches, given: S
     if T4_UNCHECKED in claims.notes:
         sentences.append("Those that hold T4 match only in that they lie in their possible range.")
     if switches:
-        sentences += [f"Reproduce them with {flags(switches)}.", *_who_does_so(run, switches, rivals)]
+        sentences += [f"Reproduce them with {flags(switches)}.", *_tools_with_these_rules(run, switches, rivals)]
     if found and search.most_switches == 1:
         sentences += ["One rounded average can match by chance, though.", _noise_sentence(search.misses({}))]
     notes = [f"They fit as well with {describe(rival)} ({flags(rival)})." for rival in rivals]
@@ -153,8 +153,8 @@ def _matched(run: Run, search: Search, claims: Claims, found: Switches, given: S
     return Verdict(text, not claims.not_compared, switches, (), notes, claims.other_lines)
 
 
-def _who_does_so(run: Run, switches: Switches, rivals: Sequence[Switches]) -> Iterator[str]:
-    """Where other rules fit too, nothing is known of their tools."""
+def _tools_with_these_rules(run: Run, switches: Switches, rivals: Sequence[Switches]) -> Iterator[str]:
+    """Sentences that name the tools which score so. There are none if other rules fit as well."""
     if rivals:
         return
     if installed := [INSTALLED_BEHIND[switch] for switch in switches.items() if switch in INSTALLED_BEHIND]:
@@ -302,7 +302,7 @@ def audit_runs(runs: Sequence[Run], against: object) -> Audit:
 
 
 def _with_unmatched_lines(audit: Audit, names: Sequence[str]) -> Audit:
-    """`names` are the lines of their table that are of no run here."""
+    """`names` are the lines of their table that match none of the runs."""
     if not names:
         return audit
     verdict = re.sub("^Explained", "Partly explained", audit.verdict)
@@ -311,7 +311,7 @@ def _with_unmatched_lines(audit: Audit, names: Sequence[str]) -> Audit:
 
 
 def _warnings(runs: Sequence[Run], against: object) -> tuple[Notice, ...]:
-    """With numbers to check, the verdict tells of those."""
+    """With `against`, the verdict replaces the warning about the run's own results."""
     return warnings_of({run.name: run for run in runs}, without=() if against is None else (OWN_RESULT,))
 
 

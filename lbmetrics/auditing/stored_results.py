@@ -28,7 +28,7 @@ _ALL_FIT = "They fit this rule"
 _NO_RULE = "No switch explains them, so they may be of other predictions."
 _LARGEST_FILE = 2**23
 _OUR_OWN_OUTPUT = re.compile(r'lbmetrics:\d|"lbmetrics-|format_version|p_value|\Arun,.*,average,mean\b')
-# Whoever named these as results, they are another run's predictions.
+# A file named results.json or results.csv may hold another run's predictions.
 _PREDICTIONS = re.compile(r"""\A(?:\s*\[\s*\{[^{}]*"|[^\n{]*)\b(?:pred|prediction|predicted_answer|response)\b""")
 
 
@@ -72,7 +72,7 @@ def own_readings(run: Run, files: Sequence[ResultFile], *, with_rows: bool, look
 
 
 def _read_alike(of_each_file: Sequence[Sequence[Claims]]) -> list[Claims]:
-    """For files that one scorer wrote, such as one for each dataset or length."""
+    """Join the files that one scorer wrote, such as one for each dataset, reading all of them in the same way."""
     return [
         joined([ways[min(way, len(ways) - 1)] for ways in of_each_file]) for way in range(max(map(len, of_each_file)))
     ]
