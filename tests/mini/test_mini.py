@@ -257,13 +257,18 @@ def test_a_fit_does_not_depend_on_the_number_of_threads():
     assert len(fits) == 1
 
 
-@pytest.mark.parametrize(
-    ("name", "cells"), [("Notes", ("odd", "2")), ("备注", ("", "")), ("why", ("", "gold is wrong"))]
-)
-def test_a_column_of_remarks_is_passed_over(tmp_path, name, cells):
-    (tmp_path / "t.csv").write_text(f"item,dataset,{name},a\nx,d,{cells[0]},1\ny,d,{cells[1]},0\n", encoding="utf-8")
-    table = mini.ScoreTable.read(tmp_path / "t.csv")
-    assert (table.models, table.scores.tolist()) == (["a"], [[1], [0]])
+def test_a_column_of_remarks_is_refused_with_the_cure(tmp_path):
+    (tmp_path / "t.csv").write_text("item,dataset,Notes,a\nx,d,,1\ny,d,gold is wrong,0\n")
+    with pytest.raises(lb.InputError, match=r"line 3: field 'Notes'.* remove any column that is not a model's"):
+        mini.ScoreTable.read(tmp_path / "t.csv")
+
+
+def test_questions_of_equal_content_keep_their_names_in_any_order():
+    replies = [("Paris", "Paris"), ("Paris", "in Paris"), ("Rome", "Paris now")]
+    rows = [v1_row(reply, dataset="qasper", bon_idx=n) for pair in replies for n, reply in enumerate(pair, 1)]
+    forward, backward = (mini.ScoreTable.from_reports({"m": lb.evaluate(given)}) for given in (rows, rows[::-1]))
+    assert [item[-6:] for item in forward.items] == ["#twin1", "#twin2", "#twin3"]
+    assert forward.scores.tolist() == backward.scores.tolist()
 
 
 def test_a_remark_among_scores_is_refused(tmp_path):
