@@ -12,7 +12,7 @@ from lbmetrics.api.loading import SeveralRunsError
 from lbmetrics.base.files import write_text
 from lbmetrics.cli import options, output
 from lbmetrics.formats.document import Document
-from lbmetrics.formats.result import as_terminal
+from lbmetrics.formats.terminal import as_terminal
 from lbmetrics.results.report import Report, headline, views
 from lbmetrics.rows.intervals import load_distributions
 from lbmetrics.runs.run import protected_files, warnings_of

@@ -1,13 +1,18 @@
 """Tables in the terminal."""
 
+import os
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from rich.cells import cell_len
 from support import ROOT
 
 from lbmetrics.formats.document import Document, Grid
-from lbmetrics.formats.result import as_terminal
+from lbmetrics.formats.terminal import as_terminal
 
 
 @pytest.mark.parametrize(
@@ -21,6 +26,15 @@ def test_a_table_has_one_style_whether_it_fits_or_is_folded(monkeypatch, width, 
     monkeypatch.setenv("COLUMNS", str(width))
     grid = Grid(["Run", "Score"], [["full cache", "1.00"], ["中文", "20.00"]], rules=[1])
     assert as_terminal(Document("", [grid])).splitlines() == lines
+
+
+@given(st.text("ab 中"), st.integers(5, 90))
+def test_folding_loses_no_text_and_breaks_no_number(name, width):
+    with mock.patch.dict(os.environ, COLUMNS=str(width)):
+        lines = as_terminal(Document("", [Grid(["Run", "Score"], [[name, "100.00"]])])).splitlines()[2:]
+    assert lines[0].endswith("100.00")
+    assert "".join(lines).replace("100.00", "").replace(" ", "") == name.replace(" ", "")
+    assert max(map(cell_len, lines)) <= max(width, 12)
 
 
 def test_a_report_that_fits_is_printed_without_rich(monkeypatch):
