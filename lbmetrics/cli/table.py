@@ -7,7 +7,8 @@ import argparse
 import lbmetrics
 from lbmetrics.cli import options, output
 from lbmetrics.errors import InputError
-from lbmetrics.formats.plot import KINDS, file_kind
+from lbmetrics.formats.document import PLOT_KINDS
+from lbmetrics.formats.plot import file_kind
 
 
 def add_to(commands: options.Commands) -> None:
@@ -24,7 +25,7 @@ def add_to(commands: options.Commands) -> None:
     add("--top", type=int, metavar="N", help="show only the best N runs, and your own beside published summaries")
     add("--bare", action="store_true", help="print the table alone, for a paper; its LaTeX needs booktabs")
     add("--plot", metavar="FILE", help="also draw the table's columns, as .pdf, .png or .svg")
-    add("--plot-kind", choices=KINDS, help="default: a curve for lengths and budgets, and otherwise bars")
+    add("--plot-kind", choices=PLOT_KINDS, help="default: a curve for lengths and budgets, and otherwise bars")
     options.add_choice_of_runs(parser)
     options.add_format(parser)
     options.add_work(parser)

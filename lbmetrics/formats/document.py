@@ -3,21 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
 
-# Keeping users' text from acting as markup, a formula or a terminal command.
+# Every format shows control characters as escapes, so that users' text cannot act as a terminal command.
 
 _ALWAYS_UNSAFE = "\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff"
 _UNSAFE, _UNSAFE_AMONG_LINES = re.compile(f"[{_ALWAYS_UNSAFE}\t\n]+"), re.compile(f"[{_ALWAYS_UNSAFE}]+")
-_LATEX = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}"},
-    **{"†": r"\textsuperscript{\dag}", "‡": r"\textsuperscript{\ddag}"},
-}
 
 
 def visible(text: str) -> str:
@@ -34,31 +28,11 @@ def _escaped(found: re.Match[str]) -> str:
     return found[0].encode("unicode_escape").decode()
 
 
-def csv_text(text: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    text = visible(text)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
-
-
-def markdown_text(text: str) -> str:
-    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|^[#=]|^[-+](?= )", r"\\\g<0>", visible(text))
-
-
-def latex_text(text: str) -> str:
-    """Plain pdfLaTeX knows only the usual accented letters, so any other character is written as its code point."""
-    return "".join(
-        _LATEX.get(character, character)
-        if character < "\x7f" or character in _LATEX or ("\xc0" <= character <= "\xff" and character not in "ÐÞðþ")
-        else f"\\lbchar{{{ord(character):04X}}}"
-        for character in visible(text)
-    )
-
-
-# What a result says of itself, in terms that know nothing of any output format.
+# Tables and documents.
 
 MISSING = "missing"
 IN_BOLD = "is in bold."
-"""How a note ends that speaks of bold cells. A format that marks them in another way rewrites it."""
+"""The end of a note about bold cells. A format that marks them in another way rewrites it."""
 
 
 class Cell(str):
@@ -121,24 +95,40 @@ class Grid:
         )
 
 
+class Document(NamedTuple):
+    """Tables, with the text around them."""
+
+    title: str
+    grids: Sequence[Grid] = ()
+    notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+    """For a notebook. The command line prints its warnings to stderr."""
+    is_bare: bool = False
+    """Whether its tables are to be pasted into a paper, with nothing around them."""
+
+
+# Charts.
+
+PLOT_KINDS = ("curve", "bars", "heatmap", "radar")
+
+
 class Point(NamedTuple):
     score: float
     low: float | None = None
     high: float | None = None
 
 
-@dataclass(frozen=True)
-class Chart:
+class Chart(NamedTuple):
     """Scores, as fractions, at labelled steps such as lengths, budgets or tasks."""
 
     title: str
     steps: Sequence[str]
     series: Mapping[str, Mapping[str, Point]]
-    """The points of each curve, set of bars or row of a heat map, by their steps. None needs to have every step."""
+    """The points of each curve, set of bars or row of a heat map, by their steps. A series may lack some steps."""
     axes: tuple[str, str] = ("Length", "Score")
     places: Sequence[float] = ()
     """Where each step lies on its axis. Without these, the steps are evenly spaced."""
-    levels: Mapping[str, Point] = field(default_factory=dict)
+    levels: Mapping[str, Point] = {}
     """Scores that do not depend on the step, such as the full cache's."""
     shows_differences: bool = False
     """Whether its points are differences from a baseline, and so lie around 0."""
@@ -152,53 +142,7 @@ class Picture(NamedTuple):
     caption: str
 
 
-@dataclass(frozen=True)
-class Card:
-    """One row of one run."""
-
-    run: str
-    question: int
-    """Shared by the rows of one question, in every run."""
-    title: str
-    points: float
-    labels: Mapping[str, Sequence[str]]
-    """What the row can be filtered by."""
-    fields: Callable[[], Iterable[tuple[str, str]]]
-    """Its text, which is made only if the page has room for it."""
-
-
-class RowList(NamedTuple):
-    """The rows behind a document's figures."""
-
-    cards: Iterable[Card] = ()
-    """Those whose text matters most come first, and the rows of a question stand together."""
-    total: int = 0
-    runs: Mapping[str, str] = {}
-    """The name that a menu gives each run."""
-    pair: Sequence[str] = ()
-    """The two runs whose changes are shown at first. Without them, the first run's rows are."""
-    pair_grids: Mapping[tuple[str, str], Grid] = {}
-    """How each two runs differ."""
-
-
-@dataclass(frozen=True)
-class Document:
-    title: str
-    grids: Sequence[Grid] = ()
-    notes: Sequence[str] = ()
-    warnings: Sequence[str] = ()
-    """Shown only where there is no stderr to carry them."""
-    is_bare: bool = False
-    """Whether its tables are to be pasted into a paper, with nothing around them."""
-    # Only a page shows the rest.
-    lead: Sequence[str] = ()
-    charts: Sequence[Chart] = ()
-    sections: Sequence[Document] = ()
-    can_be_copied: bool = False
-    """Whether its tables get a button that copies them for a spreadsheet."""
-    rows: RowList = field(default_factory=RowList)
-    signatures: Mapping[str, str] = field(default_factory=dict)
-    """By the runs' names."""
+# Numbers and long texts, as every format shows them.
 
 
 def percent(value: float | None, *, signed: bool = False) -> str:
@@ -214,7 +158,7 @@ def p_text(p: float) -> str:
 
 
 def shortened(text: str, most: int) -> str:
-    """The two ends of a long text. The answer is usually at the far one."""
+    """The two ends of a long text. More of the end is kept, since the answer is usually there."""
     if len(text) <= most:
         return text
     return f"{text[: most // 3]} [... {len(text) - most:,} characters ...] {text[most // 3 - most :]}"

@@ -1,29 +1,71 @@
-"""A document as an HTML page."""
+"""HTML: a self-contained page whose figures link to the rows behind them, and a fragment for notebooks."""
 
 from __future__ import annotations
 
 import base64
 import hashlib
+import html
 import json
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib import resources
 from itertools import groupby
 from typing import NamedTuple
 from urllib.parse import urlencode
 
 from lbmetrics.formats.document import (
-    Card,
     Cell,
     Chart,
     Document,
     Grid,
-    RowList,
     interval,
+    is_bold,
     percent,
     shortened,
+    visible,
     visible_lines,
 )
+
+
+class Section(NamedTuple):
+    title: str
+    grids: Sequence[Grid]
+    notes: Sequence[str]
+    charts: Sequence[Chart] = ()
+    can_be_copied: bool = False
+    """Whether its tables get a button that copies them for a spreadsheet."""
+
+
+class Card(NamedTuple):
+    """One row of one run."""
+
+    run: str
+    question: int
+    """Shared by the rows of one question, in every run."""
+    title: str
+    points: float
+    labels: Mapping[str, Sequence[str]]
+    """What the row can be filtered by."""
+    fields: Callable[[], Iterable[tuple[str, str]]]
+    """Its text, which is made only if the page has room for it."""
+
+
+class Page(NamedTuple):
+    title: str
+    lead: Sequence[str]
+    warnings: Sequence[Cell]
+    sections: Sequence[Section]
+    cards: Iterable[Card]
+    """Those whose text matters most come first, and the rows of a question are next to each other."""
+    total_rows: int
+    short_names: Mapping[str, str]
+    """The name that a menu gives each run."""
+    pair: Sequence[str]
+    """The two runs whose changes are shown at first. Without them, the first run's rows are shown."""
+    pair_grids: Mapping[tuple[str, str], Grid]
+    """How each two runs differ."""
+    signatures: Mapping[str, str]
+
 
 # Where a chart's marks go, within the view box of the page's template.
 
@@ -81,52 +123,35 @@ _MOST_UNPACKED_BYTES = 100_000_000  # text that repeats itself packs into nothin
 _GZIP = 31  # as zlib's `wbits`
 
 
-class PackedRows(NamedTuple):
-    data: str
-    """JSON, as gzip in base64."""
-    note: str
-
-
-class _Packer:
-    def __init__(self) -> None:
-        self._compressor = zlib.compressobj(wbits=_GZIP)
-        self._packed = bytearray()
-        self._unpacked_bytes = 0
-
-    def write(self, text: str) -> None:
-        data = text.encode(errors="backslashreplace")
-        self._unpacked_bytes += len(data)
-        self._packed += self._compressor.compress(data)
-
-    @property
-    def has_room(self) -> bool:
-        """In base64, three bytes take four."""
-        return len(self._packed) * 4 / 3 < BUDGET_BYTES and self._unpacked_bytes < _MOST_UNPACKED_BYTES
-
-    def finished(self) -> str:
-        return base64.b64encode(self._packed + self._compressor.flush()).decode()
-
-
 def link_to(rows: Mapping[str, str]) -> str:
     return "#" + urlencode(rows, errors="backslashreplace")
 
 
-def packed(rows: RowList) -> PackedRows:
-    packer, held, with_text = _Packer(), 0, 0
-    pairs = [[a, b, _grid_record(grid)] for (a, b), grid in rows.pair_grids.items()]
-    packer.write(
-        f'{{"runs":{_json(list(rows.runs.items()))},"pair":{_json(rows.pair)},"pairs":{_json(pairs)},"cards":['
-    )
-    for _, cards in groupby(rows.cards, lambda card: card.question):
+def _packed_rows(page: Page) -> tuple[str, str]:
+    """The rows as JSON, in gzip and base64, and a note that says how many were left out."""
+    compressor, packed, unpacked_bytes = zlib.compressobj(wbits=_GZIP), bytearray(), 0
+
+    def write(text: str) -> None:
+        nonlocal unpacked_bytes
+        data = text.encode(errors="backslashreplace")
+        unpacked_bytes += len(data)
+        packed.extend(compressor.compress(data))
+
+    runs = list(page.short_names.items())
+    pairs = [[a, b, _grid_record(grid)] for (a, b), grid in page.pair_grids.items()]
+    write(f'{{"runs":{_json(runs)},"pair":{_json(page.pair)},"pairs":{_json(pairs)},"cards":[')
+    held = with_text = 0
+    for _, cards in groupby(page.cards, lambda card: card.question):
         if held >= MOST_ROWS:
             break
-        has_text = packer.has_room  # for all the rows of a question or for none, so that they can be compared
+        # All the rows of a question get their text, or none, so that they can be compared. Base64 adds a third.
+        has_text = len(packed) * 4 / 3 < BUDGET_BYTES and unpacked_bytes < _MOST_UNPACKED_BYTES
         for card in cards:
-            packer.write(f"{',' if held else ''}{_json(_card_record(card, has_text=has_text))}")
+            write(f"{',' if held else ''}{_json(_card_record(card, has_text=has_text))}")
             held += 1
             with_text += has_text
-    packer.write("]}")
-    return PackedRows(packer.finished(), _note(rows, held, with_text))
+    write("]}")
+    return base64.b64encode(packed + compressor.flush()).decode(), _note(page, held, with_text)
 
 
 def _json(value: object) -> str:
@@ -136,7 +161,7 @@ def _json(value: object) -> str:
 def _card_record(card: Card, *, has_text: bool) -> dict[str, object]:
     fields: Iterable[tuple[str, str]] = card.fields() if has_text else ()
     shown = {name: visible_lines(text) for name, text in fields}
-    return {**vars(card), "title": visible_lines(card.title), "fields": shown or None}
+    return {**card._asdict(), "title": visible_lines(card.title), "fields": shown or None}
 
 
 def _grid_record(grid: Grid) -> dict[str, object]:
@@ -144,25 +169,24 @@ def _grid_record(grid: Grid) -> dict[str, object]:
     return {"headers": grid.headers, "rows": [list(map(visible_lines, row)) for row in grid.rows], "links": links}
 
 
-def _note(rows: RowList, held: int, with_text: int) -> str:
-    chosen = (
-        f"those {'that differ most between runs or lost most' if len(rows.runs) > 1 else 'that lost most'} in each task"
-    )
+def _note(page: Page, held: int, with_text: int) -> str:
+    reason = "differ most between runs or lost most" if len(page.short_names) > 1 else "lost most"
+    chosen = f"those that {reason} in each task"
     note = f"All {held:,} rows are here."
-    if held < rows.total:
-        note = f"Only {held:,} of the {rows.total:,} rows are here, {chosen}, so counts are lower than the figures'."
+    if held < (total := page.total_rows):
+        note = f"Only {held:,} of the {total:,} rows are here, {chosen}, so counts are lower than the figures'."
     if with_text < held:
         budget = f"{BUDGET_BYTES / 1e6:g} MB"
         note += f" Within the page's budget of {budget}, {with_text:,} have their text, and can be searched: {chosen}."
     return f"{note} Scores are out of 100, and a very long text keeps only its two ends."
 
 
-# One self-contained HTML page: figures that link to the rows behind them.
+# The whole page.
 
 _LONGEST_LABEL, _MOST_TABLE_ROWS = 2000, 300
 
 
-def as_page(page: Document) -> str:
+def as_page(page: Page) -> str:
     import jinja2
     from markupsafe import Markup
 
@@ -176,13 +200,46 @@ def as_page(page: Document) -> str:
     script = "\n".join(scripts)
     environment = jinja2.Environment(autoescape=True, finalize=printed, trim_blocks=True, lstrip_blocks=True)
     environment.filters.update(drawing=drawing, link=link_to)
-    rows = packed(page.rows)
+    cards, rows_note = _packed_rows(page)
     return environment.from_string(template).render(
         page=page,
         most_rows=_MOST_TABLE_ROWS,
-        cards=Markup(rows.data),
-        rows_note=rows.note,
+        cards=Markup(cards),
+        rows_note=rows_note,
         style=Markup(style),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+
+
+# A document as a fragment of HTML, for notebooks.
+
+
+def _text(text: str) -> str:
+    return html.escape(visible(text))
+
+
+def _cell(cell: str) -> str:
+    return f"<b>{_text(cell)}</b>" if is_bold(cell) else _text(cell)
+
+
+def _table(grid: Grid) -> str:
+    def row(cells: Sequence[str], tag: str) -> str:
+        parts = (
+            f'<{tag} style="text-align:{"left" if index < grid.text_columns else "right"}">{_cell(cell)}</{tag}>'
+            for index, cell in enumerate(cells)
+        )
+        return f"<tr>{''.join(parts)}</tr>"
+
+    caption = f"<caption>{_text(grid.title)}</caption>" if grid.title else ""
+    body = "".join(row(cells, "td") for cells in grid.rows)
+    return f"<table>{caption}<thead>{row(grid.headers, 'th')}</thead><tbody>{body}</tbody></table>"
+
+
+def as_fragment(document: Document) -> str:
+    """The classes keep MathJax off dollar signs."""
+    warnings = "".join(f"<p><b>Warning:</b> {_text(warning)}</p>" for warning in document.warnings)
+    notes = "".join(f"<p><small>{_text(note)}</small></p>" for note in document.notes)
+    tables = "".join(_table(grid.for_a_screen()) for grid in document.grids)
+    body = f"<h3>{_text(document.title)}</h3>{warnings}{tables}{notes}"
+    return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'

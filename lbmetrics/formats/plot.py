@@ -214,7 +214,6 @@ def _colour_bar(axes: Any, image: Any, title: str) -> None:
 
 # A picture as a matplotlib figure: its panels, legend and caption, and the file that it becomes.
 
-KINDS = ("curve", "bars", "heatmap", "radar")
 _FILE_KINDS = ("pdf", "png", "svg")
 # matplotlib's own font has no Chinese. It turns to these, if they are installed.
 _CHINESE_FONTS = {"Noto Sans CJK SC", "Noto Sans CJK JP", "Source Han Sans SC", "PingFang SC", "Microsoft YaHei"}

@@ -1,30 +1,38 @@
-"""Results as text, JSON, CSV, Markdown and LaTeX."""
+"""What every result has: `render`, and its records as JSON, CSV or a data frame."""
 
 from __future__ import annotations
 
 import csv
-import html
 import io
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from itertools import accumulate
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING
 
 from lbmetrics.errors import InputError, brief, import_extra
-from lbmetrics.formats.document import Document, Grid, csv_text, is_bold, latex_text, markdown_text, visible
+from lbmetrics.formats.document import Document, visible
+from lbmetrics.formats.markup import as_latex, as_markdown
 from lbmetrics.formats.terminal import as_terminal
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 # Records as CSV and JSON, for other programs.
 
 Record = Mapping[str, object]
 
 
+def _csv_text(text: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    text = visible(text)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
 def as_csv(records: Iterable[Record]) -> str:
     rows = [
-        {csv_text(name): csv_text(value) if isinstance(value, str) else value for name, value in record.items()}
+        {_csv_text(name): _csv_text(value) if isinstance(value, str) else value for name, value in record.items()}
         for record in records
     ]
     output = io.StringIO()
@@ -49,136 +57,7 @@ def as_json(record: Record) -> str:
     return written(record, "") + "\n"
 
 
-# A document as a LaTeX fragment that needs no package, or as bare tables for booktabs.
-
-_PAGE_ROWS = 40  # about what fits in `article`
-_MACROS = {
-    r"\lbchar{": r"\providecommand{\lbchar}[1]{{[}U+#1{]}}",
-    r"\lbfit{": r"""% Shrinks a table that is wider than the line, with graphicx if it is loaded or else with pdfTeX.
-\providecommand{\lbfit}[1]{{\setbox0=\hbox{#1}\ifdim\wd0>\linewidth\ifdefined\resizebox
-  \setbox0=\hbox{\resizebox{\linewidth}{!}{\box0}}\else\ifdefined\pdfsetmatrix
-  \edef\lbscale{0.\number\numexpr1000*\linewidth/\wd0-1\relax}\ht0=\lbscale\ht0 \dp0=\lbscale\dp0
-  \setbox0=\hbox to\linewidth{\pdfsave\pdfsetmatrix{\lbscale\space0 0 \lbscale}\rlap{\box0}\pdfrestore\hss}%
-  \fi\fi\fi\box0}}""",
-}
-
-
-class _Rules(NamedTuple):
-    top: str
-    middle: str
-    bottom: str
-    partial: str
-
-
-_PLAIN = _Rules(r"\hline", r"\hline", r"\hline", r"\cline")
-_BOOKTABS = _Rules(r"\toprule", r"\midrule", r"\bottomrule", r"\cmidrule(lr)")
-
-
-def _row(cells: Iterable[str]) -> str:
-    return (
-        " & ".join(rf"\textbf{{{latex_text(cell)}}}" if is_bold(cell) else latex_text(cell) for cell in cells) + r" \\"
-    )
-
-
-def _tabular(grid: Grid, rows: range, rules: _Rules) -> str:
-    columns = "l" * grid.text_columns + "r" * (len(grid.headers) - grid.text_columns)
-    lines = [rf"\begin{{tabular}}{{{columns}}}", rules.top]
-    if any(grid.headings):
-        cells = (rf"\multicolumn{{{size}}}{{c}}{{{latex_text(heading)}}}" for heading, size in grid.spans())
-        ends = zip(grid.spans(), accumulate(size for _, size in grid.spans()), strict=True)
-        underlines = (f"{rules.partial}{{{end - size + 1}-{end}}}" for (heading, size), end in ends if heading)
-        lines.append(" & ".join(cells) + rf" \\ {''.join(underlines)}")
-    lines += [_row(grid.short_headers or grid.headers), rules.middle]
-    for number in rows:
-        lines += [rules.middle] if number in grid.rules and number != rows.start else []
-        lines.append(_row(grid.rows[number]))
-    return "\n".join([*lines, rules.bottom, r"\end{tabular}"])
-
-
-def _fitted_tables(grid: Grid) -> Iterator[str]:
-    """A `tabular` cannot cross pages, so a long grid becomes several."""
-    rows = range(len(grid.rows))
-    for start in range(0, len(rows) or 1, _PAGE_ROWS):
-        yield rf"\medskip\noindent\lbfit{{\tabcolsep=3pt{_tabular(grid, rows[start : start + _PAGE_ROWS], _PLAIN)}}}"
-
-
-def _blocks(document: Document) -> Iterator[str]:
-    if document.is_bare:
-        yield from (_tabular(grid, range(len(grid.rows)), _BOOKTABS) for grid in document.grids)
-        return
-    yield rf"\noindent\textbf{{{latex_text(document.title)}}}"
-    for grid in document.grids:
-        if grid.title:
-            yield rf"\medskip\noindent {latex_text(grid.title)}"
-        yield from _fitted_tables(grid)
-    for note in document.notes:
-        breakable = latex_text(note).replace(r"\textbar{}", r"\textbar\allowbreak{}")
-        yield rf"\smallskip{{\footnotesize\raggedright\noindent {breakable}\par}}"
-
-
-def as_latex(document: Document) -> str:
-    text = "\n\n".join(_blocks(document))
-    return "\n".join([*(definition for use, definition in _MACROS.items() if use in text), text, ""])
-
-
-# A document as Markdown.
-
-
-def _headers(grid: Grid) -> list[str]:
-    """A Markdown cell cannot span columns, so a heading stands in the first of its own."""
-    headers, column = list(grid.headers), 0
-    for heading, size in grid.spans():
-        headers[column] = ": ".join(filter(None, (heading, headers[column])))
-        column += size
-    return headers
-
-
-def as_markdown(document: Document) -> str:
-    blocks = [] if document.is_bare else [f"### {markdown_text(document.title)}"]
-    for grid in document.grids:
-        header = list(map(markdown_text, _headers(grid)))
-        rows = ([f"**{markdown_text(c)}**" if is_bold(c) else markdown_text(c) for c in row] for row in grid.rows)
-        rule = [":--" if index < grid.text_columns else "--:" for index in range(len(header))]
-        if grid.title:
-            blocks.append(f"**{markdown_text(grid.title)}**")
-        blocks.append("\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows)))
-    return "\n\n".join([*blocks, *map(markdown_text, document.notes)]) + "\n"
-
-
-# A document as a fragment of HTML, for notebooks.
-
-
-def _text(text: str) -> str:
-    return html.escape(visible(text))
-
-
-def _cell(cell: str) -> str:
-    return f"<b>{_text(cell)}</b>" if is_bold(cell) else _text(cell)
-
-
-def _table(grid: Grid) -> str:
-    def row(cells: Sequence[str], tag: str) -> str:
-        parts = (
-            f'<{tag} style="text-align:{"left" if index < grid.text_columns else "right"}">{_cell(cell)}</{tag}>'
-            for index, cell in enumerate(cells)
-        )
-        return f"<tr>{''.join(parts)}</tr>"
-
-    caption = f"<caption>{_text(grid.title)}</caption>" if grid.title else ""
-    body = "".join(row(cells, "td") for cells in grid.rows)
-    return f"<table>{caption}<thead>{row(grid.headers, 'th')}</thead><tbody>{body}</tbody></table>"
-
-
-def as_fragment(document: Document) -> str:
-    """The classes keep MathJax off dollar signs."""
-    warnings = "".join(f"<p><b>Warning:</b> {_text(warning)}</p>" for warning in document.warnings)
-    notes = "".join(f"<p><small>{_text(note)}</small></p>" for note in document.notes)
-    tables = "".join(_table(grid.for_a_screen()) for grid in document.grids)
-    body = f"<h3>{_text(document.title)}</h3>{warnings}{tables}{notes}"
-    return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
-
-
-# How any result reaches every format: it describes itself, and this module picks the writer.
+# A result describes itself once, as `Views`, and so has every format.
 
 FORMATS = ("table", "json", "csv", "markdown", "latex")
 _DOCUMENT_WRITERS = {"table": as_terminal, "markdown": as_markdown, "latex": as_latex}
@@ -219,8 +98,10 @@ class Result(ABC):
         return self.render()
 
     def _repr_html_(self) -> str:
+        from lbmetrics.formats.page import as_fragment  # only a notebook needs it
+
         return "".join(map(as_fragment, self._views().documents()))
 
 
-def data_frame(records: Iterable[object]) -> Any:
+def data_frame(records: Iterable[object]) -> DataFrame:
     return import_extra("pandas", "pandas", "A data frame").DataFrame(list(records))

@@ -14,6 +14,7 @@ import numpy as np
 from lbmetrics.base.notices import Notice, counted, some, warning_lines
 from lbmetrics.errors import InputError, brief
 from lbmetrics.formats.document import Document, Grid, interval, percent
+from lbmetrics.formats.page import Section
 from lbmetrics.formats.result import Result, Views, data_frame
 from lbmetrics.results.overview import heat_map
 from lbmetrics.results.page import figure_cell, page_of
@@ -183,7 +184,7 @@ class Comparison(Result):
             lead=[*([self.verdict] if self._gate else ()), *map(which_is_better, leading)],
             best=self._best_first()[0],
             first=[section_of(contents_of(self._paired.runs, self._choices))],
-            last=[Document("Each pair of runs", self._grids(), notes=[_KEY])],
+            last=[Section("Each pair of runs", self._grids(), [_KEY])],
             difference_maps=maps,
             pair=(leading[0].a, leading[0].b),
         )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import combinations, combinations_with_replacement, islice, product
@@ -13,8 +12,8 @@ import numpy as np
 from lbmetrics.base.notices import Notice, some, warning_lines
 from lbmetrics.discovery.run_names import shown_names
 from lbmetrics.errors import place
-from lbmetrics.formats.document import Card, Cell, Document, Grid, RowList, shortened
-from lbmetrics.formats.page import as_page
+from lbmetrics.formats.document import Cell, Grid, shortened
+from lbmetrics.formats.page import Card, Page, Section, as_page
 from lbmetrics.metrics.base import AnswerKind
 from lbmetrics.metrics.cures import CAUSES
 from lbmetrics.metrics.explanation import Explanation, explanation_fields
@@ -240,8 +239,8 @@ def page_of(
     *,
     lead: Sequence[str],
     best: str,
-    first: Sequence[Document] = (),
-    last: Sequence[Document] = (),
+    first: Sequence[Section] = (),
+    last: Sequence[Section] = (),
     difference_maps: Sequence[Grid] = (),
     pair: Sequence[str] = (),
     has_summaries: bool = False,
@@ -260,8 +259,9 @@ def page_of(
         notes.append(f"The first {_MOST_HEAT_MAPS} runs have heat maps, and up to {_MOST_CURVES} have curves.")
     charts, curve_notes = length_charts({short_names[name]: runs[name] for name in names[:_MOST_CURVES]}, seed)
     benchmark = runs[names[0]].benchmark.title
-    overview = Document("Task by length", [*difference_maps, *maps], [*notes, *curve_notes], charts=charts)
-    page = Document(
+    overview = Section("Task by length", [*difference_maps, *maps], [*notes, *curve_notes], charts)
+    questions = question_numbers(runs)
+    page = Page(
         f"{benchmark}: {', '.join(names)}" if len(names) <= _MOST_HEAT_MAPS else f"{benchmark}: {len(names)} runs",
         warnings=list(_linked_warnings(runs, warnings)),
         lead=[
@@ -271,27 +271,18 @@ def page_of(
             *weakest(best, runs[best]),
         ],
         sections=[*first, overview, *last],
-        rows=_row_list(runs, short_names, pair, seed),
+        cards=cards_of(runs, questions),
+        total_rows=sum(len(run.table) for run in runs.values()),
+        short_names=short_names,
+        pair=pair,
+        pair_grids=pair_grids(runs, questions, seed),
         signatures={name: run.signature for name, run in runs.items()},
     )
     return as_page(page)
 
 
-def _row_list(runs: Mapping[str, Run], short_names: Mapping[str, str], pair: Sequence[str], seed: int) -> RowList:
-    questions = question_numbers(runs)
-    return RowList(
-        cards_of(runs, questions),
-        total=sum(len(run.table) for run in runs.values()),
-        runs=short_names,
-        pair=pair,
-        pair_grids=pair_grids(runs, questions, seed),
-    )
-
-
 def _linked_warnings(runs: Mapping[str, Run], warnings: Sequence[Notice]) -> Iterator[Cell]:
     """A warning that counts rows links to those of the run that it costs most."""
-    files = {origin.file for run in runs.values() for origin in run.table.origin.values}
-    folders = {folder for file in files for folder in PurePath(file).parents if len(folder.parts) > 1}
     code_of_line = {warning.message: warning.code for warning in warnings}
     for line in warning_lines(warnings):
         code = code_of_line.get(line, "")
@@ -299,11 +290,4 @@ def _linked_warnings(runs: Mapping[str, Run], warnings: Sequence[Notice]) -> Ite
             name: c.cost or 0 for name, run in runs.items() for c in run.checks if c.code == code and c.rows is not None
         }
         link = {"run": max(costs, key=costs.__getitem__), "warning": code} if costs else None
-        yield Cell(_without_folders(line, folders), rows=link)
-
-
-def _without_folders(text: str, folders: set[PurePath]) -> str:
-    """A page is passed around, so it should not tell where its input was kept."""
-    for folder in sorted(folders, key=lambda folder: -len(folder.parts)):
-        text = text.replace(f"{folder}{os.sep}", "")
-    return text
+        yield Cell(line, rows=link)

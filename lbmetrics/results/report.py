@@ -179,6 +179,7 @@ def _record(run: Run) -> dict[str, object]:
 
 def _page(runs: Sequence[Run]) -> str:
     # Most reports never become a page, and loading all that it takes would slow every start.
+    from lbmetrics.formats.page import Section
     from lbmetrics.results.page import page_of
     from lbmetrics.results.tables.contents import Choices, contents_of
     from lbmetrics.results.tables.views import section_of
@@ -196,7 +197,7 @@ def _page(runs: Sequence[Run]) -> str:
         best=best.name or "Run",
         first=first,
         last=[
-            Document(f"Every figure of {run.name or 'the run'}", list(_grids(run)), _partial_notes(run)) for run in runs
+            Section(f"Every figure of {run.name or 'the run'}", list(_grids(run)), _partial_notes(run)) for run in runs
         ],
     )
 

@@ -74,6 +74,14 @@ def test_the_page_stays_small():
         assert len(page.encode()) < 5_000_000
 
 
+def test_a_page_does_not_tell_where_its_input_was_kept(tmp_path):
+    write_lines(tmp_path / "run.jsonl", [pro_row()])
+    write_lines(tmp_path / "stray.jsonl", [{"note": "no predictions"}])
+    page = lb.evaluate(tmp_path).render("html")
+    assert "stray.jsonl" in page
+    assert str(tmp_path.parent) not in page + str(cards_in(page))
+
+
 def test_rows_that_changed_since_scoring_are_not_shown(tmp_path):
     report = lb.evaluate(path := write_lines(tmp_path / "run.jsonl", [pro_row(prediction="first reply")]))
     assert "first reply" in str(cards_in(report.render("html")))

@@ -8,8 +8,7 @@ import numpy as np
 
 from lbmetrics.base.notices import some
 from lbmetrics.errors import InputError, brief
-from lbmetrics.formats.document import Chart, Picture, Point
-from lbmetrics.formats.plot import KINDS
+from lbmetrics.formats.document import PLOT_KINDS, Chart, Picture, Point
 from lbmetrics.results.tables.cells import AVERAGE, Key, Plan, TableRow
 from lbmetrics.results.tables.contents import (
     TableContents,
@@ -87,8 +86,8 @@ _FEWEST_SPOKES = 3
 
 
 def picture_of(contents: TableContents, kind: str | None) -> Picture:
-    if kind not in (None, *KINDS):
-        raise InputError(f"There is no kind of plot {brief(kind)}. Use {', '.join(KINDS)}.")
+    if kind not in (None, *PLOT_KINDS):
+        raise InputError(f"There is no kind of plot {brief(kind)}. Use {', '.join(PLOT_KINDS)}.")
     has_budgets = bool(contents.fields) and not _scale_of(contents) and any(_budgets(contents).values())
     if kind == "heatmap":
         panels = tasks_by_length(contents) or [_runs_by_columns(contents, [AVERAGE, *contents.columns])]

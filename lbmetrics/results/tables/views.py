@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from lbmetrics.base.notices import Notice, counted, some, warning_lines
 from lbmetrics.formats.document import IN_BOLD, MISSING, Cell, Document, Grid, is_bold
+from lbmetrics.formats.page import Section
 from lbmetrics.results.overview import rows_behind
 from lbmetrics.results.tables.cells import AVERAGE, Key, Plan, TableRow
 from lbmetrics.results.tables.contents import TableContents, group_fields, groups_of, models_of
@@ -149,19 +150,19 @@ def document_of(contents: TableContents, warnings: Sequence[Notice]) -> Document
     return Document(contents.plan.benchmark.title, [grid], notes, warning_lines(warnings))
 
 
-def section_of(contents: TableContents) -> Document:
+def section_of(contents: TableContents) -> Section:
     """For a page, which has the signatures at its foot."""
     grid = grid_of(contents)
-    return Document("Runs", [grid], notes=list(_notes(contents, grid)), can_be_copied=True)
+    return Section("Runs", [grid], list(_notes(contents, grid)), can_be_copied=True)
 
 
-def section_without_rows(contents: TableContents) -> Document:
+def section_without_rows(contents: TableContents) -> Section:
     """For the page of another benchmark, which does not hold this one's rows."""
     grid, benchmark = grid_of(contents), contents.plan.benchmark
     unlinked = replace(grid, rows=[[Cell(cell, bold=is_bold(cell)) for cell in row] for row in grid.rows])
     advice = f"For a page with these runs' rows, pass --benchmark {benchmark.name}."
     notes = [*_notes(contents, grid), *_signatures(contents), advice]
-    return Document(benchmark.title, [unlinked], notes=notes, can_be_copied=True)
+    return Section(benchmark.title, [unlinked], notes, can_be_copied=True)
 
 
 def average_sentence(plan: Plan, title: str) -> str:
