@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from itertools import combinations, groupby
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -36,6 +36,9 @@ from lbmetrics.results.tables.contents import Choices, contents_of
 from lbmetrics.results.tables.views import average_sentence, grid_of, section_of
 from lbmetrics.rows.averages import OVERALL, Average
 from lbmetrics.runs.run import Run, protected_files, warnings_of
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 # The check that a new run is not worse than its base, for continuous integration.
 
@@ -103,7 +106,7 @@ class Comparison(Result):
         """The finding in one sentence: the outcome of `fail_if_worse`, or else how the two best runs differ."""
         return self._gate.verdict if self._gate else which_is_better(self._pairs_of_the_best()[0])
 
-    def to_pandas(self) -> Any:
+    def to_pandas(self) -> DataFrame:
         return data_frame((*self.pairs, *self.breakdowns))
 
     def _views(self) -> Views:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,9 @@ from lbmetrics.rows.check import Check
 from lbmetrics.runs.causes import NO_TEXT, Rescorer, examine, step_that_cures
 from lbmetrics.runs.selecting import chosen_rows
 from lbmetrics.runs.verdicts import warning_list
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _LEADING_CAUSES, _EXAMPLES_EACH, _CHARACTERS_SHOWN = 3, 2, 160
 
@@ -70,7 +73,7 @@ class Diagnosis(Result):
         """Every row that lost points, with its cause, its reply, the answer extracted from that, and the gold."""
         return list(row_records(self._run, self._of_row, self._rows))
 
-    def to_pandas(self) -> Any:
+    def to_pandas(self) -> DataFrame:
         """A frame of `rows`."""
         return data_frame(self.rows)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,9 @@ from lbmetrics.runs.run import Run, protected_files, warnings_of
 from lbmetrics.runs.selecting import merged, selected
 from lbmetrics.runs.storage import essentials, runs_in
 from lbmetrics.suites.pro_estimate import LeaderboardEstimate, leaderboard_sentences
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 # A run's rows as records, which are also the stored format of row files.
 
@@ -306,7 +309,7 @@ class Report(Result):
         """What the benchmark's own scorer writes: Pro's summary, v1's result.json, or v2's line of result.txt."""
         return official_result(self._run)
 
-    def to_pandas(self, *, rows: bool = False) -> Any:
+    def to_pandas(self, *, rows: bool = False) -> DataFrame:
         """A frame of the figures or, with `rows`, of the rows with their text."""
         return data_frame(self.rows(text=True) if rows else self.figures)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from lbmetrics.base.files import PathLike, write_bytes
 from lbmetrics.base.notices import Notice, counted
@@ -20,6 +20,11 @@ from lbmetrics.results.tables.contents import TableContents, with_differences
 from lbmetrics.results.tables.views import document_of, lines_of, record_of, scores_of, section_of, section_without_rows
 from lbmetrics.runs.run import warnings_of
 from lbmetrics.runs.storage import without_summaries
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
 
 # The page of a table of runs.
 
@@ -109,11 +114,11 @@ class RunTable(Result):
         }
         return warnings_of(runs, self._notices, without=() if self._first.choices.bare else ("partial",))
 
-    def to_pandas(self) -> Any:
+    def to_pandas(self) -> DataFrame:
         """A frame with a row for each run, indexed by its name."""
         return data_frame(lines_of(self._first)).set_index("run")
 
-    def plot(self, path: PathLike | None = None, ax: Any = None, *, kind: str | None = None) -> Any:
+    def plot(self, path: PathLike | None = None, ax: Axes | None = None, *, kind: str | None = None) -> Figure:
         """Draw the table's columns. It needs matplotlib.
 
         Args:
