@@ -4,33 +4,22 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from itertools import combinations, groupby
 from numbers import Real
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lbmetrics.base.notices import Notice, counted, some, warning_lines
 from lbmetrics.errors import InputError, brief
-from lbmetrics.formats.document import Document, Grid, interval, percent
+from lbmetrics.formats.document import Document, Grid, interval, p_text, percent
 from lbmetrics.formats.page import Section
 from lbmetrics.formats.result import Result, Views, data_frame
-from lbmetrics.results.overview import heat_map
-from lbmetrics.results.page import figure_cell, page_of
+from lbmetrics.results.page import difference_map, page_of
 from lbmetrics.results.pairing import Paired, check_one_family, pair_up
-from lbmetrics.results.pairs import (
-    PAIR_HEADERS,
-    Change,
-    Pair,
-    changes_between,
-    corrected,
-    pair_cells,
-    pairs_between,
-    turned_round,
-    which_is_better,
-)
-from lbmetrics.results.report import Report, report_of
+from lbmetrics.results.pairs import TIE, Pair, corrected, grid_of_pairs, pairs_between, turned_round
+from lbmetrics.results.report import Report
 from lbmetrics.results.tables.cells import AVERAGE, Plan, columns_of, plan_for
 from lbmetrics.results.tables.contents import Choices, contents_of
 from lbmetrics.results.tables.views import average_sentence, grid_of, section_of
@@ -40,12 +29,18 @@ from lbmetrics.runs.run import Run, protected_files, warnings_of
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-# The check that a new run is not worse than its base, for continuous integration.
+# The verdict: which run is better or, for continuous integration, whether a new run is worse than its base.
 
 
-class Gate(NamedTuple):
-    passed: bool
-    verdict: str
+def _which_is_better(pair: Pair) -> str:
+    if not pair.difference:
+        return f"{pair.a} and {pair.b} score the same, {percent(pair.score_a)}."
+    (worse, low), (better, high) = sorted(((pair.a, pair.score_a), (pair.b, pair.score_b)), key=lambda run: run[1])
+    evidence = "is significant" if pair.significant else "is not significant"
+    return (
+        f"{better} ({percent(high)}) is better than {worse} ({percent(low)}) by {percent(high - low)} points, "
+        f"which {evidence} (p {p_text(pair.p_value)})."
+    )
 
 
 def checked_points(points: object) -> float:
@@ -54,26 +49,73 @@ def checked_points(points: object) -> float:
     return math.fabs(points)
 
 
-def gate_of(base_against_new: Pair, points: float) -> Gate:
-    """It fails only where the whole interval shows a greater loss, so noise alone seldom fails it."""
+def _gate(base_against_new: Pair, points: float) -> tuple[bool, str]:
+    """Whether the new run passes, and why. It fails only if the whole interval shows a loss of more than `points`."""
     change = turned_round(base_against_new)
     new, base = change.a, change.b
     questions = counted(change.wins + change.ties + change.losses, "question")
     if not change.wins and not change.losses:
-        return Gate(True, f"Passed: {new} and {base} have the same score on every question, of {questions} in all.")
+        return True, f"Passed: {new} and {base} have the same score on every question, of {questions} in all."
     size = f"{percent(abs(change.difference))} points {'below' if change.difference < 0 else 'above'}"
     finding = f"{new} scores {size if change.difference else 'the same as'} {base} on {questions}"
     if change.low is None or change.high is None:
-        return Gate(True, f"Passed: {finding}, which is too few for a test.")
+        return True, f"Passed: {finding}, which is too few for a test."
     finding += f" (95% interval {interval(change.low, change.high, signed=True)})"
     limit = f"a loss of more than {points:g} point{'' if points == 1 else 's'}"
     if 100 * change.high < -points:
-        return Gate(False, f"Failed: {finding}, and the whole interval shows {limit}.")
+        return False, f"Failed: {finding}, and the whole interval shows {limit}."
     share = "only a part" if 100 * change.low < -points else "no part"
-    return Gate(True, f"Passed: {finding}, and {share} of the interval shows {limit}.")
+    return True, f"Passed: {finding}, and {share} of the interval shows {limit}."
 
 
-# Paired comparisons of two or more runs.
+def _best_against_others(runs: Mapping[str, Run], pairs: Sequence[Pair]) -> tuple[str, list[Pair]]:
+    """The best run's name, and its pair with each other run, the next best first."""
+    best, *others = sorted(runs, key=lambda name: -runs[name].overall)
+    by_names = {frozenset((pair.a, pair.b)): pair for pair in pairs}
+    return best, [by_names[frozenset((best, other))] for other in others]
+
+
+# The questions that changed most.
+
+_CHANGES_KEPT = 200
+
+
+@dataclass(frozen=True)
+class Change:
+    """A question on which two runs differ. `row_a` and `row_b` index their reports' rows, at repeats that show it."""
+
+    a: str
+    b: str
+    task: str
+    id: str | None
+    score_a: float
+    score_b: float
+    row_a: int
+    row_b: int
+
+
+def _changes(whole_runs: Mapping[str, Run], paired: Paired, plan: Plan) -> Iterator[Change]:
+    """The largest changes over all pairs of runs, the largest first."""
+    means = {name: run.table.questions.means(run.table.score) for name, run in paired.runs.items()}
+    found = []
+    for a, b in combinations(means, 2):
+        sizes = abs(means[a] - means[b])
+        largest = np.argsort(-sizes, kind="stable")[:_CHANGES_KEPT].tolist()
+        found += [(float(sizes[question]), a, b, question) for question in largest if sizes[question] > TIE]
+    # `paired` counts only the rows of the chosen tasks, and a change gives its rows in the whole runs.
+    compared = {
+        name: np.flatnonzero(run.table.task.among(*plan.tasks) | (not plan.has_chosen_tasks))
+        for name, run in whole_runs.items()
+    }
+    for _, a, b, question in sorted(found, key=lambda change: -change[0])[:_CHANGES_KEPT]:
+        score_a, score_b, table = float(means[a][question]), float(means[b][question]), whole_runs[a].table
+        choose_a, choose_b = (max, min) if score_a > score_b else (min, max)
+        row_a = choose_a(compared[a][paired.rows[a][question]].tolist(), key=table.score.item)
+        row_b = choose_b(compared[b][paired.rows[b][question]].tolist(), key=whole_runs[b].table.score.item)
+        yield Change(a, b, table.task[row_a], table.id[row_a], score_a, score_b, row_a, row_b)
+
+
+# The comparison.
 
 FORMAT_VERSION = 1
 _CHANGES_SHOWN, _PAIRS_MAPPED = 10, 3
@@ -82,6 +124,8 @@ _KEY = "p has Holm's correction within each table. W/T/L counts the questions on
 
 @dataclass(frozen=True)
 class Comparison(Result):
+    """Paired tests of each two runs. Get one from `compare`. Scores are fractions."""
+
     pairs: tuple[Pair, ...]
     """The overall score, for each two runs."""
     breakdowns: tuple[Pair, ...] = field(repr=False)
@@ -89,22 +133,16 @@ class Comparison(Result):
     """The questions that changed most, the largest change first."""
     warnings: tuple[Notice, ...]
     reports: Mapping[str, Report] = field(repr=False)
+    passed: bool | None = field(repr=False)
+    """Whether the second run met `fail_if_worse`. It is `None` if that was not given."""
+    verdict: str = field(repr=False)
+    """The finding in one sentence: the outcome of `fail_if_worse`, or else how the two best runs differ."""
     _runs: Mapping[str, Run] = field(repr=False, compare=False)
     """Over the chosen tasks, and by the chosen mean."""
-    _paired: Paired = field(repr=False, compare=False)
+    _shared: Mapping[str, Run] = field(repr=False, compare=False)
+    """The same runs, on only the questions that all have."""
     _plan: Plan = field(repr=False, compare=False)
     _choices: Choices = field(repr=False, compare=False)
-    _gate: Gate | None = field(repr=False)
-
-    @property
-    def passed(self) -> bool | None:
-        """Whether the second run met `fail_if_worse`. It is `None` if that was not given."""
-        return self._gate.passed if self._gate else None
-
-    @property
-    def verdict(self) -> str:
-        """The finding in one sentence: the outcome of `fail_if_worse`, or else how the two best runs differ."""
-        return self._gate.verdict if self._gate else which_is_better(self._pairs_of_the_best()[0])
 
     def to_pandas(self) -> DataFrame:
         return data_frame((*self.pairs, *self.breakdowns))
@@ -128,22 +166,18 @@ class Comparison(Result):
         )
 
     def _grids(self) -> list[Grid]:
-        benchmark, grids = next(iter(self._paired.runs.values())).benchmark, []
-        for breakdown, pairs in groupby((*self.pairs, *self.breakdowns), lambda pair: pair.breakdown):
-            runs = ("Run A", "Run B") if breakdown == OVERALL or len(self.pairs) > 1 else ()
-            rows = [
-                (figure_cell(pair, benchmark), *((pair.a, pair.b) if runs else ()), *pair_cells(pair, benchmark))
-                for pair in pairs
-            ]
-            headers = (benchmark.heading(breakdown), *runs, *PAIR_HEADERS)
-            grids.append(Grid(headers, rows, 1 + len(runs)))
-        return grids
+        benchmark = next(iter(self._shared.values())).benchmark
+        return [
+            grid_of_pairs(list(pairs), benchmark, names_runs=breakdown == OVERALL or len(self.pairs) > 1)
+            for breakdown, pairs in groupby((*self.pairs, *self.breakdowns), lambda pair: pair.breakdown)
+        ]
 
     def _document(self) -> Document:
         grids, runs = self._grids(), ("Run A", "Run B") if len(self.pairs) > 1 else ()
-        notes = [*self._mean_notes(), _KEY]
+        is_mean_chosen = self._choices.mean or self._plan.has_chosen_tasks
+        notes = [average_sentence(self._plan, "Overall"), _KEY] if is_mean_chosen else [_KEY]
         if runs:  # every figure of every pair would fill many screens
-            grids = [grid_of(contents_of(self._paired.runs, self._choices)), grids[0]]
+            grids = [grid_of(contents_of(self._shared, self._choices)), grids[0]]
             notes.append("The JSON and CSV formats, and the page, also have each pair's difference in every figure.")
         changes = [
             (
@@ -158,38 +192,22 @@ class Comparison(Result):
         if changes:
             grids.append(Grid(("Task", "Question", *runs, "A", "B"), changes, 2 + len(runs), "Changed most"))
         notes += [f"Signature of {name}: {report.signature}" for name, report in self.reports.items()]
-        notes += [self.verdict] if self._gate else []
+        notes += [] if self.passed is None else [self.verdict]
         return Document(" against ".join(self.reports), grids, notes, warning_lines(self.warnings))
 
-    def _mean_notes(self) -> list[str]:
-        is_chosen = self._choices.mean or self._plan.has_chosen_tasks
-        return [average_sentence(self._plan, "Overall")] if is_chosen else []
-
-    def _best_first(self) -> list[str]:
-        return sorted(self._runs, key=lambda name: -self._paired.runs[name].overall)
-
-    def _pairs_of_the_best(self) -> list[Pair]:
-        best, *others = self._best_first()
-        by_names = {frozenset((pair.a, pair.b)): pair for pair in self.pairs}
-        return [by_names[frozenset((best, other))] for other in others]
-
     def _page(self) -> str:
-        leading, maps = self._pairs_of_the_best()[:_PAIRS_MAPPED], []
-        for pair in leading:
-            ours, theirs = (self._paired.runs[name].table for name in (pair.a, pair.b))
-            differences = ours.questions.means(ours.score) - theirs.questions.means(theirs.score)
-            title, link = f"{pair.a} minus {pair.b}", {"run": pair.a, "against": pair.b}
-            maps.append(heat_map(title, self._paired.runs[pair.a], link, differences))
+        best, pairs = _best_against_others(self._shared, self.pairs)
+        pairs = pairs[:_PAIRS_MAPPED]
         return page_of(
             self._runs,
             self.warnings,
             self._choices.seed,
-            lead=[*([self.verdict] if self._gate else ()), *map(which_is_better, leading)],
-            best=self._best_first()[0],
-            first=[section_of(contents_of(self._paired.runs, self._choices))],
+            lead=[*([] if self.passed is None else [self.verdict]), *map(_which_is_better, pairs)],
+            best=best,
+            first=[section_of(contents_of(self._shared, self._choices))],
             last=[Section("Each pair of runs", self._grids(), [_KEY])],
-            difference_maps=maps,
-            pair=(leading[0].a, leading[0].b),
+            difference_maps=[difference_map(self._shared, pair.a, pair.b) for pair in pairs],
+            pair=(pairs[0].a, pairs[0].b),
         )
 
 
@@ -206,24 +224,30 @@ def comparison_of(
         )
     runs = dict(_as_shown(whole_runs, plan))
     paired = pair_up(runs, shared=shared)
-    positions = {names: position for position, names in enumerate(combinations(runs, 2))}
     averages = {name: _averages(run, plan, column_names) for name, run in paired.runs.items()}
-    families: dict[str, list[Pair]] = {}
-    pairs = pairs_between(averages, list(positions), choices.seed)
-    for pair in sorted(pairs, key=lambda pair: positions[pair.a, pair.b]):
+    names = list(combinations(runs, 2))
+    positions = {two_runs: position for position, two_runs in enumerate(names)}
+    families: dict[str, list[Pair]] = {}  # Holm's correction is within each breakdown
+    for pair in sorted(pairs_between(averages, names, choices.seed), key=lambda pair: positions[pair.a, pair.b]):
         families.setdefault(pair.breakdown, []).append(pair)
     overall = corrected(families.pop(OVERALL))
+    passed: bool | None = None
+    if allowed_loss is None:
+        verdict = _which_is_better(_best_against_others(paired.runs, overall)[1][0])
+    else:
+        passed, verdict = _gate(overall[0], allowed_loss)
     return Comparison(
         pairs=tuple(overall),
         breakdowns=tuple(pair for family in families.values() for pair in corrected(family)),
-        changes=tuple(_in_whole_runs(change, whole_runs, plan) for change in changes_between(runs, paired)),
+        changes=tuple(_changes(whole_runs, paired, plan)),
         warnings=warnings_of(runs, paired.notices),
-        reports={name: report_of(run) for name, run in whole_runs.items()},
+        reports={name: Report(run) for name, run in whole_runs.items()},
+        passed=passed,
+        verdict=verdict,
         _runs=runs,
-        _paired=paired,
+        _shared=paired.runs,
         _plan=plan,
         _choices=choices,
-        _gate=None if allowed_loss is None else gate_of(overall[0], allowed_loss),
     )
 
 
@@ -242,11 +266,3 @@ def _averages(run: Run, plan: Plan, column_names: Sequence[str]) -> Sequence[Ave
         return run.averages
     by_key = plan.averages(run)
     return [by_key[key] for key in (AVERAGE, *columns_of(plan, [by_key], column_names, also=()))]
-
-
-def _in_whole_runs(change: Change, runs: Mapping[str, Run], plan: Plan) -> Change:
-    """The same change, with its rows counted in the whole runs and not in their chosen tasks."""
-    if not plan.has_chosen_tasks:
-        return change
-    rows_a, rows_b = (np.flatnonzero(runs[name].table.task.among(*plan.tasks)) for name in (change.a, change.b))
-    return replace(change, row_a=int(rows_a[change.row_a]), row_b=int(rows_b[change.row_b]))

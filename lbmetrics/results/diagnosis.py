@@ -19,7 +19,7 @@ from lbmetrics.metrics.base import AnswerKind
 from lbmetrics.metrics.cures import CAUSES
 from lbmetrics.metrics.losses import MODELS_OWN, UNKNOWN
 from lbmetrics.profiles import flags, get_profile
-from lbmetrics.results.report import report_of, row_records
+from lbmetrics.results.report import Report, row_records
 from lbmetrics.rows.check import Check
 from lbmetrics.runs.causes import NO_TEXT, Rescorer, examine, step_that_cures
 from lbmetrics.runs.selecting import chosen_rows
@@ -51,7 +51,7 @@ class Diagnosis(Result):
 
     def __init__(self, rescorer: Rescorer, conditions: Sequence[str] = ()) -> None:
         self._rescorer, self._run, self._is_part = rescorer, rescorer.run, bool(conditions)
-        self.report = report_of(self._run)
+        self.report = Report(self._run)
         self._of_row, self._trials = examine(rescorer)
         chosen, notices = chosen_rows(self._run, conditions, self._of_row)
         self._rows = chosen[self._run.table.score[chosen] != 1]

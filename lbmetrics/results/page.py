@@ -12,44 +12,44 @@ import numpy as np
 from lbmetrics.base.notices import Notice, some, warning_lines
 from lbmetrics.discovery.run_names import shown_names
 from lbmetrics.errors import place
-from lbmetrics.formats.document import Cell, Grid, shortened
+from lbmetrics.formats.document import Cell, Chart, Grid, Point, shortened
 from lbmetrics.formats.page import Card, Page, Section, as_page
 from lbmetrics.metrics.base import AnswerKind
 from lbmetrics.metrics.cures import CAUSES
 from lbmetrics.metrics.explanation import Explanation, explanation_fields
 from lbmetrics.metrics.losses import MODELS_OWN
 from lbmetrics.metrics.statuses import NOT_OK, OK, ROUGE_TOO_LONG, STATUSES
-from lbmetrics.results.overview import heat_map, length_charts, rows_behind
+from lbmetrics.results.overview import alike_tasks, curve, names_by_value
 from lbmetrics.results.pairing import on_shared_questions, question_numbers
-from lbmetrics.results.pairs import PAIR_HEADERS, Pair, corrected, pair_cells, pairs_between, turned_round
+from lbmetrics.results.pairs import Pair, corrected, grid_of_pairs, pairs_between, turned_round
 from lbmetrics.rows.averages import OVERALL
 from lbmetrics.rows.labels import Labels, Positions, members
+from lbmetrics.rows.table import Floats
 from lbmetrics.runs.causes import causes_of
 from lbmetrics.runs.run import Run
-from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.pro_estimate import leaderboard_sentences
 
 # How each two of a page's runs differ, overall and by task, as a comparison of those two alone would give it.
 
-# The pairs grow as the square of the runs, and each set of questions must be lined up with each other one.
-_MOST_RUNS, _MOST_LINE_UPS = 30, 40
+# The pairs grow as the square of the runs, and runs with different questions must be paired anew for each two sets.
+_MOST_RUNS, _MOST_PAIRINGS = 30, 40
 
 
-def pair_grids(runs: Mapping[str, Run], questions: Mapping[str, Positions], seed: int) -> dict[tuple[str, str], Grid]:
-    """For both orders of each two runs. Past the limits, the first runs are the ones that get theirs."""
+def _pair_grids(runs: Mapping[str, Run], questions: Mapping[str, Positions], seed: int) -> dict[tuple[str, str], Grid]:
+    """For both orders of each two runs. Where there are too many, only the first runs are tested."""
     alike: dict[object, list[str]] = {}
     for name, run in islice(runs.items(), _MOST_RUNS):
         alike.setdefault((run.settings, np.unique(questions[name]).tobytes()), []).append(name)
     pairs_by_names: dict[tuple[str, str], list[Pair]] = {}
-    for ours, theirs in islice(combinations_with_replacement(alike.values(), 2), _MOST_LINE_UPS):
+    for ours, theirs in islice(combinations_with_replacement(alike.values(), 2), _MOST_PAIRINGS):
         names = list(combinations(ours, 2) if ours is theirs else product(ours, theirs))
         for pair in _pairs({name: runs[name] for name in (*ours, *theirs)}, names, seed) if names else ():
             pairs_by_names.setdefault((pair.a, pair.b), []).append(pair)
     benchmark, grids = next(iter(runs.values())).benchmark, {}
     for (a, b), (overall, *by_task) in pairs_by_names.items():
         pairs = [overall, *corrected(by_task)]
-        grids[a, b] = _grid(pairs, benchmark)
-        grids[b, a] = _grid(list(map(turned_round, pairs)), benchmark)
+        grids[a, b] = grid_of_pairs(pairs, benchmark)
+        grids[b, a] = grid_of_pairs(list(map(turned_round, pairs)), benchmark)
     return grids
 
 
@@ -64,17 +64,6 @@ def _pairs(runs: Mapping[str, Run], names: Sequence[tuple[str, str]], seed: int)
     yield from pairs_between(averages, names, seed)
 
 
-def _grid(pairs: Sequence[Pair], benchmark: Benchmark) -> Grid:
-    rows = [(figure_cell(pair, benchmark), *pair_cells(pair, benchmark)) for pair in pairs]
-    return Grid((benchmark.heading(pairs[-1].breakdown), *PAIR_HEADERS), rows)
-
-
-def figure_cell(pair: Pair, benchmark: Benchmark) -> Cell:
-    """The figure's title, which leads to the questions that changed in it."""
-    behind = {"run": pair.a, "against": pair.b, **rows_behind(benchmark, pair.breakdown, pair.name)}
-    return Cell(benchmark.figure_title(pair.breakdown, pair.name), rows=behind)
-
-
 # The rows of runs, as the cards of a page.
 
 _LONGEST_REPLY, _LONGEST_GOLD, _LONGEST_LIST, _LONGEST_TITLE = 6000, 12_000, 400, 80
@@ -84,7 +73,7 @@ _NO_TEXT = "Not available: a saved report holds no text, and neither do files th
 _FILTERS = ("task", "group", "length", "language", "difficulty", "context", "domain", "status")
 
 
-def cards_of(runs: Mapping[str, Run], questions: Mapping[str, Positions]) -> Iterator[Card]:
+def _cards_of(runs: Mapping[str, Run], questions: Mapping[str, Positions]) -> Iterator[Card]:
     """Question by question, in the order in which they should get text. `questions` number the rows' questions."""
     makers = [_CardMaker(name, run) for name, run in runs.items()]
     rows_by_question = [members(questions[name].tolist()) for name in runs]
@@ -194,42 +183,99 @@ def _lists_and_details(explanation: Explanation, reply: str) -> Iterator[tuple[s
             yield name, shortened(text, _LONGEST_LIST)
 
 
-# The page's opening summary: whether the runs are comparable, the leaderboard's number, and the weakest tasks.
+# The overview: heat maps of task by length, and curves.
+
+_MOST_CURVES, _MOST_HEAT_MAPS, _MOST_TASKS = 6, 4, 60
+_FULL_SHADE_DIFFERENCE = 1 / 3
+
+
+def difference_map(runs: Mapping[str, Run], a: str, b: str) -> Grid:
+    """A heat map of run `a` minus run `b`, which have been paired."""
+    ours, theirs = (runs[name].table.questions.means(runs[name].table.score) for name in (a, b))
+    return _heat_map(f"{a} minus {b}", runs[a], {"run": a, "against": b}, ours - theirs)
+
+
+def _heat_map(title: str, run: Run, link: Mapping[str, str], differences: Floats | None = None) -> Grid:
+    """The mean score or, given each question's difference between two runs, the mean of those."""
+    benchmark, questions = run.benchmark, run.table.questions
+    order, labels = run.sheet.length_labels
+    lengths, order = questions.labels(labels), [length for length in order if length in labels]
+
+    def cell(members: Positions, rows: Mapping[str, str]) -> Cell:
+        if not len(members):
+            return Cell("·", shade=0.0)
+        value = run.sheet.mean_of(members, differences)
+        if differences is None:
+            return Cell(f"{100 * value:.0f}", shade=min(value, 1.0), rows=rows)
+        text = f"{round(100 * value):+}" if round(100 * value) else "0"
+        return Cell(text, shade=float(np.clip(value / _FULL_SHADE_DIFFERENCE, -1, 1)), rows=rows)
+
+    rows = []
+    for name, of_topic in list(_questions_by_topic(run).items())[:_MOST_TASKS] or [("", np.arange(len(questions)))]:
+        chosen = {**link, benchmark.reporting.topic_column: name}
+        cells = [cell(of_topic[lengths.among(length)[of_topic]], {**chosen, "length": length}) for length in order]
+        rows.append([Cell(benchmark.task_title(name) or "All", rows=chosen), *cells, cell(of_topic, chosen)])
+    return Grid([benchmark.reporting.topic_column.capitalize(), *order, "All"], rows, title=title)
+
+
+def _questions_by_topic(run: Run) -> dict[str, Positions]:
+    """A topic is a task or, in v2, a domain."""
+    topics = getattr(run.table, run.benchmark.reporting.topic_column)
+    return run.table.questions.labels(topics).members(run.benchmark.task_names)
+
+
+def _length_charts(runs: Mapping[str, Run], seed: int) -> tuple[list[Chart], list[str]]:
+    """One run gets a curve for each language, and several runs a curve each. Notes say which tasks they cover."""
+    first = next(iter(runs.values()))
+    sources: dict[str, tuple[Run, str | None]] = {name: (first, name) for name in ("English", "Chinese")}
+    curves = {language: curve(first, seed, language) for language in sources} if len(runs) == 1 else {}
+    if not any(curves.values()):
+        sources = {name: (run, None) for name, run in runs.items()}
+        curves = {name: curve(run, seed) for name, run in runs.items()}
+    series = {
+        name: {figure.name: Point(figure.score or 0.0, figure.low, figure.high) for figure in figures}
+        for name, figures in curves.items()
+        if figures
+    }
+    steps = [length for length in first.sheet.length_labels[0] if any(length in points for points in series.values())]
+    charts = [Chart("Score by length, with 95% intervals", steps, series)] if series else []
+    if first.benchmark.lengths.are_alike:
+        return charts, []
+    notes = ["Datasets differ in length, so a curve is over only those that have questions at each of its lengths."]
+    for tasks, names in names_by_value({name: ", ".join(alike_tasks(*sources[name])) for name in series}).items():
+        notes.append(f"For {some(names, len(names))}, those are {tasks}.")
+    return charts, notes
+
+
+# The opening summary: whether the runs are comparable, the leaderboard's number, and the weakest tasks.
 
 _WEAKEST = 3
 
 
-def comparable(runs: Mapping[str, Run], *, needs_names: bool) -> Iterator[str]:
+def _comparable(runs: Mapping[str, Run], *, needs_names: bool) -> Iterator[str]:
     """Whether the runs can stand beside published numbers. Runs with the same answer share a sentence."""
-    names: dict[str, list[str]] = {}
-    for name, run in runs.items():
-        names.setdefault(run.comparability.sentence, []).append(name)
+    names = names_by_value({name: run.comparability.sentence for name, run in runs.items()})
     for sentence, run_names in names.items():
         subject = run_names[0] if len(run_names) == 1 else "Each" if len(names) == 1 else f"Each of {some(run_names)}"
         yield subject + sentence.removeprefix("It") if needs_names else sentence
 
 
-def leaderboard(name: str, run: Run) -> Iterator[str]:
+def _leaderboard(name: str, run: Run) -> Iterator[str]:
     if sentences := leaderboard_sentences(run.leaderboard_range, run.leaderboard_estimate):
         yield ": ".join(filter(None, (name, " ".join(sentences))))
 
 
-def weakest(name: str, run: Run) -> Iterator[str]:
-    """The tasks with the lowest scores, where there are others to set them against."""
-    benchmark, questions = run.benchmark, run.table.questions
-    topic = benchmark.reporting.topic_column
-    topics = questions.labels(getattr(run.table, topic)).members(benchmark.task_names)
-    scores = {task: run.sheet.mean_of(members) for task, members in topics.items()}
+def _weakest(name: str, run: Run) -> Iterator[str]:
+    """The tasks with the lowest scores, unless all tasks have the same score."""
+    scores = {task: run.sheet.mean_of(questions) for task, questions in _questions_by_topic(run).items()}
     below_best = [task for task in sorted(scores, key=scores.__getitem__) if scores[task] < max(scores.values())]
     if lowest := below_best[:_WEAKEST]:
-        *others, last = (f"{benchmark.task_title(task)} ({100 * scores[task]:.1f})" for task in lowest)
+        *others, last = (f"{run.benchmark.task_title(task)} ({100 * scores[task]:.1f})" for task in lowest)
         listed = f"{', '.join(others)} and {last}" if others else last
         yield f"{name} scores lowest on {listed}."
 
 
-# The page of one or more runs.
-
-_MOST_CURVES, _MOST_HEAT_MAPS = 6, 4
+# The whole page.
 
 
 def page_of(
@@ -252,12 +298,12 @@ def page_of(
     names, several = list(runs), len(runs) > 1 or has_summaries
     short_names = shown_names(names)
     maps = [
-        heat_map(short_names[name] if several else "", runs[name], {"run": name}) for name in names[:_MOST_HEAT_MAPS]
+        _heat_map(short_names[name] if several else "", runs[name], {"run": name}) for name in names[:_MOST_HEAT_MAPS]
     ]
     notes = ["Click a cell for its rows. A cell rests on few questions, so read patterns and not single cells."]
     if len(runs) > _MOST_HEAT_MAPS:
         notes.append(f"The first {_MOST_HEAT_MAPS} runs have heat maps, and up to {_MOST_CURVES} have curves.")
-    charts, curve_notes = length_charts({short_names[name]: runs[name] for name in names[:_MOST_CURVES]}, seed)
+    charts, curve_notes = _length_charts({short_names[name]: runs[name] for name in names[:_MOST_CURVES]}, seed)
     benchmark = runs[names[0]].benchmark.title
     overview = Section("Task by length", [*difference_maps, *maps], [*notes, *curve_notes], charts)
     questions = question_numbers(runs)
@@ -266,16 +312,16 @@ def page_of(
         warnings=list(_linked_warnings(runs, warnings)),
         lead=[
             *lead,
-            *comparable(runs, needs_names=several),
-            *leaderboard(best if several else "", runs[best]),
-            *weakest(best, runs[best]),
+            *_comparable(runs, needs_names=several),
+            *_leaderboard(best if several else "", runs[best]),
+            *_weakest(best, runs[best]),
         ],
         sections=[*first, overview, *last],
-        cards=cards_of(runs, questions),
+        cards=_cards_of(runs, questions),
         total_rows=sum(len(run.table) for run in runs.values()),
         short_names=short_names,
         pair=pair,
-        pair_grids=pair_grids(runs, questions, seed),
+        pair_grids=_pair_grids(runs, questions, seed),
         signatures={name: run.signature for name, run in runs.items()},
     )
     return as_page(page)

@@ -1,25 +1,21 @@
-"""Two runs set against each other: on one figure, and on one question."""
+"""The paired test of two runs on one figure, which comparisons, tables and pages share."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import combinations
 
 import numpy as np
 
-from lbmetrics.formats.document import interval, p_text, percent
-from lbmetrics.results.pairing import Paired
+from lbmetrics.formats.document import Cell, Grid, interval, p_text, percent
+from lbmetrics.results.overview import rows_behind
 from lbmetrics.rows.averages import Average
 from lbmetrics.rows.intervals import SIGNIFICANT, Bootstrap, holm, interval_of_equal_values, p_values
 from lbmetrics.rows.table import Floats, mean
-from lbmetrics.runs.run import Run
 from lbmetrics.suites.benchmark import Benchmark
 
-PAIR_HEADERS = ("A", "B", "A - B", "95% interval", "p", "W/T/L")
-_CHANGES_KEPT = 200
-_TIE = 1e-12  # means of equal scores over different numbers of repeats may differ in the last bit
+TIE = 1e-12  # means of equal scores over different numbers of repeats may differ in the last bit
 
 
 @dataclass(frozen=True)
@@ -46,20 +42,6 @@ class Pair:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "significant", self.p_value < SIGNIFICANT)
-
-
-@dataclass(frozen=True)
-class Change:
-    """A question on which two runs differ. `row_a` and `row_b` index their reports' rows, at repeats that show it."""
-
-    a: str
-    b: str
-    task: str
-    id: str | None
-    score_a: float
-    score_b: float
-    row_a: int
-    row_b: int
 
 
 def pairs_between(
@@ -101,10 +83,11 @@ def _pairs(
 
 
 def _without_ties(gaps: Sequence[Floats]) -> Floats:
-    return np.where(np.abs(gaps) > _TIE, gaps, 0.0)
+    return np.where(np.abs(gaps) > TIE, gaps, 0.0)
 
 
 def corrected(family: Sequence[Pair]) -> list[Pair]:
+    """With Holm's correction over these pairs."""
     adjusted = holm([pair.p_uncorrected for pair in family])
     return [replace(pair, p_value=p) for pair, p in zip(family, adjusted, strict=True)]
 
@@ -126,42 +109,21 @@ def turned_round(pair: Pair) -> Pair:
     )
 
 
-def pair_cells(pair: Pair, benchmark: Benchmark) -> tuple[str, ...]:
-    """Under `PAIR_HEADERS`. A share of the rows is no score, so no run wins on it."""
-    is_share = benchmark.is_share(pair.breakdown, pair.name)
-    return (
-        *(f"{percent(score)}{'%' if is_share else ''}" for score in (pair.score_a, pair.score_b)),
-        percent(pair.difference, signed=True),
-        interval(pair.low, pair.high, signed=True),
-        p_text(pair.p_value),
-        "" if is_share else f"{pair.wins}/{pair.ties}/{pair.losses}",
-    )
+def grid_of_pairs(pairs: Sequence[Pair], benchmark: Benchmark, *, names_runs: bool = False) -> Grid:
+    """A line for each pair. On a page, its figure's title links to the questions that changed."""
 
+    def line(pair: Pair) -> tuple[str, ...]:
+        behind = {"run": pair.a, "against": pair.b, **rows_behind(benchmark, pair.breakdown, pair.name)}
+        is_share = benchmark.is_share(pair.breakdown, pair.name)  # a share of the rows is no score, so no run wins
+        return (
+            Cell(benchmark.figure_title(pair.breakdown, pair.name), rows=behind),
+            *((pair.a, pair.b) if names_runs else ()),
+            *(f"{percent(score)}{'%' if is_share else ''}" for score in (pair.score_a, pair.score_b)),
+            percent(pair.difference, signed=True),
+            interval(pair.low, pair.high, signed=True),
+            p_text(pair.p_value),
+            "" if is_share else f"{pair.wins}/{pair.ties}/{pair.losses}",
+        )
 
-def which_is_better(pair: Pair) -> str:
-    if not pair.difference:
-        return f"{pair.a} and {pair.b} score the same, {percent(pair.score_a)}."
-    (worse, low), (better, high) = sorted(((pair.a, pair.score_a), (pair.b, pair.score_b)), key=lambda run: run[1])
-    evidence = "is significant" if pair.significant else "is not significant"
-    return (
-        f"{better} ({percent(high)}) is better than {worse} ({percent(low)}) by {percent(high - low)} points, "
-        f"which {evidence} (p {p_text(pair.p_value)})."
-    )
-
-
-def changes_between(runs: Mapping[str, Run], paired: Paired) -> Iterator[Change]:
-    """The largest changes over all pairs of runs, the largest first."""
-    means = {name: run.table.questions.means(run.table.score) for name, run in paired.runs.items()}
-    found = []
-    for a, b in combinations(runs, 2):
-        sizes = abs(means[a] - means[b])
-        largest = np.argsort(-sizes, kind="stable")[:_CHANGES_KEPT]
-        found += [
-            (size, a, b, at) for size, at in zip(sizes[largest].tolist(), largest.tolist(), strict=True) if size > _TIE
-        ]
-    for _, a, b, question in sorted(found, key=lambda change: -change[0])[:_CHANGES_KEPT]:
-        score_a, score_b, table = float(means[a][question]), float(means[b][question]), runs[a].table
-        choose_a, choose_b = (max, min) if score_a > score_b else (min, max)
-        row_a = choose_a(paired.rows[a][question], key=table.score.item)
-        row_b = choose_b(paired.rows[b][question], key=runs[b].table.score.item)
-        yield Change(a, b, table.task[row_a], table.id[row_a], score_a, score_b, row_a, row_b)
+    first = (benchmark.heading(pairs[-1].breakdown), *(("Run A", "Run B") if names_runs else ()))
+    return Grid((*first, "A", "B", "A - B", "95% interval", "p", "W/T/L"), list(map(line, pairs)), len(first))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -210,18 +210,20 @@ class Report(Result):
     """Per-row scores, and every figure that follows from them. It is immutable, and its scores are fractions."""
 
     _run: Run
-    seed: int = 0
-    name: str = field(default="", compare=False)
-
-    def __post_init__(self) -> None:
-        if (self.seed, self.name) != (self._run.seed, self._run.name):  # as after `dataclasses.replace`
-            object.__setattr__(self, "_run", replace(self._run, seed=self.seed, name=self.name))
 
     def __len__(self) -> int:
         return len(self._run.table)
 
     def __repr__(self) -> str:
         return f"<Report {self.overall:.4f} {self.signature}>"
+
+    @property
+    def name(self) -> str:
+        return self._run.name
+
+    @property
+    def seed(self) -> int:
+        return self._run.seed
 
     @property
     def benchmark(self) -> str:
@@ -333,17 +335,17 @@ class Report(Result):
         """The report of the whole, from the reports of its shards."""
         if not (shards := list(reports)):
             raise InputError("There are no reports to merge. Give at least one.")
-        return report_of(selected(merged([shard._run for shard in shards]), ()))
+        return cls(selected(merged([shard._run for shard in shards]), ()))
 
     @classmethod
     def _only(cls, runs: Sequence[Run], origin: str) -> Report:
         if len(runs) != 1:
             raise InputError(f"{origin} holds {len(runs)} reports. Open it with lbmetrics.evaluate_runs.")
-        return cls(runs[0], runs[0].seed, runs[0].name)
+        return cls(runs[0])
 
     def _views(self) -> Views:
         return views([self._run])
 
 
 def report_of(run: Run) -> Report:
-    return Report(run, run.seed, run.name)
+    return Report(run)

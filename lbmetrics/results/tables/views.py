@@ -8,7 +8,7 @@ from dataclasses import replace
 from lbmetrics.base.notices import Notice, counted, some, warning_lines
 from lbmetrics.formats.document import IN_BOLD, MISSING, Cell, Document, Grid, is_bold
 from lbmetrics.formats.page import Section
-from lbmetrics.results.overview import rows_behind
+from lbmetrics.results.overview import names_by_value, rows_behind
 from lbmetrics.results.tables.cells import AVERAGE, Key, Plan, TableRow
 from lbmetrics.results.tables.contents import TableContents, group_fields, groups_of, models_of
 from lbmetrics.runs.storage import MODES, PublishedSummary, RunOrSummary
@@ -206,9 +206,7 @@ def _baseline_in_words(contents: TableContents) -> str:
 
 
 def _signatures(contents: TableContents) -> Iterator[str]:
-    names_by_signature: dict[str, list[str]] = {}
-    for name, run in contents.scored_runs.items():
-        names_by_signature.setdefault(run.signature, []).append(name)
+    names_by_signature = names_by_value({name: run.signature for name, run in contents.scored_runs.items()})
     for signature, names in names_by_signature.items():
         yield f"Signature{f' of {some(names)}' if len(names_by_signature) > 1 else ''}: {signature}"
 
