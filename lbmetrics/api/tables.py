@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from functools import partial
 from itertools import takewhile
 from numbers import Integral
 from pathlib import Path
@@ -22,8 +21,9 @@ from lbmetrics.errors import InputError, brief, suggest
 from lbmetrics.profiles import Profile
 from lbmetrics.results.comparison import Comparison, checked_points, comparison_of
 from lbmetrics.results.report import Report
-from lbmetrics.results.tables.cells import Renames, column_names, renaming_for
+from lbmetrics.results.tables.cells import column_names
 from lbmetrics.results.tables.contents import Choices, contents_of
+from lbmetrics.results.tables.names import Renames, renaming_for
 from lbmetrics.results.tables.run_table import RunTable
 from lbmetrics.runs.options import Keywords, Options, options_for, takes_options
 from lbmetrics.runs.storage import PublishedSummary, RunOrSummary, mode_of, without_summaries
@@ -37,31 +37,29 @@ if TYPE_CHECKING:
 _Source = TypeVar("_Source", bound=Source | PublishedSummary)
 
 
-def named_sources(
-    given: object, options: Options, find: Callable[[Sequence[str]], list[FoundRun]], *, summaries: bool
-) -> list[Source]:
-    """Each under the name that it is to be shown by. `find` gives the runs under some paths."""
+def _named_sources(given: object, options: Options, *, for_table: bool) -> list[Source]:
+    """Each under the name that it is to be shown by. Only a table takes summaries, and several benchmarks."""
     sources: list[Source] = []
     if isinstance(given, Mapping) and given:
         for name, entry in given.items():
-            found = sources_of(entry, options, summaries=summaries)
+            found = sources_of(entry, options, summaries=for_table)
             sources += [replace(run, name=str(name) if len(found) == 1 else f"{name}/{run.name}") for run in found]
         return sources
     listed = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     if not listed or not all(isinstance(entry, str | os.PathLike | Report) for entry in listed):
         raise InputError(f"Cannot find runs in {brief(given)}. Give paths or reports, or a dict of runs by name.")
     paths = [os.fspath(entry) for entry in listed if isinstance(entry, str | os.PathLike)]
-    found = find(paths) if paths else []
+    found = (find_all if for_table else find_each)(paths, options.reading) if paths else []
     reports = [entry._run for entry in listed if isinstance(entry, Report)]
     names = list(distinct([run.name or "run" for run in (*found, *reports)]))[len(found) :]
     ready = [replace(run, name=name) for run, name in zip(reports, names, strict=True)]
-    # The paths are searched together, so their runs stand where the first of them does.
+    # The paths are searched together, so all their runs go at the position of the first path.
     leading = len(list(takewhile(lambda entry: isinstance(entry, Report), listed)))
     return [*ready[:leading], *found, *ready[leading:]]
 
 
-class Exclusion:
-    """Leaves out the runs that some globs fit. A file of several reports shows its runs only once it is opened."""
+class _Exclusion:
+    """Leaves out the runs that match some globs: before scoring, and again once files of several reports are open."""
 
     def __init__(self, globs: str | Sequence[str] | None) -> None:
         self._globs = [str(glob) for glob in ([globs] if isinstance(globs, str | os.PathLike) else globs or ())]
@@ -92,7 +90,7 @@ class Exclusion:
 
 
 def _fits(glob: str, source: Source | PublishedSummary, short_name: str) -> bool:
-    """It may fit a run's name, its short form or some of its parts between slashes, or the path of its folder."""
+    """A glob may match a run's name, its short form, some of its parts between slashes, or its folder's path."""
     parts = source.name.split("/")
     spans = [short_name, *("/".join(parts[start:end]) for end in range(1, len(parts) + 1) for start in range(end))]
     if any(span == glob.rstrip("/") or fnmatchcase(span, glob.rstrip("/")) for span in spans):
@@ -109,7 +107,7 @@ def _is_under(path: Path, glob: str) -> bool:
 
 # `table`: from paths and reports to the table of their runs.
 
-_OF_OPTIONS = ("bad_input", "no_rows")  # with no path, these codes mean that an option does not fit the runs
+_OPTION_ERRORS = ("bad_input", "no_rows")  # with no path, these codes mean that an option does not fit the runs
 
 
 @takes_options()
@@ -157,8 +155,8 @@ def table(
     checked = options_for(table, profile, options, cache)
     if top is not None and (isinstance(top, bool) or not isinstance(top, Integral) or top < 1):
         raise InputError(f"top is {brief(top)}. Give a whole number from 1 up.")
-    exclusion = Exclusion(exclude)
-    sources = named_sources(paths, checked, partial(find_all, options=checked.reading), summaries=True)
+    exclusion = _Exclusion(exclude)
+    sources = _named_sources(paths, checked, for_table=True)
     runs_by_benchmark, refusals = _loaded(exclusion.kept(sources), checked, exclusion)
     exclusion.check(has_runs=bool(runs_by_benchmark or refusals))
     names = [name for runs in runs_by_benchmark.values() for name in runs]
@@ -187,14 +185,14 @@ def table(
 
 
 def _loaded(
-    sources: Sequence[Source], options: Options, exclusion: Exclusion
+    sources: Sequence[Source], options: Options, exclusion: _Exclusion
 ) -> tuple[dict[str, dict[str, RunOrSummary]], dict[str, InputError]]:
     """The runs of each benchmark by their names, and the reason for each benchmark that the options do not fit."""
     sources_by_benchmark: dict[str | None, list[Source]] = {}
     for source in sources:
         benchmark = source.benchmark if isinstance(source, FoundRun) else source.settings.benchmark
         sources_by_benchmark.setdefault(benchmark, []).append(source)
-    if None in sources_by_benchmark:  # a lone file has not been looked at yet, and may be of any
+    if None in sources_by_benchmark:  # a single file has not been read yet, so its benchmark is unknown
         sources_by_benchmark = {None: list(sources)}
     runs: dict[str, dict[str, RunOrSummary]] = {}
     refusals: dict[str, InputError] = {}
@@ -203,7 +201,7 @@ def _loaded(
             for run in exclusion.kept(load(alike, options, finds_rules=True)):
                 runs.setdefault(run.settings.benchmark, {})[run.name] = run
         except InputError as error:
-            if benchmark is None or error.path or error.code not in _OF_OPTIONS:
+            if benchmark is None or error.path or error.code not in _OPTION_ERRORS:
                 raise
             refusals[benchmark] = error
     found = {source.name for source in sources if isinstance(source, FoundRun) and not source.inputs[0].is_named}
@@ -267,12 +265,10 @@ def compare(
     choices = Choices(columns=column_names(columns), mean=mean, seed=checked.seed or 0)
     points = None if fail_if_worse is None else checked_points(fail_if_worse)
     given = list(reports) if isinstance(reports, Iterable) and not isinstance(reports, str | Mapping) else reports
-    exclusion = Exclusion(exclude)
-    sources = exclusion.kept(
-        named_sources(given, checked, partial(find_each, options=checked.reading), summaries=False)
-    )
+    exclusion = _Exclusion(exclude)
+    sources = exclusion.kept(_named_sources(given, checked, for_table=False))
     if points is not None:
-        _check_base_and_new(given, [source.name for source in sources])
+        _check_base_and_new(given, [source.name for source in sources])  # before any long work
     runs = {run.name: run for run in exclusion.kept(runs_with_rows(sources, checked))}
     exclusion.check(has_runs=bool(runs))
     if len(runs) < 2:

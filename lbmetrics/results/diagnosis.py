@@ -108,10 +108,10 @@ class Diagnosis(Result):
         yield Document(self._headline(), [], advice)
         if not leading:
             return
-        # Slips can be cured, so they are worth seeing even when the model's own mistakes are larger.
-        slips = [name for name in self.causes if name not in (*MODELS_OWN, UNKNOWN)][:_LEADING_CAUSES]
-        examples = [grid for name in dict.fromkeys((*leading, *slips)) for grid in self._examples(name)]
-        more = f"For one cause's rows, add --where cause={(slips or leading)[0]}. --format csv lists every row."
+        # Faults of the set-up can be cured, so they are shown even when the model's own mistakes are larger.
+        curable = [name for name in self.causes if name not in (*MODELS_OWN, UNKNOWN)][:_LEADING_CAUSES]
+        examples = [grid for name in dict.fromkeys((*leading, *curable)) for grid in self._examples(name)]
+        more = f"For one cause's rows, add --where cause={(curable or leading)[0]}. --format csv lists every row."
         notes = [more, f"Signature: {self.report.signature}"]
         yield Document("", [grid_of(self.causes), *examples], notes, warning_lines(self.warnings))
 

@@ -40,7 +40,7 @@ def check_one_family(runs: Mapping[str, Run]) -> None:
 
 
 def pair_up(runs: Mapping[str, Run], *, shared: bool | None = None) -> Paired:
-    """Unless `shared`, runs that differ in scoring or questions are refused. With `None`, the caller never shares."""
+    """Unless `shared`, runs that differ in scoring or questions are refused. `None` omits the hint at --shared."""
     check_one_family(runs)
     (first_name, first), notices = next(iter(runs.items())), []
 
@@ -179,7 +179,7 @@ class _Gold(NamedTuple):
     by_id: frozenset[tuple[Hashable, int]]
     """Empty where the ids do not name the questions."""
     numbered: frozenset[tuple[int, int]]
-    """Each gold, as many times as it stands."""
+    """Each gold with the number of its occurrence, so that the set counts repeated golds."""
     is_official: bool
 
     def differs_from(self, other: _Gold) -> bool:

@@ -73,7 +73,7 @@ def row_records(
 
 
 def views(runs: Sequence[Run]) -> Views:
-    """There are several where a benchmark's own scorer lists a file for each model."""
+    """Of one run or, where a benchmark's own scorer lists a file for each model, of several."""
 
     def record() -> dict[str, object]:
         if len(runs) == 1:

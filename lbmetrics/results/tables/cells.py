@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,67 +19,6 @@ from lbmetrics.runs.storage import PublishedSummary, RunOrSummary, mode_of, with
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import OTHER_MEAN, Benchmark
 from lbmetrics.suites.scoresheet import Mean, size_of_length
-
-# New names for runs, or for words in their names.
-
-Renames = Mapping[str, str] | Sequence[str] | None
-"""New names by the old, or texts of the form OLD=NEW."""
-
-
-@dataclass(frozen=True)
-class Renaming:
-    names: Mapping[str, str] = field(default_factory=dict)
-    """For an old name that is a whole run's. It renames that run alone."""
-    words: Mapping[str, str] = field(default_factory=dict)
-    """For any other, such as a method's. It is replaced wherever it stands as whole words."""
-
-    def of_name(self, name: str) -> str:
-        return self.of_words(self.names.get(name, name))
-
-    def of_words(self, text: str) -> str:
-        return _as_words(self.words).sub(lambda found: self.words[found[0]], text) if self.words else text
-
-    def of_all(self, names: Iterable[str]) -> dict[str, str]:
-        """Each run's new name, which must be its own."""
-        old_by_new: dict[str, str] = {}
-        for name in names:
-            if (other := old_by_new.setdefault(new := self.of_name(name), name)) != name:
-                raise InputError(f"{other} and {name} would both be named {brief(new)}. Give each a name of its own.")
-        return {old: new for new, old in old_by_new.items()}
-
-
-def renaming_for(asked: Renames, names: Collection[str]) -> Renaming:
-    """Refuses an old name that no run has."""
-    if not isinstance(asked, Mapping):
-        asked = dict(_split(text, names) for text in ([asked] if isinstance(asked, str) else asked or ()))
-    for old, new in asked.items():
-        if not (isinstance(old, str) and isinstance(new, str) and old and new.strip()):
-            raise InputError(f"Cannot rename {brief(old)} to {brief(new)}. Give an old and a new name, as OLD=NEW.")
-        if not _is_in(old, names):
-            hint = f"{suggest(old, names)} The runs are {some(names, 12)}."
-            raise InputError(f"Cannot rename {brief(old)}, which is no run's name and no word in one.{hint}")
-    return Renaming(
-        names={old: new for old, new in asked.items() if old in names},
-        words={old: new for old, new in asked.items() if old not in names},
-    )
-
-
-def _split(text: str, names: Collection[str]) -> tuple[str, str]:
-    """A name may hold "=" itself, as lr=0.1 does, so OLD is the longest start that a run has."""
-    parts = str(text).split("=")
-    ways = [("=".join(parts[:cut]), "=".join(parts[cut:])) for cut in range(1, max(len(parts), 2))]
-    return next((way for way in reversed(ways) if _is_in(way[0], names)), ways[0])
-
-
-def _is_in(old: str, names: Collection[str]) -> bool:
-    return any(map(_as_words([old]).search, names))
-
-
-def _as_words(texts: Iterable[str]) -> re.Pattern[str]:
-    """The longest text is tried first. A number's decimals are no word of their own."""
-    choices = "|".join(map(re.escape, sorted(texts, key=len, reverse=True)))
-    return re.compile(rf"(?<![^\W_])(?!(?<=\d\.)\d)(?:{choices})(?![^\W_])(?!(?<=\d)\.\d)")
-
 
 # Which figures a table of runs has as its columns.
 
@@ -106,7 +44,7 @@ class Plan:
 
     @property
     def shows_other_means(self) -> bool:
-        """Where the means are over lengths, papers give them all beside the lengths."""
+        """Papers show all of a benchmark's means over lengths beside the columns of those lengths."""
         return self.averages_over_lengths and self.breakdowns == self.benchmark.breakdowns_for("length")
 
     @property
@@ -124,10 +62,14 @@ class Plan:
         return replace(run, settings=replace(run.settings, scope=self.tasks), mean=self.mean)
 
     def as_shown(self, run: Run) -> Run | None:
-        """The same for pages and comparisons, which go on saying what a run lacks unless tasks were chosen."""
+        """The run for a page or a comparison. It keeps its warnings about missing tasks, unless tasks were chosen."""
         if self.has_chosen_tasks:
             return self.narrowed(run)
         return run if self.mean == run.sheet.mean else replace(run, mean=self.mean)
+
+    def effective_length(self, run: RunOrSummary) -> str | None:
+        narrowed = self.narrowed(run) if isinstance(run, Run) else None
+        return narrowed.sheet.effective_length if narrowed else None
 
     def averages(self, run: RunOrSummary) -> dict[Key, Average]:
         """Every figure that could be a column, and the average."""
@@ -144,7 +86,7 @@ class Plan:
         return {(average.breakdown, average.name): average for average in found}
 
 
-def mean_named(benchmark: Benchmark, name: str | None) -> Mean:
+def _mean_named(benchmark: Benchmark, name: str | None) -> Mean:
     if name is None or name in benchmark.means:
         return benchmark.means.get(name or "", benchmark.mean)
     if len(benchmark.means) > 1:
@@ -155,8 +97,8 @@ def mean_named(benchmark: Benchmark, name: str | None) -> Mean:
 def plan_for(
     benchmark: Benchmark, runs: Sequence[Run], by: str | None, names: Sequence[str], mean_name: str | None
 ) -> tuple[Plan, Sequence[str]]:
-    """The plan, and those of the columns' names that it has not used up as a choice of tasks."""
-    mean = mean_named(benchmark, mean_name)
+    """The plan, and the column names that do not name tasks."""
+    mean = _mean_named(benchmark, mean_name)
     lengths = {part.length for run in runs for part in run.sheet.parts if part.length}
     if by is None and not names and len(lengths) > 1:
         by = "length"
@@ -238,7 +180,7 @@ class ScoreCell:
     """As the benchmark's own scorer rounds it."""
     is_partial: bool = False
     is_short: bool = False
-    """Whether it also rests on fewer questions than another run's."""
+    """Whether it is partial, and also rests on fewer questions than another run's."""
     lacks_tasks: bool = False
     is_unlike: bool = False
     """Whether it was scored by other rules, or against other gold, than the rest of the table."""
@@ -257,7 +199,6 @@ class TableRow:
     run: RunOrSummary
     averages: Mapping[Key, Average]
     cells: Mapping[Key, ScoreCell]
-    effective_length: str | None
     labels: Mapping[str, str]
     is_shown_by_name: bool
     """False when the label columns replace the name."""
@@ -277,7 +218,7 @@ class TableRow:
         return mode_of(self.run.first_file)
 
     def score(self, key: Key) -> float | None:
-        """An average over fewer tasks than the table has is not that table's average."""
+        """`None` also for an average that lacks some of the table's tasks."""
         cell = self.cells.get(key)
         return None if cell is None or cell.lacks_tasks else cell.score
 
@@ -308,7 +249,7 @@ def score_cells(
         for name, average in column.items():
             if average.score is None or average.percent is None:
                 continue
-            run, is_unlike = runs[name], _holds_any(key, unlike_tasks[name], plan)
+            run, is_unlike = runs[name], _includes_any(key, unlike_tasks[name], plan)
             if isinstance(run, PublishedSummary):
                 is_partial = is_short = average.partial
                 lacks_tasks = False
@@ -351,7 +292,7 @@ def _reference_run(runs: Sequence[RunOrSummary]) -> RunOrSummary:
     return max(candidates, key=lambda run: uses[run.settings])
 
 
-def _holds_any(key: Key, tasks: set[str], plan: Plan) -> bool:
+def _includes_any(key: Key, tasks: set[str], plan: Plan) -> bool:
     """Whether some of these tasks count in a column's figure."""
     of_column = [task.name for task in plan.benchmark.tasks if key[1] in (task.name, task.group)]
     return not tasks.isdisjoint(of_column or plan.tasks or tasks)

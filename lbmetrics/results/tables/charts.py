@@ -10,13 +10,8 @@ from lbmetrics.base.notices import some
 from lbmetrics.errors import InputError, brief
 from lbmetrics.formats.document import PLOT_KINDS, Chart, Picture, Point
 from lbmetrics.results.tables.cells import AVERAGE, Key, Plan, TableRow
-from lbmetrics.results.tables.contents import (
-    TableContents,
-    budget_field,
-    budget_number,
-    pairs_with_baseline,
-    shared_runs,
-)
+from lbmetrics.results.tables.contents import TableContents, pairs_with_baseline, shared_runs
+from lbmetrics.results.tables.names import budget_field, budget_number
 from lbmetrics.rows.averages import REPEAT_TITLES
 from lbmetrics.rows.intervals import Bootstrap, figures
 from lbmetrics.runs.run import Run

@@ -1,4 +1,4 @@
-"""The table of runs, and its page."""
+"""The table of runs, as callers see it."""
 
 from __future__ import annotations
 
@@ -18,56 +18,13 @@ from lbmetrics.results.tables.cells import AVERAGE, best_first
 from lbmetrics.results.tables.charts import picture_of
 from lbmetrics.results.tables.contents import TableContents, with_differences
 from lbmetrics.results.tables.views import document_of, lines_of, record_of, scores_of, section_of, section_without_rows
-from lbmetrics.runs.run import warnings_of
+from lbmetrics.runs.run import Run, warnings_of
 from lbmetrics.runs.storage import without_summaries
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
     from pandas import DataFrame
-
-# The page of a table of runs.
-
-
-def table_page(contents: TableContents, others: Sequence[TableContents], notices: Sequence[Notice]) -> str:
-    """All of it is about the table's tasks. `others` are the tables of further benchmarks."""
-    scored = without_summaries({row.name: row.run for row in best_first(contents.rows)})  # the first few get heat maps
-    if not scored:
-        raise InputError("A page shows rows, and official summaries have none. Add a run, or leave --html out.")
-    runs = {name: shown for name, run in scored.items() if (shown := contents.plan.as_shown(run))}
-    if not runs:
-        raise InputError("No run has rows in these columns, so a page has nothing to show. Choose other columns.")
-    of_others = {
-        f"{other.plan.benchmark.name}/{name}": run for other in others for name, run in other.scored_runs.items()
-    }
-    return page_of(
-        runs,
-        warnings_of({**runs, **of_others}, notices, without=("partial",)),
-        contents.choices.seed,
-        lead=list(_lead(contents)),
-        best=next(iter(runs)),
-        has_summaries=len(scored) < len(contents.rows),
-        first=[section_of(contents), *map(section_without_rows, others)],
-    )
-
-
-def _lead(contents: TableContents) -> Iterator[str]:
-    ranked = [row for row in best_first([*contents.rows, *contents.hidden_rows]) if row.is_ranked]
-    if not ranked:
-        yield "No run has every column, so none is ranked."
-        return
-    best = ranked[0]
-    score = f"{best.cells[AVERAGE].points:.{contents.plan.benchmark.reporting.decimals}f}"
-    others = with_differences(ranked[1:], dict.fromkeys(ranked[1:], best), contents.plan, [AVERAGE])
-    yield f"{best.name} {'is the best run, with' if others else 'scores'} {score}."
-    if others and (gap := others[0].differences.get(AVERAGE)):
-        evidence = "which cannot be tested without both runs' rows for the same questions"
-        if gap.p_value is not None:
-            evidence = f"which is {'' if gap.is_significant else 'not '}significant (p {p_text(gap.p_value)})"
-        yield f"The next, {others[0].name}, is {percent(abs(gap.value))} points behind, {evidence}."
-
-
-# The table of runs, as callers see it.
 
 
 class RunTable(Result):
@@ -106,12 +63,8 @@ class RunTable(Result):
 
     @property
     def warnings(self) -> tuple[Notice, ...]:
-        """One for each kind, across all the runs. That a run is partial is told by a note, unless the table is bare."""
-        runs = {
-            self._name_among_all(contents, name): run
-            for contents in self._tables
-            for name, run in contents.scored_runs.items()
-        }
+        """One for each kind, across all the runs. Partial runs get a note instead, unless the table is bare."""
+        runs = self._runs_of(self._tables)
         return warnings_of(runs, self._notices, without=() if self._first.choices.bare else ("partial",))
 
     def to_pandas(self) -> DataFrame:
@@ -144,6 +97,9 @@ class RunTable(Result):
         """The later benchmarks' runs are named as benchmark/run, so that no two have one name."""
         return name if contents is self._first else f"{contents.plan.benchmark.name}/{name}"
 
+    def _runs_of(self, tables: Sequence[TableContents]) -> dict[str, Run]:
+        return {self._name_among_all(table, name): run for table in tables for name, run in table.scored_runs.items()}
+
     def _views(self) -> Views:
         return Views(self._documents, self._record, self._lines, {"html": self._page}, self._protected)
 
@@ -167,4 +123,37 @@ class RunTable(Result):
                 yield {**line, "run": self._name_among_all(contents, str(line["run"])), **benchmark}
 
     def _page(self) -> str:
-        return table_page(self._first, self._tables[1:], self._notices)
+        """The page has the rows of the first benchmark's runs, in the table's tasks."""
+        first, *others = self._tables
+        scored = without_summaries({row.name: row.run for row in best_first(first.rows)})  # the best get heat maps
+        if not scored:
+            raise InputError("A page shows rows, and official summaries have none. Add a run, or leave --html out.")
+        runs = {name: shown for name, run in scored.items() if (shown := first.plan.as_shown(run))}
+        if not runs:
+            raise InputError("No run has rows in these columns, so a page has nothing to show. Choose other columns.")
+        return page_of(
+            runs,
+            warnings_of({**runs, **self._runs_of(others)}, self._notices, without=("partial",)),
+            first.choices.seed,
+            lead=list(_lead(first)),
+            best=next(iter(runs)),
+            has_summaries=len(scored) < len(first.rows),
+            first=[section_of(first), *map(section_without_rows, others)],
+        )
+
+
+def _lead(contents: TableContents) -> Iterator[str]:
+    """The page's opening sentences: the best run, and how far the next one is behind."""
+    ranked = [row for row in best_first([*contents.rows, *contents.hidden_rows]) if row.is_ranked]
+    if not ranked:
+        yield "No run has every column, so none is ranked."
+        return
+    best = ranked[0]
+    score = f"{best.cells[AVERAGE].points:.{contents.plan.benchmark.reporting.decimals}f}"
+    others = with_differences(ranked[1:], dict.fromkeys(ranked[1:], best), contents.plan, [AVERAGE])
+    yield f"{best.name} {'is the best run, with' if others else 'scores'} {score}."
+    if others and (gap := others[0].differences.get(AVERAGE)):
+        evidence = "which cannot be tested without both runs' rows for the same questions"
+        if gap.p_value is not None:
+            evidence = f"which is {'' if gap.is_significant else 'not '}significant (p {p_text(gap.p_value)})"
+        yield f"The next, {others[0].name}, is {percent(abs(gap.value))} points behind, {evidence}."

@@ -10,7 +10,8 @@ from lbmetrics.formats.document import IN_BOLD, MISSING, Cell, Document, Grid, i
 from lbmetrics.formats.page import Section
 from lbmetrics.results.overview import names_by_value, rows_behind
 from lbmetrics.results.tables.cells import AVERAGE, Key, Plan, TableRow
-from lbmetrics.results.tables.contents import TableContents, group_fields, groups_of, models_of
+from lbmetrics.results.tables.contents import TableContents
+from lbmetrics.results.tables.names import group_fields, groups_of, models_of
 from lbmetrics.runs.storage import MODES, PublishedSummary, RunOrSummary
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.pro_estimate import estimate_sentence
@@ -28,7 +29,7 @@ _MARKS = {
 
 def _cells(
     row: TableRow | None,
-    rivals: Sequence[TableRow],
+    competitors: Sequence[TableRow],
     keys: Sequence[Key],
     benchmark: Benchmark,
     *,
@@ -38,7 +39,7 @@ def _cells(
         if row is None or (cell := row.cells.get(key)) is None:
             yield Cell(MISSING)
             continue
-        ranked = [other.cells[key].points for other in rivals if key in other.cells and other.cells[key].is_ranked]
+        ranked = [other.cells[key].points for other in competitors if key in other.cells and other.cells[key].is_ranked]
         is_share = benchmark.is_share(*key)
         text = f"{cell.points:.{benchmark.reporting.decimals}f}{'%' if is_share else ''}"
         text = f"({text})" if cell.lacks_tasks else f"{text}*" if cell.is_partial else text
@@ -48,7 +49,7 @@ def _cells(
             text += "†"
         yield Cell(
             text,
-            bold=cell.is_ranked and not is_share and len(rivals) > 1 and cell.points == max(ranked),
+            bold=cell.is_ranked and not is_share and len(competitors) > 1 and cell.points == max(ranked),
             rows={"run": row.name, **rows_behind(benchmark, *key)} if row.has_rows else None,
         )
 
@@ -72,7 +73,7 @@ def grid_of(contents: TableContents, *, is_bare: bool = False) -> Grid:
 def _runs_grid(contents: TableContents, is_bare: bool) -> Grid:
     """With labels, runs are grouped by model and budget, and each group has its own best."""
     plan, keys, benchmark = contents.plan, contents.keys, contents.plan.benchmark
-    has_reach = plan.shows_other_means and benchmark.lengths.effective_above is not None
+    shows_length = plan.shows_other_means and benchmark.lengths.effective_above is not None
     fields = list(dict.fromkeys([*group_fields(contents.fields), *contents.fields])) if contents.fields else []
     fields = [name for name in fields if name not in contents.shared_labels]
     padding = [""] * (len(fields) - 1)
@@ -84,16 +85,16 @@ def _runs_grid(contents: TableContents, is_bare: bool) -> Grid:
             start = [row.labels.get(name, "") for name in fields] or [""]
             if row.is_shown_by_name:
                 start[-1] = contents.short_names[row.name]
-            reach = [row.effective_length or "none"] if has_reach else []
-            lines.append([*start, *_cells(row, group, keys, benchmark, marks_differences=is_bare), *reach])
+            length = [plan.effective_length(row.run) or "none"] if shows_length else []
+            lines.append([*start, *_cells(row, group, keys, benchmark, marks_differences=is_bare), *length])
             if row.baseline and not is_bare:
                 attached.append(len(lines))
                 differences = _differences(row, row.baseline, keys, benchmark)
-                lines.append([*padding, "  difference", *differences, *[""] * has_reach])
+                lines.append([*padding, "  difference", *differences, *[""] * shows_length])
     first = [name.capitalize() for name in fields] or ["Run"]
     titles = [benchmark.column_titles(*key) for key in contents.columns]
     last = [plan.average_title, *(benchmark.figure_title(*key) for key in plan.closing_keys[1:])]
-    last += ["Effective length"] if has_reach else []
+    last += ["Effective length"] if shows_length else []
     return Grid(
         [*first, *(column.title for column in titles), *last],
         lines,
@@ -114,13 +115,13 @@ def _modes_grid(contents: TableContents) -> Grid:
     for row in rows:
         by_mode = by_model.setdefault(models[row.name], {})
         (by_model.setdefault(row.name, {}) if row.mode in by_mode else by_mode)[row.mode] = row
-    rivals = {mode: [row for row in rows if row.mode == mode] for mode in (*MODES, "")}
-    modes = [mode for mode in rivals if rivals[mode]]
+    competitors = {mode: [row for row in rows if row.mode == mode] for mode in (*MODES, "")}
+    modes = [mode for mode in competitors if competitors[mode]]
     lines = []
     for model, by_mode in sorted(
         by_model.items(), key=lambda item: -max(row.score(AVERAGE) or 0 for row in item[1].values())
     ):
-        cells = [_cells(by_mode.get(mode), rivals[mode], keys, plan.benchmark) for mode in modes]
+        cells = [_cells(by_mode.get(mode), competitors[mode], keys, plan.benchmark) for mode in modes]
         beside = [
             cell if mode in by_mode else "-"
             for column in zip(*cells, strict=True)
@@ -134,7 +135,7 @@ def _modes_grid(contents: TableContents) -> Grid:
     )
 
 
-def key_to_marks(grid: Grid) -> list[str]:
+def _key_to_marks(grid: Grid) -> list[str]:
     cells = "".join(cell for row in grid.rows for cell in row[grid.text_columns :])
     return [meaning for mark, meaning in _MARKS.items() if mark in cells]
 
@@ -185,7 +186,7 @@ def _notes(contents: TableContents, grid: Grid) -> Iterator[str]:
         yield f"The best of each {among} {IN_BOLD}"
     if contents.baseline:
         yield f"Differences are from {_baseline_in_words(contents)}, on the questions that both runs have."
-    yield from key_to_marks(grid)
+    yield from _key_to_marks(grid)
     for name, run in contents.scored_runs.items():
         if run.leaderboard_estimate:
             yield f"{name}: {estimate_sentence(run.leaderboard_estimate)}"
@@ -290,5 +291,5 @@ def _provenance(run: RunOrSummary) -> dict[str, object]:
 def _beside_average(contents: TableContents, row: TableRow) -> dict[str, object]:
     found: dict[str, object] = {key[1]: row.score(key) for key in contents.plan.closing_keys[1:]}
     if contents.plan.benchmark.lengths.effective_above is not None:
-        found["effective_length"] = row.effective_length
+        found["effective_length"] = contents.plan.effective_length(row.run)
     return found
