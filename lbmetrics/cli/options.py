@@ -5,28 +5,24 @@ from __future__ import annotations
 import argparse
 import json
 import os
-from collections.abc import Iterable, Iterator
-from typing import Any, TypeAlias, cast
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
+from lbmetrics.api.evaluation import evaluate
 from lbmetrics.errors import InputError, brief
 from lbmetrics.formats.result import FORMATS
-from lbmetrics.profiles import PROFILES, SWITCHES, Switches, check_switch_names
-from lbmetrics.runs.options import Options, Progress
+from lbmetrics.profiles import PROFILES, SWITCHES, check_switch_names
+from lbmetrics.runs.options import Options, Progress, options_for
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.settings import STORED
 from lbmetrics.text.embedder import OFFICIAL_MODEL, Embedder
 
-Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
-READING = (
-    "benchmark",
-    "metric",
-    "where",
-    "task",
-    "pattern",
-    "dataset",
-    "encoding",
-    "skip_bad_rows",
-    "unescape_newlines",
+# The flags that the public functions take as they are, under the same name.
+_KEYWORDS = (
+    *("benchmark", "metric", "profile", "length_edges", "jobs", "seed"),
+    *("where", "task", "pattern", "dataset", "encoding", "skip_bad_rows", "unescape_newlines"),
+    *("columns", "mean", "exclude", "rename", "cache"),
+    *("by", "baseline", "label", "top", "bare", "shared", "fail_if_worse", "against"),
 )
 
 
@@ -44,6 +40,23 @@ def _edges(text: str) -> list[int]:
         raise argparse.ArgumentTypeError(f"{text!r} is not a list such as 4000,8000") from None
 
 
+def add_shared(
+    parser: argparse.ArgumentParser,
+    run: Callable[[argparse.Namespace], int | None],
+    *,
+    more_formats: Sequence[str] = (),
+    with_jobs_and_seed: bool = True,
+) -> None:
+    """The flags of every command that scores. `run` carries the command out."""
+    parser.set_defaults(run=run, jobs=None)
+    add_format(parser, *more_formats)
+    if with_jobs_and_seed:
+        add = parser.add_argument
+        add("--jobs", type=int, metavar="N", help="processes (default: the cores, when the work repays it)")
+        add("--seed", type=int, help="for the intervals (default: 0)")
+    _add_scoring(parser)
+
+
 def add_format(parser: argparse.ArgumentParser, *more: str) -> None:
     parser.add_argument("--format", choices=(*FORMATS, *more), default="table", help="what to print (default: table)")
     add_quiet(parser)
@@ -53,9 +66,8 @@ def add_quiet(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--quiet", action="store_true", help="print no warnings")
 
 
-def add_scoring(parser: argparse.ArgumentParser) -> None:
-    scoring = parser.add_argument_group("scoring")
-    add = scoring.add_argument
+def _add_scoring(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("scoring").add_argument
     add("--benchmark", metavar="NAME", help=f"{', '.join(catalogue.benchmarks())} (default: recognised from the rows)")
     add("--metric", metavar="NAME", help="score every row by this metric, such as contains or exact_match")
     add("--profile", metavar="NAME", help=f"{', '.join(PROFILES)} (default: the benchmark's official scorer)")
@@ -109,17 +121,7 @@ def add_choice_of_runs(parser: argparse.ArgumentParser) -> None:
     add("--cache", metavar="FOLDER", help="keep scored runs here, and score only those that are new or changed")
 
 
-def choice_of_runs(arguments: argparse.Namespace) -> dict[str, Any]:
-    keywords = {name: getattr(arguments, name) for name in ("columns", "mean", "exclude", "rename", "cache")}
-    return {**keywords_of(arguments), **keywords, "keep_text": bool(arguments.html)}
-
-
-def add_work(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--jobs", type=int, metavar="N", help="processes (default: the cores, when the work repays it)")
-    parser.add_argument("--seed", type=int, help="for the intervals (default: 0)")
-
-
-def embedder(arguments: argparse.Namespace) -> Embedder | str | None:
+def _embedder(arguments: argparse.Namespace) -> Embedder | str | None:
     if arguments.embedder in (None, STORED):
         if arguments.embedding_cache or arguments.embedder_url:
             raise InputError("--embedding-cache and --embedder-url need a model. Pass --embedder NAME too.")
@@ -135,16 +137,17 @@ def embedder(arguments: argparse.Namespace) -> Embedder | str | None:
 
 def keywords_of(arguments: argparse.Namespace) -> dict[str, Any]:
     """The flags, as the keywords that the public functions take."""
-    names = (*READING, "profile", "length_edges", *(name for name in ("jobs", "seed") if name in arguments))
-    keywords = {name: getattr(arguments, name) for name in names}
+    keywords = {name: getattr(arguments, name) for name in _KEYWORDS if name in arguments}
+    if getattr(arguments, "html", None) or getattr(arguments, "rows", None):
+        keywords["keep_text"] = True
     fields = _without_conflicts("--field", arguments.field)
-    return {**keywords, "fields": fields, "embedder": embedder(arguments), **_switches(arguments)}
+    return {**keywords, "fields": fields, "embedder": _embedder(arguments), **_switches(arguments)}
 
 
-def flags_of(arguments: argparse.Namespace) -> Iterator[str]:
-    """The options for reading and scoring, as they could be typed again."""
+def scoring_flags(arguments: argparse.Namespace) -> Iterator[str]:
+    """The flags for reading and scoring that were given, as words that could be typed again."""
     parser = argparse.ArgumentParser()
-    add_scoring(parser)
+    _add_scoring(parser)
     for name in vars(parser.parse_args([])):
         flag, given = f"--{name.replace('_', '-')}", getattr(arguments, name, None)
         if given is True:
@@ -159,15 +162,9 @@ def flags_of(arguments: argparse.Namespace) -> Iterator[str]:
 
 
 def options_of(arguments: argparse.Namespace, progress: Progress | None = None) -> Options:
-    """For the commands that name their runs as no public function does."""
-    keywords = keywords_of(arguments)
-    switches = {name: keywords.pop(name) for name in _switches(arguments)}
-    return Options(
-        **keywords,
-        switches=cast("Switches", switches),
-        progress=progress,
-        keep_text=bool(getattr(arguments, "html", None)),
-    )
+    """The same keywords, checked, for the commands that have no public function to call."""
+    keywords: Any = {**keywords_of(arguments), "progress": progress}
+    return options_for(evaluate, keywords.pop("profile"), keywords)
 
 
 def _switches(arguments: argparse.Namespace) -> dict[str, str]:

@@ -100,3 +100,11 @@ def test_a_progress_bar_is_drawn_on_a_terminal_only(monkeypatch):
         with output.progress_bar() as progress:
             lb.evaluate(EXAMPLE, progress=progress)
         assert ("Scored 50 rows" in stream.getvalue()) == drawn
+
+
+def test_score_loads_nothing_that_only_other_commands_need():
+    program = "import sys, lbmetrics.cli; lbmetrics.cli.main(sys.argv[1:]); print(*sys.modules, file=sys.stderr)"
+    done = subprocess.run([sys.executable, "-c", program, "score", EXAMPLE, "--quiet"], capture_output=True, text=True)
+    assert done.stdout
+    ours = ("mini", "analysis", "results.tables", "results.page", "formats.page", "formats.plot")
+    assert not {"rich", "jinja2", "matplotlib", *(f"lbmetrics.{name}" for name in ours)} & set(done.stderr.split())
