@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,11 +19,14 @@ from lbmetrics.metrics.base import AnswerKind
 from lbmetrics.metrics.cures import CAUSES
 from lbmetrics.metrics.losses import MODELS_OWN, UNKNOWN
 from lbmetrics.profiles import flags, get_profile
-from lbmetrics.results.report import report_of, row_records
+from lbmetrics.results.report import Report, row_records
 from lbmetrics.rows.check import Check
 from lbmetrics.runs.causes import NO_TEXT, Rescorer, examine, step_that_cures
 from lbmetrics.runs.selecting import chosen_rows
 from lbmetrics.runs.verdicts import warning_list
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _LEADING_CAUSES, _EXAMPLES_EACH, _CHARACTERS_SHOWN = 3, 2, 160
 
@@ -48,7 +51,7 @@ class Diagnosis(Result):
 
     def __init__(self, rescorer: Rescorer, conditions: Sequence[str] = ()) -> None:
         self._rescorer, self._run, self._is_part = rescorer, rescorer.run, bool(conditions)
-        self.report = report_of(self._run)
+        self.report = Report(self._run)
         self._of_row, self._trials = examine(rescorer)
         chosen, notices = chosen_rows(self._run, conditions, self._of_row)
         self._rows = chosen[self._run.table.score[chosen] != 1]
@@ -70,7 +73,7 @@ class Diagnosis(Result):
         """Every row that lost points, with its cause, its reply, the answer extracted from that, and the gold."""
         return list(row_records(self._run, self._of_row, self._rows))
 
-    def to_pandas(self) -> Any:
+    def to_pandas(self) -> DataFrame:
         """A frame of `rows`."""
         return data_frame(self.rows)
 
@@ -105,10 +108,10 @@ class Diagnosis(Result):
         yield Document(self._headline(), [], advice)
         if not leading:
             return
-        # Slips can be cured, so they are worth seeing even when the model's own mistakes are larger.
-        slips = [name for name in self.causes if name not in (*MODELS_OWN, UNKNOWN)][:_LEADING_CAUSES]
-        examples = [grid for name in dict.fromkeys((*leading, *slips)) for grid in self._examples(name)]
-        more = f"For one cause's rows, add --where cause={(slips or leading)[0]}. --format csv lists every row."
+        # Faults of the set-up can be cured, so they are shown even when the model's own mistakes are larger.
+        curable = [name for name in self.causes if name not in (*MODELS_OWN, UNKNOWN)][:_LEADING_CAUSES]
+        examples = [grid for name in dict.fromkeys((*leading, *curable)) for grid in self._examples(name)]
+        more = f"For one cause's rows, add --where cause={(curable or leading)[0]}. --format csv lists every row."
         notes = [more, f"Signature: {self.report.signature}"]
         yield Document("", [grid_of(self.causes), *examples], notes, warning_lines(self.warnings))
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,9 @@ from lbmetrics.runs.run import Run, protected_files, warnings_of
 from lbmetrics.runs.selecting import merged, selected
 from lbmetrics.runs.storage import essentials, runs_in
 from lbmetrics.suites.pro_estimate import LeaderboardEstimate, leaderboard_sentences
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 # A run's rows as records, which are also the stored format of row files.
 
@@ -70,7 +73,7 @@ def row_records(
 
 
 def views(runs: Sequence[Run]) -> Views:
-    """There are several where a benchmark's own scorer lists a file for each model."""
+    """Of one run or, where a benchmark's own scorer lists a file for each model, of several."""
 
     def record() -> dict[str, object]:
         if len(runs) == 1:
@@ -179,6 +182,7 @@ def _record(run: Run) -> dict[str, object]:
 
 def _page(runs: Sequence[Run]) -> str:
     # Most reports never become a page, and loading all that it takes would slow every start.
+    from lbmetrics.formats.page import Section
     from lbmetrics.results.page import page_of
     from lbmetrics.results.tables.contents import Choices, contents_of
     from lbmetrics.results.tables.views import section_of
@@ -196,7 +200,7 @@ def _page(runs: Sequence[Run]) -> str:
         best=best.name or "Run",
         first=first,
         last=[
-            Document(f"Every figure of {run.name or 'the run'}", list(_grids(run)), _partial_notes(run)) for run in runs
+            Section(f"Every figure of {run.name or 'the run'}", list(_grids(run)), _partial_notes(run)) for run in runs
         ],
     )
 
@@ -206,18 +210,20 @@ class Report(Result):
     """Per-row scores, and every figure that follows from them. It is immutable, and its scores are fractions."""
 
     _run: Run
-    seed: int = 0
-    name: str = field(default="", compare=False)
-
-    def __post_init__(self) -> None:
-        if (self.seed, self.name) != (self._run.seed, self._run.name):  # as after `dataclasses.replace`
-            object.__setattr__(self, "_run", replace(self._run, seed=self.seed, name=self.name))
 
     def __len__(self) -> int:
         return len(self._run.table)
 
     def __repr__(self) -> str:
         return f"<Report {self.overall:.4f} {self.signature}>"
+
+    @property
+    def name(self) -> str:
+        return self._run.name
+
+    @property
+    def seed(self) -> int:
+        return self._run.seed
 
     @property
     def benchmark(self) -> str:
@@ -305,7 +311,7 @@ class Report(Result):
         """What the benchmark's own scorer writes: Pro's summary, v1's result.json, or v2's line of result.txt."""
         return official_result(self._run)
 
-    def to_pandas(self, *, rows: bool = False) -> Any:
+    def to_pandas(self, *, rows: bool = False) -> DataFrame:
         """A frame of the figures or, with `rows`, of the rows with their text."""
         return data_frame(self.rows(text=True) if rows else self.figures)
 
@@ -329,17 +335,17 @@ class Report(Result):
         """The report of the whole, from the reports of its shards."""
         if not (shards := list(reports)):
             raise InputError("There are no reports to merge. Give at least one.")
-        return report_of(selected(merged([shard._run for shard in shards]), ()))
+        return cls(selected(merged([shard._run for shard in shards]), ()))
 
     @classmethod
     def _only(cls, runs: Sequence[Run], origin: str) -> Report:
         if len(runs) != 1:
             raise InputError(f"{origin} holds {len(runs)} reports. Open it with lbmetrics.evaluate_runs.")
-        return cls(runs[0], runs[0].seed, runs[0].name)
+        return cls(runs[0])
 
     def _views(self) -> Views:
         return views([self._run])
 
 
 def report_of(run: Run) -> Report:
-    return Report(run, run.seed, run.name)
+    return Report(run)
