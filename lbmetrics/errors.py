@@ -15,12 +15,13 @@ class InputError(ValueError):
         code: A stable name for the kind of fault, such as `not_found` or `missing_field`.
         path: The file that holds the fault, if there is one.
         line: Its line in that file or, where there are no lines, the number of its row. Both count from 1.
+        finding: The message without that place.
     """
 
     def __init__(self, *args: object, code: str = "bad_input", path: str | None = None, line: int | None = None):
         super().__init__(*args)
         self.code, self.path, self.line = code, path, line
-        self._finding = str(self)
+        self.finding = str(self)
 
     def about(self, subject: str) -> InputError:
         """The same error, with its message put after the name of what it is about."""
@@ -30,16 +31,12 @@ class InputError(ValueError):
         """The same error, with its file and line both in the message and in the attributes."""
         line = line or self.line
         placed = InputError(f"{place(path, line, unit)}: {self}", code=self.code, path=path or None, line=line)
-        placed._finding = str(self)
+        placed.finding = str(self)
         return placed
-
-    def without_place(self) -> InputError:
-        """The error as it was before `at`."""
-        return InputError(self._finding, code=self.code)
 
     def followed_by(self, sentence: str) -> InputError:
         longer = InputError(f"{self} {sentence}", code=self.code, path=self.path, line=self.line)
-        longer._finding = f"{self._finding} {sentence}"
+        longer.finding = f"{self.finding} {sentence}"
         return longer
 
 

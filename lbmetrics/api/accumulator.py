@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from lbmetrics.base.arguments import Row, Rows
 from lbmetrics.base.threads import ProcessLock
-from lbmetrics.base.types import Row, Rows
 from lbmetrics.errors import InputError, brief
 from lbmetrics.profiles import Profile
+from lbmetrics.reading.building import as_letters
 from lbmetrics.reading.fields import plan
 from lbmetrics.reading.findings import Findings
 from lbmetrics.reading.inputs import Input
-from lbmetrics.reading.letters import as_letters
 from lbmetrics.reading.options import OF_FILES, OF_WORK, WOULD_DROP_ROWS, Keywords, options_for, takes_options
 from lbmetrics.reading.reader import read_chunks
 from lbmetrics.results.report import Report, report_of

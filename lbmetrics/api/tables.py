@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from lbmetrics.api.loading import Source, load, runs_with_rows, sources_of
+from lbmetrics.base.arguments import Predictions
 from lbmetrics.base.files import PathLike
 from lbmetrics.base.notices import Notice, counted, some
-from lbmetrics.base.types import Predictions
 from lbmetrics.discovery.finding import FoundRun, find_all, find_each
 from lbmetrics.discovery.run_names import distinct, shown_names
 from lbmetrics.errors import InputError, brief, suggest

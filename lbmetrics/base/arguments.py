@@ -1,4 +1,4 @@
-"""Checking what callers pass, and bringing it to the plain types that metrics take."""
+"""What callers pass: its types, and bringing it to the plain ones that metrics take."""
 
 from __future__ import annotations
 
@@ -6,11 +6,41 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from numbers import Number
-from typing import Any, TypeGuard, TypeVar
+from typing import IO, Any, Protocol, TypeAlias, TypeGuard, TypeVar
 
+from lbmetrics.base.files import PathLike
 from lbmetrics.errors import InputError, brief
 
 T = TypeVar("T")
+
+
+class Array(Protocol):
+    """A column or a table of NumPy, pandas, Polars, Arrow or Hugging Face, none of which has to be installed."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, key: Any, /) -> Any: ...
+
+
+class Encoder(Protocol):
+    """A model such as a `SentenceTransformer`."""
+
+    @property
+    def encode(self) -> Callable[..., object]: ...
+
+
+Row: TypeAlias = Mapping[str, object]
+Reply: TypeAlias = str | float | Row | Sequence[Row] | None
+"""Text, a number, nothing, or chat messages."""
+Answers: TypeAlias = str | float | Row | Iterable[str | float] | Array
+"""The gold of one question: its items, one item, or an object that wraps them."""
+Column: TypeAlias = Iterable[T] | Array
+Rows: TypeAlias = Iterable[Row] | Mapping[str, Column[object]] | Array
+"""Rows in memory: mappings, a dict of columns, or a data frame."""
+Predictions: TypeAlias = PathLike | Iterable[PathLike] | IO[str] | IO[bytes] | Rows
+EmbeddingModel: TypeAlias = PathLike | Encoder | Callable[[list[str]], object]
+"""A model's name or folder, the model itself, or a function from texts to vectors."""
+
 
 _PLAIN_TYPES = frozenset((str, list, tuple, type(None)))
 _LANGUAGES = {

@@ -15,7 +15,7 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import NoReturn, cast
 
-from lbmetrics.base.interrupts import Interrupts
+from lbmetrics.base.threads import Interrupts
 from lbmetrics.base.version import __version__
 from lbmetrics.errors import InputError, ServiceError
 

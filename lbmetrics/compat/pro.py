@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from lbmetrics.base.arguments import plain
-from lbmetrics.base.types import EmbeddingModel
+from lbmetrics.base.arguments import EmbeddingModel, plain
 from lbmetrics.errors import InputError
 from lbmetrics.metrics import lists
 from lbmetrics.metrics.base import Metric

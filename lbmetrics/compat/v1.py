@@ -12,8 +12,7 @@ from numbers import Real
 
 import numpy as np
 
-from lbmetrics.base.arguments import column, plain
-from lbmetrics.base.types import Answers, Column, Reply
+from lbmetrics.base.arguments import Answers, Column, Reply, column, plain
 from lbmetrics.base.values import parse_classes
 from lbmetrics.errors import InputError
 from lbmetrics.metrics.other_formulas import chinese_words, english_words, multiset_f1

@@ -1,4 +1,4 @@
-"""From any tree of paths to named runs, before any scoring. docs/reading.md gives the rules."""
+"""From any tree of paths to named runs, before any scoring."""
 
 from __future__ import annotations
 
@@ -11,17 +11,25 @@ from pathlib import Path
 
 from lbmetrics.base.files import RelativePaths
 from lbmetrics.base.notices import Notice, some
-from lbmetrics.discovery import left_out
-from lbmetrics.discovery.found_files import OWN_OUTPUT, PREDICTIONS, REPORT, SUMMARY, FoundFile, LeftOut
-from lbmetrics.discovery.groups import Group, grouped, is_copy_of, overlap
-from lbmetrics.discovery.listing import Listing, listing_of
-from lbmetrics.discovery.path_labels import RunPath, paths_without_tasks, run_labels
+from lbmetrics.discovery.found_files import (
+    OWN_OUTPUT,
+    PREDICTIONS,
+    REPORT,
+    SUMMARY,
+    FoundFile,
+    LeftOut,
+    summarises,
+    why_no_rows,
+    why_no_run,
+)
+from lbmetrics.discovery.grouping import Group, RunPath, grouped, is_copy_of, overlap, paths_without_tasks, run_labels
 from lbmetrics.discovery.run_names import distinct, names_of
-from lbmetrics.errors import InputError
-from lbmetrics.reading.inputs import Input, given_paths, natural_order
+from lbmetrics.errors import InputError, brief
+from lbmetrics.reading.inputs import Input, file_input, files_under, folder_contents, given_paths, natural_order
 from lbmetrics.reading.options import Options
-from lbmetrics.reading.path_patterns import data_suffix, run_name
+from lbmetrics.reading.path_patterns import PatternMatch, data_suffix, declared_by, run_name
 from lbmetrics.reading.reader import NEVER_SKIPPED, with_skipping_offered
+from lbmetrics.reading.records import MAX_DATA_FILES, too_large
 from lbmetrics.rows.labels import members
 from lbmetrics.suites import catalogue
 
@@ -81,7 +89,10 @@ def _runs_under(
         return [FoundRun(run_name(paths[0]), tuple(listing.files), protected=protected)]
 
     reasons: LeftOut = {}
-    files, rowless = _with_and_without_rows(listing.files, reasons, summaries, every_benchmark, expects_one)
+    files, rowless = _with_and_without_rows(listing.files, reasons, options, summaries, every_benchmark)
+    if expects_one and any(file.kind == PREDICTIONS for file in files):
+        reasons.update((file, "a saved report") for file in files if file.kind == REPORT and not file.source.is_named)
+        files = [file for file in files if file not in reasons]
     marked = paths_without_tasks([*files, *rowless])
     labels = run_labels(marked)
     groups = _runs_among(files, labels, marked, reasons)
@@ -96,9 +107,7 @@ def _runs_under(
         notes = "".join(f" {notice}" for notice in _left_out_notices(unscored))
         message = f"{some(paths)}: there are no rows to score.{notes} Give a file or folder of predictions."
         # Name the fault of the file that most likely holds the predictions. A .json file often holds only settings.
-        likeliest = max(
-            rowless, key=lambda file: (left_out.has_replies(file), file.path.suffix != ".json"), default=None
-        )
+        likeliest = max(rowless, key=lambda file: (file.has_replies, file.path.suffix != ".json"), default=None)
         raise (likeliest and likeliest.fault) or InputError(message, code="no_rows")
     return _named(groups, paths, unscored, protected, every_benchmark)
 
@@ -125,29 +134,38 @@ def _is_below(path: Path, folders: Sequence[Path]) -> bool:
 
 
 def _with_and_without_rows(
-    files: Sequence[FoundFile], reasons: LeftOut, summaries: bool, every_benchmark: bool, expects_one: bool
+    files: Sequence[FoundFile], reasons: LeftOut, options: Options, summaries: bool, every_benchmark: bool
 ) -> tuple[list[FoundFile], list[FoundFile]]:
-    """The files that hold runs, and those in which no row can be read. The rest are added to `reasons`."""
+    """The files that hold runs, and those in which no row can be read. All but the first are added to `reasons`."""
+    sound, rowless = [], []
+    for file in files:
+        if (reason := why_no_run(file)) is not None:
+            reasons[file] = reason
+        elif file.kind != SUMMARY and not file.first_row:
+            reasons[file] = why_no_rows(file)
+            rowless.append(file)
+        elif file.kind != SUMMARY or summaries:
+            sound.append(file)
 
-    def without(found: LeftOut) -> list[FoundFile]:
-        reasons.update(found)
-        return [file for file in files if file not in found]
+    # A folder stands for its files of the benchmark that was asked for or, failing that, for LongBench's.
+    wanted = {file for file in sound if file.benchmark and file.benchmark.name == options.benchmark}
+    if not wanted and not every_benchmark:
+        wanted = {file for file in sound if file.namespace is catalogue.longbench()}
+    for file in sound:
+        if wanted and file not in wanted and file.benchmark and not file.source.is_named:
+            reasons[file] = f"of {file.benchmark.title}, which --benchmark {file.benchmark.name} scores"
 
-    files = without(left_out.by_name(files))
-    files = without({file: "" for file in files if file.kind == SUMMARY and not summaries})
-    rowless = [file for file in files if file.kind != SUMMARY and not file.first_row]
-    files = without({file: left_out.why_no_rows(file) for file in rowless})
-    files = without(left_out.of_other_benchmarks(files, every_benchmark))
-    files = without(left_out.summaries_of([file for file in files if file.kind == PREDICTIONS], files))
-    for file in rowless:
-        if not left_out.has_replies(file) and (file.fields or data_suffix(file.path) != ".jsonl"):
-            continue
-        if hiding := left_out.summaries_of([file], files):  # a summary must not hide predictions that cannot be scored
-            files = without(hiding)
-            if file.fault and not file.options.skip_bad_rows:
-                raise file.fault
-            reasons[file] = left_out.without_place(file.fault) if file.fault else reasons[file]
-    return without(left_out.saved_reports(files) if expects_one else {}), rowless
+    # A summary never stands in for the predictions beside it, even if those cannot be scored.
+    predictions = [file for file in sound if file.kind == PREDICTIONS and file not in reasons]
+    broken = [file for file in rowless if file.has_replies or (not file.fields and data_suffix(file.path) == ".jsonl")]
+    for summary in [file for file in sound if file.kind == SUMMARY and file not in reasons]:
+        if file_beside := next((file for file in (*predictions, *broken) if summarises(summary, file)), None):
+            reasons[summary] = ""
+            if file_beside.fault and not options.skip_bad_rows:
+                raise file_beside.fault
+            if file_beside.fault:
+                reasons[file_beside] = file_beside.fault.finding.rstrip(".")
+    return [file for file in sound if file not in reasons], rowless
 
 
 def _runs_among(
@@ -183,9 +201,9 @@ def _with_damaged_files(
     runs = {labels[file]: group for group in groups for file in group.files}
     names = {(labels[file].name, data_suffix(file.path)) for group in groups for file in group.files}
     extra: dict[Group, list[FoundFile]] = {}
-    for file in filter(left_out.may_be_predictions, faulty):
+    for file in (file for file in faulty if file.has_replies or not file.fields):
         assert file.fault is not None
-        is_given = file.source.is_named and (file.path.suffix != ".json" or left_out.has_replies(file))
+        is_given = file.source.is_named and (file.path.suffix != ".json" or file.has_replies)
         # Sound rows of another kind, such as timings, may have a run's file names in a folder of their own.
         is_named_alike = (labels[file].name, data_suffix(file.path)) in names and (
             not file.fields or labels[file] in runs
@@ -199,7 +217,7 @@ def _with_damaged_files(
             extra.setdefault(run, []).append(file)
             del reasons[file]
         else:
-            reasons[file] = f"damaged: {left_out.without_place(file.fault)}"
+            reasons[file] = f"damaged: {file.fault.finding.rstrip('.')}"
     return [replace(group, files=(*group.files, *extra.get(group, ()))) for group in groups]
 
 
@@ -309,3 +327,93 @@ def find_all(given: Sequence[str], options: Options) -> list[FoundRun]:
             zip(positions.tolist(), distinct([found[position].name or "run" for position in positions]), strict=True)
         )
     return [replace(run, name=names[position]) for position, run in enumerate(found)]
+
+
+@dataclass
+class Listing:
+    files: list[FoundFile] = field(default_factory=list)
+    by_argument: dict[Path, list[Path]] = field(default_factory=dict)
+    passed_over: dict[Path, str] = field(default_factory=dict)
+    """The folders that were not listed, with the reasons."""
+
+    def hidden_by(self, runs: Sequence[Group]) -> list[Path]:
+        """The folders of data inside a given folder that has a run of its own, unless they were given too."""
+        given = {path for path in self.by_argument if path.is_dir()}
+        shown = [run for run in runs if any(file.source.is_named or file.path.parent in given for file in run.files)]
+        in_use = {folder for run in shown for file in run.files for folder in file.path.parents}
+        owners = {file.path.parent for run in shown for file in run.files if _is_wanted(file)} & given
+        below = (
+            folder / path.relative_to(folder).parts[0]
+            for folder in owners
+            for path in self.by_argument[folder]
+            if data_suffix(path) and path.parent != folder
+        )
+        return [folder for folder in dict.fromkeys(below) if folder not in in_use]
+
+
+def listing_of(paths: Sequence[Path], options: Options, *, expects_one: bool) -> Listing:
+    listing, seen = Listing(), set[str]()
+    folders = set(filter(Path.is_dir, paths))
+    for argument in dict.fromkeys(paths):
+        is_named = argument not in folders
+        found = [argument] if is_named else _files_in(argument, listing, options, expects_one)
+        inner = [other for other in folders if other != argument and other.is_relative_to(argument)]
+        listing.by_argument[argument] = [path for path in found if not any(map(path.is_relative_to, inner))]
+        for path in found:
+            if os.path.abspath(path) not in seen:
+                seen.add(os.path.abspath(path))
+                is_alone = is_named and len(paths) == 1
+                root, declared = _by_pattern(path, None if is_named else argument, options.pattern)
+                source = replace(file_input(path, is_named=is_named), is_alone=is_alone, declared=declared)
+                # Among several inputs each is looked at before it is read, which a pipe does not allow.
+                listing.files.append(
+                    FoundFile(source.rereadable() if is_named and not is_alone else source, options, root)
+                )
+    _check_count([file.path for file in listing.files], paths)
+    if options.pattern and not any(file.source.declared for file in listing.files):
+        raise InputError(
+            f"{some(paths)}: no file fits the pattern {brief(options.pattern, 200)}. Write a file's whole path below "
+            "that folder, with its suffix, and with {run}, {task}, {length} or * for the parts that vary."
+        )
+    return listing
+
+
+def _by_pattern(path: Path, folder: Path | None, pattern: str | None) -> tuple[Path, PatternMatch | None]:
+    """The pattern starts at the folder that was given. For a file that was given, it is the end of the path."""
+    if not pattern:
+        return Path(), None
+    path = Path(os.path.abspath(path))
+    root = Path(os.path.abspath(folder or path.joinpath(*[".."] * len(Path(pattern).parts))))
+    return root, declared_by(pattern, path.relative_to(root).as_posix())
+
+
+def _files_in(folder: Path, listing: Listing, options: Options, expects_one: bool) -> list[Path]:
+    def pass_over(error: InputError) -> None:
+        listing.passed_over[Path(error.path or folder)] = "a folder that cannot be read"
+
+    try:
+        found = files_under(folder, pass_over)
+        _check_count(found, [folder])
+        return found
+    except InputError as error:
+        # If the folder has a run of its own, its subfolders are left out anyway, so their size does not matter.
+        top_files, folders = folder_contents(folder) if expects_one and error.code == "too_large" else ([], [])
+        _check_count(top_files, [folder])
+        if not any(_is_wanted(FoundFile(file_input(path), options)) for path in top_files if data_suffix(path)):
+            raise
+        listing.passed_over.update(dict.fromkeys(folders, "a folder inside the run's"))
+        return top_files
+
+
+def _check_count(files: Sequence[Path], given: Sequence[Path]) -> None:
+    if len(files) > MAX_DATA_FILES and sum(map(bool, map(data_suffix, files))) > MAX_DATA_FILES:
+        message = f"{some(given)}: there are over {MAX_DATA_FILES:,} data files. Name fewer runs at once."
+        raise too_large(message)
+
+
+def _is_wanted(file: FoundFile) -> bool:
+    """Whether it holds predictions of the benchmark that was asked for or, if none was, of LongBench."""
+    if file.kind != PREDICTIONS or not file.benchmark:
+        return False
+    asked = file.options.benchmark
+    return file.benchmark.name == asked if asked else file.namespace is catalogue.longbench()

@@ -1,4 +1,4 @@
-"""A look at each file before any scoring: what kind it is, and what its first row shows."""
+"""A look at each file before any scoring: what kind it is, what its first row shows, and why it may be left out."""
 
 from __future__ import annotations
 
@@ -14,16 +14,16 @@ from typing import NamedTuple
 from lbmetrics.base.files import read_json, start_of
 from lbmetrics.errors import InputError
 from lbmetrics.reading import layouts
-from lbmetrics.reading.building import BuiltRows
+from lbmetrics.reading.building import BuiltRows, are_bare_letters
 from lbmetrics.reading.datasets import raw_records
+from lbmetrics.reading.fields import plan
 from lbmetrics.reading.findings import Findings
 from lbmetrics.reading.inputs import Input
 from lbmetrics.reading.layouts import Layout
-from lbmetrics.reading.letters import are_bare_letters
 from lbmetrics.reading.options import Options
-from lbmetrics.reading.path_patterns import TASK, PathMeaning, meaning_in
+from lbmetrics.reading.path_patterns import TASK, PathMeaning, data_suffix, is_declared_no_run, meaning_in, stem
 from lbmetrics.reading.reader import ROWS_TO_RECOGNISE, input_chunks, sound_rows
-from lbmetrics.reading.records import Record
+from lbmetrics.reading.records import NOT_PREDICTIONS, Record
 from lbmetrics.reading.saved_reports import SavedReport, saved_reports
 from lbmetrics.rows.table import Table, concatenate
 from lbmetrics.scoring.grader import unscored_table
@@ -124,6 +124,11 @@ class FoundFile:
     def fields(self) -> tuple[str, ...]:
         """Those of its first sound row or, failing that, of its first record."""
         return self._first_look.fields
+
+    @property
+    def has_replies(self) -> bool:
+        """Whether it has a field for replies, even if no row is sound."""
+        return bool(plan(self.fields)["prediction"] or layouts.candidates(self.fields))
 
     @cached_property
     def _first_look(self) -> _FirstLook:
@@ -240,5 +245,52 @@ def _names(record: Record) -> tuple[str, ...]:
     return tuple(name for name in record if type(name) is str)
 
 
+# Files that are not predictions of a known task. A damaged file of predictions is not among them.
+
 LeftOut = dict[FoundFile, str]
 """Files that are not scored, with their reasons. An empty reason leaves a file out in silence."""
+
+# What scorers and harnesses put beside their predictions.
+_SCORES_OR_SETTINGS = re.compile(
+    r"(?:result|metrics|summary|metadata|config|args|model_info)\.(?:json|txt)|.*_summary\.json|results_\d.*\.json"
+)
+_NOT_DATA = (".html", ".md", ".txt", ".log", ".tex", ".pdf", ".png", ".svg", ".yaml", ".yml", ".toml", ".py", ".sh")
+# These are written anew whenever a command is repeated, and would make it warn of its own last run.
+_ROW_FILE_OR_CACHE = re.compile(r'\{\s*"(?:task|model|format":\s*"lbmetrics-cached)')
+
+
+def why_no_run(file: FoundFile) -> str | None:
+    """The reason to leave a file out that its name or its kind gives, or `None` if there is none."""
+    path, was_found = file.path, not file.source.is_named
+    if was_found and not os.path.isfile(path):  # a pipe or a socket might never end
+        return "" if os.path.exists(path) else "a link that leads nowhere"
+    if was_found and not data_suffix(path):
+        is_plainly_other = path.suffix.lower() in _NOT_DATA and not (path.suffix == ".txt" and file.first_row)
+        return "" if is_plainly_other else "not named as a data file"
+    if file.kind == OWN_OUTPUT:
+        return "" if _ROW_FILE_OR_CACHE.match(file.head) else "written by lbmetrics"
+    if was_found and is_declared_no_run(path):
+        return ""
+    if file.kind == PREDICTIONS and _SCORES_OR_SETTINGS.fullmatch(path.name) and not file.first_row:
+        return ""
+    if file.kind == PREDICTIONS and {"format_version", "status"} <= set(file.fields):
+        return "written by lbmetrics"
+    if file.options.pattern and not file.source.declared:
+        return "it does not fit the pattern" if file.first_row else ""
+    return None
+
+
+def why_no_rows(file: FoundFile) -> str:
+    """If a flag would make the file readable, the reason names that flag."""
+    if not file.fault:
+        return "no rows to score in it" if file.head.strip() else "it is empty"
+    names_a_flag = re.search(r"--field '?(?:rows|task)=(?!FIELD)|--task (?!NAME)", str(file.fault))
+    is_invalid = file.fault.code not in (NOT_PREDICTIONS, "missing_field", "unknown_task")
+    return file.fault.finding.rstrip(".") if names_a_flag or is_invalid else "no predictions of a known task in it"
+
+
+def summarises(summary: FoundFile, predictions: FoundFile) -> bool:
+    """Whether the summary lies beside the predictions. One named `X_summary` is only of files that start with `X`."""
+    run = stem(summary.path).rpartition("_summary")[0]
+    has_summaries = not predictions.benchmark or predictions.benchmark.reporting.is_read_back
+    return has_summaries and predictions.path.parent == summary.path.parent and predictions.path.name.startswith(run)

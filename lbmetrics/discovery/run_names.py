@@ -11,8 +11,7 @@ from pathlib import Path
 
 from lbmetrics.base.patterns import whole_words, without
 from lbmetrics.discovery.found_files import SUMMARY, FoundFile
-from lbmetrics.discovery.groups import Group
-from lbmetrics.discovery.path_labels import common_folder
+from lbmetrics.discovery.grouping import Group, common_folder
 from lbmetrics.reading.path_patterns import TASK, PatternMatch, run_name
 
 _Parts = tuple[str, ...]

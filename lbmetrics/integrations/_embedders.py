@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
+from lbmetrics.base.arguments import EmbeddingModel
 from lbmetrics.base.threads import ProcessLock
-from lbmetrics.base.types import EmbeddingModel
 from lbmetrics.errors import InputError
 from lbmetrics.integrations.embedding_server import ServerEmbedder
 from lbmetrics.text.embedder import OFFICIAL_MODEL, Embedder

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lbmetrics.base.types import EmbeddingModel
+from lbmetrics.base.arguments import EmbeddingModel
 from lbmetrics.errors import InputError
 from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.profiles import Profile, get_profile

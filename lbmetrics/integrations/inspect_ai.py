@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from lbmetrics.base.types import EmbeddingModel
+from lbmetrics.base.arguments import EmbeddingModel
 from lbmetrics.errors import import_extra
 from lbmetrics.integrations._scoring import Scoring, record
 from lbmetrics.profiles import Profile

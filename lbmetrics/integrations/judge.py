@@ -10,8 +10,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
-from lbmetrics.base.arguments import reply_text
-from lbmetrics.base.types import Answers, Reply
+from lbmetrics.base.arguments import Answers, Reply, reply_text
 from lbmetrics.errors import InputError, ServiceError, brief
 from lbmetrics.integrations._clients import failure, submit
 from lbmetrics.metrics.base import Attempt

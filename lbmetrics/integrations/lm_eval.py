@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 
-from lbmetrics.base.types import EmbeddingModel
+from lbmetrics.base.arguments import EmbeddingModel
 from lbmetrics.errors import InputError, import_extra
 from lbmetrics.integrations._scoring import Scoring, record
 from lbmetrics.integrations.embedding_server import ServerEmbedder

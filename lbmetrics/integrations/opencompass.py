@@ -5,8 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterable, Sequence
 
-from lbmetrics.base.arguments import column
-from lbmetrics.base.types import EmbeddingModel, Row
+from lbmetrics.base.arguments import EmbeddingModel, Row, column
 from lbmetrics.errors import import_extra
 from lbmetrics.integrations._scoring import Scoring, record
 from lbmetrics.profiles import Profile

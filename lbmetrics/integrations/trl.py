@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from lbmetrics.base.arguments import column, is_missing, plain
-from lbmetrics.base.types import EmbeddingModel
+from lbmetrics.base.arguments import EmbeddingModel, column, is_missing, plain
 from lbmetrics.errors import InputError, brief
 from lbmetrics.integrations._embedders import shared_embedder
 from lbmetrics.integrations._rollouts import FAULTS, fault_of, opened_for_their_group, rollout_text

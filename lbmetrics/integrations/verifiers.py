@@ -7,7 +7,7 @@ import json
 from collections.abc import Awaitable, Callable, Mapping, MutableMapping
 from typing import Any
 
-from lbmetrics.base.types import Answers, EmbeddingModel, Reply
+from lbmetrics.base.arguments import Answers, EmbeddingModel, Reply
 from lbmetrics.errors import InputError, ServiceError, import_extra
 from lbmetrics.integrations._scoring import Scoring, record
 from lbmetrics.integrations.judge import Asker, Judge, contains_answer

@@ -9,16 +9,16 @@ from collections.abc import Callable, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any
 
-from lbmetrics.base.arguments import column
-from lbmetrics.base.types import EmbeddingModel
+from lbmetrics.base.arguments import EmbeddingModel, column
 from lbmetrics.errors import InputError, brief
 from lbmetrics.integrations._clients import submit
 from lbmetrics.integrations._embedders import shared_embedder
 from lbmetrics.integrations._rollouts import FAULTS, fault_of, opened_for_their_group, rollout_text
 from lbmetrics.integrations._scoring import Scoring, record
 from lbmetrics.profiles import OPTION_NAMES, SWITCHES, Profile, get_profile
+from lbmetrics.reading.layouts import OTHER_TASK
 from lbmetrics.reading.records import Record, pinned
-from lbmetrics.reading.training_rows import OTHER_TASK, is_ours, resembles_task, task_of, unslugged
+from lbmetrics.reading.training_rows import is_ours, resembles_task, task_of, unslugged
 from lbmetrics.suites.catalogue import find_certain
 from lbmetrics.text.embedder import Embedder
 

@@ -12,9 +12,9 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from lbmetrics.base import values
+from lbmetrics.base.arguments import Predictions
 from lbmetrics.base.files import PathLike, write_text
 from lbmetrics.base.notices import Notice, counted, some
-from lbmetrics.base.types import Predictions
 from lbmetrics.errors import InputError
 from lbmetrics.formats.document import Document, Grid, interval, percent
 from lbmetrics.formats.result import Result, Views

@@ -11,9 +11,9 @@ from typing import TypeVar
 
 import numpy as np
 
+from lbmetrics.base.arguments import Array, EmbeddingModel
 from lbmetrics.base.files import PathLike
 from lbmetrics.base.notices import some
-from lbmetrics.base.types import Array, EmbeddingModel
 from lbmetrics.errors import InputError, brief
 from lbmetrics.mini.gaussian import Linear, fit_linear
 from lbmetrics.mini.items import TWIN_MARK, apportion, target_weights

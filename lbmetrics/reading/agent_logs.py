@@ -12,8 +12,7 @@ from typing import NamedTuple
 from lbmetrics.base.arguments import plain, reply_text
 from lbmetrics.base.notices import Notice
 from lbmetrics.errors import InputError
-from lbmetrics.reading.logs import FAILED, NOTE, Rows, as_list, as_mapping, id_in
-from lbmetrics.reading.records import Record, pinned
+from lbmetrics.reading.records import FAILED, NOTE, Record, Rows, as_list, as_mapping, id_in, pinned
 
 # The answer that an agent gave in a tool call. Its code is parsed, and never run.
 

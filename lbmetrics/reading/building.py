@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeVar
 
-from lbmetrics.base import values
-from lbmetrics.base.values import folded
-from lbmetrics.errors import InputError
-from lbmetrics.reading import columns
-from lbmetrics.reading.fields import Plan, plan
-from lbmetrics.reading.letters import read_evidence
+from lbmetrics.base import arguments, values
+from lbmetrics.base.values import folded, is_null
+from lbmetrics.errors import InputError, brief
+from lbmetrics.reading.fields import STORED_LETTER, Plan, missing_field, plan
 from lbmetrics.reading.options import Options
 from lbmetrics.reading.records import Batch, Contents, Pinned
 from lbmetrics.reading.task_names import TaskNames
@@ -19,7 +18,7 @@ from lbmetrics.rows.table import Origin
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.conventions import Label
-from lbmetrics.suites.task import Task
+from lbmetrics.suites.task import Task, needs_no_reading, read_gold
 
 _FIELD_OF_COLUMN = {"context": "contextual_requirement", "classes": "all_classes"}
 
@@ -54,15 +53,15 @@ def build_chunk(batch: Batch, origin: Origin, task_names: TaskNames, options: Op
     if benchmark.files.fallbacks:
         built.update(_evidence(batch, benchmark, built["stored"]))
     else:
-        gold_key = columns.chosen_key(batch, keys["answer"], "answer", benchmark)
-        built["reply"] = columns.replies(batch, columns.chosen_key(batch, keys["prediction"], "prediction", benchmark))
-        built["answers"], wrapped_classes = columns.gold(batch, gold_key, map(tasks.__getitem__, names))
+        gold_key = _chosen_key(batch, keys["answer"], "answer", benchmark)
+        built["reply"] = _replies(batch, _chosen_key(batch, keys["prediction"], "prediction", benchmark))
+        built["answers"], wrapped_classes = _gold(batch, gold_key, map(tasks.__getitem__, names))
         if keys["error"]:
-            outcomes = zip(columns.failed_calls(batch), built["reply"], strict=True)
+            outcomes = zip(_failed_calls(batch), built["reply"], strict=True)
             built["basis"] = ["error" if has_failed and not reply else "reply" for has_failed, reply in outcomes]
     built["prompt_end"] = list(batch.columns.get(Pinned("prompt_end"), built["prompt_end"]))
-    built["id"] = columns.ids(batch, keys["id"])
-    built["repeat"] = columns.converted(batch, keys["bon_idx"], values.whole_number)
+    built["id"] = _ids(batch, keys["id"])
+    built["repeat"] = _converted(batch, keys["bon_idx"], values.whole_number)
     usual = [label for label in benchmark.files.labels if not label.is_own]
     user_labels = [label for label in benchmark.files.labels if label.is_own]
     built.update(_labels(batch, keys, usual, task_names.length_in_path(benchmark)))
@@ -97,9 +96,9 @@ def summary_rows(chunk: Chunk, tasks: Mapping[str, Task]) -> list[int]:
 
 def _stored_scores(batch: Batch, keys: Sequence[object]) -> list[float | None]:
     """Each row's first field that holds a number. Beside a `score`, a `metric` may be a name."""
-    scores = columns.converted(batch, keys, values.stored_score)
+    scores = _converted(batch, keys, values.stored_score)
     for key in keys[1:]:
-        others = columns.converted(batch, [key], values.stored_score)
+        others = _converted(batch, [key], values.stored_score)
         scores = [other if score is None else score for score, other in zip(scores, others, strict=True)]
     return scores
 
@@ -114,15 +113,163 @@ def _labels(batch: Batch, keys: Plan, labels: Sequence[Label], length_in_path: s
         if label.column == "length" and length_in_path and not mapped:
             found.setdefault("length", [label.read(length_in_path)] * len(batch.numbers))
         elif label.column not in found and (mapped or named):
-            found[label.column] = columns.converted(batch, mapped or named, label.read)
+            found[label.column] = _converted(batch, mapped or named, label.read)
     return {label.column: found.get(label.column, [None] * len(batch.numbers)) for label in labels}
 
 
 def _evidence(batch: Batch, benchmark: Benchmark, scores: list[float | None]) -> dict[str, object]:
-    rows = [read_evidence(batch.part(slice(row, row + 1)), benchmark) for row in range(len(scores))]
+    rows = [_read_evidence(batch.part(slice(row, row + 1)), benchmark) for row in range(len(scores))]
     return {
         "basis": [row.basis for row in rows],
         "reply": [row.reply for row in rows],
         "answers": [row.answers for row in rows],
         "stored": [score if row.verdict is None else row.verdict for row, score in zip(rows, scores, strict=True)],
     }
+
+
+# Checking one column at a time. A column of plain values is passed as it is, without a loop in Python.
+
+T = TypeVar("T")
+_SCALARS = frozenset((str, int, type(None)))
+_LONGEST_NULL_WORD = 4
+
+
+def _converted(batch: Batch, keys: Sequence[object], convert: Callable[[object], T]) -> list[T | None]:
+    """The first of these columns, with each distinct value converted once. All `None` if there is no such column."""
+    if not keys:
+        return [None] * len(batch.numbers)
+    column = batch.columns[keys[0]]
+    try:
+        if set(map(type, column)) <= _SCALARS:
+            return list(map({value: convert(value) for value in set(column)}.__getitem__, column))
+        return list(map(convert, column))
+    except InputError as error:
+        raise error.about(f"field {keys[0]}") from None
+
+
+def _ids(batch: Batch, keys: Sequence[object]) -> list[str | None]:
+    if keys and set(map(type, batch.columns[keys[0]])) == {str}:
+        stripped = list(map(str.strip, batch.columns[keys[0]]))
+        if min(map(len, stripped)) > _LONGEST_NULL_WORD:
+            return list(stripped)
+    return _converted(batch, keys, values.label)
+
+
+def _chosen_key(batch: Batch, keys: Sequence[object], field: str, benchmark: Benchmark) -> object:
+    """The key that holds a field. Among several, the benchmark's own name for it wins; otherwise they must agree."""
+    if len(keys) < 2:
+        return keys[0] if keys else None
+    official = [key for key in keys if folded(key) == folded(benchmark.fields.get(field))]
+    first, *rivals = official or [key for key in keys if folded(key) not in ("messages", "label", "target")] or keys
+    for rival in rivals:
+        if list(map(arguments.plain, batch.columns[rival])) != list(map(arguments.plain, batch.columns[first])):
+            listed = " and ".join(map(brief, (first, *rivals)))
+            message = f"fields {listed} differ, and each could be the {field}. Choose with --field {field}=NAME."
+            raise InputError(message, code="ambiguous_field")
+    return first
+
+
+def _failed_calls(batch: Batch) -> list[bool]:
+    """Whether each row records an error."""
+    errors = _converted(batch, plan(tuple(batch.columns))["error"], arguments.plain)
+    return [not values.is_null(error) and bool(error) and values.stored_score(error) != 0 for error in errors]
+
+
+def _replies(batch: Batch, key: object) -> list[str | None]:
+    if key is None:
+        if not all(_failed_calls(batch)):
+            raise missing_field("prediction", batch.columns)
+        return [None] * len(batch.numbers)
+    column = batch.columns[key]
+    return list(column) if set(map(type, column)) <= {str, type(None)} else _converted(batch, [key], _one_reply)
+
+
+def _one_reply(value: object) -> str | None:
+    value = arguments.plain(value)
+    is_wrapped = isinstance(value, list) and len(value) == 1 and isinstance(value[0], str)
+    return arguments.reply_text(value[0] if isinstance(value, list) and is_wrapped else value)
+
+
+def _is_absent(gold: object) -> bool:
+    return gold is None or (isinstance(gold, str) and not gold.strip())
+
+
+def _gold(batch: Batch, key: object, tasks: Iterable[Task]) -> tuple[list[Sequence[str]], list[Sequence[str] | None]]:
+    """Each row's gold, and any class names that came with it. `tasks` are those of the rows."""
+    if key is not None and needs_no_reading(batch.columns[key]):
+        return list(batch.columns[key]), []
+    if key is None or any(map(_is_absent, batch.columns[key])):
+        raise missing_field("answer", batch.columns)
+    try:
+        found = list(map(read_gold, batch.columns[key], tasks))
+    except InputError as error:
+        raise error.about(f"field {key}") from None
+    return [gold_read.items for gold_read in found], [gold_read.classes for gold_read in found]
+
+
+# LongBench v2's rows often hold less than a reply and its gold: a letter, a verdict, or only an error.
+
+
+class Evidence(NamedTuple):
+    basis: str
+    reply: str | None
+    answers: Sequence[str]
+    verdict: float | None
+
+
+def _read_evidence(row: Batch, benchmark: Benchmark) -> Evidence:
+    """Rescore from the response if there is one; else from `pred` and `answer`; else take `judge`."""
+    keys = plan(tuple(row.columns))
+    gold_key = _chosen_key(row, keys["answer"], "answer", benchmark)
+    given = None if gold_key is None else row.columns[gold_key][0]
+    answers = (
+        () if _is_absent(given) or arguments.is_missing(given) else _gold(row, gold_key, benchmark.tasks[:1])[0][0]
+    )
+    (verdict,), (has_failed,) = _converted(row, keys["judge"], _verdict), _failed_calls(row)
+    letter_keys = [key for key in keys["prediction"] if folded(key) == "pred"]
+    reply_keys = [key for key in keys["prediction"] if key not in letter_keys]
+    reply = _replies(row, _chosen_key(row, reply_keys, "prediction", benchmark))[0] if reply_keys else None
+    (pred,) = _converted(row, letter_keys, arguments.reply_text)
+    if answers and not reply and letter_keys and not (reply_keys and values.is_null(pred)):
+        if letter := STORED_LETTER.fullmatch(pred or ""):
+            return Evidence("pred", letter[1].upper(), answers, verdict)
+        return (
+            Evidence("pred", None, answers, verdict)
+            if values.is_null(pred)
+            else Evidence("reply", pred, answers, verdict)
+        )
+    # In a table every row has every field, so a blank reply beside an error or a true verdict stands for none.
+    if answers and reply_keys and (reply or not (verdict or has_failed)):
+        return Evidence("reply", reply, answers, verdict)
+    timed_out = not keys["prediction"] and any(row.columns[key][0] == "" for key in keys["error"])  # it has no message
+    if verdict is None and not (timed_out or has_failed):
+        raise missing_field("answer" if keys["prediction"] and not answers else "prediction", row.columns)
+    return Evidence("error" if verdict is None else "judge", reply, answers, verdict)
+
+
+def _verdict(value: object) -> float | None:
+    verdict = values.stored_score(value)
+    if verdict not in (0.0, 1.0) and not values.is_null(value):
+        raise InputError(f"{brief(value)} is not a verdict. Write true or false.")
+    return verdict
+
+
+def are_bare_letters(chunk: Chunk, batch: Batch, mapping: Mapping[str, str]) -> bool:
+    """Whether the replies may be letters that were already extracted. They are if that holds for a whole file."""
+    benchmark = catalogue.get_benchmark(chunk.benchmark[0])
+    if "pred" not in benchmark.files.fallbacks:
+        return False
+    # The official fields and a harness's log hold what the model wrote, and there a bare letter is no answer.
+    raw_fields = {"pred", benchmark.fields.get("prediction"), folded("predicted_answer")}
+    names = [mapping["prediction"]] if "prediction" in mapping else plan(tuple(batch.columns))["prediction"]
+    is_raw = any(isinstance(name, Pinned) or folded(name) in raw_fields for name in names)
+    return not is_raw and all(is_null(reply) or STORED_LETTER.fullmatch(reply or "") for reply in chunk.reply)
+
+
+def as_letters(chunk: Chunk) -> Chunk:
+    """The rows, to be scored by their letters as they stand."""
+    basis, replies = list(chunk.basis), list(chunk.reply)
+    for row in (row for row, before in enumerate(chunk.basis) if before == "reply"):
+        letter = STORED_LETTER.fullmatch(replies[row] or "")
+        basis[row], replies[row] = "pred", letter[1].upper() if letter else None
+    return replace(chunk, basis=basis, reply=replies)

@@ -18,11 +18,20 @@ from typing import IO, Any, TextIO
 
 from lbmetrics.base.files import damage, open_text, undecodable
 from lbmetrics.errors import InputError, brief, import_extra
-from lbmetrics.reading import limits
 from lbmetrics.reading.frames import arrow_contents
 from lbmetrics.reading.json_records import json_contents
 from lbmetrics.reading.path_patterns import data_suffix
-from lbmetrics.reading.records import Contents, Entries, not_predictions, numbered
+from lbmetrics.reading.records import (
+    MAX_PARQUET_GROUP_BYTES,
+    MAX_ROW_CHARACTERS,
+    Contents,
+    Entries,
+    check_expansion,
+    not_predictions,
+    numbered,
+    too_large,
+    too_long,
+)
 
 HeaderScore = Callable[[list[str]], int]
 """How many of a CSV line's cells are field names, or 0 if the line cannot be the header."""
@@ -44,7 +53,7 @@ def _csv() -> ModuleType:
     assert spec.loader is not None
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
-    module.field_size_limit(limits.ROW_CHARACTERS)
+    module.field_size_limit(MAX_ROW_CHARACTERS)
     return module
 
 
@@ -61,8 +70,8 @@ def csv_entries(text: TextIO, header_score: HeaderScore) -> Entries:
     def measured() -> Iterator[str]:
         nonlocal row_size
         for part in body:
-            if (row_size := row_size + len(part)) > limits.ROW_CHARACTERS:
-                raise limits.too_long(line)
+            if (row_size := row_size + len(part)) > MAX_ROW_CHARACTERS:
+                raise too_long(line)
             yield part
 
     reader = _csv().reader(measured(), delimiter=delimiter, strict=True)
@@ -92,9 +101,9 @@ def csv_entries(text: TextIO, header_score: HeaderScore) -> Entries:
 
 
 def _lines(text: TextIO) -> Iterator[str]:
-    for number, line in enumerate(iter(functools.partial(text.readline, limits.ROW_CHARACTERS + 1), ""), 1):
-        if len(line) > limits.ROW_CHARACTERS:
-            raise limits.too_long(number)
+    for number, line in enumerate(iter(functools.partial(text.readline, MAX_ROW_CHARACTERS + 1), ""), 1):
+        if len(line) > MAX_ROW_CHARACTERS:
+            raise too_long(number)
         yield line
 
 
@@ -102,7 +111,7 @@ def _with_returns_hidden(parts: Iterable[str]) -> Iterator[str]:
     """Lines that only a line feed ends."""
     held, size = list[str](), 0
     for part in parts:
-        if part.endswith("\r") and (size := size + len(part)) <= limits.ROW_CHARACTERS:
+        if part.endswith("\r") and (size := size + len(part)) <= MAX_ROW_CHARACTERS:
             held.append(part[:-1])
         else:
             yield _KEPT_RETURN.join((*held, part))
@@ -172,7 +181,7 @@ class _Counted(io.RawIOBase):
         buffer[: len(data)] = data
         self._count += len(data)
         if self._compressed:
-            limits.check_expansion(self._count, self._compressed.tell())
+            check_expansion(self._count, self._compressed.tell())
         return len(data)
 
 
@@ -240,10 +249,10 @@ def _parquet_batches(source: Path | IO[bytes], needed_fields: NeededFields) -> I
         with parquet.ParquetFile(source, buffer_size=2**20) as file:
             row_bytes = 1
             for group in map(file.metadata.row_group, range(file.metadata.num_row_groups)):
-                if group.total_byte_size > limits.PARQUET_GROUP_BYTES:
-                    raise limits.too_large("a row group is larger than 8 GiB. Write the file with smaller row groups.")
+                if group.total_byte_size > MAX_PARQUET_GROUP_BYTES:
+                    raise too_large("a row group is larger than 8 GiB. Write the file with smaller row groups.")
                 stored = sum(group.column(index).total_compressed_size for index in range(group.num_columns))
-                limits.check_expansion(group.total_byte_size, stored)
+                check_expansion(group.total_byte_size, stored)
                 row_bytes = max(row_bytes, group.total_byte_size // max(group.num_rows, 1))
             yield from islice(file.iter_batches(1, use_threads=False), 1)
             names, start = file.schema_arrow.names, 1
@@ -266,7 +275,7 @@ def _is_inspect_log(path: Path) -> bool:
     except (zipfile.BadZipFile, ValueError, NotImplementedError):
         return False
     for entry in entries:
-        limits.check_expansion(entry.file_size, entry.compress_size)
+        check_expansion(entry.file_size, entry.compress_size)
     return any(entry.filename in ("header.json", "_journal/start.json") for entry in entries)
 
 

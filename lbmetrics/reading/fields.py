@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Collection, Iterable, Mapping
+import shlex
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import chain
 
 from lbmetrics.base.arguments import plain
 from lbmetrics.base.notices import some
 from lbmetrics.base.values import folded
 from lbmetrics.errors import InputError, brief, suggest
+from lbmetrics.reading import layouts
 from lbmetrics.reading.records import NOT_PREDICTIONS, Batch, LazyColumns, Pinned, Record, pinned
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
@@ -36,6 +38,9 @@ ALIASES: Mapping[str, tuple[str, ...]] = {
 }
 ROWS = "rows"
 """What `--field` calls the place of the rows in a JSON object."""
+
+STORED_LETTER = re.compile(r"\s*\(?([A-Za-z])\)?\.?\s*")
+"""A letter of LongBench v2 that was already taken from a reply."""
 
 Plan = Mapping[str, tuple[object, ...]]
 
@@ -159,3 +164,63 @@ def missing_field(field: str, names: Iterable[object], task_flag: str = "") -> I
         f"Name it with {' '.join(filter(None, flags))}{join}.",
         code=NOT_PREDICTIONS if field == "prediction" else "missing_field",
     )
+
+
+# Where a refused file seems to keep its rows or its task. That is only offered as a flag, and never acted on.
+
+_DEPTH, _KEYS_TRIED = 3, 200
+
+
+def field_flag(field: str, path: str) -> str:
+    return f"--field {shlex.quote(f'{field}={path}')}"
+
+
+def task_field(record: Record) -> str | None:
+    """The dotted path of a field that holds the name of a task."""
+    named = (path for path, value in _entries(record) if isinstance(value, str) and catalogue.find_all(value[:200]))
+    return next(named, None)
+
+
+def rows_field(document: Record) -> str | None:
+    """The dotted path of the longest collection of rows that have a reply or a gold."""
+    collections = {path: rows for path, value in _entries(document) if (rows := _as_rows(value)) and _is_a_row(rows[0])}
+    longest = max(collections, key=lambda path: len(collections[path]), default=None)
+    around, dot, key = (longest or "").rpartition(".")
+    return f"{around}{dot}*" if catalogue.find_all(key) else longest
+
+
+def rows_under(document: Record, path: str) -> list[object]:
+    """A path that ends in `*` stands for each key there that names a task."""
+    try:
+        if not path.endswith("*"):
+            return _as_rows(dig(document, path))
+        by_task = dig(document, path[:-2]) if path != "*" else document
+        lists = by_task.items() if isinstance(by_task, Mapping) else ()
+        return [
+            {"dataset": task, **row} if isinstance(row, Mapping) else row
+            for task, rows in lists
+            for row in (_as_rows(rows) if catalogue.find_all(str(task)) else ())
+        ]
+    except LookupError:
+        return []
+
+
+def _entries(record: Record, depth: int = _DEPTH) -> Iterator[tuple[str, object]]:
+    for key in [key for key in record if isinstance(key, str)][:_KEYS_TRIED]:
+        yield key, record[key]
+        if isinstance(record[key], Mapping) and depth > 1:
+            yield from ((f"{key}.{path}", value) for path, value in _entries(record[key], depth - 1))
+
+
+def _as_rows(value: object) -> list[object]:
+    """A list, or an object that has a row under each id."""
+    if isinstance(value, Mapping) and all(isinstance(row, Mapping) for row in value.values()):
+        return [{"id": key, **row} for key, row in value.items()]
+    return value if isinstance(value, list) else []
+
+
+def _is_a_row(row: object) -> bool:
+    if not isinstance(row, Mapping):
+        return False
+    keys = plan(tuple(row))
+    return bool(keys["prediction"] or keys["answer"] or layouts.layout_of(row))

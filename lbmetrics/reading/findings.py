@@ -10,8 +10,7 @@ from dataclasses import dataclass, field
 from lbmetrics.base.notices import Notice, counted
 from lbmetrics.errors import InputError, brief
 from lbmetrics.metrics.other_formulas import STATEMENT
-from lbmetrics.reading.columns import STORED_LETTER
-from lbmetrics.reading.fields import field_named, plan
+from lbmetrics.reading.fields import STORED_LETTER, field_named, plan
 from lbmetrics.reading.records import Batch
 from lbmetrics.reading.where import Selection
 from lbmetrics.rows.chunk import Chunk

@@ -17,12 +17,11 @@ from typing import IO, Any
 
 from lbmetrics.base.files import open_text
 from lbmetrics.errors import InputError, unreadable
-from lbmetrics.reading import limits
 from lbmetrics.reading.containers import HeaderScore, NeededFields, buffered, open_contents
 from lbmetrics.reading.frames import memory_contents
 from lbmetrics.reading.json_records import json_lines
 from lbmetrics.reading.path_patterns import PatternMatch, task_in
-from lbmetrics.reading.records import Contents
+from lbmetrics.reading.records import MAX_ROW_CHARACTERS, MAX_TREE_ENTRIES, Contents, too_large
 from lbmetrics.suites.catalogue import Listed
 
 STANDARD_INPUT, UNNAMED_STREAM = "standard input", "The stream"
@@ -87,10 +86,10 @@ class Input:
         with open(self.name, "rb") as stream:
             if start:
                 stream.seek(start - 1)
-                stream.readline(limits.ROW_CHARACTERS)
+                stream.readline(MAX_ROW_CHARACTERS)
             data = stream.read(max(end - stream.tell(), 0))
             if data and not data.endswith(b"\n"):
-                data += stream.readline(limits.ROW_CHARACTERS + 1)
+                data += stream.readline(MAX_ROW_CHARACTERS + 1)
         lines = len(data.splitlines()) if b"\r" in data else data.count(b"\n")
         return replace(self, held=io.BytesIO(data), is_part=True), lines
 
@@ -116,7 +115,7 @@ class Input:
         except OSError as error:
             raise unreadable(self.name, error) from None
         except MemoryError:
-            raise limits.too_large("a row does not fit in memory. Remove its largest fields.").at(self.name) from None
+            raise too_large("a row does not fit in memory. Remove its largest fields.").at(self.name) from None
 
     @contextmanager
     def _stream(self) -> Iterator[IO[bytes]]:
@@ -182,9 +181,9 @@ def files_under(folder: Path, on_unreadable: Callable[[InputError], None] | None
         found += files
         folder_count += len(folders)
         pending += [(subfolder, on_the_way | {real}) for subfolder in reversed(folders)]
-        if len(found) + folder_count > limits.TREE_ENTRIES:
-            message = f"it holds more than {limits.TREE_ENTRIES:,} files and folders. Name the runs' own folders."
-            raise limits.too_large(message).at(str(folder))
+        if len(found) + folder_count > MAX_TREE_ENTRIES:
+            message = f"it holds more than {MAX_TREE_ENTRIES:,} files and folders. Name the runs' own folders."
+            raise too_large(message).at(str(folder))
     return found
 
 

@@ -16,8 +16,18 @@ import msgspec
 
 from lbmetrics.base.files import damage
 from lbmetrics.errors import InputError
-from lbmetrics.reading import limits
-from lbmetrics.reading.records import Batch, Contents, Entries, LazyColumns, numbered
+from lbmetrics.reading.records import (
+    MAX_NESTING,
+    MAX_ROW_CHARACTERS,
+    Batch,
+    Contents,
+    Entries,
+    LazyColumns,
+    nests_too_deeply,
+    numbered,
+    too_deep,
+    too_long,
+)
 
 # The quick way through JSON Lines: a block of lines is decoded straight into columns, with no dict for each row.
 
@@ -53,7 +63,7 @@ class ColumnDecoder:
                 columns = self._columns(list(map(decode, lines)))
             except (msgspec.MsgspecError, ValueError, RecursionError):
                 continue
-            if any(limits.nests_too_deeply(columns[name]) for name in self._nested):
+            if any(nests_too_deeply(columns[name]) for name in self._nested):
                 break
             if decode is self._decode_any and len(lines) > _MOST_LABELS:
                 self._learn(columns)
@@ -134,10 +144,10 @@ def json_lines(text: io.TextIOWrapper) -> Entries:
     stream: Any = text.buffer if _is_utf8(text) else text
     decoder, number, size = None, 1, 1  # the first line comes alone, so that a first look at a file is quick
     while block := stream.read(size):
-        rest = stream.readline(limits.ROW_CHARACTERS + 1)
+        rest = stream.readline(MAX_ROW_CHARACTERS + 1)
         block += rest
-        if len(rest) > limits.ROW_CHARACTERS:
-            raise limits.too_long(number + len(_split(block)) - 1)
+        if len(rest) > MAX_ROW_CHARACTERS:
+            raise too_long(number + len(_split(block)) - 1)
         lines = _split(block)
         if decoder and (batch := decoder.batch(lines, number)):
             yield number, batch
@@ -178,7 +188,7 @@ def _parse_line(line: str) -> object:
             return _bad_json(f"the last line is not valid JSON ({error.msg}); it looks cut off by a crash. Remove it.")
         return _bad_json(f"this is not valid JSON ({error.msg}, column {error.colno}). Mend or remove the line.")
     except RecursionError:
-        return limits.too_deep()
+        return too_deep()
     except ValueError:
         return _bad_json("a number has too many digits. Put it in quotes.")
     return _within_depth(value, line)
@@ -186,8 +196,8 @@ def _parse_line(line: str) -> object:
 
 def _within_depth(value: object, source: str) -> object:
     # Counting brackets clears a short row at once; a long one is quicker to walk than to count.
-    shallow = len(source) < 2000 and source.count("[") + source.count("{") <= limits.NESTING
-    return value if shallow or not limits.nests_too_deeply(value) else limits.too_deep()
+    shallow = len(source) < 2000 and source.count("[") + source.count("{") <= MAX_NESTING
+    return value if shallow or not nests_too_deeply(value) else too_deep()
 
 
 def _rows_within(document: dict[str, Any]) -> list[object] | None:
@@ -241,9 +251,9 @@ class _Stream:
     def _grow(self) -> bool:
         """Double what is left of the window, so that a long value is decoded only a few times."""
         rest = self._window[self._position :]
-        if len(rest) > limits.ROW_CHARACTERS:
-            raise limits.too_long(self._line)
-        if more := self._text.read(min(max(len(rest), _SMALLEST_WINDOW), limits.ROW_CHARACTERS + 1 - len(rest))):
+        if len(rest) > MAX_ROW_CHARACTERS:
+            raise too_long(self._line)
+        if more := self._text.read(min(max(len(rest), _SMALLEST_WINDOW), MAX_ROW_CHARACTERS + 1 - len(rest))):
             self._window, self._position = rest + more, 0
         return bool(more)
 
@@ -274,7 +284,7 @@ class _Stream:
                     problem = "the file is cut off" if is_cut else "this is not valid JSON"
                     raise _bad_json(f"{problem} ({error.msg}). Mend it, or write it again.", self._line) from None
             except RecursionError:
-                raise limits.too_deep(self._line) from None
+                raise too_deep(self._line) from None
             except ValueError:
                 raise _bad_json("a number has too many digits. Put it in quotes.", self._line) from None
         line, source = self._line, self._window[self._position : end]

@@ -10,8 +10,8 @@ from itertools import chain, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from lbmetrics.base.arguments import EmbeddingModel, Predictions
 from lbmetrics.base.files import PathLike
-from lbmetrics.base.types import EmbeddingModel, Predictions
 from lbmetrics.base.values import folded
 from lbmetrics.errors import InputError, brief
 from lbmetrics.profiles import OPTION_NAMES, Profile, Switches, check_switch_names, get_profile

@@ -15,14 +15,13 @@ from typing import NamedTuple
 
 from lbmetrics.base.notices import Notice
 from lbmetrics.errors import InputError, brief
-from lbmetrics.reading import cures, damaged_text, fields, layouts, letters
-from lbmetrics.reading.building import BuiltRows, build_chunk, summary_rows
+from lbmetrics.reading import damaged_text, fields, layouts
+from lbmetrics.reading.building import BuiltRows, are_bare_letters, as_letters, build_chunk, summary_rows
 from lbmetrics.reading.datasets import as_record
 from lbmetrics.reading.findings import Findings, count_other_fields
 from lbmetrics.reading.inputs import Input
-from lbmetrics.reading.logs import NOTE
 from lbmetrics.reading.options import Options
-from lbmetrics.reading.records import Batch, Contents, Entries, Pinned, Record, not_predictions, numbered
+from lbmetrics.reading.records import NOTE, Batch, Contents, Entries, Pinned, Record, not_predictions, numbered
 from lbmetrics.reading.task_names import TaskNames
 from lbmetrics.reading.where import Selection
 from lbmetrics.rows.chunk import Chunk, join_chunks
@@ -102,7 +101,7 @@ def input_chunks(source: Input, options: Options, findings: Findings) -> Generat
         pieces, attrgetter("may_be_escaped"), damaged_text.with_line_breaks, unescaped
     )
     if not source.is_part:
-        mended = damaged_text.mended_if_all_agree(mended, attrgetter("may_be_letters"), letters.as_letters, [])
+        mended = damaged_text.mended_if_all_agree(mended, attrgetter("may_be_letters"), as_letters, [])
     yield from (piece.chunk for piece in mended if piece.chunk)
     findings.unescaped_replies += sum(unescaped)
     if any(unescaped) and not options.unescape_newlines:
@@ -116,7 +115,7 @@ def _selected(rows: BuiltRows, options: Options, findings: Findings) -> damaged_
     may_be_escaped = contents.is_csv and options.unescape_newlines
     if may_be_escaped is None:
         may_be_escaped = not any("\n" in reply for reply in chunk.reply if reply)
-    may_be_letters = letters.are_bare_letters(chunk, batch, options.mapping)
+    may_be_letters = are_bare_letters(chunk, batch, options.mapping)
     findings.batches_with_text += not may_be_letters
     findings.used_options.update(["task"] if Pinned("task") in batch.columns else [])
     if any(chunk.stored) and not findings.stored_summaries and not options.metric:
@@ -168,7 +167,7 @@ def _rows_until_too_broken(
     with source.open(options.encoding, header_score, options.needed_fields) as contents:
         document = contents.document
         # A file that has nothing under the rows' field is read as usual, since a sweep may hold both kinds.
-        if options.rows_field and document and (rows := cures.rows_under(document, options.rows_field)):
+        if options.rows_field and document and (rows := fields.rows_under(document, options.rows_field)):
             contents, document = numbered(rows)._replace(position=contents.position), None
             findings.used_options[fields.ROWS] += 1
         findings.used_options.update(["unescape_newlines"] if contents.is_csv else [])
@@ -183,10 +182,10 @@ def _rows_until_too_broken(
                 break
             if isinstance(built, BuiltRows):
                 yield built
-    if findings.rows_read == rows_before and document and (path := cures.rows_field(document)):
+    if findings.rows_read == rows_before and document and (path := fields.rows_field(document)):
         # The flag is tried on the first row, so that the message can say what else it takes.
-        trial = _built_rows(numbered(cures.rows_under(document, path)[:1]), Input(""), task_names, options, Findings())
-        message = f"its rows seem to be under {brief(path)}. Pass {cures.field_flag(fields.ROWS, path)}."
+        trial = _built_rows(numbered(fields.rows_under(document, path)[:1]), Input(""), task_names, options, Findings())
+        message = f"its rows seem to be under {brief(path)}. Pass {fields.field_flag(fields.ROWS, path)}."
         if isinstance(fault := next(trial, None), InputError):
             message += f" Then, in {fault}"
         findings.skipped[skipped_before:] = [not_predictions(message).at(source.title)]

@@ -1,11 +1,14 @@
-"""What containers hand on, before anything is known of its meaning."""
+"""What containers hand on, before anything is known of its meaning, and the limits on its size."""
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from lbmetrics.errors import InputError
+from lbmetrics.base.arguments import plain
+from lbmetrics.base.notices import Notice
+from lbmetrics.errors import InputError, brief
 
 Record = Mapping[Any, Any]
 Entries = Iterator[tuple[int, object]]
@@ -93,3 +96,77 @@ def not_predictions(message: str, line: int | None = None) -> InputError:
 
 def numbered(rows: Iterable[object]) -> Contents:
     return Contents(enumerate(rows, 1), "row")
+
+
+# What the readers of logs share: tolerant access to nested fields, and ways to report a warning or a failed request.
+
+Rows = Iterator[Record | Notice]
+"""A record's rows. A warning stands in the place of one that is left out."""
+NOTE = Pinned("note")
+"""Under this key a row may carry a warning. Each is given once, with the number of its rows in place of {rows}."""
+FAILED = pinned(prediction=None, error=True)
+"""The fields of a request that got no reply."""
+
+
+def as_mapping(value: object) -> Record:
+    if isinstance(value, str) and value.startswith("{"):
+        try:
+            value = json.loads(value)
+        except (ValueError, RecursionError):
+            raise InputError(f"{brief(value)} is not valid JSON. Mend or remove the row.") from None
+    return value if isinstance(value, Mapping) else {}
+
+
+def as_list(value: object) -> list[object]:
+    value = plain(value)
+    return value if isinstance(value, list) else []
+
+
+def id_in(fields: Record, fallback: object) -> object:
+    return next((fields[name] for name in ("id", "_id") if fields.get(name) is not None), fallback)
+
+
+# The limits are far above real use. They refuse a damaged file before it fills the memory.
+
+MAX_ROW_CHARACTERS = 100_000_000
+MAX_NESTING = 100
+EXPANSION_RATIO = 400  # text compresses about 4 to 1
+EXPANSION_ALLOWANCE = 64 * 2**20  # bytes to which any small file may expand
+MAX_PARQUET_GROUP_BYTES = 8 * 2**30
+MAX_TREE_ENTRIES = 50_000
+MAX_DATA_FILES = 5_000
+
+
+def too_large(message: str, line: int | None = None) -> InputError:
+    return InputError(message, code="too_large", line=line)
+
+
+def too_long(line: int) -> InputError:
+    return too_large(f"a row is longer than {MAX_ROW_CHARACTERS:,} characters. Write one row a line.", line)
+
+
+def too_deep(line: int | None = None) -> InputError:
+    return too_large(f"the row nests more than {MAX_NESTING} levels deep. Remove the nested field.", line)
+
+
+def check_expansion(expanded: int, compressed: int) -> None:
+    if expanded > max(EXPANSION_ALLOWANCE, EXPANSION_RATIO * compressed):
+        raise too_large(
+            f"it expands to more than {EXPANSION_RATIO} times its size, which predictions do not. "
+            "If the file is sound, decompress it first."
+        )
+
+
+def nests_too_deeply(value: object) -> bool:
+    level: list[object] = [value]
+    for _ in range(MAX_NESTING):
+        level = [
+            child
+            for parent in level
+            if isinstance(parent, dict | list)
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list)
+        ]
+        if not level:
+            return False
+    return True

@@ -13,7 +13,7 @@ from lbmetrics.base import values
 from lbmetrics.base.notices import Notice
 from lbmetrics.base.values import folded
 from lbmetrics.errors import InputError, brief
-from lbmetrics.reading import cures
+from lbmetrics.reading import fields
 from lbmetrics.reading.fields import missing_field, plan
 from lbmetrics.reading.findings import Findings
 from lbmetrics.reading.inputs import Input
@@ -162,8 +162,8 @@ class TaskNames:
         return listed
 
     def _no_task_error(self, record: Record, keys: Sequence[object]) -> InputError:
-        path = cures.task_field(record)
-        flag = cures.field_flag("task", path) if path else ""
+        path = fields.task_field(record)
+        flag = fields.field_flag("task", path) if path else ""
         if not any(plan(tuple(record), benchmark)["prediction"] for benchmark in catalogue.benchmarks().values()):
             return missing_field("prediction", record, flag or "--task NAME")
         cure = f" If {path} holds the task, pass {flag}." if path else ""

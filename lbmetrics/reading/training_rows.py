@@ -11,8 +11,6 @@ from lbmetrics.reading.records import Record
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.task import Task
 
-OTHER_TASK = "other_task"
-"""The status of a rollout that is not ours to score."""
 _SLUG = re.compile(r"longbench[_-]?pro[_-](t\d+[._]\d+)(?:[_-].*)?", re.IGNORECASE)
 _OUR_STYLE = re.compile(r"t\d+(?:[._ ,-]+\d|\.|$)|longbench[\W_]*(?:pro|v\d|e?$)", re.IGNORECASE)
 

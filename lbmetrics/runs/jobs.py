@@ -246,7 +246,9 @@ def _by_run(results: list[_JobResult]) -> Iterator[tuple[int, Table | None, Find
 
 
 def _moved_down(error: InputError, lines: int) -> InputError:
-    return error.without_place().at(error.path, error.line + lines) if lines and error.path and error.line else error
+    if not (lines and error.path and error.line):
+        return error
+    return InputError(error.finding, code=error.code).at(error.path, error.line + lines)
 
 
 def _no_rows(run: FoundRun, options: Options, findings: Findings) -> InputError:

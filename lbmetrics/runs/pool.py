@@ -19,7 +19,7 @@ from typing import Any, TypeVar, cast
 
 import loky
 
-from lbmetrics.base.interrupts import Interrupts
+from lbmetrics.base.threads import Interrupts
 from lbmetrics.errors import ServiceError
 
 # How many worker processes there can be, how they start, and how each ends with its parent.

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lbmetrics.base import arguments
-from lbmetrics.base.types import Answers, Column, EmbeddingModel, Reply
+from lbmetrics.base.arguments import Answers, Column, EmbeddingModel, Reply
 from lbmetrics.base.values import class_column, parse_classes
 from lbmetrics.errors import InputError, brief
 from lbmetrics.metrics.base import Attempt

@@ -15,9 +15,9 @@ from typing import NamedTuple, Protocol, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from lbmetrics.base.arguments import EmbeddingModel
 from lbmetrics.base.fingerprints import fingerprint
 from lbmetrics.base.threads import ProcessLock
-from lbmetrics.base.types import EmbeddingModel
 from lbmetrics.errors import InputError, brief, import_extra
 
 # How many texts a model is given at once.

@@ -11,7 +11,7 @@ from textwrap import indent
 import pytest
 from support import EXAMPLE, ROOT
 
-from lbmetrics.base.interrupts import Interrupts
+from lbmetrics.base.threads import Interrupts
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="these use POSIX signals and terminals")
 # A shell starts its background jobs with Ctrl-C ignored, and the tests may be one.

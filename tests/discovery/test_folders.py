@@ -9,7 +9,6 @@ from generated_sweeps import LAYOUTS, TASKS, Layout, figures_of, pro, rows_of, v
 from support import SHARED, cli, needs_data, warnings_of, write_lines
 
 import lbmetrics as lb
-from lbmetrics.reading import limits
 
 PLAIN = Layout("v1", "{run}/{task}.jsonl", v1)
 BOTH = {"a": (0.25, 36), "run_b": (0.5, 36)}
@@ -107,13 +106,12 @@ def test_a_v2_file_may_be_named_after_another_task(tmp_path):
     assert lb.evaluate(tmp_path).benchmark == "v2"
 
 
-def test_a_large_tree_below_a_run_does_not_stop_it(root, monkeypatch):
-    monkeypatch.setattr(limits, "TREE_ENTRIES", 5)
+def test_a_large_tree_below_a_run_does_not_stop_it(root):
     (root / "a" / "venv").mkdir()
-    for number in range(9):
+    for number in range(50_001):
         (root / "a" / "venv" / f"{number}.py").touch()
     assert lb.evaluate(root / "a").overall == 0.25
-    assert "more than 5 files" in cli("table", root).err
+    assert "more than 50,000 files" in cli("table", root).err
 
 
 @needs_data

@@ -14,7 +14,6 @@ from support import EXAMPLE, cli, pro_row, read_lines, v1_row, warnings_of, writ
 
 import lbmetrics as lb
 from lbmetrics.base.values import parse_list
-from lbmetrics.reading import limits
 
 ROWS = read_lines(EXAMPLE)
 AWKWARD = [
@@ -198,12 +197,11 @@ def test_files_that_are_refused(data, message):
 
 
 @pytest.mark.parametrize("start", [b'{"prediction": "', b'[{"prediction": "', HEADER])
-def test_an_endless_row_is_refused_before_its_end(monkeypatch, start):
-    monkeypatch.setattr(limits, "ROW_CHARACTERS", 2**21)
-    stream = io.BytesIO(start + b"x" * 2**24)
+def test_an_endless_row_is_refused_before_its_end(start):
+    stream = io.BytesIO(start + b"x" * 2**27)
     with pytest.raises(lb.InputError, match="a row is longer than"):
         lb.evaluate(stream)
-    assert stream.tell() < 2**23
+    assert stream.tell() < 101_000_000
 
 
 def test_large_cells_leave_the_hosts_csv_limit_alone():

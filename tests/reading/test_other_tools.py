@@ -8,7 +8,7 @@ import pytest
 from support import cli, pro_row, v1_row, warnings_of, write_lines
 
 import lbmetrics as lb
-from lbmetrics.reading.logs import evalscope_letter
+from lbmetrics.reading.layouts import evalscope_letter
 
 QUESTIONS = [{"id": f"q{n}", "secondary_task": "T3.1", "answer": ["B"]} for n in range(4)]
 CHOICES = [{"_id": f"q{n}", "sub_domain": "Maps", "answer": "B"} for n in range(4)]

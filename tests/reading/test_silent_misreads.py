@@ -8,7 +8,6 @@ import pytest
 from support import pro_row, v1_row, warnings_of, write_lines
 
 import lbmetrics as lb
-from lbmetrics.reading import limits
 
 CHAT = [{"role": "user", "content": "it's"}, {"role": "assistant", "content": "[Answer]\nA"}]
 V2 = {
@@ -143,7 +142,6 @@ def test_a_shard_with_a_foreign_first_row_is_not_left_out(tmp_path):
     assert len(lb.evaluate(tmp_path, skip_bad_rows=True)) == 2
 
 
-def test_endless_white_space_is_refused(monkeypatch):
-    monkeypatch.setattr(limits, "ROW_CHARACTERS", 2**21)
+def test_endless_white_space_is_refused():
     with pytest.raises(lb.InputError, match="a row is longer than"):
-        lb.evaluate(io.BytesIO(b" " * 2**23))
+        lb.evaluate(io.BytesIO(b" " * 2**27))

@@ -14,7 +14,7 @@ from support import EXAMPLE, ROOT, write_lines
 
 import lbmetrics as lb
 from lbmetrics.base.files import seen_from
-from lbmetrics.discovery.path_labels import common_folder
+from lbmetrics.discovery.grouping import common_folder
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these use Linux's signals and /proc")
 # Another thread rules out a fork, so each worker is then a new Python, as it is on macOS and Windows.
