@@ -1,4 +1,4 @@
-"""Time the command line beside that of release 0.2.0, as whole processes, and check that their scores are equal.
+"""Time the command line beside that of release 0.3.0, as whole processes, and check that their scores are equal.
 
 Usage: python benchmarks/against_release.py DATA [SWEEP ...], in a git clone. A SWEEP is a folder of your own v1 runs.
 """
@@ -15,7 +15,7 @@ import tempfile
 import time
 from pathlib import Path
 
-ROOT, RELEASE = Path(__file__).parents[1], "6ec12cc"
+ROOT, RELEASE = Path(__file__).parents[1], "92641cb"
 TURNS, COPIES = 7, 6
 LONG_REPLY_WORDS, SHARE_OF_SHORT_REPLIES_CHANGED = 40, 0.4
 # A go-between, since on Linux a child's peak memory starts from its parent's.
@@ -38,25 +38,31 @@ def write_sweep(real_runs, target):
             (folder / path.name).write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
 
 
-def measured(package, arguments):
-    """The seconds, the peak megabytes of the largest process, and the scores."""
+def finished(package, *arguments):
     environment = {**os.environ, "PYTHONPATH": str(package), "PYTHONDONTWRITEBYTECODE": ""}
-    command = [sys.executable, "-c", MEASURED, sys.executable, "-m", "lbmetrics", *arguments, "--format", "json"]
-    started = time.perf_counter()
-    done = subprocess.run(command, env=environment, cwd=package, capture_output=True, check=True)
-    seconds, result = time.perf_counter() - started, json.loads(done.stdout)
+    command = [sys.executable, "-c", MEASURED, sys.executable, "-m", "lbmetrics", *arguments]
+    return subprocess.run(command, env=environment, cwd=package, capture_output=True, check=True)
+
+
+def scores(package, arguments):
+    result = json.loads(finished(package, *arguments, "--format", "json").stdout)
     if "runs" in result:
-        scores = sorted(list(run["scores"].values()) for run in result["runs"].values())
-    else:
-        scores = result["rows"]["score"]
-    return seconds, int(done.stderr.split()[-1]) / 1024, scores
+        return sorted(list(run["scores"].values()) for run in result["runs"].values())
+    return result["rows"]["score"]
+
+
+def measured(package, arguments):
+    """The seconds, and the peak megabytes of the largest process."""
+    started = time.perf_counter()
+    done = finished(package, *arguments)
+    return time.perf_counter() - started, int(done.stderr.split()[-1]) / 1024
 
 
 def race(name, release, *arguments):
-    """The two take turns, so that both meet the same noise. The first turn only warms the caches."""
-    _, *turns = ([measured(package, arguments) for package in (ROOT, release)] for _ in range(TURNS + 1))
-    if any(ours[2] != theirs[2] for ours, theirs in turns):
+    """The two take turns, so that both meet the same noise. Comparing the scores first also warms the caches."""
+    if scores(ROOT, arguments) != scores(release, arguments):
         sys.exit(f"{name}: the scores differ")
+    turns = [[measured(package, arguments) for package in (ROOT, release)] for _ in range(TURNS)]
     ours, theirs = ([statistics.median(turn[side][n] for turn in turns) for n in (0, 1)] for side in (0, 1))
     ratio = statistics.median(theirs[0] / ours[0] for ours, theirs in turns)
     print(
@@ -72,7 +78,8 @@ if __name__ == "__main__":
         subprocess.run(["git", "archive", "-o", archive, RELEASE, "lbmetrics"], cwd=ROOT, check=True)
         shutil.unpack_archive(archive, release)
         write_sweep(real_runs, sweep)
-        print(f"{'Medians':34} {'now':>8} {'0.2.0':>8} {'speed':>6} {'now':>8} {'0.2.0':>8}")
+        print(f"{'Medians':34} {'now':>8} {'0.3.0':>8} {'speed':>6} {'now':>8} {'0.3.0':>8}")
+        race("The README's example", release, "score", ROOT / "docs" / "example.jsonl")
         race("One v1 run", release, "score", data / "v1" / "qwen3-8b")
         race("One Pro run", release, "score", data / "pro" / "model-a")
         race(f"The {len(real_runs)} real v1 runs", release, "table", *real_runs)
