@@ -5,19 +5,17 @@ from __future__ import annotations
 import math
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from lbmetrics.auditing.figure_claims import NO_NUMBERS
-from lbmetrics.auditing.result_files import result_files
-from lbmetrics.auditing.search import T4_UNCHECKED, Claims, Difference, Search, Switches, distance
-from lbmetrics.auditing.stored_results import own_readings
-from lbmetrics.auditing.their_numbers import readings
+from lbmetrics.auditing.claims import NO_NUMBERS
+from lbmetrics.auditing.own_results import result_files
+from lbmetrics.auditing.search import T4_UNCHECKED, Claims, Difference, Search, Switches, best_fit
+from lbmetrics.auditing.their_numbers import own_readings, readings
 from lbmetrics.base.notices import Notice, counted, some
 from lbmetrics.errors import InputError
 from lbmetrics.formats.document import MISSING, Document, Grid, percent, shortened
@@ -30,10 +28,9 @@ from lbmetrics.runs.causes import Rescorer
 from lbmetrics.runs.checks import OWN_RESULT
 from lbmetrics.runs.run import Run, warnings_of
 
-# The points that a run loses to format and gains from loopholes, measured against the `robust` profile.
-
-_EXAMPLES_EACH_WAY = 1
-_KEPT_CHARACTERS = 300
+OWN_NUMBERS = "rows"
+"""As `against`: the run's own numbers, wherever they are."""
+_KEPT_CHARACTERS, _CHARACTERS_SHOWN, _MOST_DIFFERENCES = 300, 100, 20
 # A choice of back end is neither a slip nor a loophole.
 _NEUTRAL = ("rouge", "code_similarity", "segment", "summaries", "errors")
 
@@ -59,125 +56,6 @@ class Cause:
     rows_lost: int
     rows_gained: int
     examples: tuple[Example, ...]
-
-
-def causes(rescorer: Rescorer) -> Iterator[Cause]:
-    """Switches are set one after another, in the pipeline's order, so that their effects add up to the whole gap."""
-    run = rescorer.run
-    profile, before, weights = run.settings.profile, run.table.score, run.sheet.row_weights
-    everything = np.arange(len(before))
-    changes = differences(PROFILES["robust"], profile)
-    switches = [name for name in changes if name in rescorer.switches(everything) and name not in _NEUTRAL]
-    outcomes = rescorer.step_by_step(everything, ({name: changes[name]} for name in switches))
-    for switch, after in zip(switches, outcomes, strict=True):
-        change = after - before
-        order = np.argsort(-change, kind="stable").tolist()
-        lost, gained = [row for row in order if change[row] > 0], [row for row in order[::-1] if change[row] < 0]
-        if lost or gained:
-            shown = lost[:_EXAMPLES_EACH_WAY] + gained[:_EXAMPLES_EACH_WAY]
-            yield Cause(
-                f"{switch}={changes[switch]}",
-                SWITCHES[switch][getattr(profile, switch)],
-                float(weights[lost] @ change[lost]),
-                float(weights[gained] @ -change[gained]),
-                len(lost),
-                len(gained),
-                tuple(_example(rescorer, row, float(before[row]), float(after[row])) for row in shown),
-            )
-        before = after
-
-
-def _example(rescorer: Rescorer, row: int, before: float, after: float) -> Example:
-    text = rescorer.text
-    answers = tuple(answer[:_KEPT_CHARACTERS] for answer in text.answers[row])
-    return Example(
-        rescorer.run.relative(text.place(row)),
-        text.task[row],
-        before,
-        after,
-        (text.reply[row] or "")[-_KEPT_CHARACTERS:],
-        answers,
-    )
-
-
-# Checking a run against someone's numbers, and saying what was found.
-
-
-class Verdict(NamedTuple):
-    text: str
-    is_explained: bool
-    """Whether every one of their numbers was compared, and matched."""
-    switches: Switches
-    differences: Sequence[Difference] = ()
-    notes: Sequence[str] = ()
-    other_lines: frozenset[str] = frozenset()
-
-
-def verdict_on(rescorer: Rescorer, readings: Sequence[Claims], likely: Iterable[Switches], given: Switches) -> Verdict:
-    """`likely` switches are tried first. `given` are those that were added to the caller's to make this run."""
-    searches = [(Search(rescorer, claims), claims) for claims in readings]
-    # A reading that fits as it stands is simpler than any that needs a switch, unless it leaves T4 unchecked.
-    for search, claims in sorted(searches, key=lambda entry: T4_UNCHECKED in entry[1].notes or not entry[0].fits()):
-        if (switches := search.smallest(likely)) is not None:
-            return _matched(rescorer.run, search, claims, switches, given)
-
-    results = [(*search.closest(), search, claims) for search, claims in searches]
-    closest, misses, search, claims = min(results, key=lambda result: distance(result[1]))
-    tried = "single switch" if search.most_switches == 1 else f"set of up to {search.most_switches} switches"
-    text = (
-        f"Not explained: no profile, and no {tried}, reproduces those numbers. "
-        f"The closest is {flags(closest) or f'the {rescorer.run.settings.profile.name} profile'}, "
-        f"which misses {counted(len(misses), 'number')} of the {claims.compared:,} that were compared. "
-        f"They may come from other predictions, or from a scorer with rules of its own. {_noise_sentence(misses)}"
-    )
-    return Verdict(text.strip(), False, {}, misses, [*search.remarks(closest), *claims.notes], claims.other_lines)
-
-
-def _matched(run: Run, search: Search, claims: Claims, found: Switches, given: Switches) -> Verdict:
-    rivals, switches = list(search.rivals(found)), {**given, **found}
-    rule = f"this rule: {describe(switches)}" if switches else f"the {run.settings.profile.name} profile's defaults"
-    total = counted(claims.compared + claims.not_compared, "number")
-    sentences = [
-        f"{'Partly explained' if claims.not_compared else 'Explained'}: {claims.compared:,} of {total} compared, "
-        f"and matched with {rule}."
-    ]
-    if T4_UNCHECKED in claims.notes:
-        sentences.append("Those that hold T4 match only in that they lie in their possible range.")
-    if switches:
-        sentences += [f"Reproduce them with {flags(switches)}.", *_tools_with_these_rules(run, switches, rivals)]
-    if found and search.most_switches == 1:
-        sentences += ["One rounded average can match by chance, though.", _noise_sentence(search.misses({}))]
-    notes = [f"They fit as well with {describe(rival)} ({flags(rival)})." for rival in rivals]
-    text = " ".join(filter(None, sentences))
-    notes += [*search.remarks(found), *claims.notes]
-    return Verdict(text, not claims.not_compared, switches, (), notes, claims.other_lines)
-
-
-def _tools_with_these_rules(run: Run, switches: Switches, rivals: Sequence[Switches]) -> Iterator[str]:
-    """Sentences that name the tools which score so. There are none if other rules fit as well."""
-    if rivals:
-        return
-    if installed := [INSTALLED_BEHIND[switch] for switch in switches.items() if switch in INSTALLED_BEHIND]:
-        yield f"The official scorer's numbers come out so when they are made with {' and '.join(installed)}."
-    benchmark, base = run.benchmark, run.settings.profile
-    profiles = [benchmark.profile(name) for name in PROFILES if name not in benchmark.tools.refusals]
-    if tools := [profile.name for profile in profiles if switches.items() <= differences(profile, base).items()]:
-        yield f"Profiles that do so: {', '.join(tools)}."
-
-
-def _noise_sentence(misses: Sequence[Difference]) -> str:
-    if beyond := [miss.name for miss in misses if miss.is_within_noise is False]:
-        return f"If they are from other predictions, the gap is larger than sampling noise for {some(beyond)}."
-    if any(miss.is_within_noise for miss in misses):
-        return "If they are from other predictions, every gap is within sampling noise."
-    return ""
-
-
-# What `audit` finds.
-
-OWN_NUMBERS = "rows"
-"""As `against`: the run's own numbers, wherever they are."""
-_MOST_DIFFERENCES, _CHARACTERS_SHOWN = 20, 100
 
 
 @dataclass(frozen=True, repr=False)
@@ -273,99 +151,161 @@ def audit_runs(runs: Sequence[Run], against: object) -> Audit:
     for run in runs:
         if run.get_text is None:
             raise InputError(f"{run.name or 'This'} is a saved report, with no text to audit. Give the predictions.")
-    audits, without_numbers = dict[str, Audit](), list[str]()
-    for run, get_readings in zip(runs, _their_numbers(runs, against), strict=True):
-        try:
-            likely = [audit.switches for audit in audits.values()]  # a sweep's runs were mostly scored alike
-            found = _losses_of(run) if against is None else _against(run, get_readings, likely)
-            audits[run.name] = replace(found, warnings=_warnings([run], against))
-        except InputError as error:
-            if error.code != NO_NUMBERS or len(without_numbers) + 1 == len(runs):
-                raise
-            without_numbers.append(run.name)
-    first, *others = audits.values()
-    unmatched = sorted(first._other_lines.intersection(*(other._other_lines for other in others)))
-    if len(runs) == 1:
-        return _with_unmatched_lines(first, unmatched)
-    explained = sum(audit.explained for audit in audits.values())
-    verdict = f"The numbers of {explained} of {counted(len(audits), 'run')} are explained."
-    sweep = Audit(
-        first.report,
-        f"Here is what each of {len(audits)} runs loses." if against is None else verdict,
-        explained == len(audits),
-        first.switches if all(other.switches == first.switches for other in others) else {},
-        notes=(f"There are no numbers for {some(without_numbers, 20)}.",) if without_numbers else (),
-        runs=audits,
-        warnings=_warnings(runs, against),
-    )
-    return _with_unmatched_lines(sweep, unmatched)
+    found = {run.name: _losses_of(run) for run in runs} if against is None else _against_each(runs, against)
+    # With `against`, the verdict replaces the warning about the run's own results.
+    warnings = partial(warnings_of, without=() if against is None else (OWN_RESULT,))
+    by_name = {run.name: run for run in runs}
+    audits = {name: replace(audit, warnings=warnings({name: by_name[name]})) for name, audit in found.items()}
+    whole, *others = audits.values()
+    unmatched = sorted(whole._other_lines.intersection(*(other._other_lines for other in others)))
+    if len(runs) > 1:
+        explained = sum(audit.explained for audit in audits.values())
+        verdict = f"The numbers of {explained} of {counted(len(audits), 'run')} are explained."
+        without_numbers = [name for name in by_name if name not in audits]
+        whole = Audit(
+            whole.report,
+            f"Here is what each of {len(audits)} runs loses." if against is None else verdict,
+            explained == len(audits),
+            whole.switches if all(other.switches == whole.switches for other in others) else {},
+            notes=(f"There are no numbers for {some(without_numbers, 20)}.",) if without_numbers else (),
+            runs=audits,
+            warnings=warnings(by_name),
+        )
+    if not unmatched:
+        return whole
+    verdict = re.sub("^Explained", "Partly explained", whole.verdict)
+    verdict += f" The numbers of {some(unmatched, 20)} match no run, and were not compared."
+    return replace(whole, verdict=f"{verdict} Rename or remove those lines.", explained=False)
 
 
-def _with_unmatched_lines(audit: Audit, names: Sequence[str]) -> Audit:
-    """`names` are the lines of their table that match none of the runs."""
-    if not names:
-        return audit
-    verdict = re.sub("^Explained", "Partly explained", audit.verdict)
-    verdict += f" The numbers of {some(names, 20)} match no run, and were not compared. Rename or remove those lines."
-    return replace(audit, verdict=verdict, explained=False)
+# With `against`: the rule that reproduces someone's numbers.
 
 
-def _warnings(runs: Sequence[Run], against: object) -> tuple[Notice, ...]:
-    """With `against`, the verdict replaces the warning about the run's own results."""
-    return warnings_of({run.name: run for run in runs}, without=() if against is None else (OWN_RESULT,))
-
-
-def _their_numbers(runs: Sequence[Run], against: object) -> Iterator[Callable[[Run], list[Claims]]]:
-    """A bare file name, such as result.json, may stand for the file of that name in each run's folder."""
+def _against_each(runs: Sequence[Run], against: object) -> dict[str, Audit]:
+    """Runs that have no numbers are left out. A bare name, such as result.json, may stand for a file beside each."""
     is_own = isinstance(against, str) and against == OWN_NUMBERS
     is_bare_name = isinstance(against, str) and Path(against).name == against and not os.path.exists(against)
     names = [str(against)] if is_bare_name and not is_own else []
-    files_by_run = result_files(runs, names) if is_own or names else [[] for _ in runs]
+    files_by_run = result_files(runs, names) if is_own or names else [{} for _ in runs]
+    audits: dict[str, Audit] = {}
     for run, files in zip(runs, files_by_run, strict=True):
-        usual = run.benchmark.files.results
+        usual, read = run.benchmark.files.results, partial(readings, against=against)
         if is_own or any(files_by_run) or (names and against in usual):
-            yield partial(own_readings, files=files, with_rows=is_own or not files, looked_for=names or usual)
-        else:
-            yield partial(readings, against=against)
+            read = partial(own_readings, files=files, with_rows=is_own or not files, looked_for=names or usual)
+        try:
+            likely = [audit.switches for audit in audits.values()]  # a sweep's runs were mostly scored alike
+            audits[run.name] = _against(run, read, likely)
+        except InputError as error:
+            if error.code != NO_NUMBERS or (not audits and run is runs[-1]):
+                raise
+    return audits
 
 
-def _against(run: Run, their_numbers: Callable[[Run], list[Claims]], likely: Sequence[Mapping[str, str]]) -> Audit:
+def _against(run: Run, read: Callable[[Run], list[Claims]], likely: Sequence[Switches]) -> Audit:
     """Their scorer probably averaged any duplicates, so the run is tried both without and with those."""
-    verdicts, errors = [], []
+    audits, errors = [], []
     for candidate, given in ((run, {}), (run.with_duplicates, {"duplicates": "all"})):
         try:
             if candidate:
-                verdicts.append(verdict_on(Rescorer(candidate), their_numbers(candidate), likely, given))
+                search, switches, misses = best_fit(Rescorer(candidate), read(candidate), likely)
+                audit = _missed(run, search, switches, misses) if misses else _matched(run, search, switches, given)
+                notes = (*audit.notes, *search.remarks(switches), *search.claims.notes)
+                audits.append(replace(audit, notes=notes, _other_lines=search.claims.other_lines))
         except InputError as error:  # such as a list of scores that is as long as only one of the two
             errors.append(error)
-    if not verdicts:
+    if not audits:
         raise errors[0]
-    verdict = min(verdicts, key=lambda found: (not found.is_explained, len(found.differences), len(found.switches)))
-    differences, notes = tuple(verdict.differences), tuple(verdict.notes)
-    return Audit(
-        report_of(run),
-        verdict.text,
-        verdict.is_explained,
-        verdict.switches,
-        differences,
-        notes=notes,
-        _other_lines=verdict.other_lines,
+    return min(audits, key=lambda audit: (not audit.explained, len(audit.differences), len(audit.switches)))
+
+
+def _missed(run: Run, search: Search, closest: Switches, misses: Sequence[Difference]) -> Audit:
+    tried = "single switch" if search.most_switches == 1 else f"set of up to {search.most_switches} switches"
+    verdict = (
+        f"Not explained: no profile, and no {tried}, reproduces those numbers. "
+        f"The closest is {flags(closest) or f'the {run.settings.profile.name} profile'}, "
+        f"which misses {counted(len(misses), 'number')} of the {search.claims.compared:,} that were compared. "
+        f"They may come from other predictions, or from a scorer with rules of its own. {_noise_sentence(misses)}"
     )
+    return Audit(report_of(run), verdict.strip(), explained=False, differences=tuple(misses))
+
+
+def _matched(run: Run, search: Search, found: Switches, given: Switches) -> Audit:
+    """`given` are the switches that were added to the caller's before the search."""
+    claims, rivals, switches = search.claims, list(search.rivals(found)), {**given, **found}
+    rule = f"this rule: {describe(switches)}" if switches else f"the {run.settings.profile.name} profile's defaults"
+    total = counted(claims.compared + claims.not_compared, "number")
+    outcome = "Partly explained" if claims.not_compared else "Explained"
+    parts = [f"{outcome}: {claims.compared:,} of {total} compared, and matched with {rule}."]
+    if T4_UNCHECKED in claims.notes:
+        parts.append("Those that hold T4 match only in that they lie in their possible range.")
+    if switches:
+        parts += [f"Reproduce them with {flags(switches)}.", *(() if rivals else _tools_with(run, switches))]
+    if found and search.most_switches == 1:
+        parts += ["One rounded average can match by chance, though.", _noise_sentence(search.misses({}))]
+    notes = tuple(f"They fit as well with {describe(rival)} ({flags(rival)})." for rival in rivals)
+    return Audit(report_of(run), " ".join(parts).strip(), not claims.not_compared, switches, notes=notes)
+
+
+def _tools_with(run: Run, switches: Switches) -> Iterator[str]:
+    """Sentences that name the tools which score by these rules."""
+    if installed := [INSTALLED_BEHIND[switch] for switch in switches.items() if switch in INSTALLED_BEHIND]:
+        yield f"The official scorer's numbers come out so when they are made with {' and '.join(installed)}."
+    benchmark, base = run.benchmark, run.settings.profile
+    profiles = [benchmark.profile(name) for name in PROFILES if name not in benchmark.tools.refusals]
+    if tools := [profile.name for profile in profiles if switches.items() <= differences(profile, base).items()]:
+        yield f"Profiles that do so: {', '.join(tools)}."
+
+
+def _noise_sentence(misses: Sequence[Difference]) -> str:
+    if beyond := [miss.name for miss in misses if miss.is_within_noise is False]:
+        return f"If they are from other predictions, the gap is larger than sampling noise for {some(beyond)}."
+    if any(miss.is_within_noise for miss in misses):
+        return "If they are from other predictions, every gap is within sampling noise."
+    return ""
+
+
+# Without `against`: the points that a run loses to format and gains from loopholes, measured against `robust`.
 
 
 def _losses_of(run: Run) -> Audit:
     rescorer = Rescorer(run)
     slips = {name: loss for name, loss in Diagnosis(rescorer).causes.items() if name not in (*MODELS_OWN, UNKNOWN)}
-    found = Audit(report_of(run), "", causes=tuple(causes(rescorer)), _slips=slips)
+    found = Audit(report_of(run), "", causes=tuple(_causes(rescorer)), _slips=slips)
     parts = []
     if found.causes:
         parts.append(
             f"It loses {percent(found.lost)} points to format and gains {percent(found.gained)} from loopholes; "
             f"without both it scores {percent(abs(run.overall + found.lost - found.gained))}."
         )
-    for loss in list(slips.values())[:1]:
-        parts.append(f"Its largest slip costs {percent(loss.points)} points. {loss.description}")
+    if largest := next(iter(slips.values()), None):
+        parts.append(f"Its largest slip costs {percent(largest.points)} points. {largest.description}")
     if not run.table.basis.among("reply", "stored", "error").all():
         parts.append("What the rows without a reply lose to format is unknown.")
     verdict = " ".join((f"The run scores {run.overall_text}.", *(parts or ["It loses nothing to format."])))
     return replace(found, verdict=verdict, notes=tuple(map(sentences, list(slips.values())[:3])))
+
+
+def _causes(rescorer: Rescorer) -> Iterator[Cause]:
+    """Switches are set one after another, in the pipeline's order, so that their effects add up to the whole gap."""
+    run = rescorer.run
+    profile, before, weights = run.settings.profile, run.table.score, run.sheet.row_weights
+    everything, changes = np.arange(len(before)), differences(PROFILES["robust"], profile)
+    switches = [name for name in changes if name in rescorer.switches(everything) and name not in _NEUTRAL]
+    outcomes = rescorer.step_by_step(everything, ({name: changes[name]} for name in switches))
+    for switch, after in zip(switches, outcomes, strict=True):
+        change = after - before
+        order = np.argsort(-change, kind="stable").tolist()
+        lost, gained = [row for row in order if change[row] > 0], [row for row in order[::-1] if change[row] < 0]
+        if lost or gained:
+            examples = tuple(_example(rescorer, row, before[row], after[row]) for row in lost[:1] + gained[:1])
+            points = float(weights[lost] @ change[lost]), float(weights[gained] @ -change[gained])
+            description = SWITCHES[switch][getattr(profile, switch)]
+            yield Cause(f"{switch}={changes[switch]}", description, *points, len(lost), len(gained), examples)
+        before = after
+
+
+def _example(rescorer: Rescorer, row: int, before: float, after: float) -> Example:
+    text = rescorer.text
+    place, reply_end = rescorer.run.relative(text.place(row)), (text.reply[row] or "")[-_KEPT_CHARACTERS:]
+    answers = tuple(answer[:_KEPT_CHARACTERS] for answer in text.answers[row])
+    return Example(place, text.task[row], float(before), float(after), reply_end, answers)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import functools
 import io
 import re
 import unicodedata
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lbmetrics.reading.path_patterns import data_suffix, stem
+from lbmetrics.runs.run import Run
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
 
@@ -39,6 +41,16 @@ _SCORE_SECTIONS = (
 )
 _AVERAGE_FIELDS = ("longbench", "naive_average", "weighted_average")  # the groups of OpenCompass and lm-eval
 _OPENCOMPASS_TITLES = ["dataset", "version", "metric", "mode"]
+# The titles of the columns in LongBench's paper and OpenCompass, where ours differ.
+_PAPER_LABELS = {
+    "en": "english",
+    "zh": "chinese",
+    "singledocqa": "singledocumentqa",
+    "multidocqa": "multidocumentqa",
+    "fewshotlearning": "fewshot",
+    "synthetictasks": "synthetic",
+    "codecompletion": "code",
+}
 
 
 def _any_word_of(*words: str) -> re.Pattern[str]:
@@ -69,6 +81,10 @@ class Number(NamedTuple):
     @property
     def is_overall(self) -> bool:
         return not self.task and not self.labels
+
+    @property
+    def is_filled(self) -> bool:
+        return self.value is not None or bool(self.unread and self.task)
 
 
 Lines = Mapping[Keys, Sequence[Number]]
@@ -123,14 +139,28 @@ class NumberReader:
         header, *body = rows
         if len(header) == 2 and self._names_task(header[0]) and cell_value(header[1]) is not None:
             header, body = ["dataset", "score"], list(rows)  # a table without a header
-        if header[:4] == _OPENCOMPASS_TITLES:
-            return self._in_opencompass_summary(header, body)
-        if header[0] == "Tasks" and body and body[0][0].startswith("Score"):
-            return self._in_ruler_summary(header, body)
-        dataset_column = self._dataset_column(header, body)
-        if dataset_column is not None and not any(map(_is_score_field, header)):
-            return self._in_columns_of_runs(header, body, dataset_column)
-        return self._in_lines_of_runs(header, body, dataset_column, run, figure)
+        with_datasets = (column for column in range(len(header)) if any(self._names_task(row[column]) for row in body))
+        dataset_column = None if any(map(self._names_task, header)) else next(with_datasets, None)
+        for row in body:
+            cells = list(zip(header, row, strict=True))
+            if header[:4] == _OPENCOMPASS_TITLES:  # a line for each dataset and metric, and a column for each run
+                for title, cell in cells[4:]:
+                    yield from self._in_cell(cell, (title,), (row[0], row[2].strip("-")))
+            elif header[0] == "Tasks" and body[0][0].startswith("Score"):  # RULER's, where `Nulls` holds counts
+                for task, cell in [] if row[0].startswith("Nulls") else cells[1:]:
+                    yield from self._in_cell(cell, (), (row[0], task))
+            elif dataset_column is not None and not any(map(_is_score_field, header)):  # a column for each run
+                for title, cell in cells[dataset_column + 1 :]:
+                    if title.lower() not in _COUNT_TITLES:
+                        yield from self._in_cell(cell, (title,), (row[dataset_column] or "unnamed",))
+            else:  # a line for each run, as in v2's result.txt, or for each run and dataset
+                run_columns = self._run_columns(header, dataset_column)
+                name = tuple(filter(None, (row[column] for column in run_columns)))
+                name = name or ((UNNAMED_LINE,) if run_columns and len(body) > 1 else ())
+                dataset = () if dataset_column is None else (row[dataset_column] or "unnamed",)
+                naming = (*run_columns, dataset_column)
+                fields = [(title or "unnamed", cell) for n, (title, cell) in enumerate(cells) if n not in naming]
+                yield from self._in_fields(fields, (*run, *name), (*figure, *dataset))
 
     def table_rows(self, text: str) -> list[list[str]]:
         """The rows of a CSV, TSV or Markdown table, from its header on."""
@@ -162,48 +192,10 @@ class NumberReader:
             return listed.task.name, self._namespace.without_tasks(key)
         return None, key
 
-    def _in_opencompass_summary(self, header: Sequence[str], body: Sequence[Sequence[str]]) -> Iterator[Number]:
-        """A line for each dataset and metric, and a column for each run."""
-        for dataset, _, metric, _, *cells in body:
-            for run, cell in zip(header[4:], cells, strict=True):
-                yield from self._in_cell(cell, (run,), (dataset, metric.strip("-")))
-
-    def _in_ruler_summary(self, header: Sequence[str], body: Sequence[Sequence[str]]) -> Iterator[Number]:
-        """A column for each task. The lines are `Score` or `Score 4k`, and `Nulls`, which holds counts."""
-        for title, *cells in body:
-            if not title.startswith("Nulls"):
-                for task, cell in zip(header[1:], cells, strict=True):
-                    yield from self._in_cell(cell, (), (title, task))
-
-    def _in_columns_of_runs(
-        self, header: Sequence[str], body: Sequence[Sequence[str]], dataset_column: int
-    ) -> Iterator[Number]:
-        """A line for each dataset, and a column for each run or length."""
-        for row in body:
-            for title, cell in list(zip(header, row, strict=True))[dataset_column + 1 :]:
-                if title.lower() not in _COUNT_TITLES:
-                    yield from self._in_cell(cell, (title,), (row[dataset_column] or "unnamed",))
-
-    def _in_lines_of_runs(
-        self, header: Sequence[str], body: Sequence[Sequence[str]], dataset_column: int | None, run: Keys, figure: Keys
-    ) -> Iterator[Number]:
-        """A line for each run, as in v2's result.txt. With a column of datasets, a line for each run and dataset."""
-        run_columns = [column for column, title in enumerate(header) if title.lower() in RUN_TITLES]
-        first_is_figure = self._names_task(header[0]) or (header[0] and not _label(header[0]))
-        if not run_columns and dataset_column != 0 and not first_is_figure:
-            run_columns = [0]
-        value_columns = [column for column in range(len(header)) if column not in (*run_columns, dataset_column)]
-        for row in body:
-            name = tuple(filter(None, (row[column] for column in run_columns)))
-            name = name or ((UNNAMED_LINE,) if run_columns and len(body) > 1 else ())
-            dataset = () if dataset_column is None else (row[dataset_column] or "unnamed",)
-            fields = [(header[column] or "unnamed", row[column]) for column in value_columns]
-            yield from self._in_fields(fields, (*run, *name), (*figure, *dataset))
-
-    def _dataset_column(self, header: Sequence[str], body: Sequence[Sequence[str]]) -> int | None:
-        if any(map(self._names_task, header)):
-            return None
-        return next((n for n in range(len(header)) if any(self._names_task(row[n]) for row in body)), None)
+    def _run_columns(self, header: Sequence[str], dataset_column: int | None) -> list[int]:
+        titled = [column for column, title in enumerate(header) if title.lower() in RUN_TITLES]
+        first_is_figure = dataset_column == 0 or self._names_task(header[0]) or (header[0] and not _label(header[0]))
+        return titled or ([] if first_is_figure else [0])
 
     def _in_fields(self, fields: Fields, run: Keys, figure: Keys) -> Iterator[Number]:
         """In a record such as {"score": 75, "failures": 0}, the fields beside the score are extras."""
@@ -230,7 +222,10 @@ class NumberReader:
             return
         task, run_name, labels = None, list[str](), list[str]()
         for key in run:
-            (labels if simplified(key) in self._lengths else run_name).append(key)
+            if simplified(key) in self._lengths:
+                labels.append(simplified(key))
+            else:
+                run_name.append(key)
         for key in figure:
             named, rest = self.split_task(key)
             task = named or task
@@ -238,14 +233,26 @@ class NumberReader:
             if label and not run and (named or data_suffix(Path(key))) and label not in self._lengths:
                 run_name.append(rest.strip("/"))  # as in hotpotqa-full.jsonl
             elif label:
-                labels.append(label)
+                labels.append(_PAPER_LABELS.get(label, label))
         value = cell_value(cell)
         unread = str(cell) if value is None and not is_blank else ""
         name = "/".join(filter(None, (*run, *figure))) or "score"
-        yield Number(name, tuple(run_name), task, tuple(map(simplified, labels)), value, unread, is_extra)
+        yield Number(name, tuple(run_name), task, tuple(labels), value, unread, is_extra)
 
     def _names_task(self, key: str) -> bool:
         return self.split_task(key)[0] is not None
+
+
+_cached_reader = functools.lru_cache(maxsize=1)(NumberReader)
+
+
+def reader_for(run: Run) -> NumberReader:
+    return _cached_reader(run.benchmark, tuple(run.sheet.length_labels[0]))
+
+
+@functools.lru_cache(maxsize=1)  # each run of a sweep looks into the same table
+def table_lines(reader: NumberReader, text: str) -> Lines:
+    return by_run(reader.in_table(reader.table_rows(text)))
 
 
 _NUMERAL = re.compile(r"\+?(?:\d{1,15}(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d{1,2})?")

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-
-import numpy as np
 
 from lbmetrics.profiles import PROFILES, REWARD_ONLY, SWITCHES, differences, get_profile
 from lbmetrics.rows.labels import Positions
-from lbmetrics.rows.table import Floats, Table
+from lbmetrics.rows.table import Floats
 from lbmetrics.runs.causes import Rescorer
 
 # Numbers that someone else computed for a run, as claims that a set of scores either meets or misses.
@@ -20,7 +18,6 @@ Scores = Floats
 T4_UNCHECKED = (
     "With no embedder, T4 was only checked to lie in its possible range. Pass --embedder to check it exactly."
 )
-_Z = 1.96
 
 
 @dataclass(frozen=True)
@@ -80,21 +77,6 @@ def distance(misses: Sequence[Difference]) -> tuple[int, float]:
     return len(misses), sum(gaps)
 
 
-def decimals_of(numbers: Collection[float], usual: Iterable[int], otherwise: int) -> int:
-    """The decimal places to which someone's numbers seem rounded."""
-    return next((n for n in usual if all(round(value, n) == value for value in numbers)), otherwise)
-
-
-def noise(table: Table, rows: Positions, weights: Floats) -> float:
-    """The 95% margin of the gap between this weighted mean and another run's that is as uncertain."""
-    part, variance = table.take(rows), 0.0
-    means, shares = part.questions.means(part.score), np.bincount(part.questions.of_row, weights / weights.sum())
-    for task_questions in part.questions.labels(part.task).members().values():
-        spread = means[task_questions].var(ddof=1) if len(task_questions) > 1 else means.var()
-        variance += float(spread * (shares[task_questions] ** 2).sum())
-    return _Z * math.sqrt(2 * variance)
-
-
 MOST_SWITCHES = 4
 _FEW_ROWS = 20
 _BROAD = ("marker", "dress")  # they also do what narrower switches do, such as leaving out a reply's later lines
@@ -106,7 +88,7 @@ class Search:
     """A claim that is missed can be mended only by a switch that touches its rows, so only those are tried next."""
 
     def __init__(self, rescorer: Rescorer, claims: Claims) -> None:
-        self._rescorer, self._base = rescorer, rescorer.run.settings.profile
+        self.claims, self._rescorer, self._base = claims, rescorer, rescorer.run.settings.profile
         self._claims = sorted(claims.claims, key=lambda claim: rescorer.cost(claim.rows))
         self._touching = [rescorer.switches(claim.rows) for claim in self._claims]
         # A claim about every row is always checked after those about their parts.
@@ -138,23 +120,18 @@ class Search:
                 if rival.get(name) != value and self._first_missed(rival) is None:
                     yield {other: new for other, new in rival.items() if other not in rest}
 
-    def closest(self) -> tuple[Switches, list[Difference]]:
+    def closest(self) -> tuple[dict[str, str], list[Difference]]:
         """The switches that miss the fewest numbers: a profile's, or single ones added for as long as each helps."""
         best, best_misses = dict[str, str](), self.misses({})
         for step in range(self.most_switches):
             base, missed = best, [index for index in range(len(self._claims)) if self._misses(index, best)]
-            larger = [switches for index in missed for switches in self._extended(base, index)]
-            for switches in {
-                frozenset(candidate.items()): candidate for candidate in (*larger, *(() if step else self._profiles()))
-            }.values():
-                if (misses := self._all_misses(switches, len(best_misses))) is not None:
+            larger = {frozenset(more.items()): more for index in missed for more in self._extended(base, index)}
+            for switches in (*larger.values(), *(() if step else self._profiles())):
+                if len(misses := self.misses(switches, len(best_misses))) < len(best_misses):
                     best, best_misses = dict(switches), misses
             if best is base:
                 break
         return best, sorted(best_misses, key=lambda miss: -abs(miss.theirs - (miss.ours or 0)))
-
-    def misses(self, switches: Switches) -> list[Difference]:
-        return self._all_misses(switches, None) or []
 
     def remarks(self, switches: Switches) -> list[str]:
         met = [(index, claim.remark) for index, claim in enumerate(self._claims) if not self._misses(index, switches)]
@@ -196,21 +173,20 @@ class Search:
             yield {name: value for name, value in differences(profile, self._base).items() if name in relevant}
 
     def _first_missed(self, switches: Switches) -> int | None:
-        for index in (
-            *(suspect for suspect in self._suspects if suspect < self._first_costly),
-            *range(len(self._claims)),
-        ):
+        suspects = [suspect for suspect in self._suspects if suspect < self._first_costly]
+        for index in (*suspects, *range(len(self._claims))):
             if self._misses(index, switches):
                 self._suspects = sorted({*self._suspects, index})
                 return index
         return None
 
-    def _all_misses(self, switches: Switches, fewer_than: int | None) -> list[Difference] | None:
+    def misses(self, switches: Switches, enough: float = math.inf) -> list[Difference]:
+        """The numbers that these switches miss. It stops looking once it has `enough`."""
         by_name: dict[str, Difference] = {}
         for index in range(len(self._claims)):
             by_name.update((miss.name, miss) for miss in self._misses(index, switches) if miss.name not in by_name)
-            if fewer_than is not None and len(by_name) >= fewer_than:
-                return None
+            if len(by_name) >= enough:
+                break
         return list(by_name.values())
 
     def _scores(self, index: int, switches: Switches) -> Scores:
@@ -229,3 +205,15 @@ class Search:
             if (index, self._hashes[key]) not in self._known:
                 self._known[index, self._hashes[key]] = self._claims[index].misses(scores)
         return self._known[index, self._hashes[key]], self._hashes[key]
+
+
+def best_fit(
+    rescorer: Rescorer, readings: Sequence[Claims], likely: Iterable[Switches]
+) -> tuple[Search, dict[str, str], list[Difference]]:
+    """The reading and the switches that reproduce all their numbers or, failing that, the most; and the rest."""
+    searches = [Search(rescorer, claims) for claims in readings]
+    # A reading that fits as it stands is simpler than any that needs a switch, unless it leaves T4 unchecked.
+    for search in sorted(searches, key=lambda search: T4_UNCHECKED in search.claims.notes or not search.fits()):
+        if (switches := search.smallest(likely)) is not None:
+            return search, switches, []
+    return min(((search, *search.closest()) for search in searches), key=lambda fit: distance(fit[2]))
