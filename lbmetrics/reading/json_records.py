@@ -163,7 +163,7 @@ def json_lines(text: io.TextIOWrapper) -> Entries:
 def _split(block: str | bytes) -> list[str] | list[bytes]:
     if isinstance(block, str):
         return list(io.StringIO(block, newline=""))
-    return block.splitlines() if b"\r" in block else block.removesuffix(b"\n").split(b"\n")  # that is the quicker
+    return block.splitlines() if b"\r" in block else io.BytesIO(block).readlines()  # the quickest way to split
 
 
 def _decoded_lines(block: str | bytes) -> Iterable[str]:
