@@ -1,7 +1,7 @@
 """Fit and check the constants of the estimate of Pro's overall score without the embedder.
 
 Usage: python benchmarks/leaderboard_fit.py DATA, where DATA holds pro/published, the leaderboard's summaries.
-It prints the constants for lbmetrics/suites/pro_estimate.py, and fails if those that are there differ.
+It prints the constants for lbmetrics/suites/pro_sheet.py, and fails if those that are there differ.
 """
 
 import sys
@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from lbmetrics.analysis import load_leaderboard
-from lbmetrics.suites import pro_estimate
+from lbmetrics.suites import pro_sheet
 from lbmetrics.suites.pro import SUMMARY_GROUP
 
 
 def fitted(folder):
     """The constants, and the overall score's errors when each model, with both its modes, is left out in turn."""
-    entries, share = load_leaderboard(folder), pro_estimate.SUMMARY_SHARE
+    entries, share = load_leaderboard(folder), pro_sheet.SUMMARY_SHARE
     models, t4 = np.array([e.model for e in entries]), np.array([e.primary_tasks[SUMMARY_GROUP] for e in entries])
     others = (np.array([e.overall for e in entries]) - share * t4) / (1 - share)
     errors = np.empty(len(entries))
@@ -37,5 +37,5 @@ if __name__ == "__main__":
     constants, errors = fitted(Path(sys.argv[1]) / "pro" / "published")
     print(*(f"{name} = {value}" for name, value in constants.items()), sep="\n")
     print(f"Points off in {len(errors)} summaries: mean {100 * errors.mean():.2f}, largest {100 * errors.max():.2f}")
-    if not all(np.allclose(getattr(pro_estimate, name), value) for name, value in constants.items()):
+    if not all(np.allclose(getattr(pro_sheet, name), value) for name, value in constants.items()):
         sys.exit("The package holds other constants.")

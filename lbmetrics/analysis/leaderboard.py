@@ -80,7 +80,7 @@ def standing(report: Report, entries: Iterable[Entry] | PathLike) -> Standing:
         The run's `rank`, the `tasks` that counted, and every entry's score on those in `rows`.
     """
     scored_run = report._run
-    if not scored_run.benchmark.reporting.leaderboard or report.profile.switches:
+    if not scored_run.benchmark.reporting.has_leaderboard or report.profile.switches:
         raise InputError("The leaderboard holds LongBench Pro under the official profile. Score the run that way.")
     ours = scored_run.scores_by("primary_task")
     has_official_t4 = official_embedder(scored_run.settings.embedder) == OFFICIAL_MODEL

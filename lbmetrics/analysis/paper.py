@@ -106,7 +106,7 @@ def difficulty_labels(top: Sequence[Report], middle: Sequence[Report], bottom: S
     names = {label: [f"{label} tier, run {n + 1}" for n in range(len(tier))] for label, tier in tiers.items()}
     runs = {name: report._run for label, tier in tiers.items() for name, report in zip(names[label], tier, strict=True)}
     if min(map(len, tiers.values())) < 2 or any(
-        not r.benchmark.has_repeats or r.table.id.missing for r in runs.values()
+        not r.benchmark.questions.has_repeats or r.table.id.missing for r in runs.values()
     ):
         raise InputError("Difficulty labels need at least two LongBench Pro runs, with ids, in each tier.")
     paired = pair_up(runs)
@@ -117,8 +117,7 @@ def difficulty_labels(top: Sequence[Report], middle: Sequence[Report], bottom: S
         for name in names[label]:
             table = runs[name].table
             firsts = [min(rows, key=table.questions.repeats.__getitem__) for rows in paired.rows[name]]
-            passes = runs[name].benchmark.reporting.passes
-            passing += passes(runs[name].sheet)[firsts] if passes else 0
+            passing += runs[name].sheet.passes()[firsts]
         labels[passing <= 1] = label
     return dict(zip(ids, labels.tolist(), strict=True))
 

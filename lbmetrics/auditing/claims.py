@@ -21,8 +21,8 @@ from lbmetrics.rows.labels import Positions
 from lbmetrics.rows.table import Floats, Marks, Table, mean
 from lbmetrics.runs.checks import EMBEDDED_TOLERANCE, RowReading, both_means, rounding_error, row_readings
 from lbmetrics.runs.run import Run
+from lbmetrics.suites.conventions import OVER_QUESTIONS, Mean, equal_weights
 from lbmetrics.suites.pro import SUMMARY_GROUP, SUMMARY_TASKS
-from lbmetrics.suites.scoresheet import OVER_QUESTIONS, Mean, equal_weights
 
 NO_NUMBERS = "no_numbers"
 KINDS_OF_FILE = "a result.json, a result.txt, a table of scores, a Pro summary, or rows with a `score` or `metric`"
@@ -231,7 +231,7 @@ def _weightings(run: Run, rows: Positions) -> Mapping[str, Scores]:
     table, benchmark = run.table.take(rows), run.benchmark
 
     def weights(kind: Mean, part: Table = table) -> Scores:
-        return benchmark.scoresheet(part, run.settings, kind).row_weights
+        return replace(run.sheet, table=part, mean=kind).row_weights
 
     if len(table.task.values) == 1 or not any(kind.weights for kind in benchmark.means.values()):
         return {"": weights(OVER_QUESTIONS)}
@@ -346,7 +346,7 @@ def summary_claims(run: Run, summary: Mapping[str, object]) -> Claims:
     def summarised(scores: Scores, t4: float | None = None) -> dict[str, float]:
         whole = scores.copy() if t4 is None else np.where(table.task.among(*SUMMARY_TASKS), t4, scores)
         kept = replace(table, score=whole).take(np.flatnonzero(~np.isnan(scores)))
-        return _flattened(run.benchmark.reporting.official(replace(run.sheet, table=kept))) if len(kept) else {}
+        return _flattened(replace(run.sheet, table=kept).official()) if len(kept) else {}
 
     def all_misses(scores: Scores) -> list[Difference]:
         ours = summarised(scores)

@@ -27,11 +27,11 @@ from lbmetrics.reading.records import Record
 from lbmetrics.reading.saved_reports import REPORT_FORMAT
 from lbmetrics.results.pairing import question_numbers
 from lbmetrics.results.report import Report
-from lbmetrics.rows.check import Check
 from lbmetrics.runs.causes import Rescorer
 from lbmetrics.runs.checks import AGREES, FIND_THE_RULE, OWN_RESULT
 from lbmetrics.runs.run import Run
 from lbmetrics.runs.storage import runs_in
+from lbmetrics.suites.scoresheet import Check
 
 
 def readings(run: Run, against: object, *, is_shared: bool = False) -> list[Claims]:

@@ -15,7 +15,7 @@ from lbmetrics.profiles import JUNE_2024
 from lbmetrics.rows.table import COLUMNS, SAVED_COLUMNS, Origin, Table
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
-from lbmetrics.suites.catalogue import HOST_OF_OWN_TASKS, benchmark_as_scored
+from lbmetrics.suites.catalogue import HOST_OF_OWN_TASKS, benchmark_as_scored, scoresheet
 from lbmetrics.suites.settings import FORGIVING_VALUES, Settings, rules_of
 
 REPORT_FORMAT, SEVERAL_FORMAT = "lbmetrics-report", "lbmetrics-reports"
@@ -114,7 +114,7 @@ def _upgraded(stored: dict[str, object], table: Table) -> Settings:
     if "infinitebench" not in switches and benchmark.editions(settings):
         profile = replace(profile, infinitebench=JUNE_2024)
     table = replace(table, id_within=benchmark.questions.id_within)
-    if "duplicates" not in switches and benchmark.scoresheet(table, settings).duplicates.any():
+    if "duplicates" not in switches and scoresheet(benchmark, table, settings).duplicates.any():
         profile = replace(profile, duplicates="all")
 
     corrected = {"extra_items"} if settings.rules < rules_of(profile) else set()

@@ -61,7 +61,7 @@ class TaskNames:
         return [found.task.name for found in listed], list({found.full_name: found for found in listed}.values())
 
     def length_in_path(self, benchmark: Benchmark) -> str | None:
-        if self._declared.length and benchmark.lengths.are_word_counts:
+        if self._declared.length and benchmark.questions.has_word_counts:
             raise InputError(
                 f"the rows of {benchmark.title} have their own lengths. Put {{run}} in place of {{length}}."
             )

@@ -20,10 +20,10 @@ from lbmetrics.metrics.cures import CAUSES
 from lbmetrics.metrics.losses import MODELS_OWN, UNKNOWN
 from lbmetrics.profiles import flags, get_profile
 from lbmetrics.results.report import Report, row_records
-from lbmetrics.rows.check import Check
 from lbmetrics.runs.causes import NO_TEXT, Rescorer, examine, step_that_cures
 from lbmetrics.runs.selecting import chosen_rows
 from lbmetrics.runs.verdicts import warning_list
+from lbmetrics.suites.scoresheet import Check
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -57,7 +57,8 @@ class Diagnosis(Result):
         self._rows = chosen[self._run.table.score[chosen] != 1]
         self._weights = self._run.sheet.row_weights
         notices += [] if self._run.text else [NO_TEXT]
-        self.warnings = warning_list({self._run.name: (*self._run.checks, *map(Check.of, notices))})
+        checks = (*self._run.checks, *(Check(notice.code, notice.message) for notice in notices))
+        self.warnings = warning_list({self._run.name: checks})
 
     def __repr__(self) -> str:
         return f"<Diagnosis: {self._headline()}>"

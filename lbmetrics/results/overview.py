@@ -24,7 +24,7 @@ _ENOUGH_ROWS = 5
 def curve(run: Run, seed: int, language: str | None = None) -> list[Figure]:
     """Where a benchmark's lengths hold unlike tasks, the curve is over those that every length has."""
     chosen = _in_language(run, language)
-    if not run.benchmark.lengths.are_alike:
+    if not run.benchmark.questions.are_lengths_alike:
         chosen &= run.table.task.among(*alike_tasks(run, language))
     return list(figures(_averages(run.sheet, chosen), Bootstrap(seed)))
 
@@ -79,7 +79,7 @@ def effective_length(points: Sequence[Figure], threshold: float) -> str | None:
 
 def effective_length_sentence(run: Run) -> str:
     """For a benchmark that has a mark of its own for that."""
-    mark = run.benchmark.lengths.effective_above
+    mark = run.benchmark.reporting.effective_above
     if mark is None or not run.sheet.length_labels[0]:
         return ""
     reached = run.sheet.effective_length or "none"
@@ -98,8 +98,7 @@ def rows_behind(benchmark: Benchmark, breakdown: str, name: str) -> dict[str, st
         return {"language" if column == "languages" else column: name}
     if name.lower() in benchmark.reporting.task_sets:
         return {"language": name}
-    extra = benchmark.reporting.extra_figures
-    return dict(extra.shares.get(name, {})) if extra else {}
+    return dict(benchmark.reporting.shares.get(name, {}))
 
 
 def names_by_value(values: Mapping[str, str]) -> dict[str, list[str]]:

@@ -27,7 +27,7 @@ from lbmetrics.rows.labels import Labels, Positions, members
 from lbmetrics.rows.table import Floats
 from lbmetrics.runs.causes import causes_of
 from lbmetrics.runs.run import Run
-from lbmetrics.suites.pro_estimate import leaderboard_sentences
+from lbmetrics.suites.pro_sheet import leaderboard_sentences
 
 # How each two of a page's runs differ, overall and by task, as a comparison of those two alone would give it.
 
@@ -239,7 +239,7 @@ def _length_charts(runs: Mapping[str, Run], seed: int) -> tuple[list[Chart], lis
     }
     steps = [length for length in first.sheet.length_labels[0] if any(length in points for points in series.values())]
     charts = [Chart("Score by length, with 95% intervals", steps, series)] if series else []
-    if first.benchmark.lengths.are_alike:
+    if first.benchmark.questions.are_lengths_alike:
         return charts, []
     notes = ["Datasets differ in length, so a curve is over only those that have questions at each of its lengths."]
     for tasks, names in names_by_value({name: ", ".join(alike_tasks(*sources[name])) for name in series}).items():

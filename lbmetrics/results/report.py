@@ -25,7 +25,7 @@ from lbmetrics.runs.causes import causes_of
 from lbmetrics.runs.run import Run, protected_files, warnings_of
 from lbmetrics.runs.selecting import merged, selected
 from lbmetrics.runs.storage import essentials, runs_in
-from lbmetrics.suites.pro_estimate import LeaderboardEstimate, leaderboard_sentences
+from lbmetrics.suites.pro_sheet import LeaderboardEstimate, leaderboard_sentences
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -45,7 +45,7 @@ def row_records(
         "id",
         "bon_idx",
         "language",
-        run.benchmark.lengths.field,
+        run.benchmark.breakdowns_for("length")[0],
         "difficulty",
         "domain",
     )
@@ -91,14 +91,14 @@ def views(runs: Sequence[Run]) -> Views:
             yield from ({**model, **asdict(figure), "signature": run.signature} for figure in run.figures)
 
     def official_text() -> str:
-        return runs[0].benchmark.reporting.official_text({run.name: official_result(run) for run in runs})
+        return runs[0].sheet.official_text({run.name: official_result(run) for run in runs})
 
     others = {"official": official_text, "html": lambda: _page(runs)}
     return Views(lambda: map(_document, runs), record, lines, others, protected_files(runs))
 
 
 def official_result(run: Run) -> dict[str, object]:
-    result = dict(run.benchmark.reporting.official(run.sheet))
+    result = dict(run.sheet.official())
     if run.benchmark.reporting.is_read_back and not run.comparability.is_comparable:
         result.update(signature=run.signature, comparable=False, comparability=run.comparability.sentence)
     return result
@@ -170,7 +170,7 @@ def _record(run: Run) -> dict[str, object]:
         "questions_checked": run.questions_checked,
         "leaderboard_range": run.leaderboard_range,
         "leaderboard_estimate": run.leaderboard_estimate and asdict(run.leaderboard_estimate),
-        **({"effective_length": run.sheet.effective_length} if run.benchmark.lengths.effective_above else {}),
+        **({"effective_length": run.sheet.effective_length} if run.benchmark.reporting.effective_above else {}),
         "warnings": list(map(asdict, run.warnings)),
         "status_counts": run.status_counts,
         "skipped_rows": run.skipped_rows,

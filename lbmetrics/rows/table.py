@@ -190,6 +190,12 @@ def concatenate(tables: Sequence[Table]) -> Table:
     return Table(**joined, own=own_columns, id_within=tables[0].id_within)
 
 
+def distinct(values: NDArray[np.int64]) -> NDArray[np.int64]:
+    """For values from 0 up. `np.unique` hashes, which is slow on a million of them."""
+    values = np.sort(values)
+    return values[np.diff(values, prepend=-1) > 0]
+
+
 def _sorted_groups(
     columns: Sequence[NDArray[np.generic]], order: Sequence[NDArray[np.generic]] = ()
 ) -> tuple[Positions, Marks]:
@@ -248,8 +254,7 @@ class Questions:
         if len(self) == len(self.of_row):
             return None
         numbers = len(self._repeat.values)
-        pairs = np.sort(self.of_row * numbers + self._repeat.codes)  # `np.unique` hashes, which is slower
-        distinct_repeats = np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] // numbers)
+        distinct_repeats = np.bincount(distinct(self.of_row * numbers + self._repeat.codes) // numbers)
         return None if np.array_equal(distinct_repeats, self.sizes) else self.sizes / distinct_repeats
 
     @functools.cached_property

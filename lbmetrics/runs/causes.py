@@ -22,7 +22,7 @@ from lbmetrics.rows.labels import Labels, Positions
 from lbmetrics.rows.table import UNFINISHED_REASONING, Floats, Table
 from lbmetrics.runs.run import Run
 from lbmetrics.scoring.pipeline import prepare, replies_of
-from lbmetrics.suites.benchmark import Benchmark
+from lbmetrics.suites.scoresheet import Scoresheet
 from lbmetrics.suites.task import Task
 from lbmetrics.text.answer_lines import clean
 from lbmetrics.text.reasoning import drop_reasoning, next_question
@@ -31,10 +31,10 @@ Step = Mapping[str, str | Sequence[str]]
 """New values for some switches."""
 
 
-def left_out(benchmark: Benchmark, table: Table, profile: Profile) -> NDArray[np.bool_]:
+def left_out(sheet: Scoresheet, profile: Profile) -> NDArray[np.bool_]:
     """The rows that a scorer with these switches does not count at all."""
-    summaries = table.task.among(*benchmark.tasks_with_embedder() if profile.summaries == "omitted" else ())
-    return summaries | table.basis.among("error") if profile.errors == "omitted" else summaries
+    summaries = sheet.is_summary & (profile.summaries == "omitted")
+    return summaries | sheet.table.basis.among("error") if profile.errors == "omitted" else summaries
 
 
 class Rescorer:
@@ -77,7 +77,7 @@ class Rescorer:
                     self._known_under(task, own_profile).update(as_scored)
                     self._remembered.update(new)
                 scores[replied[positions]] = self._rescored(task, chosen, profile)
-        return np.where(left_out(self.run.benchmark, table, profile)[rows], np.nan, scores)
+        return np.where(left_out(self.run.sheet, profile)[rows], np.nan, scores)
 
     def step_by_step(self, rows: Positions, steps: Iterable[Step]) -> Iterator[Floats]:
         """The rows' scores after each step, which is taken on top of those before it."""

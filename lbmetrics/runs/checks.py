@@ -1,50 +1,124 @@
-"""What is checked of a run's replies and stored scores. Each finding is a `Check`."""
+"""What is checked of every run: its questions, its replies and the scores that its rows hold."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from lbmetrics.base.notices import counted, some
+from lbmetrics.errors import brief, suggest
 from lbmetrics.formats.document import percent
 from lbmetrics.metrics import losses, statuses
 from lbmetrics.metrics.cures import CAUSES
-from lbmetrics.rows.check import Check
 from lbmetrics.rows.table import FINISHED_REASONING, UNFINISHED_REASONING, Floats, Marks
-from lbmetrics.suites.scoresheet import Scoresheet
-
-# Replies that were no answer, or that show a fault in generation.
+from lbmetrics.suites.scoresheet import TASK_COLUMNS, Check, Scoresheet
 
 FAILED_REQUESTS = "failed_requests"
+_MOST_NAMED = 21
 
 
-def reply_checks(sheet: Scoresheet) -> Iterator[Check]:
-    yield from _reasoning(sheet)
-    yield from _flaws(sheet)
-    yield from _blanks(sheet)
-    if (rows := sheet.table.basis.among("error")).any():
-        yield Check(
-            FAILED_REQUESTS,
-            f"The request failed in {counted(rows.sum(), 'row')}, and each counts as 0.",
-            "Send those again." if rows.all() else "Send those again. --set errors=omitted leaves them out.",
-            sheet.points_lost(rows),
-            rows,
-        )
-    if (rows := sheet.table.status.among(statuses.ROUGE_TOO_LONG)).any():
-        yield Check(
-            "rouge_too_long",
-            f"The official ROUGE-L fails on a long sentence in {counted(rows.sum(), 'row')}, and counts that as 0.",
-            f"{CAUSES[losses.ROUGE_LIMIT].cure} --set rouge_failure=repair gives the true values.",
-            sheet.points_lost(rows),
-            rows,
-        )
+def row_checks(sheet: Scoresheet) -> Iterator[Check]:
+    for checks in (_sizes, _other_questions, _duplicates, _labels, _reasoning, _flaws, _no_answers, _stored_scores):
+        yield from checks(sheet)
+    yield from sheet.checks()
 
 
 def _share(rows: Marks, noun: str) -> str:
     return f"{rows.sum():,} of {counted(len(rows), noun)}"
+
+
+# Whether a run has its benchmark's questions: all of them, each once, and no others.
+
+
+def _sizes(sheet: Scoresheet) -> Iterator[Check]:
+    benchmark, held = sheet.benchmark, sheet.part_sizes
+    is_a_part = "it is over selected rows" if sheet.settings.where else "it is over a part of the benchmark"
+    count, total = sum(held.values()), sum(filter(None, benchmark.sizes.values()))
+    if not sheet.mean.weights and count < total:
+        finding = f"This is a partial run: {count:,} of {benchmark.title}'s {total:,} questions."
+        yield Check("partial", f"{finding} {benchmark.reporting.why_partial}".strip(), objection=is_a_part)
+        return
+    sizes = {part: benchmark.sizes.get(part.task.name, 0) for part in held}
+    lacks = []
+    if missing := [part.name for part in held if not held[part]]:
+        expected = counted(sum(size != 0 for size in sizes.values()), benchmark.reporting.task_noun)
+        lacks.append(f"{len(missing)} of {benchmark.title}'s {expected} are missing: {some(missing, _MOST_NAMED)}.")
+    if short := [f"{part.name} ({n} of {sizes[part]})" for part, n in held.items() if 0 < n < (sizes[part] or 0)]:
+        lacks.append(f"Rows are missing from {some(short, _MOST_NAMED)}.")
+    if lacks:
+        yield Check("partial", " ".join(("The averages are partial.", *lacks)), objection=is_a_part)
+
+    excess = [f"{p.name} ({held[p]}, not {size})" for p, size in sizes.items() if size is not None and held[p] > size]
+    if excess and not sheet.match:  # an index says which rows those are
+        yield Check(
+            "excess_rows",
+            f"There are more rows than {benchmark.title} has in {some(sorted(excess), _MOST_NAMED)}. "
+            "All were averaged. If the run was restarted, its rows need ids to show which are duplicates.",
+            objection="it has more rows than the benchmark",
+        )
+
+
+def _other_questions(sheet: Scoresheet) -> Iterator[Check]:
+    table, (rows, fault) = sheet.table, sheet.misfits()
+    if not rows.any():
+        return
+    # The place names no file, so that a saved report and a run's shards say the same.
+    first = int(rows.argmax())
+    place = f"row {table.task.among(table.task[first])[: first + 1].sum():,} of {table.task[first]}"
+    if (question_id := next(islice(table.id, first, None))) is not None:
+        place += f" (id {brief(question_id)})"
+    yield Check(
+        "other_questions",
+        f"{_share(rows, 'row')} {'is' if rows.sum() == 1 else 'are'} {fault} The first is {place}.",
+        "They were scored, but check that the dataset and its gold are the official ones, and that no row is repeated.",
+        rows=rows,
+        objection="it has other questions or gold than the benchmark",
+    )
+
+
+def _duplicates(sheet: Scoresheet) -> Iterator[Check]:
+    if (rows := sheet.duplicates).any():
+        tasks = sorted(sheet.table.task.take(np.flatnonzero(rows)).values)
+        yield Check(
+            "duplicates",
+            f"In {counted(rows.sum(), 'row')}, a later row has the same question and repeat (in {some(tasks)}). "
+            "All were averaged, as the official scorer does.",
+            "Score the predictions with --set duplicates=last to count only the last of each.",
+            cost=math.fsum(sheet.row_weights[rows]),
+            rows=rows,
+            objection="some rows are in it twice",
+        )
+
+
+def _labels(sheet: Scoresheet) -> Iterator[Check]:
+    benchmark, questions = sheet.benchmark, sheet.table.questions
+    for breakdown in (entry for entry in benchmark.breakdowns if entry.column not in TASK_COLUMNS):
+        is_length = breakdown.column == "length"
+        column = sheet.length_labels[1] if is_length else sheet.table.column(breakdown.column)
+        counts = questions.labels(column).counts()
+        # A column that no row has is simply not shown, unless the benchmark's own figures need it.
+        is_needed = breakdown.shows_empty or (is_length and sheet.mean.weights)
+        if (unlabelled := counts.get(None, 0)) and (is_needed or unlabelled < len(questions)):
+            finding = f"The {breakdown.name} breakdown leaves out {counted(unlabelled, 'question')} with none."
+            cure = benchmark.reporting.where_length_is if is_length else ""
+            yield Check("unlabelled", finding, cure, objection=cure and "the length of its contexts is unknown")
+        known = breakdown.order
+        if unknown := [label for label in counts if known and label is not None and label not in known]:
+            rows = column.counts()
+            listed = some(f"{brief(label)} ({counted(rows[label], 'row')})" for label in unknown)
+            yield Check(
+                "unknown_label",
+                f"{benchmark.title} has no {breakdown.name} {listed}, so each is a bucket of its own. Its labels are "
+                f"{', '.join(known)}.{suggest(unknown[0], known) if len(unknown) == 1 else ''}",
+            )
+
+
+# Replies that were no answer, or that show a fault in generation.
 
 
 def _reasoning(sheet: Scoresheet) -> Iterator[Check]:
@@ -52,10 +126,10 @@ def _reasoning(sheet: Scoresheet) -> Iterator[Check]:
     if sheet.settings.profile.reasoning == "drop":
         if (rows := table.status.among(statuses.UNFINISHED_REASONING)).any():
             finding = f"{counted(rows.sum(), 'prediction')} ended inside the reasoning, and scored 0."
-            yield Check("reasoning", finding, more_tokens, sheet.points_lost(rows), rows)
+            yield sheet.loss("reasoning", rows, finding, more_tokens)
         return
     # A marker keeps finished reasoning out of a list answer.
-    list_tasks = (task.name for task in sheet.tasks if task.metric.reads_answer_lines)
+    list_tasks = (task.name for task in sheet.benchmark.tasks if task.metric.reads_answer_lines)
     is_kept_out = table.task.among(*list_tasks) & table.status.among(statuses.OK)
     is_cut_off = table.reasoning.among(UNFINISHED_REASONING)
     is_scored = table.reasoning.among(FINISHED_REASONING) & ~is_kept_out
@@ -69,52 +143,46 @@ def _reasoning(sheet: Scoresheet) -> Iterator[Check]:
     if is_scored.any():
         cures.append(CAUSES[losses.REASONING_SCORED].cure)
     cures.append("--set reasoning=drop scores the answers alone.")
+    check = sheet.loss("reasoning", rows, finding, " ".join(cures))
     # Reasoning that names the gold earns points, so the score may also be too high.
-    yield Check("reasoning", finding, " ".join(cures), max(sheet.points_lost(rows), sheet.points_won(rows)), rows)
+    yield replace(check, cost=max(check.cost or 0.0, math.fsum(sheet.row_weights[rows] * table.score[rows])))
 
 
 def _flaws(sheet: Scoresheet) -> Iterator[Check]:
     table, profile = sheet.table, sheet.settings.profile
     if (rows := table.flaw.among("earlier_marker")).any() and profile.marker == "exact":
-        yield Check(
-            "earlier_marker",
-            f"In {counted(rows.sum(), 'prediction')}, an earlier [Answer], as in the reasoning, beats a later [答案]. "
-            "The official scorer does that too.",
-            "Save the reply without its reasoning. --set marker=any takes the last marker.",
-            sheet.points_lost(rows),
-            rows,
-        )
-    if profile.stop:
-        return
+        finding = f"In {counted(rows.sum(), 'prediction')}, an earlier [Answer], as in the reasoning, beats a later"
+        finding += " [答案]. The official scorer does that too."
+        cure = "Save the reply without its reasoning. --set marker=any takes the last marker."
+        yield sheet.loss("earlier_marker", rows, finding, cure)
     exactly = "`lbmetrics diagnose` shows what that really costs."
-    if (rows := table.flaw.among(losses.LEAKED_TOKENS)).any() and profile.chat_tokens == "keep":
+    if (rows := table.flaw.among(losses.LEAKED_TOKENS)).any() and profile.chat_tokens == "keep" and not profile.stop:
         finding = f"Chat tokens, such as </s> or [/INST], leaked into {_share(rows, 'prediction')}."
-        yield Check(
-            "leaked_tokens", finding, f"{CAUSES[losses.LEAKED_TOKENS].cure} {exactly}", sheet.points_lost(rows), rows
-        )
-    if (rows := table.flaw.among(losses.RAN_ON)).any():
+        yield sheet.loss("leaked_tokens", rows, finding, f"{CAUSES[losses.LEAKED_TOKENS].cure} {exactly}")
+    if (rows := table.flaw.among(losses.RAN_ON)).any() and not profile.stop:
         finding = f"The reply runs on into a next question in {_share(rows, 'prediction')}."
-        yield Check("ran_on", finding, f"{CAUSES[losses.RAN_ON].cure} {exactly}", sheet.points_lost(rows), rows)
+        yield sheet.loss("ran_on", rows, finding, f"{CAUSES[losses.RAN_ON].cure} {exactly}")
 
 
-def _blanks(sheet: Scoresheet) -> Iterator[Check]:
+def _no_answers(sheet: Scoresheet) -> Iterator[Check]:
     table, cure = sheet.table, CAUSES[losses.BLANK].cure
-    is_blank = table.status.among(statuses.EMPTY, statuses.BLANK) & ~table.basis.among("error")
+    has_failed = table.basis.among("error")
+    is_blank = table.status.among(statuses.EMPTY, statuses.BLANK) & ~has_failed
     sizes, blanks = table.task.counts(), table.task.take(np.flatnonzero(is_blank)).counts()
     blank_tasks = sorted(task for task, count in blanks.items() if count == sizes[task])
-    in_blank_task = table.task.among(*blank_tasks)
-    if blank_tasks:
+    if (in_blank_task := table.task.among(*blank_tasks)).any():
         listed = some((f"{task} ({counted(sizes[task], 'row')})" for task in blank_tasks), 25)
-        yield Check(
-            "blank_task",
-            f"Every prediction is blank in {listed}.",
-            cure,
-            sheet.points_lost(in_blank_task),
-            in_blank_task,
-        )
+        yield sheet.loss("blank_task", in_blank_task, f"Every prediction is blank in {listed}.", cure)
     if (rows := is_blank & ~in_blank_task).any():
-        finding = f"The prediction is empty or blank in {_share(rows, 'row')}."
-        yield Check("blank_replies", finding, cure, sheet.points_lost(rows), rows)
+        yield sheet.loss("blank_replies", rows, f"The prediction is empty or blank in {_share(rows, 'row')}.", cure)
+    if has_failed.any():
+        finding = f"The request failed in {counted(has_failed.sum(), 'row')}, and each counts as 0."
+        cure = "Send those again." if has_failed.all() else "Send those again. --set errors=omitted leaves them out."
+        yield sheet.loss(FAILED_REQUESTS, has_failed, finding, cure)
+    if (rows := table.status.among(statuses.ROUGE_TOO_LONG)).any():
+        finding = f"The official ROUGE-L fails on a long sentence in {counted(rows.sum(), 'row')}"
+        cure = f"{CAUSES[losses.ROUGE_LIMIT].cure} --set rouge_failure=repair gives the true values."
+        yield sheet.loss("rouge_too_long", rows, f"{finding}, and counts that as 0.", cure)
 
 
 # The scores that a log holds for its own rows, set against ours.
@@ -158,7 +226,7 @@ def rounding_error(decimals: int) -> float:
 
 def row_readings(sheet: Scoresheet, stored: Floats) -> Iterator[RowReading]:
     """The likeliest first. Without an embedder, their T4 may be ROUGE-L alone, or the leaderboard's."""
-    is_summary = sheet.table.task.among(*(task.name for task in sheet.tasks if task.metric.takes_embedder))
+    is_summary = sheet.is_summary
     largest, lowest = np.nanmax(stored), 0.5 * (sheet.table.score + _LOWEST_COSINE)
     for scale in (1,) if largest <= 1 + rounding_error(6) else (1, 100) if largest <= _LARGEST_SUM else (100,):
         fractions = stored / scale
@@ -188,7 +256,7 @@ def both_means(sheet: Scoresheet, reading: RowReading) -> str:
     return f"{over}{'their' if over else 'Their'} scores average {percent(theirs)}, and ours {percent(ours)}."
 
 
-def stored_score_checks(sheet: Scoresheet) -> Iterator[Check]:
+def _stored_scores(sheet: Scoresheet) -> Iterator[Check]:
     table = sheet.table
     if sheet.settings.metric or np.isnan(table.stored).all():
         return
@@ -202,8 +270,7 @@ def stored_score_checks(sheet: Scoresheet) -> Iterator[Check]:
     gaps = abs(reading.fractions[rows] - table.score[rows])
     yield Check(
         OWN_RESULT,
-        f"The file's own score differs from ours in {rows.sum():,} of {counted(len(rows), 'row')}. "
-        f"{both_means(sheet, reading)}",
+        f"The file's own score differs from ours in {_share(rows, 'row')}. {both_means(sheet, reading)}",
         FIND_THE_RULE,
         cost=math.fsum(sheet.row_weights[rows] * np.minimum(gaps, 1)),
         rows=rows,

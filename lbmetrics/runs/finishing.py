@@ -33,7 +33,8 @@ def finished_run(
 ) -> Run:
     """`get_text` gives the table's rows as they were read."""
     benchmark = _recognised(benchmark, table, options)
-    if options.length_edges is not None and not benchmark.lengths.take_edges:
+    questions = benchmark.questions
+    if options.length_edges is not None and not (questions.has_word_counts and questions.are_lengths_alike):
         raise InputError("Length edges are for LongBench-E. Pass --benchmark v1e too, or leave them out.")
     grader, settings = options.grader(benchmark), recorded(options.settings(benchmark), table.task.values)
     unmatched = options.dataset.notices(findings) if options.dataset else ()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -11,18 +11,17 @@ from pathlib import Path
 from lbmetrics.base.files import RelativePaths
 from lbmetrics.base.notices import Notice, counted
 from lbmetrics.rows.averages import Average, Figure
-from lbmetrics.rows.check import Check
 from lbmetrics.rows.chunk import Chunk
 from lbmetrics.rows.intervals import Bootstrap, figures
 from lbmetrics.rows.table import Table
-from lbmetrics.runs.checks import reply_checks, stored_score_checks
+from lbmetrics.runs.checks import row_checks
 from lbmetrics.runs.verdicts import Comparability, comparability, signature_of, warning_list
 from lbmetrics.scoring.grader import Grader
 from lbmetrics.suites.benchmark import Benchmark
-from lbmetrics.suites.catalogue import benchmark_as_scored
-from lbmetrics.suites.coverage import coverage_checks
-from lbmetrics.suites.pro_estimate import LeaderboardEstimate
-from lbmetrics.suites.scoresheet import Mean, Scoresheet
+from lbmetrics.suites.catalogue import benchmark_as_scored, scoresheet
+from lbmetrics.suites.conventions import Mean
+from lbmetrics.suites.pro_sheet import LeaderboardEstimate, leaderboard_estimate, leaderboard_range
+from lbmetrics.suites.scoresheet import Check, Scoresheet
 from lbmetrics.suites.settings import Settings
 from lbmetrics.text.embedder import Embedder
 
@@ -93,7 +92,7 @@ class Run:
 
     @cached_property
     def sheet(self) -> Scoresheet:
-        return self.benchmark.scoresheet(self.table, self.settings, self.mean)
+        return scoresheet(self.benchmark, self.table, self.settings, self.mean)
 
     @cached_property
     def signature(self) -> str:
@@ -102,17 +101,17 @@ class Run:
     @cached_property
     def averages(self) -> tuple[Average, ...]:
         """The overall average first, then the breakdowns."""
-        return tuple(self.benchmark.averages(self.sheet))
+        return tuple(self.sheet.averages())
 
     @cached_property
     def figures(self) -> tuple[Figure, ...]:
         # One at a time, since each average holds a copy of its questions' scores.
-        averages = chain(self.benchmark.averages(self.sheet), self.benchmark.repeat_averages(self.sheet))
+        averages = chain(self.sheet.averages(), self.sheet.repeat_averages())
         return tuple(figures(averages, self._bootstrap))
 
     @cached_property
     def other_means(self) -> tuple[Figure, ...]:
-        return tuple(figures(self.benchmark.other_means(self.sheet), self._bootstrap))
+        return tuple(figures(self.sheet.other_means(), self._bootstrap))
 
     @cached_property
     def _bootstrap(self) -> Bootstrap:
@@ -142,18 +141,22 @@ class Run:
 
     @cached_property
     def leaderboard_range(self) -> tuple[float, float] | None:
-        leaderboard = self.benchmark.reporting.leaderboard
-        return leaderboard.range(self.sheet) if leaderboard else None
+        return leaderboard_range(self.sheet)
 
     @cached_property
     def leaderboard_estimate(self) -> LeaderboardEstimate | None:
-        leaderboard = self.benchmark.reporting.leaderboard
-        return leaderboard.estimate(self.sheet) if leaderboard else None
+        return leaderboard_estimate(self.sheet)
 
     @cached_property
     def checks(self) -> tuple[Check, ...]:
         """All that was found about the run. Its warnings and its comparability come from here alone."""
-        found = chain(map(Check.of, self.read_notices), self._row_checks(), self.result_checks)
+        found = [Check(notice.code, notice.message) for notice in self.read_notices]
+        if self.skipped_rows:
+            finding = f"Skipped {counted(self.skipped_rows, 'broken row')}."
+            found.append(Check("skipped_rows", finding, objection="broken rows were left out"))
+        if (notice := UNCERTAIN_DUPLICATES) in self.read_notices:
+            found.append(Check(notice.code, notice.message, objection="it is not certain which rows were duplicates"))
+        found += (*row_checks(self.sheet), *self.result_checks)
         return tuple(replace(check, is_minor=self._is_minor(check.cost)) for check in found)
 
     @cached_property
@@ -169,18 +172,6 @@ class Run:
     @cached_property
     def comparability(self) -> Comparability:
         return comparability(self.benchmark, self.sheet, self.checks, self.questions_checked)
-
-    def _row_checks(self) -> Iterator[Check]:
-        if self.skipped_rows:
-            finding = f"Skipped {counted(self.skipped_rows, 'broken row')}."
-            yield Check("skipped_rows", finding, objection="broken rows were left out")
-        if UNCERTAIN_DUPLICATES in self.read_notices:
-            yield replace(Check.of(UNCERTAIN_DUPLICATES), objection="it is not certain which rows were duplicates")
-        yield from coverage_checks(self.benchmark, self.sheet)
-        yield from reply_checks(self.sheet)
-        yield from stored_score_checks(self.sheet)
-        if benchmark_checks := self.benchmark.reporting.checks:
-            yield from benchmark_checks(self.sheet)
 
     def _is_minor(self, cost: float | None) -> bool:
         if cost is None:

@@ -13,12 +13,12 @@ from lbmetrics.errors import InputError
 from lbmetrics.metrics.cures import CAUSES
 from lbmetrics.metrics.statuses import STATUSES
 from lbmetrics.reading.where import Selection, is_about_results
-from lbmetrics.rows.check import Check
 from lbmetrics.rows.labels import Labels, Positions
 from lbmetrics.rows.table import concatenate
 from lbmetrics.runs.causes import NO_TEXT, causes_of, left_out
 from lbmetrics.runs.checks import FAILED_REQUESTS
 from lbmetrics.runs.run import BOTH_FIGURES, UNCERTAIN_DUPLICATES, Run
+from lbmetrics.suites.scoresheet import Check
 from lbmetrics.suites.settings import Settings
 
 # One run from the runs of its shards.
@@ -54,7 +54,7 @@ def _result_checks(shards: Sequence[Run]) -> tuple[Check, ...]:
     """What was found of a shard holds for the whole only if no other shard has rows of its tasks."""
     shards_with = Counter(task for shard in shards for task in shard.table.task.values)
     whole = (shard for shard in shards if all(shards_with[task] == 1 for task in shard.table.task.values))
-    return tuple(check.without_cost() for shard in whole for check in shard.result_checks if not check.has_passed)
+    return tuple(replace(check, cost=None) for shard in whole for check in shard.result_checks if not check.has_passed)
 
 
 def rules_in(settings: Settings) -> object:
@@ -107,7 +107,7 @@ def selected(run: Run, conditions: Sequence[str]) -> Run:
 def _selected(run: Run, conditions: Sequence[str]) -> Run:
     # A run whose every request failed has no mean without them, and must not stop a table. It stays, at 0.
     has_only_failures = set(run.table.basis.values) == {"error"}
-    if (is_left_out := left_out(run.benchmark, run.table, run.settings.profile)).any() and not has_only_failures:
+    if (is_left_out := left_out(run.sheet, run.settings.profile)).any() and not has_only_failures:
         if is_left_out.all():
             raise InputError("The switches leave out every row of this run. Score it without them.", code="no_rows")
         failures = run.table.basis.count("error") if run.settings.profile.errors == "omitted" else 0
@@ -136,7 +136,7 @@ def _selected(run: Run, conditions: Sequence[str]) -> Run:
         part_of(run, rows),
         settings=replace(run.settings, where=where, scope=scope),
         read_notices=(*run.lasting_notices, *notices),
-        result_checks=tuple(check.without_cost() for check in run.result_checks if keeps_whole_tasks),
+        result_checks=tuple(replace(check, cost=None) for check in run.result_checks if keeps_whole_tasks),
     )
 
 

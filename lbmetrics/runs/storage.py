@@ -23,7 +23,6 @@ from lbmetrics.profiles import PROFILES
 from lbmetrics.reading.options import OF_FILES, Options
 from lbmetrics.reading.saved_reports import FORMAT_VERSION, REPORT_FORMAT, SavedReport, checked_record, saved_reports
 from lbmetrics.rows.averages import OVERALL, Average
-from lbmetrics.rows.check import Check
 from lbmetrics.rows.table import Origin, Table
 from lbmetrics.runs.checks import OWN_RESULT
 from lbmetrics.runs.jobs import read_again, score_found
@@ -32,6 +31,7 @@ from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.catalogue import recorded
 from lbmetrics.suites.pro import PRO, QUESTIONS
+from lbmetrics.suites.scoresheet import Check
 from lbmetrics.suites.settings import Settings
 from lbmetrics.text.embedder import OFFICIAL_MODEL
 

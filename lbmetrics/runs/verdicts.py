@@ -9,11 +9,10 @@ from urllib.parse import quote
 
 from lbmetrics.base.notices import Notice, some
 from lbmetrics.profiles import EDITIONS, PROFILES, SWITCHES, differences, text_options
-from lbmetrics.rows.check import Check
 from lbmetrics.rows.table import Table
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
-from lbmetrics.suites.scoresheet import Scoresheet
+from lbmetrics.suites.scoresheet import Check, Scoresheet
 from lbmetrics.suites.settings import LENGTH_EDGES, STORED, Settings
 from lbmetrics.text.embedder import OFFICIAL_MODEL
 
@@ -80,7 +79,7 @@ def _verdict(benchmark: Benchmark, sheet: Scoresheet, checks: Sequence[Check]) -
     editions = benchmark.editions(sheet.settings).items()
     edition = " and ".join(f"{SWITCHES[name][value]} ({name}={value})" for name, value in editions)
     objections = [*_objections_to_rules(benchmark, sheet), *(check.objection for check in checks if check.objection)]
-    if not objections and not sheet.task_set and not set(sheet.table.task.values).issuperset(benchmark.sizes):
+    if not objections and not sheet.task_set and sheet.lacks_tasks:
         objections.append(f"it is over selected {benchmark.reporting.task_noun}s, although each of those is whole")
     if objections:
         reasons = ", and ".join(dict.fromkeys(objections))
@@ -88,7 +87,7 @@ def _verdict(benchmark: Benchmark, sheet: Scoresheet, checks: Sequence[Check]) -
         return Comparability(False, f"{sentence} It follows {edition}." if edition else sentence)
     what, where = "a whole run", "published numbers"
     if sheet.task_set:
-        size = len(sheet.task_sets[sheet.task_set])
+        size = len(sheet.table.task.values)
         what = f"a whole run of the {size} {sheet.task_set.capitalize()} {benchmark.reporting.task_noun}s"
         where = f"papers that report those {size}"
     elif lengths := sheet.part_lengths:

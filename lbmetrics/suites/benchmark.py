@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import copy
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard, TypeVar
 
 from lbmetrics.base import values
 from lbmetrics.base.notices import some
@@ -15,119 +15,21 @@ from lbmetrics.errors import InputError, brief, suggest
 from lbmetrics.metrics.base import AnswerKind, Metric
 from lbmetrics.metrics.named import as_metric
 from lbmetrics.profiles import EDITIONS, PROFILES, Profile, Switches, get_profile
-from lbmetrics.rows.averages import OVERALL, REPEAT_TITLES, Average, repeat_averages
-from lbmetrics.rows.table import Table
-from lbmetrics.suites.conventions import Files, Label, QuestionSet, Reporting, Tools
-from lbmetrics.suites.scoresheet import OVER_QUESTIONS, OVER_TASKS, Breakdown, Lengths, Mean, Part, Scoresheet
+from lbmetrics.rows.averages import OVERALL, REPEAT_TITLES
+from lbmetrics.suites.conventions import (
+    OVER_QUESTIONS,
+    OVER_TASKS,
+    Breakdown,
+    Files,
+    Label,
+    Mean,
+    Part,
+    QuestionSet,
+    Reporting,
+    Tools,
+)
 from lbmetrics.suites.settings import Settings
 from lbmetrics.suites.task import Task
-
-# Checking the arguments of a benchmark's declaration, and bringing them to the types that the built-in ones use.
-
-_FIELDS = ("prediction", "answer", "task", "id")
-# Reports, row files and the page have something of their own under each of these names.
-_RESERVED_COLUMNS = (
-    *("overall", "default", "task", "group", "id", "score", "status", "cause", "warning", "reply", "answer"),
-    *("extracted", "prediction", "file", "line", "row", "run", "against", "text", "repeat", "bon_idx", "languages"),
-    *("format_version", "other_mean", "gold"),
-)
-
-
-def _bad(message: str) -> InputError:
-    return InputError(message, code="bad_declaration")
-
-
-def _twice(names: Iterable[str]) -> str | None:
-    seen = set()
-    for name in names:
-        if folded(name) in seen:
-            return name
-        seen.add(folded(name))
-    return None
-
-
-def checked_name(name: object) -> str:
-    if not isinstance(name, str) or not re.fullmatch(r"\w[\w.-]*", name):
-        raise _bad(f"A benchmark cannot be named {brief(name)}. Use letters, digits, '_', '-' and '.', as in 'mine'.")
-    return name
-
-
-def checked_title(title: object) -> str:
-    if not isinstance(title, str) or not title.strip():
-        raise _bad(f"the title is {brief(title)}. Give some text, or leave it out.")
-    return title
-
-
-def checked_tasks(tasks: object) -> tuple[Task, ...]:
-    if isinstance(tasks, tuple) and tasks and all(isinstance(task, Task) for task in tasks):
-        return tasks
-    if not isinstance(tasks, Mapping) or not tasks:
-        raise _bad(f"tasks is {brief(tasks)}. Give a dict of each task's metric, as in {{'who': 'token_f1'}}.")
-    checked = []
-    for name, metric in tasks.items():
-        if not isinstance(name, str) or not name or name != name.strip() or "/" in name or name == "overall":
-            raise _bad(f"a task cannot be named {brief(name)}. Give other text, without '/' or spaces at its ends.")
-        try:
-            checked.append(Task(name, as_metric(metric), group=name, title=name))
-        except InputError as error:
-            raise error.about(f"task {name}") from None
-    if twice := _twice(tasks):
-        raise _bad(f"two tasks are named {brief(twice)}, apart from case and separators. Rename one.")
-    return tuple(checked)
-
-
-def checked_sizes(sizes: object, names: Sequence[str]) -> dict[str, int | None]:
-    if sizes is None:
-        return dict.fromkeys(names)
-    if not isinstance(sizes, Mapping):
-        raise _bad(f"sizes is {brief(sizes)}. Give a dict of each task's number of questions, or leave it out.")
-    for name, size in sizes.items():
-        if name not in names:
-            raise _bad(f"sizes names {brief(name)}, which is no task.{suggest(name, names)} Use {some(names, 12)}.")
-        if size is not None and (type(size) is not int or size < 1):
-            raise _bad(f"the size of {name} is {brief(size)}. Give its number of questions, from 1 up.")
-    return {name: sizes.get(name) for name in names}
-
-
-def checked_fields(fields: object) -> dict[str, str]:
-    if fields is None:
-        return {}
-    if not isinstance(fields, Mapping):
-        raise _bad(f"fields is {brief(fields)}. Give a dict, as in {{'prediction': 'said', 'answer': 'truth'}}.")
-    for field, name in fields.items():
-        if field not in _FIELDS:
-            raise _bad(f"there is no field {brief(field)}.{suggest(field, _FIELDS)} Use {', '.join(_FIELDS)}.")
-        if not isinstance(name, str) or not folded(name):
-            raise _bad(f"field {field} is named {brief(name)}. Give the name that your rows have for it.")
-    if twice := _twice(fields.values()):
-        raise _bad(f"two fields are both named {brief(twice)}. Give each a column of its own.")
-    return dict(fields)
-
-
-def checked_breakdowns(breakdowns: object, fields: Mapping[str, str]) -> tuple[Breakdown, ...]:
-    """A user names only their own columns. The breakdown by task comes before those."""
-    if isinstance(breakdowns, tuple) and breakdowns and all(isinstance(entry, Breakdown) for entry in breakdowns):
-        return breakdowns
-    names = [breakdowns] if isinstance(breakdowns, str) else breakdowns
-    if not isinstance(names, Sequence) or not all(isinstance(name, str) and folded(name) for name in names):
-        raise _bad(f"breakdowns is {brief(breakdowns)}. Give the names of your rows' columns, as in ('source',).")
-    names = [name for name in names if name != "task"]
-    for name in names:
-        if folded(name) in map(folded, _RESERVED_COLUMNS):
-            raise _bad(f"a breakdown cannot be named {brief(name)}, which reports use. Rename that column.")
-    if twice := _twice([*fields.values(), *names]):
-        raise _bad(f"the column {brief(twice)} is named twice among the fields and breakdowns. Name it once.")
-    return (Breakdown("task", "task"), *(Breakdown(name, name) for name in names))
-
-
-def checked_means(mean: object) -> tuple[Mean, ...]:
-    """The benchmark's own mean first."""
-    if isinstance(mean, tuple) and mean and all(isinstance(entry, Mean) for entry in mean):
-        return mean
-    if mean not in (OVER_TASKS.name, OVER_QUESTIONS.name):
-        raise _bad(f"mean is {brief(mean)}. Use 'tasks', or 'questions' for every question to weigh the same.")
-    return (OVER_TASKS, OVER_QUESTIONS) if mean == OVER_TASKS.name else (OVER_QUESTIONS, OVER_TASKS)
-
 
 OTHER_MEAN = "other_mean"
 """The breakdown that holds the averages which are not the benchmark's own."""
@@ -154,7 +56,7 @@ class Benchmark:
         breakdowns: Columns of your rows that reports give a score for each value of.
         mean: `"tasks"` for the plain mean of the tasks, or `"questions"` for every question to weigh the same.
 
-    The arguments from `lengths` on, and the attributes other than `name` and `title`, are internal.
+    The arguments from `files` on, and the attributes other than `name` and `title`, are internal.
 
     >>> Benchmark("riddles", tasks={"who": "token_f1"}, fields={"answer": "truth"}, breakdowns=("source",))
     <Benchmark riddles: who>
@@ -170,36 +72,38 @@ class Benchmark:
         breakdowns: Sequence[str] | tuple[Breakdown, ...] = (),
         mean: str | tuple[Mean, ...] = "tasks",
         *,
-        lengths: Lengths | None = None,
         files: Files | None = None,
         questions: QuestionSet | None = None,
         tools: Tools | None = None,
         reporting: Reporting | None = None,
         variant_of: Benchmark | None = None,
     ) -> None:
-        self.name = checked_name(name)
+        if not isinstance(name, str) or not re.fullmatch(r"\w[\w.-]*", name):
+            cure = "Use letters, digits, '_', '-' and '.', as in 'mine'."
+            raise _bad(f"A benchmark cannot be named {brief(name)}. {cure}")
+        self.name, self.title = name, name if title is None else title
         try:
-            self.title = checked_title(name if title is None else title)
-            self.tasks = checked_tasks(tasks)
-            self.sizes = checked_sizes(sizes, [task.name for task in self.tasks])
-            self.fields = checked_fields(fields)
-            self.breakdowns = checked_breakdowns(breakdowns, self.fields)
-            self.means = {entry.name: entry for entry in checked_means(mean)}
+            if not isinstance(self.title, str) or not self.title.strip():
+                raise _bad(f"the title is {brief(title)}. Give some text, or leave it out.")
+            self.tasks = tasks if _is_built(tasks, Task) else _checked_tasks(tasks)
+            self.tasks_by_name = {task.name: task for task in self.tasks}
+            self.sizes = _checked_sizes({} if sizes is None else sizes, list(self.tasks_by_name))
+            self.fields = _checked_fields({} if fields is None else fields)
+            self.breakdowns = breakdowns if _is_built(breakdowns, Breakdown) else _by_columns(breakdowns, self.fields)
+            self.means = {entry.name: entry for entry in (mean if _is_built(mean, Mean) else _named_means(mean))}
         except InputError as error:
             raise error.about(f"Benchmark {name}") from None
-        self.lengths = lengths or Lengths()
         self.tools = tools or Tools()
         self.reporting = reporting or Reporting()
         columns = [entry.column for entry in self.breakdowns if entry.column != "task"]
-        self.files = files or _files_with(columns)
+        labels = (Label(column, values.label, (column,), is_own=column != "length") for column in columns)
+        self.files = files or Files(labels=(Label("language", values.known_language), *labels))
         # A user's ids may start again in each bucket of a breakdown.
         self.questions = questions or QuestionSet(id_within=(*columns, "gold"))
-        self.family = self.name
+        self.family: str = variant_of.family if variant_of else name
         """Benchmarks of one family share their tasks, so their files look alike and their runs can be compared."""
-        if variant_of:
-            self.family = variant_of.family
-            self.sizes = {task: size for task, size in self.sizes.items() if size}  # it may lack some of the tasks
-        self.tasks_by_name = {task.name: task for task in self.tasks}
+        if variant_of:  # it may lack some of the tasks
+            self.sizes = {task: size for task, size in self.sizes.items() if size}
 
     def __repr__(self) -> str:
         return f"<Benchmark {self.name}: {', '.join(self.task_names)}>"
@@ -218,15 +122,8 @@ class Benchmark:
         return tuple(label.column for label in self.files.labels if label.is_own)
 
     @property
-    def has_repeats(self) -> bool:
-        return self.reporting.passes is not None
-
-    @property
     def takes_embedder(self) -> bool:
         return any(task.metric.takes_embedder for task in self.tasks)
-
-    def tasks_with_embedder(self) -> list[str]:
-        return [task.name for task in self.tasks if task.metric.takes_embedder]
 
     def spellings(self) -> dict[str, Task]:
         """The names in files and calls that mean a task of this very benchmark."""
@@ -247,8 +144,7 @@ class Benchmark:
             return self
         changed = self.with_tasks([task.scored_by(metric) for task in self.tasks])
         if changed.tasks != self.tasks:
-            changed.reporting = replace(self.reporting, extra_figures=None, leaderboard=None)
-            changed.lengths = replace(self.lengths, effective_above=None)
+            changed.reporting = replace(self.reporting, has_leaderboard=False, effective_above=None)
         return changed
 
     def profile(self, profile: str | Profile, switches: Switches | None = None) -> Profile:
@@ -273,42 +169,6 @@ class Benchmark:
         """Which of its own scorers the run follows, where its authors have had several."""
         return {name: value for name, value in self.signature_parts(settings).items() if name in EDITIONS}
 
-    def scoresheet(self, table: Table, settings: Settings, mean: Mean | None = None) -> Scoresheet:
-        return Scoresheet(
-            tasks=self.tasks,
-            sizes=self.sizes,
-            breakdowns=self.breakdowns,
-            mean=mean or self.mean,
-            lengths=self.lengths,
-            rounding=self.reporting.rounding,
-            task_sets={
-                name: tasks for name, tasks in self.reporting.task_sets.items() if self.sizes.keys() >= {*tasks}
-            },
-            has_repeats=self.has_repeats,
-            index=self.questions.index,
-            table=table,
-            settings=settings,
-        )
-
-    def averages(self, sheet: Scoresheet) -> Iterator[Average]:
-        """The overall average first, then the breakdowns."""
-        yield from sheet.averages()
-        if extra := self.reporting.extra_figures:
-            yield from extra.averages(sheet)
-
-    def repeat_averages(self, sheet: Scoresheet) -> Iterator[Average]:
-        """Figures that depend on the number of repeats, and so are left out of comparisons."""
-        if self.reporting.passes:
-            yield from repeat_averages(sheet.table, self.reporting.passes(sheet))
-
-    def other_means(self, sheet: Scoresheet) -> Iterator[Average]:
-        if self.reporting.other_means:
-            yield from self.reporting.other_means(sheet)
-            return
-        for mean in self.means.values():
-            if mean != sheet.mean:
-                yield replace(sheet.by(mean).overall(), breakdown=OTHER_MEAN, name=mean.name)
-
     def item_weights(self, sizes: Mapping[str, int]) -> dict[str, float]:
         """The weight of one question of each task in the overall average, up to a common factor."""
         if not self.mean.weights:
@@ -330,7 +190,7 @@ class Benchmark:
         return (next(by_name, None) or next(by_column, wanted),)
 
     def heading(self, breakdown: str) -> str:
-        if breakdown in REPEAT_TITLES and self.has_repeats:
+        if breakdown in REPEAT_TITLES and self.questions.has_repeats:
             return "Repeats"
         return "" if breakdown == OVERALL else breakdown.replace("_", " ").capitalize()
 
@@ -346,13 +206,11 @@ class Benchmark:
             return self.task_title(name) if column == "task" else name
         if breakdown in REPEAT_TITLES:
             return REPEAT_TITLES[breakdown].format(name)
-        extra = self.reporting.extra_figures
-        return extra.titles.get(name, name) if extra else name
+        return self.reporting.titles.get(name, name)
 
     def is_share(self, breakdown: str, name: str) -> bool:
         """Whether a figure is a share of the rows, where higher is not better, and no score."""
-        extra = self.reporting.extra_figures
-        return bool(extra and name in extra.shares and not self.column_of(breakdown))
+        return name in self.reporting.shares and not self.column_of(breakdown)
 
     def column_titles(self, breakdown: str, name: str) -> ColumnTitles:
         task = self.tasks_by_name.get(name)
@@ -360,11 +218,92 @@ class Benchmark:
             return ColumnTitles(task.group, name, task.short_title)
         if self.column_of(breakdown) == "group":
             name = name.partition(". ")[0]  # T4, of "T4. Summarization & Synthesis"
-        elif breakdown == OTHER_MEAN or (breakdown in REPEAT_TITLES and self.has_repeats):
+        elif breakdown == OTHER_MEAN or (breakdown in REPEAT_TITLES and self.questions.has_repeats):
             name = self.figure_title(breakdown, name)
         return ColumnTitles(self.heading(breakdown), name, name)
 
 
-def _files_with(columns: Sequence[str]) -> Files:
-    labels = (Label(column, values.label, (column,), is_own=column != "length") for column in columns)
-    return Files(labels=(Label("language", values.known_language), *labels))
+# Checking a user's declaration, and bringing it to the types that the built-in ones are given in.
+
+T = TypeVar("T")
+_FIELDS = ("prediction", "answer", "task", "id")
+# Reports, row files and the page have something of their own under each of these names.
+_RESERVED_COLUMNS = (
+    *("overall", "default", "task", "group", "id", "score", "status", "cause", "warning", "reply", "answer"),
+    *("extracted", "prediction", "file", "line", "row", "run", "against", "text", "repeat", "bon_idx", "languages"),
+    *("format_version", "other_mean", "gold"),
+)
+
+
+def _bad(message: str) -> InputError:
+    return InputError(message, code="bad_declaration")
+
+
+def _is_built(given: object, kind: type[T]) -> TypeGuard[tuple[T, ...]]:
+    return isinstance(given, tuple) and set(map(type, given)) == {kind}
+
+
+def _given_twice(names: Iterable[str]) -> str | None:
+    first_places: dict[str, int] = {}
+    return next((name for n, name in enumerate(names) if first_places.setdefault(folded(name), n) != n), None)
+
+
+def _checked_tasks(tasks: object) -> tuple[Task, ...]:
+    if not isinstance(tasks, Mapping) or not tasks:
+        raise _bad(f"tasks is {brief(tasks)}. Give a dict of each task's metric, as in {{'who': 'token_f1'}}.")
+    checked = []
+    for name, metric in tasks.items():
+        if not isinstance(name, str) or not name or name != name.strip() or "/" in name or name == "overall":
+            raise _bad(f"a task cannot be named {brief(name)}. Give other text, without '/' or spaces at its ends.")
+        try:
+            checked.append(Task(name, as_metric(metric), group=name, title=name))
+        except InputError as error:
+            raise error.about(f"task {name}") from None
+    if twice := _given_twice(tasks):
+        raise _bad(f"two tasks are named {brief(twice)}, apart from case and separators. Rename one.")
+    return tuple(checked)
+
+
+def _checked_sizes(sizes: object, names: Sequence[str]) -> dict[str, int | None]:
+    if not isinstance(sizes, Mapping):
+        raise _bad(f"sizes is {brief(sizes)}. Give a dict of each task's number of questions, or leave it out.")
+    for name, size in sizes.items():
+        if name not in names:
+            raise _bad(f"sizes names {brief(name)}, which is no task.{suggest(name, names)} Use {some(names, 12)}.")
+        if size is not None and (type(size) is not int or size < 1):
+            raise _bad(f"the size of {name} is {brief(size)}. Give its number of questions, from 1 up.")
+    return {name: sizes.get(name) for name in names}
+
+
+def _checked_fields(fields: object) -> dict[str, str]:
+    if not isinstance(fields, Mapping):
+        raise _bad(f"fields is {brief(fields)}. Give a dict, as in {{'prediction': 'said', 'answer': 'truth'}}.")
+    for field, name in fields.items():
+        if field not in _FIELDS:
+            raise _bad(f"there is no field {brief(field)}.{suggest(field, _FIELDS)} Use {', '.join(_FIELDS)}.")
+        if not isinstance(name, str) or not folded(name):
+            raise _bad(f"field {field} is named {brief(name)}. Give the name that your rows have for it.")
+    if twice := _given_twice(fields.values()):
+        raise _bad(f"two fields are both named {brief(twice)}. Give each a column of its own.")
+    return dict(fields)
+
+
+def _by_columns(columns: object, fields: Mapping[str, str]) -> tuple[Breakdown, ...]:
+    """The breakdown by task, and then one for each of a user's columns."""
+    names = [columns] if isinstance(columns, str) else columns
+    if not isinstance(names, Sequence) or not all(isinstance(name, str) and folded(name) for name in names):
+        raise _bad(f"breakdowns is {brief(columns)}. Give the names of your rows' columns, as in ('source',).")
+    names = [name for name in names if name != "task"]
+    for name in names:
+        if folded(name) in map(folded, _RESERVED_COLUMNS):
+            raise _bad(f"a breakdown cannot be named {brief(name)}, which reports use. Rename that column.")
+    if twice := _given_twice([*fields.values(), *names]):
+        raise _bad(f"the column {brief(twice)} is named twice among the fields and breakdowns. Name it once.")
+    return tuple(Breakdown(name, name) for name in ("task", *names))
+
+
+def _named_means(name: object) -> tuple[Mean, ...]:
+    """The mean of that name, and then the other one."""
+    if name not in (OVER_TASKS.name, OVER_QUESTIONS.name):
+        raise _bad(f"mean is {brief(name)}. Use 'tasks', or 'questions' for every question to weigh the same.")
+    return (OVER_TASKS, OVER_QUESTIONS) if name == OVER_TASKS.name else (OVER_QUESTIONS, OVER_TASKS)

@@ -12,19 +12,33 @@ from lbmetrics.base.patterns import without
 from lbmetrics.errors import InputError, brief, suggest
 from lbmetrics.metrics.base import Metric
 from lbmetrics.metrics.named import METRICS, as_metric, metric_labelled
+from lbmetrics.rows.table import Table
 from lbmetrics.suites.benchmark import Benchmark
-from lbmetrics.suites.infinitebench import INFINITEBENCH
+from lbmetrics.suites.conventions import Mean
+from lbmetrics.suites.infinitebench import INFINITEBENCH, InfiniteBenchSheet
 from lbmetrics.suites.pro import PRO
-from lbmetrics.suites.ruler import RULER
+from lbmetrics.suites.pro_sheet import ProSheet
+from lbmetrics.suites.ruler import RULER, RulerSheet
+from lbmetrics.suites.scoresheet import Scoresheet
 from lbmetrics.suites.settings import Declared, Settings
 from lbmetrics.suites.task import Task
-from lbmetrics.suites.v1 import MINILONGBENCH, V1, V1E
-from lbmetrics.suites.v2 import V2
+from lbmetrics.suites.v1 import MINILONGBENCH, V1, V1E, V1ESheet, V1Sheet
+from lbmetrics.suites.v2 import V2, V2Sheet
 
 LONGBENCH_FAMILY = (PRO, V1, V1E, V2, MINILONGBENCH)
 """Their bare task names, and their files, come before those of any other benchmark."""
 
 OTHERS = (RULER, INFINITEBENCH)
+
+_SHEETS = {
+    PRO.name: ProSheet,
+    V1.name: V1Sheet,
+    V1E.name: V1ESheet,
+    V2.name: V2Sheet,
+    MINILONGBENCH.name: V1Sheet,
+    RULER.name: RulerSheet,
+    INFINITEBENCH.name: InfiniteBenchSheet,
+}
 
 HOST_OF_OWN_TASKS = PRO
 """The benchmark in whose way the tasks from `register_scorer` are read and averaged."""
@@ -281,6 +295,10 @@ def benchmark_as_scored(settings: Settings, tasks: Collection[str] = ()) -> Benc
         if settings.own_tasks:
             benchmark = _hosting(benchmark, settings, tasks)
     return benchmark.scored_by(_metric(settings.metric) if settings.metric else None)
+
+
+def scoresheet(benchmark: Benchmark, table: Table, settings: Settings, mean: Mean | None = None) -> Scoresheet:
+    return _SHEETS.get(benchmark.name, Scoresheet)(benchmark, table, settings, mean or benchmark.mean)
 
 
 def _metric(name: str) -> Metric:

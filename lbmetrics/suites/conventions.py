@@ -1,21 +1,14 @@
-"""The parts of a benchmark's declaration that say how its files look, how tools treat it, and how it is reported."""
+"""The parts of a benchmark's declaration: its files, its questions, its averages, and how it is reported."""
 
 from __future__ import annotations
 
-import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from lbmetrics.rows.averages import Average
-from lbmetrics.rows.check import Check
 from lbmetrics.rows.index import Index
-from lbmetrics.rows.table import Marks
-from lbmetrics.suites.pro_estimate import LeaderboardEstimate
-from lbmetrics.suites.scoresheet import Rounding, Scoresheet
-
-Official = Mapping[str, object]
-Figures = Callable[[Scoresheet], Iterable[Average]]
+from lbmetrics.rows.table import Floats
+from lbmetrics.suites.task import Task
 
 ANY_NAME_WITH_THE_TASK = (
     "{task}",
@@ -88,26 +81,23 @@ class Files:
     file_is_run: bool = False
 
 
-class Shape(NamedTuple):
-    """What every whole run looks like, for a benchmark that has no index."""
-
-    misfits: Callable[[Scoresheet], Marks]
-    rule: str
-    """What those rows break, as a sentence."""
-
-
 @dataclass(frozen=True)
 class QuestionSet:
     """What is known of the benchmark's questions."""
 
     index: Index | None = None
-    shape: Shape | None = None
     has_ids: bool = True
     """Whether an id means the same question in every run. If not, it may be no more than a position."""
     id_within: tuple[str, ...] = ()
     """The columns, apart from the task, in which two rows with one id may differ and so be two questions."""
     is_fixed: bool = True
     """Whether every model gets the same questions."""
+    has_repeats: bool = False
+    """Whether the official scorer averages the rows of one id first. Otherwise each row counts, duplicates too."""
+    has_word_counts: bool = False
+    """Whether a row's length is its count of words, which reports put in buckets."""
+    are_lengths_alike: bool = True
+    """Whether each length holds like questions, so that a curve over them means something."""
 
 
 @dataclass(frozen=True)
@@ -121,40 +111,56 @@ class Tools:
     """Where no setting of the switches would give a tool's number: the reason, by the tool's profile."""
 
 
-class Leaderboard(NamedTuple):
-    """For a benchmark whose published scores need an embedder: what can be said of a run that had none."""
+class Part(NamedTuple):
+    """A task or, in a benchmark that asks every task anew at each length, a task at one length."""
 
-    range: Callable[[Scoresheet], tuple[float, float] | None]
-    estimate: Callable[[Scoresheet], LeaderboardEstimate | None]
+    task: Task
+    length: str | None = None
 
-
-class ExtraFigures(NamedTuple):
-    """Figures of a benchmark's own metric that are no average of its scores."""
-
-    averages: Figures
-    titles: Mapping[str, str]
-    shares: Mapping[str, Mapping[str, str]]
-    """Those that are no score but a share of the rows, each with the labels of the rows that it counts."""
+    @property
+    def name(self) -> str:
+        return f"{self.task.name} {self.length}" if self.length else self.task.name
 
 
-def _percentages(sheet: Scoresheet) -> Official:
-    return {
-        average.name if average.breakdown in ("overall", "task") else f"{average.breakdown}/{average.name}": (
-            average.percent
-        )
-        for average in sheet.averages()
-    }
+@dataclass(frozen=True)
+class Mean:
+    """One way to average a benchmark."""
+
+    name: str
+    title: str
+    description: str
+    weights: Callable[[Sequence[Part]], Sequence[float]] | None = None
+    """The weight of each part that has rows, the shortest length first. Without it, every question weighs the same."""
 
 
-def _as_json(results: Mapping[str, Official]) -> str:
-    (result,) = results.values()
-    return json.dumps(result, indent=4) + "\n"
+def equal_weights(parts: Sequence[Part]) -> list[float]:
+    return [1 / len(parts)] * len(parts)
+
+
+OVER_QUESTIONS = Mean("questions", "Mean of questions", "the overall score, which is the mean over all questions")
+OVER_TASKS = Mean("tasks", "Mean of tasks", "the plain mean of the tasks", equal_weights)
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    name: str
+    column: str
+    """A column of the rows, or what belongs to their task: its name (`task`), its `group` or its `languages`."""
+    order: tuple[str, ...] = ()
+    """The labels that the benchmark has. Any others follow them."""
+    shows_empty: bool = False
+    """Whether a label with no rows is shown as missing."""
+    is_within_length: bool = False
+    """Whether it is given once for each length, under a name such as `dataset 0-4k`."""
 
 
 @dataclass(frozen=True)
 class Reporting:
     decimals: int = 2
-    rounding: Rounding | None = None
+    rounding: Callable[[Floats], float] | None = None
+    """From rows' scores to their mean in percent, added and rounded as the official scorer does it."""
+    rounding_at_length: Callable[[Floats], float] | None = None
+    """The same for the rows of one length, if that differs."""
     task_noun: str = "task"
     topic_column: str = "task"
     """The column that says what a question is about."""
@@ -162,18 +168,16 @@ class Reporting:
     """Other names for the breakdowns that a table of runs may have as its columns, `default` among them."""
     task_sets: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Sets of tasks that papers report by themselves."""
-    passes: Callable[[Scoresheet], Marks] | None = None
-    """For a benchmark that answers each question several times: whether each row counts as a pass."""
-    extra_figures: ExtraFigures | None = None
-    other_means: Figures | None = None
-    """The averages that papers give beside the benchmark's own. By default, they are the rest of its means."""
-    leaderboard: Leaderboard | None = None
+    titles: Mapping[str, str] = field(default_factory=dict)
+    """The titles of figures that belong to no breakdown."""
+    shares: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """Those that are no score but a share of the rows, each with the labels of the rows that it counts."""
+    effective_above: float | None = None
+    """The score that a length must beat to count as effective."""
+    has_leaderboard: bool = False
+    is_read_back: bool = False
+    """Whether tables take the official scorer's file as a published run. Ours must then say if it is not comparable."""
     why_partial: str = ""
     """A usual reason for missing questions."""
-    checks: Callable[[Scoresheet], Iterable[Check]] | None = None
-    official: Callable[[Scoresheet], Official] = _percentages
-    """What the benchmark's own scorer writes."""
-    is_read_back: bool = False
-    """Whether tables take that file as a published run, so that it must say when it is not comparable."""
-    official_text: Callable[[Mapping[str, Official]], str] = _as_json
-    """That file's text, from the results of runs by their names."""
+    where_length_is: str = ""
+    """What to tell someone whose rows have no length, if a run is not comparable without it."""

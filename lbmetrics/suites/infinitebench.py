@@ -6,8 +6,8 @@ from lbmetrics.metrics import short_answers
 from lbmetrics.metrics.summaries import RougeLsum
 from lbmetrics.metrics.token_f1 import CharacterF1, TokenF1
 from lbmetrics.suites.benchmark import Benchmark
-from lbmetrics.suites.conventions import Files, Official, QuestionSet, Reporting, Tools
-from lbmetrics.suites.scoresheet import OVER_TASKS, Breakdown, Scoresheet
+from lbmetrics.suites.conventions import OVER_TASKS, Breakdown, Files, QuestionSet, Reporting, Tools
+from lbmetrics.suites.scoresheet import Official, Scoresheet
 from lbmetrics.suites.task import Task
 
 _TABLE = {
@@ -63,9 +63,10 @@ _BY_TASK = Breakdown("task", "task")
 _NOT_COPIED = "lbmetrics does not copy other tools' rules for InfiniteBench"
 
 
-def _task_scores(sheet: Scoresheet) -> Official:
-    """The official scorer prints each task's mean as a fraction, and writes no file."""
-    return {average.name: average.score for average in sheet.breakdown(_BY_TASK) if average.strata}
+class InfiniteBenchSheet(Scoresheet):
+    def official(self) -> Official:
+        """The official scorer prints each task's mean as a fraction, and writes no file."""
+        return {average.name: average.score for average in self.breakdown(_BY_TASK) if average.strata}
 
 
 INFINITEBENCH = Benchmark(
@@ -89,5 +90,5 @@ INFINITEBENCH = Benchmark(
     # The ids differ even between its authors' own runs.
     questions=QuestionSet(has_ids=False, id_within=("gold",)),
     tools=Tools(refusals=dict.fromkeys(("lm-eval", "opencompass", "kvpress"), _NOT_COPIED)),
-    reporting=Reporting(column_sets={"dataset": ("task",)}, official=_task_scores),
+    reporting=Reporting(column_sets={"dataset": ("task",)}),
 )

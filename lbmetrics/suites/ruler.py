@@ -17,8 +17,8 @@ from lbmetrics.metrics.statuses import BLANK, EMPTY
 from lbmetrics.rows.labels import Positions
 from lbmetrics.rows.table import Floats, Marks
 from lbmetrics.suites.benchmark import Benchmark
-from lbmetrics.suites.conventions import Files, Label, Official, QuestionSet, Reporting, Shape, Tools
-from lbmetrics.suites.scoresheet import Breakdown, Lengths, Mean, Part, Scoresheet, size_of_length
+from lbmetrics.suites.conventions import Breakdown, Files, Label, Mean, Part, QuestionSet, Reporting, Tools
+from lbmetrics.suites.scoresheet import Official, Scoresheet, size_of_length
 from lbmetrics.suites.task import Task
 
 _ALL, _ANY = STRING_MATCH_ALL, STRING_MATCH_PART
@@ -84,29 +84,7 @@ def _count(value: object) -> int | None:
     return int(text) if re.fullmatch("[0-9]{1,12}", text) else None
 
 
-def _of_another_length(sheet: Scoresheet) -> Marks:
-    table = sheet.table
-    tokens = np.array(table.tokens.values, np.float64)[table.tokens.codes]
-    is_misfit = np.zeros(len(table), bool)
-    for part, questions in sheet.parts.items():
-        rows = np.isin(table.questions.of_row, questions) & ~np.isnan(tokens)
-        if rows.any() and part.length and np.isfinite(size := size_of_length(part.length)[0]):
-            is_misfit[rows] = (tokens[rows] > size) | (tokens[rows].max() <= size / 2)
-    return is_misfit
-
-
-def _at_each_length(sheet: Scoresheet, of_task: dict[Part, Positions]) -> dict[Part, Positions]:
-    """Every task is asked anew, in its full size, at each length."""
-    order, lengths = sheet.length_labels
-    parts = {}
-    for length in [*order, None] if None in lengths else order:
-        has_length = sheet.table.questions.labels(lengths).among(length)
-        for part, questions in of_task.items():
-            parts[Part(part.task, length)] = questions[has_length[questions]]
-    return parts
-
-
-def _length_weights(parts: Sequence[Part], slope: int) -> list[float]:
+def _weights(parts: Sequence[Part], slope: int) -> list[float]:
     """Each length is the plain mean of its tasks. The lengths weigh the same, or 1, 2, 3... up or down."""
     tasks_at = Counter(part.length for part in parts)
     steps = range(1, len(tasks_at) + 1)[::slope] if slope else [1] * len(tasks_at)
@@ -119,37 +97,57 @@ def _percent(scores: Floats) -> float:
     return round(float(np.cumsum(scores)[-1]) / len(scores) * 100, 2)
 
 
-def _summaries(sheet: Scoresheet) -> Official:
-    """For each length, the three rows of its summary.csv."""
-    is_null = sheet.table.status.among(EMPTY, BLANK)
-    summaries: dict[str, dict[str, list[object]]] = {}
-    for part, questions in sheet.parts.items():
-        if len(questions):
-            rows = np.isin(sheet.table.questions.of_row, questions)
-            summary = summaries.setdefault(part.length or "unknown", {"Tasks": [], "Score": [], "Nulls": []})
-            summary["Tasks"].append(part.task.name)
-            summary["Score"].append(_percent(sheet.table.score[rows]))
-            summary["Nulls"].append(f"{is_null[rows].sum()}/{rows.sum()}")
-    return summaries
+class RulerSheet(Scoresheet):
+    def divide(self) -> dict[Part, Positions]:
+        """Every task is asked anew, in its full size, at each length."""
+        (order, lengths), of_task, parts = self.length_labels, super().divide(), {}
+        for length in [*order, None] if None in lengths else order:
+            has_length = self.table.questions.labels(lengths).among(length)
+            for part, questions in of_task.items():
+                parts[Part(part.task, length)] = questions[has_length[questions]]
+        return parts
+
+    def misfits(self) -> tuple[Marks, str]:
+        tokens = np.array(self.table.tokens.values, np.float64)[self.table.tokens.codes]
+        is_misfit = np.zeros(len(tokens), bool)
+        for part, questions in self.parts.items():
+            rows = self.rows_of(questions) & ~np.isnan(tokens)
+            if rows.any() and part.length and np.isfinite(size := size_of_length(part.length)[0]):
+                is_misfit[rows] = (tokens[rows] > size) | (tokens[rows].max() <= size / 2)
+        shape = "A context's tokens fit its length, and a task's longest fills over half of it."
+        return is_misfit, f"outside the shape of RULER. {shape}"
+
+    def official(self) -> Official:
+        """For each length, the three rows of its summary.csv."""
+        is_null = self.table.status.among(EMPTY, BLANK)
+        summaries: dict[str, dict[str, list[object]]] = {}
+        for part, questions in self.parts.items():
+            if len(questions):
+                rows = self.rows_of(questions)
+                summary = summaries.setdefault(part.length or "unknown", {"Tasks": [], "Score": [], "Nulls": []})
+                summary["Tasks"].append(part.task.name)
+                summary["Score"].append(_percent(self.table.score[rows]))
+                summary["Nulls"].append(f"{is_null[rows].sum()}/{rows.sum()}")
+        return summaries
+
+    def official_text(self, results: Mapping[str, Official]) -> str:
+        """With several lengths, each has its own rows, such as "Score 4k", under the one row of tasks."""
+        (summaries,) = results.values()
+        cells: dict[str, dict[str, object]] = {}
+        for length, summary in summaries.items():
+            assert isinstance(summary, dict)
+            for row in ("Score", "Nulls"):
+                name = f"{row} {length}" if len(summaries) > 1 else row
+                cells[name] = dict(zip(summary["Tasks"], summary[row], strict=True))
+        tasks = list(dict.fromkeys(task for row in cells.values() for task in row))
+        writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+        writer.writerow(range(len(tasks) + 1))  # Official quirk: the file starts with its columns' numbers.
+        writer.writerow(["Tasks", *tasks])
+        writer.writerows([name, *map(row.get, tasks)] for name, row in cells.items())
+        return text.getvalue()
 
 
-def _summary_text(results: Mapping[str, Official]) -> str:
-    """With several lengths, each has its own rows, such as "Score 4k", under the one row of tasks."""
-    (summaries,) = results.values()
-    cells: dict[str, dict[str, object]] = {}
-    for length, summary in summaries.items():
-        assert isinstance(summary, dict)
-        for row in ("Score", "Nulls"):
-            name = f"{row} {length}" if len(summaries) > 1 else row
-            cells[name] = dict(zip(summary["Tasks"], summary[row], strict=True))
-    tasks = list(dict.fromkeys(task for row in cells.values() for task in row))
-    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-    writer.writerow(range(len(tasks) + 1))  # Official quirk: the file starts with its columns' numbers.
-    writer.writerow(["Tasks", *tasks])
-    writer.writerows([name, *map(row.get, tasks)] for name, row in cells.items())
-    return text.getvalue()
-
-
+_WEIGHTED = "the mean of the lengths, weighted 1, 2, 3..."
 RULER = Benchmark(
     "ruler",
     _TASKS,
@@ -163,25 +161,9 @@ RULER = Benchmark(
         Breakdown("task", "task", is_within_length=True),
     ),
     mean=(
-        Mean("lengths", "Plain mean", "the plain mean of the lengths", partial(_length_weights, slope=0)),
-        Mean(
-            "increasing",
-            "wAvg (inc)",
-            "the mean of the lengths, weighted 1, 2, 3... from the shortest up",
-            partial(_length_weights, slope=1),
-        ),
-        Mean(
-            "decreasing",
-            "wAvg (dec)",
-            "the mean of the lengths, weighted 1, 2, 3... from the longest down",
-            partial(_length_weights, slope=-1),
-        ),
-    ),
-    lengths=Lengths(
-        divide=_at_each_length,
-        effective_above=0.856,
-        how_given="It is read from a path such as 4096/pred/vt.jsonl, or from a field max_length or context_length.",
-        objection_if_unknown="the length of its contexts is unknown",
+        Mean("lengths", "Plain mean", "the plain mean of the lengths", partial(_weights, slope=0)),
+        Mean("increasing", "wAvg (inc)", f"{_WEIGHTED} from the shortest up", partial(_weights, slope=1)),
+        Mean("decreasing", "wAvg (dec)", f"{_WEIGHTED} from the longest down", partial(_weights, slope=-1)),
     ),
     files=Files(
         paths=(
@@ -209,19 +191,18 @@ RULER = Benchmark(
             Label("tokens", _count, ("length",)),
         ),
     ),
-    questions=QuestionSet(
-        shape=Shape(
-            _of_another_length, "A context's tokens fit its length, and a task's longest fills over half of it."
-        ),
-        # The index starts again at each length, and nothing promises that it is unique within a file.
-        id_within=("length", "gold"),
-        is_fixed=False,
-    ),
+    # The index starts again at each length, and nothing promises that it is unique within a file.
+    questions=QuestionSet(id_within=("length", "gold"), is_fixed=False),
     tools=Tools(
         changes={"kvpress": {"control_characters": "delete"}, "lm-eval": {"alternatives": "share"}},
         refusals={"opencompass": "lbmetrics does not copy OpenCompass's rules for RULER"},
     ),
     reporting=Reporting(
-        rounding=_percent, column_sets={"dataset": ("task",)}, official=_summaries, official_text=_summary_text
+        rounding=_percent,
+        column_sets={"dataset": ("task",)},
+        effective_above=0.856,
+        where_length_is=(
+            "It is read from a path such as 4096/pred/vt.jsonl, or from a field max_length or context_length."
+        ),
     ),
 )

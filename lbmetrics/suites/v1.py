@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -15,10 +18,22 @@ from lbmetrics.metrics.summaries import RougeL
 from lbmetrics.metrics.token_f1 import TokenF1
 from lbmetrics.rows.averages import Average
 from lbmetrics.rows.index import Index
+from lbmetrics.rows.labels import Labels
 from lbmetrics.rows.table import Floats
 from lbmetrics.suites.benchmark import Benchmark
-from lbmetrics.suites.conventions import ANY_NAME_WITH_THE_TASK, Files, Label, Official, QuestionSet, Reporting, Tools
-from lbmetrics.suites.scoresheet import Breakdown, Lengths, Mean, Part, Scoresheet, equal_weights
+from lbmetrics.suites.conventions import (
+    ANY_NAME_WITH_THE_TASK,
+    Breakdown,
+    Files,
+    Label,
+    Mean,
+    Part,
+    QuestionSet,
+    Reporting,
+    Tools,
+    equal_weights,
+)
+from lbmetrics.suites.scoresheet import Official, Scoresheet
 from lbmetrics.suites.task import Task, Trimming
 
 # LongBench v1: its 21 datasets, the mean of its six categories, and its result.json.
@@ -126,20 +141,42 @@ CATEGORY = Breakdown("category", "group")
 DATASET = Breakdown("dataset", "task")
 
 
-def _plain_means(sheet: Scoresheet) -> Iterator[Average]:
-    plain, breakdown = sheet.by(_OVER_DATASETS), "plain_mean_of_datasets"
-    yield plain.average(breakdown, "All")
-    languages = list(plain.breakdown(replace(LANGUAGE, name=breakdown)))
-    yield from languages if len(languages) > 1 else ()
-
-
 def _percent(scores: Floats) -> float:
     """Official quirk: v1 adds left to right, as `cumsum` does and `sum` does not, and rounds with Python."""
     return round(100 * float(np.cumsum(scores)[-1]) / len(scores), 2)
 
 
-def _result_file(sheet: Scoresheet) -> Official:
-    return {average.name: average.percent for average in sheet.breakdown(DATASET) if average.strata}
+class V1Sheet(Scoresheet):
+    @cached_property
+    def length_labels(self) -> tuple[Sequence[str], Labels[str | int | None]]:
+        edges = self.settings.length_edges
+        names = [*(_span(low, high) for low, high in pairwise((0, *edges))), f"{_short(edges[-1])}+"]
+        return names, self.table.length.map(lambda n: names[bisect_right(edges, n)] if type(n) is int else None)
+
+    def task_buckets(self, column: str) -> dict[str, set[str]]:
+        if column != "languages":
+            return super().task_buckets(column)
+        # Code counts for both languages, but makes no figure for one that a selection has left out.
+        tasks = [part.task for part in self.parts]
+        languages = (language for language in _BOTH if any(task.language == language for task in tasks))
+        return {language: {task.name for task in tasks if language in task.languages} for language in languages}
+
+    def other_means(self) -> Iterator[Average]:
+        plain, breakdown = replace(self, mean=_OVER_DATASETS), "plain_mean_of_datasets"
+        yield plain.average(breakdown, "All")
+        languages = list(plain.breakdown(replace(LANGUAGE, name=breakdown)))
+        yield from languages if len(languages) > 1 else ()
+
+    def official(self) -> Official:
+        return {average.name: average.percent for average in self.breakdown(DATASET) if average.strata}
+
+
+def _short(edge: int) -> str:
+    return f"{edge // 1000}k" if edge % 1000 == 0 else str(edge)
+
+
+def _span(low: int, high: int) -> str:
+    return f"{low // 1000 if low % 1000 == high % 1000 == 0 else low}-{_short(high)}"
 
 
 V1 = Benchmark(
@@ -150,7 +187,6 @@ V1 = Benchmark(
     fields={"prediction": "pred", "answer": "answers"},
     breakdowns=(LANGUAGE, CATEGORY, DATASET),
     mean=(_OVER_CATEGORIES, _OVER_DATASETS),
-    lengths=Lengths(are_word_counts=True, are_alike=False),
     files=Files(
         paths=ANY_NAME_WITH_THE_TASK,
         prefixes=("longbench",),
@@ -158,15 +194,19 @@ V1 = Benchmark(
         # Its `language` may be a programming language, and the dataset decides anyway.
         labels=(Label("length", values.whole_number), Label("classes", parse_classes)),
     ),
-    questions=QuestionSet(Index("v1", "length"), has_ids=False, id_within=("length", "gold")),
+    questions=QuestionSet(
+        Index("v1", "length"),
+        has_ids=False,
+        id_within=("length", "gold"),
+        has_word_counts=True,
+        are_lengths_alike=False,
+    ),
     reporting=Reporting(
         rounding=_percent,
         task_noun="dataset",
         task_sets={
             language.lower(): tuple(task.name for task in TASKS if language in task.languages) for language in _BOTH
         },
-        other_means=_plain_means,
-        official=_result_file,
     ),
 )
 
@@ -181,34 +221,31 @@ def _numpy_percent(scores: Floats) -> float:
     return float(round(100 * np.mean(scores), 2))
 
 
-_LENGTH = Breakdown("length", "length", rounding=_numpy_percent)
-_CATEGORY_AT_LENGTH = replace(CATEGORY, is_within_length=True, rounding=_numpy_percent)
-_DATASET_AT_LENGTH = replace(DATASET, is_within_length=True, rounding=_numpy_percent)
+class V1ESheet(V1Sheet):
+    def official(self) -> Official:
+        """An empty bucket is null, where the official scorer writes NaN."""
+
+        def percent(name: str, length: str) -> float | None:
+            return self.average(DATASET.name, name, tasks=[name], length=length).percent
+
+        return {
+            name: {length: percent(name, length) for length in self.length_labels[0]} for name in super().official()
+        }
 
 
-def _result_file_by_length(sheet: Scoresheet) -> Official:
-    """An empty bucket is null, where the official scorer writes NaN."""
-    result: dict[str, dict[str, float | None]] = {name: {} for name in V1.reporting.official(sheet)}
-    for length in sheet.length_labels[0]:
-        for average in sheet.breakdown(_DATASET_AT_LENGTH, length):
-            if average.name in result:
-                result[average.name][length] = average.percent
-    return result
-
-
+_AT_EACH_LENGTH = (replace(CATEGORY, is_within_length=True), replace(DATASET, is_within_length=True))
 V1E = Benchmark(
     "v1e",
     V1.tasks,
     title="LongBench-E",
     sizes={**dict.fromkeys(_DATASETS, 300), "qasper": 224, "multifieldqa_en": 150, "multi_news": 294},
     fields=V1.fields,
-    breakdowns=(_LENGTH, CATEGORY, DATASET, _CATEGORY_AT_LENGTH, _DATASET_AT_LENGTH),
+    breakdowns=(Breakdown("length", "length"), CATEGORY, DATASET, *_AT_EACH_LENGTH),
     mean=tuple(V1.means.values()),
-    lengths=Lengths(are_word_counts=True, take_edges=True),
     files=replace(V1.files, marks=("pred_e/*", "pred_e/*/*", "pred_e/*/*/*"), suffix="_e"),
-    questions=replace(V1.questions, index=Index("v1e", "length")),
+    questions=replace(V1.questions, index=Index("v1e", "length"), are_lengths_alike=True),
     tools=Tools(changes={"kvpress": {"strip": "none", "first_line": "newlines"}}),
-    reporting=replace(V1.reporting, official=_result_file_by_length),
+    reporting=replace(V1.reporting, rounding_at_length=_numpy_percent),
     variant_of=V1,
 )
 
@@ -225,7 +262,6 @@ MINILONGBENCH = Benchmark(
     fields=V1.fields,
     breakdowns=V1.breakdowns,
     mean=tuple(V1.means.values()),
-    lengths=V1.lengths,
     files=replace(V1.files, marks=("minilongbench*",), prefixes=("minilongbench",)),
     questions=replace(V1.questions, index=Index("mini", "length")),
     tools=Tools(default_profile="minilongbench"),

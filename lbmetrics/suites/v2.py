@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,22 +12,21 @@ from lbmetrics.base.notices import counted
 from lbmetrics.formats.document import MISSING, visible
 from lbmetrics.metrics.short_answers import CHOICE
 from lbmetrics.metrics.statuses import NO_ANSWER, NOT_OK, OK
-from lbmetrics.rows.averages import Average, plain_average
-from lbmetrics.rows.check import Check
+from lbmetrics.rows.averages import Average
 from lbmetrics.rows.index import Index
 from lbmetrics.rows.table import Floats
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.conventions import (
     ANY_NAME_WITH_THE_TASK,
-    ExtraFigures,
+    OVER_QUESTIONS,
+    Breakdown,
     Files,
     Label,
-    Official,
     QuestionSet,
     Reporting,
     Tools,
 )
-from lbmetrics.suites.scoresheet import OVER_QUESTIONS, Breakdown, Lengths, Scoresheet
+from lbmetrics.suites.scoresheet import Check, Official, Scoresheet
 from lbmetrics.suites.task import Task
 
 _TASK = Task(
@@ -52,52 +52,49 @@ def _percent(scores: Floats) -> float:
     return round(100 * float(scores.sum()) / len(scores), 1)
 
 
-def _letter_figures(sheet: Scoresheet) -> Iterator[Average]:
-    table, is_partial = sheet.table, sheet.overall().partial
-    # A verdict alone does not tell a wrong letter from none.
-    known = np.arange(0 if "judge" in table.basis else len(table.questions))
-    no_letter = np.where(table.status.among(OK), 0.0, 1.0)
-    for name, scores in (("compensated", table.score + _CHANCE * no_letter), ("no_letter", no_letter)):
-        means = table.questions.means(scores)
-        average = plain_average(
-            "letters", name, means, table.questions.sizes, known, copies=sheet.copies, partial=is_partial
-        )
-        yield sheet.rounded(average, scores)
+class V2Sheet(Scoresheet):
+    def averages(self) -> Iterator[Average]:
+        yield from super().averages()
+        if _TASK not in self.benchmark.tasks:  # another metric reads no letter
+            return
+        table, is_partial = self.table, self.overall().partial
+        # A verdict alone does not tell a wrong letter from none.
+        known = np.arange(0 if "judge" in table.basis else len(table.questions))
+        no_letter = np.where(table.status.among(OK), 0.0, 1.0)
+        for name, scores in (("compensated", table.score + _CHANCE * no_letter), ("no_letter", no_letter)):
+            average = self.plain_average("letters", name, table.questions.means(scores), known)
+            yield self.rounded(replace(average, partial=is_partial), scores)
 
+    def checks(self) -> Iterator[Check]:
+        table = self.table
+        for basis, outcome in _WITHOUT_RESPONSE.items():
+            rows = table.basis.among(basis)
+            finding = f"In {counted(rows.sum(), 'row')} there is no response to rescore: {outcome}."
+            if rows.any() and basis == "error":
+                yield self.loss("from_error", rows, finding)
+            elif rows.any():
+                cure = "Give the file that holds the responses."
+                objection = "some letters or verdicts were taken from the file, unchecked"
+                yield Check(f"from_{basis}", finding, cure, rows=rows, objection=objection)
+        rows = table.status.among(NO_ANSWER)
+        if rows.sum() * 10 > len(table) and _TASK in self.benchmark.tasks:
+            cure = "Use the benchmark's own prompt, and allow more new tokens if the replies are cut off."
+            if self.settings.profile.choice != "last" and "reply" in table.basis:
+                cure += " --set choice=last also reads a bare B, \\boxed{B}, or a reply that starts (B)."
+            finding = f"No letter was found in {rows.sum():,} of {counted(len(table), 'row')}."
+            yield self.loss("no_letter", rows, finding, cure)
 
-def _checks(sheet: Scoresheet) -> Iterator[Check]:
-    table = sheet.table
-    for basis, outcome in _WITHOUT_RESPONSE.items():
-        if (rows := table.basis.among(basis)).any():
-            yield Check(
-                f"from_{basis}",
-                f"In {counted(rows.sum(), 'row')} there is no response to rescore: {outcome}.",
-                "" if basis == "error" else "Give the file that holds the responses.",
-                cost=sheet.points_lost(rows) if basis == "error" else None,
-                rows=rows,
-                objection="" if basis == "error" else "some letters or verdicts were taken from the file, unchecked",
-            )
-    rows = table.status.among(NO_ANSWER)
-    if rows.sum() * 10 > len(table) and _TASK in sheet.tasks:
-        cure = "Use the benchmark's own prompt, and allow more new tokens if the replies are cut off."
-        if sheet.settings.profile.choice != "last" and "reply" in table.basis:
-            cure += " --set choice=last also reads a bare B, \\boxed{B}, or a reply that starts (B)."
-        finding = f"No letter was found in {rows.sum():,} of {counted(len(table), 'row')}."
-        yield Check("no_letter", finding, cure, sheet.points_lost(rows), rows)
+    def official(self) -> Official:
+        averages = (self.overall(), *self.breakdown(_DIFFICULTY), *self.breakdown(_LENGTH))
+        percents = {average.name.capitalize(): average.percent for average in averages}
+        return {column: percents[column] for column in _RESULT_COLUMNS}
 
-
-def _result_line(sheet: Scoresheet) -> Official:
-    averages = (sheet.overall(), *sheet.breakdown(_DIFFICULTY), *sheet.breakdown(_LENGTH))
-    percents = {average.name.capitalize(): average.percent for average in averages}
-    return {column: percents[column] for column in _RESULT_COLUMNS}
-
-
-def _result_text(results: Mapping[str, Official]) -> str:
-    rows = [
-        [visible(name), *(MISSING if value is None else str(value) for value in result.values())]
-        for name, result in results.items()
-    ]
-    return "".join("\t".join(row) + "\n" for row in (["Model", *_RESULT_COLUMNS], *rows))
+    def official_text(self, results: Mapping[str, Official]) -> str:
+        rows = [
+            [visible(name), *(MISSING if value is None else str(value) for value in result.values())]
+            for name, result in results.items()
+        ]
+        return "".join("\t".join(row) + "\n" for row in (["Model", *_RESULT_COLUMNS], *rows))
 
 
 V2 = Benchmark(
@@ -108,7 +105,6 @@ V2 = Benchmark(
     fields={"prediction": "response", "answer": "answer"},
     breakdowns=(_DIFFICULTY, _LENGTH, Breakdown("domain", "domain")),
     mean=(OVER_QUESTIONS,),
-    lengths=Lengths(_LENGTH.order),
     files=Files(
         paths=ANY_NAME_WITH_THE_TASK,
         telling_fields=(
@@ -138,14 +134,8 @@ V2 = Benchmark(
         rounding=_percent,
         topic_column="domain",
         column_sets={"default": ("difficulty", "length")},
-        extra_figures=ExtraFigures(
-            _letter_figures,
-            titles={"compensated": "Compensated score", "no_letter": "Replies with no letter"},
-            shares={"no_letter": {"status": NOT_OK}},
-        ),
+        titles={"compensated": "Compensated score", "no_letter": "Replies with no letter"},
+        shares={"no_letter": {"status": NOT_OK}},
         why_partial="The official script writes no row for a failed call.",
-        checks=_checks,
-        official=_result_line,
-        official_text=_result_text,
     ),
 )

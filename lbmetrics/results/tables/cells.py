@@ -18,7 +18,8 @@ from lbmetrics.runs.selecting import part_of
 from lbmetrics.runs.storage import PublishedSummary, RunOrSummary, mode_of, without_summaries
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import OTHER_MEAN, Benchmark
-from lbmetrics.suites.scoresheet import Mean, size_of_length
+from lbmetrics.suites.conventions import Mean
+from lbmetrics.suites.scoresheet import size_of_length
 
 # Which figures a table of runs has as its columns.
 
@@ -78,11 +79,11 @@ class Plan:
         if (narrowed := self.narrowed(run)) is None:
             return {}
         sheet = narrowed.sheet
-        found = [*run.benchmark.averages(sheet), *run.benchmark.repeat_averages(sheet)]
+        found = [*sheet.averages(), *sheet.repeat_averages()]
         if "length" in self.breakdowns and not any(average.breakdown == "length" for average in found):
             found += length_averages(sheet)
         if self.shows_other_means:
-            found += run.benchmark.other_means(sheet)
+            found += sheet.other_means()
         return {(average.breakdown, average.name): average for average in found}
 
 

@@ -14,7 +14,7 @@ from lbmetrics.results.tables.contents import TableContents
 from lbmetrics.results.tables.names import group_fields, groups_of, models_of
 from lbmetrics.runs.storage import MODES, PublishedSummary, RunOrSummary
 from lbmetrics.suites.benchmark import Benchmark
-from lbmetrics.suites.pro_estimate import estimate_sentence
+from lbmetrics.suites.pro_sheet import estimate_sentence
 
 # A table's rows laid out as cells, with their marks.
 
@@ -73,7 +73,7 @@ def grid_of(contents: TableContents, *, is_bare: bool = False) -> Grid:
 def _runs_grid(contents: TableContents, is_bare: bool) -> Grid:
     """With labels, runs are grouped by model and budget, and each group has its own best."""
     plan, keys, benchmark = contents.plan, contents.keys, contents.plan.benchmark
-    shows_length = plan.shows_other_means and benchmark.lengths.effective_above is not None
+    shows_length = plan.shows_other_means and benchmark.reporting.effective_above is not None
     fields = list(dict.fromkeys([*group_fields(contents.fields), *contents.fields])) if contents.fields else []
     fields = [name for name in fields if name not in contents.shared_labels]
     padding = [""] * (len(fields) - 1)
@@ -176,7 +176,7 @@ def _notes(contents: TableContents, grid: Grid) -> Iterator[str]:
     yield average_sentence(plan, plan.average_title)
     for _, name in plan.closing_keys[1:]:
         yield f"{plan.benchmark.means[name].title} is {plan.benchmark.means[name].description}."
-    if plan.shows_other_means and (mark := plan.benchmark.lengths.effective_above):
+    if plan.shows_other_means and (mark := plan.benchmark.reporting.effective_above):
         yield f"The effective length is the longest that scores above {100 * mark:g}."
     if contents.hidden_rows:
         yield f"Left out, as not among the best {contents.choices.top}: {counted(len(contents.hidden_rows), 'run')}."
@@ -290,6 +290,6 @@ def _provenance(run: RunOrSummary) -> dict[str, object]:
 
 def _beside_average(contents: TableContents, row: TableRow) -> dict[str, object]:
     found: dict[str, object] = {key[1]: row.score(key) for key in contents.plan.closing_keys[1:]}
-    if contents.plan.benchmark.lengths.effective_above is not None:
+    if contents.plan.benchmark.reporting.effective_above is not None:
         found["effective_length"] = contents.plan.effective_length(row.run)
     return found
