@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from lbmetrics import mini
-from lbmetrics.mini.fitting import accuracy, stratified_random
 from lbmetrics.mini.items import target_weights
+from lbmetrics.mini.subset import accuracy, stratified_random
 
 SIZE, SPLITS = 237, 50
 

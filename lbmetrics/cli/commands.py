@@ -265,7 +265,7 @@ def _add_mini(parser: ArgumentParser) -> None:
 
 
 def _scores(arguments: Namespace) -> lbmetrics.mini.ScoreTable | dict[str, Report]:
-    from lbmetrics.mini.score_table import is_score_table
+    from lbmetrics.mini.items import is_score_table
 
     first, *others = arguments.scores
     if not others and os.path.isfile(first) and is_score_table(first):
@@ -287,7 +287,7 @@ def _scores(arguments: Namespace) -> lbmetrics.mini.ScoreTable | dict[str, Repor
 
 def _mini_fit(arguments: Namespace) -> None:
     from lbmetrics.mini.estimation import item_texts
-    from lbmetrics.mini.score_table import as_table
+    from lbmetrics.mini.items import as_table
     from lbmetrics.mini.subset import subset_views
 
     given = [*arguments.scores, *filter(None, [arguments.item_embeddings])]

@@ -18,9 +18,8 @@ from lbmetrics.base.notices import Notice, counted, some
 from lbmetrics.errors import InputError
 from lbmetrics.formats.document import Document, Grid, interval, percent
 from lbmetrics.formats.result import Result, Views
-from lbmetrics.mini.items import content_id, item_scores, position_id, target_weights
-from lbmetrics.mini.score_table import Scores, as_table, is_reports
-from lbmetrics.mini.subset import Subset, estimator_of, load_published, scoring_of
+from lbmetrics.mini.items import Scores, as_table, content_id, is_reports, item_scores, position_id, target_weights
+from lbmetrics.mini.subset import Subset, load_published, scoring_of
 from lbmetrics.reading import fields
 from lbmetrics.reading.datasets import dataset_inputs, raw_records
 from lbmetrics.reading.inputs import Input
@@ -34,8 +33,6 @@ from lbmetrics.scoring.grader import gold_checksums
 from lbmetrics.suites.catalogue import find_certain
 from lbmetrics.suites.task import read_gold
 from lbmetrics.suites.v1 import V1
-
-# Estimating a benchmark's averages from a subset's items.
 
 
 @dataclass(frozen=True)
@@ -78,7 +75,7 @@ class Estimates(Result):
         )
 
 
-def as_subset(subset: Subset | PathLike) -> Subset:
+def _as_subset(subset: Subset | PathLike) -> Subset:
     if isinstance(subset, Subset):
         return subset
     return load_published(subset) if os.path.isdir(subset) else Subset.load(subset)
@@ -94,7 +91,7 @@ def estimate(subset: Subset | PathLike, scores: Scores | Report) -> Estimates:
     Returns:
         The estimates: `models` has each one's `estimate` with its interval, and the same by category.
     """
-    subset = as_subset(subset)
+    subset = _as_subset(subset)
     notices, runs = list(subset.warnings), dict[str, Run]()
     scores = {scores.name or "run": scores} if isinstance(scores, Report) else scores
     if is_reports(scores):
@@ -111,7 +108,7 @@ def estimate(subset: Subset | PathLike, scores: Scores | Report) -> Estimates:
                 f"{some(missing)}. Run the model on all of them; `lbmetrics mini filter` writes them out."
             )
     seen = np.array([[model_scores[item] for model_scores in by_model.values()] for item in subset.items])
-    predicted, unusualness = estimator_of(subset).predict(seen), estimator_of(subset).unusualness(seen)
+    predicted, unusualness = subset._estimator.predict(seen), subset._estimator.unusualness(seen)
     direct = target_weights(subset.datasets)[OVERALL] @ seen
 
     def bounded(target: str, model: int) -> Interval:
@@ -133,9 +130,8 @@ def estimate(subset: Subset | PathLike, scores: Scores | Report) -> Estimates:
     unseen = {name: found.estimate for name, found in models.items() if name not in subset.models}
     if outside := [name for name, value in unseen.items() if not low <= value <= high]:
         text = f"Outside the range that the subset was fitted on ({100 * low:.1f} to {100 * high:.1f})"
-        notices.append(
-            Notice("out_of_range", f"{text}: {some(outside, 20)}. The error may be larger than the interval.")
-        )
+        text += f": {some(outside, 20)}. The error may be larger than the interval."
+        notices.append(Notice("out_of_range", text))
     return Estimates(models, warnings_of(runs, notices, without=("partial",)))
 
 
@@ -143,9 +139,8 @@ def _run_scores(subset: Subset, name: str, report: Report, notices: list[Notice]
     """A run's scores under each name that the subset could know its rows by."""
     table = report._run.table
     if subset.scoring not in (None, scoring_of(report)):
-        raise InputError(
-            f"{name} was scored with {scoring_of(report)}, the subset's runs with {subset.scoring}. Match them."
-        )
+        finding = f"{name} was scored with {scoring_of(report)}, the subset's runs with {subset.scoring}."
+        raise InputError(f"{finding} Match them.")
     scores = item_scores(table, by_id=False) | item_scores(table, by_id=True)
     if report._run.benchmark.questions.has_ids or not scores.keys().isdisjoint(subset.items):
         return scores
@@ -179,8 +174,8 @@ def _named_rows(sources: Sequence[Input]) -> Iterator[tuple[Record, str, list[st
                 listed = find_certain(str(found["task"])) if found.get("task") else source.named_task
                 task = listed.task.name if listed else ""
                 if listed:  # its own names for the fields count too
-                    own_keys = fields.plan(tuple(record), listed.benchmark)
-                    found.update((name, record[keys[0]]) for name, keys in own_keys.items() if keys)
+                    declared = fields.plan(tuple(record), listed.benchmark)
+                    found.update((name, record[keys[0]]) for name, keys in declared.items() if keys)
                 ids = list(filter(None, [values.label(found.get("id")), values.label(record.get("item"))]))
                 if listed and found.get("answer") is not None:
                     readers = (label.read for label in listed.benchmark.files.labels if label.column == "length")
@@ -203,7 +198,7 @@ def filter_dataset(subset: Subset | PathLike, dataset: Predictions, out: PathLik
     Returns:
         The number of items written.
     """
-    subset, sources = as_subset(subset), dataset_inputs(dataset)
+    subset, sources = _as_subset(subset), dataset_inputs(dataset)
     wanted, found, tasks = set(subset.items), set[str](), Counter[str]()
     by_position: set[str] = set()
 

@@ -1,17 +1,30 @@
-"""What an item is called, and how much it weighs in its benchmark's averages."""
+"""A benchmark's items: their names, their weights in its averages, and the table of models' scores on them."""
 
 from __future__ import annotations
 
+import math
+import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice, repeat
+from pathlib import Path
+from typing import SupportsFloat, TypeGuard
 
 import numpy as np
 
+from lbmetrics.base.files import PathLike
+from lbmetrics.base.values import folded, is_null, label
+from lbmetrics.errors import InputError, brief, suggest
+from lbmetrics.reading.datasets import as_record
+from lbmetrics.reading.inputs import file_input
+from lbmetrics.reading.records import NOT_PREDICTIONS, Batch, Record
+from lbmetrics.results.pairing import pair_up
+from lbmetrics.results.report import Report
 from lbmetrics.rows.averages import OVERALL
 from lbmetrics.rows.labels import Labels
-from lbmetrics.rows.table import Floats, Table, turns_within
+from lbmetrics.rows.table import Floats, Origin, Table, turns_within
 from lbmetrics.suites.catalogue import find_certain
-from lbmetrics.suites.v1 import V1
 
 TWIN_MARK = "#twin"
 """In the id of an item whose content another shares. It counts in averages, but could not be found again."""
@@ -52,28 +65,18 @@ def categories_of(datasets: Sequence[str]) -> list[str]:
     return [groups[name] for name in datasets]
 
 
-def datasets_outside_v1(datasets: Iterable[str]) -> list[str]:
-    """In a table that has some of v1's datasets, the others. They keep it from being averaged as v1 is."""
-    is_v1 = {name: bool((listed := find_certain(name)) and listed.task in V1.tasks) for name in datasets}
-    return [name for name in is_v1 if not is_v1[name]] if any(is_v1.values()) else []
-
-
 def target_weights(datasets: Sequence[str]) -> dict[str, Floats]:
     """Each item's weight in the overall score, and then in each category's.
 
     v1's datasets are averaged as its paper does. In any other benchmark, all items weigh the same.
     """
-    names = {name: listed.task.name if (listed := find_certain(name)) else name for name in set(datasets)}
-    canonical = [names[name] for name in datasets]
-    sizes, weights = Counter(canonical), np.ones(len(canonical))
-    benchmarks = {listed.benchmark if (listed := find_certain(name)) else None for name in sizes}
+    listed = {name: find_certain(name) for name in set(datasets)}
+    benchmarks, weights = {entry and entry.benchmark for entry in listed.values()}, np.ones(len(datasets))
     if len(benchmarks) == 1 and (benchmark := benchmarks.pop()):
-        weights = np.array(list(map(benchmark.item_weights(sizes).get, canonical)))
-    categories = np.array(categories_of(datasets), dtype=object)
-    parts = {
-        OVERALL: weights,
-        **{name: np.where(categories == name, weights, 0.0) for name in dict.fromkeys(categories.tolist())},
-    }
+        tasks = [entry.task.name for entry in map(listed.get, datasets) if entry]
+        weights = np.array(list(map(benchmark.item_weights(Counter(tasks)).get, tasks)))
+    categories = Labels.of(categories_of(datasets))
+    parts = {OVERALL: weights, **{name: weights * categories.among(name) for name in categories.values}}
     return {name: part / part.sum() for name, part in parts.items()}
 
 
@@ -84,3 +87,149 @@ def apportion(size: int, shares: Sequence[float], limits: Sequence[int]) -> list
         open_groups = (group for group, limit in enumerate(limits) if counts[group] < limit)
         counts[max(open_groups, key=lambda group: shares[group] / (counts[group] + 0.5))] += 1
     return counts
+
+
+_LAYOUT = "A score table has the columns item and dataset, and then one for each model."
+_SUMMARIES = ("average", "avg", "mean", "total", "sum", "overall", "平均", "平均值", "总计", "合计")
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreTable:
+    """`scores` has a row for each item and a column for each model: fractions, and NaN where one is missing."""
+
+    items: Sequence[str]
+    datasets: Sequence[str]
+    models: Sequence[str]
+    scores: Floats
+    origin: str = "The score table"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "scores", np.array(self.scores, dtype=np.float64))
+        for name in ("items", "datasets", "models"):
+            object.__setattr__(self, name, list(map(str, getattr(self, name))))
+        if self.scores.shape != (len(self.items), len(self.models)) or len(self.datasets) != len(self.items):
+            raise InputError(f"{self.origin}: the scores must have a row for each item and a column for each model.")
+        for kind, names in (("item", self.items), ("model", self.models)):
+            for name, count in Counter(names).items():
+                if count > 1:
+                    raise InputError(f"{self.origin}: the {kind} {brief(name)} stands twice. Give each its own name.")
+        if len(wrong := np.argwhere((self.scores < 0) | (self.scores > 1))):
+            item, model = wrong[0]
+            found = f"{self.models[model]} has {self.scores[item, model]} on {self.items[item]}"
+            raise InputError(f"{self.origin}: {found}. Give fractions from 0 to 1, not percentages.")
+
+    @classmethod
+    def read(cls, path: PathLike) -> ScoreTable:
+        """A CSV, or any other container that predictions come in, with `item`, `dataset` and a column a model."""
+        table = cls(*read_numbers(path), origin=str(path))
+        for name in (*table.models, *table.items):
+            if name.strip().lower() in _SUMMARIES:
+                raise InputError(f"{path}: {brief(name)} looks like a summary, not a model or an item. Remove it.")
+        return table
+
+    @classmethod
+    def from_reports(cls, reports: Mapping[str, Report]) -> ScoreTable:
+        """Runs that were scored alike on the same questions. An item's score is its mean over repeats."""
+        runs = {name: report._run for name, report in reports.items()}
+        if len(runs) > 1:
+            pair_up(runs)  # refuses unlike runs
+        by_id = not any(run.table.id.missing for run in runs.values())
+        columns = [item_scores(run.table, by_id=by_id) for run in runs.values()]
+        table = next(iter(runs.values())).table
+        names = (table.domain[row] or table.task[row] for row in table.questions.first_row.tolist())
+        datasets = dict(zip(item_ids(table, by_id=by_id), names, strict=True))
+        if len(datasets) < len(table.questions):
+            raise InputError("The runs use one id in several tasks. Give each question an id of its own.")
+        items = sorted(datasets, key=lambda item: (datasets[item], item))  # so that the order of rows does not matter
+        scores = np.array([[column.get(item, math.nan) for column in columns] for item in items])
+        return cls(items, [datasets[item] for item in items], list(reports), scores, "The runs")
+
+    def select(self, models: Sequence[str]) -> ScoreTable:
+        for model in set(models).difference(self.models):
+            raise InputError(f"{self.origin} has no model {brief(model)}.{suggest(model, self.models)}")
+        columns = [list(self.models).index(model) for model in models]
+        return replace(self, models=list(models), scores=self.scores[:, columns])
+
+
+Scores = ScoreTable | PathLike | Mapping[str, Report]
+"""A score table, its path, or reports by model."""
+
+
+def is_reports(scores: object) -> TypeGuard[Mapping[str, Report]]:
+    return isinstance(scores, Mapping) and bool(scores) and all(isinstance(one, Report) for one in scores.values())
+
+
+def as_table(scores: Scores) -> ScoreTable:
+    if isinstance(scores, ScoreTable):
+        return scores
+    if isinstance(scores, str | os.PathLike):
+        return ScoreTable.read(scores)
+    if is_reports(scores):
+        return ScoreTable.from_reports(scores)
+    raise InputError(f"The scores are {brief(scores)}. Give a score table or its path, or a dict of reports by model.")
+
+
+def _entries(path: PathLike) -> Iterator[tuple[Origin, int, object]]:
+    def header_score(names: list[str]) -> int:
+        return len(names) if len(names) > 1 and "item" in map(folded, names) else 0
+
+    try:
+        with file_input(Path(path)).open(None, header_score) as contents:
+            origin = Origin(str(path), contents.unit)
+            for number, entry in contents.entries:
+                if isinstance(entry, Batch):
+                    yield from zip(repeat(origin), entry.numbers, entry.records(), strict=False)
+                else:
+                    yield origin, number, entry
+    except InputError as error:
+        raise (InputError(_LAYOUT, code=error.code).at(str(path)) if error.code == NOT_PREDICTIONS else error) from None
+
+
+def is_score_table(path: PathLike) -> bool:
+    """A fault of CSV shows that a header with `item` was found."""
+    try:
+        return any("item" in map(folded, as_record(entry)) for *_, entry in islice(_entries(path), 1))
+    except InputError as error:
+        return error.code in ("repeated_column", "bad_csv")
+
+
+def read_numbers(path: PathLike) -> tuple[list[str], list[str], list[str], Floats]:
+    """The items, their datasets (blank if there is no such column), the other columns' names, and their numbers."""
+    items, datasets, columns, rows = list[str](), [], list[str](), []
+    for origin, number, entry in _entries(path):
+        with origin.naming(number):
+            record = as_record(entry)
+            if not items:
+                keys = {folded(name): name for name in record}
+                columns = [name for name in record if folded(name) not in ("item", "dataset", "")]
+            if not columns or (item := label(record.get(keys.get("item")))) is None:
+                raise InputError(f"the row has no item, or no scores. {_LAYOUT}")
+            # pandas writes its index under no name, and that holds no fractions.
+            if 0 < _number_or_nan(record.get("")) < 1:
+                raise InputError("a column of scores has no name. Put the model's name in the header.")
+            items.append(item)
+            datasets.append(label(record.get(keys.get("dataset"))) or "")
+            rows.append([_number_in(record, name) for name in columns])
+    if not items:
+        raise InputError(f"{path} has no rows. {_LAYOUT}")
+    return items, datasets, columns, np.array(rows)
+
+
+def _number_in(record: Record, column: str) -> float:
+    cell = record.get(column)
+    if not math.isfinite(number := _number_or_nan(cell)) and not is_null(cell):
+        cure = "Write a fraction or leave it blank, and remove any column that is not a model's."
+        raise InputError(f"field {brief(column)}: {brief(cell)} is not a number. {cure}")
+    return number
+
+
+def _number_or_nan(cell: object) -> float:
+    try:
+        if not isinstance(cell, str):
+            return float(cell) if isinstance(cell, SupportsFloat) else math.nan
+        text = cell.strip().lower().replace(",", ".")  # no value here reaches a thousand
+        if text in ("true", "false"):
+            return float(text == "true")
+        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except (TypeError, ValueError, OverflowError):
+        return math.nan
