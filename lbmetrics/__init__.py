@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from lbmetrics.api.tables import compare, table
     from lbmetrics.auditing.audit import Audit
     from lbmetrics.base.notices import Notice
-    from lbmetrics.metrics.explanation import Explanation
+    from lbmetrics.metrics.outcomes import Explanation
     from lbmetrics.profiles import Profile, get_profile
     from lbmetrics.results.comparison import Comparison
     from lbmetrics.results.diagnosis import Diagnosis
@@ -33,8 +33,7 @@ if TYPE_CHECKING:
     from lbmetrics.scoring.scorer import Scorer, get_scorer, list_scorers, register_benchmark, register_scorer, score
     from lbmetrics.suites.benchmark import Benchmark
     from lbmetrics.text.embedder import Embedder
-    from lbmetrics.text.segmentation import segment
-    from lbmetrics.text.tokens import BilingualTokenizer, tokenize
+    from lbmetrics.text.segmentation import BilingualTokenizer, segment, tokenize
 
 __all__ = [
     "Accumulator",
@@ -81,7 +80,7 @@ _HOMES = {
     "auditing.audit": ("Audit",),
     "base.notices": ("Notice",),
     "text.embedder": ("Embedder",),
-    "metrics.explanation": ("Explanation",),
+    "metrics.outcomes": ("Explanation",),
     "profiles": ("Profile", "get_profile"),
     "results.comparison": ("Comparison",),
     "results.diagnosis": ("Diagnosis",),
@@ -91,8 +90,7 @@ _HOMES = {
     "scoring.scorer": ("Scorer", "get_scorer", "list_scorers", "register_benchmark", "register_scorer", "score"),
     "rows.averages": ("Figure",),
     "suites.benchmark": ("Benchmark",),
-    "text.segmentation": ("segment",),
-    "text.tokens": ("BilingualTokenizer", "tokenize"),
+    "text.segmentation": ("BilingualTokenizer", "segment", "tokenize"),
 }
 _PACKAGES = ("analysis", "compat", "integrations", "mini", "testing")
 

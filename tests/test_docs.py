@@ -11,7 +11,7 @@ import pytest
 from support import ROOT, cli
 
 import lbmetrics as lb
-from lbmetrics.metrics.statuses import STATUSES
+from lbmetrics.metrics.outcomes import STATUSES
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -16,7 +16,7 @@ from lbmetrics.base.files import PathLike
 from lbmetrics.discovery.finding import FoundRun, is_a_file_each
 from lbmetrics.discovery.found_files import PREDICTIONS
 from lbmetrics.errors import InputError
-from lbmetrics.metrics.explanation import Explanation
+from lbmetrics.metrics.outcomes import Explanation
 from lbmetrics.profiles import Profile
 from lbmetrics.reading.findings import Findings
 from lbmetrics.reading.inputs import Input

@@ -22,7 +22,7 @@ from lbmetrics.errors import InputError
 from lbmetrics.formats.document import PLOT_KINDS, Document, Grid
 from lbmetrics.formats.result import Views
 from lbmetrics.formats.terminal import as_terminal
-from lbmetrics.metrics.explanation import explanation_views
+from lbmetrics.metrics.outcomes import explanation_views
 from lbmetrics.profiles import PROFILES, SWITCHES
 from lbmetrics.reading.datasets import dataset_inputs
 from lbmetrics.reading.records import NOT_PREDICTIONS

@@ -9,10 +9,11 @@ from lbmetrics.metrics.answers.letters_and_numbers import letters_stated
 from lbmetrics.metrics.answers.position import answer_in
 from lbmetrics.metrics.answers.statements import is_only_an_answer, statements
 from lbmetrics.metrics.base import AnswerKind
+from lbmetrics.metrics.formulas import MARKER
+from lbmetrics.metrics.lists import with_standard_marker
 from lbmetrics.profiles import Profile
 from lbmetrics.scoring.scorer import Scorer
 from lbmetrics.suites.task import Task
-from lbmetrics.text.answer_lines import MARKER, with_standard_marker
 from lbmetrics.text.reasoning import (
     OPENING,
     as_continued,

@@ -10,7 +10,7 @@ import numpy as np
 
 from lbmetrics.base.arguments import EmbeddingModel
 from lbmetrics.errors import InputError
-from lbmetrics.metrics.explanation import Explanation
+from lbmetrics.metrics.outcomes import Explanation
 from lbmetrics.profiles import Profile, get_profile
 from lbmetrics.reading.reader import read_records
 from lbmetrics.reading.records import Record, pinned

@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from lbmetrics.metrics import losses
-from lbmetrics.metrics.explanation import Explanation
+from lbmetrics.metrics.outcomes import Explanation
 from lbmetrics.profiles import Profile
 
 if TYPE_CHECKING:
@@ -97,7 +96,7 @@ class Metric(ABC):
     stated_as: StatedAs | None = None
     switches: tuple[str, ...] = ()
     """The switches that can change this metric's value."""
-    causes: frozenset[str] = losses.LACKING_ANSWER | losses.SURPLUS_TEXT
+    causes: frozenset[str]
     """The causes for which a row can lose points."""
     samples: Samples | None = None
     """Without these, test cases are made of ordinary text of the metric's kind."""

@@ -19,18 +19,17 @@ from lbmetrics.metrics.base import (
     each_distinct_once,
     precision_and_recall,
 )
-from lbmetrics.metrics.explanation import Explanation
+from lbmetrics.metrics.formulas import CHINESE_MARKER, MARKER, cleaned_lines, exact_answer_area
 from lbmetrics.metrics.lcs import trace
 from lbmetrics.metrics.list_arrays import BATCH_FORMS, BatchForm, Floats, Integers, Lists
-from lbmetrics.metrics.statuses import NO_ANSWER, NO_MARKER, OK, OUT_OF_RANGE
+from lbmetrics.metrics.outcomes import NO_ANSWER, NO_MARKER, OK, OUT_OF_RANGE, Explanation
 from lbmetrics.metrics.variants import under
 from lbmetrics.profiles import Profile
-from lbmetrics.text.answer_lines import CHINESE_MARKER, MARKER, cleaned_lines, exact_answer_area
 
 _FEWEST_ROWS_FOR_ARRAYS = 32  # below this, NumPy's overhead costs more than a loop
 
 _SWITCHES = ("marker", "dress", "repeated_items", "extra_items", "answer_area", "blank_lines")
-_CAUSES = Metric.causes | {losses.FAR_LONGER, losses.MARKER_MISSING}
+_CAUSES = losses.USUAL | {losses.FAR_LONGER, losses.MARKER_MISSING}
 _RANKING_CAUSES = _CAUSES | {losses.WRONG_ORDER, losses.COUNTED_TWICE}
 _STATUS_BY_CODE = np.array([OK, NO_MARKER, NO_ANSWER, OUT_OF_RANGE], dtype=object)
 
@@ -132,6 +131,18 @@ def counted_items(gold: list[str], predicted: list[str], profile: Profile) -> tu
     if profile.repeated_items == "first":
         return list(dict.fromkeys(gold)), list(dict.fromkeys(predicted))
     return gold, predicted
+
+
+def rows_with_a_later_chinese_marker(replies: Sequence[str]) -> list[int]:
+    """The replies in which the official rule takes an earlier [Answer], such as one in the reasoning."""
+    both = (row for row, reply in enumerate(replies) if CHINESE_MARKER in reply and MARKER in reply)
+    return [row for row in both if CHINESE_MARKER in replies[row].rpartition(MARKER)[2]]
+
+
+def with_standard_marker(reply: str, marker: str) -> str:
+    """The reply with the last of the user's own markers rewritten, and any marker before it disarmed."""
+    before, found, after = reply.rpartition(marker)
+    return before.replace(MARKER, "") + MARKER + after if found else reply
 
 
 ACCURACY = ListMetric("accuracy", formulas.accuracy)

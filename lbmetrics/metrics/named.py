@@ -9,12 +9,11 @@ from dataclasses import dataclass
 
 from lbmetrics.base.fingerprints import fingerprint
 from lbmetrics.errors import InputError, brief, suggest
-from lbmetrics.metrics import lists, short_answers
+from lbmetrics.metrics import lists, losses, short_answers
 from lbmetrics.metrics.base import AnswerKind, Attempt, Metric, Result
-from lbmetrics.metrics.explanation import Explanation
-from lbmetrics.metrics.statuses import OK
+from lbmetrics.metrics.outcomes import OK, Explanation
+from lbmetrics.metrics.short_answers import CharacterF1, ExactMatch, TokenF1
 from lbmetrics.metrics.summaries import RougeL, RougeLsum, Summary
-from lbmetrics.metrics.token_f1 import CharacterF1, ExactMatch, TokenF1
 from lbmetrics.profiles import Profile
 
 
@@ -27,6 +26,7 @@ class CustomMetric(Metric):
     """Reports up to 0.3.0 have none."""
     name = "custom"
     kind = AnswerKind.TEXT
+    causes = losses.USUAL
     is_built_in = False
 
     @property

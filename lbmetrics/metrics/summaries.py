@@ -22,16 +22,22 @@ from lbmetrics.metrics.base import (
     f_measure,
     precision_and_recall,
 )
-from lbmetrics.metrics.explanation import Explanation
+from lbmetrics.metrics.formulas import (
+    ROUGE,
+    Pairs,
+    Rouge,
+    Words,
+    best_reference,
+    clean,
+    for_next_reference,
+    is_segmented,
+)
 from lbmetrics.metrics.lcs import traced_in_any
-from lbmetrics.metrics.rouge import ROUGE, Pairs, Rouge, Words, best_reference, for_next_reference, is_segmented
-from lbmetrics.metrics.statuses import NO_ANSWER, OK
+from lbmetrics.metrics.outcomes import NO_ANSWER, OK, Explanation
 from lbmetrics.metrics.variants import under
 from lbmetrics.profiles import Profile
-from lbmetrics.text.answer_lines import clean
 from lbmetrics.text.jieba_model import JIEBA_VERSION
-from lbmetrics.text.segmentation import segment_many
-from lbmetrics.text.tokens import is_chinese
+from lbmetrics.text.segmentation import is_chinese, segment_many
 
 if TYPE_CHECKING:
     from lbmetrics.text.embedder import Embedder
@@ -67,7 +73,7 @@ class RougeL(Metric):
     name = "rouge_l"
     kind = AnswerKind.SUMMARY
     switches = ("rouge", "rouge_failure", "segment")
-    causes = Metric.causes | {losses.ROUGE_LIMIT}
+    causes = losses.USUAL | {losses.ROUGE_LIMIT}
 
     @property
     def label(self) -> str:
@@ -162,6 +168,7 @@ class RougeLsum(Metric):
     name = "rouge_lsum"
     kind = AnswerKind.SUMMARY
     switches = ("rouge",)
+    causes = losses.USUAL
 
     def is_stated_under(self, profile: Profile) -> bool:
         return profile.rouge == "content"

@@ -12,17 +12,14 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import pairwise
 from typing import TypeVar, cast
 
-from lbmetrics.metrics import formulas, other_formulas, rouge
+from lbmetrics.metrics import formulas, other_formulas
 from lbmetrics.metrics.base import Result, f_measure
-from lbmetrics.metrics.formulas import discounted, pairs_in_order, ranking
+from lbmetrics.metrics.formulas import Rouge, Words, discounted, pairs_in_order, ranking, smoothed_f, words_of
 from lbmetrics.metrics.lcs import lcs_length, trace
 from lbmetrics.metrics.other_formulas import CONTROL_CHARACTER, STATEMENT, Pick
-from lbmetrics.metrics.rouge import Rouge, Words, smoothed_f, words_of
-from lbmetrics.metrics.statuses import OK, ROUGE_NO_SENTENCE
+from lbmetrics.metrics.outcomes import OK, ROUGE_NO_SENTENCE
 from lbmetrics.profiles import JUNE_2024, Profile
-from lbmetrics.text import answer_lines
-from lbmetrics.text.segmentation import segment
-from lbmetrics.text.tokens import STOP_WORDS, tokenize_many
+from lbmetrics.text.segmentation import segment, tokenize_many
 
 Rule = TypeVar("Rule")
 
@@ -39,12 +36,12 @@ def under(profile: Profile, official: Rule) -> Rule:
 
 
 def _raw_answer_area(reply: str) -> tuple[str, bool]:
-    marker = answer_lines.MARKER if answer_lines.MARKER in reply else answer_lines.CHINESE_MARKER
+    marker = formulas.MARKER if formulas.MARKER in reply else formulas.CHINESE_MARKER
     return reply.rpartition(marker)[2], marker in reply
 
 
 def _nonblank_lines(area: str) -> list[str]:
-    return list(filter(None, answer_lines.cleaned_lines(area))) or [""]
+    return list(filter(None, formulas.cleaned_lines(area))) or [""]
 
 
 def subem_of_larger(gold: Sequence[str], predicted: Sequence[str]) -> float:
@@ -95,10 +92,10 @@ def _nonempty_references(references: Sequence[str]) -> tuple[str, ...]:
 
 
 def _best_without_failures(
-    score: rouge.PairScorer, pairs: rouge.Pairs, step_limit: float, fails_whole: bool
+    score: formulas.PairScorer, pairs: formulas.Pairs, step_limit: float, fails_whole: bool
 ) -> tuple[Result, int]:
     results = [score(*pair, math.inf) for pair in pairs]
-    best = rouge.index_of_best(results)
+    best = formulas.index_of_best(results)
     return results[best], best
 
 
@@ -186,6 +183,28 @@ class _TextbookRouge(_PlainRouge):
         return float(scorer.score(reference.counted, predicted.counted)["rougeL"].fmeasure), OK
 
 
+# Words that any text holds, whatever it is about. Negations are not among them.
+
+_ENGLISH_STOP_WORDS = """
+a about above after again against all also although am among an and another any are as at be because been before being
+below between both but by can could did do does doing down during each either few for from further had has have having
+he her here hers him his how however i if in including into is it its just may me might more most much must my
+now of off on once one only or other our out over own per s said same says she should since so some such
+than that the their them then there these they this those through to too under until up upon us very was we were what
+when where whether which while who whom whose why will with within would yet you your
+"""
+_CHINESE_STOP_WORDS = """
+的 地 得 了 着 过 是 在 有 和 与 及 或 并 而 也 都 就 还 又 才 更 很 最 这 那 此 其 之 所 者 个 些 一 一个
+一些 一种 这个 这些 这种 那个 那些 我 你 他 她 它 我们 你们 他们 它们 自己 对 从 向 到 把 被 让 给 为 以 于 由 将 会 能
+要 可 可以 可能 需要 应该 等 等等 中 上 下 里 后 前 时 来 去 说 做 吗 呢 吧 啊 但 但是 因为 所以 因此 如果 虽然 而且
+并且 以及 或者 同时 此外 另外 其中 然后 最后 首先 其次 通过 对于 关于 进行 如何 什么 怎么 非常 已经 还是 就是
+会议 讨论 认为 表示 提到 指出 分享 介绍 主要 方面 问题 重要 嘉宾 包括 一定 更加 很多 比较 现在 目前 当中 比如 例如
+不同 一下 一点 这样 那么 其实 大家
+"""
+
+STOP_WORDS = frozenset((_ENGLISH_STOP_WORDS + _CHINESE_STOP_WORDS).split())
+
+
 class _ContentRouge(_PlainRouge):
     """ROUGE-L on content words, with ROUGE-2 on the pairs of neighbours that hold one, for text that reads as prose."""
 
@@ -267,8 +286,8 @@ def _matches_without_control_characters(reply: str, gold: Sequence[str]) -> list
 
 
 _VARIANTS: dict[object, list[tuple[str, str, object]]] = {
-    answer_lines.exact_answer_area: [("answer_area", "raw", _raw_answer_area)],
-    answer_lines.cleaned_lines: [("blank_lines", "drop", _nonblank_lines)],
+    formulas.exact_answer_area: [("answer_area", "raw", _raw_answer_area)],
+    formulas.cleaned_lines: [("blank_lines", "drop", _nonblank_lines)],
     formulas.subem: [("subem", "larger", subem_of_larger), ("subem", "substring", _subem_of_substrings)],
     formulas.pairwise: [("pairwise", "larger", pairwise_of_larger)],
     formulas.ndcg: [("ndcg", "binary", _binary_ndcg), ("ndcg", "repeats", _ndcg_with_repeats)],
@@ -279,15 +298,15 @@ _VARIANTS: dict[object, list[tuple[str, str, object]]] = {
         ("cosine", "scales", _scaled_by_cosine),
     ],
     formulas.references_to_embed: [("rouge_failure", "repair", _nonempty_references)],
-    rouge.ROUGE: [
+    formulas.ROUGE: [
         ("rouge", "plain", _PlainRouge()),
         ("rouge", "rouge-chinese", _ChineseRouge()),
         ("rouge", "rouge-score", _TextbookRouge()),
         ("rouge", "content", _ContentRouge()),
     ],
-    rouge.best_reference: [("rouge_failure", "repair", _best_without_failures)],
-    rouge.is_segmented: [("segment", "off", _never)],
-    rouge.for_next_reference: [("segment", "again", _segmented_again)],
+    formulas.best_reference: [("rouge_failure", "repair", _best_without_failures)],
+    formulas.is_segmented: [("segment", "off", _never)],
+    formulas.for_next_reference: [("segment", "again", _segmented_again)],
     other_formulas.chinese_words: [("title_mark", "delete", _words_without_title_mark)],
     other_formulas.best_share: [("references", "sum", _sum_of_shares)],
     other_formulas.line_of_code: [("code_line", "nonblank", _nonblank_line_of_code)],

@@ -12,7 +12,7 @@ from lbmetrics.base.arguments import plain, reply_text
 from lbmetrics.base.notices import Notice
 from lbmetrics.errors import InputError
 from lbmetrics.metrics.other_formulas import LETTERS
-from lbmetrics.metrics.statuses import UNFINISHED_REASONING
+from lbmetrics.metrics.outcomes import UNFINISHED_REASONING
 from lbmetrics.reading import agent_logs
 from lbmetrics.reading.records import FAILED, NOTE, Record, Rows, as_list, as_mapping, id_in, pinned
 from lbmetrics.text.reasoning import OPENING, PROMPT_END

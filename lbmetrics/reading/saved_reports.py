@@ -10,7 +10,7 @@ import msgspec
 
 from lbmetrics.base.notices import Notice
 from lbmetrics.errors import InputError, brief
-from lbmetrics.metrics.statuses import STATUSES
+from lbmetrics.metrics.outcomes import STATUSES
 from lbmetrics.profiles import JUNE_2024
 from lbmetrics.rows.table import COLUMNS, SAVED_COLUMNS, Origin, Table
 from lbmetrics.suites import catalogue

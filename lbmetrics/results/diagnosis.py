@@ -16,8 +16,7 @@ from lbmetrics.base.notices import counted, warning_lines
 from lbmetrics.formats.document import Document, Grid, percent, shortened
 from lbmetrics.formats.result import Result, Views, data_frame
 from lbmetrics.metrics.base import AnswerKind
-from lbmetrics.metrics.cures import CAUSES
-from lbmetrics.metrics.losses import MODELS_OWN, UNKNOWN
+from lbmetrics.metrics.losses import CAUSES, MODELS_OWN, UNKNOWN
 from lbmetrics.profiles import flags, get_profile
 from lbmetrics.results.report import Report, row_records
 from lbmetrics.runs.causes import NO_TEXT, Rescorer, examine, step_that_cures

@@ -15,10 +15,8 @@ from lbmetrics.errors import place
 from lbmetrics.formats.document import Cell, Chart, Grid, Point, shortened
 from lbmetrics.formats.page import Card, Page, Section, as_page
 from lbmetrics.metrics.base import AnswerKind
-from lbmetrics.metrics.cures import CAUSES
-from lbmetrics.metrics.explanation import Explanation, explanation_fields
-from lbmetrics.metrics.losses import MODELS_OWN
-from lbmetrics.metrics.statuses import NOT_OK, OK, ROUGE_TOO_LONG, STATUSES
+from lbmetrics.metrics.losses import CAUSES, MODELS_OWN
+from lbmetrics.metrics.outcomes import NOT_OK, OK, ROUGE_TOO_LONG, STATUSES, Explanation, explanation_fields
 from lbmetrics.results.overview import alike_tasks, curve, names_by_value
 from lbmetrics.results.pairing import on_shared_questions, question_numbers
 from lbmetrics.results.pairs import Pair, corrected, grid_of_pairs, pairs_between, turned_round

@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 
 from lbmetrics.base.notices import Notice
 from lbmetrics.errors import InputError
-from lbmetrics.metrics import losses, statuses
+from lbmetrics.metrics import losses, outcomes
 from lbmetrics.metrics.base import Attempts
+from lbmetrics.metrics.formulas import clean
 from lbmetrics.profiles import Profile, get_profile
 from lbmetrics.rows.chunk import Chunk
 from lbmetrics.rows.labels import Labels, Positions
@@ -24,7 +25,6 @@ from lbmetrics.runs.run import Run
 from lbmetrics.scoring.pipeline import prepare, replies_of
 from lbmetrics.suites.scoresheet import Scoresheet
 from lbmetrics.suites.task import Task
-from lbmetrics.text.answer_lines import clean
 from lbmetrics.text.reasoning import drop_reasoning, next_question
 
 Step = Mapping[str, str | Sequence[str]]
@@ -129,11 +129,11 @@ _CURES_OF_FORM: Sequence[tuple[str, Step]] = (
     (losses.ROUGE_LIMIT, {"rouge_failure": "repair"}),
 )
 _CAUSE_OF_STATUS = {
-    statuses.EMPTY: losses.BLANK,
-    statuses.BLANK: losses.BLANK,
-    statuses.UNFINISHED_REASONING: losses.REASONING_CUT_OFF,
-    statuses.ROUGE_TOO_LONG: losses.ROUGE_LIMIT,
-    statuses.OUT_OF_RANGE: losses.COUNTED_TWICE,
+    outcomes.EMPTY: losses.BLANK,
+    outcomes.BLANK: losses.BLANK,
+    outcomes.UNFINISHED_REASONING: losses.REASONING_CUT_OFF,
+    outcomes.ROUGE_TOO_LONG: losses.ROUGE_LIMIT,
+    outcomes.OUT_OF_RANGE: losses.COUNTED_TWICE,
 }
 # A cure names the row's cause if it wins back this share of the loss, or of the cured score.
 _SHARE_OF_LOSS, _SHARE_OF_SCORE = 0.5, 0.2
@@ -226,12 +226,12 @@ def _causes_shown(run: Run, row: int, cured_cause: str | None) -> Iterator[str |
     table, text = run.table, run.text
     score, status, basis = table.score[row], table.status[row], table.basis[row]
     yield _by_status(table, row)
-    if basis == "pred" and status == statuses.OK:  # the stored letter is all there is to see
+    if basis == "pred" and status == outcomes.OK:  # the stored letter is all there is to see
         yield losses.WRONG
     if text is None or basis in ("pred", "judge"):
         return
     if cured_cause == losses.MARKER_MISSING:
-        yield losses.MARKER_MISSING if status == statuses.NO_MARKER else None
+        yield losses.MARKER_MISSING if status == outcomes.NO_MARKER else None
         yield losses.FORMATTING  # the marker is there, and something around it is in the way
     yield cured_cause
 
@@ -241,7 +241,7 @@ def _causes_shown(run: Run, row: int, cured_cause: str | None) -> Iterator[str |
     seen = " ".join(run.grader.extracted(text, row)) if task.is_code else run.grader.seen(text, row)
     if _is_stuck(seen) and not _gold_repeats(text.answers[row]):
         yield losses.STUCK_REPEATING
-    if not (drop_reasoning(reply) or "").strip() or (status == statuses.NO_ANSWER and _has_no_answer(run, text, row)):
+    if not (drop_reasoning(reply) or "").strip() or (status == outcomes.NO_ANSWER and _has_no_answer(run, text, row)):
         yield losses.NO_ANSWER
     if losses.FAR_LONGER in task.metric.causes:
         yield _by_comparing(run, text, row, clean(seen))
@@ -276,7 +276,7 @@ def _by_comparing(run: Run, text: Chunk, row: int, seen: str) -> str | None:
     if not metric.reads_answer_lines:
         return losses.FAR_LONGER if any(_holds([answer], seen) for answer in gold) else None
     is_prose = len(seen) > _TIMES_LONGER * len(" ".join(gold)) + 20
-    if run.table.status[row] == statuses.NO_MARKER and (is_prose or _MISSPELT_MARKER.search(text.reply[row] or "")):
+    if run.table.status[row] == outcomes.NO_MARKER and (is_prose or _MISSPELT_MARKER.search(text.reply[row] or "")):
         return losses.MARKER_MISSING
     explanation = run.grader.explain(text, row)
     if losses.WRONG_ORDER in metric.causes and explanation.misordered and not explanation.missed:

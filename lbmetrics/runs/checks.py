@@ -13,8 +13,8 @@ import numpy as np
 from lbmetrics.base.notices import counted, some
 from lbmetrics.errors import brief, suggest
 from lbmetrics.formats.document import percent
-from lbmetrics.metrics import losses, statuses
-from lbmetrics.metrics.cures import CAUSES
+from lbmetrics.metrics import losses, outcomes
+from lbmetrics.metrics.losses import CAUSES
 from lbmetrics.rows.table import FINISHED_REASONING, UNFINISHED_REASONING, Floats, Marks
 from lbmetrics.suites.scoresheet import TASK_COLUMNS, Check, Scoresheet
 
@@ -124,13 +124,13 @@ def _labels(sheet: Scoresheet) -> Iterator[Check]:
 def _reasoning(sheet: Scoresheet) -> Iterator[Check]:
     table, more_tokens = sheet.table, CAUSES[losses.REASONING_CUT_OFF].cure
     if sheet.settings.profile.reasoning == "drop":
-        if (rows := table.status.among(statuses.UNFINISHED_REASONING)).any():
+        if (rows := table.status.among(outcomes.UNFINISHED_REASONING)).any():
             finding = f"{counted(rows.sum(), 'prediction')} ended inside the reasoning, and scored 0."
             yield sheet.loss("reasoning", rows, finding, more_tokens)
         return
     # A marker keeps finished reasoning out of a list answer.
     list_tasks = (task.name for task in sheet.benchmark.tasks if task.metric.reads_answer_lines)
-    is_kept_out = table.task.among(*list_tasks) & table.status.among(statuses.OK)
+    is_kept_out = table.task.among(*list_tasks) & table.status.among(outcomes.OK)
     is_cut_off = table.reasoning.among(UNFINISHED_REASONING)
     is_scored = table.reasoning.among(FINISHED_REASONING) & ~is_kept_out
     if not (rows := is_cut_off | is_scored).any():
@@ -167,7 +167,7 @@ def _flaws(sheet: Scoresheet) -> Iterator[Check]:
 def _no_answers(sheet: Scoresheet) -> Iterator[Check]:
     table, cure = sheet.table, CAUSES[losses.BLANK].cure
     has_failed = table.basis.among("error")
-    is_blank = table.status.among(statuses.EMPTY, statuses.BLANK) & ~has_failed
+    is_blank = table.status.among(outcomes.EMPTY, outcomes.BLANK) & ~has_failed
     sizes, blanks = table.task.counts(), table.task.take(np.flatnonzero(is_blank)).counts()
     blank_tasks = sorted(task for task, count in blanks.items() if count == sizes[task])
     if (in_blank_task := table.task.among(*blank_tasks)).any():
@@ -179,7 +179,7 @@ def _no_answers(sheet: Scoresheet) -> Iterator[Check]:
         finding = f"The request failed in {counted(has_failed.sum(), 'row')}, and each counts as 0."
         cure = "Send those again." if has_failed.all() else "Send those again. --set errors=omitted leaves them out."
         yield sheet.loss(FAILED_REQUESTS, has_failed, finding, cure)
-    if (rows := table.status.among(statuses.ROUGE_TOO_LONG)).any():
+    if (rows := table.status.among(outcomes.ROUGE_TOO_LONG)).any():
         finding = f"The official ROUGE-L fails on a long sentence in {counted(rows.sum(), 'row')}"
         cure = f"{CAUSES[losses.ROUGE_LIMIT].cure} --set rouge_failure=repair gives the true values."
         yield sheet.loss("rouge_too_long", rows, f"{finding}, and counts that as 0.", cure)

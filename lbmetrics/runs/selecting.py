@@ -10,8 +10,8 @@ import numpy as np
 
 from lbmetrics.base.notices import Notice, counted, some
 from lbmetrics.errors import InputError
-from lbmetrics.metrics.cures import CAUSES
-from lbmetrics.metrics.statuses import STATUSES
+from lbmetrics.metrics.losses import CAUSES
+from lbmetrics.metrics.outcomes import STATUSES
 from lbmetrics.reading.where import Selection, is_about_results
 from lbmetrics.rows.labels import Labels, Positions
 from lbmetrics.rows.table import concatenate

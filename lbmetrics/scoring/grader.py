@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from lbmetrics.metrics import losses
 from lbmetrics.metrics.base import AnswerKind, Attempt, Result, Results
-from lbmetrics.metrics.explanation import Explanation
+from lbmetrics.metrics.lists import rows_with_a_later_chinese_marker
 from lbmetrics.metrics.other_formulas import LETTERS, gold_letters
-from lbmetrics.metrics.statuses import EMPTY, NO_ANSWER, OK
+from lbmetrics.metrics.outcomes import EMPTY, NO_ANSWER, OK, Explanation
 from lbmetrics.profiles import Profile
 from lbmetrics.rows.chunk import COLUMNS as CHUNK_COLUMNS
 from lbmetrics.rows.chunk import Chunk
@@ -31,7 +31,6 @@ from lbmetrics.rows.table import (
 from lbmetrics.scoring import pipeline
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.task import Task
-from lbmetrics.text.answer_lines import rows_with_a_later_chinese_marker
 from lbmetrics.text.embedder import Embedder
 from lbmetrics.text.reasoning import (
     as_continued,

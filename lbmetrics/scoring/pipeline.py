@@ -9,13 +9,13 @@ from dataclasses import replace
 import numpy as np
 
 from lbmetrics.metrics.base import AnswerKind, Attempt, Attempts, Metric, Result, Results
-from lbmetrics.metrics.explanation import Explanation
+from lbmetrics.metrics.formulas import MARKER, clean, exact_answer_area
+from lbmetrics.metrics.lists import with_standard_marker
 from lbmetrics.metrics.named import metric_under
-from lbmetrics.metrics.statuses import BLANK, EMPTY, OK, UNFINISHED_REASONING
+from lbmetrics.metrics.outcomes import BLANK, EMPTY, OK, UNFINISHED_REASONING, Explanation
 from lbmetrics.profiles import Profile, text_options
 from lbmetrics.rows.chunk import Chunk
 from lbmetrics.suites.task import Task
-from lbmetrics.text.answer_lines import MARKER, clean, exact_answer_area, with_standard_marker
 from lbmetrics.text.embedder import as_embedder
 from lbmetrics.text.reasoning import (
     as_continued,

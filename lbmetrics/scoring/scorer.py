@@ -14,8 +14,8 @@ from lbmetrics.base.arguments import Answers, Column, EmbeddingModel, Reply
 from lbmetrics.base.values import class_column, parse_classes
 from lbmetrics.errors import InputError, brief
 from lbmetrics.metrics.base import Attempt
-from lbmetrics.metrics.explanation import Explanation
 from lbmetrics.metrics.named import as_metric
+from lbmetrics.metrics.outcomes import Explanation
 from lbmetrics.profiles import Profile, Switches
 from lbmetrics.scoring import pipeline
 from lbmetrics.scoring.pipeline import with_embedder

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from lbmetrics.metrics import short_answers
+from lbmetrics.metrics.short_answers import CharacterF1, TokenF1
 from lbmetrics.metrics.summaries import RougeLsum
-from lbmetrics.metrics.token_f1 import CharacterF1, TokenF1
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.conventions import OVER_TASKS, Breakdown, Files, QuestionSet, Reporting, Tools
 from lbmetrics.suites.scoresheet import Official, Scoresheet

@@ -12,7 +12,7 @@ import numpy as np
 
 from lbmetrics.base.notices import counted
 from lbmetrics.formats.document import interval, percent
-from lbmetrics.metrics import statuses
+from lbmetrics.metrics import outcomes
 from lbmetrics.rows.averages import Average
 from lbmetrics.rows.table import NO_REASONING, Floats, Marks, distinct, mean, turns_within
 from lbmetrics.suites.pro import LANGUAGES, LENGTHS, PRO, QUESTIONS, SUMMARY_TASKS, TASKS
@@ -76,7 +76,7 @@ class ProSheet(Scoresheet):
             "total_questions_num": len(questions),
             "inference_iterations": len(numbers),
             "total_samples_num": len(table),
-            "fail_samples_num": table.status.count(statuses.EMPTY, statuses.OUT_OF_RANGE),
+            "fail_samples_num": table.status.count(outcomes.EMPTY, outcomes.OUT_OF_RANGE),
             "inference_inconsistent_samples_num": int(np.count_nonzero(questions.sizes != len(numbers))),
             "average_overall_metric": mean(self.means),
         }
@@ -164,7 +164,7 @@ def _range_with_embedder(sheet: Scoresheet) -> tuple[float, float] | None:
     is_summary = sheet.is_summary & table.task.among(*SUMMARY_TASKS)
     if settings.embedder or not is_summary.any() or settings.profile.cosine != "half":
         return None
-    without_summary = (statuses.EMPTY, statuses.BLANK, statuses.NO_ANSWER, statuses.UNFINISHED_REASONING)
+    without_summary = (outcomes.EMPTY, outcomes.BLANK, outcomes.NO_ANSWER, outcomes.UNFINISHED_REASONING)
     open_rows = is_summary & ~table.status.among(*without_summary)
     low, high = (np.where(open_rows, bound, table.score) for bound in (0.0, 0.5 + 0.5 * table.score))
     return mean(table.questions.means(low)), mean(table.questions.means(high))

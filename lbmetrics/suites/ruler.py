@@ -12,8 +12,8 @@ from functools import partial
 import numpy as np
 
 from lbmetrics.base import values
+from lbmetrics.metrics.outcomes import BLANK, EMPTY
 from lbmetrics.metrics.short_answers import STRING_MATCH_ALL, STRING_MATCH_PART
-from lbmetrics.metrics.statuses import BLANK, EMPTY
 from lbmetrics.rows.labels import Positions
 from lbmetrics.rows.table import Floats, Marks
 from lbmetrics.suites.benchmark import Benchmark

@@ -13,9 +13,8 @@ import numpy as np
 
 from lbmetrics.base import values
 from lbmetrics.base.values import parse_classes
-from lbmetrics.metrics.short_answers import Classification, CodeSimilarity, Count, Retrieval
+from lbmetrics.metrics.short_answers import Classification, CodeSimilarity, Count, Retrieval, TokenF1
 from lbmetrics.metrics.summaries import RougeL
-from lbmetrics.metrics.token_f1 import TokenF1
 from lbmetrics.rows.averages import Average
 from lbmetrics.rows.index import Index
 from lbmetrics.rows.labels import Labels

@@ -10,8 +10,8 @@ import numpy as np
 from lbmetrics.base import values
 from lbmetrics.base.notices import counted
 from lbmetrics.formats.document import MISSING, visible
+from lbmetrics.metrics.outcomes import NO_ANSWER, NOT_OK, OK
 from lbmetrics.metrics.short_answers import CHOICE
-from lbmetrics.metrics.statuses import NO_ANSWER, NOT_OK, OK
 from lbmetrics.rows.averages import Average
 from lbmetrics.rows.index import Index
 from lbmetrics.rows.table import Floats

@@ -22,8 +22,8 @@ from support import (
 
 import lbmetrics as lb
 from lbmetrics.formats.document import p_text
-from lbmetrics.metrics.cures import CAUSES
-from lbmetrics.metrics.statuses import STATUSES
+from lbmetrics.metrics.losses import CAUSES
+from lbmetrics.metrics.outcomes import STATUSES
 
 playwright = needs("playwright.sync_api")
 expect = playwright.expect

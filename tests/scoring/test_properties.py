@@ -11,13 +11,13 @@ from support import letter_counts
 
 import lbmetrics as lb
 from lbmetrics.metrics import list_arrays
-from lbmetrics.metrics.statuses import STATUSES
+from lbmetrics.metrics.formulas import clean
+from lbmetrics.metrics.outcomes import STATUSES
 from lbmetrics.profiles import SWITCHES
 from lbmetrics.scoring.pipeline import results
 from lbmetrics.suites.catalogue import get_task
 from lbmetrics.testing.conformance import conformance_cases
 from lbmetrics.testing.strategies import any_text, cases, gold_lists
-from lbmetrics.text.answer_lines import clean
 
 TASKS = lb.list_scorers()
 LISTS = {"ndcg": "T1.1", "pairwise": "T2.1", "accuracy": "T3.1", "f1": "T5.1", "subem": "T8.1"}

@@ -3,8 +3,8 @@ import math
 import pytest
 
 import lbmetrics as lb
+from lbmetrics.metrics.formulas import clean, exact_answer_area
 from lbmetrics.testing import check_scorer
-from lbmetrics.text.answer_lines import clean, exact_answer_area
 
 
 def lines(prediction):

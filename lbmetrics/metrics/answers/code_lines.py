@@ -9,7 +9,6 @@ from lbmetrics.metrics.answers import position
 from lbmetrics.metrics.answers.statements import has_marker_line, starts_with_heading, stated_prose
 from lbmetrics.metrics.answers.values import lines_of
 from lbmetrics.metrics.base import f_measure
-from lbmetrics.text.tokens import CODE_WORDS
 
 _FENCE = lazy_pattern(r"\s*(?:```|~~~)[\w+#.-]*\s*")
 _PROSE = lazy_pattern(
@@ -30,6 +29,11 @@ _ALL_IN_BACKTICKS = lazy_pattern(r"`{1,3}([^`]+)`{1,3}\.?")
 _STRING = lazy_pattern(r"\"[^\"]*\"|(?<![a-z])'[^']*'")
 _PLAIN_WORDS = lazy_pattern(r"(?<!\S)[A-Za-z][a-z']*(?:,? [a-z']+\b)+")
 _WORDS_OF_PROSE = 4
+_KEYWORDS = """
+self this if else for in is return def new public private protected static final void int string var import from class
+get set null none true false
+"""
+_CODE_WORDS = frozenset(_KEYWORDS.split())
 _NAME_IN_CODE = lazy_pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\da-zA-Z_]+")
 _ENOUGH_NAMES = 0.5  # the F1 of their names from which two lines of code earn their whole similarity
 
@@ -112,7 +116,7 @@ def _has_prose(line: str) -> bool:
     """Outside its strings, code has no Chinese, and no run of plain words other than keywords."""
     code = _STRING.sub("", line)
     runs = (run.replace(",", "").split() for run in _PLAIN_WORDS.findall(code))
-    return not code.isascii() or any(sum(word not in CODE_WORDS for word in run) >= _WORDS_OF_PROSE for run in runs)
+    return not code.isascii() or any(sum(word not in _CODE_WORDS for word in run) >= _WORDS_OF_PROSE for run in runs)
 
 
 def credit_for_names(line: str, gold: str) -> float:
@@ -121,6 +125,6 @@ def credit_for_names(line: str, gold: str) -> float:
     Any two lines share indentation, letters and brackets. Only the names in them show that the code was read.
     """
     given, wanted = ({name.lower() for name in _NAME_IN_CODE.findall(code)} for code in (line, gold))
-    if content := wanted - CODE_WORDS:
-        given, wanted = given - CODE_WORDS, content
+    if content := wanted - _CODE_WORDS:
+        given, wanted = given - _CODE_WORDS, content
     return min(f_measure(len(given & wanted), len(given), len(wanted)) / _ENOUGH_NAMES, 1)

@@ -28,9 +28,9 @@ from lbmetrics.metrics.answers.values import (
     value_of,
     without_markup,
 )
+from lbmetrics.metrics.formulas import CHINESE_MARKER, MARKER, exact_answer_area
+from lbmetrics.metrics.variants import STOP_WORDS
 from lbmetrics.profiles import Profile
-from lbmetrics.text.answer_lines import CHINESE_MARKER, MARKER, exact_answer_area
-from lbmetrics.text.tokens import STOP_WORDS
 
 # Where the answer is.
 

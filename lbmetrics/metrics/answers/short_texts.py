@@ -30,10 +30,9 @@ from lbmetrics.metrics.answers.values import (
     without_markup,
 )
 from lbmetrics.metrics.base import Attempt, f_measure
-from lbmetrics.metrics.explanation import Explanation
-from lbmetrics.metrics.statuses import NO_ANSWER, OK
+from lbmetrics.metrics.outcomes import NO_ANSWER, OK, Explanation
+from lbmetrics.metrics.variants import STOP_WORDS
 from lbmetrics.profiles import Profile
-from lbmetrics.text.tokens import STOP_WORDS
 
 # A stated answer as codes or single words, which is what RULER asks for. Its replies set them in sentences.
 

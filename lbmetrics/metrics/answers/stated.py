@@ -34,17 +34,15 @@ from lbmetrics.metrics.answers.stated_lists import StatedList
 from lbmetrics.metrics.answers.statements import statements
 from lbmetrics.metrics.answers.values import folded, gold_of, number_value, value_of
 from lbmetrics.metrics.base import AnswerKind, Attempt, Attempts, Metric, Result, Results, as_columns
-from lbmetrics.metrics.explanation import Explanation, right_up_to
+from lbmetrics.metrics.formulas import clean
 from lbmetrics.metrics.lists import ListMetric
 from lbmetrics.metrics.other_formulas import code_similarity, gold_letters
-from lbmetrics.metrics.short_answers import Retrieval
-from lbmetrics.metrics.statuses import NO_ANSWER, OK
+from lbmetrics.metrics.outcomes import NO_ANSWER, OK, Explanation, right_up_to
+from lbmetrics.metrics.short_answers import Retrieval, WordMetric
 from lbmetrics.metrics.summaries import RougeL, RougeLsum, Summary
-from lbmetrics.metrics.token_f1 import WordMetric
 from lbmetrics.metrics.variants import under
 from lbmetrics.profiles import Profile
-from lbmetrics.text.answer_lines import clean
-from lbmetrics.text.tokens import tokenize_many
+from lbmetrics.text.segmentation import tokenize_many
 
 _PARAGRAPH = lazy_pattern(r"(?:(?<![A-Za-z])(?i:paragraph) ?#?|段落 ?|第)(?=[*`]{0,2}\d)")
 _LONGEST_WORDLESS, _LONGEST_NUMBER = 8, 40

@@ -17,11 +17,11 @@ from lbmetrics.metrics.answers.position import answer_in, candidates
 from lbmetrics.metrics.answers.statements import Statement, statements
 from lbmetrics.metrics.answers.values import gold_of
 from lbmetrics.metrics.base import Attempt, Result
+from lbmetrics.metrics.formulas import cleaned_lines, exact_answer_area
 from lbmetrics.metrics.list_arrays import BatchForm, Floats, Integers, Lists
 from lbmetrics.metrics.lists import ListMetric, ReadItems, counted_items, items_as_written, status_of_area
 from lbmetrics.metrics.variants import under
 from lbmetrics.profiles import Profile
-from lbmetrics.text.answer_lines import cleaned_lines, exact_answer_area
 from lbmetrics.text.reasoning import drop_reasoning, rows_holding, without_chat_tokens
 
 _NO_ITEM = "…"  # no gold item equals it, since gold is folded

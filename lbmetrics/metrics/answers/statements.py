@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from lbmetrics.base.patterns import lazy_pattern
 from lbmetrics.metrics.answers.values import is_sentence, lines_of, sentences_of, without_markup
-from lbmetrics.text.answer_lines import exact_answer_area
+from lbmetrics.metrics.formulas import exact_answer_area
 
 MARKER = lazy_pattern(
     r"[\[【［][ \t*_]{0,4}(?:(?:final )?answer|ａｎｓｗｅｒ|答案)[ \t*_:：]{0,5}[\]】］]", re.IGNORECASE

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
 from lbmetrics.base.patterns import lazy_pattern
-from lbmetrics.text.answer_lines import clean
+from lbmetrics.metrics.formulas import clean
 
 # The value of a piece of text, whatever its formatting. A reply and its gold both go through this.
 
