@@ -27,7 +27,6 @@ from lbmetrics.rows.chunk import Chunk, join_chunks
 from lbmetrics.rows.table import Table, concatenate
 from lbmetrics.runs.finishing import finished_run
 from lbmetrics.runs.selecting import rules_in, selected
-from lbmetrics.scoring.grader import score_chunk
 from lbmetrics.suites import catalogue
 
 if TYPE_CHECKING:
@@ -133,7 +132,7 @@ class Accumulator:
         benchmark = catalogue.get_benchmark(chunk.benchmark[0])
         if self._benchmark is None:
             self._options.settings(benchmark)  # refuses what cannot apply, before any long work
-        return score_chunk(self._options.grader(benchmark), chunk)
+        return self._options.grader(benchmark).table(chunk)
 
     def _take(self, benchmark: str, findings: Findings, tables: Sequence[Table], text: Sequence[Chunk]) -> None:
         if self._benchmark not in (None, benchmark):

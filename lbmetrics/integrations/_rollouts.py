@@ -12,6 +12,7 @@ from lbmetrics.metrics.base import AnswerKind
 from lbmetrics.metrics.formulas import MARKER
 from lbmetrics.metrics.lists import with_standard_marker
 from lbmetrics.profiles import Profile
+from lbmetrics.scoring.pipeline import Pipeline
 from lbmetrics.scoring.scorer import Scorer
 from lbmetrics.suites.task import Task
 from lbmetrics.text.reasoning import (
@@ -90,5 +91,5 @@ def fault_of(reply: str | None, task: Task | None, profile: Profile) -> str | No
 def _has_letter(text: str, task: Task, profile: Profile) -> bool:
     if not profile.is_reward:
         return bool(letters_stated(statements(text, "any")))
-    given = Scorer(task, profile).explain(text, "A").extracted  # the gold shows only that a letter is wanted
+    given = Scorer(Pipeline(task, profile)).explain(text, "A").extracted  # the gold shows only that a letter is wanted
     return bool(given) and len(given[0]) == 1

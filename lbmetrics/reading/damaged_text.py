@@ -79,7 +79,7 @@ def _signs_in_cells(chunk: Chunk, benchmark: Benchmark) -> Iterator[str]:
         yield "predictions_as_lists" if _WRAPPED.fullmatch(reply) else "no predictions_as_lists"
         if reply.count("\n") > reply.count("\r\n"):
             yield "no crlf_in_predictions"
-        elif "\r\n" in reply and benchmark.tasks_by_name[task].trimming.switches:
+        elif "\r\n" in reply and benchmark.tasks_by_name[task].first_line_on:
             yield "crlf_in_predictions"
         if reply == "#NAME?" or len(reply) == _EXCEL_CELL_LIMIT:
             yield "spreadsheet_damage"

@@ -15,20 +15,20 @@ from numpy.typing import NDArray
 from lbmetrics.base.notices import Notice
 from lbmetrics.errors import InputError
 from lbmetrics.metrics import losses, outcomes
-from lbmetrics.metrics.base import Attempts
+from lbmetrics.metrics.base import Attempts, Metric, Result
 from lbmetrics.metrics.formulas import clean
 from lbmetrics.profiles import Profile, get_profile
 from lbmetrics.rows.chunk import Chunk
 from lbmetrics.rows.labels import Labels, Positions
 from lbmetrics.rows.table import UNFINISHED_REASONING, Floats, Table
 from lbmetrics.runs.run import Run
-from lbmetrics.scoring.pipeline import prepare, replies_of
 from lbmetrics.suites.scoresheet import Scoresheet
-from lbmetrics.suites.task import Task
 from lbmetrics.text.reasoning import drop_reasoning, next_question
 
 Step = Mapping[str, str | Sequence[str]]
 """New values for some switches."""
+_Seen = tuple[int, str | Result]
+"""A row, with the text that its metric sees or the result that it has without one."""
 
 
 def left_out(sheet: Scoresheet, profile: Profile) -> NDArray[np.bool_]:
@@ -42,9 +42,10 @@ class Rescorer:
 
     def __init__(self, run: Run) -> None:
         self.run = run
-        self._tasks = {name: run.grader.task(name) for name in run.table.task.values}
-        self._known: dict[tuple[str, tuple[object, ...]], dict[tuple[int, object], float]] = {}
-        self._remembered: set[int] = set()  # the rows whose own scores are among those known
+        self._tasks = {name: run.grader.pipeline(name).task for name in run.table.task.values}
+        self._known: dict[tuple[object, ...], dict[_Seen, float]] = {}
+        """The scores so far, for each task under each form of its metric."""
+        self._remembered: set[int] = set()  # the rows whose scores in the run are among those known
 
     @property
     def text(self) -> Chunk:
@@ -64,19 +65,15 @@ class Rescorer:
         return sum(count * (self._tasks[name].metric.seconds_per_character() + 1e-9) for name, count in counts.items())
 
     def scores(self, rows: Positions, profile: Profile) -> Floats:
-        table, own_profile = self.run.table, self.run.settings.profile
+        table, as_scored = self.run.table, self.run.settings.profile
         scores = table.score[rows]
-        if profile == own_profile:
+        if profile == as_scored:
             return scores
         replied = np.flatnonzero(table.basis.among("reply")[rows])
-        for name, positions in table.task.take(rows[replied]).members().items():
-            task, chosen = self._tasks[name], rows[replied[positions]].tolist()
-            if any(getattr(profile, option) != getattr(own_profile, option) for option in (*task.switches, "stop")):
-                if new := [row for row in chosen if row not in self._remembered]:
-                    as_scored = zip(self._keys(task, new, own_profile), table.score[new].tolist(), strict=True)
-                    self._known_under(task, own_profile).update(as_scored)
-                    self._remembered.update(new)
-                scores[replied[positions]] = self._rescored(task, chosen, profile)
+        for task, positions in table.task.take(rows[replied]).members().items():
+            switches = (*self._tasks[task].switches, "stop")
+            if any(getattr(profile, name) != getattr(as_scored, name) for name in switches):
+                scores[replied[positions]] = self._rescored(task, rows[replied[positions]].tolist(), profile)
         return np.where(left_out(self.run.sheet, profile)[rows], np.nan, scores)
 
     def step_by_step(self, rows: Positions, steps: Iterable[Step]) -> Iterator[Floats]:
@@ -86,26 +83,29 @@ class Rescorer:
             profile = get_profile(profile, **step)
             yield self.scores(rows, profile)
 
-    def _rescored(self, task: Task, rows: Sequence[int], profile: Profile) -> list[float]:
-        text, known, keys = self.text, self._known_under(task, profile), self._keys(task, rows, profile)
+    def _rescored(self, task: str, rows: Sequence[int], profile: Profile) -> list[float]:
+        if first_asked := [row for row in rows if row not in self._remembered]:
+            _, known, keys = self._look_up(task, first_asked, self.run.settings.profile)
+            known.update(zip(keys, self.run.table.score[first_asked].tolist(), strict=True))
+            self._remembered.update(first_asked)
+        metric, known, keys = self._look_up(task, rows, profile)
         known.update((key, key[1][0]) for key in keys if isinstance(key[1], tuple))
         if new := [key for key in keys if key not in known]:
-            cases = (
-                (seen, text.answers[row], task.language or text.language[row], text.classes[row]) for row, seen in new
-            )
-            scores = task.metric_under(profile).score_all(Attempts(*zip(*cases, strict=True)), profile)[0]
+            text, language = self.text, self._tasks[task].language
+            cases = ((seen, text.answers[row], language or text.language[row], text.classes[row]) for row, seen in new)
+            scores = metric.score_all(Attempts(*zip(*cases, strict=True)), profile)[0]
             known.update(zip(new, scores.tolist(), strict=True))
         return [known[key] for key in keys]
 
-    def _keys(self, task: Task, rows: Sequence[int], profile: Profile) -> list[tuple[int, object]]:
-        text = self.text
-        metric = task.metric_under(profile)
-        replies = zip(rows, replies_of(text, rows, profile), strict=True)
-        return [(row, prepare(task, profile, reply, text.answers[row], metric)) for row, reply in replies]
-
-    def _known_under(self, task: Task, profile: Profile) -> dict[tuple[int, object], float]:
-        rules = (task.metric_under(profile), *(getattr(profile, name) for name in task.metric.switches))
-        return self._known.setdefault((task.name, rules), {})
+    def _look_up(
+        self, task: str, rows: Sequence[int], profile: Profile
+    ) -> tuple[Metric, dict[_Seen, float], list[_Seen]]:
+        """The task's metric under the profile, the scores that it has given, and what it sees of these rows."""
+        grader, answers = replace(self.run.grader, profile=profile), self.text.answers
+        pipeline, replies = grader.pipeline(task), zip(rows, grader.replies(self.text, rows), strict=True)
+        rules = (task, pipeline.metric, *(getattr(profile, name) for name in pipeline.task.metric.switches))
+        seen = [(row, pipeline.prepare(reply, answers[row])) for row, reply in replies]
+        return pipeline.metric, self._known.setdefault(rules, {}), seen
 
 
 NO_TEXT = Notice(
@@ -251,7 +251,7 @@ def _causes_shown(run: Run, row: int, cured_cause: str | None) -> Iterator[str |
 def _has_no_answer(run: Run, text: Chunk, row: int) -> bool:
     """A wrong letter in a form that the official scorer misses is still an answer."""
     forgiving = replace(run.grader, profile=get_profile(run.settings.profile, choice="last"))
-    return "choice" not in run.grader.task(text.task[row]).switches or not forgiving.extracted(text, row)
+    return "choice" not in run.benchmark.tasks_by_name[text.task[row]].switches or not forgiving.extracted(text, row)
 
 
 def _is_stuck(reply: str) -> bool:

@@ -29,7 +29,7 @@ from lbmetrics.rows.table import Table, concatenate
 from lbmetrics.runs.finishing import finished_run
 from lbmetrics.runs.run import Run
 from lbmetrics.runs.scheduler import Job, Scheduler
-from lbmetrics.scoring.grader import Grader, score_chunk, scored_table
+from lbmetrics.scoring.grader import Grader, scored_table
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.task import Task
@@ -112,7 +112,7 @@ def _score_pieces(pieces: Sequence[_Piece], options: Options, grader: Grader, mo
     """The job."""
     outcomes: list[_Outcome] = []
     chunks = (chunk for piece in pieces for chunk in _chunks_of(piece, options, outcomes))
-    return _JobResult(outcomes, [score_chunk(grader, chunk) for chunk in gathered(chunks, most_rows)])
+    return _JobResult(outcomes, [grader.table(chunk) for chunk in gathered(chunks, most_rows)])
 
 
 def _chunks_of(piece: _Piece, options: Options, outcomes: list[_Outcome]) -> Iterator[Chunk]:

@@ -18,7 +18,7 @@ from lbmetrics.metrics.outcomes import EMPTY, NO_ANSWER, OK, Explanation
 from lbmetrics.profiles import Profile
 from lbmetrics.rows.chunk import COLUMNS as CHUNK_COLUMNS
 from lbmetrics.rows.chunk import Chunk
-from lbmetrics.rows.labels import Ids, Labels, Positions
+from lbmetrics.rows.labels import Ids, Labels
 from lbmetrics.rows.table import (
     COLUMNS,
     FINISHED_REASONING,
@@ -28,7 +28,7 @@ from lbmetrics.rows.table import (
     Table,
     numbers_of,
 )
-from lbmetrics.scoring import pipeline
+from lbmetrics.scoring.pipeline import Pipeline, status_of, with_embedder
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.task import Task
 from lbmetrics.text.embedder import Embedder
@@ -52,46 +52,54 @@ class Grader:
     profile: Profile
     embedder: Embedder | None = None
 
+    def pipeline(self, task: str) -> Pipeline:
+        return Pipeline(with_embedder(self.benchmark.tasks_by_name[task], self.embedder), self.profile)
+
     def score(self, chunk: Chunk) -> Results:
-        """Group the rows by task, score each group at once, and put the results back in the rows' order."""
+        """Tasks with equal rules are scored together, so that arrays are long."""
         scores, statuses = np.empty(len(chunk)), np.empty(len(chunk), dtype=object)
-        columns: tuple[list[Any], ...] = (chunk.answers, chunk.language, chunk.classes)
-        for (name, basis), positions in self._groups(chunk).items():
-            rows = positions.tolist()
-            if basis == "reply":
-                replies = pipeline.replies_of(chunk, rows, self.profile)
-                answers, languages, classes = (list(map(column.__getitem__, rows)) for column in columns)
-                found = pipeline.results(self.task(name), self.profile, replies, answers, languages, classes)
-                scores[positions], statuses[positions] = found
-            else:
-                for row in rows:
-                    scores[row], statuses[row] = _stored_result(chunk, row)
+        is_reply = Labels.of(chunk.basis).among("reply")
+        for row in np.flatnonzero(~is_reply).tolist():
+            scores[row], statuses[row] = _stored_result(chunk, row)
+        tasks, first_with_rules = self.benchmark.tasks_by_name, dict[object, str]()
+        groups = Labels.of(chunk.task).map(lambda name: first_with_rules.setdefault(tasks[name].rules, name))
+        for name, members in groups.members().items():
+            rows = (positions := members[is_reply[members]]).tolist()
+            columns: Iterable[list[Any]] = (chunk.answers, chunk.language, chunk.classes)
+            cases = ([column[row] for row in rows] for column in columns)
+            scores[positions], statuses[positions] = self.pipeline(name).results(self.replies(chunk, rows), *cases)
         return scores, statuses
 
+    def table(self, chunk: Chunk) -> Table:
+        scores, statuses = self.score(chunk)
+        return scored_table(chunk, self.benchmark, scores, statuses.tolist())
+
+    def replies(self, chunk: Chunk, rows: Sequence[int]) -> list[str | None]:
+        """Reasoning that a prompt opened is dropped like any other. The official rules never see a prompt."""
+        replies, tags = chunk.reply, self.profile.reasoning_tags
+        if self.profile.reasoning == "keep" or not any(map(chunk.prompt_end.__getitem__, rows)):
+            return [replies[row] for row in rows]
+        return [as_continued(replies[row], chunk.prompt_end[row], tags) for row in rows]
+
     def explain(self, chunk: Chunk, row: int) -> Explanation:
-        (reply,) = pipeline.replies_of(chunk, [row], self.profile)
+        (reply,) = self.replies(chunk, [row])
         if chunk.basis[row] != "reply":
             letter = (reply,) if chunk.basis[row] == "pred" and reply else ()
             return Explanation(*_stored_result(chunk, row), extracted=letter)
-        task, answers = self.task(chunk.task[row]), chunk.answers[row]
-        return pipeline.explanation(task, self.profile, reply, answers, chunk.language[row], chunk.classes[row])
+        pipeline = self.pipeline(chunk.task[row])
+        return pipeline.explanation(reply, chunk.answers[row], chunk.language[row], chunk.classes[row])
 
     def seen(self, chunk: Chunk, row: int) -> str:
         """The part of the reply that reaches the metric."""
-        (reply,) = pipeline.replies_of(chunk, [row], self.profile)
-        text = pipeline.prepare(self.task(chunk.task[row]), self.profile, reply, chunk.answers[row])
+        text = self.pipeline(chunk.task[row]).prepare(self.replies(chunk, [row])[0], chunk.answers[row])
         return text if isinstance(text, str) else ""
 
     def extracted(self, chunk: Chunk, row: int) -> list[str]:
         """What `explain` gives under that name, without the work of comparing a summary or a line of code."""
-        task = self.task(chunk.task[row])
-        if task.metric.kind not in (AnswerKind.SUMMARY, AnswerKind.CODE):
+        if self.benchmark.tasks_by_name[chunk.task[row]].metric.kind not in (AnswerKind.SUMMARY, AnswerKind.CODE):
             return list(self.explain(chunk, row).extracted)
-        case = Attempt(self.seen(chunk, row), chunk.answers[row])
-        return list(task.metric_under(self.profile).extracted(case, self.profile))
-
-    def task(self, name: str) -> Task:
-        return pipeline.with_embedder(self.benchmark.tasks_by_name[name], self.embedder)
+        attempt = Attempt(self.seen(chunk, row), chunk.answers[row])
+        return list(self.pipeline(chunk.task[row]).metric.extracted(attempt, self.profile))
 
     def for_another_process(self, tasks: Collection[str]) -> Grader | None:
         """A grader of these tasks alone, unless they need an embedder or a user's function, which stay here."""
@@ -100,22 +108,13 @@ class Grader:
             return None
         return replace(self, benchmark=self.benchmark.with_tasks(needed))
 
-    def _groups(self, chunk: Chunk) -> dict[tuple[str, str], Positions]:
-        """Tasks with equal rules form one group, under the first one's name, so that arrays are long."""
-        tasks, firsts = self.benchmark.tasks_by_name, dict[object, str]()
-        if len(Labels.of(chunk.basis).values) == 1:
-            keys = Labels.of(chunk.task).map(lambda name: (name, chunk.basis[0]))
-        else:
-            keys = Labels.of(zip(chunk.task, chunk.basis, strict=True))
-        return keys.map(lambda key: (firsts.setdefault(tasks[key[0]].rules, key[0]), key[1])).members()
-
 
 def _stored_result(chunk: Chunk, row: int) -> Result:
     """The result of a row that is not scored from its reply."""
     if chunk.basis[row] == "judge":
         return chunk.stored[row] or 0.0, OK
     if chunk.basis[row] == "stored":
-        return chunk.stored[row] or 0.0, pipeline.status_of(chunk.reply[row], OK)
+        return chunk.stored[row] or 0.0, status_of(chunk.reply[row], OK)
     if chunk.basis[row] == "error":
         return 0.0, EMPTY
     letter = chunk.reply[row]
@@ -190,10 +189,6 @@ def scored_table(chunk: Chunk, benchmark: Benchmark, scores: Floats, statuses: I
         own={name: Labels.of(column) for name, column in chunk.own.items()},
         id_within=benchmark.questions.id_within,
     )
-
-
-def score_chunk(grader: Grader, chunk: Chunk) -> Table:
-    return scored_table(chunk, grader.benchmark, *grader.score(chunk))
 
 
 def unscored_table(chunk: Chunk, benchmark: Benchmark) -> Table:

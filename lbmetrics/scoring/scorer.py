@@ -17,8 +17,7 @@ from lbmetrics.metrics.base import Attempt
 from lbmetrics.metrics.named import as_metric
 from lbmetrics.metrics.outcomes import Explanation
 from lbmetrics.profiles import Profile, Switches
-from lbmetrics.scoring import pipeline
-from lbmetrics.scoring.pipeline import with_embedder
+from lbmetrics.scoring.pipeline import Pipeline, with_embedder
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.catalogue import Listed
@@ -34,26 +33,29 @@ if TYPE_CHECKING:
 class Scorer:
     """Scores replies to one task. Get one from `get_scorer`. It can be pickled, and shared between threads."""
 
-    _task: Task
-    profile: Profile
+    _pipeline: Pipeline
+
+    @property
+    def profile(self) -> Profile:
+        return self._pipeline.profile
 
     @property
     def name(self) -> str:
-        return self._task.name
+        return self._pipeline.task.name
 
     @property
     def primary_task(self) -> str:
         """The heading that papers put it under, such as Pro's primary task or v1's category."""
-        return self._task.group
+        return self._pipeline.task.group
 
     @property
     def context_requirement(self) -> str | None:
         """`"Full"` or `"Partial"` for Pro; `None` for the other benchmarks."""
-        return self._task.context_requirement
+        return self._pipeline.task.context_requirement
 
     @property
     def metric(self) -> str:
-        return self._task.metric.name
+        return self._pipeline.task.metric.name
 
     def __repr__(self) -> str:
         return f"<Scorer {self.name}: {self.metric}, {self.profile.name} profile>"
@@ -63,11 +65,10 @@ class Scorer:
     ) -> float:
         """Score one reply. The arguments are those of `lbmetrics.score`."""
         reply, gold, language, classes = self._checked(prediction, answers, language, all_classes)
-        metric = self._task.metric_under(self.profile)
-        text = pipeline.prepare(self._task, self.profile, reply, gold, metric)
-        if not isinstance(text, str):
+        pipeline = self._pipeline
+        if not isinstance(text := pipeline.prepare(reply, gold), str):
             return text[0]
-        return metric.score(Attempt(text, gold, self._task.language or language, classes), self.profile)[0]
+        return pipeline.metric.score(Attempt(text, gold, pipeline.task.language or language, classes), self.profile)[0]
 
     def batch(
         self,
@@ -93,30 +94,28 @@ class Scorer:
             languages = arguments.language_column(language, len(replies))
             classes = class_column(all_classes, len(replies))
             if not needs_no_reading(gold):
-                found = arguments.each(lambda given: read_gold(given, self._task), gold)
+                found = arguments.each(lambda given: read_gold(given, self._pipeline.task), gold)
                 gold = [row_gold.items for row_gold in found]
                 classes = [row_gold.classes or given for row_gold, given in zip(found, classes, strict=True)]
-            if self._task.metric.checks_gold:
-                arguments.each(lambda row: self._task.check_gold(*row), zip(gold, classes, strict=True))
+            if self._pipeline.task.metric.checks_gold:
+                arguments.each(lambda row: self._pipeline.task.check_gold(*row), zip(gold, classes, strict=True))
         except InputError as error:
             raise error.about(self.name) from None
-        return pipeline.results(self._task, self.profile, replies, gold, languages, classes)[0]
+        return self._pipeline.results(replies, gold, languages, classes)[0]
 
     def explain(
         self, prediction: Reply, answers: Answers, language: str | None = None, all_classes: Column[str] | None = None
     ) -> Explanation:
         """One reply's score with its reasons: the status, and what was extracted, matched and missed."""
-        return pipeline.explanation(
-            self._task, self.profile, *self._checked(prediction, answers, language, all_classes)
-        )
+        return self._pipeline.explanation(*self._checked(prediction, answers, language, all_classes))
 
     def _checked(
         self, prediction: object, answers: object, language: object, all_classes: object
     ) -> tuple[str | None, Sequence[str], str | None, Sequence[str] | None]:
         try:
-            gold, classes = read_gold(answers, self._task)
+            gold, classes = read_gold(answers, self._pipeline.task)
             classes = classes or parse_classes(all_classes)
-            self._task.check_gold(gold, classes)
+            self._pipeline.task.check_gold(gold, classes)
             return arguments.reply_text(prediction), gold, arguments.language_name(language), classes
         except InputError as error:
             raise error.about(self.name) from None
@@ -171,7 +170,7 @@ def get_scorer(
     """
     task, benchmark = catalogue.look_up(name)
     resolved = benchmark.profile(profile, switches)
-    return Scorer(with_embedder(task, embedder), resolved)
+    return Scorer(Pipeline(with_embedder(task, embedder), resolved))
 
 
 def score(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -13,19 +13,6 @@ from lbmetrics.base.arguments import gold_items, is_missing, is_plain_gold, plai
 from lbmetrics.base.values import parse_classes, parse_list
 from lbmetrics.errors import InputError, brief
 from lbmetrics.metrics.base import AnswerKind, Metric
-from lbmetrics.metrics.named import metric_under
-from lbmetrics.profiles import Profile
-
-
-@dataclass(frozen=True)
-class Trimming:
-    """How a task's own scorer, and the copies that people have changed, trim a reply before its metric sees it."""
-
-    switches: tuple[str, ...] = ()
-    first_line_on: tuple[str, ...] = ()
-    """The values of the switch of that name under which only the reply's first line counts."""
-    later_stops: tuple[str, ...] = ()
-    """Where a DuoAttention fork cuts the reply once more."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +32,10 @@ class Task:
     """The languages that every row of the task counts for. With none, each row states its own."""
     scores_empty_replies: bool = False
     """Whether an empty reply goes through the metric like any other."""
-    trimming: Trimming = field(default_factory=Trimming)
+    first_line_on: tuple[str, ...] = ()
+    """For a task whose replies v1's scorer trims: the values of that switch under which only the first line counts."""
+    later_stops: tuple[str, ...] = ()
+    """Where a DuoAttention fork cuts the reply once more."""
     answer_sentence: str = ""
     """A regular expression for the words with which its prompt asks for the answer. They are a marker to the reward."""
     own_metric: Metric | None = None
@@ -57,19 +47,14 @@ class Task:
         finding: tuple[str, ...] = ("marker",) if self.metric.kind is AnswerKind.SUMMARY else ()
         if self.own_metric and self.gives_answer_to_metric:
             finding = self.own_metric.switches if self.kind is AnswerKind.LETTER else ("marker", "extra_items")
-        return ("reasoning", "chat_tokens", *finding, *self.trimming.switches, *self.metric.switches)
+        trimming = ("strip", "stop_strings", "first_line" if self.first_line_only else "first_line_on")
+        return ("reasoning", "chat_tokens", *finding, *(trimming if self.first_line_on else ()), *self.metric.switches)
 
     @property
     def rules(self) -> tuple[object, ...]:
         """Two tasks with equal rules give any reply the same score."""
-        return (
-            self.metric,
-            self.scores_empty_replies,
-            self.trimming,
-            self.languages,
-            self.own_metric,
-            self.answer_sentence,
-        )
+        trimming = (self.scores_empty_replies, self.first_line_on, self.later_stops, self.answer_sentence)
+        return (self.metric, self.own_metric, self.languages, *trimming)
 
     @property
     def kind(self) -> AnswerKind:
@@ -92,18 +77,12 @@ class Task:
     @property
     def first_line_only(self) -> bool:
         """Whether the official scorer takes only the first line of a reply."""
-        return "few-shot" in self.trimming.first_line_on
+        return "few-shot" in self.first_line_on
 
     @property
     def language(self) -> str | None:
         """The language of all its rows, if they have one."""
         return self.languages[0] if len(self.languages) == 1 else None
-
-    def cuts_to_first_line(self, profile: Profile) -> bool:
-        return profile.first_line != "off" and profile.first_line_on in self.trimming.first_line_on
-
-    def metric_under(self, profile: Profile) -> Metric:
-        return metric_under(self.metric, profile, first_line_only=self.cuts_to_first_line(profile))
 
     def scored_by(self, metric: Metric) -> Task:
         """A task that has a metric of this name keeps its own form of it, such as the Chinese one."""

@@ -33,7 +33,7 @@ from lbmetrics.suites.conventions import (
     equal_weights,
 )
 from lbmetrics.suites.scoresheet import Official, Scoresheet
-from lbmetrics.suites.task import Task, Trimming
+from lbmetrics.suites.task import Task
 
 # LongBench v1: its 21 datasets, the mean of its six categories, and its result.json.
 
@@ -41,45 +41,35 @@ _EN, _ZH, _BOTH = ("English",), ("Chinese",), ("English", "Chinese")
 _F1, _ROUGE_EN, _ROUGE_ZH = TokenF1(), RougeL(step_limit=991, chinese=False), RougeL(step_limit=990, chinese=True)
 _TABLE = {
     "Single-document QA": (
-        ("narrativeqa", _EN, _F1),
-        ("qasper", _EN, _F1),
-        ("multifieldqa_en", _EN, _F1),
-        ("multifieldqa_zh", _ZH, TokenF1(chinese=True)),
+        ("narrativeqa", "NrtvQA", _EN, _F1),
+        ("qasper", "Qasper", _EN, _F1),
+        ("multifieldqa_en", "MF-en", _EN, _F1),
+        ("multifieldqa_zh", "MF-zh", _ZH, TokenF1(chinese=True)),
     ),
     "Multi-document QA": (
-        ("hotpotqa", _EN, _F1),
-        ("2wikimqa", _EN, _F1),
-        ("musique", _EN, _F1),
-        ("dureader", _ZH, _ROUGE_ZH),
+        ("hotpotqa", "HotpotQA", _EN, _F1),
+        ("2wikimqa", "2WikiMQA", _EN, _F1),
+        ("musique", "Musique", _EN, _F1),
+        ("dureader", "DuReader", _ZH, _ROUGE_ZH),
     ),
     "Summarization": (
-        ("gov_report", _EN, _ROUGE_EN),
-        ("qmsum", _EN, _ROUGE_EN),
-        ("multi_news", _EN, _ROUGE_EN),
-        ("vcsum", _ZH, _ROUGE_ZH),
+        ("gov_report", "GovReport", _EN, _ROUGE_EN),
+        ("qmsum", "QMSum", _EN, _ROUGE_EN),
+        ("multi_news", "MultiNews", _EN, _ROUGE_EN),
+        ("vcsum", "VCSUM", _ZH, _ROUGE_ZH),
     ),
     "Few-shot": (
-        ("trec", _EN, Classification()),
-        ("triviaqa", _EN, _F1),
-        ("samsum", _EN, _ROUGE_EN),
-        ("lsht", _ZH, Classification()),
+        ("trec", "TREC", _EN, Classification()),
+        ("triviaqa", "TriviaQA", _EN, _F1),
+        ("samsum", "SAMSum", _EN, _ROUGE_EN),
+        ("lsht", "LSHT", _ZH, Classification()),
     ),
     "Synthetic": (
-        ("passage_count", _EN, Count()),
-        ("passage_retrieval_en", _EN, Retrieval("Paragraph ")),
-        ("passage_retrieval_zh", _ZH, Retrieval("段落")),
+        ("passage_count", "PCount", _EN, Count()),
+        ("passage_retrieval_en", "PRe", _EN, Retrieval("Paragraph ")),
+        ("passage_retrieval_zh", "PRe-zh", _ZH, Retrieval("段落")),
     ),
-    "Code": (("lcc", _BOTH, CodeSimilarity()), ("repobench-p", _BOTH, CodeSimilarity())),
-}
-
-
-_SHORT_NAMES = {
-    **{"narrativeqa": "NrtvQA", "qasper": "Qasper", "multifieldqa_en": "MF-en", "multifieldqa_zh": "MF-zh"},
-    **{"hotpotqa": "HotpotQA", "2wikimqa": "2WikiMQA", "musique": "Musique", "dureader": "DuReader"},
-    **{"gov_report": "GovReport", "qmsum": "QMSum", "multi_news": "MultiNews", "vcsum": "VCSUM"},
-    **{"trec": "TREC", "triviaqa": "TriviaQA", "samsum": "SAMSum", "lsht": "LSHT"},
-    **{"passage_count": "PCount", "passage_retrieval_en": "PRe", "passage_retrieval_zh": "PRe-zh"},
-    **{"lcc": "LCC", "repobench-p": "RB-P"},
+    "Code": (("lcc", "LCC", _BOTH, CodeSimilarity()), ("repobench-p", "RB-P", _BOTH, CodeSimilarity())),
 }
 _ALIASES = {"repobench-p": ("repobench", "repobench_p")}
 _DUOATTENTION_LATER_STOPS = {
@@ -94,16 +84,10 @@ _DUOATTENTION_LATER_STOPS = {
 _ANSWER_SENTENCES = {"trec": r"\A[\s*]*Type\**:\**", "lsht": r"\A[\s*]*类别\**[:：]\**"}
 
 
-def _trimming(name: str, category: str) -> Trimming:
+def _first_line_on(name: str, category: str) -> tuple[str, ...]:
     if category == "Few-shot":
-        switch, first_line_on = "first_line", ["few-shot", "qa", "all"]
-    else:
-        switch, first_line_on = (
-            "first_line_on",
-            ["qa", "all"] if category.endswith("QA") or name == "vcsum" else ["all"],
-        )
-    switches = ("strip", "stop_strings", switch)
-    return Trimming(switches, tuple(first_line_on), _DUOATTENTION_LATER_STOPS.get(name, ()))
+        return "few-shot", "qa", "all"
+    return ("qa", "all") if category.endswith("QA") or name == "vcsum" else ("all",)
 
 
 TASKS = tuple(
@@ -112,15 +96,16 @@ TASKS = tuple(
         metric,
         category,
         title=name,
-        short_title=_SHORT_NAMES[name],
+        short_title=short_title,
         aliases=_ALIASES.get(name, ()),
         languages=languages,
         scores_empty_replies=True,  # Official quirk: v1 sends an empty prediction through its metric, and Pro does not.
         answer_sentence=_ANSWER_SENTENCES.get(name, ""),
-        trimming=_trimming(name, category),
+        first_line_on=_first_line_on(name, category),
+        later_stops=_DUOATTENTION_LATER_STOPS.get(name, ()),
     )
     for category, datasets in _TABLE.items()
-    for name, languages, metric in datasets
+    for name, short_title, languages, metric in datasets
 )
 
 

@@ -14,7 +14,7 @@ from lbmetrics.metrics import list_arrays
 from lbmetrics.metrics.formulas import clean
 from lbmetrics.metrics.outcomes import STATUSES
 from lbmetrics.profiles import SWITCHES
-from lbmetrics.scoring.pipeline import results
+from lbmetrics.scoring.pipeline import Pipeline
 from lbmetrics.suites.catalogue import get_task
 from lbmetrics.testing.conformance import conformance_cases
 from lbmetrics.testing.strategies import any_text, cases, gold_lists
@@ -46,7 +46,7 @@ def test_batch_scalar_and_explain_agree_in_any_order_under_any_switches(task, da
     for copies in (1, 40):  # the loop for small batches, and the arrays
         order = data.draw(st.permutations(range(len(rows)))) * copies
         columns = list(zip(*(rows[index] for index in order), strict=True))
-        scores, statuses = results(get_task(task), scorer.profile, *columns)
+        scores, statuses = Pipeline(get_task(task), scorer.profile).results(*columns)
         assert scorer.batch(*columns).tolist() == scores.tolist() == [scalar[index] for index in order]
         assert statuses.tolist() == [explained[index].status for index in order]
 
