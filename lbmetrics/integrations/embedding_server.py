@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import re
+from contextlib import suppress
 from typing import Any
 
 from lbmetrics.errors import InputError, ServiceError, import_extra
@@ -25,7 +26,9 @@ _CURES = {
 class _Refused(ServiceError):
     """The server would not take the request, perhaps because of one text in it."""
 
-    is_about_length = False
+
+class _TooLong(_Refused):
+    """Its words suggest that a text is too long."""
 
 
 class ServerEmbedder:
@@ -58,10 +61,8 @@ class ServerEmbedder:
         return {**self.__dict__, "_clients": {}}
 
     def encode(self, texts: list[str]) -> list[list[float]]:
-        try:
+        with suppress(_Refused):
             return self._request(texts)
-        except _Refused:
-            pass
         # If even one word is refused, no text is to blame, and this raises.
         size = len(self._request(["text"])[0])
         return [self._alone(text, size) for text in texts]
@@ -72,7 +73,7 @@ class ServerEmbedder:
         except _Refused as refusal:
             if not text.strip():
                 return [0.0] * size
-            if refusal.is_about_length and (vector := self._longest_start(text)):
+            if isinstance(refusal, _TooLong) and (vector := self._longest_start(text)):
                 return vector
             raise
 
@@ -111,8 +112,6 @@ class ServerEmbedder:
         # Raised out here, so that the original error, which may quote the key, is not chained to it.
         cure = _CURES.get(status, "Check that it is running at that address, and read its log.")
         message = f"The embedding server failed ({problem}). {cure.format(model=self._model)}"
-        if status not in _REFUSALS:
-            raise ServiceError(message)
-        refusal = _Refused(message)
-        refusal.is_about_length = is_about_length
-        raise refusal
+        if status in _REFUSALS:
+            raise (_TooLong if is_about_length else _Refused)(message)
+        raise ServiceError(message)

@@ -44,7 +44,6 @@ def _registered() -> Callable[..., object]:
         scoring = Scoring(profile, embedder, task)
 
         async def score(state: Any, target: Any) -> object:
-
             # `target.text` would join the gold items with nothing between them. A lone item may be a list as text.
             gold = target.target[0] if len(target.target) == 1 else target.target
             row = scoring.read([record(state.metadata, state.output.completion, gold)])

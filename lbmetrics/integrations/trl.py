@@ -3,31 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
 
 from lbmetrics.base.arguments import EmbeddingModel, column, is_missing, plain
 from lbmetrics.errors import InputError, brief
-from lbmetrics.integrations._embedders import shared_embedder
-from lbmetrics.integrations._rollouts import FAULTS, fault_of, opened_for_their_group, rollout_text
+from lbmetrics.integrations._rewards import FAULTS, fault_of, rollout_texts, shared_embedder
 from lbmetrics.integrations._scoring import Scoring, record
 from lbmetrics.profiles import Profile
 from lbmetrics.reading.fields import field_named
 from lbmetrics.reading.records import Record
 from lbmetrics.reading.training_rows import is_ours, task_names, task_of, unslugged
 from lbmetrics.suites.catalogue import look_up
-from lbmetrics.suites.task import Task
 from lbmetrics.text.embedder import Embedder
-from lbmetrics.text.reasoning import PROMPT_END, holds_reasoning, opened_by
 
 __all__ = ["make_format_reward", "make_reward", "reward"]
 
 _NEEDED = ("answer", "task", "language", "all_classes")
-
-
-class _Rollout(NamedTuple):
-    question: Record
-    task: Task | None
-    reply: str | None
+_Rollout = tuple[Record, str | None]
+"""A question, and the text of a completion."""
 
 
 class _Reward:
@@ -44,18 +36,13 @@ class _Reward:
         replies = column(completions, "completions")
         if prompts is None or len(prompts) != len(replies):
             prompts = [None] * len(replies)
-        prompts = list(map(plain, prompts))
-        profile, default, ours = self._scoring.profile, self._scoring.task, {}
-        opened_in_group = opened_for_their_group(replies, prompts, profile)
-        for row, (prompt, question) in enumerate(zip(prompts, self._questions(columns, len(replies)), strict=True)):
-            if not self._skips or is_ours(question, default):
-                is_open = opened_in_group[row]
-                if isinstance(prompt, str) and holds_reasoning(prompt[-PROMPT_END:], profile.reasoning_tags):
-                    is_open = opened_by(prompt, profile.reasoning_tags)  # with thinking off, a template closes it too
-                text = rollout_text(
-                    replies[row], profile, is_shown_open=is_open, starts_in_reasoning=self._starts_in_reasoning
-                )
-                ours[row] = _Rollout(question, task_of(question, default), text)
+        profile, prompts = self._scoring.profile, list(map(plain, prompts))
+        texts = rollout_texts(replies, prompts, profile, starts_in_reasoning=self._starts_in_reasoning)
+        ours = {
+            row: (question, texts[row])
+            for row, question in enumerate(self._questions(columns, len(replies)))
+            if not self._skips or is_ours(question, self._scoring.task)
+        }
         values = self._values(list(ours.values()), columns.get("log_metric"))
         return list(map(dict(zip(ours, values, strict=True)).get, range(len(replies))))
 
@@ -75,27 +62,26 @@ class _Reward:
         ]
 
     def _values(self, rollouts: Sequence[_Rollout], log_metric: object) -> list[float]:
-        records = [record(rollout.question, rollout.reply) for rollout in rollouts]
-        scores = self._scoring.batch(records).scores if records else []
+        scores = self._scoring.batch(record(question, reply) for question, reply in rollouts).scores if rollouts else []
         # TRL before 1.14 hangs unless every process logs the same names.
         # If a process has no LongBench rows in a step, it logs the previous step's values.
         if callable(log_metric):
-            if faults := self._faults(rollouts):
+            profile, default = self._scoring.profile, self._scoring.task
+            if faults := [fault_of(reply, task_of(question, default), profile) for question, reply in rollouts]:
                 self._shares = {fault: faults.count(fault) / len(faults) for fault in FAULTS}
             for fault, share in self._shares.items():
                 log_metric(f"{self.__name__}/{fault}", share)
         return scores
 
-    def _faults(self, rollouts: Sequence[_Rollout]) -> list[str | None]:
-        return [fault_of(rollout.reply, rollout.task, self._scoring.profile) for rollout in rollouts]
-
 
 class _FormatReward(_Reward):
     def _values(self, rollouts: Sequence[_Rollout], log_metric: object) -> list[float]:
-        for rollout in rollouts:
-            if rollout.task is None and (names := task_names(rollout.question)):
-                look_up(names[0])
-        return [float(fault is None) for fault in self._faults(rollouts)]
+        rewards = []
+        for question, reply in rollouts:
+            if (task := task_of(question, self._scoring.task)) is None and (names := task_names(question)):
+                look_up(names[0])  # refuses the unknown name
+            rewards.append(float(fault_of(reply, task, self._scoring.profile) is None))
+        return rewards
 
 
 def make_reward(

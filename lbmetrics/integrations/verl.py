@@ -12,8 +12,7 @@ from typing import Any
 from lbmetrics.base.arguments import EmbeddingModel, column
 from lbmetrics.errors import InputError, brief
 from lbmetrics.integrations._clients import submit
-from lbmetrics.integrations._embedders import shared_embedder
-from lbmetrics.integrations._rollouts import FAULTS, fault_of, opened_for_their_group, rollout_text
+from lbmetrics.integrations._rewards import FAULTS, fault_of, rollout_texts, shared_embedder
 from lbmetrics.integrations._scoring import Scoring, record
 from lbmetrics.profiles import OPTION_NAMES, SWITCHES, Profile, get_profile
 from lbmetrics.reading.layouts import OTHER_TASK
@@ -23,46 +22,6 @@ from lbmetrics.suites.catalogue import find_certain
 from lbmetrics.text.embedder import Embedder
 
 __all__ = ["compute_score", "compute_score_batch"]
-
-
-class Fallback:
-    """The user's own verl reward function, for the rows of other benchmarks."""
-
-    def __init__(self, function: str | Callable[..., object]) -> None:
-        """A configuration file cannot hold a function, so it may be named as `package.module.function`."""
-        try:
-            found = pkgutil.resolve_name(function) if isinstance(function, str) else function
-        except (ImportError, AttributeError, ValueError) as error:
-            message = f"The fallback {brief(function)} did not load ({error}). Name it as package.module.function."
-            raise InputError(message) from error
-        if not callable(found):
-            raise InputError(f"The fallback is {brief(function)}. Give a function, or package.module.function.")
-        self._function: Callable[..., Any] = found
-
-    def score(self, row: tuple[object, ...], keywords: Mapping[str, object]) -> float:
-        """`row` is verl's four arguments. The function also gets those of the `keywords` that it takes."""
-        parameters = inspect.signature(self._function).parameters
-        takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
-        arguments = dict(zip(("data_source", "solution_str", "ground_truth", "extra_info"), row, strict=True))
-        taken = {name: value for name, value in keywords.items() if takes_any or name in parameters}
-        result = self._function(**arguments, **taken)
-        if inspect.isawaitable(result):
-            result = submit(result).result()
-        try:
-            return float(result["score"] if isinstance(result, Mapping) else result)
-        except (KeyError, TypeError, ValueError):
-            raise InputError(f"The fallback gave {brief(result)}. Return a number, or a dict with score.") from None
-
-
-_OPTIONS = (
-    "profile",
-    "embedder",
-    "embedder_url",
-    "embedding_cache",
-    "starts_in_reasoning",
-    "fallback",
-    "format_weight",
-)
 
 
 def compute_score(
@@ -112,26 +71,29 @@ def compute_score_batch(
         raise InputError(f"starts_in_reasoning is {brief(starts_in_reasoning)}. Give true or false, without quotes.")
     if not isinstance(format_weight, int | float):
         raise InputError(f"format_weight is {brief(format_weight)}. Give a number, such as 0.1.")
-    switches, keywords = _split_options(others)
+    keywords = {name: value for name, value in others.items() if name not in OPTION_NAMES}
+    for name in keywords:
+        _refuse_misspelt(name)
+    switches: dict[str, Any] = {name: value for name, value in others.items() if name in OPTION_NAMES}
+    # YAML reads `first_line: off` as False.
+    switches |= {name: "off" for name, value in switches.items() if value is False and name in SWITCHES}
     scoring = Scoring(get_profile(profile, **switches), shared_embedder(embedder, embedder_url, embedding_cache))
-    other_reward = None if fallback is None else Fallback(fallback)
+    other_reward = None if fallback is None else _loaded(fallback)
     size = len(replies := column(solution_strs, "solution_strs"))
     sources, golds = column(data_sources, "data_sources", size), column(ground_truths, "ground_truths", size)
     infos = [None] * size if extra_infos is None else column(extra_infos, "extra_infos", size)
-    opened_in_group = opened_for_their_group(replies, list(map(_group, sources, golds, infos)), scoring.profile)
+    groups = list(map(_group, sources, golds, infos))
+    texts = rollout_texts(replies, groups, scoring.profile, starts_in_reasoning=starts_in_reasoning)
     results, records, faults = {}, {}, []
     for row, (source, reply, gold, info) in enumerate(zip(sources, replies, golds, infos, strict=True)):
         question = _question(source, info)
         if other_reward and not is_ours(question, None):
-            score = other_reward.score((source, reply, gold, info), keywords)
+            arguments = {"data_source": source, "solution_str": reply, "ground_truth": gold, "extra_info": info}
+            score = _fallback_score(other_reward, arguments, keywords)
             results[row] = _result(score, score, str(source), None, OTHER_TASK, None, False)
         else:
-            task = task_of(question, None)
-            text = rollout_text(
-                reply, scoring.profile, is_shown_open=opened_in_group[row], starts_in_reasoning=starts_in_reasoning
-            )
-            records[row] = record(question, text, gold)
-            faults.append(fault_of(text, task, scoring.profile))
+            records[row] = record(question, texts[row], gold)
+            faults.append(fault_of(texts[row], task_of(question, None), scoring.profile))
     if records:
         read, scores, statuses = scoring.batch(records.values())
         for row, score, name, language, status, fault in zip(
@@ -150,9 +112,10 @@ def _result(
     return {"score": reward, "acc": score, "task": task, "language": language or "", "status": status, **form}
 
 
-def _group(data_source: object, ground_truth: object, extra_info: object) -> str:
+def _group(data_source: object, ground_truth: object, extra_info: object) -> tuple[str, ...]:
     """What the rollouts of one question share, since verl hands a reward no prompt."""
-    return repr((data_source, ground_truth, extra_info.get("index") if isinstance(extra_info, Mapping) else None))
+    index = extra_info.get("index") if isinstance(extra_info, Mapping) else None
+    return repr(data_source), repr(ground_truth), repr(index)
 
 
 def _question(data_source: object, extra_info: object) -> Record:
@@ -171,23 +134,35 @@ def _question(data_source: object, extra_info: object) -> Record:
     return question
 
 
-def _split_options(others: Mapping[str, object]) -> tuple[dict[str, Any], dict[str, object]]:
-    """The profile's options, and the keywords that are not ours."""
-    switches = {name: _from_yaml(name, value) for name, value in others.items() if name in OPTION_NAMES}
-    keywords = {name: value for name, value in others.items() if name not in OPTION_NAMES}
-    for name in keywords:
-        _refuse_misspelt(name)
-    return switches, keywords
-
-
-def _from_yaml(name: str, value: object) -> object:
-    return "off" if value is False and name in SWITCHES else value  # YAML reads `first_line: off` as False
-
-
 @functools.lru_cache(maxsize=64)
 def _refuse_misspelt(name: str) -> None:
     """verl passes keywords of its own, so only those that look meant for us are refused."""
     if name == "other_tasks":
         raise InputError("reward_kwargs cannot hold other_tasks, since verl needs a score for every row. Set fallback.")
-    if near := get_close_matches(name, (*_OPTIONS, *OPTION_NAMES), n=1, cutoff=0.75):
+    if near := get_close_matches(name, (*(compute_score_batch.__kwdefaults__ or ()), *OPTION_NAMES), n=1, cutoff=0.75):
         raise InputError(f"reward_kwargs cannot hold {name}. Did you mean {near[0]}?", code="unknown_option")
+
+
+def _loaded(fallback: str | Callable[..., object]) -> Callable[..., object]:
+    """A configuration file cannot hold a function, so it may be named as `package.module.function`."""
+    try:
+        function: Callable[..., object] = pkgutil.resolve_name(fallback) if isinstance(fallback, str) else fallback
+    except (ImportError, AttributeError, ValueError) as error:
+        message = f"The fallback {brief(fallback)} did not load ({error}). Name it as package.module.function."
+        raise InputError(message) from error
+    if not callable(function):
+        raise InputError(f"The fallback is {brief(fallback)}. Give a function, or package.module.function.")
+    return function
+
+
+def _fallback_score(function: Callable[..., Any], row: Mapping[str, object], keywords: Mapping[str, object]) -> float:
+    """The user's function gets verl's four arguments, and those of the `keywords` that it takes."""
+    parameters = inspect.signature(function).parameters
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    result = function(**row, **{name: value for name, value in keywords.items() if takes_any or name in parameters})
+    if inspect.isawaitable(result):
+        result = submit(result).result()
+    try:
+        return float(result["score"] if isinstance(result, Mapping) else result)
+    except (KeyError, TypeError, ValueError):
+        raise InputError(f"The fallback gave {brief(result)}. Return a number, or a dict with score.") from None
