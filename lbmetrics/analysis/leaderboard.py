@@ -105,7 +105,6 @@ def rank_among(run: Entry, entries: Iterable[Entry]) -> Standing:
     total = sum(_SHARES[name] for name in tasks)
     scored = [(e, math.fsum(_SHARES[name] * e.primary_tasks[name] for name in tasks) / total) for e in everyone]
     rows = tuple(sorted(scored, key=lambda row: -row[1]))
-
     rank = next(rank for rank, (entry, _) in enumerate(rows, 1) if entry is run)
     return Standing(rank, tasks, rows, partial=False)
 

@@ -23,8 +23,6 @@ from lbmetrics.rows.table import mean
 from lbmetrics.runs.run import Run, warnings_of
 from lbmetrics.runs.storage import PublishedSummary, RunOrSummary, without_summaries
 
-# The analyses of the LongBench Pro paper.
-
 
 @dataclass(frozen=True)
 class Gap:
@@ -62,17 +60,11 @@ def effective_context_length(report: Report, threshold: float = 0.9, language: s
     return effective_length(length_curve(report, language), threshold)
 
 
-def language_strata(report: Report) -> list[Stratum]:
-    """English counted for and Chinese against, where the two have questions of their own. Otherwise nothing."""
-    run = report._run
-    if "English" not in run.table.language or "Chinese" not in run.table.language:
-        return []
-    found = {average.name: average.strata[0] for average in run.averages if average.breakdown == "language"}
-    return [
-        replace(found[name], name=name, weight=sign)
-        for name, sign in (("English", 1), ("Chinese", -1))
-        if name in found
-    ]
+def _language_strata(run: Run) -> list[Stratum]:
+    """English counted for and Chinese against. There are two only if each language has questions of its own."""
+    found = {average.name: average for average in run.averages if average.breakdown == "language"}
+    signs = {name: sign for name, sign in (("English", 1), ("Chinese", -1)) if name in run.table.language}
+    return [replace(found[name].strata[0], name=name, weight=sign) for name, sign in signs.items() if name in found]
 
 
 def language_gap(report: Report) -> Gap:
@@ -84,7 +76,7 @@ def language_gap(report: Report) -> Gap:
     Returns:
         The `difference`, its interval from `low` to `high`, and the `p_value` of Welch's test.
     """
-    if len(strata := language_strata(report)) < 2:
+    if len(strata := _language_strata(report._run)) < 2:
         raise InputError("The language gap needs a LongBench Pro run with English and Chinese questions.")
     difference = mean(strata[0].values) - mean(strata[1].values)
     p = p_values(strata, np.array([difference])).item()
@@ -105,9 +97,8 @@ def difficulty_labels(top: Sequence[Report], middle: Sequence[Report], bottom: S
     tiers = {"Extreme": top, "Hard": middle, "Moderate": bottom}
     names = {label: [f"{label} tier, run {n + 1}" for n in range(len(tier))] for label, tier in tiers.items()}
     runs = {name: report._run for label, tier in tiers.items() for name, report in zip(names[label], tier, strict=True)}
-    if min(map(len, tiers.values())) < 2 or any(
-        not r.benchmark.questions.has_repeats or r.table.id.missing for r in runs.values()
-    ):
+    are_pro = all(run.benchmark.questions.has_repeats and not run.table.id.missing for run in runs.values())
+    if min(map(len, tiers.values())) < 2 or not are_pro:
         raise InputError("Difficulty labels need at least two LongBench Pro runs, with ids, in each tier.")
     paired = pair_up(runs)
     ids = [str(top[0]._run.table.id[rows[0]]) for rows in next(iter(paired.rows.values()))]
@@ -160,13 +151,11 @@ def analysis_views(runs: Mapping[str, RunOrSummary], threshold: float, leaderboa
         reached = ", ".join(f"{language} {length}" for language, length in reach.items() if length) or "none"
         notes = [f"Effective context length, at {threshold:.0%} of the score at the shortest length: {reached}."]
         notes += findings.notes
-        if found := findings.standing:
-            gains = thinking_gains(leaderboard)
-            record.update(_standing_record(found), thinking_gains=gains)
-            grids.append(_standing_grid(found, gains))
-            notes += _standing_notes(found, gains)
-            if left_out := [entry.model for entry in leaderboard if not entry.comparable]:
-                notes.append(f"Left out, since their summaries are not comparable: {some(left_out)}.")
+        if findings.standing:
+            standing_record, grid, standing_notes = _shown(findings.standing, leaderboard)
+            record.update(standing_record)
+            grids.append(grid)
+            notes += standing_notes
         documents.append(Document(f"Analysis: {name}", grids, [*notes, f"Signature: {signature}"]))
     whole: Mapping[str, object] = next(iter(records.values())) if len(records) == 1 else {"runs": records}
     warnings = list(map(asdict, warnings_of(without_summaries(runs))))
@@ -179,10 +168,12 @@ def _of_run(run: Run, leaderboard: Sequence[Entry]) -> _Findings:
     if sentence := effective_length_sentence(run):
         record["effective_length"] = run.sheet.effective_length
         notes.append(sentence)
-    if len(language_strata(report)) == 2:
+    if len(_language_strata(run)) == 2:
         gap = language_gap(report)
         record["language_gap"] = asdict(gap)
-        notes.append(_gap_sentence(gap))
+        verdict = "is significant" if gap.p_value < SIGNIFICANT else "is within noise"
+        evidence = f"p {p_text(gap.p_value)}, 95% interval {interval(gap.low, gap.high, signed=True)}"
+        notes.append(f"{_gap_words(gap.difference)}, which {verdict} ({evidence}).")
     return _Findings(run.signature, curves, record, notes, standing(report, leaderboard) if leaderboard else None)
 
 
@@ -208,32 +199,21 @@ def _gap_words(difference: float) -> str:
     return f"English scores {percent(abs(difference))} points {'higher' if difference >= 0 else 'lower'} than Chinese"
 
 
-def _gap_sentence(gap: Gap) -> str:
-    verdict = "is significant" if gap.p_value < SIGNIFICANT else "is within noise"
-    evidence = f"p {p_text(gap.p_value)}, 95% interval {interval(gap.low, gap.high, signed=True)}"
-    return f"{_gap_words(gap.difference)}, which {verdict} ({evidence})."
-
-
-def _standing_record(found: Standing) -> dict[str, object]:
-    ranks = [
-        {"rank": n, "model": e.model, "mode": e.mode, "score": score} for n, (e, score) in enumerate(found.rows, 1)
-    ]
-    return {"rank": found.rank, "tasks": found.tasks, "partial": found.partial, "leaderboard": ranks}
-
-
-def _standing_grid(found: Standing, gains: Mapping[str, float]) -> Grid:
-    rows = []
+def _shown(found: Standing, leaderboard: Sequence[Entry]) -> tuple[dict[str, object], Grid, list[str]]:
+    """A standing as JSON, as a table, and in notes."""
+    gains, ranks, rows = thinking_gains(leaderboard), [], []
     for n, (entry, score) in enumerate(found.rows, 1):
         gain = percent(gains[entry.model], signed=True) if entry.mode == "thinking" and entry.model in gains else ""
         rows.append((f"{n} (yours)" if n == found.rank else str(n), entry.model, entry.mode, percent(score), gain))
-    return Grid(("Rank", "Model", "Mode", "Score", "Thinking gain"), rows, 3)
-
-
-def _standing_notes(found: Standing, gains: Mapping[str, float]) -> list[str]:
+        ranks.append({"rank": n, "model": entry.model, "mode": entry.mode, "score": score})
     tasks = ", ".join(name.partition(".")[0] for name in found.tasks)
     notes = [f"The run ranks {found.rank} of {len(found.rows)}, on the tasks that are comparable: {tasks}."]
     if found.partial:
         notes.append("That rank is not a fair one: the run lacks questions that the others answered.")
     if gains:
         notes.append("Thinking gain is over the same model without thinking, on all tasks.")
-    return notes
+    if left_out := [entry.model for entry in leaderboard if not entry.comparable]:
+        notes.append(f"Left out, since their summaries are not comparable: {some(left_out)}.")
+    record = {"rank": found.rank, "tasks": found.tasks, "partial": found.partial, "leaderboard": ranks}
+    grid = Grid(("Rank", "Model", "Mode", "Score", "Thinking gain"), rows, 3)
+    return {**record, "thinking_gains": gains}, grid, notes

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from importlib import resources
 from typing import Any
 
@@ -26,10 +26,5 @@ class Case:
 def conformance_cases() -> list[tuple[Case, float]]:
     """Each case with its official score: for T4 the ROUGE-L half, and for code the one from difflib."""
     lines = resources.files("lbmetrics.testing").joinpath("cases.jsonl").read_bytes().splitlines()
-    return [
-        (
-            Case(row["task"], row["prediction"], row["answers"], row.get("language"), row.get("all_classes")),
-            row["score"],
-        )
-        for row in map(json.loads, lines)
-    ]
+    names = [field.name for field in fields(Case)]
+    return [(Case(*map(row.get, names)), row["score"]) for row in map(json.loads, lines)]
