@@ -1,6 +1,7 @@
 """From a sweep to the table that is submitted: baselines by label, the choice of runs, and bare output."""
 
 import json
+import random
 import re
 
 import pytest
@@ -145,20 +146,21 @@ def test_a_page_is_about_the_chosen_columns(reports):
         assert "56.67" in html.partition("</header>")[0]
 
 
-def test_the_pages_budget_goes_to_the_rows_that_differ_most_in_each_task(monkeypatch):
-    def run(is_worse):
-        answers = [
-            {"task": "hotpotqa", **v1_row("no" if is_worse and n < 20 else f"a{n}", [f"a{n}"])} for n in range(40)
-        ]
-        words = [f"word{n}" for n in range(200)]
-        replies = (" ".join(words[: 100 - n if is_worse else 100]) for n in range(40))
-        return answers + [
-            {"task": "qmsum", **v1_row(text, ["other", " ".join(words)], length=n)} for n, text in enumerate(replies)
-        ]
+def test_the_pages_budget_goes_to_the_rows_that_differ_most_in_each_task():
+    # Each question has a second gold of random characters, which do not pack, so that the rows exceed 8 MB.
+    chance, size = random.Random(0), 100
+    fillers = ["".join(map(chr, chance.choices(range(0x4E00, 0x9FFF), k=11_000))) for _ in range(size)]
+    words = [f"word{n}" for n in range(200)]
 
-    monkeypatch.setattr("lbmetrics.formats.page._MOST_UNPACKED_BYTES", 60_000)
-    cards = cards_in(lb.table({"a": run(False), "b": run(True)}).render("html"))
-    assert len(cards) == 160
+    def run(is_worse):
+        for n, filler in enumerate(fillers):
+            yield {"task": "hotpotqa", **v1_row("no" if is_worse and n < size / 2 else f"a{n}", [f"a{n}", filler])}
+        for n, filler in enumerate(fillers):
+            reply = " ".join(words[: 150 - n if is_worse else 150])
+            yield {"task": "qmsum", **v1_row(reply, [filler, " ".join(words)], length=n)}
+
+    cards = cards_in(lb.table({"a": list(run(False)), "b": list(run(True))}).render("html"))
+    assert len(cards) == 4 * size
     for task in ("hotpotqa", "qmsum"):
         worse = [card for card in cards if card["run"] == "b" and card["labels"]["task"] == [task]]
         with_text = [card["points"] for card in worse if card["fields"]]
