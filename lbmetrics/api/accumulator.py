@@ -25,8 +25,7 @@ from lbmetrics.reading.reader import read_chunks
 from lbmetrics.results.report import Report, report_of
 from lbmetrics.rows.chunk import Chunk, join_chunks
 from lbmetrics.rows.table import Table, concatenate
-from lbmetrics.runs.finishing import finished_run
-from lbmetrics.runs.selecting import rules_in, selected
+from lbmetrics.runs.finishing import finished_run, selected
 from lbmetrics.suites import catalogue
 
 if TYPE_CHECKING:
@@ -153,7 +152,7 @@ class Accumulator:
     def _check_alike(self, other: Accumulator, benchmark_name: str) -> None:
         benchmark = catalogue.get_benchmark(benchmark_name)
         ours, theirs = (part._options.settings(benchmark) for part in (self, other))
-        if rules_in(ours) != rules_in(theirs) or self._options.keep_text != other._options.keep_text:
+        if ours.scoring_rules != theirs.scoring_rules or self._options.keep_text != other._options.keep_text:
             raise InputError("These accumulators were made with different options. Make them all with the same ones.")
 
 

@@ -22,9 +22,9 @@ from lbmetrics.results.overview import effective_length_sentence, rows_behind
 from lbmetrics.rows.averages import Figure
 from lbmetrics.rows.labels import Labels, Positions
 from lbmetrics.runs.causes import causes_of
+from lbmetrics.runs.finishing import selected
 from lbmetrics.runs.run import Run, protected_files, warnings_of
-from lbmetrics.runs.selecting import merged, selected
-from lbmetrics.runs.storage import essentials, runs_in
+from lbmetrics.runs.storage import essentials, merged, runs_in
 from lbmetrics.suites.pro_sheet import LeaderboardEstimate, leaderboard_sentences
 
 if TYPE_CHECKING:

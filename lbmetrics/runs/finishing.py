@@ -1,4 +1,4 @@
-"""From a run's scored rows, and what reading them found, to the run."""
+"""From a run's scored rows to the run: its benchmark, the warnings about its options, and the rows that count."""
 
 from __future__ import annotations
 
@@ -9,14 +9,19 @@ import numpy as np
 
 from lbmetrics.base.notices import Notice, counted, some
 from lbmetrics.errors import InputError
+from lbmetrics.metrics.losses import CAUSES
+from lbmetrics.metrics.outcomes import STATUSES
 from lbmetrics.reading import layouts
 from lbmetrics.reading.findings import Findings
 from lbmetrics.reading.options import Options
+from lbmetrics.reading.where import Selection, is_about_results
 from lbmetrics.rows.chunk import Chunk
 from lbmetrics.rows.index import retried_failures
+from lbmetrics.rows.labels import Labels, Positions
 from lbmetrics.rows.table import Table
-from lbmetrics.runs.run import Run
-from lbmetrics.runs.selecting import part_of
+from lbmetrics.runs.causes import NO_TEXT, causes_of, left_out
+from lbmetrics.runs.checks import FAILED_REQUESTS
+from lbmetrics.runs.run import BOTH_FIGURES, UNCERTAIN_DUPLICATES, Run
 from lbmetrics.scoring.grader import Grader
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
@@ -52,7 +57,7 @@ def finished_run(
         return run.counting_duplicates() if keeps_all else run
     if "error" in table.basis and (is_retried := retried_failures(table, run.sheet.match)).any():
         message = f"Another try of the same request replaced {counted(is_retried.sum(), 'failure')}."
-        run = part_of(run, np.flatnonzero(~is_retried))
+        run = run.take(np.flatnonzero(~is_retried))
         return replace(run, read_notices=(*run.read_notices, Notice("retried_requests", message)))
     return run
 
@@ -103,3 +108,78 @@ def _option_notices(options: Options, findings: Findings, grader: Grader) -> Ite
         yield Notice("unused_option", f"The rows have no field {options.mapping['task']} for their task.")
     if options.rows_field and "rows" not in findings.used_options:
         yield Notice("unused_option", f"No file has rows under {options.rows_field}, so all were read as usual.")
+
+
+# Choosing among rows that are scored already: by score, status or cause, or those of a saved report.
+
+
+def chosen_rows(
+    run: Run, conditions: Sequence[str], causes: Labels[str | None] | None = None
+) -> tuple[Positions, list[Notice]]:
+    if not conditions:
+        return np.arange(len(run.table)), []
+    selection = Selection(conditions, run.table.own)
+    selection.check_values({"status": STATUSES, "cause": CAUSES}, largest_score=max(run.table.score.max(), 1))
+    results: dict[object, object] = {"score": run.table.score.tolist(), "status": run.table.status}
+    if selection.asks_for("cause"):
+        results["cause"] = causes_of(run) if causes is None else causes
+    return np.array(selection.kept(run.table, run.benchmark, results), np.intp), [
+        *selection.notices(),
+        *([NO_TEXT] if "cause" in results and not run.text else []),
+    ]
+
+
+def selected(run: Run, conditions: Sequence[str]) -> Run:
+    """The rows that count, by the run's switches and the conditions."""
+    if run.settings.profile.duplicates == "all" or not run.sheet.duplicates.any():
+        return _selected(run, conditions)
+    counted_run = _selected(run.take(np.flatnonzero(~run.sheet.duplicates)), conditions)
+    whole = _selected(run.counting_duplicates(), conditions)
+    rows, match = run.sheet.duplicates, run.sheet.match
+    tasks = sorted(run.table.task.take(np.flatnonzero(rows)).values)
+    texts = [f"A later row of the same question and repeat replaced {counted(rows.sum(), 'row')} (in {some(tasks)})."]
+    if all(notice.code != "duplicates" for notice in run.read_notices):  # otherwise a shard has lost some already
+        texts.append(
+            f"{BOTH_FIGURES} which gives {whole.overall_text}, in place of {counted_run.overall_text}. "
+            "--set duplicates=all does that too."
+        )
+    notices = [Notice("duplicates", text) for text in texts]
+    if match and (rows & match.is_by_shared_gold).any():
+        notices.append(UNCERTAIN_DUPLICATES)
+    return replace(counted_run, read_notices=(*counted_run.read_notices, *notices), with_duplicates=whole)
+
+
+def _selected(run: Run, conditions: Sequence[str]) -> Run:
+    # A run whose every request failed has no mean without them, and must not stop a table. It stays, at 0.
+    has_only_failures = set(run.table.basis.values) == {"error"}
+    if (is_left_out := left_out(run.sheet, run.settings.profile)).any() and not has_only_failures:
+        if is_left_out.all():
+            raise InputError("The switches leave out every row of this run. Score it without them.", code="no_rows")
+        failures = run.table.basis.count("error") if run.settings.profile.errors == "omitted" else 0
+        run = run.take(np.flatnonzero(~is_left_out))
+        if failures:
+            notice = Notice(FAILED_REQUESTS, f"The request failed in {counted(failures, 'row')}, and each is left out.")
+            run = replace(run, read_notices=(*run.read_notices, notice))
+    if not conditions or set(conditions) == set(run.settings.where):
+        return run
+    rows, notices = chosen_rows(run, conditions)
+    if not len(rows):
+        raise InputError(
+            " ".join(("No row meets every condition of the selection.", *map(str, notices))), code="no_rows"
+        )
+    if any(map(is_about_results, conditions)):
+        notices.append(
+            Notice("chosen_by_result", "The rows were chosen by how they did, so their mean ranks no model.")
+        )
+    where = tuple(dict.fromkeys((*run.settings.where, *conditions)))
+    selection = Selection(conditions, run.table.own)
+    keeps_whole_tasks = selection.keeps_whole_tasks(run.benchmark)
+    scope = selection.scope(run.benchmark) or run.settings.scope
+    if run.settings.scope:
+        scope = tuple(task for task in scope if task in run.settings.scope)
+    return replace(
+        run.take(rows),
+        settings=replace(run.settings, where=where, scope=scope),
+        read_notices=(*run.lasting_notices, *notices),
+        result_checks=tuple(replace(check, cost=None) for check in run.result_checks if keeps_whole_tasks),
+    )

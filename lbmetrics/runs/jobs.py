@@ -1,18 +1,22 @@
-"""Scoring the runs that were found, by one kind of job, which is done in this process or in a worker.
+"""Scoring the runs that were found, by jobs that are done in this process or in workers.
 
-A job reads and scores some pieces of runs. A piece is a file, a range of a file's bytes, or a chunk that is read
-already. The files of one task in a sweep's runs share a job, so each reference is prepared once, and a reply that
-several runs gave is scored once.
+A job reads its own files, or ranges of their bytes, where it can. The files of one task in a sweep's runs share a job,
+so each reference is prepared once, and a reply that several runs gave is scored once. Any other run is read here, and
+its chunks are the jobs.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor, Future
+from contextlib import closing
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate, chain, groupby
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -22,18 +26,24 @@ from lbmetrics.errors import InputError, unreadable
 from lbmetrics.metrics.named import METRICS
 from lbmetrics.reading.findings import Findings
 from lbmetrics.reading.inputs import Input
-from lbmetrics.reading.options import Options, Progress
+from lbmetrics.reading.options import Options
 from lbmetrics.reading.reader import RunStart, gathered, read_chunks
 from lbmetrics.rows.chunk import Chunk, join_chunks
 from lbmetrics.rows.table import Table, concatenate
 from lbmetrics.runs.finishing import finished_run
 from lbmetrics.runs.run import Run
-from lbmetrics.runs.scheduler import Job, Scheduler
 from lbmetrics.scoring.grader import Grader, scored_table
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.task import Task
 
+if TYPE_CHECKING:
+    from lbmetrics.runs.pool import Pool
+
+T = TypeVar("T")
+
+_SECONDS_THAT_REPAY_A_FORK, _SECONDS_THAT_REPAY_A_NEW_PYTHON = 0.5, 1.5
+_MOST_AUTOMATIC_WORKERS = 16
 _SECONDS_A_JOB = 0.25  # longer work is divided, so that the workers end together and a progress bar moves
 _SLOW_SHARE_OF_MIXED_TEXT = 0.25
 _SECONDS_TO_READ_A_BYTE = 2.5e-8  # with scoring by a quick metric
@@ -45,58 +55,16 @@ _EMBEDDED_ROWS_A_JOB = 1024  # so that a progress bar moves
 _ROWS_TOGETHER_IF_SLOW, _ROWS_TOGETHER_IF_QUICK = 3072, 1024  # more rows share more work, and take more memory
 
 
-class _Piece(NamedTuple):
-    source: Input | Chunk
-    start: RunStart | None = None
-    run: int = 0
-    file: int = 0
-    part: int = 0
-    parts: int = 1
-    """A file's piece is the lines that begin in one of this many equal ranges of its bytes."""
-
-
-class _Outcome(NamedTuple):
-    """What reading a piece gave. The lines of a range are numbered from its own first line."""
-
-    position: tuple[int, int, int]
-    """Its run, file and part."""
-    rows: int
-    lines: int
-    findings: Findings
-    error: InputError | None
-
-
-class _JobResult(NamedTuple):
-    """A job's pieces, and all their rows in that order."""
-
-    outcomes: list[_Outcome]
-    tables: list[Table]
-
-
-class _Progress:
-    def __init__(self, callback: Progress | None, size: int) -> None:
-        self._callback, self._size = callback, size
-        self._rows = self._bytes = 0
-
-    def advance(self, rows: int, size: int) -> None:
-        self._rows += rows
-        self._bytes += size
-        if self._callback:
-            self._callback(self._rows, min(self._bytes / self._size, 1.0) if self._size else None)
-
-
 def score_found(found: Sequence[FoundRun], options: Options) -> list[Run]:
-    """Jobs read their own files where they can. Any other run is read here, and its chunks are handed out."""
-    size, runs = sum(source.size for run in found for source in run.inputs), dict[int, Run]()
     is_read_here = options.executor or options.embeds or options.dataset or options.keep_text
     gains_nothing = len(found) == 1 and options.jobs == 1
     benchmarks = [None if is_read_here or gains_nothing else _benchmark_for_workers(run, options) for run in found]
-    with Scheduler(options.jobs, options.executor) as scheduler:
-        progress = _Progress(options.progress, size)
+    runs: dict[int, Run] = {}
+    with closing(_Scheduler(options, sum(source.size for run in found for source in run.inputs))) as scheduler:
         for benchmark in filter(None, dict.fromkeys(benchmarks)):
             alike = {number: run for number, run in enumerate(found) if benchmarks[number] is benchmark}
-            runs.update(_read_by_jobs(alike, benchmark, options, scheduler, progress))
-        return [runs.get(number) or _read_here(run, options, scheduler, progress) for number, run in enumerate(found)]
+            runs.update(_read_by_jobs(alike, benchmark, options, scheduler))
+        return [runs.get(number) or _read_here(run, options, scheduler) for number, run in enumerate(found)]
 
 
 def _benchmark_for_workers(run: FoundRun, options: Options) -> Benchmark | None:
@@ -108,77 +76,167 @@ def _benchmark_for_workers(run: FoundRun, options: Options) -> Benchmark | None:
     return first_row.benchmark if is_as_asked and options.metric in (None, *METRICS) else None
 
 
-def _score_pieces(pieces: Sequence[_Piece], options: Options, grader: Grader, most_rows: int) -> _JobResult:
-    """The job."""
-    outcomes: list[_Outcome] = []
-    chunks = (chunk for piece in pieces for chunk in _chunks_of(piece, options, outcomes))
-    return _JobResult(outcomes, [grader.table(chunk) for chunk in gathered(chunks, most_rows)])
-
-
-def _chunks_of(piece: _Piece, options: Options, outcomes: list[_Outcome]) -> Iterator[Chunk]:
-    source, findings, rows, lines, error = piece.source, Findings(), 0, 0, None
-    if isinstance(source, Chunk):
-        yield source
-        return
-    try:
-        if piece.parts > 1:
-            source, lines = source.part(*(source.size * end // piece.parts for end in (piece.part, piece.part + 1)))
-        for chunk in read_chunks([source], options, findings, piece.start):
-            rows += len(chunk)
-            yield chunk
-    except InputError as raised:
-        error = raised
-    except OSError as raised:
-        error = unreadable(source.name, raised)
-    outcomes.append(_Outcome((piece.run, piece.file, piece.part), rows, lines, findings, error))
-
-
 def _scoring_seconds(tasks: Iterable[Task], characters: int) -> float:
     """The rough cost of scoring so much text of these tasks. It is 0 where that is quicker than sending the text."""
     rates = {task.metric.seconds_per_character() for task in tasks} or {0.0}
     return characters * max(rates) * (1 if len(rates) == 1 else _SLOW_SHARE_OF_MIXED_TEXT)
 
 
-def _read_here(run: FoundRun, options: Options, scheduler: Scheduler, progress: _Progress) -> Run:
+@dataclass(frozen=True)
+class _Job(Generic[T]):
+    work: Callable[[], T]
+    seconds: float
+    """What this process would save by handing it out."""
+    can_be_sent: bool = True
+
+
+class _Scheduler:
+    """Does each job here, on a caller's executor, or on workers once they would repay their start."""
+
+    def __init__(self, options: Options, total_bytes: int) -> None:
+        self._options, self._total_bytes = options, total_bytes
+        self._pool: Pool | None = None
+        self._rows_done = self._bytes_done = 0
+        self.seconds_seen = 0.0
+        """Of all the jobs that have been made so far."""
+
+    def results(self, jobs: Iterable[_Job[T]]) -> Iterator[T]:
+        most_in_flight = max(_MOST_AUTOMATIC_WORKERS, 2 * (self._options.jobs or 0))  # each may hold a chunk's text
+        in_flight: deque[Future[T]] = deque()
+        try:
+            for job in jobs:
+                executor = self._executor_for(job)
+                if sent := executor and executor.submit(job.work):
+                    in_flight.append(sent)
+                while len(in_flight) > (most_in_flight if sent else 0):
+                    yield self._result_of(in_flight.popleft())
+                if not sent:
+                    yield job.work()
+            while in_flight:
+                yield self._result_of(in_flight.popleft())
+        finally:
+            for future in in_flight if self._options.executor else ():  # our own pool is stopped whole
+                future.cancel()
+
+    def advance(self, rows: int, size: int) -> None:
+        self._rows_done += rows
+        self._bytes_done += size
+        if progress := self._options.progress:
+            progress(self._rows_done, min(self._bytes_done / self._total_bytes, 1.0) if self._total_bytes else None)
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.stop()
+            self._pool = None
+
+    def _result_of(self, future: Future[T]) -> T:
+        return self._pool.result_of(future) if self._pool else future.result()
+
+    def _executor_for(self, job: _Job[T]) -> Executor | Pool | None:
+        if not job.can_be_sent:
+            return None
+        if self._options.executor or not job.seconds:
+            return self._options.executor
+        if self._pool is None and not _script_has_ended():
+            try:
+                self._start_workers_if_wanted()
+            except RuntimeError:
+                if not _script_has_ended():  # it may have ended meanwhile
+                    raise
+                self.close()
+        return None if _script_has_ended() else self._pool
+
+    def _start_workers_if_wanted(self) -> None:
+        count = self._options.jobs
+        if count == 1 or (count is None and self.seconds_seen < _SECONDS_THAT_REPAY_A_FORK):
+            return
+        from lbmetrics.runs import pool  # a small run is spared the time that loky takes to load
+
+        if count is None and (pool.can_fork() or self.seconds_seen >= _SECONDS_THAT_REPAY_A_NEW_PYTHON):
+            count = min(pool.available_cores(), _MOST_AUTOMATIC_WORKERS)
+        if count and count > 1 and pool.may_have_children():
+            self._pool = pool.Pool()
+            self._pool.start(count)
+
+
+def _script_has_ended() -> bool:
+    """A thread that goes on after that does its own jobs, because loky can then neither load nor start workers."""
+    return getattr(threading, "_SHUTTING_DOWN", False)
+
+
+# A run that is read in this process.
+
+
+def _read_here(run: FoundRun, options: Options, scheduler: _Scheduler) -> Run:
     findings = Findings()
     chunks = read_chunks(run.inputs, options, findings)
     if (first := next(chunks, None)) is None:
         raise _no_rows(run, options, findings)
     benchmark = catalogue.get_benchmark(first.benchmark[0])
     options.settings(benchmark)  # refuses what cannot apply, before any long work
-    kept = [first, *chunks] if options.keep_text else []
+    kept, grader = [first, *chunks] if options.keep_text else [], options.grader(benchmark)
+    jobs = (job for chunk in kept or chain([first], chunks) for job in _chunk_jobs(chunk, options, grader, scheduler))
     tables, rows_done, bytes_done = list[Table](), 0, 0
-    for scored in scheduler.in_order(_chunk_jobs(kept or chain([first], chunks), options, options.grader(benchmark))):
-        tables += scored.tables
-        rows_done += len(tables[-1])
+    for table in scheduler.results(jobs):
+        tables.append(table)
+        rows_done += len(table)
         bytes_before, bytes_done = bytes_done, findings.bytes_read * rows_done // findings.rows_read
-        progress.advance(len(tables[-1]), bytes_done - bytes_before)
+        scheduler.advance(len(table), bytes_done - bytes_before)
     table = concatenate(tables)
     get_text = partial(join_chunks, kept) if kept else partial(read_again, run, options, table)
     return finished_run(table, get_text, benchmark, options, findings, run.notices)
 
 
-def _chunk_jobs(chunks: Iterable[Chunk], options: Options, grader: Grader) -> Iterator[Job[_JobResult]]:
-    for chunk in chunks:
-        sent = grader.for_another_process(set(chunk.task)) if options.executor or options.jobs != 1 else None
-        seconds = _scoring_seconds(sent.benchmark.tasks, chunk.characters) if sent else 0.0
-        count = math.ceil(len(chunk) / _EMBEDDED_ROWS_A_JOB if grader.embedder else seconds / _SECONDS_A_JOB) or 1
-        size = math.ceil(len(chunk) / count)
-        for start in range(0, len(chunk), size):
-            part = chunk if count == 1 else chunk.take(range(start, min(start + size, len(chunk))))
-            work = partial(_score_pieces, [_Piece(part)], Options(), sent or grader, 1)
-            yield Job(work, seconds / count, can_be_sent=sent is not None)
+def _chunk_jobs(chunk: Chunk, options: Options, grader: Grader, scheduler: _Scheduler) -> Iterator[_Job[Table]]:
+    sent = grader.for_another_process(set(chunk.task)) if options.executor or options.jobs != 1 else None
+    seconds = _scoring_seconds(sent.benchmark.tasks, chunk.characters) if sent else 0.0
+    scheduler.seconds_seen += seconds
+    count = math.ceil(len(chunk) / _EMBEDDED_ROWS_A_JOB if grader.embedder else seconds / _SECONDS_A_JOB) or 1
+    size = math.ceil(len(chunk) / count)
+    for start in range(0, len(chunk), size):
+        part = chunk if count == 1 else chunk.take(range(len(chunk))[start : start + size])
+        yield _Job(partial((sent or grader).table, part), seconds / count, can_be_sent=sent is not None)
+
+
+# Runs of one benchmark, whose jobs read the files themselves. No text is sent to a worker.
+
+
+class _Piece(NamedTuple):
+    """The lines of a file that begin in one of `parts` equal ranges of its bytes."""
+
+    run: int
+    file: int
+    part: int
+    parts: int
+    source: Input
+    start: RunStart | None
+
+
+class _Outcome(NamedTuple):
+    """What reading a piece gave. Its lines are numbered from its own first line."""
+
+    position: tuple[int, int, int]
+    """Its run, file and part."""
+    rows: int
+    lines: int
+    findings: Findings
+    error: InputError | None
+
+
+_Scored = tuple[list[_Outcome], list[Table]]
+"""A job's pieces, and all their rows in that order."""
 
 
 def _read_by_jobs(
-    runs: Mapping[int, FoundRun], benchmark: Benchmark, options: Options, scheduler: Scheduler, progress: _Progress
+    runs: Mapping[int, FoundRun], benchmark: Benchmark, options: Options, scheduler: _Scheduler
 ) -> Iterator[tuple[int, Run]]:
     options.settings(benchmark)  # refuses what cannot apply, before any long work
+    jobs = list(_file_jobs(runs, replace(options, progress=None), options.grader(benchmark)))
+    scheduler.seconds_seen += sum(job.seconds for job in jobs)
     results = []
-    for scored in scheduler.longest_first(_file_jobs(runs, replace(options, progress=None), options.grader(benchmark))):
-        results.append(scored)
-        size = sum(outcome.findings.bytes_read for outcome in scored.outcomes)
-        progress.advance(sum(outcome.rows for outcome in scored.outcomes), size)
+    for outcomes, tables in scheduler.results(sorted(jobs, key=lambda job: -job.seconds)):  # no long one comes last
+        results.append((outcomes, tables))
+        scheduler.advance(sum(map(len, tables)), sum(outcome.findings.bytes_read for outcome in outcomes))
     for number, table, findings in _by_run(results):
         run = runs[number]
         if table is None:
@@ -187,29 +245,28 @@ def _read_by_jobs(
         yield number, finished_run(table, get_text, benchmark, options, findings, run.notices)
 
 
-def _file_jobs(runs: Mapping[int, FoundRun], options: Options, grader: Grader) -> Iterator[Job[_JobResult]]:
-    """For runs of one benchmark. No text is sent to a worker."""
-    alike: dict[tuple[str | None, bool], list[tuple[_Piece, int]]] = {}
+def _file_jobs(runs: Mapping[int, FoundRun], options: Options, grader: Grader) -> Iterator[_Job[_Scored]]:
+    alike: dict[tuple[str | None, bool], list[_Piece]] = {}
     for number, run in runs.items():
         first_row = run.files[0].first_row
         start = first_row and RunStart(first_row.benchmark.name, first_row.place)
         for position, file in enumerate(run.files):
             kind = file.dataset, bool(file.first_row and file.first_row.is_divisible)
-            alike.setdefault(kind, []).append((_Piece(file.source, start, number, position), file.source.size))
+            alike.setdefault(kind, []).append(_Piece(number, position, 0, 1, file.source, start))
     for (dataset, is_divisible), files in alike.items():
-        tasks = [task for task in grader.benchmark.tasks if dataset in (None, task.name)]
-        seconds_a_byte = _SECONDS_TO_READ_A_BYTE + _scoring_seconds(tasks, 1)
-        most_rows = _ROWS_TOGETHER_IF_SLOW if _scoring_seconds(tasks, 1) else _ROWS_TOGETHER_IF_QUICK
+        scoring_seconds = _scoring_seconds((task for task in grader.benchmark.tasks if dataset in (None, task.name)), 1)
+        seconds_a_byte = _SECONDS_TO_READ_A_BYTE + scoring_seconds
+        most_rows = _ROWS_TOGETHER_IF_SLOW if scoring_seconds else _ROWS_TOGETHER_IF_QUICK
         # The same range of each run's file holds much the same questions, so a job gets one range of them all.
-        total_seconds = seconds_a_byte * sum(size for _, size in files)
+        total_seconds = seconds_a_byte * sum(file.source.size for file in files)
         groups = math.ceil(len(files) / _MOST_FILES_TOGETHER if is_divisible else total_seconds / _SECONDS_A_JOB)
-        for first in range(min(groups, len(files))):
-            pieces, sizes = zip(*files[first::groups], strict=True)
+        for group in (files[first::groups] for first in range(min(groups, len(files)))):
+            sizes = [file.source.size for file in group]
             seconds = seconds_a_byte * sum(sizes)
             parts = _number_of_ranges(sizes, seconds) if is_divisible else 1
             for part in range(parts):
-                ranges = [piece._replace(part=part, parts=parts) for piece in pieces]
-                yield Job(partial(_score_pieces, ranges, options, grader, most_rows), seconds / parts)
+                pieces = [file._replace(part=part, parts=parts) for file in group]
+                yield _Job(partial(_score_pieces, pieces, options, grader, most_rows), seconds / parts)
 
 
 def _number_of_ranges(sizes: Sequence[int], seconds: float) -> int:
@@ -218,11 +275,30 @@ def _number_of_ranges(sizes: Sequence[int], seconds: float) -> int:
     return min(max(by_time, by_memory), math.ceil(max(sizes) / _SMALLEST_RANGE))
 
 
-def _by_run(results: list[_JobResult]) -> Iterator[tuple[int, Table | None, Findings]]:
+def _score_pieces(pieces: Sequence[_Piece], options: Options, grader: Grader, most_rows: int) -> _Scored:
+    outcomes: list[_Outcome] = []
+
+    def chunks() -> Iterator[Chunk]:
+        for run, file, part, parts, whole, start in pieces:
+            source, findings, rows, lines, error = whole, Findings(), 0, 0, None
+            try:
+                if parts > 1:
+                    source, lines = whole.part(whole.size * part // parts, whole.size * (part + 1) // parts)
+                for chunk in read_chunks([source], options, findings, start):
+                    rows += len(chunk)
+                    yield chunk
+            except (InputError, OSError) as raised:
+                error = raised if isinstance(raised, InputError) else unreadable(source.name, raised)
+            outcomes.append(_Outcome((run, file, part), rows, lines, findings, error))
+
+    return outcomes, list(map(grader.table, gathered(chunks(), most_rows)))
+
+
+def _by_run(results: list[_Scored]) -> Iterator[tuple[int, Table | None, Findings]]:
     """Each run's rows and findings, in the order of its files and with their true lines. Raises its first error."""
-    results.sort(key=lambda scored: scored.outcomes[0].position)  # a lone run's rows then need no reordering
-    outcomes = [outcome for scored in results for outcome in scored.outcomes]
-    tables = [table for scored in results for table in scored.tables]
+    results.sort(key=lambda scored: scored[0][0].position)  # a lone run's rows then need no reordering
+    outcomes = [outcome for of_job, _ in results for outcome in of_job]
+    tables = [table for _, of_job in results for table in of_job]
     everything = concatenate(tables) if tables else None
     starts = accumulate((outcome.rows for outcome in outcomes), initial=0)
     in_order = sorted(zip(outcomes, starts, strict=False), key=lambda entry: entry[0].position)

@@ -13,6 +13,7 @@ from lbmetrics.base.notices import Notice, counted
 from lbmetrics.rows.averages import Average, Figure
 from lbmetrics.rows.chunk import Chunk
 from lbmetrics.rows.intervals import Bootstrap, figures
+from lbmetrics.rows.labels import Positions
 from lbmetrics.rows.table import Table
 from lbmetrics.runs.checks import row_checks
 from lbmetrics.runs.verdicts import Comparability, comparability, signature_of, warning_list
@@ -74,6 +75,11 @@ class Run:
         """The notices that stay true when rows are added or selected, which changes any figure."""
         return tuple(notice for notice in self.read_notices if not notice.message.startswith(BOTH_FIGURES))
 
+    def take(self, rows: Positions) -> Run:
+        """Some of its rows, with their text."""
+        get_text = self.get_text and (lambda: self.text and self.text.take(rows.tolist()))
+        return replace(self, table=self.table.take(rows), get_text=get_text, with_duplicates=None)
+
     def counting_duplicates(self) -> Run:
         return replace(self, settings=replace(self.settings, profile=replace(self.settings.profile, duplicates="all")))
 
@@ -96,7 +102,7 @@ class Run:
 
     @cached_property
     def signature(self) -> str:
-        return signature_of(self.benchmark, self.settings, self.table, self.skipped_rows)
+        return signature_of(self.sheet, self.skipped_rows)
 
     @cached_property
     def averages(self) -> tuple[Average, ...]:
@@ -105,8 +111,7 @@ class Run:
 
     @cached_property
     def figures(self) -> tuple[Figure, ...]:
-        # One at a time, since each average holds a copy of its questions' scores.
-        averages = chain(self.sheet.averages(), self.sheet.repeat_averages())
+        averages = chain(self.sheet.averages(), self.sheet.repeat_averages())  # not those that are kept, to save memory
         return tuple(figures(averages, self._bootstrap))
 
     @cached_property
@@ -171,7 +176,7 @@ class Run:
 
     @cached_property
     def comparability(self) -> Comparability:
-        return comparability(self.benchmark, self.sheet, self.checks, self.questions_checked)
+        return comparability(self.sheet, self.checks, self.questions_checked)
 
     def _is_minor(self, cost: float | None) -> bool:
         if cost is None:

@@ -1,4 +1,4 @@
-"""Runs on disk: saved reports, the cache, and published summaries."""
+"""Runs on disk: saved reports and their shards, published summaries, and the cache."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import hashlib
 import json
 import os
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
@@ -23,7 +24,7 @@ from lbmetrics.profiles import PROFILES
 from lbmetrics.reading.options import OF_FILES, Options
 from lbmetrics.reading.saved_reports import FORMAT_VERSION, REPORT_FORMAT, SavedReport, checked_record, saved_reports
 from lbmetrics.rows.averages import OVERALL, Average
-from lbmetrics.rows.table import Origin, Table
+from lbmetrics.rows.table import Origin, Table, concatenate
 from lbmetrics.runs.checks import OWN_RESULT
 from lbmetrics.runs.jobs import read_again, score_found
 from lbmetrics.runs.run import Run
@@ -75,6 +76,34 @@ def reopened(saved: SavedReport, name: str) -> Run:
 
 def runs_in(document: object, origin: str, name: str = "") -> list[Run]:
     return [reopened(saved, saved_name) for saved_name, saved in saved_reports(document, origin, name).items()]
+
+
+def merged(shards: Sequence[Run]) -> Run:
+    first, *others = shards
+    if not others:
+        return first
+    own_tasks = dict(task for shard in shards for task in shard.settings.own_tasks)
+    for shard in shards:
+        has_same_tasks = own_tasks.items() >= set(shard.settings.own_tasks)
+        if shard.settings.scoring_rules != first.settings.scoring_rules or not has_same_tasks:
+            cure = "Score them with the same options, and pass --benchmark if that is what differs."
+            raise InputError(f"These shards were scored differently: {first.signature} and {shard.signature}. {cure}")
+    settings = replace(first.settings, unescape_newlines=any(shard.settings.unescape_newlines for shard in shards))
+    # What was found of a shard's results holds for the whole only if no other shard has rows of its tasks.
+    shards_with = Counter(task for shard in shards for task in shard.table.task.values)
+    whole = (shard for shard in shards if all(shards_with[task] == 1 for task in shard.table.task.values))
+    checks = (replace(check, cost=None) for shard in whole for check in shard.result_checks if not check.has_passed)
+    run = Run(
+        settings if settings.declared else replace(settings, own_tasks=tuple(sorted(own_tasks.items()))),
+        concatenate([shard.table for shard in shards]),
+        read_notices=tuple(dict.fromkeys(notice for shard in shards for notice in shard.lasting_notices)),
+        skipped_rows=sum(shard.skipped_rows for shard in shards),
+        seed=first.seed,
+        has_dataset=all(shard.has_dataset for shard in shards),
+        name=first.name,
+        result_checks=tuple(checks),
+    )
+    return run.counting_duplicates() if any(shard.settings.profile.duplicates == "all" for shard in shards) else run
 
 
 # LongBench Pro's official summary files, which have a run's figures without its rows.
@@ -199,9 +228,12 @@ def score_with_cache(found: Sequence[FoundRun], options: Options) -> list[Run]:
 
 def _save(path: Path, run: Run) -> tuple[Notice, ...]:
     """The cache only saves time, so a failure to write it costs no score."""
+    origins = {"values": run.table.origin.values, "codes": run.table.origin.codes.tolist()}
+    places = {"origins": origins, "lines": run.table.line.tolist()}
+    record = {"format": _CACHE_FORMAT, "format_version": _CACHE_VERSION, "report": essentials(run), **places}
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_text(path, [json.dumps(_record(run), separators=(",", ":"))])
+        write_text(path, [json.dumps(record, separators=(",", ":"))])
     except (OSError, InputError):
         cure = "Free some space there, or name a folder that you may write to."
         return (Notice("cache_not_written", f"The scores could not be kept in the folder {path.parent.name}. {cure}"),)
@@ -228,18 +260,6 @@ def _key(run: FoundRun, options: Options) -> str | None:
             for block in iter(partial(file.read, 2**20), b""):
                 digest.update(block)
     return digest.hexdigest()
-
-
-def _record(run: Run) -> dict[str, object]:
-    """A report without its figures, and with the places of its rows."""
-    origins = {"values": run.table.origin.values, "codes": run.table.origin.codes.tolist()}
-    return {
-        "format": _CACHE_FORMAT,
-        "format_version": _CACHE_VERSION,
-        "report": essentials(run),
-        "origins": origins,
-        "lines": run.table.line.tolist(),
-    }
 
 
 def _load(path: Path, found: FoundRun, options: Options) -> Run | None:

@@ -9,11 +9,9 @@ from urllib.parse import quote
 
 from lbmetrics.base.notices import Notice, some
 from lbmetrics.profiles import EDITIONS, PROFILES, SWITCHES, differences, text_options
-from lbmetrics.rows.table import Table
 from lbmetrics.suites import catalogue
-from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.scoresheet import Check, Scoresheet
-from lbmetrics.suites.settings import LENGTH_EDGES, STORED, Settings
+from lbmetrics.suites.settings import LENGTH_EDGES, STORED
 from lbmetrics.text.embedder import OFFICIAL_MODEL
 
 # The one line that names all that decides a run's numbers, and nothing else.
@@ -21,40 +19,33 @@ from lbmetrics.text.embedder import OFFICIAL_MODEL
 _PLAIN_IN_SIGNATURE = "\"#'()*,/:<=>?[\\]{}"
 
 
-def signature_of(benchmark: Benchmark, settings: Settings, table: Table, skipped_rows: int) -> str:
-    profile = settings.profile
+def signature_of(sheet: Scoresheet, skipped_rows: int) -> str:
+    benchmark, settings, profile = sheet.benchmark, sheet.settings, sheet.settings.profile
     base = benchmark.profile(profile.name) if profile.name in PROFILES else PROFILES["official"]
-    parts = {"benchmark": catalogue.CUSTOM if settings.own_tasks and not settings.declared else settings.benchmark}
-    if settings.own_tasks:
-        parts["own_tasks"] = ",".join(f"{name}={metric}" for name, metric in settings.own_tasks)
-    if settings.declared:
-        parts["mean"] = settings.declared.mean
-    if settings.metric:
-        parts["metric"] = settings.metric
-    if settings.metric_function:
-        parts["function"] = settings.metric_function
-    if settings.metric_takes_answer:
-        parts["metric_on"] = "answer"
-    parts["profile"] = profile.name
-    parts.update(entry for entry in differences(profile, base).items() if entry[0] not in settings.unknown_switches)
-    if settings.rules > 1:
-        parts["rules"] = str(settings.rules)
-    # The user's own text is escaped, so that two texts never look alike on one line.
-    parts.update((name, quote(text, safe=_PLAIN_IN_SIGNATURE)) for name, text in text_options(profile).items())
-    parts.update(benchmark.signature_parts(settings))
-    if benchmark.files.fallbacks:
-        parts["from"] = "+".join(sorted(set(table.basis.values) - {"error"})).replace("reply", "response")
-    if settings.length_edges != LENGTH_EDGES:
-        parts["edges"] = ",".join(map(str, settings.length_edges))
-    if settings.unescape_newlines:
-        parts["newlines"] = "unescaped"
-    if settings.where:
-        parts["where"] = ",".join(settings.where)
-    parts["rows"] = str(len(table))
-    if skipped_rows:
-        parts["skipped"] = str(skipped_rows)
-    parts["lbmetrics"] = settings.version
-    return "|".join(f"{name}:{' '.join(value.replace('|', '/').split())}" for name, value in parts.items())
+    bases = "+".join(sorted(set(sheet.table.basis.values) - {"error"})).replace("reply", "response")
+    parts = {
+        "benchmark": catalogue.CUSTOM if settings.own_tasks and not settings.declared else settings.benchmark,
+        "own_tasks": ",".join(f"{name}={metric}" for name, metric in settings.own_tasks) or None,
+        "mean": settings.declared and settings.declared.mean,
+        "metric": settings.metric,
+        "function": settings.metric_function,
+        "metric_on": "answer" if settings.metric_takes_answer else None,
+        "profile": profile.name,
+        **{name: value for name, value in differences(profile, base).items() if name not in settings.unknown_switches},
+        "rules": settings.rules if settings.rules > 1 else None,
+        # The user's own text is escaped, so that two texts never look alike on one line.
+        **{name: quote(text, safe=_PLAIN_IN_SIGNATURE) for name, text in text_options(profile).items()},
+        **benchmark.signature_parts(settings),
+        "from": bases if benchmark.files.fallbacks else None,
+        "edges": ",".join(map(str, settings.length_edges)) if settings.length_edges != LENGTH_EDGES else None,
+        "newlines": "unescaped" if settings.unescape_newlines else None,
+        "where": ",".join(settings.where) or None,
+        "rows": len(sheet.table),
+        "skipped": skipped_rows or None,
+        "lbmetrics": settings.version,
+    }
+    texts = {name: str(value).replace("|", "/") for name, value in parts.items() if value is not None}
+    return "|".join(f"{name}:{' '.join(text.split())}" for name, text in texts.items())
 
 
 # Whether a run's score can stand beside published numbers. Nothing else decides that.
@@ -66,36 +57,31 @@ class Comparability(NamedTuple):
     """It starts with "It", and gives the reasons or names the set of tasks."""
 
 
-def comparability(
-    benchmark: Benchmark, sheet: Scoresheet, checks: Sequence[Check], questions_checked: bool
-) -> Comparability:
-    is_comparable, sentence = _verdict(benchmark, sheet, checks)
-    if not questions_checked and not sheet.overall().partial:
-        sentence += " Only its shape was checked; --dataset checks its questions."
-    return Comparability(is_comparable, sentence)
-
-
-def _verdict(benchmark: Benchmark, sheet: Scoresheet, checks: Sequence[Check]) -> Comparability:
-    editions = benchmark.editions(sheet.settings).items()
+def comparability(sheet: Scoresheet, checks: Sequence[Check], questions_checked: bool) -> Comparability:
+    editions = sheet.benchmark.editions(sheet.settings).items()
     edition = " and ".join(f"{SWITCHES[name][value]} ({name}={value})" for name, value in editions)
-    objections = [*_objections_to_rules(benchmark, sheet), *(check.objection for check in checks if check.objection)]
+    noun = sheet.benchmark.reporting.task_noun
+    objections = [*_objections_to_rules(sheet), *(check.objection for check in checks if check.objection)]
     if not objections and not sheet.task_set and sheet.lacks_tasks:
-        objections.append(f"it is over selected {benchmark.reporting.task_noun}s, although each of those is whole")
-    if objections:
-        reasons = ", and ".join(dict.fromkeys(objections))
-        sentence = f"It is not comparable with published numbers, because {reasons}."
-        return Comparability(False, f"{sentence} It follows {edition}." if edition else sentence)
+        objections.append(f"it is over selected {noun}s, although each of those is whole")
     what, where = "a whole run", "published numbers"
     if sheet.task_set:
         size = len(sheet.table.task.values)
-        what = f"a whole run of the {size} {sheet.task_set.capitalize()} {benchmark.reporting.task_noun}s"
+        what += f" of the {size} {sheet.task_set.capitalize()} {noun}s"
         where = f"papers that report those {size}"
     elif lengths := sheet.part_lengths:
-        what = f"a whole run at {some(lengths, len(lengths))}"
-        where = f"published numbers for {'that length' if len(lengths) == 1 else 'those lengths'}"
-    if edition:
-        return Comparability(True, f"It is {what} under {edition}, so it is comparable with {where} of those rules.")
-    return Comparability(True, f"It is {what} under the official rules, so it is comparable with {where}.")
+        what += f" at {', '.join(lengths)}"
+        where += " for that length" if len(lengths) == 1 else " for those lengths"
+    if objections:
+        sentence = f"It is not comparable with published numbers, because {', and '.join(dict.fromkeys(objections))}."
+        sentence += f" It follows {edition}." if edition else ""
+    elif edition:
+        sentence = f"It is {what} under {edition}, so it is comparable with {where} of those rules."
+    else:
+        sentence = f"It is {what} under the official rules, so it is comparable with {where}."
+    if not questions_checked and not sheet.overall().partial:
+        sentence += " Only its shape was checked; --dataset checks its questions."
+    return Comparability(not objections, sentence)
 
 
 def official_embedder(name: str | None) -> str | None:
@@ -103,8 +89,8 @@ def official_embedder(name: str | None) -> str | None:
     return OFFICIAL_MODEL if name and name.rpartition("/")[2] in (STORED, OFFICIAL_MODEL.rpartition("/")[2]) else name
 
 
-def _objections_to_rules(benchmark: Benchmark, sheet: Scoresheet) -> Iterator[str]:
-    settings = sheet.settings
+def _objections_to_rules(sheet: Scoresheet) -> Iterator[str]:
+    benchmark, settings = sheet.benchmark, sheet.settings
     official = benchmark.profile(benchmark.tools.default_profile)
     # Duplicates make their own objection, where there are any.
     switches = [name for name in differences(settings.profile, official) if name not in (*EDITIONS, "duplicates")]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lbmetrics.base.version import __version__
 from lbmetrics.profiles import Profile
@@ -59,6 +59,13 @@ class Settings:
     """The switches in use that now score otherwise than they did in the version that scored this run."""
     unknown_switches: frozenset[str] = frozenset()
     """Those that its version lacked, and that its signature therefore does not name."""
+
+    @property
+    def scoring_rules(self) -> Settings:
+        """Without what decides no score. The version does not, unless a rule has been corrected since."""
+        profile = replace(self.profile, name="", duplicates="last")
+        unversioned = replace(self, version="", unknown_switches=frozenset())
+        return replace(unversioned, profile=profile, own_tasks=(), unescape_newlines=False)
 
 
 def rules_of(profile: Profile) -> int:

@@ -14,7 +14,6 @@ from lbmetrics.results.overview import length_averages
 from lbmetrics.results.pairing import other_gold, scored_differently
 from lbmetrics.rows.averages import OVERALL, Average
 from lbmetrics.runs.run import Run
-from lbmetrics.runs.selecting import part_of
 from lbmetrics.runs.storage import PublishedSummary, RunOrSummary, mode_of, without_summaries
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import OTHER_MEAN, Benchmark
@@ -59,7 +58,7 @@ class Plan:
         if self.tasks and not set(self.tasks).issuperset(run.table.task.values):
             if not len(rows := np.flatnonzero(run.table.task.among(*self.tasks))):
                 return None
-            run = replace(part_of(run, rows), result_checks=())  # those were of the whole run
+            run = replace(run.take(rows), result_checks=())  # those were of the whole run
         return replace(run, settings=replace(run.settings, scope=self.tasks), mean=self.mean)
 
     def as_shown(self, run: Run) -> Run | None:

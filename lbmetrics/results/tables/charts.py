@@ -15,7 +15,6 @@ from lbmetrics.results.tables.names import budget_field, budget_number
 from lbmetrics.rows.averages import REPEAT_TITLES
 from lbmetrics.rows.intervals import Bootstrap, figures
 from lbmetrics.runs.run import Run
-from lbmetrics.runs.selecting import part_of
 
 # A table's runs as heat maps of task by length.
 
@@ -68,7 +67,7 @@ def _scores_by_length(
 
 def _scores_at(run: Run, plan: Plan, length: str) -> Mapping[Key, float]:
     rows = np.flatnonzero(run.sheet.length_labels[1].among(length))
-    averages = plan.averages(part_of(run, rows)) if len(rows) else {}
+    averages = plan.averages(run.take(rows)) if len(rows) else {}
     return {key: average.score for key, average in averages.items() if average.score is not None}
 
 
