@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from lbmetrics.profiles import Profile, get_profile
     from lbmetrics.results.comparison import Comparison
     from lbmetrics.results.diagnosis import Diagnosis
-    from lbmetrics.results.pairs import Pair
+    from lbmetrics.results.pairing import Pair
     from lbmetrics.results.report import Report
     from lbmetrics.results.tables.run_table import RunTable
     from lbmetrics.rows.averages import Figure
@@ -84,7 +84,7 @@ _HOMES = {
     "profiles": ("Profile", "get_profile"),
     "results.comparison": ("Comparison",),
     "results.diagnosis": ("Diagnosis",),
-    "results.pairs": ("Pair",),
+    "results.pairing": ("Pair",),
     "results.report": ("Report",),
     "results.tables.run_table": ("RunTable",),
     "scoring.scorer": ("Scorer", "get_scorer", "list_scorers", "register_benchmark", "register_scorer", "score"),

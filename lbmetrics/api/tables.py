@@ -7,24 +7,25 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import takewhile
-from numbers import Integral
+from numbers import Integral, Real
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from lbmetrics.api.loading import Source, load, runs_with_rows, sources_of
 from lbmetrics.base.arguments import Predictions
 from lbmetrics.base.files import PathLike
 from lbmetrics.base.notices import Notice, counted, some
 from lbmetrics.discovery.finding import FoundRun, find_all, find_each
+from lbmetrics.discovery.found_files import REPORT
 from lbmetrics.discovery.run_names import distinct, shown_names
 from lbmetrics.errors import InputError, brief, suggest
 from lbmetrics.profiles import Profile
 from lbmetrics.reading.options import Keywords, Options, options_for, takes_options
-from lbmetrics.results.comparison import Comparison, checked_points, comparison_of
+from lbmetrics.results.comparison import Comparison, comparison_of
 from lbmetrics.results.report import Report
-from lbmetrics.results.tables.cells import column_names
-from lbmetrics.results.tables.contents import Choices, contents_of
+from lbmetrics.results.tables.contents import TableContents
 from lbmetrics.results.tables.names import Renames, renaming_for
+from lbmetrics.results.tables.plan import Choices
 from lbmetrics.results.tables.run_table import RunTable
 from lbmetrics.runs.storage import PublishedSummary, RunOrSummary, mode_of, without_summaries
 from lbmetrics.suites import catalogue
@@ -33,8 +34,6 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 # From what a caller gives to `table` or `compare` to the runs that they set side by side.
-
-_Source = TypeVar("_Source", bound=Source | PublishedSummary)
 
 
 def _named_sources(given: object, options: Options, *, for_table: bool) -> list[Source]:
@@ -58,51 +57,37 @@ def _named_sources(given: object, options: Options, *, for_table: bool) -> list[
     return [*ready[:leading], *found, *ready[leading:]]
 
 
-class _Exclusion:
-    """Leaves out the runs that match some globs: before scoring, and again once files of several reports are open."""
-
-    def __init__(self, globs: str | Sequence[str] | None) -> None:
-        self._globs = [str(glob) for glob in ([globs] if isinstance(globs, str | os.PathLike) else globs or ())]
-        self._used: set[str] = set()
-        self._names: dict[str, None] = {}
-
-    def kept(self, sources: Sequence[_Source]) -> list[_Source]:
-        kept, protected = [], list[Path]()
-        self._names |= dict.fromkeys(source.name for source in sources)
-        short_names = shown_names(list(self._names))
-        for source in sources:
-            if fitting := {glob for glob in self._globs if _fits(glob, source, short_names[source.name])}:
-                self._used |= fitting
-                protected += source.protected
-            else:
-                kept.append(source)
-        if kept and protected:  # a run that is left out is still an input, which no output may replace
-            kept[0] = replace(kept[0], protected=(*kept[0].protected, *dict.fromkeys(protected)))
-        return kept
-
-    def check(self, *, has_runs: bool) -> None:
-        """Call it once all the runs have been through `kept`."""
-        for glob in (glob for glob in self._globs if glob not in self._used):
-            hint = f"{suggest(glob, self._names)} The runs are {some(self._names, 12)}."
+def _without_excluded(given: Sequence[Source], globs: str | Sequence[str] | None) -> list[Source]:
+    """Runs are left out before any is scored. A file of several reports is opened first, since each has its name."""
+    sources: list[Source] = []
+    for source in given:
+        reports = source.files if isinstance(source, FoundRun) and source.kind == REPORT else ()
+        has_several = any(len(file.saved) > 1 for file in reports)
+        sources += runs_with_rows([source], Options()) if has_several else [source]
+    names = shown_names(list(dict.fromkeys(source.name for source in sources)))
+    kept = sources
+    for glob in map(str, [globs] if isinstance(globs, str | os.PathLike) else globs or ()):
+        if not any(_fits(glob, source, names[source.name]) for source in sources):
+            hint = f"{suggest(glob, names)} The runs are {some(names, 12)}."
             raise InputError(f"There is no run {brief(glob)} to exclude.{hint}")
-        if self._used and not has_runs:
-            raise InputError(f"Every run is excluded: {some(self._names, 12)}. Exclude fewer.")
+        kept = [source for source in kept if not _fits(glob, source, names[source.name])]
+    if not kept:
+        raise InputError(f"Every run is excluded: {some(names, 12)}. Exclude fewer.")
+    # A run that is left out is still an input, which no output may replace.
+    protected = tuple(dict.fromkeys(path for source in sources for path in source.protected))
+    return [replace(kept[0], protected=protected), *kept[1:]] if globs else kept
 
 
-def _fits(glob: str, source: Source | PublishedSummary, short_name: str) -> bool:
+def _fits(glob: str, source: Source, short_name: str) -> bool:
     """A glob may match a run's name, its short form, some of its parts between slashes, or its folder's path."""
-    parts = source.name.split("/")
+    parts, pattern = source.name.split("/"), glob.rstrip("/")
     spans = [short_name, *("/".join(parts[start:end]) for end in range(1, len(parts) + 1) for start in range(end))]
-    if any(span == glob.rstrip("/") or fnmatchcase(span, glob.rstrip("/")) for span in spans):
+    if any(span == pattern or fnmatchcase(span, pattern) for span in spans):
         return True
-    paths = [file.path for file in source.files if file.source.path] if isinstance(source, FoundRun) else []
-    is_a_path = os.path.dirname(glob.rstrip("/"))
-    return bool(is_a_path and paths) and all(_is_under(path, glob) for path in paths)
-
-
-def _is_under(path: Path, glob: str) -> bool:
-    absolute = Path(os.path.abspath(path))
-    return any(fnmatchcase(str(place), os.path.abspath(glob)) for place in (absolute, *absolute.parents))
+    files = [file.path for file in source.files if file.source.path] if isinstance(source, FoundRun) else []
+    paths, absolute = [Path(os.path.abspath(file)) for file in files], os.path.abspath(glob)
+    is_under = [any(fnmatchcase(str(place), absolute) for place in (path, *path.parents)) for path in paths]
+    return bool(os.path.dirname(pattern) and paths) and all(is_under)
 
 
 # `table`: from paths and reports to the table of their runs.
@@ -155,26 +140,14 @@ def table(
     checked = options_for(table, profile, options, cache)
     if top is not None and (isinstance(top, bool) or not isinstance(top, Integral) or top < 1):
         raise InputError(f"top is {brief(top)}. Give a whole number from 1 up.")
-    exclusion = _Exclusion(exclude)
-    sources = _named_sources(paths, checked, for_table=True)
-    runs_by_benchmark, refusals = _loaded(exclusion.kept(sources), checked, exclusion)
-    exclusion.check(has_runs=bool(runs_by_benchmark or refusals))
-    names = [name for runs in runs_by_benchmark.values() for name in runs]
-    choices = Choices(
-        by=by,
-        columns=column_names(columns),
-        mean=mean,
-        baseline=baseline,
-        label=label,
-        renaming=renaming_for(rename if names else None, names),
-        top=top,
-        bare=bare,
-        seed=checked.seed or 0,
-    )
+    sources = _without_excluded(_named_sources(paths, checked, for_table=True), exclude)
+    renaming = renaming_for(rename, [source.name for source in sources])
+    choices = Choices(by, columns, mean, baseline, label, renaming, top, bare, checked.seed or 0)
+    runs_by_benchmark, refusals = _loaded(sources, checked)
     tables = []
     for name in sorted(runs_by_benchmark, key=catalogue.position):
         try:
-            tables.append(contents_of(runs_by_benchmark[name], choices))
+            tables.append(TableContents(runs_by_benchmark[name], choices))
         except InputError as error:
             refusals[name] = error
     # A benchmark that an option does not fit is left out with a warning, unless all are.
@@ -185,7 +158,7 @@ def table(
 
 
 def _loaded(
-    sources: Sequence[Source], options: Options, exclusion: _Exclusion
+    sources: Sequence[Source], options: Options
 ) -> tuple[dict[str, dict[str, RunOrSummary]], dict[str, InputError]]:
     """The runs of each benchmark by their names, and the reason for each benchmark that the options do not fit."""
     sources_by_benchmark: dict[str | None, list[Source]] = {}
@@ -198,7 +171,7 @@ def _loaded(
     refusals: dict[str, InputError] = {}
     for benchmark, alike in sources_by_benchmark.items():
         try:
-            for run in exclusion.kept(load(alike, options, finds_rules=True)):
+            for run in load(alike, options, finds_rules=True):
                 runs.setdefault(run.settings.benchmark, {})[run.name] = run
         except InputError as error:
             if benchmark is None or error.path or error.code not in _OPTION_ERRORS:
@@ -262,28 +235,21 @@ def compare(
     1.0
     """
     checked = options_for(compare, profile, options, cache)
-    choices = Choices(columns=column_names(columns), mean=mean, seed=checked.seed or 0)
-    points = None if fail_if_worse is None else checked_points(fail_if_worse)
+    points = fail_if_worse
+    if points is not None and (isinstance(points, bool) or not isinstance(points, Real) or not 0 <= points < 100):
+        raise InputError(f"The loss to allow is {brief(points)}. Give points from 0 to below 100, such as 0.5.")
     given = list(reports) if isinstance(reports, Iterable) and not isinstance(reports, str | Mapping) else reports
-    exclusion = _Exclusion(exclude)
-    sources = exclusion.kept(_named_sources(given, checked, for_table=False))
-    if points is not None:
-        _check_base_and_new(given, [source.name for source in sources])  # before any long work
-    runs = {run.name: run for run in exclusion.kept(runs_with_rows(sources, checked))}
-    exclusion.check(has_runs=bool(runs))
-    if len(runs) < 2:
-        raise InputError("There is only one run. Give two or more to compare.")
-    if points is not None:
-        _check_base_and_new(given, list(runs))
-    new_names = renaming_for(rename, runs).of_all(runs)
-    renamed = {new_names[name]: replace(run, name=new_names[name]) for name, run in runs.items()}
-    return comparison_of(renamed, choices, shared=shared, allowed_loss=points)
-
-
-def _check_base_and_new(given: object, names: Sequence[str]) -> None:
-    """The order of the runs in a folder does not tell which is the base."""
-    if not isinstance(given, list | Mapping) or len(given) != 2 or len(names) != 2:
+    sources = _without_excluded(_named_sources(given, checked, for_table=False), exclude)
+    names = [source.name for source in sources]
+    # The order of the runs in a folder does not tell which is the base.
+    if points is not None and not (isinstance(given, list | Mapping) and len(given) == len(names) == 2):
         raise InputError(
             f"--fail-if-worse (fail_if_worse=) takes two runs, each named by itself: the base, and then the new one. "
             f"These hold {counted(len(names), 'run')}: {some(names, 12)}."
         )
+    new_names = renaming_for(rename, names).of_all(names)
+    runs = {new_names[run.name]: replace(run, name=new_names[run.name]) for run in runs_with_rows(sources, checked)}
+    if len(runs) < 2:
+        raise InputError("There is only one run. Give two or more to compare.")
+    choices = Choices(columns=columns, mean=mean, seed=checked.seed or 0)
+    return comparison_of(runs, choices, shared=shared, allowed_loss=None if points is None else abs(float(points)))

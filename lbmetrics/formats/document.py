@@ -73,6 +73,8 @@ class Grid:
     """The rows that belong to the one above, and stay with it when the table is sorted."""
     closing_columns: int = 0
     """How many columns, from the right, sum up the others."""
+    can_be_copied: bool = False
+    """Whether a page gives it a button that copies it for a spreadsheet."""
 
     def spans(self) -> list[tuple[str, int]]:
         """Each heading, with the number of columns that it covers."""
@@ -96,7 +98,7 @@ class Grid:
 
 
 class Document(NamedTuple):
-    """Tables, with the text around them."""
+    """Tables, with the text around them. A page has one for each of its sections."""
 
     title: str
     grids: Sequence[Grid] = ()
@@ -105,6 +107,8 @@ class Document(NamedTuple):
     """For a notebook. The command line prints its warnings to stderr."""
     is_bare: bool = False
     """Whether its tables are to be pasted into a paper, with nothing around them."""
+    charts: Sequence[Chart] = ()
+    """Only a page draws these."""
 
 
 # Charts.
@@ -130,8 +134,12 @@ class Chart(NamedTuple):
     """Where each step lies on its axis. Without these, the steps are evenly spaced."""
     levels: Mapping[str, Point] = {}
     """Scores that do not depend on the step, such as the full cache's."""
-    shows_differences: bool = False
-    """Whether its points are differences from a baseline, and so lie around 0."""
+    baseline: str | None = None
+    """What its points are differences from, if they are not scores."""
+
+    @property
+    def points(self) -> list[Point]:
+        return [point for series in self.series.values() for point in series.values()]
 
 
 class Picture(NamedTuple):

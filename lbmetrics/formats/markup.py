@@ -1,11 +1,11 @@
-"""A document as LaTeX or Markdown."""
+"""A document as LaTeX, as Markdown, or as a fragment of HTML for notebooks."""
 
 from __future__ import annotations
 
+import html
 import re
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
-from typing import NamedTuple
 
 from lbmetrics.formats.document import Document, Grid, is_bold, visible
 
@@ -27,17 +27,9 @@ _MACROS = {
   \setbox0=\hbox to\linewidth{\pdfsave\pdfsetmatrix{\lbscale\space0 0 \lbscale}\rlap{\box0}\pdfrestore\hss}%
   \fi\fi\fi\box0}}""",
 }
-
-
-class _Rules(NamedTuple):
-    top: str
-    middle: str
-    bottom: str
-    partial: str
-
-
-_PLAIN = _Rules(r"\hline", r"\hline", r"\hline", r"\cline")
-_BOOKTABS = _Rules(r"\toprule", r"\midrule", r"\bottomrule", r"\cmidrule(lr)")
+# The rules at the top, below the headers, at the bottom, and below a heading.
+_PLAIN = (r"\hline", r"\hline", r"\hline", r"\cline")
+_BOOKTABS = (r"\toprule", r"\midrule", r"\bottomrule", r"\cmidrule(lr)")
 
 
 def _latex_text(text: str) -> str:
@@ -55,26 +47,20 @@ def _row(cells: Iterable[str]) -> str:
     return " & ".join(texts) + r" \\"
 
 
-def _tabular(grid: Grid, rows: range, rules: _Rules) -> str:
+def _tabular(grid: Grid, rows: range, rules: tuple[str, str, str, str]) -> str:
+    top, middle, bottom, partial = rules
     columns = "l" * grid.text_columns + "r" * (len(grid.headers) - grid.text_columns)
-    lines = [rf"\begin{{tabular}}{{{columns}}}", rules.top]
+    lines = [rf"\begin{{tabular}}{{{columns}}}", top]
     if any(grid.headings):
         cells = (rf"\multicolumn{{{size}}}{{c}}{{{_latex_text(heading)}}}" for heading, size in grid.spans())
         ends = zip(grid.spans(), accumulate(size for _, size in grid.spans()), strict=True)
-        underlines = (f"{rules.partial}{{{end - size + 1}-{end}}}" for (heading, size), end in ends if heading)
+        underlines = (f"{partial}{{{end - size + 1}-{end}}}" for (heading, size), end in ends if heading)
         lines.append(" & ".join(cells) + rf" \\ {''.join(underlines)}")
-    lines += [_row(grid.short_headers or grid.headers), rules.middle]
+    lines += [_row(grid.short_headers or grid.headers), middle]
     for number in rows:
-        lines += [rules.middle] if number in grid.rules and number != rows.start else []
+        lines += [middle] if number in grid.rules and number != rows.start else []
         lines.append(_row(grid.rows[number]))
-    return "\n".join([*lines, rules.bottom, r"\end{tabular}"])
-
-
-def _fitted_tables(grid: Grid) -> Iterator[str]:
-    """A `tabular` cannot cross pages, so a long grid becomes several."""
-    rows = range(len(grid.rows))
-    for start in range(0, len(rows) or 1, _PAGE_ROWS):
-        yield rf"\medskip\noindent\lbfit{{\tabcolsep=3pt{_tabular(grid, rows[start : start + _PAGE_ROWS], _PLAIN)}}}"
+    return "\n".join([*lines, bottom, r"\end{tabular}"])
 
 
 def _blocks(document: Document) -> Iterator[str]:
@@ -85,7 +71,10 @@ def _blocks(document: Document) -> Iterator[str]:
     for grid in document.grids:
         if grid.title:
             yield rf"\medskip\noindent {_latex_text(grid.title)}"
-        yield from _fitted_tables(grid)
+        rows = range(len(grid.rows))
+        for start in range(0, len(rows) or 1, _PAGE_ROWS):  # a `tabular` cannot cross pages
+            tabular = _tabular(grid, rows[start : start + _PAGE_ROWS], _PLAIN)
+            yield rf"\medskip\noindent\lbfit{{\tabcolsep=3pt{tabular}}}"
     for note in document.notes:
         breakable = _latex_text(note).replace(r"\textbar{}", r"\textbar\allowbreak{}")
         yield rf"\smallskip{{\footnotesize\raggedright\noindent {breakable}\par}}"
@@ -122,3 +111,31 @@ def as_markdown(document: Document) -> str:
             blocks.append(f"**{_markdown_text(grid.title)}**")
         blocks.append("\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows)))
     return "\n\n".join([*blocks, *map(_markdown_text, document.notes)]) + "\n"
+
+
+# HTML.
+
+
+def _html_text(text: str) -> str:
+    return f"<b>{html.escape(visible(text))}</b>" if is_bold(text) else html.escape(visible(text))
+
+
+def _html_table(grid: Grid) -> str:
+    sides = ["left" if column < grid.text_columns else "right" for column in range(len(grid.headers))]
+
+    def row(cells: Iterable[str], tag: str) -> str:
+        aligned = zip(map(_html_text, cells), sides, strict=True)
+        return "<tr>" + "".join(f'<{tag} style="text-align:{side}">{text}</{tag}>' for text, side in aligned) + "</tr>"
+
+    caption = f"<caption>{_html_text(grid.title)}</caption>" if grid.title else ""
+    body = "".join(row(cells, "td") for cells in grid.rows)
+    return f"<table>{caption}<thead>{row(grid.headers, 'th')}</thead><tbody>{body}</tbody></table>"
+
+
+def as_fragment(document: Document) -> str:
+    """The classes keep MathJax off dollar signs."""
+    warnings = "".join(f"<p><b>Warning:</b> {_html_text(warning)}</p>" for warning in document.warnings)
+    notes = "".join(f"<p><small>{_html_text(note)}</small></p>" for note in document.notes)
+    tables = "".join(_html_table(grid.for_a_screen()) for grid in document.grids)
+    body = f"<h3>{_html_text(document.title)}</h3>{warnings}{tables}{notes}"
+    return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING
 
 from lbmetrics.errors import InputError, brief, import_extra
 from lbmetrics.formats.document import Document, visible
-from lbmetrics.formats.markup import as_latex, as_markdown
 from lbmetrics.formats.terminal import as_terminal
 
 if TYPE_CHECKING:
@@ -60,7 +59,6 @@ def as_json(record: Record) -> str:
 # A result describes itself once, as `Views`, and so has every format.
 
 FORMATS = ("table", "json", "csv", "markdown", "latex")
-_DOCUMENT_WRITERS = {"table": as_terminal, "markdown": as_markdown, "latex": as_latex}
 
 
 @dataclass(frozen=True)
@@ -75,8 +73,12 @@ class Views:
     """The files that it was made from, which none of these may be written over."""
 
     def render(self, format: str) -> str:
-        if format in _DOCUMENT_WRITERS:
-            return "\n".join(map(_DOCUMENT_WRITERS[format], self.documents()))
+        if format == "table":
+            return "\n".join(map(as_terminal, self.documents()))
+        if format in ("markdown", "latex"):
+            from lbmetrics.formats.markup import as_latex, as_markdown
+
+            return "\n".join(map(as_latex if format == "latex" else as_markdown, self.documents()))
         writers = {"json": lambda: as_json(self.json()), "csv": lambda: as_csv(self.csv()), **self.others}
         if format not in writers:
             raise InputError(f"Unknown format {brief(format)}. Use one of {', '.join((*FORMATS, *self.others))}.")
@@ -98,7 +100,7 @@ class Result(ABC):
         return self.render()
 
     def _repr_html_(self) -> str:
-        from lbmetrics.formats.page import as_fragment  # only a notebook needs it
+        from lbmetrics.formats.markup import as_fragment
 
         return "".join(map(as_fragment, self._views().documents()))
 

@@ -2,27 +2,32 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import combinations, groupby
-from numbers import Real
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lbmetrics.base.notices import Notice, counted, some, warning_lines
-from lbmetrics.errors import InputError, brief
+from lbmetrics.errors import InputError
 from lbmetrics.formats.document import Document, Grid, interval, p_text, percent
-from lbmetrics.formats.page import Section
 from lbmetrics.formats.result import Result, Views, data_frame
-from lbmetrics.results.page import difference_map, page_of
-from lbmetrics.results.pairing import Paired, check_one_family, pair_up
-from lbmetrics.results.pairs import TIE, Pair, corrected, grid_of_pairs, pairs_between, turned_round
+from lbmetrics.results.page import difference_map, grid_of_pairs, page_of
+from lbmetrics.results.pairing import (
+    TIE,
+    Pair,
+    Paired,
+    check_one_family,
+    corrected,
+    pair_up,
+    pairs_between,
+    turned_round,
+)
 from lbmetrics.results.report import Report
-from lbmetrics.results.tables.cells import AVERAGE, Plan, columns_of, plan_for
-from lbmetrics.results.tables.contents import Choices, contents_of
-from lbmetrics.results.tables.views import average_sentence, grid_of, section_of
+from lbmetrics.results.tables.contents import TableContents
+from lbmetrics.results.tables.plan import AVERAGE, Choices, Plan
+from lbmetrics.results.tables.views import average_sentence, document_of
 from lbmetrics.rows.averages import OVERALL, Average
 from lbmetrics.runs.run import Run, protected_files, warnings_of
 
@@ -41,12 +46,6 @@ def _which_is_better(pair: Pair) -> str:
         f"{better} ({percent(high)}) is better than {worse} ({percent(low)}) by {percent(high - low)} points, "
         f"which {evidence} (p {p_text(pair.p_value)})."
     )
-
-
-def checked_points(points: object) -> float:
-    if isinstance(points, bool) or not isinstance(points, Real) or not 0 <= float(points) < 100:
-        raise InputError(f"The loss to allow is {brief(points)}. Give points from 0 to below 100, such as 0.5.")
-    return math.fabs(points)
 
 
 def _gate(base_against_new: Pair, points: float) -> tuple[bool, str]:
@@ -94,7 +93,7 @@ class Change:
     row_b: int
 
 
-def _changes(whole_runs: Mapping[str, Run], paired: Paired, plan: Plan) -> Iterator[Change]:
+def _changes(whole_runs: Mapping[str, Run], paired: Paired, tasks: Sequence[str]) -> Iterator[Change]:
     """The largest changes over all pairs of runs, the largest first."""
     means = {name: run.table.questions.means(run.table.score) for name, run in paired.runs.items()}
     found = []
@@ -104,8 +103,7 @@ def _changes(whole_runs: Mapping[str, Run], paired: Paired, plan: Plan) -> Itera
         found += [(float(sizes[question]), a, b, question) for question in largest if sizes[question] > TIE]
     # `paired` counts only the rows of the chosen tasks, and a change gives its rows in the whole runs.
     compared = {
-        name: np.flatnonzero(run.table.task.among(*plan.tasks) | (not plan.has_chosen_tasks))
-        for name, run in whole_runs.items()
+        name: np.flatnonzero(run.table.task.among(*tasks or run.table.task.values)) for name, run in whole_runs.items()
     }
     for _, a, b, question in sorted(found, key=lambda change: -change[0])[:_CHANGES_KEPT]:
         score_a, score_b, table = float(means[a][question]), float(means[b][question]), whole_runs[a].table
@@ -165,30 +163,26 @@ class Comparison(Result):
             protected_files(report._run for report in self.reports.values()),
         )
 
+    def _table(self) -> Document:
+        return document_of(TableContents(self._shared, self._choices), "Runs")
+
     def _grids(self) -> list[Grid]:
-        benchmark = next(iter(self._shared.values())).benchmark
         return [
-            grid_of_pairs(list(pairs), benchmark, names_runs=breakdown == OVERALL or len(self.pairs) > 1)
+            grid_of_pairs(list(pairs), self._plan.benchmark, names_runs=breakdown == OVERALL or len(self.pairs) > 1)
             for breakdown, pairs in groupby((*self.pairs, *self.breakdowns), lambda pair: pair.breakdown)
         ]
 
     def _document(self) -> Document:
         grids, runs = self._grids(), ("Run A", "Run B") if len(self.pairs) > 1 else ()
-        is_mean_chosen = self._choices.mean or self._plan.has_chosen_tasks
+        is_mean_chosen = self._choices.mean or self._plan.chosen_tasks
         notes = [average_sentence(self._plan, "Overall"), _KEY] if is_mean_chosen else [_KEY]
         if runs:  # every figure of every pair would fill many screens
-            grids = [grid_of(contents_of(self._shared, self._choices)), grids[0]]
+            grids = [*self._table().grids, grids[0]]
             notes.append("The JSON and CSV formats, and the page, also have each pair's difference in every figure.")
-        changes = [
-            (
-                change.task,
-                change.id or f"row {change.row_a + 1} of A",
-                *((change.a, change.b) if runs else ()),
-                percent(change.score_a),
-                percent(change.score_b),
-            )
-            for change in self.changes[:_CHANGES_SHOWN]
-        ]
+        changes = []
+        for change in self.changes[:_CHANGES_SHOWN]:
+            question, names = change.id or f"row {change.row_a + 1} of A", (change.a, change.b) if runs else ()
+            changes.append((change.task, question, *names, percent(change.score_a), percent(change.score_b)))
         if changes:
             grids.append(Grid(("Task", "Question", *runs, "A", "B"), changes, 2 + len(runs), "Changed most"))
         notes += [f"Signature of {name}: {report.signature}" for name, report in self.reports.items()]
@@ -204,8 +198,8 @@ class Comparison(Result):
             self._choices.seed,
             lead=[*([] if self.passed is None else [self.verdict]), *map(_which_is_better, pairs)],
             best=best,
-            first=[section_of(contents_of(self._shared, self._choices))],
-            last=[Section("Each pair of runs", self._grids(), [_KEY])],
+            first=[self._table()],
+            last=[Document("Each pair of runs", self._grids(), [_KEY])],
             difference_maps=[difference_map(self._shared, pair.a, pair.b) for pair in pairs],
             pair=(pairs[0].a, pairs[0].b),
         )
@@ -215,16 +209,20 @@ def comparison_of(
     whole_runs: Mapping[str, Run], choices: Choices, *, shared: bool, allowed_loss: float | None
 ) -> Comparison:
     check_one_family(whole_runs)
-    benchmark = next(iter(whole_runs.values())).benchmark
-    plan, column_names = plan_for(benchmark, list(whole_runs.values()), None, choices.columns, choices.mean)
-    if column_names and allowed_loss is not None:
+    plan = Plan(whole_runs.values(), choices)
+    if plan.column_names and allowed_loss is not None:
         raise InputError(
-            f"--fail-if-worse tests the overall score, which the columns {some(column_names)} do not change. "
+            f"--fail-if-worse tests the overall score, which the columns {some(plan.column_names)} do not change. "
             "To test only some rows, choose them with --where, as in --where primary_task=T9."
         )
-    runs = dict(_as_shown(whole_runs, plan))
+    runs = {}
+    for name, run in whole_runs.items():
+        lacking = [task for task in plan.tasks if task in plan.chosen_tasks and task not in run.table.task]
+        if lacking or (shown := plan.as_shown(run)) is None:
+            raise InputError(f"{name} has no rows of {some(lacking)}. Choose only columns that every run has.")
+        runs[name] = shown
     paired = pair_up(runs, shared=shared)
-    averages = {name: _averages(run, plan, column_names) for name, run in paired.runs.items()}
+    averages = {name: _averages(run, plan) for name, run in paired.runs.items()}
     names = list(combinations(runs, 2))
     positions = {two_runs: position for position, two_runs in enumerate(names)}
     families: dict[str, list[Pair]] = {}  # Holm's correction is within each breakdown
@@ -239,7 +237,7 @@ def comparison_of(
     return Comparison(
         pairs=tuple(overall),
         breakdowns=tuple(pair for family in families.values() for pair in corrected(family)),
-        changes=tuple(_changes(whole_runs, paired, plan)),
+        changes=tuple(_changes(whole_runs, paired, plan.chosen_tasks)),
         warnings=warnings_of(runs, paired.notices),
         reports={name: Report(run) for name, run in whole_runs.items()},
         passed=passed,
@@ -251,18 +249,9 @@ def comparison_of(
     )
 
 
-def _as_shown(runs: Mapping[str, Run], plan: Plan) -> Iterator[tuple[str, Run]]:
-    """As in a table, an average over chosen tasks needs every one of them."""
-    for name, run in runs.items():
-        lacking = [task for task in plan.tasks if task not in run.table.task] if plan.has_chosen_tasks else []
-        if lacking or (shown := plan.as_shown(run)) is None:
-            raise InputError(f"{name} has no rows of {some(lacking)}. Choose only columns that every run has.")
-        yield name, shown
-
-
-def _averages(run: Run, plan: Plan, column_names: Sequence[str]) -> Sequence[Average]:
-    """The overall one first. `column_names` are those that name no tasks, and so choose among the figures."""
-    if not column_names:
+def _averages(run: Run, plan: Plan) -> Sequence[Average]:
+    """The overall one first."""
+    if not plan.column_names:
         return run.averages
     by_key = plan.averages(run)
-    return [by_key[key] for key in (AVERAGE, *columns_of(plan, [by_key], column_names, also=()))]
+    return [by_key[key] for key in (AVERAGE, *plan.columns(by_key))]

@@ -12,20 +12,20 @@ import numpy as np
 from lbmetrics.base.notices import Notice, some, warning_lines
 from lbmetrics.discovery.run_names import shown_names
 from lbmetrics.errors import place
-from lbmetrics.formats.document import Cell, Chart, Grid, Point, shortened
-from lbmetrics.formats.page import Card, Page, Section, as_page
-from lbmetrics.metrics.base import AnswerKind
+from lbmetrics.formats.document import Cell, Chart, Document, Grid, Point, interval, p_text, percent, shortened
+from lbmetrics.formats.page import Card, Page, as_page
 from lbmetrics.metrics.losses import CAUSES, MODELS_OWN
-from lbmetrics.metrics.outcomes import NOT_OK, OK, ROUGE_TOO_LONG, STATUSES, Explanation, explanation_fields
-from lbmetrics.results.overview import alike_tasks, curve, names_by_value
-from lbmetrics.results.pairing import on_shared_questions, question_numbers
-from lbmetrics.results.pairs import Pair, corrected, grid_of_pairs, pairs_between, turned_round
+from lbmetrics.metrics.outcomes import NOT_OK, OK, ROUGE_TOO_LONG, STATUSES, explanation_fields
+from lbmetrics.results.overview import alike_tasks, curve, names_by_value, rows_behind
+from lbmetrics.results.pairing import Pair, corrected, pairs_between, question_numbers, shared_part, turned_round
 from lbmetrics.rows.averages import OVERALL
 from lbmetrics.rows.labels import Labels, Positions, members
 from lbmetrics.rows.table import Floats
 from lbmetrics.runs.causes import causes_of
 from lbmetrics.runs.run import Run
+from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.pro_sheet import leaderboard_sentences
+from lbmetrics.suites.scoresheet import size_of_length
 
 # How each two of a page's runs differ, overall and by task, as a comparison of those two alone would give it.
 
@@ -33,33 +33,46 @@ from lbmetrics.suites.pro_sheet import leaderboard_sentences
 _MOST_RUNS, _MOST_PAIRINGS = 30, 40
 
 
+def grid_of_pairs(pairs: Sequence[Pair], benchmark: Benchmark, *, names_runs: bool = False) -> Grid:
+    """A line for each pair. On a page, its figure's title links to the questions that changed."""
+
+    def line(pair: Pair) -> tuple[str, ...]:
+        behind = {"run": pair.a, "against": pair.b, **rows_behind(benchmark, pair.breakdown, pair.name)}
+        is_share = benchmark.is_share(pair.breakdown, pair.name)  # a share of the rows is no score, so no run wins
+        return (
+            Cell(benchmark.figure_title(pair.breakdown, pair.name), rows=behind),
+            *((pair.a, pair.b) if names_runs else ()),
+            *(f"{percent(score)}{'%' if is_share else ''}" for score in (pair.score_a, pair.score_b)),
+            percent(pair.difference, signed=True),
+            interval(pair.low, pair.high, signed=True),
+            p_text(pair.p_value),
+            "" if is_share else f"{pair.wins}/{pair.ties}/{pair.losses}",
+        )
+
+    first = (benchmark.heading(pairs[-1].breakdown), *(("Run A", "Run B") if names_runs else ()))
+    return Grid((*first, "A", "B", "A - B", "95% interval", "p", "W/T/L"), list(map(line, pairs)), len(first))
+
+
 def _pair_grids(runs: Mapping[str, Run], questions: Mapping[str, Positions], seed: int) -> dict[tuple[str, str], Grid]:
     """For both orders of each two runs. Where there are too many, only the first runs are tested."""
+    benchmark = next(iter(runs.values())).benchmark
+    wanted = (OVERALL, *benchmark.breakdowns_for(benchmark.reporting.topic_column))
     alike: dict[object, list[str]] = {}
     for name, run in islice(runs.items(), _MOST_RUNS):
         alike.setdefault((run.settings, np.unique(questions[name]).tobytes()), []).append(name)
     pairs_by_names: dict[tuple[str, str], list[Pair]] = {}
     for ours, theirs in islice(combinations_with_replacement(alike.values(), 2), _MOST_PAIRINGS):
-        names = list(combinations(ours, 2) if ours is theirs else product(ours, theirs))
-        for pair in _pairs({name: runs[name] for name in (*ours, *theirs)}, names, seed) if names else ():
-            pairs_by_names.setdefault((pair.a, pair.b), []).append(pair)
-    benchmark, grids = next(iter(runs.values())).benchmark, {}
+        if names := list(combinations(ours, 2) if ours is theirs else product(ours, theirs)):
+            shared = shared_part({name: runs[name] for name in (*ours, *theirs)}).runs
+            averages = {name: [one for one in run.averages if one.breakdown in wanted] for name, run in shared.items()}
+            for pair in pairs_between(averages, names, seed):
+                pairs_by_names.setdefault((pair.a, pair.b), []).append(pair)
+    grids = {}
     for (a, b), (overall, *by_task) in pairs_by_names.items():
         pairs = [overall, *corrected(by_task)]
         grids[a, b] = grid_of_pairs(pairs, benchmark)
         grids[b, a] = grid_of_pairs(list(map(turned_round, pairs)), benchmark)
     return grids
-
-
-def _pairs(runs: Mapping[str, Run], names: Sequence[tuple[str, str]], seed: int) -> Iterator[Pair]:
-    if not (shared := on_shared_questions(runs)):
-        return
-    benchmark = next(iter(shared.values())).benchmark
-    wanted = (OVERALL, *benchmark.breakdowns_for(benchmark.reporting.topic_column))
-    averages = {
-        name: [average for average in run.averages if average.breakdown in wanted] for name, run in shared.items()
-    }
-    yield from pairs_between(averages, names, seed)
 
 
 # The rows of runs, as the cards of a page.
@@ -117,8 +130,7 @@ def _by_interest(runs: Mapping[str, Run], questions: Mapping[str, Positions]) ->
 class _CardMaker:
     def __init__(self, name: str, run: Run) -> None:
         table = run.table
-        self._name, self._run, self._grader = name, run, run.grader
-        self._causes = causes_of(run)
+        self._name, self._run, self._grader, self._causes = name, run, run.grader, causes_of(run)
         self._warned = {check.code: check.rows for check in run.checks if check.rows is not None}
         columns = {"cause": self._causes, **{label: getattr(table, label) for label in _FILTERS}, **table.own}
         columns["length"] = run.sheet.length_labels[1]
@@ -145,10 +157,15 @@ class _CardMaker:
 
     def _fields(self, row: int, is_explained: bool) -> Iterator[tuple[str, str]]:
         table, text = self._run.table, self._run.text
-        origin, status = table.origin[row], table.status[row]
+        origin, status, cause = table.origin[row], table.status[row], self._causes[row]
         where = place(PurePath(origin.file).name, self._line(row), origin.unit)
         yield "row", ", ".join(filter(None, (where, table.id[row])))
-        yield from _reasons(self._causes[row], status, self._run.benchmark.tasks_by_name[table.task[row]].kind)
+        if cause:
+            yield "cause", CAUSES[cause].description
+        if status != OK:
+            yield "status", f"{status}: {STATUSES[status]}."
+        if cause and cause not in MODELS_OWN:
+            yield "cure", CAUSES[cause].cure_for(self._run.benchmark.tasks_by_name[table.task[row]].kind)
         if text is None:
             yield "text", _NO_TEXT
             return
@@ -156,29 +173,17 @@ class _CardMaker:
         yield "reply", shortened(reply, _LONGEST_REPLY)
         yield "gold", shortened("\n".join(answers), _LONGEST_GOLD)
         # The words of a reply that was too long for ROUGE were never compared, so none is missing or extra.
-        if table.score[row] < 1 and status != ROUGE_TOO_LONG and (is_explained or len(answers) > 1):
-            explanation = self._grader.explain(text, row)
-            if len(answers) > 1 and explanation.reference is not None:
-                yield "reference", shortened(explanation.reference, _LONGEST_GOLD)
-            yield from _lists_and_details(explanation, reply) if is_explained else ()
-
-
-def _reasons(cause: str | None, status: str, kind: AnswerKind) -> Iterator[tuple[str, str]]:
-    if cause:
-        yield "cause", CAUSES[cause].description
-    if status != OK:
-        yield "status", f"{status}: {STATUSES[status]}."
-    if cause and cause not in MODELS_OWN:
-        yield "cure", CAUSES[cause].cure_for(kind)
-
-
-def _lists_and_details(explanation: Explanation, reply: str) -> Iterator[tuple[str, str]]:
-    shown_already = ("status", "reference", *(["extracted"] if explanation.extracted == (reply,) else ()))
-    for name, text in explanation_fields(explanation, _MOST_ITEMS):
-        if name in explanation.details:
-            yield name, f"{100 * explanation.details[name]:.1f}%"
-        elif name not in shown_already:
-            yield name, shortened(text, _LONGEST_LIST)
+        if table.score[row] >= 1 or status == ROUGE_TOO_LONG or not (is_explained or len(answers) > 1):
+            return
+        explanation = self._grader.explain(text, row)
+        if len(answers) > 1 and explanation.reference is not None:
+            yield "reference", shortened(explanation.reference, _LONGEST_GOLD)
+        shown_already = ("status", "reference", *(["extracted"] if explanation.extracted == (reply,) else ()))
+        for name, value in explanation_fields(explanation, _MOST_ITEMS) if is_explained else ():
+            if name in explanation.details:
+                yield name, f"{100 * explanation.details[name]:.1f}%"
+            elif name not in shown_already:
+                yield name, shortened(value, _LONGEST_LIST)
 
 
 # The overview: heat maps of task by length, and curves.
@@ -235,7 +240,10 @@ def _length_charts(runs: Mapping[str, Run], seed: int) -> tuple[list[Chart], lis
         for name, figures in curves.items()
         if figures
     }
-    steps = [length for length in first.sheet.length_labels[0] if any(length in points for points in series.values())]
+    # RULER's runs may each have other lengths.
+    lengths = dict.fromkeys(length for run in runs.values() for length in run.sheet.length_labels[0])
+    steps = [length for length in lengths if any(length in points for points in series.values())]
+    steps.sort(key=lambda length: size_of_length(length)[0])
     charts = [Chart("Score by length, with 95% intervals", steps, series)] if series else []
     if first.benchmark.questions.are_lengths_alike:
         return charts, []
@@ -245,35 +253,9 @@ def _length_charts(runs: Mapping[str, Run], seed: int) -> tuple[list[Chart], lis
     return charts, notes
 
 
-# The opening summary: whether the runs are comparable, the leaderboard's number, and the weakest tasks.
+# The whole page.
 
 _WEAKEST = 3
-
-
-def _comparable(runs: Mapping[str, Run], *, needs_names: bool) -> Iterator[str]:
-    """Whether the runs can stand beside published numbers. Runs with the same answer share a sentence."""
-    names = names_by_value({name: run.comparability.sentence for name, run in runs.items()})
-    for sentence, run_names in names.items():
-        subject = run_names[0] if len(run_names) == 1 else "Each" if len(names) == 1 else f"Each of {some(run_names)}"
-        yield subject + sentence.removeprefix("It") if needs_names else sentence
-
-
-def _leaderboard(name: str, run: Run) -> Iterator[str]:
-    if sentences := leaderboard_sentences(run.leaderboard_range, run.leaderboard_estimate):
-        yield ": ".join(filter(None, (name, " ".join(sentences))))
-
-
-def _weakest(name: str, run: Run) -> Iterator[str]:
-    """The tasks with the lowest scores, unless all tasks have the same score."""
-    scores = {task: run.sheet.mean_of(questions) for task, questions in _questions_by_topic(run).items()}
-    below_best = [task for task in sorted(scores, key=scores.__getitem__) if scores[task] < max(scores.values())]
-    if lowest := below_best[:_WEAKEST]:
-        *others, last = (f"{run.benchmark.task_title(task)} ({100 * scores[task]:.1f})" for task in lowest)
-        listed = f"{', '.join(others)} and {last}" if others else last
-        yield f"{name} scores lowest on {listed}."
-
-
-# The whole page.
 
 
 def page_of(
@@ -283,18 +265,15 @@ def page_of(
     *,
     lead: Sequence[str],
     best: str,
-    first: Sequence[Section] = (),
-    last: Sequence[Section] = (),
+    first: Sequence[Document] = (),
+    last: Sequence[Document] = (),
     difference_maps: Sequence[Grid] = (),
     pair: Sequence[str] = (),
     has_summaries: bool = False,
 ) -> str:
-    """The sections `first` and `last` go around the overview.
-
-    The `lead` is followed by whether the runs are comparable with published ones, and by the `best` run's weak tasks.
-    """
+    """The sections `first` and `last` go around the overview. The `lead` is followed by what is known of the `best`."""
     names, several = list(runs), len(runs) > 1 or has_summaries
-    short_names = shown_names(names)
+    short_names, questions = shown_names(names), question_numbers(runs)
     maps = [
         _heat_map(short_names[name] if several else "", runs[name], {"run": name}) for name in names[:_MOST_HEAT_MAPS]
     ]
@@ -302,18 +281,12 @@ def page_of(
     if len(runs) > _MOST_HEAT_MAPS:
         notes.append(f"The first {_MOST_HEAT_MAPS} runs have heat maps, and up to {_MOST_CURVES} have curves.")
     charts, curve_notes = _length_charts({short_names[name]: runs[name] for name in names[:_MOST_CURVES]}, seed)
-    benchmark = runs[names[0]].benchmark.title
-    overview = Section("Task by length", [*difference_maps, *maps], [*notes, *curve_notes], charts)
-    questions = question_numbers(runs)
+    overview = Document("Task by length", [*difference_maps, *maps], [*notes, *curve_notes], charts=charts)
+    subject = ", ".join(names) if len(names) <= _MOST_HEAT_MAPS else f"{len(names)} runs"
     page = Page(
-        f"{benchmark}: {', '.join(names)}" if len(names) <= _MOST_HEAT_MAPS else f"{benchmark}: {len(names)} runs",
+        f"{runs[names[0]].benchmark.title}: {subject}",
         warnings=list(_linked_warnings(runs, warnings)),
-        lead=[
-            *lead,
-            *_comparable(runs, needs_names=several),
-            *_leaderboard(best if several else "", runs[best]),
-            *_weakest(best, runs[best]),
-        ],
+        lead=[*lead, *_findings(runs, best, needs_names=several)],
         sections=[*first, overview, *last],
         cards=_cards_of(runs, questions),
         total_rows=sum(len(run.table) for run in runs.values()),
@@ -323,6 +296,22 @@ def page_of(
         signatures={name: run.signature for name, run in runs.items()},
     )
     return as_page(page)
+
+
+def _findings(runs: Mapping[str, Run], best: str, *, needs_names: bool) -> Iterator[str]:
+    """Whether the runs are comparable with published ones, and the best one's leaderboard number and weakest tasks."""
+    names = names_by_value({name: run.comparability.sentence for name, run in runs.items()})
+    for sentence, run_names in names.items():
+        subject = run_names[0] if len(run_names) == 1 else "Each" if len(names) == 1 else f"Each of {some(run_names)}"
+        yield subject + sentence.removeprefix("It") if needs_names else sentence
+    run = runs[best]
+    if estimate := " ".join(leaderboard_sentences(run.leaderboard_range, run.leaderboard_estimate)):
+        yield f"{best}: {estimate}" if needs_names else estimate
+    scores = {task: run.sheet.mean_of(questions) for task, questions in _questions_by_topic(run).items()}
+    below_best = [task for task in sorted(scores, key=scores.__getitem__) if scores[task] < max(scores.values())]
+    if weakest := [f"{run.benchmark.task_title(task)} ({100 * scores[task]:.1f})" for task in below_best[:_WEAKEST]]:
+        *others, last = weakest
+        yield f"{best} scores lowest on {', '.join(others)}{' and ' if others else ''}{last}."
 
 
 def _linked_warnings(runs: Mapping[str, Run], warnings: Sequence[Notice]) -> Iterator[Cell]:

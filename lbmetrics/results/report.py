@@ -38,24 +38,13 @@ def row_records(
 ) -> Iterator[dict[str, object]]:
     """With `causes`, a record also has its cause, its reply, the answer extracted from that, and the gold."""
     table, grader = run.table if rows is None else run.table.take(rows), run.grader
-    names = (
-        "task",
-        "score",
-        "status",
-        "id",
-        "bon_idx",
-        "language",
-        run.benchmark.breakdowns_for("length")[0],
-        "difficulty",
-        "domain",
-    )
+    length = run.benchmark.breakdowns_for("length")[0]
+    names = ("task", "score", "status", "id", "bon_idx", "language", length, "difficulty", "domain")
     labels = (table.id, table.repeat, table.language, table.length, table.difficulty, table.domain)
     values = zip(table.task, table.score.data, table.status, *labels, strict=True)
     numbers = range(len(table)) if rows is None else rows.tolist()
     for row, row_values, origin, line in zip(numbers, values, table.origin, table.line.data, strict=True):
-        record: dict[str, object] = {
-            name: value for name, value in zip(names, row_values, strict=True) if value is not None
-        }
+        record = {name: value for name, value in zip(names, row_values, strict=True) if value is not None}
         record.update((name, column[row]) for name, column in run.table.own.items())
         if origin.file:
             record.update({"file": origin.file, origin.unit: line})
@@ -110,16 +99,6 @@ def headline(run: Run) -> str:
     return f"{run.name or 'The run'} scores {run.overall_text}{bounds}."
 
 
-def _score_text(run: Run, figure: Figure) -> str:
-    if figure.percent is None:
-        return MISSING
-    return f"{figure.percent:.{run.benchmark.reporting.decimals}f}{'*' if figure.partial else ''}"
-
-
-def _share_text(figure: Figure) -> str:
-    return MISSING if figure.percent is None else f"{figure.percent:.1f}%"
-
-
 def _grids(run: Run) -> Iterator[Grid]:
     benchmark, shown = run.benchmark, (*run.figures, *run.other_means)
     if any(entry.is_within_length for entry in benchmark.breakdowns) and len(run.sheet.length_labels[0]) < 2:
@@ -135,7 +114,8 @@ def _grids(run: Run) -> Iterator[Grid]:
         for figure in part:
             behind = {"run": run.name or "Run", **rows_behind(benchmark, figure.breakdown, figure.name)}
             title = Cell(benchmark.figure_title(figure.breakdown, figure.name), rows=behind)
-            value = Cell(_share_text(figure) if is_share else _score_text(run, figure), rows=behind)
+            decimals, mark = (1, "%") if is_share else (benchmark.reporting.decimals, "*" if figure.partial else "")
+            value = Cell(MISSING if figure.percent is None else f"{figure.percent:.{decimals}f}{mark}", rows=behind)
             rows.append((title, value, interval(figure.low, figure.high), f"{figure.questions:,}"))
         yield Grid((heading, "Share" if is_share else "Score", "95% interval", "Questions"), rows)
 
@@ -182,27 +162,19 @@ def _record(run: Run) -> dict[str, object]:
 
 def _page(runs: Sequence[Run]) -> str:
     # Most reports never become a page, and loading all that it takes would slow every start.
-    from lbmetrics.formats.page import Section
     from lbmetrics.results.page import page_of
-    from lbmetrics.results.tables.contents import Choices, contents_of
-    from lbmetrics.results.tables.views import section_of
+    from lbmetrics.results.tables.contents import TableContents
+    from lbmetrics.results.tables.plan import Choices
+    from lbmetrics.results.tables.views import document_of
 
     by_name, best = {run.name or "Run": run for run in runs}, max(runs, key=lambda run: run.overall)
     lead, first = [headline(best)], []
     if len(runs) > 1:
         lead.append(f"That is the highest of {len(runs)} runs. `lbmetrics compare` tests whether they differ.")
-        first.append(section_of(contents_of(by_name, Choices())))
-    return page_of(
-        by_name,
-        warnings_of(by_name),
-        runs[0].seed,
-        lead=lead,
-        best=best.name or "Run",
-        first=first,
-        last=[
-            Section(f"Every figure of {run.name or 'the run'}", list(_grids(run)), _partial_notes(run)) for run in runs
-        ],
-    )
+        first.append(document_of(TableContents(by_name, Choices()), "Runs"))
+    last = [Document(f"Every figure of {run.name or 'the run'}", [*_grids(run)], _partial_notes(run)) for run in runs]
+    warnings = warnings_of(by_name)
+    return page_of(by_name, warnings, runs[0].seed, lead=lead, best=best.name or "Run", first=first, last=last)
 
 
 @dataclass(frozen=True, repr=False)

@@ -146,6 +146,23 @@ def test_a_page_is_about_the_chosen_columns(reports):
         assert "56.67" in html.partition("</header>")[0]
 
 
+def test_a_page_has_curves_for_runs_with_different_lengths():
+    def run(*lengths):
+        rows = generated_rows("ruler", size=2, tasks=["vt"])
+        return [{**row, "max_length": length} for length in lengths for row in rows]
+
+    page = lb.table({"a": run(8192, 32768), "b": run(4096, 16384)}).render("html")
+    assert re.findall(r'text-anchor="middle">(\w+)<', page) == ["4k", "8k", "16k", "32k"]
+
+
+def test_a_file_of_several_reports_has_runs_to_exclude_and_rename(tmp_path):
+    paths = [write_lines(tmp_path / f"{name}.jsonl", generated_rows("v2", seed, 9)) for seed, name in enumerate("abc")]
+    (saved := tmp_path / "all.json").write_text(cli("score", *paths, "--format", "json").out, encoding="utf-8")
+    assert list(lb.table(saved, exclude="b", rename={"c": "new"}).averages) == ["a", "new"]
+    assert list(lb.compare(saved, exclude="b", rename={"c": "new"}).reports) == ["a", "new"]
+    assert "is an input" in cli("table", saved, "--exclude", "a", "--html", saved).err
+
+
 def test_the_pages_budget_goes_to_the_rows_that_differ_most_in_each_task():
     # Each question has a second gold of random characters, which do not pack, so that the rows exceed 8 MB.
     chance, size = random.Random(0), 100

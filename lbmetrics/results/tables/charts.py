@@ -1,193 +1,147 @@
-"""A table as a picture."""
+"""A table as a picture: its columns as curves, bars, a radar or a heat map."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
 from lbmetrics.base.notices import some
 from lbmetrics.errors import InputError, brief
 from lbmetrics.formats.document import PLOT_KINDS, Chart, Picture, Point
-from lbmetrics.results.tables.cells import AVERAGE, Key, Plan, TableRow
-from lbmetrics.results.tables.contents import TableContents, pairs_with_baseline, shared_runs
-from lbmetrics.results.tables.names import budget_field, budget_number
+from lbmetrics.results.tables.contents import TableContents, shared_runs
+from lbmetrics.results.tables.names import TableRow, budget_number, group_fields
+from lbmetrics.results.tables.plan import AVERAGE, Key, Plan
 from lbmetrics.rows.averages import REPEAT_TITLES
 from lbmetrics.rows.intervals import Bootstrap, figures
 from lbmetrics.runs.run import Run
 
-# A table's runs as heat maps of task by length.
+# The breakdowns whose columns lie on a scale, each with that scale's name.
+_SCALES = {"length": "Length", "token_length": "Length, in tokens", **dict.fromkeys(REPEAT_TITLES, "n")}
+_MOST_BARS, _MOST_RUNS_AS_BARS, _MOST_HEAT_MAPS, _FEWEST_SPOKES = 160, 14, 24, 3
 
-_MOST_HEAT_MAPS = 24
+
+def picture_of(table: TableContents, kind: str | None) -> Picture:
+    if kind not in (None, *PLOT_KINDS):
+        raise InputError(f"There is no kind of plot {brief(kind)}. Use {', '.join(PLOT_KINDS)}.")
+    if kind == "radar" and len(table.columns) < _FEWEST_SPOKES:
+        raise InputError(f"A radar needs {_FEWEST_SPOKES} columns or more. Pass --plot-kind bars, or another --by.")
+    baseline = None if kind == "radar" else table.baseline
+    if kind in (None, "curve") and not _scale_of(table) and (panels := _against_budget(table)):
+        kind = "curve"
+    elif kind != "heatmap" or not (panels := _tasks_by_length(table)):
+        kind = kind or ("curve" if _scale_of(table) else None)
+        keys = table.columns if kind in ("curve", "radar") else [AVERAGE, *table.columns]
+        panels = [_runs_by_columns(table, keys, baseline)]
+        runs = len(panels[0].series)
+        kind = kind or ("bars" if runs <= _MOST_RUNS_AS_BARS and runs * len(keys) <= _MOST_BARS else "heatmap")
+    if not (panels := [panel for panel in panels if panel.series]):
+        lacking = "difference from its baseline" if baseline else "score in the table's columns"
+        raise InputError(f"No run has a {lacking}, so there is nothing to draw. See what the table marks as missing.")
+    return Picture(kind, panels, _caption(table, panels, draws_intervals=kind in ("curve", "bars")))
 
 
-def tasks_by_length(contents: TableContents) -> list[Chart]:
-    """A heat map for each run, unless one of them has no rows or all rows have one length."""
-    runs = contents.scored_runs.values()
-    known = {length for run in runs for length in run.sheet.length_labels[1].values if length}
-    if len(runs) < len(contents.rows) or len(known) < 2:
+def _scale_of(table: TableContents) -> str | None:
+    breakdowns = {breakdown for breakdown, _ in table.columns}
+    return _SCALES.get(breakdowns.pop()) if len(breakdowns) == 1 else None
+
+
+def _titles(table: TableContents, keys: Sequence[Key]) -> dict[Key, str]:
+    titles = {key: table.benchmark.column_titles(*key).title for key in keys}
+    uses = Counter(titles.values())
+    titles = {key: title if uses[title] == 1 else f"{key[0]} {title}" for key, title in titles.items()}
+    return {key: table.plan.average_title if key == AVERAGE else title for key, title in titles.items()}
+
+
+def _points(table: TableContents, keys: Sequence[Key], baseline: str | None) -> dict[tuple[TableRow, Key], Point]:
+    """The scores or, given the table's baseline, the differences from that with their paired intervals."""
+    seed, places = table.choices.seed, [(row, key) for row in table.rows for key in keys]
+    if baseline:
+        found = table.differences_from(
+            {row: of for row, of in table.baselines.items() if row in table.rows}, keys, seed
+        )
+        return {at: Point(found[at].value, found[at].low, found[at].high) for at in places if at in found}
+    averages = {place: average for place in places if (average := table.cells[place].average)}
+    scores = zip(averages, figures(averages.values(), Bootstrap(seed)), strict=True)
+    return {place: Point(figure.score or 0.0, figure.low, figure.high) for place, figure in scores}
+
+
+def _runs_by_columns(table: TableContents, keys: Sequence[Key], baseline: str | None) -> Chart:
+    titles, series = _titles(table, keys), dict[str, dict[str, Point]]()
+    for (row, key), point in _points(table, keys, baseline).items():
+        series.setdefault(table.short_names[row], {})[titles[key]] = point
+    scale = _scale_of(table)
+    what = REPEAT_TITLES.get(table.columns[0][0], "Score").format("n") if scale else "Score"
+    return Chart("", list(titles.values()), series, (scale or "", what), baseline=baseline)
+
+
+def _against_budget(table: TableContents) -> list[Chart]:
+    """The average and, where the caller chose a breakdown, each of its columns. Nothing, if no run has a budget."""
+    field = group_fields(table.fields)[-1] if table.fields else ""
+    texts = {row.labels.get(field, "") for row in table.rows}
+    if not (budgets := {text: number for text in sorted(texts) if (number := budget_number(text)) is not None}):
         return []
-    rows = [row for row in contents.rows if row.baseline or not contents.baseline]
+    keys, unshown = [AVERAGE, *(table.columns if table.choices.by else ())], (field, *table.shared_labels)
+    series: dict[Key, dict[str, dict[str, Point]]] = {key: {} for key in keys}
+    levels: dict[Key, dict[str, Point]] = {key: {} for key in keys}
+    for (row, key), point in _points(table, keys, table.baseline).items():
+        method = " ".join(value for name, value in row.labels.items() if name not in unshown) or "score"
+        if table.cells[row, key].lacks_tasks:
+            continue
+        if (budget := row.labels.get(field, "")) in budgets:
+            series[key].setdefault(table.short_names[row] if row.is_shown_by_name else method, {})[budget] = point
+        else:
+            levels[key][table.short_names[row]] = point
+    drawn = {step for curves in series.values() for curve in curves.values() for step in curve}
+    steps = [text for text in sorted(budgets, key=budgets.__getitem__) if text in drawn]
+    what = "Score" if len(keys) > 1 else table.plan.mean.title if table.plan.tasks else "Overall score"
+    axes, places = (field.capitalize(), what), [budgets[step] for step in steps]
+    titles = _titles(table, keys) if len(keys) > 1 else {AVERAGE: ""}
+    return [Chart(titles[key], steps, series[key], axes, places, levels[key], table.baseline) for key in keys]
+
+
+def _tasks_by_length(table: TableContents) -> list[Chart]:
+    """A heat map for each run, unless one of them has no rows or all rows have one length."""
+    runs, benchmark = table.scored_runs.values(), table.benchmark
+    known = {length for run in runs for length in run.sheet.length_labels[1].values if length}
+    if len(runs) < len(table.rows) or len(known) < 2:
+        return []
+    rows = [row for row in table.rows if row in table.baselines or not table.baseline]
     if len(rows) > _MOST_HEAT_MAPS:
         raise InputError(f"A picture holds at most {_MOST_HEAT_MAPS} heat maps. Choose runs with --top or --exclude.")
-    plan, benchmark = contents.plan, contents.plan.benchmark
     (of_lengths,), (of_topics,) = map(benchmark.breakdowns_for, ("length", benchmark.reporting.topic_column))
-    topics = dict.fromkeys(key for row in rows for key in row.averages if key[0] == of_topics)
-    # Where the table's columns are lengths, they cannot be the map's rows too.
-    has_lengths_as_columns = any(key[0] == of_lengths for key in contents.columns)
-    keys = list(topics) if has_lengths_as_columns else contents.columns
-    lengths = [key[1] for key in contents.columns if key[0] == of_lengths]
-    lengths = lengths or list(
-        dict.fromkeys(name for run in runs for name in run.sheet.length_labels[0] if name in known)
-    )
-    titles = contents.titles_of(keys)
+    if lengths := [name for breakdown, name in table.columns if breakdown == of_lengths]:
+        # The table's columns are lengths, so they cannot be the map's rows too.
+        titles = _titles(table, [key for row in rows for key in table.plan.averages(row.run) if key[0] == of_topics])
+    else:
+        titles = _titles(table, table.columns)
+        lengths = list(dict.fromkeys(name for run in runs for name in run.sheet.length_labels[0] if name in known))
     charts = []
     for row in rows:
+        compared = shared_runs(row, table.baselines[row]).values() if table.baseline else [table.scored_runs[row.name]]
         series: dict[str, dict[str, Point]] = {title: {} for title in titles.values()}
-        compared = shared_runs(row, row.baseline) if row.baseline else [contents.scored_runs[row.name]]
-        for key, length, value in _scores_by_length(compared, plan, keys, lengths):
-            series[titles[key]][length] = Point(value)
-        axes = ("Length", contents.axis_title("Score"))
+        for length in lengths if compared else ():
+            ours, *theirs = (_scores_at(run, table.plan, length) for run in compared)
+            for key in ours.keys() & titles.keys():
+                series[titles[key]][length] = Point(ours[key] - (theirs[0][key] if theirs else 0))
         if any(series.values()):
-            charts.append(
-                Chart(contents.short_names[row.name], lengths, series, axes, shows_differences=bool(row.baseline))
-            )
+            charts.append(Chart(table.short_names[row], lengths, series, baseline=table.baseline))
     return charts
 
 
-def _scores_by_length(
-    runs: Sequence[Run], plan: Plan, keys: Sequence[Key], lengths: Sequence[str]
-) -> Iterator[tuple[Key, str, float]]:
-    """Each figure of one run at each length or, given a run and its baseline, their difference."""
-    for length in lengths if runs else ():
-        ours, *theirs = (_scores_at(run, plan, length) for run in runs)
-        for key in (key for key in keys if key in ours):
-            yield key, length, ours[key] - (theirs[0][key] if theirs else 0)
-
-
-def _scores_at(run: Run, plan: Plan, length: str) -> Mapping[Key, float]:
+def _scores_at(run: Run, plan: Plan, length: str) -> dict[Key, float]:
     rows = np.flatnonzero(run.sheet.length_labels[1].among(length))
     averages = plan.averages(run.take(rows)) if len(rows) else {}
     return {key: average.score for key, average in averages.items() if average.score is not None}
 
 
-# A table as a picture: its columns as curves, bars, a radar or a heat map.
-
-# The breakdowns whose columns lie on a scale, each with that scale's name.
-_SCALES = {"length": "Length", "token_length": "Length, in tokens", **dict.fromkeys(REPEAT_TITLES, "n")}
-_MOST_BARS, _MOST_RUNS_AS_BARS = 160, 14
-_FEWEST_SPOKES = 3
-
-
-def picture_of(contents: TableContents, kind: str | None) -> Picture:
-    if kind not in (None, *PLOT_KINDS):
-        raise InputError(f"There is no kind of plot {brief(kind)}. Use {', '.join(PLOT_KINDS)}.")
-    has_budgets = bool(contents.fields) and not _scale_of(contents) and any(_budgets(contents).values())
-    if kind == "heatmap":
-        panels = tasks_by_length(contents) or [_runs_by_columns(contents, [AVERAGE, *contents.columns])]
-    elif kind == "radar":
-        if len(contents.columns) < _FEWEST_SPOKES:
-            raise InputError(f"A radar needs {_FEWEST_SPOKES} columns or more. Pass --plot-kind bars, or another --by.")
-        panels = [_runs_by_columns(contents, contents.columns, of_scores=True)]
-    elif kind != "bars" and has_budgets:
-        kind, panels = "curve", _against_budget(contents)
-    elif kind == "curve" or (kind is None and _scale_of(contents)):
-        kind, panels = "curve", [_runs_by_columns(contents, contents.columns)]
-    else:
-        panels = [_runs_by_columns(contents, [AVERAGE, *contents.columns])]
-        runs = len(panels[0].series)
-        fits_as_bars = runs <= _MOST_RUNS_AS_BARS and runs * len(panels[0].steps) <= _MOST_BARS
-        kind = kind or ("bars" if fits_as_bars else "heatmap")
-    if not (panels := [panel for panel in panels if panel.series]):
-        lacking = "difference from its baseline" if contents.baseline else "score in the table's columns"
-        raise InputError(f"No run has a {lacking}, so there is nothing to draw. See what the table marks as missing.")
-    return Picture(kind, panels, _caption(contents, panels, draws_intervals=kind in ("curve", "bars")))
-
-
-def _scale_of(contents: TableContents) -> str | None:
-    breakdowns = {breakdown for breakdown, _ in contents.columns}
-    return _SCALES.get(breakdowns.pop()) if len(breakdowns) == 1 else None
-
-
-def _scores(row: TableRow, keys: Sequence[Key], seed: int) -> dict[Key, Point]:
-    found = figures((row.averages[key] for key in keys if key in row.averages), Bootstrap(seed))
-    return {
-        (figure.breakdown, figure.name): Point(figure.score, figure.low, figure.high)
-        for figure in found
-        if figure.score is not None
-    }
-
-
-def _points(contents: TableContents, row: TableRow, keys: Sequence[Key]) -> dict[Key, Point]:
-    """A run's scores or, in a table with a baseline, its differences from that, with paired intervals."""
-    if not contents.baseline:
-        return _scores(row, keys, contents.choices.seed)
-    if not row.baseline:
-        return {}
-    differences = row.differences
-    points = {key: Point(differences[key].value) for key in keys if key in differences}
-    for pair in pairs_with_baseline(row, row.baseline, contents.plan, keys, contents.choices.seed):
-        points[pair.breakdown, pair.name] = Point(pair.difference, pair.low, pair.high)
-    return points
-
-
-def _runs_by_columns(contents: TableContents, keys: Sequence[Key], *, of_scores: bool = False) -> Chart:
-    titles, series = contents.titles_of(keys), {}
-    for row in contents.rows:
-        if points := _scores(row, keys, contents.choices.seed) if of_scores else _points(contents, row, keys):
-            series[contents.short_names[row.name]] = {titles[key]: point for key, point in points.items()}
-    scale = _scale_of(contents)
-    what = REPEAT_TITLES.get(contents.columns[0][0], "Score").format("n") if scale else "Score"
-    axes = (scale or "", what if of_scores else contents.axis_title(what))
-    return Chart("", list(titles.values()), series, axes, shows_differences=bool(contents.baseline) and not of_scores)
-
-
-def _budgets(contents: TableContents) -> dict[TableRow, tuple[float, str] | None]:
-    """Each run's budget, as a number and as it is written."""
-    field = budget_field(contents.fields)
-    texts = {row: row.labels.get(field, "") for row in contents.rows}
-    return {row: None if (number := budget_number(text)) is None else (number, text) for row, text in texts.items()}
-
-
-def _against_budget(contents: TableContents) -> list[Chart]:
-    """The average and, where the caller chose a breakdown, each of its columns too."""
-    keys = [AVERAGE, *(contents.columns if contents.choices.by else ())]
-    field, budgets, titles = budget_field(contents.fields), _budgets(contents), contents.titles_of(keys)
-    unshown = (field, *contents.shared_labels)
-    series: dict[Key, dict[str, dict[str, Point]]] = {key: {} for key in keys}
-    levels: dict[Key, dict[str, Point]] = {key: {} for key in keys}
-    for row, budget in budgets.items():
-        method = " ".join(value for name, value in row.labels.items() if name not in unshown) or "score"
-        method = contents.short_names[row.name] if row.is_shown_by_name else method
-        for key, point in _points(contents, row, [key for key in keys if row.score(key) is not None]).items():
-            if budget:
-                series[key].setdefault(method, {})[budget[1]] = point
-            else:
-                levels[key][contents.short_names[row.name]] = point
-    drawn = {step for curves in series.values() for curve in curves.values() for step in curve}
-    places = {text: number for number, text in sorted(filter(None, budgets.values())) if text in drawn}
-    what = contents.plan.mean.title if contents.plan.tasks else "Overall score"
-    return [
-        Chart(
-            titles[key] if len(keys) > 1 else "",
-            list(places),
-            series[key],
-            (field.capitalize(), contents.axis_title("Score" if len(keys) > 1 else what)),
-            list(places.values()),
-            levels[key],
-            shows_differences=bool(contents.baseline),
-        )
-        for key in keys
-    ]
-
-
-def _caption(contents: TableContents, panels: Sequence[Chart], *, draws_intervals: bool) -> str:
+def _caption(table: TableContents, panels: Sequence[Chart], *, draws_intervals: bool) -> str:
     """A picture cannot carry the table's marks, so this names the runs that the table does not rank."""
-    points = (point for panel in panels for series in panel.series.values() for point in series.values())
     sentences = []
-    if draws_intervals and any(point.low is not None for point in points):
-        kind = "paired 95% intervals, without Holm's correction" if contents.baseline else "95% intervals"
+    if draws_intervals and any(point.low is not None for panel in panels for point in panel.points):
+        kind = "paired 95% intervals, without Holm's correction" if table.baseline else "95% intervals"
         sentences.append(f"Error bars are {kind}.")
-    if unranked := [contents.short_names[row.name] for row in contents.rows if not row.is_ranked]:
+    if unranked := [table.short_names[row] for row in table.rows if not table.cells[row, AVERAGE].is_ranked]:
         sentences.append(f"Incomplete, or with other rules or gold: {some(unranked, 3)}.")
     return " ".join(sentences)

@@ -1,25 +1,27 @@
-"""The table of runs, as callers see it."""
+"""The table of runs, as callers and programs see it."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lbmetrics.base.files import PathLike, write_bytes
-from lbmetrics.base.notices import Notice, counted
+from lbmetrics.base.notices import Notice, counted, warning_lines
 from lbmetrics.errors import InputError
-from lbmetrics.formats.document import Document, p_text, percent
+from lbmetrics.formats.document import Cell, Document, is_bold, p_text, percent
 from lbmetrics.formats.plot import as_file, drawn, file_kind
 from lbmetrics.formats.result import Result, Views, data_frame
 from lbmetrics.results.page import page_of
-from lbmetrics.results.tables.cells import AVERAGE, best_first
 from lbmetrics.results.tables.charts import picture_of
-from lbmetrics.results.tables.contents import TableContents, with_differences
-from lbmetrics.results.tables.views import document_of, lines_of, record_of, scores_of, section_of, section_without_rows
+from lbmetrics.results.tables.contents import BaselineDifference, TableContents
+from lbmetrics.results.tables.names import TableRow
+from lbmetrics.results.tables.plan import AVERAGE, Key
+from lbmetrics.results.tables.views import document_of, signature_notes
 from lbmetrics.runs.run import Run, warnings_of
-from lbmetrics.runs.storage import without_summaries
+from lbmetrics.runs.storage import RunOrSummary, without_summaries
+from lbmetrics.suites.benchmark import OTHER_MEAN
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -37,7 +39,7 @@ class RunTable(Result):
     def __init__(self, tables: Sequence[TableContents], notices: Sequence[Notice] = ()) -> None:
         self._tables = tables
         self._first = tables[0]
-        self._notices = [*(notice for contents in tables for notice in contents.notices), *notices]
+        self._notices = [*(notice for table in tables for notice in table.notices), *notices]
 
     def __repr__(self) -> str:
         return f"<RunTable of {counted(len(self._first.rows), 'run')} by {counted(len(self.columns), 'column')}>"
@@ -45,21 +47,21 @@ class RunTable(Result):
     @property
     def benchmarks(self) -> dict[str, RunTable]:
         """The table of each benchmark by itself, by the benchmark's name."""
-        return {contents.plan.benchmark.name: RunTable([contents]) for contents in self._tables}
+        return {table.benchmark.name: RunTable([table]) for table in self._tables}
 
     @property
     def columns(self) -> list[str]:
-        return list(map(self._first.name_of, self._first.columns))
+        return [_name_of(self._first, key) for key in self._first.columns]
 
     @property
     def scores(self) -> dict[str, dict[str, float | None]]:
         """Each run's score in each column, or `None` where it has no rows."""
-        return {row.name: scores_of(self._first, row) for row in self._first.rows}
+        return {row.name: _scores(self._first, row) for row in self._first.rows}
 
     @property
     def averages(self) -> dict[str, float | None]:
         """Each run's average, or `None` where it lacks one of the datasets."""
-        return {row.name: row.score(AVERAGE) for row in self._first.rows}
+        return {row.name: self._first.cells[row, AVERAGE].score for row in self._first.rows}
 
     @property
     def warnings(self) -> tuple[Notice, ...]:
@@ -69,7 +71,7 @@ class RunTable(Result):
 
     def to_pandas(self) -> DataFrame:
         """A frame with a row for each run, indexed by its name."""
-        return data_frame(lines_of(self._first)).set_index("run")
+        return data_frame(_line(self._first, row) for row in self._first.rows).set_index("run")
 
     def plot(self, path: PathLike | None = None, ax: Axes | None = None, *, kind: str | None = None) -> Figure:
         """Draw the table's columns. It needs matplotlib.
@@ -90,12 +92,11 @@ class RunTable(Result):
 
     @property
     def _protected(self) -> set[Path]:
-        rows = (row for table in self._tables for row in (*table.rows, *table.hidden_rows))
-        return {path for row in rows for path in row.run.protected}
+        return {path for table in self._tables for row in table.all_rows for path in row.run.protected}
 
-    def _name_among_all(self, contents: TableContents, name: str) -> str:
+    def _name_among_all(self, table: TableContents, name: str) -> str:
         """The later benchmarks' runs are named as benchmark/run, so that no two have one name."""
-        return name if contents is self._first else f"{contents.plan.benchmark.name}/{name}"
+        return name if table is self._first else f"{table.benchmark.name}/{name}"
 
     def _runs_of(self, tables: Sequence[TableContents]) -> dict[str, Run]:
         return {self._name_among_all(table, name): run for table in tables for name, run in table.scored_runs.items()}
@@ -103,29 +104,40 @@ class RunTable(Result):
     def _views(self) -> Views:
         return Views(self._documents, self._record, self._lines, {"html": self._page}, self._protected)
 
-    def _documents(self) -> list[Document]:
-        if len(self._tables) == 1:
-            return [document_of(self._first, self.warnings)]
-        return [document for table in self.benchmarks.values() for document in table._documents()]
+    def _documents(self) -> Iterator[Document]:
+        for table in self._tables:
+            document = document_of(table, table.benchmark.title, is_bare=table.choices.bare)
+            if not document.is_bare:
+                warnings = warning_lines((self if len(self._tables) == 1 else RunTable([table])).warnings)
+                document = document._replace(notes=[*document.notes, *signature_notes(table)], warnings=warnings)
+            yield document
 
     def _record(self) -> dict[str, object]:
-        if self._first.choices.bare:
+        first = self._first
+        if first.choices.bare:
             raise InputError("JSON has no bare form, since programs pick what they need. Leave --bare out.")
-        record = {**record_of(self._first), "warnings": list(map(asdict, self.warnings))}
+        record: dict[str, object] = {
+            "benchmark": first.benchmark.name,
+            "mean": first.plan.mean.name,
+            "baseline": first.baseline,
+            "columns": self.columns,
+            "runs": {row.name: _run_record(first, row) for row in first.rows},
+            "warnings": list(map(asdict, self.warnings)),
+        }
         if len(self._tables) > 1:
             record["benchmarks"] = {name: table._record() for name, table in self.benchmarks.items()}
         return record
 
     def _lines(self) -> Iterator[dict[str, object]]:
-        for contents in self._tables:
-            benchmark = {"benchmark": contents.plan.benchmark.name} if len(self._tables) > 1 else {}
-            for line in lines_of(contents):
-                yield {**line, "run": self._name_among_all(contents, str(line["run"])), **benchmark}
+        for table in self._tables:
+            benchmark = {"benchmark": table.benchmark.name} if len(self._tables) > 1 else {}
+            for row in table.rows:
+                yield {**_line(table, row), "run": self._name_among_all(table, row.name), **benchmark}
 
     def _page(self) -> str:
         """The page has the rows of the first benchmark's runs, in the table's tasks."""
         first, *others = self._tables
-        scored = without_summaries({row.name: row.run for row in best_first(first.rows)})  # the best get heat maps
+        scored = without_summaries({row.name: row.run for row in first.best_first(first.rows)})  # these get heat maps
         if not scored:
             raise InputError("A page shows rows, and official summaries have none. Add a run, or leave --html out.")
         runs = {name: shown for name, run in scored.items() if (shown := first.plan.as_shown(run))}
@@ -138,22 +150,96 @@ class RunTable(Result):
             lead=list(_lead(first)),
             best=next(iter(runs)),
             has_summaries=len(scored) < len(first.rows),
-            first=[section_of(first), *map(section_without_rows, others)],
+            first=[document_of(first, "Runs"), *map(_without_links, others)],
         )
 
 
-def _lead(contents: TableContents) -> Iterator[str]:
+def _lead(table: TableContents) -> Iterator[str]:
     """The page's opening sentences: the best run, and how far the next one is behind."""
-    ranked = [row for row in best_first([*contents.rows, *contents.hidden_rows]) if row.is_ranked]
-    if not ranked:
+    if not (ranked := table.best_first(row for row in table.all_rows if table.cells[row, AVERAGE].is_ranked)):
         yield "No run has every column, so none is ranked."
         return
-    best = ranked[0]
-    score = f"{best.cells[AVERAGE].points:.{contents.plan.benchmark.reporting.decimals}f}"
-    others = with_differences(ranked[1:], dict.fromkeys(ranked[1:], best), contents.plan, [AVERAGE])
+    best, *others = ranked
+    score = f"{table.cells[best, AVERAGE].points:.{table.benchmark.reporting.decimals}f}"
     yield f"{best.name} {'is the best run, with' if others else 'scores'} {score}."
-    if others and (gap := others[0].differences.get(AVERAGE)):
+    if others:
+        gap = table.differences_from(dict.fromkeys(others, best), [AVERAGE])[others[0], AVERAGE]
         evidence = "which cannot be tested without both runs' rows for the same questions"
         if gap.p_value is not None:
             evidence = f"which is {'' if gap.is_significant else 'not '}significant (p {p_text(gap.p_value)})"
         yield f"The next, {others[0].name}, is {percent(abs(gap.value))} points behind, {evidence}."
+
+
+def _without_links(table: TableContents) -> Document:
+    """For the page of another benchmark, which does not hold this one's rows."""
+    title, (grid,), notes, *_ = document_of(table, table.benchmark.title)
+    unlinked = replace(grid, rows=[[Cell(cell, bold=is_bold(cell)) for cell in line] for line in grid.rows])
+    advice = f"For a page with these runs' rows, pass --benchmark {table.benchmark.name}."
+    return Document(title, [unlinked], [*notes, *signature_notes(table), advice])
+
+
+# A run as programs read it: a record for JSON, and a line for CSV and data frames.
+
+
+def _name_of(table: TableContents, key: Key) -> str:
+    if key == AVERAGE:
+        return "average"
+    is_shared = sum(name == key[1] for _, name in table.columns) > 1
+    return f"{key[0]} {key[1]}" if is_shared else key[1]
+
+
+def _scores(table: TableContents, row: TableRow) -> dict[str, float | None]:
+    return {_name_of(table, key): table.cells[row, key].score for key in table.columns}
+
+
+def _differences(table: TableContents, row: TableRow) -> dict[str, BaselineDifference]:
+    return {_name_of(table, key): table.differences[row, key] for key in table.keys if (row, key) in table.differences}
+
+
+def _beside_average(table: TableContents, row: TableRow) -> dict[str, object]:
+    found: dict[str, object] = {name: table.cells[row, (OTHER_MEAN, name)].score for name in table.plan.other_means}
+    if table.benchmark.reporting.effective_above is not None:
+        found["effective_length"] = table.plan.effective_length(row.run)
+    return found
+
+
+def _line(table: TableContents, row: TableRow) -> dict[str, object]:
+    line: dict[str, object] = {"run": row.name, **row.labels, **_scores(table, row)}
+    line |= {"average": table.cells[row, AVERAGE].score, "mean": table.plan.mean.name, **_beside_average(table, row)}
+    for name, difference in _differences(table, row).items():
+        if table.choices.bare:
+            line[f"{name} significant"] = difference.is_significant
+        else:
+            line |= {f"{name} difference": difference.value, f"{name} p_value": difference.p_value}
+    if row in table.baselines:
+        line["baseline"] = table.baselines[row].name
+    return line
+
+
+def _run_record(table: TableContents, row: TableRow) -> dict[str, object]:
+    cells = [(_name_of(table, key), table.cells[row, key]) for key in table.keys]
+    return {
+        "scores": _scores(table, row),
+        "average": table.cells[row, AVERAGE].score,
+        **_beside_average(table, row),
+        "partial": [name for name, cell in cells if cell.is_partial],
+        "unranked": [name for name, cell in cells if cell.average and not cell.is_ranked],
+        "labels": row.labels,
+        **({"baseline": table.baselines[row].name} if row in table.baselines else {}),
+        "differences": {
+            name: {"difference": found.value, "p_value": found.p_value, "significant": found.is_significant}
+            for name, found in _differences(table, row).items()
+        },
+        **_provenance(row.run),
+    }
+
+
+def _provenance(run: RunOrSummary) -> dict[str, object]:
+    """A published summary says how it was made only if it is not comparable."""
+    names = ("signature", "comparable", "comparability")
+    if isinstance(run, Run):
+        found = dict(zip(names, (run.signature, *run.comparability), strict=True))
+        return {**found, "questions_checked": run.questions_checked}
+    if run.disclaimer:
+        return dict(zip(names, (run.disclaimer.signature, False, run.disclaimer.sentence), strict=True))
+    return dict.fromkeys(names)
