@@ -18,18 +18,18 @@ from lbmetrics.discovery.found_files import (
     SUMMARY,
     FoundFile,
     LeftOut,
+    listed_files,
     summarises,
     why_no_rows,
     why_no_run,
 )
 from lbmetrics.discovery.grouping import Group, RunPath, grouped, is_copy_of, overlap, paths_without_tasks, run_labels
 from lbmetrics.discovery.run_names import distinct, names_of
-from lbmetrics.errors import InputError, brief
-from lbmetrics.reading.inputs import Input, file_input, files_under, folder_contents, given_paths, natural_order
+from lbmetrics.errors import InputError
+from lbmetrics.reading.inputs import Input, given_paths, natural_order
 from lbmetrics.reading.options import Options
-from lbmetrics.reading.path_patterns import PatternMatch, data_suffix, declared_by, run_name
+from lbmetrics.reading.path_patterns import data_suffix, run_name
 from lbmetrics.reading.reader import NEVER_SKIPPED, with_skipping_offered
-from lbmetrics.reading.records import MAX_DATA_FILES, too_large
 from lbmetrics.rows.labels import members
 from lbmetrics.suites import catalogue
 
@@ -83,33 +83,33 @@ def find_runs(
 def _runs_under(
     paths: Sequence[Path], options: Options, expects_one: bool, summaries: bool, every_benchmark: bool
 ) -> list[FoundRun]:
-    listing = listing_of(paths, options, expects_one=expects_one)
-    protected = (*(file.path for file in listing.files if _is_protected(file)), *options.dataset_files)
-    if len(listing.files) == 1 and listing.files[0].source.is_named:
-        return [FoundRun(run_name(paths[0]), tuple(listing.files), protected=protected)]
+    everything, unreadable_folders = listed_files(paths, options)
+    protected = (*(file.path for file in everything if _is_protected(file)), *options.dataset_files)
+    if len(everything) == 1 and everything[0].source.is_named:
+        return [FoundRun(run_name(paths[0]), tuple(everything), protected=protected)]
 
     reasons: LeftOut = {}
-    files, rowless = _with_and_without_rows(listing.files, reasons, options, summaries, every_benchmark)
+    files, rowless = _with_and_without_rows(everything, reasons, options, summaries, every_benchmark)
     if expects_one and any(file.kind == PREDICTIONS for file in files):
         reasons.update((file, "a saved report") for file in files if file.kind == REPORT and not file.source.is_named)
         files = [file for file in files if file not in reasons]
     marked = paths_without_tasks([*files, *rowless])
     labels = run_labels(marked)
     groups = _runs_among(files, labels, marked, reasons)
-    hidden = listing.hidden_by(groups) if expects_one and not options.pattern else []
+    hidden = _folders_below_a_run(groups, everything) if expects_one and not options.pattern else []
     groups = [group for group in groups if not _is_below(group.first.path, hidden)]
-    faulty = [file for file in rowless if file.fault and not _is_below(file.path, hidden)]
-    groups = _with_damaged_files(groups, faulty, labels, reasons) if groups else groups
-    if expects_one and len(groups) > 1 and len(paths) > 1:
-        groups = _with_arguments_joined(groups, listing)
-    unscored = _paths_not_scored(listing, reasons, hidden)
     if not groups:
+        unscored = _paths_not_scored(reasons, unreadable_folders, hidden)
         notes = "".join(f" {notice}" for notice in _left_out_notices(unscored))
         message = f"{some(paths)}: there are no rows to score.{notes} Give a file or folder of predictions."
         # Name the fault of the file that most likely holds the predictions. A .json file often holds only settings.
         likeliest = max(rowless, key=lambda file: (file.has_replies, file.path.suffix != ".json"), default=None)
         raise (likeliest and likeliest.fault) or InputError(message, code="no_rows")
-    return _named(groups, paths, unscored, protected, every_benchmark)
+    faulty = [file for file in rowless if file.fault and not _is_below(file.path, hidden)]
+    groups = _with_damaged_files(groups, faulty, labels, reasons)
+    if expects_one and len(groups) > 1 and _are_listed_parts(groups):
+        groups = [Group(RunPath((), ""), tuple(file for group in groups for file in group.files))]
+    return _named(groups, paths, _paths_not_scored(reasons, unreadable_folders, hidden), protected, every_benchmark)
 
 
 def is_a_file_each(found: Sequence[FoundRun]) -> bool:
@@ -221,24 +221,33 @@ def _with_damaged_files(
     return [replace(group, files=(*group.files, *extra.get(group, ()))) for group in groups]
 
 
-def _with_arguments_joined(groups: list[Group], listing: Listing) -> list[Group]:
-    """Paths that were given together are one run's parts, if each holds no more than a part."""
-    paths = [{file.path for file in group.files} for group in groups]
-    is_part = all(
-        sum(not group_paths.isdisjoint(argument) for group_paths in paths) <= 1
-        for argument in listing.by_argument.values()
+def _folders_below_a_run(groups: Sequence[Group], files: Sequence[FoundFile]) -> list[Path]:
+    """The folders of data inside a given folder that has a run of its own, unless that run has files in them."""
+    direct = [group for group in groups if any(file.given in (file.path, file.path.parent) for file in group.files)]
+    their_files = [file for group in direct for file in group.files]
+    in_use = {folder for file in their_files for folder in file.path.parents}
+    run_folders = {file.path.parent for file in their_files if file.kind == PREDICTIONS and file.is_wanted}
+    below = (
+        file.given / file.path.relative_to(file.given).parts[0]
+        for file in files
+        if file.given in run_folders and file.path.parent != file.given and data_suffix(file.path)
     )
-    if is_part and may_be_one_run([group.files for group in groups]):
-        return [Group(RunPath((), ""), tuple(file for group in groups for file in group.files))]
-    return groups
+    return [folder for folder in dict.fromkeys(below) if folder not in in_use]
 
 
-def _paths_not_scored(listing: Listing, reasons: LeftOut, hidden: Sequence[Path]) -> dict[Path, str]:
+def _are_listed_parts(groups: Sequence[Group]) -> bool:
+    """Paths that were given together are one run's parts, if each holds no more than one of the groups."""
+    uses = Counter(given for group in groups for given in {file.given for file in group.files})
+    return max(uses.values()) == 1 and may_be_one_run([group.files for group in groups])
+
+
+def _paths_not_scored(reasons: LeftOut, unreadable_folders: Sequence[Path], hidden: Sequence[Path]) -> dict[Path, str]:
     """The paths that the warning lists, with their reasons. A file is listed once, however many links lead to it."""
     by_real_path: dict[tuple[str, str], Path] = {}
     for file in sorted((file for file, reason in reasons.items() if reason), key=lambda file: file.links):
         by_real_path.setdefault((os.path.realpath(file.path), reasons[file]), file.path)
-    unscored = {path: reason for (_, reason), path in by_real_path.items()} | listing.passed_over
+    unscored = {path: reason for (_, reason), path in by_real_path.items()}
+    unscored |= dict.fromkeys(unreadable_folders, "a folder that cannot be read")
     shown = {path: reason for path, reason in unscored.items() if not _is_below(path, hidden)}
     return shown | dict.fromkeys(hidden, "a folder inside the run's")
 
@@ -327,93 +336,3 @@ def find_all(given: Sequence[str], options: Options) -> list[FoundRun]:
             zip(positions.tolist(), distinct([found[position].name or "run" for position in positions]), strict=True)
         )
     return [replace(run, name=names[position]) for position, run in enumerate(found)]
-
-
-@dataclass
-class Listing:
-    files: list[FoundFile] = field(default_factory=list)
-    by_argument: dict[Path, list[Path]] = field(default_factory=dict)
-    passed_over: dict[Path, str] = field(default_factory=dict)
-    """The folders that were not listed, with the reasons."""
-
-    def hidden_by(self, runs: Sequence[Group]) -> list[Path]:
-        """The folders of data inside a given folder that has a run of its own, unless they were given too."""
-        given = {path for path in self.by_argument if path.is_dir()}
-        shown = [run for run in runs if any(file.source.is_named or file.path.parent in given for file in run.files)]
-        in_use = {folder for run in shown for file in run.files for folder in file.path.parents}
-        owners = {file.path.parent for run in shown for file in run.files if _is_wanted(file)} & given
-        below = (
-            folder / path.relative_to(folder).parts[0]
-            for folder in owners
-            for path in self.by_argument[folder]
-            if data_suffix(path) and path.parent != folder
-        )
-        return [folder for folder in dict.fromkeys(below) if folder not in in_use]
-
-
-def listing_of(paths: Sequence[Path], options: Options, *, expects_one: bool) -> Listing:
-    listing, seen = Listing(), set[str]()
-    folders = set(filter(Path.is_dir, paths))
-    for argument in dict.fromkeys(paths):
-        is_named = argument not in folders
-        found = [argument] if is_named else _files_in(argument, listing, options, expects_one)
-        inner = [other for other in folders if other != argument and other.is_relative_to(argument)]
-        listing.by_argument[argument] = [path for path in found if not any(map(path.is_relative_to, inner))]
-        for path in found:
-            if os.path.abspath(path) not in seen:
-                seen.add(os.path.abspath(path))
-                is_alone = is_named and len(paths) == 1
-                root, declared = _by_pattern(path, None if is_named else argument, options.pattern)
-                source = replace(file_input(path, is_named=is_named), is_alone=is_alone, declared=declared)
-                # Among several inputs each is looked at before it is read, which a pipe does not allow.
-                listing.files.append(
-                    FoundFile(source.rereadable() if is_named and not is_alone else source, options, root)
-                )
-    _check_count([file.path for file in listing.files], paths)
-    if options.pattern and not any(file.source.declared for file in listing.files):
-        raise InputError(
-            f"{some(paths)}: no file fits the pattern {brief(options.pattern, 200)}. Write a file's whole path below "
-            "that folder, with its suffix, and with {run}, {task}, {length} or * for the parts that vary."
-        )
-    return listing
-
-
-def _by_pattern(path: Path, folder: Path | None, pattern: str | None) -> tuple[Path, PatternMatch | None]:
-    """The pattern starts at the folder that was given. For a file that was given, it is the end of the path."""
-    if not pattern:
-        return Path(), None
-    path = Path(os.path.abspath(path))
-    root = Path(os.path.abspath(folder or path.joinpath(*[".."] * len(Path(pattern).parts))))
-    return root, declared_by(pattern, path.relative_to(root).as_posix())
-
-
-def _files_in(folder: Path, listing: Listing, options: Options, expects_one: bool) -> list[Path]:
-    def pass_over(error: InputError) -> None:
-        listing.passed_over[Path(error.path or folder)] = "a folder that cannot be read"
-
-    try:
-        found = files_under(folder, pass_over)
-        _check_count(found, [folder])
-        return found
-    except InputError as error:
-        # If the folder has a run of its own, its subfolders are left out anyway, so their size does not matter.
-        top_files, folders = folder_contents(folder) if expects_one and error.code == "too_large" else ([], [])
-        _check_count(top_files, [folder])
-        if not any(_is_wanted(FoundFile(file_input(path), options)) for path in top_files if data_suffix(path)):
-            raise
-        listing.passed_over.update(dict.fromkeys(folders, "a folder inside the run's"))
-        return top_files
-
-
-def _check_count(files: Sequence[Path], given: Sequence[Path]) -> None:
-    if len(files) > MAX_DATA_FILES and sum(map(bool, map(data_suffix, files))) > MAX_DATA_FILES:
-        message = f"{some(given)}: there are over {MAX_DATA_FILES:,} data files. Name fewer runs at once."
-        raise too_large(message)
-
-
-def _is_wanted(file: FoundFile) -> bool:
-    """Whether it holds predictions of the benchmark that was asked for or, if none was, of LongBench."""
-    if file.kind != PREDICTIONS or not file.benchmark:
-        return False
-    asked = file.options.benchmark
-    return file.benchmark.name == asked if asked else file.namespace is catalogue.longbench()

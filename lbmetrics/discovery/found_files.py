@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 import re
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,18 +13,27 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lbmetrics.base.files import read_json, start_of
-from lbmetrics.errors import InputError
+from lbmetrics.base.notices import some
+from lbmetrics.errors import InputError, brief
 from lbmetrics.reading import layouts
 from lbmetrics.reading.building import BuiltRows, are_bare_letters
 from lbmetrics.reading.datasets import raw_records
 from lbmetrics.reading.fields import plan
 from lbmetrics.reading.findings import Findings
-from lbmetrics.reading.inputs import Input
+from lbmetrics.reading.inputs import Input, file_input, files_under
 from lbmetrics.reading.layouts import Layout
 from lbmetrics.reading.options import Options
-from lbmetrics.reading.path_patterns import TASK, PathMeaning, data_suffix, is_declared_no_run, meaning_in, stem
+from lbmetrics.reading.path_patterns import (
+    TASK,
+    PathMeaning,
+    data_suffix,
+    declared_by,
+    is_declared_no_run,
+    meaning_in,
+    stem,
+)
 from lbmetrics.reading.reader import ROWS_TO_RECOGNISE, input_chunks, sound_rows
-from lbmetrics.reading.records import NOT_PREDICTIONS, Record
+from lbmetrics.reading.records import MAX_DATA_FILES, NOT_PREDICTIONS, Record, too_large
 from lbmetrics.reading.saved_reports import SavedReport, saved_reports
 from lbmetrics.rows.table import Table, concatenate
 from lbmetrics.scoring.grader import unscored_table
@@ -82,6 +92,8 @@ class FoundFile:
 
     source: Input
     options: Options = field(repr=False)
+    given: Path = Path()
+    """The path that the caller gave for it: its own, or that of the nearest given folder above it."""
     root: Path = Path()
     """The folder that the caller's pattern starts from."""
 
@@ -166,6 +178,13 @@ class FoundFile:
         return PRO if self.kind == SUMMARY else self.first_row and self.first_row.benchmark
 
     @property
+    def is_wanted(self) -> bool:
+        """Whether it is of the benchmark that was asked for or, if none was, of LongBench."""
+        if self.options.benchmark:
+            return self.benchmark is not None and self.benchmark.name == self.options.benchmark
+        return self.namespace is catalogue.longbench()
+
+    @property
     def namespace(self) -> Namespace:
         """The task names that mean something in its path."""
         benchmark = self.benchmark or (self.source.named_task and self.source.named_task.benchmark)
@@ -243,6 +262,39 @@ class FoundFile:
 
 def _names(record: Record) -> tuple[str, ...]:
     return tuple(name for name in record if type(name) is str)
+
+
+def listed_files(paths: Sequence[Path], options: Options) -> tuple[list[FoundFile], list[Path]]:
+    """The files that the given paths stand for, each once, and the folders among them that cannot be read."""
+    given_for: dict[str, tuple[Path, Path]] = {}
+    unreadable_folders: list[Path] = []
+    for given in dict.fromkeys(paths):
+        for path in files_under(given, unreadable_folders) if given.is_dir() else [given]:
+            _, earlier = given_for.setdefault(os.path.abspath(path), (path, given))
+            if given.is_dir() and given.is_relative_to(earlier):
+                given_for[os.path.abspath(path)] = path, given
+    if len(given_for) > MAX_DATA_FILES and sum(bool(data_suffix(Path(path))) for path in given_for) > MAX_DATA_FILES:
+        raise too_large(f"{some(paths)}: there are over {MAX_DATA_FILES:,} data files. Name fewer runs at once.")
+    files = [_found_file(path, given, options, is_alone=[path] == paths) for path, given in given_for.values()]
+    if options.pattern and not any(file.source.declared for file in files):
+        raise InputError(
+            f"{some(paths)}: no file fits the pattern {brief(options.pattern, 200)}. Write a file's whole path below "
+            "that folder, with its suffix, and with {run}, {task}, {length} or * for the parts that vary."
+        )
+    return files, unreadable_folders
+
+
+def _found_file(path: Path, given: Path, options: Options, *, is_alone: bool) -> FoundFile:
+    is_named = path == given
+    source = replace(file_input(path, is_named=is_named), is_alone=is_alone)
+    if is_named and not is_alone:  # each of several inputs is looked at before it is read, which a pipe does not allow
+        source = source.rereadable()
+    if not options.pattern:
+        return FoundFile(source, options, given)
+    # The pattern starts at the folder that was given. For a file that was given, it is the end of the path.
+    root = Path(os.path.abspath(path.joinpath(*[".."] * len(Path(options.pattern).parts)) if is_named else given))
+    declared = declared_by(options.pattern, Path(os.path.abspath(path)).relative_to(root).as_posix())
+    return FoundFile(replace(source, declared=declared), options, given, root)
 
 
 # Files that are not predictions of a known task. A damaged file of predictions is not among them.

@@ -7,7 +7,7 @@ import io
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -163,8 +163,11 @@ def folder_contents(folder: Path) -> tuple[list[Path], list[Path]]:
     ]
 
 
-def files_under(folder: Path, on_unreadable: Callable[[InputError], None] | None = None) -> list[Path]:
-    """Every file in a tree. Links are followed, unless they lead back to a folder on the way to them."""
+def files_under(folder: Path, unreadable_folders: list[Path] | None = None) -> list[Path]:
+    """Every file in a tree. Links are followed, unless they lead back to a folder on the way to them.
+
+    A subfolder that cannot be read is added to `unreadable_folders`. Without that list, it raises.
+    """
     found, folder_count = list[Path](), 0
     pending = [(folder, frozenset(folder.resolve().parents))]
     while pending:
@@ -173,16 +176,16 @@ def files_under(folder: Path, on_unreadable: Callable[[InputError], None] | None
             continue
         try:
             files, folders = folder_contents(current)
-        except InputError as error:
-            if on_unreadable is None or current is folder:
+        except InputError:
+            if unreadable_folders is None or current is folder:
                 raise
-            on_unreadable(error)
+            unreadable_folders.append(current)
             continue
         found += files
         folder_count += len(folders)
         pending += [(subfolder, on_the_way | {real}) for subfolder in reversed(folders)]
         if len(found) + folder_count > MAX_TREE_ENTRIES:
-            message = f"it holds more than {MAX_TREE_ENTRIES:,} files and folders. Name the runs' own folders."
+            message = f"it holds more than {MAX_TREE_ENTRIES:,} files and folders. Name the runs' own folders or files."
             raise too_large(message).at(str(folder))
     return found
 

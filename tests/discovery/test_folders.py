@@ -106,12 +106,12 @@ def test_a_v2_file_may_be_named_after_another_task(tmp_path):
     assert lb.evaluate(tmp_path).benchmark == "v2"
 
 
-def test_a_large_tree_below_a_run_does_not_stop_it(root):
+def test_a_tree_past_the_limit_is_refused_with_a_cure(root):
     (root / "a" / "venv").mkdir()
     for number in range(50_001):
         (root / "a" / "venv" / f"{number}.py").touch()
-    assert lb.evaluate(root / "a").overall == 0.25
-    assert "more than 50,000 files" in cli("table", root).err
+    assert "more than 50,000 files" in cli("score", root / "a").err
+    assert lb.evaluate(root / "a" / "*.jsonl").overall == 0.25
 
 
 @needs_data
