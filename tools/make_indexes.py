@@ -19,9 +19,8 @@ from lbmetrics.reading.findings import Findings
 from lbmetrics.reading.inputs import file_input
 from lbmetrics.reading.options import Options
 from lbmetrics.reading.reader import read_chunks
-from lbmetrics.rows.chunk import join_chunks
 from lbmetrics.rows.index import FOLDER
-from lbmetrics.rows.table import Table
+from lbmetrics.rows.table import Table, join_chunks
 from lbmetrics.scoring.grader import unscored_table
 from lbmetrics.suites import catalogue
 

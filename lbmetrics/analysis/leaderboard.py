@@ -12,8 +12,8 @@ from pathlib import Path
 from lbmetrics.base.files import PathLike
 from lbmetrics.errors import InputError
 from lbmetrics.results.report import Report
+from lbmetrics.runs.run import official_embedder
 from lbmetrics.runs.storage import PublishedSummary, load_published, mode_of
-from lbmetrics.runs.verdicts import official_embedder
 from lbmetrics.suites import pro
 from lbmetrics.text.embedder import OFFICIAL_MODEL
 

@@ -17,8 +17,7 @@ from lbmetrics.formats.result import Views
 from lbmetrics.results.overview import curve, effective_length, effective_length_sentence
 from lbmetrics.results.pairing import pair_up
 from lbmetrics.results.report import Report, report_of
-from lbmetrics.rows.averages import Figure, Stratum
-from lbmetrics.rows.intervals import SIGNIFICANT, Bootstrap, figures, p_values
+from lbmetrics.rows.averages import SIGNIFICANT, Bootstrap, Figure, Stratum, figures, p_values
 from lbmetrics.rows.table import mean
 from lbmetrics.runs.run import Run, warnings_of
 from lbmetrics.runs.storage import PublishedSummary, RunOrSummary, without_summaries

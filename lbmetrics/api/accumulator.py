@@ -23,8 +23,7 @@ from lbmetrics.reading.inputs import Input
 from lbmetrics.reading.options import OF_FILES, OF_WORK, WOULD_DROP_ROWS, Keywords, options_for, takes_options
 from lbmetrics.reading.reader import read_chunks
 from lbmetrics.results.report import Report, report_of
-from lbmetrics.rows.chunk import Chunk, join_chunks
-from lbmetrics.rows.table import Table, concatenate
+from lbmetrics.rows.table import Chunk, Table, concatenate, join_chunks
 from lbmetrics.runs.finishing import finished_run, selected
 from lbmetrics.suites import catalogue
 

@@ -24,7 +24,7 @@ from lbmetrics.reading.options import OF_FILES, OF_WORK, WOULD_DROP_ROWS, Keywor
 from lbmetrics.reading.reader import read_chunks
 from lbmetrics.results.diagnosis import Diagnosis
 from lbmetrics.results.report import Report, report_of
-from lbmetrics.rows.chunk import Chunk
+from lbmetrics.rows.table import Chunk
 from lbmetrics.runs.causes import Rescorer
 from lbmetrics.suites import catalogue
 

@@ -22,9 +22,8 @@ from lbmetrics.reading.path_patterns import run_name
 from lbmetrics.reading.where import RESULT_FIELDS
 from lbmetrics.results.report import Report
 from lbmetrics.runs.finishing import selected
-from lbmetrics.runs.run import Run
+from lbmetrics.runs.run import Run, official_embedder
 from lbmetrics.runs.storage import PublishedSummary, RunOrSummary, load_published, merged, reopened, score_with_cache
-from lbmetrics.runs.verdicts import official_embedder
 from lbmetrics.suites import catalogue
 
 _MOST_FILES_LISTED = 100

@@ -27,7 +27,7 @@ from lbmetrics.profiles import PROFILES, SWITCHES
 from lbmetrics.reading.datasets import dataset_inputs
 from lbmetrics.reading.records import NOT_PREDICTIONS
 from lbmetrics.results.report import Report, headline, views
-from lbmetrics.rows.intervals import load_distributions
+from lbmetrics.rows.averages import load_distributions
 from lbmetrics.runs.run import protected_files, warnings_of
 from lbmetrics.runs.storage import without_summaries
 from lbmetrics.suites import catalogue

@@ -14,7 +14,7 @@ from lbmetrics.formats.result import FORMATS
 from lbmetrics.profiles import PROFILES, SWITCHES, check_switch_names
 from lbmetrics.reading.options import Options, Progress, options_for
 from lbmetrics.suites import catalogue
-from lbmetrics.suites.settings import STORED
+from lbmetrics.suites.scoresheet import STORED
 from lbmetrics.text.embedder import OFFICIAL_MODEL, Embedder
 
 # The flags that the public functions take as they are, under the same name.

@@ -18,7 +18,7 @@ from lbmetrics.errors import InputError
 from lbmetrics.metrics.other_formulas import chinese_words, english_words, multiset_f1
 from lbmetrics.rows.table import Floats
 from lbmetrics.scoring.scorer import get_scorer
-from lbmetrics.suites.settings import LENGTH_EDGES
+from lbmetrics.suites.scoresheet import LENGTH_EDGES
 from lbmetrics.suites.v1 import TASKS
 
 __all__ = [

@@ -16,7 +16,7 @@ from lbmetrics.metrics.base import AnswerKind
 from lbmetrics.metrics.formulas import MARKER
 from lbmetrics.metrics.lists import with_standard_marker
 from lbmetrics.profiles import Profile
-from lbmetrics.scoring.pipeline import Pipeline
+from lbmetrics.scoring.grader import Pipeline
 from lbmetrics.scoring.scorer import Scorer
 from lbmetrics.suites.task import Task
 from lbmetrics.text import reasoning

@@ -14,8 +14,8 @@ from lbmetrics.metrics.outcomes import Explanation
 from lbmetrics.profiles import Profile, get_profile
 from lbmetrics.reading.reader import read_records
 from lbmetrics.reading.records import Record, pinned
-from lbmetrics.rows.chunk import Chunk
 from lbmetrics.rows.labels import members
+from lbmetrics.rows.table import Chunk
 from lbmetrics.scoring.grader import Grader
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.catalogue import look_up

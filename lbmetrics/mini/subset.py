@@ -34,8 +34,7 @@ from lbmetrics.mini.methods import Linear, Logistic, fit_linear, fit_logistic, p
 from lbmetrics.profiles import EDITIONS, JUNE_2024, PROFILES
 from lbmetrics.reading.saved_reports import checked_record
 from lbmetrics.results.report import Report
-from lbmetrics.rows.averages import OVERALL
-from lbmetrics.rows.intervals import checked_seed, t_quantile
+from lbmetrics.rows.averages import OVERALL, checked_seed, t_quantile
 from lbmetrics.rows.labels import members
 from lbmetrics.rows.table import Floats
 from lbmetrics.suites.catalogue import find_certain
@@ -126,7 +125,7 @@ def scoring_of(report: Report) -> dict[str, object]:
     settings = report._run.settings
     metric = {"metric": settings.metric} if settings.metric else {}
     rules = {"rules": settings.rules} if settings.rules > 2 else {}  # subsets have never recorded the first two
-    editions = {name: value for name, value in report._run.benchmark.editions(settings).items() if value != JUNE_2024}
+    editions = {name: value for name, value in report._run.sheet.editions.items() if value != JUNE_2024}
     switches = {name: value for name, value in report.profile.switches.items() if name not in EDITIONS}
     if _is_robust_without_chat_tokens(switches):  # so that `upgrade` leaves it alone
         switches["chat_tokens"] = report.profile.chat_tokens

@@ -13,8 +13,7 @@ from lbmetrics.reading.fields import STORED_LETTER, Plan, missing_field, plan
 from lbmetrics.reading.options import Options
 from lbmetrics.reading.records import Batch, Contents, Pinned
 from lbmetrics.reading.task_names import TaskNames
-from lbmetrics.rows.chunk import COLUMNS, Chunk
-from lbmetrics.rows.table import Origin
+from lbmetrics.rows.table import CHUNK_COLUMNS, Chunk, Origin
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.conventions import Label
@@ -41,7 +40,7 @@ def build_chunk(batch: Batch, origin: Origin, task_names: TaskNames, options: Op
     tasks = {task.name: task.scored_by(metric) if metric else task for task, _ in listed}
     size, keys = len(batch.numbers), plan(tuple(batch.columns), benchmark)
     built: dict[str, Any] = {
-        **{name: [None] * size for name in COLUMNS},
+        **{name: [None] * size for name in CHUNK_COLUMNS},
         "task": names,
         "benchmark": [benchmark.name] * size,
         "basis": ["reply"] * size,
@@ -65,7 +64,7 @@ def build_chunk(batch: Batch, origin: Origin, task_names: TaskNames, options: Op
     usual = [label for label in benchmark.files.labels if not label.is_own]
     user_labels = [label for label in benchmark.files.labels if label.is_own]
     built.update(_labels(batch, keys, usual, task_names.length_in_path(benchmark)))
-    chunk = Chunk(**built, own=_labels(batch, keys, user_labels, None))
+    chunk = Chunk(**built, custom=_labels(batch, keys, user_labels, None))
     if any(task.own_metric for task in tasks.values()) and not {"reply", "error"}.issuperset(chunk.basis):
         raise InputError("the row has no reply to score by another metric. Leave --metric out.", code="missing_field")
     if any(wrapped_classes):

@@ -18,7 +18,7 @@ from lbmetrics.reading.building import BuiltRows
 from lbmetrics.reading.fields import plan
 from lbmetrics.reading.findings import Findings
 from lbmetrics.reading.records import Batch
-from lbmetrics.rows.chunk import Chunk
+from lbmetrics.rows.table import Chunk
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.task import Task

@@ -13,7 +13,7 @@ from lbmetrics.metrics.other_formulas import STATEMENT
 from lbmetrics.reading.fields import STORED_LETTER, field_named, plan
 from lbmetrics.reading.records import Batch
 from lbmetrics.reading.where import Selection
-from lbmetrics.rows.chunk import Chunk
+from lbmetrics.rows.table import Chunk
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
 

@@ -20,11 +20,11 @@ from lbmetrics.reading.datasets import Dataset
 from lbmetrics.reading.fields import ROWS, checked_mapping, plan
 from lbmetrics.reading.findings import may_hold_replies
 from lbmetrics.reading.where import Selection, is_about_results
-from lbmetrics.rows.intervals import checked_seed
+from lbmetrics.rows.averages import checked_seed
 from lbmetrics.scoring.grader import Grader
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
-from lbmetrics.suites.settings import LENGTH_EDGES, STORED, Settings, rules_of
+from lbmetrics.suites.scoresheet import LENGTH_EDGES, STORED, Settings, rules_of
 from lbmetrics.text.embedder import Embedder, as_embedder
 
 if TYPE_CHECKING:

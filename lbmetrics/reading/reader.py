@@ -24,8 +24,7 @@ from lbmetrics.reading.options import Options
 from lbmetrics.reading.records import NOTE, Batch, Contents, Entries, Pinned, Record, not_predictions, numbered
 from lbmetrics.reading.task_names import TaskNames
 from lbmetrics.reading.where import Selection
-from lbmetrics.rows.chunk import Chunk, join_chunks
-from lbmetrics.rows.table import Origin
+from lbmetrics.rows.table import Chunk, Origin, join_chunks
 from lbmetrics.suites import catalogue
 
 NEVER_SKIPPED = ("too_large", "missing_package")
@@ -124,7 +123,7 @@ def _selected(rows: BuiltRows, options: Options, findings: Findings) -> damaged_
 
     kept: Sequence[int] = range(len(chunk))
     if options.reading_conditions:
-        findings.selection = findings.selection or Selection(options.reading_conditions, chunk.own)
+        findings.selection = findings.selection or Selection(options.reading_conditions, chunk.custom)
         kept = findings.selection.kept(chunk, benchmark, batch.columns)
     if NOTE in batch.columns:
         findings.notices.update(batch.columns[NOTE][row] for row in kept)

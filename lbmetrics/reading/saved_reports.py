@@ -16,7 +16,7 @@ from lbmetrics.rows.table import COLUMNS, SAVED_COLUMNS, Origin, Table
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.catalogue import HOST_OF_OWN_TASKS, benchmark_as_scored, scoresheet
-from lbmetrics.suites.settings import FORGIVING_VALUES, Settings, rules_of
+from lbmetrics.suites.scoresheet import FORGIVING_VALUES, Settings, rules_of
 
 REPORT_FORMAT, SEVERAL_FORMAT = "lbmetrics-report", "lbmetrics-reports"
 FORMAT_VERSION = ROWS_VERSION = 1
@@ -48,7 +48,7 @@ class SavedReport(msgspec.Struct, dict=True, kw_only=True):
         self.benchmark: Benchmark = benchmark_as_scored(self.settings, table.task.values)
         if not self.benchmark.tasks_by_name.keys() >= set(table.task.values):
             raise ValueError("a task is unknown")
-        if set(table.own) != set(self.benchmark.own_columns):
+        if set(table.custom) != set(self.benchmark.own_columns):
             raise ValueError("it lacks the column of a breakdown")
         self.table = replace(table, id_within=self.benchmark.questions.id_within)
         self.rows = {}  # the table holds them in far less memory
@@ -109,12 +109,12 @@ def _upgraded(stored: dict[str, object], table: Table) -> Settings:
         names = sorted(tasks.difference(HOST_OF_OWN_TASKS.tasks_by_name))
         settings = replace(settings, own_tasks=tuple((name, labels.get(name, "custom()")) for name in names))
     benchmark = benchmark_as_scored(settings, tasks)
+    sheet = scoresheet(benchmark, replace(table, id_within=benchmark.questions.id_within), settings)
 
     # Up to 0.3.0, InfiniteBench followed its rules of June 2024, and every row was averaged.
-    if "infinitebench" not in switches and benchmark.editions(settings):
+    if "infinitebench" not in switches and sheet.editions:
         profile = replace(profile, infinitebench=JUNE_2024)
-    table = replace(table, id_within=benchmark.questions.id_within)
-    if "duplicates" not in switches and scoresheet(benchmark, table, settings).duplicates.any():
+    if "duplicates" not in switches and sheet.duplicates.any():
         profile = replace(profile, duplicates="all")
 
     corrected = {"extra_items"} if settings.rules < rules_of(profile) else set()

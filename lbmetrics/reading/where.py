@@ -15,8 +15,7 @@ from lbmetrics.base.values import folded
 from lbmetrics.errors import InputError, brief, suggest
 from lbmetrics.reading.fields import dig, field_named
 from lbmetrics.reading.records import Record
-from lbmetrics.rows.chunk import Chunk
-from lbmetrics.rows.table import Table
+from lbmetrics.rows.table import Chunk, Table
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.task import Task
@@ -69,7 +68,7 @@ class _Condition:
         of_task = {name: self.of_task(benchmark.tasks_by_name[name]) for name in set(rows.task)}
         labels = getattr(rows, _COLUMNS[self.meaning]) if self.meaning in _COLUMNS else [None] * len(rows)
         starts = (folded(self.name), folded(self.name.partition(".")[0]))
-        columns = {key: column for key, column in {**others, **rows.own}.items() if folded(key) in starts}
+        columns = {key: column for key, column in {**others, **rows.custom}.items() if folded(key) in starts}
         for row, (task, label) in enumerate(zip(rows.task, labels, strict=True)):
             if of_task[task] or label is not None:
                 yield of_task[task] or (_text(label),)

@@ -20,8 +20,8 @@ from lbmetrics.metrics.losses import CAUSES, MODELS_OWN, UNKNOWN
 from lbmetrics.profiles import flags, get_profile
 from lbmetrics.results.report import Report, row_records
 from lbmetrics.runs.causes import NO_TEXT, Rescorer, examine, step_that_cures
+from lbmetrics.runs.checks import warning_list
 from lbmetrics.runs.finishing import chosen_rows
-from lbmetrics.runs.verdicts import warning_list
 from lbmetrics.suites.scoresheet import Check
 
 if TYPE_CHECKING:

@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lbmetrics.errors import InputError
-from lbmetrics.rows.averages import Average, Figure
-from lbmetrics.rows.intervals import Bootstrap, figures
+from lbmetrics.rows.averages import Average, Bootstrap, Figure, figures
 from lbmetrics.runs.run import Run
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.scoresheet import Scoresheet

@@ -132,7 +132,7 @@ class _CardMaker:
         table = run.table
         self._name, self._run, self._grader, self._causes = name, run, run.grader, causes_of(run)
         self._warned = {check.code: check.rows for check in run.checks if check.rows is not None}
-        columns = {"cause": self._causes, **{label: getattr(table, label) for label in _FILTERS}, **table.own}
+        columns = {"cause": self._causes, **{label: getattr(table, label) for label in _FILTERS}, **table.custom}
         columns["length"] = run.sheet.length_labels[1]
         if len(table.questions) < len(table):
             columns["repeat"] = Labels.of(table.questions.repeats.tolist())

@@ -13,14 +13,12 @@ import numpy as np
 from lbmetrics.base.notices import Notice, counted, some
 from lbmetrics.errors import InputError
 from lbmetrics.profiles import differences, text_options
-from lbmetrics.rows.averages import Average
-from lbmetrics.rows.intervals import SIGNIFICANT, Bootstrap, holm, interval_of_equal_values, p_values
+from lbmetrics.rows.averages import SIGNIFICANT, Average, Bootstrap, holm, interval_of_equal_values, p_values
 from lbmetrics.rows.labels import Ids, Labels, Positions
 from lbmetrics.rows.table import QUESTION_COLUMNS, Floats, Table, concatenate, mean, turns_within
-from lbmetrics.runs.run import Run
+from lbmetrics.runs.run import Run, official_embedder
 from lbmetrics.runs.storage import RunOrSummary
-from lbmetrics.runs.verdicts import official_embedder
-from lbmetrics.suites.settings import Settings
+from lbmetrics.suites.scoresheet import Settings
 from lbmetrics.suites.task import Task
 
 # Which questions the runs share.
@@ -85,9 +83,9 @@ def _aligned(table: Table, rows: Sequence[Sequence[int]], labelled: Table) -> Ta
     """The rows of each question in turn, with the labels that the question has in `labelled`."""
     questions = np.repeat(np.arange(len(rows)), list(map(len, rows)))
     labels = {name: getattr(labelled, name).take(questions) for name in QUESTION_COLUMNS}
-    custom_labels = {name: column.take(questions) for name, column in labelled.own.items()}
+    custom_labels = {name: column.take(questions) for name, column in labelled.custom.items()}
     in_order = table.take(np.array([row for question in rows for row in question]))
-    return replace(in_order, id=Ids.of(map(str, questions.tolist())), **labels, own=custom_labels, id_within=())
+    return replace(in_order, id=Ids.of(map(str, questions.tolist())), **labels, custom=custom_labels, id_within=())
 
 
 def question_numbers(runs: Mapping[str, Run]) -> dict[str, Positions]:

@@ -45,7 +45,7 @@ def row_records(
     numbers = range(len(table)) if rows is None else rows.tolist()
     for row, row_values, origin, line in zip(numbers, values, table.origin, table.line.data, strict=True):
         record = {name: value for name, value in zip(names, row_values, strict=True) if value is not None}
-        record.update((name, column[row]) for name, column in run.table.own.items())
+        record.update((name, column[row]) for name, column in run.table.custom.items())
         if origin.file:
             record.update({"file": origin.file, origin.unit: line})
         record["format_version"] = ROWS_VERSION  # before the text, since a file of ours is known by how it starts

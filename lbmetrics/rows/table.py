@@ -1,4 +1,4 @@
-"""Scored rows, as columns without their text."""
+"""Rows as columns: a `Chunk` before they are scored, and a `Table`, without their text, after."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, replace
+from itertools import chain
 from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
@@ -18,7 +19,7 @@ from lbmetrics.rows.labels import Ids, Labels, Positions, T
 
 Floats = NDArray[np.float64]
 Marks = NDArray[np.bool_]
-NO_REASONING, FINISHED_REASONING, UNFINISHED_REASONING = range(3)
+NO_REASONING, FINISHED_REASONING, CUT_OFF_REASONING = range(3)
 
 
 class Origin(NamedTuple):
@@ -39,8 +40,71 @@ class Origin(NamedTuple):
             raise error.at(self.file, number, self.unit) from None
 
 
+@dataclass
+class Chunk:
+    """Some thousand checked rows. Readers yield chunks and scorers take them, so no row becomes an object."""
+
+    task: list[str]
+    benchmark: list[str]
+    reply: list[str | None]
+    prompt_end: list[str | None]
+    """The last characters of the rendered prompt, where a trainer's dump holds it. They may open the reasoning."""
+    answers: list[Sequence[str]]
+    classes: list[Sequence[str] | None]
+    id: list[str | None]
+    repeat: list[int | None]
+    language: list[str | None]
+    length: list[str | int | None]
+    difficulty: list[str | None]
+    context: list[str | None]
+    domain: list[str | None]
+    tokens: list[int | None]
+    stored: list[float | None]
+    """The score that the file itself holds."""
+    basis: list[str]
+    """What the row is scored from: its `reply`, the letter in `pred`, its `judge`, its `stored` score or an `error`."""
+    origin: list[Origin]
+    line: list[int]
+    custom: dict[str, list[str | None]] = field(default_factory=dict)
+    """The columns that a user's benchmark has breakdowns by."""
+
+    def __len__(self) -> int:
+        return len(self.task)
+
+    @property
+    def characters(self) -> int:
+        """About how much text it holds. The gold is sampled, since measuring it all would slow a large run."""
+        sample = self.answers[::16]
+        gold = sum(map(len, chain.from_iterable(sample))) * len(self) // len(sample)
+        return gold + sum(map(len, filter(None, self.reply)))
+
+    def take(self, rows: Sequence[int]) -> Chunk:
+        def taken(column: list[T]) -> list[T]:
+            return [column[row] for row in rows]
+
+        custom = {name: taken(column) for name, column in self.custom.items()}
+        return Chunk(**{name: taken(getattr(self, name)) for name in CHUNK_COLUMNS}, custom=custom)
+
+    def place(self, row: int) -> str:
+        return self.origin[row].place(self.line[row])
+
+
+CHUNK_COLUMNS = tuple(entry.name for entry in fields(Chunk) if entry.name != "custom")
+
+
+def join_chunks(chunks: Sequence[Chunk]) -> Chunk:
+    if len(chunks) == 1:
+        return chunks[0]
+    columns = {name: list(chain.from_iterable(getattr(chunk, name) for chunk in chunks)) for name in CHUNK_COLUMNS}
+    custom = {
+        name: list(chain.from_iterable(chunk.custom.get(name) or [None] * len(chunk) for chunk in chunks))
+        for name in dict.fromkeys(chain.from_iterable(chunk.custom for chunk in chunks))
+    }
+    return Chunk(**columns, custom=custom)
+
+
 _Count = Annotated[int, msgspec.Meta(ge=0, lt=10**15)]
-_Reasoning = Annotated[int, msgspec.Meta(ge=NO_REASONING, le=UNFINISHED_REASONING)]
+_Reasoning = Annotated[int, msgspec.Meta(ge=NO_REASONING, le=CUT_OFF_REASONING)]
 _Basis = Literal["reply", "pred", "judge", "stored", "error"]
 _Flaw = Literal["ran_on", "earlier_marker", "leaked_tokens", None]
 _Checksum = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
@@ -89,7 +153,7 @@ class Table:
     # Where the rows came from is not saved, so that shards and the whole give one report.
     origin: Labels[Origin] = field(metadata=_column())
     line: NDArray[np.uint32] = field(metadata=_column(dtype=np.uint32))
-    own: Mapping[str, Labels[str | None]] = field(default_factory=dict)
+    custom: Mapping[str, Labels[str | None]] = field(default_factory=dict)
     """The columns that a user's benchmark has breakdowns by."""
     id_within: tuple[str, ...] = ()
     """The columns, apart from the task, in which two rows with one id may differ and so be two questions."""
@@ -100,8 +164,8 @@ class Table:
     @classmethod
     def of(cls, id_within: tuple[str, ...], **columns: Any) -> Table:
         """From plain lists. An optional column may be missing."""
-        own_columns = {name: Labels.of(values) for name, values in (columns.pop("own", None) or {}).items()}
-        built: dict[str, Any] = {"id": Ids.of(columns["id"]), "own": own_columns, "id_within": id_within}
+        custom = {name: Labels.of(values) for name, values in (columns.pop("own", None) or {}).items()}
+        built: dict[str, Any] = {"id": Ids.of(columns["id"]), "custom": custom, "id_within": id_within}
         for name in COLUMNS.keys() - built.keys():
             values = columns.get(name) or [None] * len(columns["id"])
             built[name] = numbers_of(values, dtype) if (dtype := COLUMNS[name]["dtype"]) else Labels.of(values)
@@ -128,16 +192,16 @@ class Table:
                 values = list(column)
             if not COLUMNS[name]["optional"] or values.count(None) < len(values):
                 lists[name] = values
-        if self.own:
-            lists["own"] = {name: list(column) for name, column in self.own.items()}
+        if self.custom:
+            lists["own"] = {name: list(column) for name, column in self.custom.items()}
         return lists
 
     def column(self, name: str) -> Labels[Any]:
-        return self.own[name] if name in self.own else getattr(self, name)
+        return self.custom[name] if name in self.custom else getattr(self, name)
 
     def take(self, rows: Positions) -> Table:
-        own_columns = {name: column.take(rows) for name, column in self.own.items()}
-        return replace(self, **{name: getattr(self, name).take(rows) for name in COLUMNS}, own=own_columns)
+        custom = {name: column.take(rows) for name, column in self.custom.items()}
+        return replace(self, **{name: getattr(self, name).take(rows) for name in COLUMNS}, custom=custom)
 
     def place(self, row: int) -> str:
         return self.origin[row].place(int(self.line[row]) or row + 1)
@@ -148,7 +212,8 @@ class Table:
         if self.id.missing == len(self) and len(self.repeat.values) == 1:
             return Questions(self, np.arange(len(self)))
         # Distinct hashes mean distinct ids, which spares a large run a dict of them all.
-        if not self.id.missing and np.diff(np.sort(np.fromiter(map(hash, self.id), np.int64, len(self)))).all():
+        may_be_distinct = not self.id.missing and len(self.repeat.values) == 1
+        if may_be_distinct and np.diff(np.sort(np.fromiter(map(hash, self.id), np.int64, len(self)))).all():
             return Questions(self, np.arange(len(self)))
         ids = Labels.of(self.id)
         by_id = (self.task.codes, ids.codes, *map(self._codes, self.id_within))
@@ -186,8 +251,8 @@ def concatenate(tables: Sequence[Table]) -> Table:
     for name in COLUMNS.keys() - joined.keys():
         parts = [getattr(table, name) for table in tables]
         joined[name] = np.concatenate(parts) if COLUMNS[name]["dtype"] else Labels.concatenate(parts)
-    own_columns = {name: Labels.concatenate([table.own[name] for table in tables]) for name in tables[0].own}
-    return Table(**joined, own=own_columns, id_within=tables[0].id_within)
+    custom = {name: Labels.concatenate([table.custom[name] for table in tables]) for name in tables[0].custom}
+    return Table(**joined, custom=custom, id_within=tables[0].id_within)
 
 
 def distinct(values: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -18,9 +18,8 @@ from lbmetrics.metrics import losses, outcomes
 from lbmetrics.metrics.base import Attempts, Metric, Result
 from lbmetrics.metrics.formulas import clean
 from lbmetrics.profiles import Profile, get_profile
-from lbmetrics.rows.chunk import Chunk
 from lbmetrics.rows.labels import Labels, Positions
-from lbmetrics.rows.table import UNFINISHED_REASONING, Floats, Table
+from lbmetrics.rows.table import CUT_OFF_REASONING, Chunk, Floats, Table
 from lbmetrics.runs.run import Run
 from lbmetrics.suites.scoresheet import Scoresheet
 from lbmetrics.text.reasoning import drop_reasoning, next_question
@@ -193,7 +192,7 @@ def step_that_cures(cause: str, rows: Positions, trials: Sequence[Trial]) -> Ste
 def _by_status(table: Table, row: int) -> str | None:
     if table.score[row] > 1:
         return losses.COUNTED_TWICE
-    if table.reasoning[row] == UNFINISHED_REASONING:
+    if table.reasoning[row] == CUT_OFF_REASONING:
         return losses.REASONING_CUT_OFF
     return _CAUSE_OF_STATUS.get(table.status[row])
 

@@ -15,10 +15,9 @@ from lbmetrics.reading import layouts
 from lbmetrics.reading.findings import Findings
 from lbmetrics.reading.options import Options
 from lbmetrics.reading.where import Selection, is_about_results
-from lbmetrics.rows.chunk import Chunk
 from lbmetrics.rows.index import retried_failures
 from lbmetrics.rows.labels import Labels, Positions
-from lbmetrics.rows.table import Table
+from lbmetrics.rows.table import Chunk, Table
 from lbmetrics.runs.causes import NO_TEXT, causes_of, left_out
 from lbmetrics.runs.checks import FAILED_REQUESTS
 from lbmetrics.runs.run import BOTH_FIGURES, UNCERTAIN_DUPLICATES, Run
@@ -118,7 +117,7 @@ def chosen_rows(
 ) -> tuple[Positions, list[Notice]]:
     if not conditions:
         return np.arange(len(run.table)), []
-    selection = Selection(conditions, run.table.own)
+    selection = Selection(conditions, run.table.custom)
     selection.check_values({"status": STATUSES, "cause": CAUSES}, largest_score=max(run.table.score.max(), 1))
     results: dict[object, object] = {"score": run.table.score.tolist(), "status": run.table.status}
     if selection.asks_for("cause"):
@@ -172,7 +171,7 @@ def _selected(run: Run, conditions: Sequence[str]) -> Run:
             Notice("chosen_by_result", "The rows were chosen by how they did, so their mean ranks no model.")
         )
     where = tuple(dict.fromkeys((*run.settings.where, *conditions)))
-    selection = Selection(conditions, run.table.own)
+    selection = Selection(conditions, run.table.custom)
     keeps_whole_tasks = selection.keeps_whole_tasks(run.benchmark)
     scope = selection.scope(run.benchmark) or run.settings.scope
     if run.settings.scope:

@@ -28,8 +28,7 @@ from lbmetrics.reading.findings import Findings
 from lbmetrics.reading.inputs import Input
 from lbmetrics.reading.options import Options
 from lbmetrics.reading.reader import RunStart, gathered, read_chunks
-from lbmetrics.rows.chunk import Chunk, join_chunks
-from lbmetrics.rows.table import Table, concatenate
+from lbmetrics.rows.table import Chunk, Table, concatenate, join_chunks
 from lbmetrics.runs.finishing import finished_run
 from lbmetrics.runs.run import Run
 from lbmetrics.scoring.grader import Grader, scored_table

@@ -1,30 +1,30 @@
-"""A run, as the rest of the package sees it. `Report` is its public face."""
+"""A run, as the rest of the package sees it, with its signature and its comparability. `Report` is its public face."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote
 
 from lbmetrics.base.files import RelativePaths
-from lbmetrics.base.notices import Notice, counted
-from lbmetrics.rows.averages import Average, Figure
-from lbmetrics.rows.chunk import Chunk
-from lbmetrics.rows.intervals import Bootstrap, figures
+from lbmetrics.base.notices import Notice, counted, some
+from lbmetrics.profiles import EDITIONS, PROFILES, SWITCHES, differences, text_options
+from lbmetrics.rows.averages import Average, Bootstrap, Figure, figures
 from lbmetrics.rows.labels import Positions
-from lbmetrics.rows.table import Table
-from lbmetrics.runs.checks import row_checks
-from lbmetrics.runs.verdicts import Comparability, comparability, signature_of, warning_list
+from lbmetrics.rows.table import Chunk, Table
+from lbmetrics.runs.checks import row_checks, warning_list
 from lbmetrics.scoring.grader import Grader
+from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.catalogue import benchmark_as_scored, scoresheet
 from lbmetrics.suites.conventions import Mean
 from lbmetrics.suites.pro_sheet import LeaderboardEstimate, leaderboard_estimate, leaderboard_range
-from lbmetrics.suites.scoresheet import Check, Scoresheet
-from lbmetrics.suites.settings import Settings
-from lbmetrics.text.embedder import Embedder
+from lbmetrics.suites.scoresheet import LENGTH_EDGES, STORED, Check, Scoresheet, Settings
+from lbmetrics.text.embedder import OFFICIAL_MODEL, Embedder
 
 BOTH_FIGURES = "The official script averages every row,"
 UNCERTAIN_DUPLICATES = Notice(
@@ -102,7 +102,7 @@ class Run:
 
     @cached_property
     def signature(self) -> str:
-        return signature_of(self.sheet, self.skipped_rows)
+        return _signature(self.sheet, self.skipped_rows)
 
     @cached_property
     def averages(self) -> tuple[Average, ...]:
@@ -176,7 +176,7 @@ class Run:
 
     @cached_property
     def comparability(self) -> Comparability:
-        return comparability(self.sheet, self.checks, self.questions_checked)
+        return _comparability(self.sheet, self.checks, self.questions_checked)
 
     def _is_minor(self, cost: float | None) -> bool:
         if cost is None:
@@ -195,3 +195,95 @@ def warnings_of(
 
 def protected_files(runs: Iterable[Run]) -> set[Path]:
     return {path for run in runs for path in run.protected}
+
+
+# The one line that names all that decides a run's numbers, and nothing else.
+
+_PLAIN_IN_SIGNATURE = "\"#'()*,/:<=>?[\\]{}"
+
+
+def _signature(sheet: Scoresheet, skipped_rows: int) -> str:
+    benchmark, settings, profile = sheet.benchmark, sheet.settings, sheet.settings.profile
+    base = benchmark.profile(profile.name) if profile.name in PROFILES else PROFILES["official"]
+    bases = "+".join(sorted(set(sheet.table.basis.values) - {"error"})).replace("reply", "response")
+    parts = {
+        "benchmark": catalogue.CUSTOM if settings.own_tasks and not settings.declared else settings.benchmark,
+        "own_tasks": ",".join(f"{name}={metric}" for name, metric in settings.own_tasks) or None,
+        "mean": settings.declared and settings.declared.mean,
+        "metric": settings.metric,
+        "function": settings.metric_function,
+        "metric_on": "answer" if settings.metric_takes_answer else None,
+        "profile": profile.name,
+        **{name: value for name, value in differences(profile, base).items() if name not in settings.unknown_switches},
+        "rules": settings.rules if settings.rules > 1 else None,
+        # The user's own text is escaped, so that two texts never look alike on one line.
+        **{name: quote(text, safe=_PLAIN_IN_SIGNATURE) for name, text in text_options(profile).items()},
+        **sheet.metric_signature,
+        "from": bases if benchmark.files.fallbacks else None,
+        "edges": ",".join(map(str, settings.length_edges)) if settings.length_edges != LENGTH_EDGES else None,
+        "newlines": "unescaped" if settings.unescape_newlines else None,
+        "where": ",".join(settings.where) or None,
+        "rows": len(sheet.table),
+        "skipped": skipped_rows or None,
+        "lbmetrics": settings.version,
+    }
+    texts = {name: str(value).replace("|", "/") for name, value in parts.items() if value is not None}
+    return "|".join(f"{name}:{' '.join(text.split())}" for name, text in texts.items())
+
+
+# Whether a run's score can stand beside published numbers. Nothing else decides that.
+
+
+class Comparability(NamedTuple):
+    is_comparable: bool
+    sentence: str
+    """It starts with "It", and gives the reasons or names the set of tasks."""
+
+
+def _comparability(sheet: Scoresheet, checks: Sequence[Check], questions_checked: bool) -> Comparability:
+    editions = sheet.editions.items()
+    edition = " and ".join(f"{SWITCHES[name][value]} ({name}={value})" for name, value in editions)
+    noun = sheet.benchmark.reporting.task_noun
+    objections = [*_objections_to_rules(sheet), *(check.objection for check in checks if check.objection)]
+    if not objections and not sheet.task_set and sheet.lacks_tasks:
+        objections.append(f"it is over selected {noun}s, although each of those is whole")
+    what, where = "a whole run", "published numbers"
+    if sheet.task_set:
+        size = len(sheet.table.task.values)
+        what += f" of the {size} {sheet.task_set.capitalize()} {noun}s"
+        where = f"papers that report those {size}"
+    elif lengths := sheet.part_lengths:
+        what += f" at {', '.join(lengths)}"
+        where += " for that length" if len(lengths) == 1 else " for those lengths"
+    if objections:
+        sentence = f"It is not comparable with published numbers, because {', and '.join(dict.fromkeys(objections))}."
+        sentence += f" It follows {edition}." if edition else ""
+    elif edition:
+        sentence = f"It is {what} under {edition}, so it is comparable with {where} of those rules."
+    else:
+        sentence = f"It is {what} under the official rules, so it is comparable with {where}."
+    if not questions_checked and not sheet.overall().partial:
+        sentence += " Only its shape was checked; --dataset checks its questions."
+    return Comparability(not objections, sentence)
+
+
+def official_embedder(name: str | None) -> str | None:
+    """The official model goes by its folder's name too, and stored scores are taken to be the official scorer's."""
+    return OFFICIAL_MODEL if name and name.rpartition("/")[2] in (STORED, OFFICIAL_MODEL.rpartition("/")[2]) else name
+
+
+def _objections_to_rules(sheet: Scoresheet) -> Iterator[str]:
+    benchmark, settings = sheet.benchmark, sheet.settings
+    official = benchmark.profile(benchmark.tools.default_profile)
+    # Duplicates make their own objection, where there are any.
+    switches = [name for name in differences(settings.profile, official) if name not in (*EDITIONS, "duplicates")]
+    if changed := [*switches, *text_options(settings.profile)]:
+        yield f"it was not scored by the official rules ({some(changed, 3)})"
+    if settings.own_tasks:
+        yield "it has tasks of your own"
+    if settings.metric:
+        yield f"it was scored by the metric {settings.metric}"
+    if settings.length_edges != LENGTH_EDGES:
+        yield "its buckets of length are not the benchmark's"
+    if official_embedder(settings.embedder) not in (None, OFFICIAL_MODEL):
+        yield "its summaries were scored with another embedder than the benchmark's"

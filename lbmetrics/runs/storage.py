@@ -32,8 +32,7 @@ from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.catalogue import recorded
 from lbmetrics.suites.pro import PRO, QUESTIONS
-from lbmetrics.suites.scoresheet import Check
-from lbmetrics.suites.settings import Settings
+from lbmetrics.suites.scoresheet import Check, Settings
 from lbmetrics.text.embedder import OFFICIAL_MODEL
 
 # A run as a saved report, and back.

@@ -17,7 +17,7 @@ from lbmetrics.metrics.base import Attempt
 from lbmetrics.metrics.named import as_metric
 from lbmetrics.metrics.outcomes import Explanation
 from lbmetrics.profiles import Profile, Switches
-from lbmetrics.scoring.pipeline import Pipeline, with_embedder
+from lbmetrics.scoring.grader import Pipeline, with_embedder
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.catalogue import Listed

@@ -12,9 +12,9 @@ from lbmetrics.base import values
 from lbmetrics.base.notices import some
 from lbmetrics.base.values import folded
 from lbmetrics.errors import InputError, brief, suggest
-from lbmetrics.metrics.base import AnswerKind, Metric
+from lbmetrics.metrics.base import Metric
 from lbmetrics.metrics.named import as_metric
-from lbmetrics.profiles import EDITIONS, PROFILES, Profile, Switches, get_profile
+from lbmetrics.profiles import PROFILES, Profile, Switches, get_profile
 from lbmetrics.rows.averages import OVERALL, REPEAT_TITLES
 from lbmetrics.suites.conventions import (
     OVER_QUESTIONS,
@@ -28,13 +28,10 @@ from lbmetrics.suites.conventions import (
     Reporting,
     Tools,
 )
-from lbmetrics.suites.settings import Settings
 from lbmetrics.suites.task import Task
 
 OTHER_MEAN = "other_mean"
 """The breakdown that holds the averages which are not the benchmark's own."""
-
-_SIGNATURE_ORDER = ("code_similarity", "rouge", "tokenizer")  # any other parts follow these
 
 
 class ColumnTitles(NamedTuple):
@@ -76,7 +73,6 @@ class Benchmark:
         questions: QuestionSet | None = None,
         tools: Tools | None = None,
         reporting: Reporting | None = None,
-        variant_of: Benchmark | None = None,
     ) -> None:
         if not isinstance(name, str) or not re.fullmatch(r"\w[\w.-]*", name):
             cure = "Use letters, digits, '_', '-' and '.', as in 'mine'."
@@ -100,10 +96,8 @@ class Benchmark:
         self.files = files or Files(labels=(Label("language", values.known_language), *labels))
         # A user's ids may start again in each bucket of a breakdown.
         self.questions = questions or QuestionSet(id_within=(*columns, "gold"))
-        self.family: str = variant_of.family if variant_of else name
+        self.family = name
         """Benchmarks of one family share their tasks, so their files look alike and their runs can be compared."""
-        if variant_of:  # it may lack some of the tasks
-            self.sizes = {task: size for task, size in self.sizes.items() if size}
 
     def __repr__(self) -> str:
         return f"<Benchmark {self.name}: {', '.join(self.task_names)}>"
@@ -132,20 +126,18 @@ class Benchmark:
         tasks = map(self.tasks_by_name.__getitem__, self.task_names)
         return {name + self.files.suffix: task for task in tasks for name in (task.name, task.title, *task.aliases)}
 
-    def with_tasks(self, tasks: Sequence[Task]) -> Benchmark:
-        changed = copy.copy(self)
-        changed.tasks = tuple(tasks)
-        changed.tasks_by_name = {task.name: task for task in tasks}
-        return changed
+    def changed(self, **attributes: object) -> Benchmark:
+        """A copy, of the same family, with other values for some attributes."""
+        other = copy.copy(self)
+        vars(other).update(attributes)
+        other.tasks_by_name = {task.name: task for task in other.tasks}
+        return other
 
     def scored_by(self, metric: Metric | None) -> Benchmark:
         """The same tasks and breakdowns under another metric, without what holds only for their own."""
-        if metric is None:
+        if metric is None or (tasks := tuple(task.scored_by(metric) for task in self.tasks)) == self.tasks:
             return self
-        changed = self.with_tasks([task.scored_by(metric) for task in self.tasks])
-        if changed.tasks != self.tasks:
-            changed.reporting = replace(self.reporting, has_leaderboard=False, effective_above=None)
-        return changed
+        return self.changed(tasks=tasks, reporting=replace(self.reporting, has_leaderboard=False, effective_above=None))
 
     def profile(self, profile: str | Profile, switches: Switches | None = None) -> Profile:
         """A profile as it applies here. Refuses where it could not give its tool's number."""
@@ -155,19 +147,6 @@ class Benchmark:
         if reason := self.tools.refusals.get(resolved.name):
             raise InputError(f"The {resolved.name} profile cannot score this task: {reason}. Use official or robust.")
         return get_profile(resolved, **(switches or {}))
-
-    def signature_parts(self, settings: Settings) -> dict[str, str]:
-        """What its metrics need to have named."""
-        parts: dict[str, str] = {}
-        for task in self.tasks:
-            parts.update(task.metric.signature(settings.profile, settings.embedder))
-            if task.own_metric and task.kind is AnswerKind.LETTER and settings.metric_takes_answer:
-                parts.update(task.own_metric.signature(settings.profile, settings.embedder))  # it reads the letter
-        return {**{name: parts[name] for name in _SIGNATURE_ORDER if name in parts}, **parts}
-
-    def editions(self, settings: Settings) -> dict[str, str]:
-        """Which of its own scorers the run follows, where its authors have had several."""
-        return {name: value for name, value in self.signature_parts(settings).items() if name in EDITIONS}
 
     def item_weights(self, sizes: Mapping[str, int]) -> dict[str, float]:
         """The weight of one question of each task in the overall average, up to a common factor."""

@@ -19,8 +19,7 @@ from lbmetrics.suites.infinitebench import INFINITEBENCH, InfiniteBenchSheet
 from lbmetrics.suites.pro import PRO
 from lbmetrics.suites.pro_sheet import ProSheet
 from lbmetrics.suites.ruler import RULER, RulerSheet
-from lbmetrics.suites.scoresheet import Scoresheet
-from lbmetrics.suites.settings import Declared, Settings
+from lbmetrics.suites.scoresheet import Declared, Scoresheet, Settings
 from lbmetrics.suites.task import Task
 from lbmetrics.suites.v1 import MINILONGBENCH, V1, V1E, V1ESheet, V1Sheet
 from lbmetrics.suites.v2 import V2, V2Sheet
@@ -178,7 +177,7 @@ def add_custom_task(task: Task, *, replace: bool) -> None:
     if taken and not replace:
         raise InputError(f"{task.name} is already registered. Pass replace=True to replace it.", code="name_taken")
     tasks[taken.task.name if taken else task.name] = task
-    host = HOST_OF_OWN_TASKS.with_tasks([*HOST_OF_OWN_TASKS.tasks, *tasks.values()])
+    host = HOST_OF_OWN_TASKS.changed(tasks=(*HOST_OF_OWN_TASKS.tasks, *tasks.values()))
     family = [host if benchmark is HOST_OF_OWN_TASKS else benchmark for benchmark in LONGBENCH_FAMILY]
     _registry.longbench = Namespace(family, [Listed(added, host) for added in tasks.values()])
 
@@ -333,7 +332,8 @@ def _hosting(host: Benchmark, settings: Settings, tasks: Collection[str]) -> Ben
     """It keeps the host's way of averaging, but not its title."""
     hosted = [_own_task(name, label, get_benchmark(host.name)) for name, label in settings.own_tasks]
     has_official_tasks = any(name in host.tasks_by_name for name in tasks)
-    hosting = host.with_tasks([*host.tasks, *hosted])
-    hosting.title = "Custom and official tasks" if has_official_tasks else "Custom tasks"
-    hosting.sizes = {**(host.sizes if has_official_tasks else {}), **dict.fromkeys(task.name for task in hosted)}
-    return hosting
+    return host.changed(
+        tasks=(*host.tasks, *hosted),
+        title="Custom and official tasks" if has_official_tasks else "Custom tasks",
+        sizes={**(host.sizes if has_official_tasks else {}), **dict.fromkeys(task.name for task in hosted)},
+    )

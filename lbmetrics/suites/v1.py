@@ -208,29 +208,23 @@ def _numpy_percent(scores: Floats) -> float:
 class V1ESheet(V1Sheet):
     def official(self) -> Official:
         """An empty bucket is null, where the official scorer writes NaN."""
-
-        def percent(name: str, length: str) -> float | None:
-            return self.average(DATASET.name, name, tasks=[name], length=length).percent
-
+        lengths = self.length_labels[0]
         return {
-            name: {length: percent(name, length) for length in self.length_labels[0]} for name in super().official()
+            name: {length: self.average("dataset", name, tasks=[name], length=length).percent for length in lengths}
+            for name in super().official()
         }
 
 
 _AT_EACH_LENGTH = (replace(CATEGORY, is_within_length=True), replace(DATASET, is_within_length=True))
-V1E = Benchmark(
-    "v1e",
-    V1.tasks,
+V1E = V1.changed(
+    name="v1e",
     title="LongBench-E",
     sizes={**dict.fromkeys(_DATASETS, 300), "qasper": 224, "multifieldqa_en": 150, "multi_news": 294},
-    fields=V1.fields,
     breakdowns=(Breakdown("length", "length"), CATEGORY, DATASET, *_AT_EACH_LENGTH),
-    mean=tuple(V1.means.values()),
     files=replace(V1.files, marks=("pred_e/*", "pred_e/*/*", "pred_e/*/*/*"), suffix="_e"),
     questions=replace(V1.questions, index=Index("v1e", "length"), are_lengths_alike=True),
     tools=Tools(changes={"kvpress": {"strip": "none", "first_line": "newlines"}}),
     reporting=replace(V1.reporting, rounding_at_length=_numpy_percent),
-    variant_of=V1,
 )
 
 
@@ -238,17 +232,11 @@ V1E = Benchmark(
 
 _SIZES_IN_V1_ORDER = (6, 9, 7, 15, 13, 13, 7, 6, 12, 6, 11, 6, 8, 12, 15, 8, 4, 15, 15, 26, 23)
 
-MINILONGBENCH = Benchmark(
-    "mini",
-    V1.tasks,
+MINILONGBENCH = V1.changed(
+    name="mini",
     title="MiniLongBench",
     sizes=dict(zip(V1.task_names, _SIZES_IN_V1_ORDER, strict=True)),
-    fields=V1.fields,
-    breakdowns=V1.breakdowns,
-    mean=tuple(V1.means.values()),
     files=replace(V1.files, marks=("minilongbench*",), prefixes=("minilongbench",)),
     questions=replace(V1.questions, index=Index("mini", "length")),
     tools=Tools(default_profile="minilongbench"),
-    reporting=V1.reporting,
-    variant_of=V1,
 )

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from support import ROOT, cards_in, cli, lines_of, v1_row, warnings_of, write_lines
 
 import lbmetrics as lb
-from lbmetrics.rows.intervals import holm
+from lbmetrics.rows.averages import holm
 
 SWEEP, LABEL, BUDGETS = ROOT / "docs" / "sweep", "{method}_{budget}", (128, 512, 2048)
 

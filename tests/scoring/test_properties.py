@@ -14,7 +14,7 @@ from lbmetrics.metrics import list_arrays
 from lbmetrics.metrics.formulas import clean
 from lbmetrics.metrics.outcomes import STATUSES
 from lbmetrics.profiles import SWITCHES
-from lbmetrics.scoring.pipeline import Pipeline
+from lbmetrics.scoring.grader import Pipeline
 from lbmetrics.suites.catalogue import get_task
 from lbmetrics.testing.conformance import conformance_cases
 from lbmetrics.testing.strategies import any_text, cases, gold_lists

@@ -8,7 +8,7 @@ from scipy import stats
 from support import pro_row, v1_row
 
 import lbmetrics as lb
-from lbmetrics.rows.intervals import Bootstrap, figures, holm, t_quantile
+from lbmetrics.rows.averages import Bootstrap, figures, holm, t_quantile
 
 TRIALS = 1000
 

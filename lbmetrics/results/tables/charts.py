@@ -13,8 +13,7 @@ from lbmetrics.formats.document import PLOT_KINDS, Chart, Picture, Point
 from lbmetrics.results.tables.contents import TableContents, shared_runs
 from lbmetrics.results.tables.names import TableRow, budget_number, group_fields
 from lbmetrics.results.tables.plan import AVERAGE, Key, Plan
-from lbmetrics.rows.averages import REPEAT_TITLES
-from lbmetrics.rows.intervals import Bootstrap, figures
+from lbmetrics.rows.averages import REPEAT_TITLES, Bootstrap, figures
 from lbmetrics.runs.run import Run
 
 # The breakdowns whose columns lie on a scale, each with that scale's name.
