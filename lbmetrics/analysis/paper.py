@@ -16,7 +16,7 @@ from lbmetrics.formats.document import Document, Grid, interval, p_text, percent
 from lbmetrics.formats.result import Views
 from lbmetrics.results.overview import curve, effective_length, effective_length_sentence
 from lbmetrics.results.pairing import pair_up
-from lbmetrics.results.report import Report, report_of
+from lbmetrics.results.report import Report
 from lbmetrics.rows.averages import SIGNIFICANT, Bootstrap, Figure, Stratum, figures, p_values
 from lbmetrics.rows.table import mean
 from lbmetrics.runs.run import Run, warnings_of
@@ -163,7 +163,7 @@ def analysis_views(runs: Mapping[str, RunOrSummary], threshold: float, leaderboa
 
 def _of_run(run: Run, leaderboard: Sequence[Entry]) -> _Findings:
     curves = {language or "All": curve(run, run.seed, language) for language in (None, "English", "Chinese")}
-    report, record, notes = report_of(run), dict[str, object](), []
+    report, record, notes = Report(run), dict[str, object](), []
     if sentence := effective_length_sentence(run):
         record["effective_length"] = run.sheet.effective_length
         notes.append(sentence)

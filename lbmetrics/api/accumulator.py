@@ -22,7 +22,7 @@ from lbmetrics.reading.findings import Findings
 from lbmetrics.reading.inputs import Input
 from lbmetrics.reading.options import OF_FILES, OF_WORK, WOULD_DROP_ROWS, Keywords, options_for, takes_options
 from lbmetrics.reading.reader import read_chunks
-from lbmetrics.results.report import Report, report_of
+from lbmetrics.results.report import Report
 from lbmetrics.rows.table import Chunk, Table, concatenate, join_chunks
 from lbmetrics.runs.finishing import finished_run, selected
 from lbmetrics.suites import catalogue
@@ -106,7 +106,7 @@ class Accumulator:
         numbered = replace(table, line=np.arange(1, len(table) + 1, dtype=np.uint32))
         get_text = partial(join_chunks, text) if self._options.keep_text else None
         run = finished_run(numbered, get_text, benchmark, self._options, findings)
-        return report_of(selected(replace(run, seed=self._options.seed or 0), ()))
+        return Report(selected(replace(run, seed=self._options.seed or 0), ()))
 
     def __add__(self, other: object) -> Accumulator:
         return self._joined(self, other) if isinstance(other, Accumulator) else NotImplemented

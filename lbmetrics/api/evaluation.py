@@ -23,7 +23,7 @@ from lbmetrics.reading.inputs import Input
 from lbmetrics.reading.options import OF_FILES, OF_WORK, WOULD_DROP_ROWS, Keywords, Options, options_for, takes_options
 from lbmetrics.reading.reader import read_chunks
 from lbmetrics.results.diagnosis import Diagnosis
-from lbmetrics.results.report import Report, report_of
+from lbmetrics.results.report import Report
 from lbmetrics.rows.table import Chunk
 from lbmetrics.runs.causes import Rescorer
 from lbmetrics.suites import catalogue
@@ -51,7 +51,7 @@ def evaluate(
     1.0
     """
     checked = options_for(evaluate, profile, options)
-    return report_of(one_run(rows_or_paths, checked))
+    return Report(one_run(rows_or_paths, checked))
 
 
 @takes_options()
@@ -72,7 +72,7 @@ def evaluate_runs(
     [<Report 1.0000 benchmark:v1|...>]
     """
     checked = options_for(evaluate_runs, profile, options)
-    return {run.name: report_of(run) for run in runs_with_rows(sources_of(rows_or_paths, checked), checked)}
+    return {run.name: Report(run) for run in runs_with_rows(sources_of(rows_or_paths, checked), checked)}
 
 
 @takes_options(without=(*OF_WORK, "seed", "keep_text"))

@@ -23,9 +23,8 @@ from lbmetrics.profiles import Profile
 from lbmetrics.reading.options import Keywords, Options, options_for, takes_options
 from lbmetrics.results.comparison import Comparison, comparison_of
 from lbmetrics.results.report import Report
-from lbmetrics.results.tables.contents import TableContents
+from lbmetrics.results.tables.contents import Choices, TableContents
 from lbmetrics.results.tables.names import Renames, renaming_for
-from lbmetrics.results.tables.plan import Choices
 from lbmetrics.results.tables.run_table import RunTable
 from lbmetrics.runs.storage import PublishedSummary, RunOrSummary, mode_of, without_summaries
 from lbmetrics.suites import catalogue

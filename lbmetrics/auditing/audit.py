@@ -23,7 +23,7 @@ from lbmetrics.formats.result import Result, Views
 from lbmetrics.metrics.losses import MODELS_OWN, UNKNOWN
 from lbmetrics.profiles import INSTALLED_BEHIND, PROFILES, SWITCHES, describe, differences, flags
 from lbmetrics.results.diagnosis import Diagnosis, Loss, grid_of, sentences
-from lbmetrics.results.report import Report, report_of
+from lbmetrics.results.report import Report
 from lbmetrics.runs.causes import Rescorer
 from lbmetrics.runs.checks import OWN_RESULT
 from lbmetrics.runs.run import Run, warnings_of
@@ -226,7 +226,7 @@ def _missed(run: Run, search: Search, closest: Switches, misses: Sequence[Differ
         f"which misses {counted(len(misses), 'number')} of the {search.claims.compared:,} that were compared. "
         f"They may come from other predictions, or from a scorer with rules of its own. {_noise_sentence(misses)}"
     )
-    return Audit(report_of(run), verdict.strip(), explained=False, differences=tuple(misses))
+    return Audit(Report(run), verdict.strip(), explained=False, differences=tuple(misses))
 
 
 def _matched(run: Run, search: Search, found: Switches, given: Switches) -> Audit:
@@ -243,7 +243,7 @@ def _matched(run: Run, search: Search, found: Switches, given: Switches) -> Audi
     if found and search.most_switches == 1:
         parts += ["One rounded average can match by chance, though.", _noise_sentence(search.misses({}))]
     notes = tuple(f"They fit as well with {describe(rival)} ({flags(rival)})." for rival in rivals)
-    return Audit(report_of(run), " ".join(parts).strip(), not claims.not_compared, switches, notes=notes)
+    return Audit(Report(run), " ".join(parts).strip(), not claims.not_compared, switches, notes=notes)
 
 
 def _tools_with(run: Run, switches: Switches) -> Iterator[str]:
@@ -270,7 +270,7 @@ def _noise_sentence(misses: Sequence[Difference]) -> str:
 def _losses_of(run: Run) -> Audit:
     rescorer = Rescorer(run)
     slips = {name: loss for name, loss in Diagnosis(rescorer).causes.items() if name not in (*MODELS_OWN, UNKNOWN)}
-    found = Audit(report_of(run), "", causes=tuple(_causes(rescorer)), _slips=slips)
+    found = Audit(Report(run), "", causes=tuple(_causes(rescorer)), _slips=slips)
     parts = []
     if found.causes:
         parts.append(

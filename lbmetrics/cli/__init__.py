@@ -42,15 +42,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     Without `argv` it takes over the process, which should then end. A program that goes on passes `argv`.
     """
     try:
-        return _as_the_whole_process() if argv is None else _exit_code(argv)
+        if argv is not None:
+            return _exit_code(argv)
+        gc.set_threshold(100_000)  # the process is short, so sweeping its modules for cycles is wasted time
+        atexit.register(gc.freeze)
+        return _until_ctrl_c(lambda: _exit_code(sys.argv[1:]))
     except KeyboardInterrupt:
         return _INTERRUPTED
-
-
-def _as_the_whole_process() -> int:
-    gc.set_threshold(100_000)  # the process is short, so sweeping its modules for cycles again and again is wasted time
-    atexit.register(gc.freeze)
-    return _until_ctrl_c(lambda: _exit_code(sys.argv[1:]))
 
 
 def _exit_code(words: Sequence[str]) -> int:

@@ -20,8 +20,7 @@ from lbmetrics.cli import options, output
 from lbmetrics.discovery.finding import find_each
 from lbmetrics.errors import InputError
 from lbmetrics.formats.document import PLOT_KINDS, Document, Grid
-from lbmetrics.formats.result import Views
-from lbmetrics.formats.terminal import as_terminal
+from lbmetrics.formats.result import Views, as_terminal
 from lbmetrics.metrics.outcomes import explanation_views
 from lbmetrics.profiles import PROFILES, SWITCHES
 from lbmetrics.reading.datasets import dataset_inputs
@@ -40,7 +39,7 @@ def _call(function: Callable[..., _Result], arguments: Namespace) -> _Result:
     """Call a public function on the command's paths, with its flags as keywords."""
     output.check_files(arguments, arguments.paths)
     with output.progress_bar() as progress:
-        return function(arguments.paths, progress=progress, **options.keywords_of(arguments))
+        return function(arguments.paths, progress=progress, **options.keywords_of(arguments, function))
 
 
 # score
@@ -331,27 +330,14 @@ def _add_tasks(parser: ArgumentParser) -> None:
 def _tasks(arguments: Namespace) -> None:
     from lbmetrics.scoring.scorer import listed_tasks
 
-    listed = listed_tasks(arguments.benchmark)
-    rows = [
-        (task.title, declared.name, task.group, task.context_requirement or "", task.metric.name)
-        for task, declared in listed
-    ]
-    records = [
-        {
-            "name": task.name,
-            "title": task.title,
-            "benchmark": declared.family,
-            "primary_task": task.group,
-            "context_requirement": task.context_requirement,
-            "metric": task.metric.name,
-        }
-        for task, declared in listed
-    ]
-    document = Document(
-        "Scorers",
-        [Grid(("Task", "Benchmark", "Primary task or category", "Context", "Metric"), rows, 5)],
-        [catalogue.entry_point_faults().strip()] if catalogue.entry_point_faults() else [],
-    )
+    names = ("title", "benchmark", "primary_task", "context_requirement", "metric")
+    rows, records = [], []
+    for task, declared in listed_tasks(arguments.benchmark):
+        rows.append((task.title, declared.name, task.group, task.context_requirement or "", task.metric.name))
+        values = (task.title, declared.family, task.group, task.context_requirement, task.metric.name)
+        records.append({"name": task.name, **dict(zip(names, values, strict=True))})
+    grid = Grid(("Task", "Benchmark", "Primary task or category", "Context", "Metric"), rows, 5)
+    document = Document("Scorers", [grid], [faults] if (faults := catalogue.entry_point_faults().strip()) else [])
     output.present(Views(lambda: [document], lambda: {"tasks": records}, lambda: records), arguments)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import inspect
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,14 +17,6 @@ from lbmetrics.reading.options import Options, Progress, options_for
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.scoresheet import STORED
 from lbmetrics.text.embedder import OFFICIAL_MODEL, Embedder
-
-# The flags that the public functions take as they are, under the same name.
-_KEYWORDS = (
-    *("benchmark", "metric", "profile", "length_edges", "jobs", "seed"),
-    *("where", "task", "pattern", "dataset", "encoding", "skip_bad_rows", "unescape_newlines"),
-    *("columns", "mean", "exclude", "rename", "cache"),
-    *("by", "baseline", "label", "top", "bare", "shared", "fail_if_worse", "against"),
-)
 
 
 def _assignment(text: str) -> tuple[str, str]:
@@ -122,11 +115,10 @@ def add_choice_of_runs(parser: argparse.ArgumentParser) -> None:
 
 
 def _embedder(arguments: argparse.Namespace) -> Embedder | str | None:
-    if arguments.embedder in (None, STORED):
+    if (model := arguments.embedder) in (None, STORED):
         if arguments.embedding_cache or arguments.embedder_url:
             raise InputError("--embedding-cache and --embedder-url need a model. Pass --embedder NAME too.")
-        return STORED if arguments.embedder else None
-    model = arguments.embedder
+        return STORED if model else None
     if arguments.embedder_url:
         from lbmetrics.integrations.embedding_server import ServerEmbedder
 
@@ -135,9 +127,10 @@ def _embedder(arguments: argparse.Namespace) -> Embedder | str | None:
     return Embedder(model, cache=arguments.embedding_cache)
 
 
-def keywords_of(arguments: argparse.Namespace) -> dict[str, Any]:
-    """The flags, as the keywords that the public functions take."""
-    keywords = {name: getattr(arguments, name) for name in _KEYWORDS if name in arguments}
+def keywords_of(arguments: argparse.Namespace, function: Callable[..., object] = evaluate) -> dict[str, Any]:
+    """The flags, as the keywords of a public function. Most have the same name as their keyword."""
+    _, *names = inspect.signature(function).parameters
+    keywords = {name: getattr(arguments, name) for name in names if name in arguments}
     if getattr(arguments, "html", None) or getattr(arguments, "rows", None):
         keywords["keep_text"] = True
     fields = _without_conflicts("--field", arguments.field)

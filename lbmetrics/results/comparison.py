@@ -25,8 +25,7 @@ from lbmetrics.results.pairing import (
     turned_round,
 )
 from lbmetrics.results.report import Report
-from lbmetrics.results.tables.contents import TableContents
-from lbmetrics.results.tables.plan import AVERAGE, Choices, Plan
+from lbmetrics.results.tables.contents import AVERAGE, Choices, Plan, TableContents
 from lbmetrics.results.tables.views import average_sentence, document_of
 from lbmetrics.rows.averages import OVERALL, Average
 from lbmetrics.runs.run import Run, protected_files, warnings_of

@@ -10,7 +10,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lbmetrics.base.notices import counted, warning_lines
 from lbmetrics.formats.document import Document, Grid, percent, shortened
@@ -19,6 +18,7 @@ from lbmetrics.metrics.base import AnswerKind
 from lbmetrics.metrics.losses import CAUSES, MODELS_OWN, UNKNOWN
 from lbmetrics.profiles import flags, get_profile
 from lbmetrics.results.report import Report, row_records
+from lbmetrics.rows.labels import Positions
 from lbmetrics.runs.causes import NO_TEXT, Rescorer, examine, step_that_cures
 from lbmetrics.runs.checks import warning_list
 from lbmetrics.runs.finishing import chosen_rows
@@ -54,7 +54,7 @@ class Diagnosis(Result):
         self._of_row, self._trials = examine(rescorer)
         chosen, notices = chosen_rows(self._run, conditions, self._of_row)
         self._rows = chosen[self._run.table.score[chosen] != 1]
-        self._weights = self._run.sheet.row_weights
+        self._members = {str(name): self._rows[at] for name, at in self._of_row.take(self._rows).members().items()}
         notices += [] if self._run.text else [NO_TEXT]
         checks = (*self._run.checks, *(Check(notice.code, notice.message) for notice in notices))
         self.warnings = warning_list({self._run.name: checks})
@@ -77,22 +77,14 @@ class Diagnosis(Result):
         """A frame of `rows`."""
         return data_frame(self.rows)
 
-    @cached_property
-    def _members(self) -> dict[str, NDArray[np.intp]]:
-        return {str(name): self._rows[members] for name, members in self._of_row.take(self._rows).members().items()}
-
-    def _loss(self, cause: str, rows: NDArray[np.intp]) -> Loss:
-        table, tasks = self._run.table, self._run.benchmark.tasks_by_name
-        kinds = Counter(tasks[name].kind for name in table.task.take(rows))
-        cure = _cure(cause, [kind for kind, _ in kinds.most_common()])
-        loss = Loss(
-            len(rows), math.fsum(self._weights[rows] * (1 - table.score[rows])), CAUSES[cause].description, cure
-        )
-        step = step_that_cures(cause, rows, self._trials)
-        if not step:
+    def _loss(self, cause: str, rows: Positions) -> Loss:
+        table, weights, tasks = self._run.table, self._run.sheet.row_weights, self._run.benchmark.tasks_by_name
+        cure = _cure(cause, Counter(tasks[name].kind for name in table.task.take(rows)))
+        loss = Loss(len(rows), math.fsum(weights[rows] * (1 - table.score[rows])), CAUSES[cause].description, cure)
+        if not (step := step_that_cures(cause, rows, self._trials)):
             return loss
         cured = self._rescorer.scores(np.arange(len(table)), get_profile(self._run.settings.profile, **step))
-        return replace(loss, flags=flags(step), regained=math.fsum(self._weights * (cured - table.score)))
+        return replace(loss, flags=flags(step), regained=math.fsum(weights * (cured - table.score)))
 
     def _headline(self) -> str:
         lost = math.fsum(loss.points for loss in self.causes.values())
@@ -122,10 +114,8 @@ class Diagnosis(Result):
         count = _EXAMPLES_EACH * (5 if len(self.causes) == 1 else 1)
         for row in rows[np.unique(np.linspace(0, len(rows), count, endpoint=False).astype(int))].tolist():
             texts = {"reply": text.reply[row] or "", "gold": " | ".join(text.answers[row])}
-            lines = [
-                ("row", self._run.relative(table.place(row))),
-                *((key, shortened(value, _CHARACTERS_SHOWN)) for key, value in texts.items()),
-            ]
+            lines = [("row", self._run.relative(table.place(row)))]
+            lines += [(key, shortened(value, _CHARACTERS_SHOWN)) for key, value in texts.items()]
             yield Grid((name, f"{table.task[row]}, scored {percent(float(table.score[row]))}"), lines, 2)
 
     def _views(self) -> Views:
@@ -134,12 +124,11 @@ class Diagnosis(Result):
             return ({**row, "file": relative(str(row["file"]))} if "file" in row else row for row in self.rows)
 
         def record() -> dict[str, object]:
-            causes = {name: asdict(loss) for name, loss in self.causes.items()}
             return {
                 "overall": self.report.overall,
                 "signature": self.report.signature,
                 "warnings": list(map(asdict, self.warnings)),
-                "causes": causes,
+                "causes": {name: asdict(loss) for name, loss in self.causes.items()},
                 "rows": list(rows()),
             }
 
@@ -162,10 +151,10 @@ def grid_of(causes: Mapping[str, Loss]) -> Grid:
     return Grid(("Cause", "Meaning", "Rows", "Points"), rows, 2)
 
 
-def _cure(cause: str, kinds: Sequence[AnswerKind]) -> str:
+def _cure(cause: str, kinds: Counter[AnswerKind]) -> str:
     """Where the rows' answers are of kinds that have different cures, each cure says which kind it is for."""
     kinds_by_cure: dict[str, list[str]] = {}
-    for kind in kinds:
+    for kind, _ in kinds.most_common():
         kinds_by_cure.setdefault(CAUSES[cause].cure_for(kind), []).append(kind.value)
     if len(kinds_by_cure) == 1:
         return next(iter(kinds_by_cure))

@@ -163,8 +163,7 @@ def _record(run: Run) -> dict[str, object]:
 def _page(runs: Sequence[Run]) -> str:
     # Most reports never become a page, and loading all that it takes would slow every start.
     from lbmetrics.results.page import page_of
-    from lbmetrics.results.tables.contents import TableContents
-    from lbmetrics.results.tables.plan import Choices
+    from lbmetrics.results.tables.contents import Choices, TableContents
     from lbmetrics.results.tables.views import document_of
 
     by_name, best = {run.name or "Run": run for run in runs}, max(runs, key=lambda run: run.overall)
@@ -317,7 +316,3 @@ class Report(Result):
 
     def _views(self) -> Views:
         return views([self._run])
-
-
-def report_of(run: Run) -> Report:
-    return Report(run)

@@ -3,13 +3,14 @@ import io
 import os
 import subprocess
 import sys
+import time
 
 import pytest
 from support import EXAMPLE, cli, read_lines, write_lines
 
 import lbmetrics as lb
 from lbmetrics.base import files
-from lbmetrics.cli import output
+from lbmetrics.cli import main
 
 COMMAND = [sys.executable, "-m", "lbmetrics"]
 posix_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's devices and limits")
@@ -88,23 +89,31 @@ def test_a_closed_pipe_and_a_full_disk(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_progress_bar_is_drawn_on_a_terminal_only(monkeypatch):
-    class Terminal(io.StringIO):
+@pytest.mark.parametrize(("is_terminal", "seconds"), [(True, 1.2), (True, 0), (False, 1.2)])
+def test_a_progress_bar_is_drawn_for_long_work_on_a_terminal(monkeypatch, is_terminal, seconds):
+    class Stream(io.StringIO):
         def isatty(self):
-            return True
+            return is_terminal
 
-    monkeypatch.setattr(output, "_SECONDS_BEFORE_A_BAR", 0)
+    class SlowInput(io.BytesIO):
+        """Its rows take that long to arrive, by a clock that otherwise stands still."""
+
+        def readinto(self, buffer):
+            now[0] = seconds
+            return super().readinto(buffer)
+
+    now = [0]
+    monkeypatch.setattr(time, "monotonic", lambda: now[0])
     monkeypatch.setenv("TERM", "xterm")
-    for stream, drawn in ((Terminal(), True), (io.StringIO(), False)):
-        monkeypatch.setattr(sys, "stderr", stream)
-        with output.progress_bar() as progress:
-            lb.evaluate(EXAMPLE, progress=progress)
-        assert ("Scored 50 rows" in stream.getvalue()) == drawn
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(SlowInput(EXAMPLE.read_bytes()))))
+    monkeypatch.setattr(sys, "stderr", stream := Stream())
+    assert main(["score", "-", "--jobs", "1"]) == 0
+    assert ("Scored 50 rows" in stream.getvalue()) == (is_terminal and seconds > 1)
 
 
 def test_score_loads_nothing_that_only_other_commands_need():
     program = "import sys, lbmetrics.cli; lbmetrics.cli.main(sys.argv[1:]); print(*sys.modules, file=sys.stderr)"
     done = subprocess.run([sys.executable, "-c", program, "score", EXAMPLE, "--quiet"], capture_output=True, text=True)
     assert done.stdout
-    ours = ("mini", "analysis", "results.tables", "results.page", "formats.page", "formats.plot")
+    ours = ("mini", "analysis", "results.tables", "results.page", "formats.page", "formats.plot", "formats.markup")
     assert not {"rich", "jinja2", "matplotlib", *(f"lbmetrics.{name}" for name in ours)} & set(done.stderr.split())

@@ -127,9 +127,9 @@ except KeyboardInterrupt:
 def test_the_terminal_gets_its_cursor_back():
     program = """
 from lbmetrics.cli import output
-output._SECONDS_BEFORE_A_BAR = -1
 def with_a_bar(arguments):
     with output.progress_bar() as update:
+        time.sleep(1.1)  # long enough to get a bar
         update(1, 0.5)
         ctrl_c()
 cli._run = with_a_bar

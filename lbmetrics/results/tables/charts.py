@@ -10,9 +10,8 @@ import numpy as np
 from lbmetrics.base.notices import some
 from lbmetrics.errors import InputError, brief
 from lbmetrics.formats.document import PLOT_KINDS, Chart, Picture, Point
-from lbmetrics.results.tables.contents import TableContents, shared_runs
+from lbmetrics.results.tables.contents import AVERAGE, Key, Plan, TableContents, shared_runs
 from lbmetrics.results.tables.names import TableRow, budget_number, group_fields
-from lbmetrics.results.tables.plan import AVERAGE, Key, Plan
 from lbmetrics.rows.averages import REPEAT_TITLES, Bootstrap, figures
 from lbmetrics.runs.run import Run
 

@@ -15,9 +15,8 @@ from lbmetrics.formats.plot import as_file, drawn, file_kind
 from lbmetrics.formats.result import Result, Views, data_frame
 from lbmetrics.results.page import page_of
 from lbmetrics.results.tables.charts import picture_of
-from lbmetrics.results.tables.contents import BaselineDifference, TableContents
+from lbmetrics.results.tables.contents import AVERAGE, BaselineDifference, Key, TableContents
 from lbmetrics.results.tables.names import TableRow
-from lbmetrics.results.tables.plan import AVERAGE, Key
 from lbmetrics.results.tables.views import document_of, signature_notes
 from lbmetrics.runs.run import Run, warnings_of
 from lbmetrics.runs.storage import RunOrSummary, without_summaries

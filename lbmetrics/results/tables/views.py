@@ -7,9 +7,8 @@ from collections.abc import Iterator, Sequence
 from lbmetrics.base.notices import counted, some
 from lbmetrics.formats.document import IN_BOLD, MISSING, Cell, Document, Grid
 from lbmetrics.results.overview import names_by_value, rows_behind
-from lbmetrics.results.tables.contents import TableContents
+from lbmetrics.results.tables.contents import AVERAGE, Key, Plan, TableContents
 from lbmetrics.results.tables.names import TableRow, group_fields, groups_of, models_of
-from lbmetrics.results.tables.plan import AVERAGE, Key, Plan
 from lbmetrics.runs.run import Run
 from lbmetrics.suites.pro_sheet import estimate_sentence
 
