@@ -149,10 +149,12 @@ class Metric(ABC):
         return None
 
     @abstractmethod
-    def score(self, attempt: Attempt, profile: Profile) -> Result: ...
-
-    @abstractmethod
     def explain(self, attempt: Attempt, profile: Profile) -> Explanation: ...
+
+    def score(self, attempt: Attempt, profile: Profile) -> Result:
+        """A metric overrides this where explaining would take much of its time."""
+        found = self.explain(attempt, profile)
+        return found.score, found.status
 
     def extracted(self, attempt: Attempt, profile: Profile) -> tuple[str, ...]:
         """What `explain` gives under that name. A slow metric gives it without comparing anything."""

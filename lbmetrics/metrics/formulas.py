@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain, combinations
 
 from lbmetrics.metrics.base import Result, f_measure
 from lbmetrics.metrics.lcs import SentenceBits, trace, traced_words
 from lbmetrics.metrics.outcomes import OK, OUT_OF_RANGE, ROUGE_NO_SENTENCE, ROUGE_TOO_LONG
+from lbmetrics.text.segmentation import segment_many
 
 # The answer in a reply.
 
@@ -86,11 +86,6 @@ def summary(rouge_l: Result, cosine: float | None) -> Result:
     return (score, rouge_l[1]) if score >= 0 else (0.0, OUT_OF_RANGE)
 
 
-def references_to_embed(references: Sequence[str]) -> tuple[str, ...]:
-    """Official quirk: an empty reference is embedded like any other."""
-    return tuple(references)
-
-
 def is_out_of_range(score: float) -> bool:
     """The official scorer counts such a list score as a failure, and gives 0."""
     return score > 1
@@ -122,8 +117,6 @@ class Words:
 
     sentences: list[list[str]]
     counted: Collection[str]  # the words that precision or recall divides by
-    pairs: Counter[tuple[str, str]] = field(default_factory=Counter)  # of neighbouring words, for the reward's ROUGE
-    size: int = 0  # with the stop words, also for that
     bits: SentenceBits | None = None  # of a reference, from `Rouge.prepared`
 
 
@@ -163,10 +156,6 @@ class Rouge:
             return 0.0, ROUGE_TOO_LONG
         return smoothed_f(len(self.common(predicted, reference)), predicted, reference), OK
 
-    def score_alone(self, predicted: Words, reference: Words, step_limit: float) -> Result:
-        """The scalar form. It differs from `score` only where a library serves as the reference."""
-        return self.score(predicted, reference, step_limit)
-
     def common(self, predicted: Words, reference: Words) -> Collection[str]:
         """The words that count."""
         bits = reference.bits or SentenceBits(reference.sentences, set(predicted.counted) & set(reference.counted))
@@ -186,32 +175,18 @@ class Rouge:
 
 ROUGE = Rouge()
 
-Pairs = Sequence[tuple[Words, Words]]
-"""The prediction and the reference, for each reference."""
-PairScorer = Callable[[Words, Words, float], Result]
+
+def spaced(chinese_texts: Iterable[str]) -> dict[str, str]:
+    """ROUGE-L splits at white space, so Chinese first gets a space between each two of jieba's tokens."""
+    return {text: " ".join(tokens) for text, tokens in segment_many(chinese_texts).items()}
 
 
-def is_segmented(language: str | None) -> bool:
-    """Whether jieba puts spaces between the words first."""
-    return language == "Chinese"
-
-
-def for_next_reference(segmented_replies: list[str]) -> list[str]:
-    """Every reference is compared with the same words."""
-    return segmented_replies
-
-
-def best_reference(score: PairScorer, pairs: Pairs, step_limit: float, fails_whole: bool) -> tuple[Result, int]:
-    """The row's result, and the index of the reference that decided it."""
-    results = [score(*pair, step_limit) for pair in pairs]
-    best = index_of_best(results)
+def best_reference(results: Sequence[Result], fails_whole: bool) -> tuple[Result, int]:
+    """A row's result from those against each reference, and the index of the reference that decided it."""
     failures = [index for index, (_, status) in enumerate(results) if status != OK]
     if failures and fails_whole:
         return results[failures[0]], failures[0]
+    best = max(range(len(results)), key=lambda index: (results[index][0], results[index][1] == OK))
     # A reference that was too long might have been the best one, so the status reports it.
     is_too_long = any(results[index][1] == ROUGE_TOO_LONG for index in failures)
     return (results[best][0], ROUGE_TOO_LONG if is_too_long else results[best][1]), best
-
-
-def index_of_best(results: Sequence[Result]) -> int:
-    return max(range(len(results)), key=lambda index: (results[index][0], results[index][1] == OK))

@@ -22,7 +22,7 @@ from lbmetrics.metrics.base import (
 from lbmetrics.metrics.formulas import CHINESE_MARKER, MARKER, cleaned_lines, exact_answer_area
 from lbmetrics.metrics.lcs import trace
 from lbmetrics.metrics.list_arrays import BATCH_FORMS, BatchForm, Floats, Integers, Lists
-from lbmetrics.metrics.outcomes import NO_ANSWER, NO_MARKER, OK, OUT_OF_RANGE, Explanation
+from lbmetrics.metrics.outcomes import NO_ANSWER, NO_MARKER, OK, OUT_OF_RANGE, Explanation, matched_missed_extra
 from lbmetrics.metrics.variants import under
 from lbmetrics.profiles import Profile
 
@@ -109,10 +109,8 @@ class ListMetric(Metric):
         return Explanation(
             score,
             status,
-            extracted=tuple(predicted),
-            matched=tuple(matched),
-            missed=tuple(item for item in wanted if item not in counted),
-            extra=tuple(item for item in given if item not in counted),
+            tuple(predicted),
+            *matched_missed_extra(counted, given, wanted),
             misordered=tuple(item for item in matched if item not in in_place),
             details=precision_and_recall(len(matched), len(given), len(wanted)) if self.formula is formulas.f1 else {},
         )

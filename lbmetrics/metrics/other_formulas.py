@@ -53,6 +53,12 @@ def numbers_in(reply: str) -> list[str]:
     return _DIGITS.findall(reply)
 
 
+def paragraph_number(gold: str, prefix: str) -> str:
+    """The digits after the prefix. Without a prefix, or where the gold lacks it, the gold itself."""
+    found = re.search(rf"{prefix}(\d+)", gold) if prefix else None
+    return found[1] if found else gold
+
+
 def number_share(numbers: Sequence[str], gold: str) -> float:
     """The share of the reply's digit runs that equal the gold, as text."""
     return numbers.count(gold) / max(len(numbers), 1)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 
 from lbmetrics.formats.document import Document, Grid, shortened
@@ -63,6 +63,17 @@ class Explanation:
 
     def __str__(self) -> str:
         return explanation_views(self).render("table")
+
+
+def matched_missed_extra(
+    common: Container[str], given: Iterable[str], wanted: Collection[str]
+) -> tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...]]:
+    """The three fields of an explanation, from the items or words that counted."""
+    return (
+        tuple(item for item in wanted if item in common),
+        tuple(item for item in wanted if item not in common),
+        tuple(item for item in given if item not in common),
+    )
 
 
 def right_or_wrong(score: float, status: str, given: tuple[str, ...], gold: Sequence[str]) -> Explanation:

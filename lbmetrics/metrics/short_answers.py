@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, count
+from itertools import chain, compress, count
+from operator import itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,22 +28,17 @@ from lbmetrics.metrics.base import (
     f_measures,
     precision_and_recall,
 )
-from lbmetrics.metrics.other_formulas import (
-    LETTERS,
-    STATEMENT,
-    Pick,
-    chinese_words,
-    english_words,
-    gold_letters,
-    multiset_f1,
-)
-from lbmetrics.metrics.outcomes import NO_ANSWER, OK, Explanation, right_or_wrong, right_up_to
+from lbmetrics.metrics.other_formulas import LETTERS, STATEMENT, Pick, chinese_words, gold_letters, multiset_f1
+from lbmetrics.metrics.outcomes import NO_ANSWER, OK, Explanation, matched_missed_extra, right_or_wrong, right_up_to
 from lbmetrics.metrics.variants import under
 from lbmetrics.profiles import Profile
 from lbmetrics.text.jieba_model import JIEBA_VERSION
 from lbmetrics.text.segmentation import segment_many
 
 _FEWEST_ROWS_FOR_ARRAYS = 16
+_CAUSES_WITH_LENGTH = losses.USUAL | {losses.FAR_LONGER}
+
+# Token F1 and exact match.
 
 
 class WordMetric(Metric):
@@ -51,7 +46,7 @@ class WordMetric(Metric):
 
     kind = AnswerKind.TEXT
     switches = ("title_mark", *STATED_SWITCHES)
-    causes = losses.USUAL | {losses.FAR_LONGER}
+    causes = _CAUSES_WITH_LENGTH
 
     @abstractmethod
     def words(self, texts: Iterable[str], language: str | None, profile: Profile) -> dict[str, list[str]]:
@@ -106,7 +101,7 @@ class TokenF1(WordMetric):
 
     def words(self, texts: Iterable[str], language: str | None, profile: Profile) -> dict[str, list[str]]:
         if not (language == "Chinese" if self.chinese is None else self.chinese):
-            return {text: english_words(text) for text in set(texts)}
+            return {text: formulas.english_words(text) for text in set(texts)}
         split = under(profile, chinese_words)
         # White space is always a token of its own, so splitting at it drops it and keeps the other tokens whole.
         return {text: split(" ".join(tokens)) for text, tokens in segment_many(texts).items()}
@@ -149,11 +144,6 @@ class ExactMatch(WordMetric):
     name = "exact_match"
     stated_as = "exact"
 
-    def score(self, attempt: Attempt, profile: Profile) -> Result:
-        given = _normalised(attempt.reply, attempt.language, profile)
-        is_equal = any(given == _normalised(answer, attempt.language, profile) for answer in attempt.answers)
-        return float(is_equal), OK
-
     def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
         given, *wanted = (_normalised(text, attempt.language, profile) for text in (attempt.reply, *attempt.answers))
         return right_or_wrong(float(given in wanted), OK, (given,), wanted)
@@ -164,31 +154,34 @@ class ExactMatch(WordMetric):
 
 def _normalised(text: str, language: str | None, profile: Profile) -> str:
     is_chinese = language == "Chinese"
-    normalised = "".join(under(profile, chinese_words)(text)) if is_chinese else " ".join(english_words(text))
+    normalised = "".join(under(profile, chinese_words)(text)) if is_chinese else " ".join(formulas.english_words(text))
     return normalised or text.strip().lower()  # or else "A" would equal "the", and "}" a blank reply
 
 
-_CAUSES_WITH_LENGTH = losses.USUAL | {losses.FAR_LONGER}
-
-# LongBench v1's metrics that ask what share of the numbers or classes that a reply mentions is the gold.
+# LongBench v1's counts, paragraphs, classes and code.
 
 _SAMPLE_NUMBERS = Samples(("7", "3", " ", "７"), (("7",), ("3",), ("7", "3"), ("7", "7")))
 _SAMPLE_CLASSES = ("a", "b", "ab", "abc", "City", "Other city")
 
 
-class _Mentions(Metric):
+@dataclass(frozen=True)
+class Count(Metric):
+    """The share of the numbers in a reply that are the gold."""
+
+    prefix: str = ""
+    """What stands before the number in the gold, where that names a paragraph."""
+    name = "count"
+    kind = AnswerKind.NUMBER
+    stated_as: StatedAs = "number"
     switches = ("references", *STATED_SWITCHES)
     causes = _CAUSES_WITH_LENGTH | {losses.COUNTED_TWICE}
+    samples = _SAMPLE_NUMBERS
 
-    @abstractmethod
     def _mentions(self, attempt: Attempt) -> list[str]:
-        """The candidates that the reply names."""
+        return formulas.numbers_in(attempt.reply)
 
-    @abstractmethod
-    def _share(self, mentions: list[str], answer: str) -> float: ...
-
-    def _wanted(self, answer: str) -> str:
-        return answer
+    def _share(self, mentions: list[str], answer: str) -> float:
+        return formulas.number_share(mentions, formulas.paragraph_number(answer, self.prefix))
 
     def score(self, attempt: Attempt, profile: Profile) -> Result:
         mentions = self._mentions(attempt)
@@ -199,37 +192,19 @@ class _Mentions(Metric):
     def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
         mentions = self._mentions(attempt)
         reference = max(attempt.answers, key=lambda answer: self._share(mentions, answer))
-        wanted = self._wanted(reference)
+        wanted = formulas.paragraph_number(reference, self.prefix)
         return Explanation(
             *self.score(attempt, profile),
-            extracted=tuple(mentions),
-            matched=(wanted,) if wanted in mentions else (),
-            missed=() if wanted in mentions else (wanted,),
-            extra=tuple(mention for mention in mentions if mention != wanted),
+            tuple(mentions),
+            *matched_missed_extra({wanted}.intersection(mentions), mentions, [wanted]),
             reference=reference,
         )
-
-
-@dataclass(frozen=True)
-class Count(_Mentions):
-    name = "count"
-    kind = AnswerKind.NUMBER
-    stated_as = "number"
-    samples = _SAMPLE_NUMBERS
-
-    def _mentions(self, attempt: Attempt) -> list[str]:
-        return formulas.numbers_in(attempt.reply)
-
-    def _share(self, mentions: list[str], answer: str) -> float:
-        return formulas.number_share(mentions, self._wanted(answer))
 
 
 @dataclass(frozen=True)
 class Retrieval(Count):
     """The same share, of the number of the gold's paragraph."""
 
-    prefix: str
-    """What stands before the number in the gold."""
     name = "retrieval"
 
     def __post_init__(self) -> None:
@@ -238,20 +213,18 @@ class Retrieval(Count):
 
     def gold_problem(self, answers: Sequence[str], classes: Sequence[str] | None) -> str | None:
         for answer in answers:
-            if not self._wanted(answer):
+            if formulas.paragraph_number(answer, self.prefix) == answer:
                 return f"the gold {brief(answer)} names no paragraph. Write it as '{self.prefix}7'."
         return None
 
-    def _wanted(self, answer: str) -> str:
-        found = re.search(rf"{self.prefix}(\d+)", answer)
-        return found[1] if found else ""
-
 
 @dataclass(frozen=True)
-class Classification(_Mentions):
+class Classification(Count):
+    """The same share, of the classes that a reply names."""
+
     name = "class"
     kind = AnswerKind.TEXT
-    stated_as = "class"
+    stated_as: StatedAs = "class"
     samples = Samples(
         (*_SAMPLE_CLASSES, " ", "\n"), (*((name,) for name in _SAMPLE_CLASSES), ("ab", "City")), _SAMPLE_CLASSES
     )
@@ -288,14 +261,13 @@ class CodeSimilarity(Metric):
     def extracted(self, attempt: Attempt, profile: Profile) -> tuple[str, ...]:
         return (under(profile, formulas.line_of_code)(attempt.reply),)
 
-    def score(self, attempt: Attempt, profile: Profile) -> Result:
-        (line,), similarity = self.extracted(attempt, profile), under(profile, formulas.code_similarity)
-        return max(similarity(line, answer) for answer in attempt.answers), OK if line.strip() else NO_ANSWER
-
     def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
         (line,), similarity = self.extracted(attempt, profile), under(profile, formulas.code_similarity)
-        reference = max(attempt.answers, key=lambda answer: similarity(line, answer))
-        return Explanation(*self.score(attempt, profile), extracted=(line,), reference=reference)
+        score, reference = max(((similarity(line, answer), answer) for answer in attempt.answers), key=itemgetter(0))
+        return Explanation(score, OK if line.strip() else NO_ANSWER, extracted=(line,), reference=reference)
+
+
+# RULER, LongBench v2 and InfiniteBench.
 
 
 @dataclass(frozen=True)
@@ -321,15 +293,9 @@ class Substrings(Metric):
 
     def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
         score, status = self.score(attempt, profile)
-        matches = under(profile, self.find)(attempt.reply, attempt.answers)
-        verdicts = list(zip(attempt.answers, matches, strict=True))
-        return Explanation(
-            score,
-            status,
-            extracted=(attempt.reply,),
-            matched=tuple(item for item, is_found in verdicts if is_found),
-            missed=tuple(item for item, is_found in verdicts if not is_found and score < 1),
-        )
+        found = set(compress(attempt.answers, under(profile, self.find)(attempt.reply, attempt.answers)))
+        matched, missed, _ = matched_missed_extra(found, (), attempt.answers)
+        return Explanation(score, status, (attempt.reply,), matched, missed if score < 1 else ())
 
 
 def _contained(reply: str, gold: Sequence[str]) -> list[bool]:
@@ -489,10 +455,6 @@ class LeadingNumbers(Metric):
 
     def gold_problem(self, answers: Sequence[str], classes: Sequence[str] | None) -> str | None:
         return next(filter(None, (_number_problem([item]) for item in dict.fromkeys(answers))), None)
-
-    def score(self, attempt: Attempt, profile: Profile) -> Result:
-        right = formulas.leading_numbers(attempt.reply, attempt.answers)
-        return right / len(attempt.answers), OK if formulas.ASCII_DIGITS.search(attempt.reply) else NO_ANSWER
 
     def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
         right = formulas.leading_numbers(attempt.reply, attempt.answers)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter
-from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, groupby, repeat
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from lbmetrics.base.threads import Memo
 from lbmetrics.metrics import formulas, losses
@@ -22,22 +23,13 @@ from lbmetrics.metrics.base import (
     f_measure,
     precision_and_recall,
 )
-from lbmetrics.metrics.formulas import (
-    ROUGE,
-    Pairs,
-    Rouge,
-    Words,
-    best_reference,
-    clean,
-    for_next_reference,
-    is_segmented,
-)
+from lbmetrics.metrics.formulas import ROUGE, Rouge, Words, best_reference, clean, spaced
 from lbmetrics.metrics.lcs import traced_in_any
-from lbmetrics.metrics.outcomes import NO_ANSWER, OK, Explanation
-from lbmetrics.metrics.variants import under
+from lbmetrics.metrics.outcomes import NO_ANSWER, OK, Explanation, matched_missed_extra
+from lbmetrics.metrics.variants import PlainRouge, TextbookRouge, under
 from lbmetrics.profiles import Profile
 from lbmetrics.text.jieba_model import JIEBA_VERSION
-from lbmetrics.text.segmentation import is_chinese, segment_many
+from lbmetrics.text.segmentation import is_chinese
 
 if TYPE_CHECKING:
     from lbmetrics.text.embedder import Embedder
@@ -45,13 +37,14 @@ if TYPE_CHECKING:
 _ROWS_AT_ONCE = 64  # words take ten times the memory of their text
 _WORD = re.compile("[a-z0-9]+")
 
+_Pairs = Sequence[tuple[Words, Words]]  # a reply's words and a reference's, for each reference
 _Reference = tuple[Rouge, bool, str]  # the kind of ROUGE, whether to put spaces between Chinese words, and the text
 
 
 def _read_references(references: Sequence[_Reference]) -> Iterator[Words]:
-    tokens = segment_many(text for _, spaced, text in references if spaced)
-    for rouge, spaced, text in references:
-        (words,) = rouge.read([" ".join(tokens[text]) if spaced else text]).values()
+    with_spaces = spaced(text for _, is_spaced, text in references if is_spaced)
+    for rouge, is_spaced, text in references:
+        (words,) = rouge.read([with_spaces[text] if is_spaced else text]).values()
         yield words
 
 
@@ -72,7 +65,7 @@ class RougeL(Metric):
 
     name = "rouge_l"
     kind = AnswerKind.SUMMARY
-    switches = ("rouge", "rouge_failure", "segment")
+    switches: tuple[str, ...] = ("rouge", "rouge_failure", "segment")
     causes = losses.USUAL | {losses.ROUGE_LIMIT}
 
     @property
@@ -90,84 +83,88 @@ class RougeL(Metric):
         return 1e-7 if self.chinese is False else 1e-6
 
     def score(self, attempt: Attempt, profile: Profile) -> Result:
-        return self._best(next(self._pairs([attempt], profile)), profile, alone=True)[0]
+        return self._best(next(self._pairs([attempt], profile)), profile, is_scalar=True)[0]
 
     def score_many(self, attempts: Attempts, profile: Profile) -> Results:
         results: list[Result] = []
         for start in range(0, len(attempts.replies), _ROWS_AT_ONCE):
             group = list(attempts.part(slice(start, start + _ROWS_AT_ONCE)))
-            results += [self._best(pairs, profile, alone=False)[0] for pairs in self._pairs(group, profile)]
+            results += [self._best(pairs, profile)[0] for pairs in self._pairs(group, profile)]
         return as_columns(results)
 
     def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
         pairs = next(self._pairs([attempt], profile))
-        (score, status), best = self._best(pairs, profile, alone=False)
+        (score, status), best = self._best(pairs, profile)
         predicted, reference = pairs[best]
-        common = under(profile, ROUGE).common(predicted, reference) if score else ()
+        common = self._rouge(profile).common(predicted, reference) if score else ()
         given, wanted = (dict.fromkeys(chain.from_iterable(side.sentences)) for side in pairs[best])
         return Explanation(
             score,
             status,
             (attempt.reply,),
-            *_matched_missed_extra(set(common), given, wanted),
+            *matched_missed_extra(set(common), given, wanted),
             reference=attempt.answers[best],
             details=precision_and_recall(len(common), len(predicted.counted), len(reference.counted)),
         )
 
-    def _pairs(self, attempts: Sequence[Attempt], profile: Profile) -> Iterator[Pairs]:
+    def _rouge(self, profile: Profile) -> Rouge:
+        return under(profile, ROUGE)
+
+    def _pairs(self, attempts: Sequence[Attempt], profile: Profile) -> Iterator[_Pairs]:
         """Read each distinct reply once, and each reference only the first time that this process meets it."""
-        rouge, segments = under(profile, ROUGE), under(profile, is_segmented)
-        rows = [(attempt, rouge.wants_spaced_chinese and segments(self._language(attempt))) for attempt in attempts]
-        gold = _references.get_many([(rouge, spaced, text) for attempt, spaced in rows for text in attempt.answers])
-        tokens = segment_many(attempt.reply for attempt, spaced in rows if spaced)
-        for (answers, spaced), alike in groupby(rows, lambda row: (row[0].answers, row[1])):
-            replies = [" ".join(tokens[attempt.reply]) if spaced else attempt.reply for attempt, _ in alike]
+        rouge = self._rouge(profile)
+        may_space = rouge.wants_spaced_chinese and profile.segment != "off" and self.chinese is not False
+        rows = [(attempt, may_space and (self.chinese or attempt.language == "Chinese")) for attempt in attempts]
+        gold = _references.get_many([(rouge, is_spaced, text) for row, is_spaced in rows for text in row.answers])
+        with_spaces = spaced(attempt.reply for attempt, is_spaced in rows if is_spaced)
+        for (answers, is_spaced), alike in groupby(rows, lambda row: (row[0].answers, row[1])):
+            replies = [with_spaces[attempt.reply] if is_spaced else attempt.reply for attempt, _ in alike]
             words = rouge.read(replies)
             pairs_by_reference = []
             for index, answer in enumerate(answers):
-                if index and spaced and (changed := under(profile, for_next_reference)(replies)) != replies:
-                    replies, words = changed, rouge.read(changed)
-                reference = rouge.prepared(gold[rouge, spaced, answer], words.values())
+                if index and is_spaced and profile.segment == "again":
+                    replies = list(map(spaced(replies).__getitem__, replies))
+                    words = rouge.read(replies)
+                reference = rouge.prepared(gold[rouge, is_spaced, answer], words.values())
                 pairs_by_reference.append([(words[reply], reference) for reply in replies])
             yield from zip(*pairs_by_reference, strict=True)
 
-    def _language(self, attempt: Attempt) -> str | None:
-        return attempt.language if self.chinese is None else "Chinese" if self.chinese else "English"
-
-    def _best(self, pairs: Pairs, profile: Profile, *, alone: bool) -> tuple[Result, int]:
-        rouge = under(profile, ROUGE)
-        score = rouge.score_alone if alone else rouge.score
-        return under(profile, best_reference)(score, pairs, self.step_limit, self.fails_whole)
+    def _best(self, pairs: _Pairs, profile: Profile, *, is_scalar: bool = False) -> tuple[Result, int]:
+        rouge, may_fail = self._rouge(profile), profile.rouge_failure == "zero"
+        score = rouge.score_by_library if is_scalar and isinstance(rouge, TextbookRouge) else rouge.score
+        results = [score(*pair, self.step_limit if may_fail else math.inf) for pair in pairs]
+        return best_reference(results, self.fails_whole and may_fail)
 
 
-def _matched_missed_extra(
-    common: Container[str], given: Iterable[str], wanted: Collection[str]
-) -> tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...]]:
-    return (
-        tuple(word for word in wanted if word in common),
-        tuple(word for word in wanted if word not in common),
-        tuple(word for word in given if word not in common),
-    )
+class _Lsum(PlainRouge):
+    """rouge-score's `rougeLsum`, with its own tokenizer and no stemmer."""
+
+    def read(self, texts: Iterable[str]) -> dict[str, Words]:
+        # Official quirk: only a line break ends a sentence, and only ASCII letters and digits make words.
+        lines = {text: list(filter(None, map(_WORD.findall, text.lower().split("\n")))) for text in texts}
+        return {text: Words(sentences, list(chain.from_iterable(sentences))) for text, sentences in lines.items()}
+
+    def score(self, predicted: Words, reference: Words, step_limit: float) -> Result:
+        return f_measure(len(self.common(predicted, reference)), len(predicted.counted), len(reference.counted)), OK
+
+    def common(self, predicted: Words, reference: Words) -> Collection[str]:
+        given = Counter(predicted.counted)
+        # rouge-score breaks the ties of a trace the other way than `rouge` does, so the two texts swap their roles.
+        taken = traced_in_any(predicted.sentences, reference.sentences, given.keys() & reference.counted)
+        return list((Counter(taken) & given).elements())
 
 
-class _Overlap(NamedTuple):
-    reference: str
-    hits: Counter[str]
-    given: Counter[str]
-    wanted: Counter[str]
-
-    @property
-    def counts(self) -> tuple[int, int, int]:
-        return self.hits.total(), self.given.total(), self.wanted.total()
+_LSUM = _Lsum()
 
 
 @dataclass(frozen=True)
-class RougeLsum(Metric):
-    """rouge-score's `rougeLsum`, with its own tokenizer and no stemmer, against the best of several references."""
+class RougeLsum(RougeL):
+    """InfiniteBench's."""
 
+    step_limit: int = 0  # it has none
+    chinese: bool | None = False
     name = "rouge_lsum"
-    kind = AnswerKind.SUMMARY
-    switches = ("rouge",)
+    switches: tuple[str, ...] = ("rouge",)
     causes = losses.USUAL
 
     def is_stated_under(self, profile: Profile) -> bool:
@@ -176,40 +173,8 @@ class RougeLsum(Metric):
     def signature(self, profile: Profile, embedder: str | None) -> dict[str, str]:
         return {"rouge_lsum": "rouge-score"}
 
-    def score(self, attempt: Attempt, profile: Profile) -> Result:
-        return f_measure(*_best_overlap(attempt).counts), OK
-
-    def extracted(self, attempt: Attempt, profile: Profile) -> tuple[str, ...]:
-        return (attempt.reply,)
-
-    def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
-        best = _best_overlap(attempt)
-        return Explanation(
-            f_measure(*best.counts),
-            OK,
-            (attempt.reply,),
-            *_matched_missed_extra(best.hits, best.given, best.wanted),
-            reference=best.reference,
-            details=precision_and_recall(*best.counts),
-        )
-
-
-def _sentences(text: str) -> list[list[str]]:
-    """Official quirk: only a line break ends a sentence, and only ASCII letters and digits make words."""
-    return list(filter(None, map(_WORD.findall, text.lower().split("\n"))))
-
-
-def _best_overlap(attempt: Attempt) -> _Overlap:
-    reply = _sentences(attempt.reply)
-    given = Counter(chain.from_iterable(reply))
-    overlaps = []
-    for reference in attempt.answers:
-        sentences = _sentences(reference)
-        wanted = Counter(chain.from_iterable(sentences))
-        # rouge-score breaks the ties of a trace the other way than `rouge` does, so the two texts swap their roles.
-        taken = Counter(traced_in_any(reply, sentences, given.keys() & wanted.keys()))
-        overlaps.append(_Overlap(reference, taken & given, given, wanted))
-    return max(overlaps, key=lambda overlap: f_measure(*overlap.counts))
+    def _rouge(self, profile: Profile) -> Rouge:
+        return _LSUM
 
 
 _PRO_ROUGE = RougeL(step_limit=987, chinese=None, fails_whole=True)
@@ -269,8 +234,8 @@ class Summary(Metric):
         """Each reply's best cosine with a reference; `None` with no embedder or nothing to embed."""
         if self.embedder is None:
             return [None] * len(attempts)
-        references = under(profile, formulas.references_to_embed)
-        rows = [((attempt.reply,), references(attempt.answers)) for attempt in attempts]
+        keeps_empty = profile.rouge_failure == "zero"  # Official quirk: an empty reference is embedded like any other.
+        rows = [((row.reply,), tuple(text for text in row.answers if text or keeps_empty)) for row in attempts]
         wanted = {row: None for row in rows if row[0][0] and row[1]}
         unit = self.embedder.unit_vectors(group for row in wanted for group in row)
         # Rounding can put the cosine of equal texts just above 1, which the official scorer counts as a failure.

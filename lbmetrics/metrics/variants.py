@@ -1,6 +1,6 @@
 """The unofficial rules: other scorers' slips, which `audit` names, and the corrections of `robust` and `reward`.
 
-Each takes the place of one official rule when a switch has a certain value. The table at the end lists them all.
+Each takes the place of one official rule when a switch has a certain value. The table at the end lists them.
 """
 
 from __future__ import annotations
@@ -9,7 +9,9 @@ import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
+from types import SimpleNamespace
 from typing import TypeVar, cast
 
 from lbmetrics.metrics import formulas, other_formulas
@@ -19,7 +21,7 @@ from lbmetrics.metrics.lcs import lcs_length, trace
 from lbmetrics.metrics.other_formulas import CONTROL_CHARACTER, STATEMENT, Pick
 from lbmetrics.metrics.outcomes import OK, ROUGE_NO_SENTENCE
 from lbmetrics.profiles import JUNE_2024, Profile
-from lbmetrics.text.segmentation import segment, tokenize_many
+from lbmetrics.text.segmentation import tokenize_many
 
 Rule = TypeVar("Rule")
 
@@ -71,7 +73,7 @@ def _ndcg_with_repeats(gold: Sequence[str], predicted: Sequence[str]) -> float:
     return gained / discounted(sorted(gain.values(), reverse=True))
 
 
-def _never(_: object) -> bool:
+def _never(score: float) -> bool:
     return False
 
 
@@ -85,22 +87,6 @@ def _no_summary_score(rouge_l: Result, cosine: float | None) -> Result:
 def _scaled_by_cosine(rouge_l: Result, cosine: float | None) -> Result:
     """Any text on the same subject has a high cosine, so the cosine must earn nothing alone."""
     return rouge_l if cosine is None else (rouge_l[0] * (0.5 + 0.5 * max(cosine, 0.0)), rouge_l[1])
-
-
-def _nonempty_references(references: Sequence[str]) -> tuple[str, ...]:
-    return tuple(filter(None, references))
-
-
-def _best_without_failures(
-    score: formulas.PairScorer, pairs: formulas.Pairs, step_limit: float, fails_whole: bool
-) -> tuple[Result, int]:
-    results = [score(*pair, math.inf) for pair in pairs]
-    best = formulas.index_of_best(results)
-    return results[best], best
-
-
-def _segmented_again(segmented_replies: list[str]) -> list[str]:
-    return [" ".join(segment(reply)) for reply in segmented_replies]
 
 
 # The other kinds of ROUGE: a plain LCS, `rouge-chinese`'s, `rouge-score`'s, and the reward's.
@@ -118,14 +104,13 @@ _SENTENCE_BREAKS = (
 )
 
 
-class _PlainRouge(Rouge):
+class PlainRouge(Rouge):
     """What people write by hand: one LCS over the words that white space separates."""
 
     version = "plain-lcs"
 
     def read(self, texts: Iterable[str]) -> dict[str, Words]:
-        split = {text: text.split() for text in texts}
-        return {text: Words([words], words) for text, words in split.items()}
+        return {text: Words([words := text.split()], words) for text in texts}
 
     def prepared(self, reference: Words, replies: Iterable[Words]) -> Words:
         return reference
@@ -138,7 +123,7 @@ class _PlainRouge(Rouge):
         return trace(reference.sentences[0], predicted.sentences[0])[0]
 
 
-class _ChineseRouge(_PlainRouge):
+class _ChineseRouge(PlainRouge):
     """`rouge-chinese` 1.0.3: one plain LCS over all words. Its sentences only decide where words end."""
 
     version = "rouge-chinese-1.0.3"
@@ -159,13 +144,7 @@ class _ChineseRouge(_PlainRouge):
         return smoothed_f(lcs_length(reference.sentences[0], predicted.sentences[0]), predicted, reference), OK
 
 
-class _AlreadyTokens:
-    @staticmethod
-    def tokenize(words: list[str]) -> list[str]:
-        return words
-
-
-class _TextbookRouge(_PlainRouge):
+class TextbookRouge(PlainRouge):
     """`rouge-score`'s rougeL F-measure, on our bilingual tokens."""
 
     version = "rouge-score"
@@ -174,12 +153,13 @@ class _TextbookRouge(_PlainRouge):
     def read(self, texts: Iterable[str]) -> dict[str, Words]:
         return {text: Words([words], words) for text, words in tokenize_many(texts).items()}
 
-    def score_alone(self, predicted: Words, reference: Words, step_limit: float) -> Result:
+    def score_by_library(self, predicted: Words, reference: Words, step_limit: float) -> Result:
+        """The scalar form, to which the batch form is held."""
         if (len(predicted.counted) + 1) * (len(reference.counted) + 1) > _LARGEST_ROUGE_SCORE_TABLE:
             return self.score(predicted, reference, step_limit)
         from rouge_score.rouge_scorer import RougeScorer
 
-        scorer = RougeScorer(["rougeL"], tokenizer=_AlreadyTokens())
+        scorer = RougeScorer(["rougeL"], tokenizer=SimpleNamespace(tokenize=list))  # it is given words
         return float(scorer.score(reference.counted, predicted.counted)["rougeL"].fmeasure), OK
 
 
@@ -205,24 +185,30 @@ _CHINESE_STOP_WORDS = """
 STOP_WORDS = frozenset((_ENGLISH_STOP_WORDS + _CHINESE_STOP_WORDS).split())
 
 
-class _ContentRouge(_PlainRouge):
+@dataclass(frozen=True, kw_only=True)
+class _ContentWords(Words):
+    pairs: Counter[tuple[str, str]]  # of neighbouring words
+    size: int  # with the stop words
+
+
+class _ContentRouge(PlainRouge):
     """ROUGE-L on content words, with ROUGE-2 on the pairs of neighbours that hold one, for text that reads as prose."""
 
     version = "content-1"
     wants_spaced_chinese = False
 
     def read(self, texts: Iterable[str]) -> dict[str, Words]:
-        found = {}
+        found: dict[str, Words] = {}
         for text, words in tokenize_many(texts).items():
             content = [word for word in words if word not in STOP_WORDS] or words
             pairs = Counter(pair for pair in pairwise(words) if not STOP_WORDS.issuperset(pair))
             pairs.update([*pairwise(content)] * 2)  # a pair with a stop word is easier to guess, so it counts for less
-            found[text] = Words([content], content, pairs, len(words))
+            found[text] = _ContentWords([content], content, pairs=pairs, size=len(words))
         return found
 
     def score(self, predicted: Words, reference: Words, step_limit: float) -> Result:
-        in_order = lcs_length(reference.sentences[0], predicted.sentences[0])
-        score = f_measure(in_order, len(predicted.counted), len(reference.counted))
+        score, _ = super().score(predicted, reference, step_limit)
+        predicted, reference = cast("_ContentWords", predicted), cast("_ContentWords", reference)
         if reference.pairs:
             shared = (predicted.pairs & reference.pairs).total()
             pairs = f_measure(shared, predicted.pairs.total(), reference.pairs.total())
@@ -230,10 +216,10 @@ class _ContentRouge(_PlainRouge):
         return score and score * _likeness_to_prose(predicted, reference), OK
 
 
-def _likeness_to_prose(predicted: Words, reference: Words) -> float:
+def _likeness_to_prose(predicted: _ContentWords, reference: _ContentWords) -> float:
     """1 for an honest summary. Less for one that repeats itself, is padded with stop words, or lists keywords."""
 
-    def shares(words: Words) -> tuple[float, float, float]:
+    def shares(words: _ContentWords) -> tuple[float, float, float]:
         content = len(words.counted) / words.size
         return len(set(words.counted)) / len(words.counted), content, 1.05 - content
 
@@ -297,16 +283,12 @@ _VARIANTS: dict[object, list[tuple[str, str, object]]] = {
         ("summaries", "omitted", _no_summary_score),
         ("cosine", "scales", _scaled_by_cosine),
     ],
-    formulas.references_to_embed: [("rouge_failure", "repair", _nonempty_references)],
     formulas.ROUGE: [
-        ("rouge", "plain", _PlainRouge()),
+        ("rouge", "plain", PlainRouge()),
         ("rouge", "rouge-chinese", _ChineseRouge()),
-        ("rouge", "rouge-score", _TextbookRouge()),
+        ("rouge", "rouge-score", TextbookRouge()),
         ("rouge", "content", _ContentRouge()),
     ],
-    formulas.best_reference: [("rouge_failure", "repair", _best_without_failures)],
-    formulas.is_segmented: [("segment", "off", _never)],
-    formulas.for_next_reference: [("segment", "again", _segmented_again)],
     other_formulas.chinese_words: [("title_mark", "delete", _words_without_title_mark)],
     other_formulas.best_share: [("references", "sum", _sum_of_shares)],
     other_formulas.line_of_code: [("code_line", "nonblank", _nonblank_line_of_code)],

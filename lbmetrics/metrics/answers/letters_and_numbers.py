@@ -19,7 +19,6 @@ from lbmetrics.metrics.answers.values import (
     number_value,
     offers_another,
     sentences_of,
-    value_of,
     without_list_mark,
     without_markup,
 )
@@ -214,12 +213,6 @@ def numbers_stated(statements: Iterable[Statement], *, names_a_paragraph: bool =
         if sentences and (word := _VALUE_OF_WORD.get(sentences[0].lower().strip(" .\"'"))):
             return [word]
     return []
-
-
-def gold_numbers(answers: Sequence[str], prefix: str = "") -> list[str]:
-    """`prefix` is what stands before each number in the gold."""
-    numbered = (re.search(rf"{prefix}(\d+)", answer) if prefix else None for answer in answers)
-    return [value_of(found[1] if found else gold) for found, gold in zip(numbered, answers, strict=True)]
 
 
 def starts_with_number(text: str) -> bool:

@@ -78,8 +78,8 @@ def answer_in(reply: str, answers: Sequence[str], marker: str) -> Answer:
     return Answer(text, bool(found), announced)
 
 
-def has_marker_line(text: str) -> bool:
-    """Whether a marker starts a line, as it never does in code. In lower case, `answer:` declares a variable."""
+def has_any_marker_line(text: str) -> bool:
+    """Whether a label, a box or another marker starts a line. In lower case, `answer:` declares a variable."""
     lines = (line.lstrip(" \t*#$") for line in text.split("\n"))
     return any(_MARKER.match(line) and not line.startswith("answer") for line in lines)
 

@@ -1,22 +1,26 @@
-"""A stated answer as a few words or tokens."""
+"""A stated answer as free text, which can be partly right: a few words, or a line of code."""
 
 from __future__ import annotations
 
 import functools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import filterfalse
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from lbmetrics.base.patterns import lazy_pattern
-from lbmetrics.metrics.answers.position import amount, answer_in, lines_in, sentences_in
-from lbmetrics.metrics.answers.statements import Statement, statements
+from lbmetrics.metrics.answers.items import are_codes, tokens_stated
+from lbmetrics.metrics.answers.position import amount, answer_in, has_any_marker_line, lines_in, sentences_in
+from lbmetrics.metrics.answers.statements import (
+    has_marker_line,
+    starts_with_heading,
+    stated_prose,
+    statements,
+)
 from lbmetrics.metrics.answers.values import (
     LIST_MARK,
-    could_be_sentence,
     folded,
-    has_digit,
     hedge_in,
     is_greeting_or_heading,
     is_remark,
@@ -29,85 +33,14 @@ from lbmetrics.metrics.answers.values import (
     without_list_mark,
     without_markup,
 )
-from lbmetrics.metrics.base import Attempt, f_measure
+from lbmetrics.metrics.base import Attempt, Metric, StatedAs, f_measure
 from lbmetrics.metrics.outcomes import NO_ANSWER, OK, Explanation
+from lbmetrics.metrics.short_answers import WordMetric
 from lbmetrics.metrics.variants import STOP_WORDS
 from lbmetrics.profiles import Profile
+from lbmetrics.text.segmentation import tokenize_many
 
-# A stated answer as codes or single words, which is what RULER asks for. Its replies set them in sentences.
-
-_SPACED_WORD = r"[^\W\u4e00-\u9fff]+"  # Chinese sets no space around a code
-_TOKEN = lazy_pattern(rf"\d{{1,3}}(?:,\d{{3}})+(?!\d)|{_SPACED_WORD}(?:[-.'/]{_SPACED_WORD})*|[\u4e00-\u9fff]+")
-_NUMBERING = lazy_pattern(r"(?:^| )\d{1,2}[.)] (?=\w)")
-_REMARK = lazy_pattern(
-    r"\((?!or\b)(?=[^()]{0,200}(?:[a-z] \w|\w [a-z]))[^()]{1,400}\)|(?<=[a-z])(?::| -) \d{1,3}(?: \w+)?$"
-)
-_BETWEEN_TOKENS = ("and", "or", "和", "或", "VAR")  # RULER writes VAR before each variable
-_REASON_AFTER_A_TOKEN = lazy_pattern(r" because |(?:,(?: and)?| is| are) not |n't |不是")
-_INTRODUCTION = lazy_pattern(r"(?:\b(?:is|are|were|was)\b|:)[\s:\"'(\[]*")
-_LIST_AS_SUBJECT = lazy_pattern(r"([^,]{1,40}(?:,[^,]{1,40}?){1,40}) (?:are|were) the\b[^:]*")
-_SHORTEST_CODE = 8
-_MOST_LINES = 500
-
-
-def are_tokens(answers: Sequence[str]) -> bool:
-    return all(_TOKEN.fullmatch(answer.strip()) for answer in answers)
-
-
-def are_codes(answers: Sequence[str]) -> bool:
-    """As a UUID is. No sentence holds one by chance."""
-    return all(len(answer) >= _SHORTEST_CODE and has_digit(answer) for answer in answers) and are_tokens(answers)
-
-
-def tokens_stated(statement: Statement, answers: Sequence[str]) -> list[str]:
-    """The values of the distinct tokens that have the gold's form."""
-    lines = lines_of(without_markup(statement.text))[:_MOST_LINES]
-    lines = [_NUMBERING.sub(" ", without_list_mark(line)) for line in lines]
-    pieces = (piece for line in lines for piece in sentences_of(_REMARK.sub(" ", line).strip()))
-    sentences = [_REASON_AFTER_A_TOKEN.split(piece, maxsplit=1)[0] for piece in pieces if not piece.endswith(":")]
-    for has_the_form in _forms(answers):
-        found = [
-            (sentence, sentence_tokens)
-            for sentence in sentences
-            if (sentence_tokens := _tokens(sentence, has_the_form))
-        ]
-        bare = [tokens for sentence, tokens in found if not _is_prose(sentence, has_the_form)]
-        hedges = [tokens for sentence, tokens in found if hedge_in(sentence)]
-        # Without a bare list, the answer is in one sentence or, for several items, in as many as it takes.
-        chosen = [*(bare or [tokens for _, tokens in found[: len(answers)]]), *hedges]
-        if chosen:
-            return list(dict.fromkeys(value_of(token) for tokens in chosen for token in tokens))
-    return []
-
-
-def _is_prose(sentence: str, has_the_form: Callable[[str], bool]) -> bool:
-    others = [token for token in _TOKEN.findall(sentence) if not has_the_form(token) and token not in _BETWEEN_TOKENS]
-    return could_be_sentence(sentence) if len(others) > 1 else is_sentence(sentence)
-
-
-def _forms(answers: Sequence[str]) -> list[Callable[[str], bool]]:
-    """Tests of whether a token is of the gold's kind, the narrowest first."""
-    shortest = min(map(len, answers))
-    if all(map(has_digit, answers)):
-        return [lambda token: has_digit(token) and 2 * len(token) >= shortest]
-    if all(answer.isupper() and len(answer) > 1 for answer in answers):
-        return [lambda token: token.isupper() and len(token) > 1, bool]
-    return [bool]
-
-
-def _tokens(sentence: str, has_the_form: Callable[[str], bool]) -> list[str]:
-    """In "the value for KEY is VALUE", only what follows the verb is stated."""
-    if (subject := _LIST_AS_SUBJECT.fullmatch(sentence)) and not is_sentence(subject[1]):
-        sentence = subject[1]
-    tokens = [
-        found for found in _TOKEN.finditer(sentence) if has_the_form(found[0]) and found[0] not in _BETWEEN_TOKENS
-    ]
-    starts = {found.start() for found in tokens}
-    start = next((found.end() for found in _INTRODUCTION.finditer(sentence) if found.end() in starts), 0)
-    return [found[0] for found in tokens if found.start() >= start]
-
-
-# A stated answer as a short text, such as a name, a date, a phrase, or yes or no.
+# A short text for `robust`, such as a name, a date, a phrase, or yes or no.
 
 _YES_OR_NO = ("yes", "no")
 _VERDICT = lazy_pattern(
@@ -170,7 +103,7 @@ def _is_cut_off(text: str) -> bool:
     return STOP_WORDS.issuperset(text.lower().split()[:2])
 
 
-def candidates_in(text: str) -> list[str]:
+def _candidates_in(text: str) -> list[str]:
     """The parts of an answer that could each be an answer by itself."""
     return [part for part in _CANDIDATE_BREAK.split(text) if any(map(str.isalnum, part))]
 
@@ -178,6 +111,19 @@ def candidates_in(text: str) -> list[str]:
 def holds_phrase(text: str, phrase: str) -> bool:
     """As whole words. Both are in lower case."""
     return phrase in text and bool(re.search(rf"(?<![a-z0-9]){re.escape(phrase)}(?![a-z0-9])", text))
+
+
+def classes_named(text: str, classes: Sequence[str]) -> list[str]:
+    names, value = sorted(map(folded, classes), key=len, reverse=True), value_of(text)
+    if exact := [name for name in names if name == text] or [name for name in names if value_of(name) == value]:
+        return exact[:1]
+    found = []
+    for name in filter(None, names):  # the longest first, so that "Other city" does not name "city" too
+        text = text.replace(f"not {name}", "\n").replace(f"not a {name}", "\n")
+        if name in text or any(value_of(candidate) == value_of(name) for candidate in _candidates_in(text[:400])):
+            found.append(name)
+            text = text.replace(name, "\n")
+    return found
 
 
 def _without_mark(line: str, answers: Sequence[str]) -> str:
@@ -232,7 +178,7 @@ def _without_explanation(sentences: Sequence[str], answers: Sequence[str]) -> li
 
 def _may_explain(text: str) -> bool:
     """Beside an answer, several small words and a full stop are enough to make a sentence."""
-    return text.endswith((".", "。")) and len(_SMALL_WORD.findall(text)) > 2 and len(candidates_in(text)) < 3
+    return text.endswith((".", "。")) and len(_SMALL_WORD.findall(text)) > 2 and len(_candidates_in(text)) < 3
 
 
 def _without_reason(sentence: str, answers: Sequence[str]) -> str:
@@ -246,22 +192,26 @@ def _without_reason(sentence: str, answers: Sequence[str]) -> str:
 # The reward for a short text, which earns partial credit and pays for every sentence after it.
 
 _WordsByText = Mapping[str, Sequence[str]]
-WordsOf = Callable[[Iterable[str], str | None, Profile], _WordsByText]
-"""A metric's words of each of some texts in a language."""
-Match = Literal["overlap", "phrase", "exact"]
-"""Whether it is enough to share words with the reference, or the answer must hold it, or must equal it."""
 
 
-def text_rewards(attempts: Sequence[Attempt], profile: Profile, words_of: WordsOf, match: Match) -> list[Explanation]:
+def text_rewards(attempts: Sequence[Attempt], profile: Profile, official: Metric) -> list[Explanation]:
     """Each answer's credit against its best reference, divided by one more than the number of further sentences."""
     rows = [(attempt, _readings(attempt, profile)) for attempt in attempts]
     texts: dict[str | None, set[str]] = defaultdict(set)  # Chinese is segmented many times faster in bulk
     for attempt, readings in rows:
         for text in {reading.text for reading in readings}:
-            texts[attempt.language].update((text, *candidates_in(text)))
+            texts[attempt.language].update((text, *_candidates_in(text)))
         texts[attempt.language].update(reading.reference for reading in readings)
+    words_of = official.words if isinstance(official, WordMetric) else _words_without_articles
     words = {language: words_of(texts[language], language, profile) for language in texts}
-    return [_best(readings, words[attempt.language], attempt, match) for attempt, readings in rows]
+    return [_best(readings, words[attempt.language], attempt, official.stated_as) for attempt, readings in rows]
+
+
+def _words_without_articles(texts: Iterable[str], language: str | None, profile: Profile) -> dict[str, list[str]]:
+    """A UUID is one word."""
+    joined = {text: text.replace("-", "") for text in texts}
+    words = tokenize_many(joined.values())
+    return {text: [word for word in words[joined[text]] if word not in ("a", "an", "the")] for text in joined}
 
 
 class _Reading(NamedTuple):
@@ -313,10 +263,12 @@ def _readings(attempt: Attempt, profile: Profile) -> list[_Reading]:
     return readings
 
 
-def _best(readings: Sequence[_Reading], words: _WordsByText, attempt: Attempt, match: Match) -> Explanation:
+def _best(
+    readings: Sequence[_Reading], words: _WordsByText, attempt: Attempt, stated_as: StatedAs | None
+) -> Explanation:
     if not readings:
         return Explanation(0.0, NO_ANSWER, missed=tuple(attempt.answers))
-    scores = [_credit(reading, words, match) / (1 + len(reading.further)) for reading in readings]
+    scores = [_credit(reading, words, stated_as) / (1 + len(reading.further)) for reading in readings]
     best = readings[scores.index(max(scores))]
     given, wanted = words[best.text], words[best.reference]
     return Explanation(
@@ -330,7 +282,7 @@ def _best(readings: Sequence[_Reading], words: _WordsByText, attempt: Attempt, m
     )
 
 
-def _credit(reading: _Reading, words: _WordsByText, match: Match) -> float:
+def _credit(reading: _Reading, words: _WordsByText, stated_as: StatedAs | None) -> float:
     """F1, but no more than the precision, and nothing for common words alone."""
     value = value_of(reading.reference)
     if value_of(reading.text) == value:
@@ -341,9 +293,9 @@ def _credit(reading: _Reading, words: _WordsByText, match: Match) -> float:
     shared = set(wanted).intersection(given)
     if not shared or (STOP_WORDS.issuperset(shared) and not STOP_WORDS.issuperset(wanted)):
         return 0.0
-    if match == "exact" and given != wanted:
+    if stated_as == "exact" and given != wanted:
         return 0.0
-    if match == "phrase" and not holds_phrase(reading.text.lower(), value):
+    if stated_as == "phrase" and not holds_phrase(reading.text.lower(), value):
         return 0.0
     common = (Counter(given) & Counter(wanted)).total()
     precision = common / len(given)
@@ -356,6 +308,128 @@ def _credit(reading: _Reading, words: _WordsByText, match: Match) -> float:
 
 def _share_of_candidates(reading: _Reading, words: _WordsByText) -> float:
     """The most that an answer may earn which lists other things beside the reference."""
-    wanted, parts = set(words[reading.reference]), max(len(candidates_in(reading.reference)), 1)
-    others = sum(wanted.isdisjoint(words[candidate]) for candidate in candidates_in(reading.text) if words[candidate])
+    wanted, parts = set(words[reading.reference]), max(len(_candidates_in(reading.reference)), 1)
+    others = sum(wanted.isdisjoint(words[candidate]) for candidate in _candidates_in(reading.text) if words[candidate])
     return parts / (parts + others)
+
+
+# A line of code, for `robust` and then for the reward.
+
+_FENCE = lazy_pattern(r"\s*(?:```|~~~)[\w+#.-]*\s*")
+_PROSE = lazy_pattern(
+    r"\s?[A-Z][a-z]*[,!']?[a-z]?(?: (?:`[^`]*`|\([a-z]+ [a-z ]+\),?|[^\s=;{}(]+)){2,}(?<=[.:!`])\s*"
+    r"|\s?(?:[A-Z][a-z]+(?: [a-z]+)?!|\*\*[A-Z][^*=;]*\*\*:?)\s*|\s?[\u4e00-\u9fff][^=;{}]*"
+)
+_IN_BACKTICKS = lazy_pattern(r"(?:[^`=;]*(?::|\bis) )?\s*(`{1,3})([^`]+)\1\.?\s*")
+_INTRODUCED = lazy_pattern(
+    r"\s?(?:(?:The|Here|Next)\b[A-Za-z' ]{0,40}(?:line|code)[a-z ]{0,20}: |[\u4e00-\u9fff]{2,20}[:：] ?)(\S.*)"
+)
+_BEFORE_A_FENCE = lazy_pattern(r"\s*[A-Z][a-z]+(?:,? [^\n]{1,2000})?[.:]\s*\n(?=```|~~~)")
+_WRAPPED = lazy_pattern(r'\{(?:"|$)|\$?\\boxed|\|')
+_COMMENTS = ("#", "//")
+_LONGEST_PROSE = 2000
+
+_BLOCK_AT_THE_END = lazy_pattern(r"[:：]\**\s*```[\w+#.-]*\r?\n((?:[^`]|`(?!``))*)```\Z")
+_ALL_IN_BACKTICKS = lazy_pattern(r"`{1,3}([^`]+)`{1,3}\.?")
+_STRING = lazy_pattern(r"\"[^\"]*\"|(?<![a-z])'[^']*'")
+_PLAIN_WORDS = lazy_pattern(r"(?<!\S)[A-Za-z][a-z']*(?:,? [a-z']+\b)+")
+_WORDS_OF_PROSE = 4
+_KEYWORDS = """
+self this if else for in is return def new public private protected static final void int string var import from class
+get set null none true false
+"""
+_CODE_WORDS = frozenset(_KEYWORDS.split())
+_NAME_IN_CODE = lazy_pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\da-zA-Z_]+")
+_ENOUGH_NAMES = 0.5  # the F1 of their names from which two lines of code earn their whole similarity
+
+
+def line_stated(reply: str, answers: Sequence[str], marker: str) -> str:
+    """The first line that is code: not blank, a fence, a sentence or, unless the gold is one, a comment."""
+    exact = {answer.strip() for answer in answers}
+    if (lead_in := _BEFORE_A_FENCE.match(reply)) and lead_in[0].strip() not in exact:
+        reply = reply[lead_in.end() :]
+    lines = reply.split("\n")
+    first = next(filter(str.strip, lines), "")
+    if first.strip() in exact:
+        return first
+    if reply.strip() in exact:
+        return reply
+    comments = _comment_marks(answers)
+    is_fenced = False
+    # A reply that starts with code has answered, whatever it goes on to announce without a marker.
+    start = next((line for line in lines if line.strip() and not _FENCE.fullmatch(line)), "")
+    has_answered = _is_code(start, (), is_fenced=False) and not _WRAPPED.match(start) and not starts_with_heading(start)
+    has_answered = has_answered and not has_marker_line(reply)
+    for line in lines if has_answered else stated_prose(reply, marker).split("\n"):
+        if line.strip() in exact and line.strip():
+            return line
+        if _FENCE.fullmatch(line):
+            is_fenced = not is_fenced
+        elif inline := not is_fenced and (_IN_BACKTICKS.fullmatch(line) or _INTRODUCED.fullmatch(line)):
+            return _without_comment(inline[inline.lastindex or 0], comments)
+        elif _is_code(line, comments, is_fenced=is_fenced):
+            return _without_comment(line, comments)
+    return ""
+
+
+def _comment_marks(answers: Sequence[str]) -> tuple[str, ...]:
+    return tuple(mark for mark in _COMMENTS if not any(mark in answer for answer in answers))
+
+
+def _is_code(line: str, comments: tuple[str, ...], *, is_fenced: bool) -> bool:
+    is_prose = not is_fenced and _PROSE.fullmatch(line[:_LONGEST_PROSE])
+    return bool(line.strip()) and not line.lstrip().startswith(comments) and not is_prose
+
+
+def _without_comment(line: str, comments: Sequence[str]) -> str:
+    for mark in comments:
+        line = line.partition(f" {mark} ")[0]
+    return line.rstrip()
+
+
+def line_at_position(reply: str, answers: Sequence[str], marker: str) -> str:
+    """For the reward: the answer's first line that is not blank, a fence or a comment, unless that line is prose."""
+    exact, comments = {gold.strip() for gold in answers}, _comment_marks(answers)
+    text = _code_of(reply.strip(), answers, marker)
+    if text in exact:
+        return text
+    for line in map(str.strip, text.split("\n")):
+        if line and line in exact:
+            return line
+        if line and not _FENCE.fullmatch(line) and not line.startswith(comments):
+            inline = _ALL_IN_BACKTICKS.fullmatch(line)
+            line = _without_comment(inline[1] if inline else line, comments)
+            return "" if _has_prose(line) and not any(map(_has_prose, answers)) else line
+    return ""
+
+
+def _code_of(reply: str, answers: Sequence[str], marker: str) -> str:
+    """A reply that starts with code has answered, whatever its later lines hold, unless a marker starts one of them."""
+    first = next((line.strip() for line in reply.split("\n") if line.strip() and not _FENCE.fullmatch(line)), "")
+    opening, block = answer_in(first, (), marker), _BLOCK_AT_THE_END.search(reply)
+    leads_in = opening.is_marked or opening.announced or first == "{" or (block and first.endswith((":", "：")))
+    is_code = first in map(str.strip, answers) or not (leads_in or _has_prose(first))
+    if is_code and not has_any_marker_line(reply):
+        return reply
+    answer = answer_in(reply, answers, marker)
+    if len(lines_of(answer.announced)) == 1:
+        return answer.announced.removesuffix(".")
+    return block[1] if block and not answer.is_marked else answer.text
+
+
+def _has_prose(line: str) -> bool:
+    """Outside its strings, code has no Chinese, and no run of plain words other than keywords."""
+    code = _STRING.sub("", line)
+    runs = (run.replace(",", "").split() for run in _PLAIN_WORDS.findall(code))
+    return not code.isascii() or any(sum(word not in _CODE_WORDS for word in run) >= _WORDS_OF_PROSE for run in runs)
+
+
+def credit_for_names(line: str, gold: str) -> float:
+    """The share of its similarity that a line earns as a reward.
+
+    Any two lines share indentation, letters and brackets. Only the names in them show that the code was read.
+    """
+    given, wanted = ({name.lower() for name in _NAME_IN_CODE.findall(code)} for code in (line, gold))
+    if content := wanted - _CODE_WORDS:
+        given, wanted = given - _CODE_WORDS, content
+    return min(f_measure(len(given & wanted), len(given), len(wanted)) / _ENOUGH_NAMES, 1)
