@@ -94,6 +94,8 @@ class Metric(ABC):
     name: str
     kind: AnswerKind
     stated_as: StatedAs | None = None
+    prefix: str = ""
+    """What stands before the number in the gold, where that names a paragraph."""
     switches: tuple[str, ...] = ()
     """The switches that can change this metric's value."""
     causes: frozenset[str]

@@ -95,8 +95,9 @@ class ListMetric(Metric):
         return batch_form(Lists(answers, areas, profile.repeated_items == "first")), []
 
     def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
-        score, status = self.score(attempt, profile)
-        gold, predicted = counted_items(*self._read(attempt, profile)[:2], profile)
+        gold, predicted, status = self._read(attempt, profile)
+        score, status = self._result(gold, predicted, status, profile)
+        gold, predicted = counted_items(gold, predicted, profile)
         wanted, given = formulas.ranking(gold), formulas.ranking(predicted)
         counted = set(given)
         if self.formula is formulas.accuracy:

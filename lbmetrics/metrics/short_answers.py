@@ -144,6 +144,10 @@ class ExactMatch(WordMetric):
     name = "exact_match"
     stated_as = "exact"
 
+    def score(self, attempt: Attempt, profile: Profile) -> Result:
+        given = _normalised(attempt.reply, attempt.language, profile)
+        return float(any(given == _normalised(answer, attempt.language, profile) for answer in attempt.answers)), OK
+
     def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
         given, *wanted = (_normalised(text, attempt.language, profile) for text in (attempt.reply, *attempt.answers))
         return right_or_wrong(float(given in wanted), OK, (given,), wanted)
@@ -164,12 +168,10 @@ _SAMPLE_NUMBERS = Samples(("7", "3", " ", "７"), (("7",), ("3",), ("7", "3"), (
 _SAMPLE_CLASSES = ("a", "b", "ab", "abc", "City", "Other city")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Count(Metric):
     """The share of the numbers in a reply that are the gold."""
 
-    prefix: str = ""
-    """What stands before the number in the gold, where that names a paragraph."""
     name = "count"
     kind = AnswerKind.NUMBER
     stated_as: StatedAs = "number"
@@ -205,6 +207,7 @@ class Count(Metric):
 class Retrieval(Count):
     """The same share, of the number of the gold's paragraph."""
 
+    prefix: str = ""
     name = "retrieval"
 
     def __post_init__(self) -> None:
@@ -455,6 +458,10 @@ class LeadingNumbers(Metric):
 
     def gold_problem(self, answers: Sequence[str], classes: Sequence[str] | None) -> str | None:
         return next(filter(None, (_number_problem([item]) for item in dict.fromkeys(answers))), None)
+
+    def score(self, attempt: Attempt, profile: Profile) -> Result:
+        right = formulas.leading_numbers(attempt.reply, attempt.answers)
+        return right / len(attempt.answers), OK if formulas.ASCII_DIGITS.search(attempt.reply) else NO_ANSWER
 
     def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
         right = formulas.leading_numbers(attempt.reply, attempt.answers)

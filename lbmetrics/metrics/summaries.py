@@ -159,9 +159,9 @@ _LSUM = _Lsum()
 
 @dataclass(frozen=True)
 class RougeLsum(RougeL):
-    """InfiniteBench's."""
+    """InfiniteBench's metric of summaries, against the best of several references."""
 
-    step_limit: int = 0  # it has none
+    step_limit: int = 0  # unused, since rouge-score's trace does not recurse
     chinese: bool | None = False
     name = "rouge_lsum"
     switches: tuple[str, ...] = ("rouge",)

@@ -6,9 +6,11 @@ import functools
 import hashlib
 import os
 import sqlite3
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, Protocol, cast
 
@@ -52,7 +54,6 @@ def by_length(texts: Mapping[str, str], limits: Limits) -> Iterator[dict[str, st
 Vector = NDArray[np.float32]
 FORMAT_VERSION = 1
 _STORED_AS = "<f4"
-_IS_INTACT = "typeof(vector) = 'blob' AND length(vector) > 0 AND length(vector) % 4 = 0"
 
 
 def _digest(text: str) -> bytes:
@@ -65,20 +66,16 @@ class Cache:
     model: str
 
     def get(self, texts: Iterable[str]) -> dict[str, Vector]:
-        """A damaged vector is left out, so that its text is embedded again."""
-        query = f"SELECT vector FROM embeddings WHERE model = ? AND text_sha256 = ? AND {_IS_INTACT}"
-        rows = {text: self.database.execute(query, (self.model, _digest(text))).fetchone() for text in texts}
+        """A damaged vector is left out, so that its text is embedded again. One of an unusual size was cut short."""
+        intact = "model = ? AND typeof(vector) = 'blob' AND length(vector) > 0 AND length(vector) % 4 = 0"
+        # The first hundred tell the usual size, so a large cache costs no more.
+        first = self.database.execute(f"SELECT length(vector) FROM embeddings WHERE {intact} LIMIT 100", (self.model,))
+        sizes = Counter(size for (size,) in first)
+        size = max(sizes, key=lambda size: (sizes[size], size), default=0)
+        query = f"SELECT vector FROM embeddings WHERE {intact} AND length(vector) = ? AND text_sha256 = ?"
+        rows = {text: self.database.execute(query, (self.model, size, _digest(text))).fetchone() for text in texts}
         vectors = {text: np.frombuffer(row[0], dtype=_STORED_AS) for text, row in rows.items() if row}
         return {text: vector for text, vector in vectors.items() if np.isfinite(vector).all()}
-
-    def usual_size(self) -> int:
-        """The size of most of the model's vectors. The first hundred tell, so a large cache costs no more."""
-        query = (
-            f"SELECT size FROM (SELECT length(vector) / 4 AS size FROM embeddings WHERE model = ? AND {_IS_INTACT}"
-            " LIMIT 100) GROUP BY size ORDER BY count(*) DESC, size DESC"
-        )
-        row = self.database.execute(query, (self.model,)).fetchone()
-        return int(row[0]) if row else 0
 
     def put(self, vectors: Mapping[str, Vector]) -> None:
         rows = [(self.model, _digest(text), vector.astype(_STORED_AS).tobytes()) for text, vector in vectors.items()]
@@ -291,29 +288,21 @@ class Embedder:
         self._remembered.update(vectors)
         size = sum(vector.nbytes + len(text) for text, vector in vectors.items()) // max(len(vectors), 1)
         excess = len(self._remembered) - _REMEMBERED_BYTES // max(size, 1)
-        if excess > 0:
-            for text in list(self._remembered)[:excess]:  # the least recently used
-                del self._remembered[text]
+        for text in list(islice(self._remembered, max(excess, 0))):  # the least recently used
+            del self._remembered[text]
 
     def _fetch(self, groups: list[dict[str, str]], known: Mapping[str, Vector]) -> dict[str, Vector]:
         if self._cache is None or not groups:
             return dict(entry for batch in self._embed(groups, known) for entry in batch.items())
-
         with open_cache(self._cache, str(self.cache_key)) as cache:
-            vectors = self._usable_cached(cache, groups)
+            vectors = cache.get(key for texts in groups for key in texts)
+            if isinstance(self._model, SentenceModel) and self._model.dtype == OFFICIAL_DTYPE:
+                # lbmetrics 0.1.0 could store bfloat16 under this key. Such numbers have nothing in their last 16 bits.
+                vectors = {key: vector for key, vector in vectors.items() if (vector.view("<u4") & 0xFFFF).any()}
             for batch in self._embed(groups, {**known, **vectors}):
                 cache.put(batch)  # at once, so that an interrupted run keeps its work
                 vectors.update(batch)
             return vectors
-
-    def _usable_cached(self, cache: Cache, groups: list[dict[str, str]]) -> dict[str, Vector]:
-        """The cached vectors that need not be made again."""
-        vectors = cache.get(key for texts in groups for key in texts)
-        if isinstance(self._model, SentenceModel) and self._model.dtype == OFFICIAL_DTYPE:
-            # lbmetrics 0.1.0 could store bfloat16 under this key. Such numbers have nothing in their last 16 bits.
-            vectors = {key: vector for key, vector in vectors.items() if (vector.view("<u4") & 0xFFFF).any()}
-        size = cache.usual_size()  # any other was cut short
-        return {key: vector for key, vector in vectors.items() if len(vector) == size}
 
     def _embed(self, groups: list[dict[str, str]], known: Mapping[str, Vector]) -> Iterator[dict[str, Vector]]:
         groups = [texts for texts in groups if texts.keys() - known.keys()]
@@ -347,11 +336,8 @@ def _describe(model: object) -> str:
     if isinstance(loaded_from, str):
         return loaded_from
     name = getattr(model, "__name__", type(model).__name__)
-    return (
-        f"custom({name})"
-        if hasattr(model, "encode")
-        else f"custom({name}:{fingerprint(model, with_collections=False)})"
-    )
+    digest = "" if hasattr(model, "encode") else f":{fingerprint(model, with_collections=False)}"
+    return f"custom({name}{digest})"
 
 
 def as_embedder(embedder: object) -> Embedder:

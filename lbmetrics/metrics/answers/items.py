@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, filterfalse
 
 from lbmetrics.base.patterns import lazy_pattern
 from lbmetrics.metrics.answers.letters_and_numbers import letters_stated, numbers_stated, starts_with_number
 from lbmetrics.metrics.answers.statements import Statement
 from lbmetrics.metrics.answers.values import (
     BARE_LINE,
+    HEDGE,
     LIST_MARK,
+    REMARK,
     SEPARATOR,
     Gold,
     could_be_sentence,
     has_digit,
-    hedge_in,
     is_label,
-    is_remark,
     is_sentence,
     lines_of,
     offers_another,
@@ -48,15 +48,8 @@ def items_stated(statement: Statement, gold: Gold) -> list[str]:
     bare = [_bare_item(line, gold) for line in statement.text.split("\n") if line.strip()]
     if all(bare):
         return list(filter(None, bare)) or [""]
-    if gold.are_letters and not gold.is_single and (letters := _options_quoted(statement.text)):
-        return [gold.item(letter) or letter.lower() for letter in letters]
-    if (
-        gold.are_numbers
-        and not gold.is_single
-        and statement.is_announced
-        and (numbers := _numbers_quoted(statement.text))
-    ):
-        return [gold.item(number) or number for number in numbers]
+    if not gold.is_single and (quoted := _labels_of_quotations(statement, gold)):
+        return [gold.item(label) or label.lower() for label in quoted]
     lines = list(_answer_lines(statement.text, gold))
     if gold.are_labels and len(lines) <= 1 and (lines or not gold.is_single):
         lines = _after_lead(lines or lines_of(without_markup(statement.text)), gold) or lines
@@ -79,27 +72,23 @@ def _bare_item(line: str, gold: Gold) -> str | None:
     return gold.item(found[1]) or (value_of(found[1]) if is_wrong and not gold.are_numbers else None)
 
 
-def _options_quoted(text: str) -> list[str]:
-    """The letters of lines such as "A. The bank", if all else is explanation."""
-    lines = lines_of(without_markup(text))
-    options = [line for line in lines if _OPTION.match(line)]
-    is_all = all(_OPTION.match(line) or (is_sentence(line) and not hedge_in(line)) for line in lines)
-    return [letter for line in options for letter in _OPTION.findall(line)] if is_all else []
-
-
-def _numbers_quoted(text: str) -> list[str]:
-    """The numbers of lines such as "3. The war starts", if there are no others that could be the items."""
-    lines = [_NUMBER_WITH_ITS_TEXT.fullmatch(line) for line in lines_of(without_markup(text))]
-    return [found[1] for found in lines if found] if all(lines) else []
+def _labels_of_quotations(statement: Statement, gold: Gold) -> list[str]:
+    """The letters of lines such as "A. The bank", or the numbers of lines such as "3. The war starts"."""
+    lines = lines_of(without_markup(statement.text)) if gold.are_letters or gold.are_numbers else []
+    others = filterfalse(_OPTION.match, lines)
+    if gold.are_letters and all(is_sentence(line) and not HEDGE.search(line) for line in others):
+        return [letter for line in filter(_OPTION.match, lines) for letter in _OPTION.findall(line)]
+    numbers = [found[1] for line in lines if (found := _NUMBER_WITH_ITS_TEXT.fullmatch(line))]
+    return numbers if gold.are_numbers and statement.is_announced and len(numbers) == len(lines) else []
 
 
 def _after_lead(lines: Sequence[str], gold: Gold) -> list[str]:
     """The list in "Order: 1, 2, 3" or in "The sentences are S2 and S7"."""
-    if hedge_in(" ".join(lines)):
+    if HEDGE.search(" ".join(lines)):
         return []
     for sentence in reversed([sentence for line in lines[-_MOST_LEADS:] for sentence in sentences_of(line)]):
         lead = _LEAD.match(sentence)
-        if lead and not _DENIAL.search(lead[0]) and not is_remark(sentence):
+        if lead and not _DENIAL.search(lead[0]) and not REMARK.match(sentence):
             rest = sentence[lead.end() :].lstrip(": ")
             if rest and all(map(is_label, _pieces(rest, gold))):
                 return [rest]
@@ -118,7 +107,7 @@ def _answer_lines(text: str, gold: Gold) -> Iterator[str]:
             paragraph_lines += filter(None, [_without_explanation(line, gold, follows_items=follows_items)])
         is_said_again = "boxed" in paragraph and all(value_of(line) in seen for line in paragraph_lines)
         has_ended |= bool(seen and lines and not paragraph_lines and not gold.is_single)
-        if paragraph_lines and not is_said_again and not (has_ended and not any(map(hedge_in, paragraph_lines))):
+        if paragraph_lines and not is_said_again and not (has_ended and not any(map(HEDGE.search, paragraph_lines))):
             yield from paragraph_lines
             seen.update(map(value_of, paragraph_lines))
 
@@ -142,7 +131,7 @@ def _without_explanation(line: str, gold: Gold, *, follows_items: bool) -> str:
         return "" if is_aside else line
     if follows_items and gold.is_single and _DISMISSAL.match(line):
         return ""
-    if hedge_in(line):
+    if HEDGE.search(line):
         is_alternative = follows_items and gold.is_single and _offers_a_value(line, gold)
         if is_alternative or not (_explains(line, gold) if follows_items else is_sentence(line)):
             return line
@@ -169,7 +158,7 @@ def _without_reason(text: str, gold: Gold) -> str:
     lead, colon, rest = text.partition(": ")
     if colon and is_sentence(lead) and not is_sentence(rest):
         text = rest
-    if is_remark(text) or not (reason := _REASON.search(text, 1)):
+    if REMARK.match(text) or not (reason := _REASON.search(text, 1)):
         return text
     head, tail = text[: reason.start()], text[reason.end() :]
     is_explained = len(tail.split()) > len(SEPARATOR.findall(tail)) + 1 or len(re.findall("[\u4e00-\u9fff]", tail)) > 3
@@ -180,9 +169,9 @@ def _without_reason(text: str, gold: Gold) -> str:
 
 def _one_value(statement: Statement, lines: Sequence[str], gold: Gold) -> list[str]:
     """Where the gold is one letter or one number, the reply is read as that kind."""
-    if lines and all(map(gold.item, _pieces(lines[0], gold))) and not hedge_in(statement.text):
+    if lines and all(map(gold.item, _pieces(lines[0], gold))) and not HEDGE.search(statement.text):
         return []
-    (value,) = gold.values[:1] or [""]
+    value = next(iter(gold.by_value), "")
     if value and gold.are_letters:
         return [letter.lower() for letter in letters_stated([statement], max("H", value.upper()))]
     if value and gold.are_numbers and (not lines or _is_one_number(lines[0], gold)):
@@ -267,7 +256,7 @@ def tokens_stated(statement: Statement, answers: Sequence[str]) -> list[str]:
             if (sentence_tokens := _tokens(sentence, has_the_form))
         ]
         bare = [tokens for sentence, tokens in found if not _is_prose(sentence, has_the_form)]
-        hedges = [tokens for sentence, tokens in found if hedge_in(sentence)]
+        hedges = [tokens for sentence, tokens in found if HEDGE.search(sentence)]
         # Without a bare list, the answer is in one sentence or, for several items, in as many as it takes.
         chosen = [*(bare or [tokens for _, tokens in found[: len(answers)]]), *hedges]
         if chosen:

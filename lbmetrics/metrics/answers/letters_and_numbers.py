@@ -10,10 +10,10 @@ from typing import NamedTuple
 from lbmetrics.base.patterns import lazy_pattern
 from lbmetrics.metrics.answers.statements import Statement
 from lbmetrics.metrics.answers.values import (
+    HEDGE,
     LIST_MARK,
     NUMBER,
     SCALE,
-    hedge_in,
     is_sentence,
     lines_of,
     number_value,
@@ -54,44 +54,36 @@ _NEVER_AFTER_AN_ARTICLE = (
 _MOST_LINES = 200
 
 
-class _LetterPatterns(NamedTuple):
-    """Each has the letter as its one group."""
+class _LetterPatterns:
+    """For the letters from A to `last`. Each pattern has the letter as its last group."""
 
-    opening: re.Pattern[str]
-    joined: re.Pattern[str]
-    alone: re.Pattern[str]
-    labelling: re.Pattern[str]
-    next_label: re.Pattern[str]
-    chosen: re.Pattern[str]
-    also_right: re.Pattern[str]
-    anywhere: re.Pattern[str]
-
-
-@functools.cache
-def _letter_patterns(last: str) -> _LetterPatterns:
-    # A capital before a lower-case word may be the article, and a small letter counts only where it stands by itself.
-    letter_a = rf"(?:(?<=[Oo]ption )|(?<=[Cc]hoice ))A|A(?! (?!(?:{_NEVER_AFTER_AN_ARTICLE})\b)[a-z])"
-    capital = rf"(?:{letter_a}|[B-{last}])(?![A-Za-z0-9]|['-][a-z])"
-    letter = rf"(?<![A-Za-z0-9])({capital}|[a-{last.lower()}](?=[)\]}}]|[.\"'*]*[ \t]*(?:\n|\Z)))"
-    start = rf"(?:{_FORMATTING}|{_FILLER}){{0,16}}"
-    another = rf"(?:{_BETWEEN_LETTERS}){{1,16}}[A-{last}](?![A-Za-z0-9])"
-    return _LetterPatterns(
-        opening=re.compile(start + letter),
+    def __init__(self, last: str) -> None:
+        # An A before a lower-case word may be the article. A small letter counts only where it stands by itself.
+        letter_a = rf"(?:(?<=[Oo]ption )|(?<=[Cc]hoice ))A|A(?! (?!(?:{_NEVER_AFTER_AN_ARTICLE})\b)[a-z])"
+        capital = rf"(?:{letter_a}|[B-{last}])(?![A-Za-z0-9]|['-][a-z])"
+        letter = rf"(?<![A-Za-z0-9])({capital}|[a-{last.lower()}](?=[)\]}}]|[.\"'*]*[ \t]*(?:\n|\Z)))"
+        start = rf"(?:{_FORMATTING}|{_FILLER}){{0,16}}"
+        another = rf"(?:{_BETWEEN_LETTERS}){{1,16}}[A-{last}](?![A-Za-z0-9])"
+        self.opening = re.compile(start + letter)
         # In "(B), and (C) is wrong", C is no candidate.
-        joined=re.compile(
+        self.joined = re.compile(
             rf"((?:{_BETWEEN_LETTERS}){{1,16}}){letter}(?:(?={_ALL_CALLED_RIGHT})|(?!\)? (?!or |and )[a-z]))"
-        ),
-        alone=re.compile(rf"{start}{letter}(?:{another}){{0,26}}(?:选?项)?[\s.。!*\"')\]}}】]*"),
-        labelling=re.compile(rf"{start}{letter}(?:[)\]】.:、](?!{_DISCUSSED})| [-–—(]|,? (?:because|since|as)\b)"),
-        next_label=re.compile(rf"(?:[,;、]|\band) ?\(?([A-{last}])[.)] ?(?=[A-Z\u4e00-\u9fff])"),
-        chosen=re.compile(
+        )
+        self.alone = re.compile(rf"{start}{letter}(?:{another}){{0,26}}(?:选?项)?[\s.。!*\"')\]}}】]*")
+        self.labelling = re.compile(
+            rf"{start}{letter}(?:[)\]】.:、](?!{_DISCUSSED})| [-–—(]|,? (?:because|since|as)\b)"
+        )
+        self.next_label = re.compile(rf"(?:[,;、]|\band) ?\(?([A-{last}])[.)] ?(?=[A-Z\u4e00-\u9fff])")
+        self.chosen = re.compile(
             rf"(?:{_CHOOSING}){start}{letter}(?=\)|[^\w ]|\Z| (?:or|and|because|since|as)\b|[\u4e00-\u9fff])"
             rf"(?!\)? (?:is|are|was)\b|项?[不错])|{letter}(?={_CALLED_RIGHT})"
             rf"|{letter}(?:{another}){{1,7}}(?:{_ALL_CALLED_RIGHT})"
-        ),
-        also_right=re.compile(rf"(?<![A-Za-z0-9])({capital})(?={_ALSO_RIGHT})"),
-        anywhere=re.compile(rf"(?<![A-Za-z0-9])({capital})"),
-    )
+        )
+        self.also_right = re.compile(rf"(?<![A-Za-z0-9])({capital})(?={_ALSO_RIGHT})")
+        self.anywhere = re.compile(rf"(?<![A-Za-z0-9])({capital})")
+
+
+_letter_patterns = functools.cache(_LetterPatterns)
 
 
 def letters_stated(statements: Iterable[Statement], last: str = "D") -> list[str]:
@@ -137,7 +129,7 @@ def _letter_and_alternatives(text: str, first: re.Match[str] | None, patterns: _
     # What is left of its sentence, and the next one, may offer more.
     for sentence in [piece for line in text[end : end + 1000].split("\n")[:2] for piece in sentences_of(line)][:3]:
         letters += patterns.also_right.findall(sentence)
-        hedge = hedge_in(sentence)
+        hedge = HEDGE.search(sentence)
         if hedge and not patterns.anywhere.search(sentence, 0, hedge.start()):
             letters += patterns.anywhere.findall(sentence, hedge.end())
     return list(dict.fromkeys(letters))
@@ -147,7 +139,7 @@ def _is_alternative(joined: re.Match[str], patterns: _LetterPatterns) -> bool:
     """In "(B) A and C" the A starts the option's text, and in "(B). A. The text says" it starts a discussion."""
     if re.fullmatch(r"[).] +", joined[1]):
         return False
-    if hedge_in(joined[1]) or not re.search(r"\n|\. ", joined[1]):
+    if HEDGE.search(joined[1]) or not re.search(r"\n|\. ", joined[1]):
         return True
     line = joined.string[joined.start(2) : joined.start(2) + 1000].partition("\n")[0]
     return bool(patterns.alone.fullmatch(sentences_of(line)[0]))
@@ -273,7 +265,7 @@ def _opens_a_remark(sentence: str, group: _NumberGroup, found: re.Match[str]) ->
     """As in "5 (paragraphs 1 and 4 repeat)", "5 (30 - 25)" and "of 10 paragraphs, 7"."""
     between = sentence[group.end : found.start()]
     is_of_paragraphs = ("paragraph" in between.lower() or "段落" in between) and not _PARAGRAPH.search(group.before)
-    return not hedge_in(between) and bool(is_of_paragraphs or ("(" in between and ")" not in between))
+    return not HEDGE.search(between) and bool(is_of_paragraphs or ("(" in between and ")" not in between))
 
 
 def _is_bare(sentence: str) -> bool:
@@ -309,7 +301,7 @@ def _number_and_alternatives(sentences: Sequence[str], groups: Sequence[list[_Nu
     leading = first_groups[:1] if starts_with_number(sentence) and "=" not in sentence.partition("(")[0] else []
     group = [*leading, *asked_for, *results, *predicates, *first_groups][0]
     values = list(group.values)
-    if hedge := hedge_in(sentence[group.end :]):
+    if hedge := HEDGE.search(sentence[group.end :]):
         values += [value for other in first_groups if other.end > group.end + hedge.end() for value in other.values]
     for later, others in zip(sentences[1:], groups[1:], strict=True):
         if not others or not (_is_bare(later) or offers_another(later)):

@@ -8,13 +8,12 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, takewhile
 from typing import NamedTuple
 
 from lbmetrics.base.patterns import lazy_pattern
 from lbmetrics.metrics.answers import statements
-from lbmetrics.metrics.answers.statements import with_tables_as_lines
 from lbmetrics.metrics.answers.values import (
     LIST_MARK,
     NUMBER,
@@ -54,6 +53,7 @@ _SIGNS_OF_AN_ANNOUNCEMENT = ("answer", "option", "choice", "i choose", "i pick",
 _BETWEEN_BOXES = lazy_pattern(r"\}\$? ?(?:[,，、/] ?)?(?:(?<=[,，、/])|(?<=, )|or|and|和|或者?) ?\$?\\boxed\{")
 _STOP_AFTER_A_BOX = lazy_pattern(r"\A[$*\\)\] ]{0,8}(\.)?")
 _UNFINISHED = (",", "，", "、", "...", "…")
+_LONGEST_LEAD_IN = 120
 
 
 class Answer(NamedTuple):
@@ -85,10 +85,14 @@ def has_any_marker_line(text: str) -> bool:
 
 
 def summary_under(profile: Profile, reply: str, answers: Sequence[str]) -> str:
-    """The reward knows more markers than `robust` looks for in a summary. Both then drop a heading or a lead-in."""
-    if profile.is_reward:
+    """Without a first line that only leads in to it, such as "Here is the summary:", unless the gold has that too."""
+    if profile.is_reward:  # it knows more markers than `robust` looks for in a summary
         reply = answer_in(reply, answers, profile.marker).text
-    return statements.stated_summary(reply, answers, profile.marker)
+    text = statements.stated_prose(reply, profile.marker)
+    first, _, rest = text.lstrip().partition("\n")
+    is_lead_in = len(first) <= _LONGEST_LEAD_IN and first.rstrip("* \r").endswith((":", "：")) and rest.strip()
+    gold_has_it = any(answer.lstrip().startswith(first.strip()) for answer in answers)
+    return rest.strip() if is_lead_in and not gold_has_it and profile.marker == "any" else text
 
 
 def _last(pattern: re.Pattern[str], signs: Sequence[str], text: str, answers: Sequence[str]) -> re.Match[str] | None:
@@ -135,12 +139,6 @@ def _json_value_and_rest(text: str, start: int) -> str:
     return "\n".join((*lines, text[end:].lstrip("} \n"))).strip()
 
 
-def with_json_array_as_lines(text: str) -> str:
-    """An array's items may be escaped, as those in Chinese are by default."""
-    start = text.find('["', 0, len('```json\n["'))
-    return (_json_value_and_rest(text, start) or text) if start >= 0 and text[:start].strip("`json\n") == "" else text
-
-
 # The candidates in an answer of letters, numbers or items: the answer, and one more for all that follows it.
 # Other text is told from an answer by the form of the gold's items, and not by words that hedge or explain.
 
@@ -171,22 +169,26 @@ _UNIT = (
 _AMOUNT = lazy_pattern(rf"(?:(?:us)?[$€£¥]|usd|eur|rmb)? ?({NUMBER}(?:{SCALE})?) ?(?:{_UNIT})?")
 _ANY_NUMBER = lazy_pattern(NUMBER)
 _LONGEST_AMOUNT = 200
+_SURPLUS = "… "  # no value starts with an ellipsis, since values are folded
 
 
-class _Candidate(NamedTuple):
-    value: str
-    has_form: bool = True
-    """Whether it could be an item of the gold. Other text can only be wrong."""
+def _surplus(text: str) -> str:
+    """The candidate for text that could not be an item of the gold, and so can only be wrong."""
+    return _SURPLUS + text.strip().lower()
 
 
-def _surplus(text: str) -> _Candidate:
-    return _Candidate(f"… {text.strip().lower()}", has_form=False)  # no gold item has an ellipsis, since gold is folded
+def _has_surplus(found: Iterable[str]) -> bool:
+    return any(candidate.startswith(_SURPLUS) for candidate in found)
 
 
 def lines_in(text: str) -> list[str]:
     """Without fences and rules, and with a line for each row of a table and each item of a JSON array."""
-    is_table = text.startswith("|")  # the header of a later table is further text
-    return lines_of(with_tables_as_lines(text, keeps_all_cells=True) if is_table else with_json_array_as_lines(text))
+    if text.startswith("|"):  # the header of a later table is further text
+        return lines_of(statements.with_tables_as_lines(text, keeps_all_cells=True))
+    start = text.find('["', 0, len('```json\n["'))
+    if start >= 0 and not text[:start].strip("`json\n"):  # its items may be escaped, as Chinese ones are by default
+        text = _json_value_and_rest(text, start) or text
+    return lines_of(text)
 
 
 def sentences_in(line: str) -> list[str]:
@@ -210,21 +212,16 @@ def candidates(
     reader = _Reader(gold, is_single, option_texts)
     if answer.announced:
         announced = list(chain.from_iterable(reader.sentences(answer.announced, may_have_option_text=False)))
-        if all(candidate.has_form for candidate in announced) and (
-            len(announced) == 1 or (announced and not is_single)
-        ):
-            return [candidate.value for candidate in announced], True
+        if announced and not _has_surplus(announced) and (len(announced) == 1 or not is_single):
+            return announced, True
     sentences = list(reader.sentences(answer.text, may_have_option_text=True))
     found = list(chain.from_iterable(sentences))
-    if found and not answer.is_marked:
-        # With no marker, only its form shows that the reply starts with an answer, and not with reasoning.
-        must_have_form = sentences[0] if gold.item(found[0].value) else found
-        if not all(candidate.has_form for candidate in must_have_form):
-            return [], False
-    values = [candidate.value for candidate in found]
-    if is_single and values and values.count(values[0]) > 1:  # the same answer may be stated once more
-        del values[values.index(values[0], 1)]
-    return values, answer.is_marked
+    # With no marker, only its form shows that the reply starts with an answer, and not with reasoning.
+    if found and not answer.is_marked and _has_surplus(sentences[0] if gold.item(found[0]) else found):
+        return [], False
+    if is_single and found and found.count(found[0]) > 1:  # the same answer may be stated once more
+        del found[found.index(found[0], 1)]
+    return found, answer.is_marked
 
 
 class _Reader(NamedTuple):
@@ -232,15 +229,15 @@ class _Reader(NamedTuple):
     is_single: bool
     option_texts: Collection[str]
 
-    def sentences(self, text: str, *, may_have_option_text: bool) -> Iterator[list[_Candidate]]:
+    def sentences(self, text: str, *, may_have_option_text: bool) -> Iterator[list[str]]:
         """The candidates of each sentence."""
         for line in self._lines(text):
             if item := self.gold.item(line) or self._known_option(line):
-                yield [_Candidate(item)]
+                yield [item]
                 continue
             found = self._of_line(line)
-            is_items = all(candidate.has_form for sentence in found for candidate in sentence)
-            if may_have_option_text and self.gold.are_letters and not is_items and (option := _OPTION.fullmatch(line)):
+            may_be_option = may_have_option_text and self.gold.are_letters and any(map(_has_surplus, found))
+            if may_be_option and (option := _OPTION.fullmatch(line)):
                 first, *later = _SENTENCE_END.split(option["text"])
                 yield self._of_option(option, first)
                 found = self._of_line(" ".join(later))
@@ -270,7 +267,7 @@ class _Reader(NamedTuple):
             return (option["in_brackets"] or option["bare"]).lower()
         return self.gold.items[0] if value_of(line) in self.option_texts else None
 
-    def _of_option(self, option: re.Match[str], text: str) -> list[_Candidate]:
+    def _of_option(self, option: re.Match[str], text: str) -> list[str]:
         """An option's text is free, but not another letter in it, nor words that go on to speak of the letter."""
         letter, (first, second, *_) = option["in_brackets"] or option["bare"], (*text.split(), "", "")
         starts_with_article = first == "A" and second.islower() and second not in STOP_WORDS
@@ -278,33 +275,32 @@ class _Reader(NamedTuple):
         # The full stop in "B. Wait, no" may as well end a sentence, so only a plain phrase is taken for an option.
         is_clause = bool(re.search(r",(?!\d)|\?" if option["bare"] else r"^[,;?]", text))
         is_remark = is_clause or (first.isascii() and first in STOP_WORDS and first not in _STARTS_OF_A_PHRASE)
-        return [_Candidate(self._value(letter) or ""), *map(_surplus, others or [text] * is_remark)]
+        return [self._value(letter) or "", *map(_surplus, others or [text] * is_remark)]
 
-    def _of_line(self, line: str) -> list[list[_Candidate]]:
+    def _of_line(self, line: str) -> list[list[str]]:
         """A remark in brackets at the end of a sentence counts as a sentence of its own."""
         parts = (part for sentence in sentences_in(line) for part in _BEFORE_A_REMARK.split(sentence))
         return list(filter(None, map(self._of_sentence, parts)))
 
-    def _of_sentence(self, sentence: str) -> list[_Candidate]:
+    def _of_sentence(self, sentence: str) -> list[str]:
         """The items with which it starts, and then what else it holds."""
         gold = self.gold
         if item := gold.item(sentence):
-            return [_Candidate(item)]
+            return [item]
         head, *aside = _ASIDE.split(sentence, maxsplit=1)
         pieces = [word for piece in separated(head.rstrip(",、;"), gold) for word in self._words(piece)]
         if gold.most_pieces > 1 and not any(map(gold.item, pieces)) and (value := self._value(sentence)):
-            return [_Candidate(value)]  # a wrong item holds separators if the gold's do
+            return [value]  # a wrong item holds separators if the gold's do
         if self.is_single and all(len(trimmed(piece)) == 1 and trimmed(piece).isalpha() for piece in pieces):
             joined = "".join(map(trimmed, pieces))  # "A, C, E" is the item ACE
             pieces = [joined] if gold.item(joined) else pieces
         values = list(takewhile(bool, map(self._value, pieces)))
         rest = [*pieces[len(values) :], *aside]
         if not self.is_single:  # a right item after other text earns nothing, but its first mention is no mistake
-            for piece in {
-                gold.item(piece): piece for piece in rest if gold.item(piece) not in (None, *values)
-            }.values():
+            mentioned = {gold.item(piece): piece for piece in rest if gold.item(piece) not in (None, *values)}
+            for piece in mentioned.values():
                 rest.remove(piece)
-        return [*(_Candidate(value or "") for value in values), *map(_surplus, self._named_in(rest))]
+        return [*filter(None, values), *map(_surplus, self._named_in(rest))]
 
     def _words(self, piece: str) -> list[str]:
         """Spaces separate only such items as no word of a sentence could be taken for."""
@@ -340,5 +336,5 @@ class _Reader(NamedTuple):
         return named if len(named) > 1 else [text]
 
     def _letters(self, text: str) -> list[str]:
-        last = max("H", *map(str.upper, self.gold.values))
+        last = max("H", *map(str.upper, self.gold.by_value))
         return re.findall(rf"(?<![A-Za-z0-9_'.-])[A-{last}b-d](?![A-Za-z0-9_'-])|(?<=\b[A-Z][.-])[A-{last}]\b", text)

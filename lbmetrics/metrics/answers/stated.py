@@ -18,11 +18,7 @@ import numpy as np
 from lbmetrics.base.patterns import lazy_pattern
 from lbmetrics.metrics import formulas, losses
 from lbmetrics.metrics.answers.items import are_tokens, items_stated, tokens_stated
-from lbmetrics.metrics.answers.letters_and_numbers import (
-    letters_stated,
-    number_list_stated,
-    numbers_stated,
-)
+from lbmetrics.metrics.answers.letters_and_numbers import letters_stated, number_list_stated, numbers_stated
 from lbmetrics.metrics.answers.position import answer_in, candidates, summary_under
 from lbmetrics.metrics.answers.statements import Statement, statements
 from lbmetrics.metrics.answers.texts import (
@@ -41,7 +37,7 @@ from lbmetrics.metrics.list_arrays import BatchForm, Floats, Integers, Lists
 from lbmetrics.metrics.lists import ListMetric, ReadItems, counted_items, items_as_written, status_of_area
 from lbmetrics.metrics.other_formulas import code_similarity, gold_letters, paragraph_number
 from lbmetrics.metrics.outcomes import NO_ANSWER, OK, Explanation, matched_missed_extra, right_up_to
-from lbmetrics.metrics.short_answers import CodeSimilarity, Count, WordMetric
+from lbmetrics.metrics.short_answers import WordMetric
 from lbmetrics.metrics.summaries import RougeL, RougeLsum, Summary
 from lbmetrics.metrics.variants import under
 from lbmetrics.profiles import Profile
@@ -61,7 +57,7 @@ def stated_form(metric: Metric, profile: Profile, first_line_only: bool) -> Metr
             return _StatedSummary(metric.embedder)
         case RougeLsum():  # common words earn much of its score, so it gets the same ROUGE as other summaries
             return RougeL(step_limit=0, chinese=False)
-        case CodeSimilarity():
+        case _ if metric.stated_as == "code":
             return _StatedCode(metric)
         case _ if profile.is_reward and metric.stated_as in ("words", "exact", "phrase"):
             return _RewardedText(metric)
@@ -92,7 +88,7 @@ class _Stated(Metric):
             case "letter" | "option":
                 return _letter(attempt, profile, has_option_text=self.official.stated_as == "option")
             case "number":
-                return _number(attempt, profile, self.official.prefix if isinstance(self.official, Count) else "")
+                return _number(attempt, profile, self.official.prefix)
             case "tokens":
                 return _tokens(attempt, profile)
             case "sequence":

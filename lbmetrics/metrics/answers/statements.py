@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import groupby
 from typing import NamedTuple
@@ -46,7 +46,7 @@ _TABLE_RULE = lazy_pattern(r"[\s|:]*-[\s|:-]*")
 _QUESTION_LABEL = r"(?:#+ ?)?(?:Question|Q|Exercise(?: \d+)?|Passage|Dialogue|Human|User|问题|新闻内容) ?"
 _NEXT_QUESTION = lazy_pattern(rf"\n[ \t]*{_QUESTION_LABEL}[:：]|\n\n{_QUESTION_LABEL}\Z")
 _SIGNS_OF_A_STATEMENT = (*"|[{*", "box", "nswer", "NSWER", "答案", "ption", "PTION", "hoice", "HOICE")
-_MOST_STATEMENTS, _LONGEST_LEAD_IN, _LONGEST_BARE_ANSWER = 8, 120, 200
+_MOST_STATEMENTS, _LONGEST_BARE_ANSWER = 8, 200
 
 
 class Statement(NamedTuple):
@@ -128,15 +128,6 @@ def stated_prose(reply: str, marker: str) -> str:
     if bare.strip("$").startswith("\\boxed{") and bare.rstrip("$.").endswith("}"):
         return bare.rstrip(".").strip("$").removeprefix("\\boxed{").removesuffix("}")
     return area if is_marked else reply
-
-
-def stated_summary(reply: str, answers: Sequence[str], marker: str) -> str:
-    """Without a first line that only leads in to it, such as "Here is the summary:", unless the gold has that too."""
-    text = stated_prose(reply, marker)
-    first, _, rest = text.lstrip().partition("\n")
-    is_lead_in = len(first) <= _LONGEST_LEAD_IN and first.rstrip("* \r").endswith((":", "：")) and rest.strip()
-    gold_has_it = any(answer.lstrip().startswith(first.strip()) for answer in answers)
-    return rest.strip() if is_lead_in and not gold_has_it and marker == "any" else text
 
 
 def _marked_area(reply: str) -> tuple[str, bool]:

@@ -12,18 +12,13 @@ from typing import NamedTuple
 from lbmetrics.base.patterns import lazy_pattern
 from lbmetrics.metrics.answers.items import are_codes, tokens_stated
 from lbmetrics.metrics.answers.position import amount, answer_in, has_any_marker_line, lines_in, sentences_in
-from lbmetrics.metrics.answers.statements import (
-    has_marker_line,
-    starts_with_heading,
-    stated_prose,
-    statements,
-)
+from lbmetrics.metrics.answers.statements import has_marker_line, starts_with_heading, stated_prose, statements
 from lbmetrics.metrics.answers.values import (
+    GREETING_OR_HEADING,
+    HEDGE,
     LIST_MARK,
+    REMARK,
     folded,
-    hedge_in,
-    is_greeting_or_heading,
-    is_remark,
     is_sentence,
     lines_of,
     number_value,
@@ -74,7 +69,7 @@ def text_stated(reply: str, answers: Sequence[str], marker: str) -> str:
     if are_codes(answers) and (codes := tokens_stated(statement, answers[:1])):
         return "\n".join(codes)
     lines = lines_of(without_markup(statement.text))
-    lines = [_without_mark(line, answers) for line in list(filterfalse(is_greeting_or_heading, lines)) or lines]
+    lines = [_without_mark(line, answers) for line in list(filterfalse(GREETING_OR_HEADING.fullmatch, lines)) or lines]
     sentences = [sentence for line in lines for sentence in sentences_of(line)]
     if any(is_yes_or_no) and ((verdicts := _verdicts(sentences)) or all(is_yes_or_no)):
         return "\n".join(verdicts)
@@ -84,7 +79,8 @@ def text_stated(reply: str, answers: Sequence[str], marker: str) -> str:
         return quoted
     phrases = [answer for answer in answers if not is_sentence(folded(answer).strip())]
     if len(phrases) < len(answers) and value_of("".join(sentences[:1])) not in map(value_of, phrases):
-        return "\n".join(line for line in lines if not line.endswith(":") and not is_remark(line)) or "\n".join(lines)
+        kept = "\n".join(line for line in lines if not line.endswith(":") and not REMARK.match(line))
+        return kept or "\n".join(lines)
     if _ends_with_answer(lines):
         sentences = lines[-1:]
     return "\n".join(_without_explanation(sentences, answers))
@@ -140,7 +136,7 @@ def _verdicts(sentences: Sequence[str]) -> list[str]:
         while found := _VERDICT.match(sentence, end):
             verdicts.append(found[1].lower())
             end = found.end()
-        if verdicts and (hedge := hedge_in(sentence[end:])):
+        if verdicts and (hedge := HEDGE.search(sentence[end:])):
             verdicts += re.findall(r"\b(?:yes|no)(?=[^\w ]|\Z)", sentence[end + hedge.end() :].lower())
     if not verdicts and sentences and (closing := _CLOSING_VERDICT.search(sentences[-1])):
         return [closing[1].lower()]
@@ -155,7 +151,7 @@ def _quoted_reference(sentences: Sequence[str], answers: Sequence[str]) -> str:
         if len(pieces) > 1 or any(map(is_sentence, pieces)):
             size, wanted = len(pieces), value_of(" ".join(pieces))
             for part, rest in ((sentences[:size], sentences[size:]), (sentences[-size:], sentences[:-size])):
-                is_explained = len(rest) <= 1 and all(is_sentence(piece) and not hedge_in(piece) for piece in rest)
+                is_explained = len(rest) <= 1 and all(is_sentence(piece) and not HEDGE.search(piece) for piece in rest)
                 if is_explained and value_of(" ".join(part)) == wanted:
                     return folded(answer)
     return ""

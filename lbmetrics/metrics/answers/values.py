@@ -40,9 +40,7 @@ def folded(text: str) -> str:
     if text.isascii():
         return text
     step = _NORMALISED_AT_ONCE
-    if len(text) <= step:
-        return unicodedata.normalize("NFKC", text).translate(_LOOKALIKES)
-    parts = (unicodedata.normalize("NFKC", text[start : start + step]) for start in range(0, len(text), step))
+    parts = [unicodedata.normalize("NFKC", text[start : start + step]) for start in range(0, len(text), step)]
     return "".join(parts).translate(_LOOKALIKES)
 
 
@@ -120,17 +118,17 @@ _WORD = lazy_pattern(r"[A-Za-z]+(?:'[a-z]+)?(?![\w-])")
 _HAN = lazy_pattern("[\u4e00-\u9fff]")
 _FEWEST_WORDS, _WORDS_OF_ANY_SENTENCE, _FEWEST_CHARACTERS = 3, 9, 5
 _NEAR_THE_START = len("It is ")
-_REMARK = lazy_pattern(
+REMARK = lazy_pattern(
     r"\W{0,3}(?:(?:note|explanation|reason(?:ing)?|rationale|justification|evidence|sources?|analysis|confidence"
     r"|calculation)s?|解释|说明|理由|原因|依据|解析|分析|计算|注)\W{0,2}:",
     re.IGNORECASE,
 )
-_GREETING_OR_HEADING = lazy_pattern(
+GREETING_OR_HEADING = lazy_pattern(
     r"(?:sure|certainly|of course|okay|好的|当然)[!.。]"
     r"|#+ (?:reasoning|analysis|explanation|evidence|conclusion|result|solution|分析|推理|结论)",
     re.IGNORECASE,
 )
-_HEDGE = lazy_pattern(
+HEDGE = lazy_pattern(
     r"\b(?:or|maybe|perhaps|possibly|alternatively|otherwise|(?:could|might|may|can) (?:also|equally|instead|be)"
     r"|(?:also|equally) (?:possible|plausible|correct)|(?:possible|plausible|correct) too|it should be"
     r"|another (?:option|possibility|candidate|answer))\b|或|也可能|也许",
@@ -161,21 +159,11 @@ def sentences_of(line: str) -> list[str]:
     return [piece for piece in map(str.strip, pieces) if piece]
 
 
-def is_remark(text: str) -> bool:
-    """Whether it starts with a label such as "Note:"."""
-    return bool(_REMARK.match(text))
-
-
-def is_greeting_or_heading(line: str) -> bool:
-    """Such as "Sure!" and "### Reasoning"."""
-    return bool(_GREETING_OR_HEADING.fullmatch(line))
-
-
 def is_sentence(text: str) -> bool:
     """Whether text without markup reads as a sentence, or as words that lead in to something."""
-    if ":" in text and (is_remark(text) or (text.endswith(":") and trimmed(text[:-1]))):
+    if ":" in text and (REMARK.match(text) or (text.endswith(":") and trimmed(text[:-1]))):
         return True
-    if is_greeting_or_heading(text):
+    if GREETING_OR_HEADING.fullmatch(text):
         return True
     if " " not in text and text.isascii():
         return False
@@ -195,14 +183,9 @@ def could_be_sentence(text: str) -> bool:
     return is_sentence(text) or (words >= 2 and words > 2 * text.count(","))
 
 
-def hedge_in(text: str) -> re.Match[str] | None:
-    """The first words that offer another candidate."""
-    return _HEDGE.search(text)
-
-
 def offers_another(sentence: str) -> bool:
     """Whether a sentence after an answer hedges it. An "or" does so only near the start, as in "Or Rome"."""
-    hedges = _HEDGE.finditer(sentence)
+    hedges = HEDGE.finditer(sentence)
     return any(hedge[0].lower() not in ("or", "或") or hedge.start() < _NEAR_THE_START for hedge in hedges)
 
 
@@ -224,11 +207,12 @@ class Gold:
     def __init__(self, answers: Sequence[str]) -> None:
         self.items = [item for answer in answers if (item := " ".join(folded(answer).lower().split()))] or [""]
         self._exact = set(self.items)
+        self.is_single = len(self._exact) == 1
         self._answers = answers
         self._looked_up: dict[str, str | None] = {}
 
     @cached_property
-    def _by_value(self) -> dict[str, str]:
+    def by_value(self) -> dict[str, str]:
         return {value_of(answer): clean(folded(answer)) for answer in reversed(self._answers) if answer.strip()}
 
     def item(self, text: str) -> str | None:
@@ -244,15 +228,7 @@ class Gold:
         if (exact := clean(text)) in self._exact:
             return exact
         exact = exact if text.isascii() else clean(folded(text))
-        return exact if exact in self._exact else self._by_value.get(value_of(text))
-
-    @property
-    def is_single(self) -> bool:
-        return len(self._exact) == 1
-
-    @property
-    def values(self) -> list[str]:
-        return list(self._by_value)
+        return exact if exact in self._exact else self.by_value.get(value_of(text))
 
     @cached_property
     def has_spaces(self) -> bool:
@@ -271,11 +247,11 @@ class Gold:
 
     @cached_property
     def are_letters(self) -> bool:
-        return all(len(value) == 1 and "a" <= value <= "z" for value in self._by_value)
+        return all(len(value) == 1 and "a" <= value <= "z" for value in self.by_value)
 
     @cached_property
     def are_numbers(self) -> bool:
-        return all(map(number_value, self._by_value))
+        return all(map(number_value, self.by_value))
 
     @cached_property
     def are_labels(self) -> bool:
@@ -311,11 +287,7 @@ def separated(line: str, gold: Gold) -> list[str]:
     longest, pieces, start = 2 * gold.most_pieces - 1, [], 0
     while start < len(parts):
         size = next((size for size in range(longest, 1, -2) if gold.item("".join(parts[start : start + size]))), 1)
-        while (
-            size < 2 * _MOST_PIECES_AN_ITEM
-            and not is_all_gold
-            and _number_goes_on(parts[start : start + size + 2], size)
-        ):
+        while not is_all_gold and _number_goes_on(parts[start : start + size + 2], size):
             size += 2
         pieces.append("".join(parts[start : start + size]))
         start += size + 1
@@ -323,7 +295,8 @@ def separated(line: str, gold: Gold) -> list[str]:
 
 
 def _number_goes_on(parts: list[str], size: int) -> bool:
+    """Whether the separator after the first `size` parts is a comma between thousands."""
+    if size >= min(len(parts), 2 * _MOST_PIECES_AN_ITEM):
+        return False
     comma = len("".join(parts[:size]))
-    return len(parts) > size and any(
-        match.start() < comma < match.end() for match in _THOUSANDS.finditer("".join(parts))
-    )
+    return any(number.start() < comma < number.end() for number in _THOUSANDS.finditer("".join(parts)))
