@@ -1,27 +1,36 @@
-"""The page of some runs."""
+"""The page of some runs: one self-contained HTML file, whose figures link to the rows behind them."""
 
 from __future__ import annotations
 
+import base64
+import hashlib
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
+from importlib import resources
 from itertools import combinations, combinations_with_replacement, islice, product
-from pathlib import PurePath
+from urllib.parse import urlencode
 
 import numpy as np
 
 from lbmetrics.base.notices import Notice, some, warning_lines
 from lbmetrics.discovery.run_names import shown_names
-from lbmetrics.errors import place
-from lbmetrics.formats.document import Cell, Chart, Document, Grid, Point, interval, p_text, percent, shortened
-from lbmetrics.formats.page import Card, Page, as_page
-from lbmetrics.metrics.losses import CAUSES, MODELS_OWN
-from lbmetrics.metrics.outcomes import NOT_OK, OK, ROUGE_TOO_LONG, STATUSES, explanation_fields
+from lbmetrics.formats.document import (
+    Cell,
+    Chart,
+    Document,
+    Grid,
+    Point,
+    interval,
+    p_text,
+    percent,
+    shortened,
+    visible_lines,
+)
+from lbmetrics.results.cards import packed_cards
 from lbmetrics.results.overview import alike_tasks, curve, names_by_value, rows_behind
 from lbmetrics.results.pairing import Pair, corrected, pairs_between, question_numbers, shared_part, turned_round
 from lbmetrics.rows.averages import OVERALL
-from lbmetrics.rows.labels import Labels, Positions, members
+from lbmetrics.rows.labels import Positions
 from lbmetrics.rows.table import Floats
-from lbmetrics.runs.causes import causes_of
 from lbmetrics.runs.run import Run
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.pro_sheet import leaderboard_sentences
@@ -75,115 +84,9 @@ def _pair_grids(runs: Mapping[str, Run], questions: Mapping[str, Positions], see
     return grids
 
 
-# The rows of runs, as the cards of a page.
-
-_LONGEST_REPLY, _LONGEST_GOLD, _LONGEST_LIST, _LONGEST_TITLE = 6000, 12_000, 400, 80
-_MOST_ROWS_EXPLAINED, _MOST_ITEMS = 10_000, 25
-_DIFFERING_FOR_EACH_LOWEST = 2
-_NO_TEXT = "Not available: a saved report holds no text, and neither do files that have changed since they were scored."
-_FILTERS = ("task", "group", "length", "language", "difficulty", "context", "domain", "status")
-
-
-def _cards_of(runs: Mapping[str, Run], questions: Mapping[str, Positions]) -> Iterator[Card]:
-    """Question by question, in the order in which they should get text. `questions` number the rows' questions."""
-    makers = [_CardMaker(name, run) for name, run in runs.items()]
-    rows_by_question = [members(questions[name].tolist()) for name in runs]
-    made = 0
-    for question in _by_interest(runs, questions).tolist():
-        is_explained = made < _MOST_ROWS_EXPLAINED
-        for maker, rows in zip(makers, rows_by_question, strict=True):
-            for row in rows[question].tolist() if question in rows else ():
-                made += 1
-                yield maker.card(row, question, is_explained=is_explained)
-
-
-def _by_interest(runs: Mapping[str, Run], questions: Mapping[str, Positions]) -> Positions:
-    """Within each task, those on which the runs differ most come first, taking turns with those that lost most.
-
-    The tasks take turns by the size of their text. Otherwise summaries, whose scores differ little, would get none.
-    """
-    count = max(int(numbers.max()) for numbers in questions.values()) + 1
-    means, sizes = np.full((len(runs), count), np.nan), np.zeros(count)
-    tasks = np.empty(count, object)
-    for of_run, (name, run) in zip(means, runs.items(), strict=True):
-        numbers = questions[name]
-        rows = np.bincount(numbers, minlength=count)
-        np.divide(np.bincount(numbers, run.table.score, count), rows, out=of_run, where=rows > 0)
-        replies = run.text.reply if run.text else [""] * len(numbers)
-        sizes += np.bincount(
-            numbers, [min(len(reply or ""), _LONGEST_REPLY) + _LONGEST_LIST for reply in replies], count
-        )
-        tasks[numbers] = list(run.table.task)
-    spreads, scores = np.nanstd(means, axis=0).round(9), np.nanmean(means, axis=0)
-    ranks = np.zeros(count)
-    for of_task in members(tasks.tolist()).values():
-        by_spread = np.lexsort((scores[of_task], -spreads[of_task])).argsort()
-        by_loss = scores[of_task].argsort(kind="stable").argsort()
-        ranks[of_task] = np.minimum(by_spread, _DIFFERING_FOR_EACH_LOWEST * by_loss + 0.5)
-    ranked = np.argsort(ranks, kind="stable")
-    spent_before = np.zeros(count)
-    for places in members(tasks[ranked].tolist()).values():
-        spent_before[places] = np.cumsum(sizes[ranked[places]]) - sizes[ranked[places]]
-    return ranked[np.argsort(spent_before, kind="stable")]
-
-
-class _CardMaker:
-    def __init__(self, name: str, run: Run) -> None:
-        table = run.table
-        self._name, self._run, self._grader, self._causes = name, run, run.grader, causes_of(run)
-        self._warned = {check.code: check.rows for check in run.checks if check.rows is not None}
-        columns = {"cause": self._causes, **{label: getattr(table, label) for label in _FILTERS}, **table.custom}
-        columns["length"] = run.sheet.length_labels[1]
-        if len(table.questions) < len(table):
-            columns["repeat"] = Labels.of(table.questions.repeats.tolist())
-        self._labels = {label: list(column) for label, column in columns.items() if list(column.values) != [None]}
-
-    def card(self, row: int, question: int, *, is_explained: bool) -> Card:
-        table = self._run.table
-        labels = {label: [str(column[row])] for label, column in self._labels.items() if column[row] is not None}
-        if languages := self._run.benchmark.tasks_by_name[table.task[row]].languages:
-            labels["language"] = list(languages)
-        if table.status[row] != OK:
-            labels["status"].append(NOT_OK)
-        if codes := [code for code, is_counted in self._warned.items() if is_counted[row]]:
-            labels["warning"] = codes
-        name = table.id[row] or f"{table.origin[row].unit} {self._line(row)}"
-        title = f"{table.task[row]}, {shortened(name, _LONGEST_TITLE)}"
-        fields = partial(self._fields, row, is_explained)
-        return Card(self._name, question, title, 100 * float(table.score[row]), labels, fields)
-
-    def _line(self, row: int) -> int:
-        return int(self._run.table.line[row]) or row + 1
-
-    def _fields(self, row: int, is_explained: bool) -> Iterator[tuple[str, str]]:
-        table, text = self._run.table, self._run.text
-        origin, status, cause = table.origin[row], table.status[row], self._causes[row]
-        where = place(PurePath(origin.file).name, self._line(row), origin.unit)
-        yield "row", ", ".join(filter(None, (where, table.id[row])))
-        if cause:
-            yield "cause", CAUSES[cause].description
-        if status != OK:
-            yield "status", f"{status}: {STATUSES[status]}."
-        if cause and cause not in MODELS_OWN:
-            yield "cure", CAUSES[cause].cure_for(self._run.benchmark.tasks_by_name[table.task[row]].kind)
-        if text is None:
-            yield "text", _NO_TEXT
-            return
-        reply, answers = text.reply[row] or "", text.answers[row]
-        yield "reply", shortened(reply, _LONGEST_REPLY)
-        yield "gold", shortened("\n".join(answers), _LONGEST_GOLD)
-        # The words of a reply that was too long for ROUGE were never compared, so none is missing or extra.
-        if table.score[row] >= 1 or status == ROUGE_TOO_LONG or not (is_explained or len(answers) > 1):
-            return
-        explanation = self._grader.explain(text, row)
-        if len(answers) > 1 and explanation.reference is not None:
-            yield "reference", shortened(explanation.reference, _LONGEST_GOLD)
-        shown_already = ("status", "reference", *(["extracted"] if explanation.extracted == (reply,) else ()))
-        for name, value in explanation_fields(explanation, _MOST_ITEMS) if is_explained else ():
-            if name in explanation.details:
-                yield name, f"{100 * explanation.details[name]:.1f}%"
-            elif name not in shown_already:
-                yield name, shortened(value, _LONGEST_LIST)
+def _grid_record(grid: Grid) -> dict[str, object]:
+    links = [_link_to(row[0].rows or {}) if isinstance(row[0], Cell) else "" for row in grid.rows]
+    return {"headers": grid.headers, "rows": [list(map(visible_lines, row)) for row in grid.rows], "links": links}
 
 
 # The overview: heat maps of task by length, and curves.
@@ -253,9 +156,25 @@ def _length_charts(runs: Mapping[str, Run], seed: int) -> tuple[list[Chart], lis
     return charts, notes
 
 
+class _Frame:
+    """Where a chart's steps and scores go, within the template's view box."""
+
+    left, right, top, bottom = 44, 408, 12, 226
+
+    def __init__(self, chart: Chart) -> None:
+        bounds = [value for point in chart.points for value in point if value is not None]
+        floor, ceiling = min(int(10 * min(bounds)), 9), 10 if max(bounds) == 1 else int(10 * max(bounds)) + 1
+        self.tenths = range(floor, ceiling + 1)
+        width = (self.right - self.left) / len(chart.steps)
+        self.x = {step: round(self.left + (number + 0.5) * width, 1) for number, step in enumerate(chart.steps)}
+
+    def y(self, score: float) -> float:
+        return round(self.bottom - (10 * score - self.tenths[0]) / (len(self.tenths) - 1) * (self.bottom - self.top), 1)
+
+
 # The whole page.
 
-_WEAKEST = 3
+_WEAKEST, _LONGEST_LABEL = 3, 2000
 
 
 def page_of(
@@ -271,7 +190,10 @@ def page_of(
     pair: Sequence[str] = (),
     has_summaries: bool = False,
 ) -> str:
-    """The sections `first` and `last` go around the overview. The `lead` is followed by what is known of the `best`."""
+    """The sections `first` and `last` go around the overview. The `lead` is followed by what is known of the `best`.
+
+    The rows shown at first are the first run's, or the questions that changed between a `pair` of runs.
+    """
     names, several = list(runs), len(runs) > 1 or has_summaries
     short_names, questions = shown_names(names), question_numbers(runs)
     maps = [
@@ -283,19 +205,49 @@ def page_of(
     charts, curve_notes = _length_charts({short_names[name]: runs[name] for name in names[:_MOST_CURVES]}, seed)
     overview = Document("Task by length", [*difference_maps, *maps], [*notes, *curve_notes], charts=charts)
     subject = ", ".join(names) if len(names) <= _MOST_HEAT_MAPS else f"{len(names)} runs"
-    page = Page(
-        f"{runs[names[0]].benchmark.title}: {subject}",
-        warnings=list(_linked_warnings(runs, warnings)),
-        lead=[*lead, *_findings(runs, best, needs_names=several)],
-        sections=[*first, overview, *last],
-        cards=_cards_of(runs, questions),
-        total_rows=sum(len(run.table) for run in runs.values()),
-        short_names=short_names,
+    cards, rows_note = packed_cards(
+        runs,
+        questions,
+        runs=list(short_names.items()),
         pair=pair,
-        pair_grids=_pair_grids(runs, questions, seed),
-        signatures={name: run.signature for name, run in runs.items()},
+        pairs=[[a, b, _grid_record(grid)] for (a, b), grid in _pair_grids(runs, questions, seed).items()],
     )
-    return as_page(page)
+    return _rendered(
+        cards,
+        title=f"{runs[names[0]].benchmark.title}: {subject}",
+        lead=[*lead, *_findings(runs, best, needs_names=several)],
+        warnings=list(_linked_warnings(runs, warnings)),
+        sections=[*first, overview, *last],
+        rows_note=rows_note,
+        runs=runs,
+    )
+
+
+def _rendered(cards: str, **values: object) -> str:
+    import jinja2
+    from markupsafe import Markup
+
+    def printed(value: object) -> object:
+        is_plain_text = isinstance(value, str) and not isinstance(value, Markup)
+        return visible_lines(shortened(str(value), _LONGEST_LABEL)) if is_plain_text else value
+
+    folder = resources.files("lbmetrics.results") / "templates"
+    files = ("page.html", "page.css", "tables.js", "rows.js")
+    template, style, *scripts = ((folder / name).read_text(encoding="utf-8") for name in files)
+    script = "\n".join(scripts)
+    environment = jinja2.Environment(autoescape=True, finalize=printed, trim_blocks=True, lstrip_blocks=True)
+    environment.filters.update(frame=_Frame, link=_link_to, percent=percent, interval=interval)
+    return environment.from_string(template).render(
+        values,
+        cards=Markup(cards),
+        style=Markup(style),
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _link_to(rows: Mapping[str, str]) -> str:
+    return "#" + urlencode(rows, errors="backslashreplace")
 
 
 def _findings(runs: Mapping[str, Run], best: str, *, needs_names: bool) -> Iterator[str]:

@@ -111,6 +111,12 @@ def test_saved_reports_are_runs(tmp_path):
     assert set(lb.table([EXAMPLE, tmp_path / "saved.json"]).averages.values()) == {lb.evaluate(EXAMPLE).overall}
 
 
+def test_the_summary_that_was_written_for_a_run_is_no_second_run(tmp_path):
+    path = write_lines(tmp_path / "mine" / "predictions.jsonl", read_lines(EXAMPLE))
+    (tmp_path / "summary.json").write_text(lb.evaluate(path).render("official"), encoding="utf-8")
+    assert list(lb.table(tmp_path).averages) == ["mine"]
+
+
 def test_stored_scores_stand_for_the_embedder(tmp_path):
     path = write_lines(tmp_path / "run.jsonl", [{**row, "metric": 0.7} for row in read_lines(EXAMPLE)])
     assert "--embedder stored" in cli("score", path).err

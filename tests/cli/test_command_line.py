@@ -115,5 +115,5 @@ def test_score_loads_nothing_that_only_other_commands_need():
     program = "import sys, lbmetrics.cli; lbmetrics.cli.main(sys.argv[1:]); print(*sys.modules, file=sys.stderr)"
     done = subprocess.run([sys.executable, "-c", program, "score", EXAMPLE, "--quiet"], capture_output=True, text=True)
     assert done.stdout
-    ours = ("mini", "analysis", "results.tables", "results.page", "formats.page", "formats.plot", "formats.markup")
+    ours = ("mini", "analysis", "results.tables", "results.page", "results.cards", "formats.plot", "formats.markup")
     assert not {"rich", "jinja2", "matplotlib", *(f"lbmetrics.{name}" for name in ours)} & set(done.stderr.split())

@@ -113,8 +113,8 @@ def test_each_warning_leads_to_as_many_rows_as_it_counts(page_of, tmp_path):
 
 
 def test_a_page_says_what_it_has_no_room_for(page_of, monkeypatch):
-    monkeypatch.setattr("lbmetrics.formats.page.MOST_ROWS", 20)
-    monkeypatch.setattr("lbmetrics.formats.page.BUDGET_BYTES", 0)
+    monkeypatch.setattr("lbmetrics.results.cards.MOST_ROWS", 20)
+    monkeypatch.setattr("lbmetrics.results.cards.BUDGET_BYTES", 0)
     page = page_of("score", EXAMPLE)
     assert re.search(r"Only 20 of the 50 rows are here.* 0 have their text", page.inner_text("#rows"))
     assert "did not fit into the page" in page.inner_text(".row")
