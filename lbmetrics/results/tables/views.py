@@ -22,7 +22,13 @@ _MARKS = {
 }
 
 
-def _score(table: TableContents, row: TableRow, key: Key, competitors: Sequence[TableRow], *, is_bare: bool) -> Cell:
+def _best(table: TableContents, competitors: Sequence[TableRow], key: Key) -> float | None:
+    """The points that are shown in bold. A run that has no competitor wins nothing."""
+    ranked = (table.cells[row, key].points or 0 for row in competitors if table.cells[row, key].is_ranked)
+    return max(ranked, default=None) if len(competitors) > 1 else None
+
+
+def _score(table: TableContents, row: TableRow, key: Key, best: float | None, *, is_bare: bool = False) -> Cell:
     """A bare grid has no rows of differences, so the scores themselves carry the marks of significance."""
     cell, is_share = table.cells[row, key], table.benchmark.is_share(*key)
     if cell.points is None:
@@ -33,8 +39,7 @@ def _score(table: TableContents, row: TableRow, key: Key, competitors: Sequence[
         text += "‡"
     if is_bare and (difference := table.differences.get((row, key))) and difference.is_significant:
         text += "†"
-    ranked = (table.cells[other, key].points or 0 for other in competitors if table.cells[other, key].is_ranked)
-    is_best = cell.is_ranked and not is_share and len(competitors) > 1 and cell.points == max(ranked)
+    is_best = cell.is_ranked and not is_share and cell.points == best
     behind = {"run": row.name, **rows_behind(table.benchmark, *key)}
     return Cell(text, bold=is_best, rows=behind if isinstance(row.run, Run) else None)
 
@@ -51,19 +56,20 @@ def _runs_grid(table: TableContents, is_bare: bool) -> Grid:
     """With labels, runs are grouped by model and budget, and each group has its own best."""
     plan, benchmark = table.plan, table.benchmark
     shows_length = plan.shows_other_means and benchmark.reporting.effective_above is not None
-    fields = [
-        name for name in dict.fromkeys(group_fields(table.fields) + table.fields) if name not in table.shared_labels
-    ]
+    in_order = dict.fromkeys(group_fields(table.fields) + table.fields)
+    fields = [name for name in in_order if name not in table.shared_labels]
     lines: list[list[str]] = []
     rules, attached = [], []
     for group in groups_of(table.rows, table.fields):
         rules.append(len(lines))
+        best = {key: _best(table, group, key) for key in table.keys}
         for row in group:
             start = [row.labels.get(name, "") for name in fields] or [""]
             if row.is_shown_by_name:
                 start[-1] = table.short_names[row]
             length = [plan.effective_length(row.run) or "none"] if shows_length else []
-            lines.append([*start, *(_score(table, row, key, group, is_bare=is_bare) for key in table.keys), *length])
+            scores = (_score(table, row, key, best[key], is_bare=is_bare) for key in table.keys)
+            lines.append([*start, *scores, *length])
             if row in table.baselines and not is_bare:
                 attached.append(len(lines))
                 differences = (_difference(table, row, key) for key in table.keys)
@@ -92,15 +98,15 @@ def _modes_grid(table: TableContents) -> Grid:
     by_model: dict[str, dict[str, TableRow]] = {}
     for row, model in models_of(table.rows).items():
         by_model.setdefault(model, {})[row.mode] = row
-    best = {model: max(table.cells[row, AVERAGE].score or 0 for row in by_model[model].values()) for model in by_model}
-
-    def cell(row: TableRow | None, key: Key) -> str:
-        return _score(table, row, key, competitors[row.mode], is_bare=False) if row else "-"
-
-    lines = [
-        [model, *(cell(by_model[model].get(mode), key) for key, mode in columns)]
-        for model in sorted(best, key=lambda model: -best[model])
-    ]
+    best = {(key, mode): _best(table, competitors[mode], key) for key, mode in columns}
+    overall = {
+        model: max(table.cells[row, AVERAGE].score or 0 for row in rows.values()) for model, rows in by_model.items()
+    }
+    lines = []
+    for model in sorted(by_model, key=lambda model: -overall[model]):
+        rows = by_model[model]
+        scores = (_score(table, rows[mode], key, best[key, mode]) if mode in rows else "-" for key, mode in columns)
+        lines.append([model, *scores])
     return Grid(
         ["Model", *(_MODE_TITLES[mode] for _, mode in columns)],
         lines,
