@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from lbmetrics import integrations as integrations
     from lbmetrics import mini as mini
     from lbmetrics.api.accumulator import Accumulator
-    from lbmetrics.api.evaluation import audit, diagnose, evaluate, evaluate_runs, explain_row, score_columns
+    from lbmetrics.api.evaluation import evaluate, evaluate_runs, explain_row, score_columns
+    from lbmetrics.api.examining import audit, diagnose
     from lbmetrics.api.tables import compare, table
     from lbmetrics.auditing.audit import Audit
     from lbmetrics.base.notices import Notice
@@ -75,7 +76,8 @@ __all__ = [
 # Imported on first use, so that a trainer that wants one scorer does not load readers and statistics.
 _HOMES = {
     "api.accumulator": ("Accumulator",),
-    "api.evaluation": ("evaluate", "evaluate_runs", "explain_row", "score_columns", "audit", "diagnose"),
+    "api.evaluation": ("evaluate", "evaluate_runs", "explain_row", "score_columns"),
+    "api.examining": ("audit", "diagnose"),
     "api.tables": ("compare", "table"),
     "auditing.audit": ("Audit",),
     "base.notices": ("Notice",),

@@ -1,18 +1,15 @@
-"""The functions that score, explain, diagnose or audit one run."""
+"""The functions that score or explain one run, or a batch of its columns."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lbmetrics.api.loading import one_run, only_run, runs_with_rows, several_runs, sources_of
-from lbmetrics.auditing.audit import Audit, audit_runs
-from lbmetrics.base.arguments import Array, Column, Predictions, Row, column
-from lbmetrics.base.files import PathLike
+from lbmetrics.base.arguments import Array, Column, Predictions, column
 from lbmetrics.discovery.finding import FoundRun, is_a_file_each
 from lbmetrics.discovery.found_files import PREDICTIONS
 from lbmetrics.errors import InputError
@@ -22,10 +19,8 @@ from lbmetrics.reading.findings import Findings
 from lbmetrics.reading.inputs import Input
 from lbmetrics.reading.options import OF_FILES, OF_WORK, WOULD_DROP_ROWS, Keywords, Options, options_for, takes_options
 from lbmetrics.reading.reader import read_chunks
-from lbmetrics.results.diagnosis import Diagnosis
 from lbmetrics.results.report import Report
 from lbmetrics.rows.table import Chunk
-from lbmetrics.runs.causes import Rescorer
 from lbmetrics.suites import catalogue
 
 if TYPE_CHECKING:
@@ -153,56 +148,3 @@ def score_columns(
         results.append(checked.grader(catalogue.get_benchmark(chunk.benchmark[0])).score(chunk))
     scores, statuses = map(np.concatenate, zip(*results, strict=True))
     return {"score": scores, "status": statuses}
-
-
-Numbers = float | PathLike | Report | Mapping[str, object] | Sequence[float | Row]
-"""Someone's scores for a run, or the file that holds them."""
-
-
-@takes_options(without=("seed", "keep_text"))
-def diagnose(
-    rows_or_paths: Predictions | Report,
-    profile: str | Profile | None = None,
-    **options: Unpack[Keywords],
-) -> Diagnosis:
-    """Give each row that lost points one cause, and add up what each cause cost.
-
-    Args:
-        rows_or_paths: What `evaluate` takes, or a `Report`. The other arguments are also those of `evaluate`. A
-            condition in `where` on the score, status or cause chooses among the rows, whose points stay as they are.
-
-    Returns:
-        A `Diagnosis`, with `causes`, `rows`, `render(format)` and `to_pandas()`.
-
-    >>> diagnose([{"task": "hotpotqa", "pred": "Paris<|im_end|>", "answers": ["Paris"]}]).causes["leaked_tokens"].points
-    1.0
-    """
-    checked = options_for(diagnose, profile, options)
-    whole_run = one_run(rows_or_paths, replace(checked, where=checked.reading_conditions, keep_text=True))
-    return Diagnosis(Rescorer(whole_run), checked.result_conditions)
-
-
-@takes_options(without=("seed", "keep_text"))
-def audit(
-    rows_or_paths: Predictions | Report,
-    against: Numbers | None = None,
-    profile: str | Profile | None = None,
-    **options: Unpack[Keywords],
-) -> Audit:
-    """Find what a run loses to format and gains from loopholes or, with `against`, how other numbers for it were made.
-
-    Args:
-        rows_or_paths: What `evaluate` takes, or a sweep. The arguments after `against` are those of `evaluate`.
-        against: A number, or the path or contents of a result.json, a table of scores, a Pro summary, a report or a
-            file of row scores. `"rows"` stands for the run's own scores, in its rows and in the files beside it.
-
-    Returns:
-        An `Audit`, whose `verdict` is the finding in words.
-
-    >>> audit([{"task": "trec", "pred": "a\\nb", "answers": ["a"], "all_classes": ["a", "b"]}], {"trec": 50}).switches
-    {'first_line': 'off'}
-    """
-    checked = options_for(audit, profile, options)
-    sources = sources_of(rows_or_paths, checked)
-    # A sweep's text is read again for one run at a time.
-    return audit_runs(runs_with_rows(sources, replace(checked, keep_text=len(sources) == 1)), against)
