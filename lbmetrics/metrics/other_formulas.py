@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from decimal import Decimal, InvalidOperation
 
-from lbmetrics.base.patterns import lazy_pattern
 from lbmetrics.metrics.base import f_measure
 from lbmetrics.metrics.lcs import matching_characters
 
@@ -144,8 +143,8 @@ def string_match_part(matches: Sequence[bool]) -> float:
 
 # InfiniteBench. Its authors changed three rules in August 2024, and the earlier ones are named for June.
 
-ASCII_DIGITS = lazy_pattern("[0-9]+")
-_UNSIGNED_NUMBER = lazy_pattern(r"\d+\.\d+|\d+")
+ASCII_DIGITS = re.compile("[0-9]+")
+_UNSIGNED_NUMBER = re.compile(r"\d+\.\d+|\d+")
 _FUNCTION_ANNOUNCEMENTS = ("answer is:", "is:", "answer:")
 
 

@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, filterfalse
 
-from lbmetrics.base.patterns import lazy_pattern
 from lbmetrics.metrics.answers.letters_and_numbers import letters_stated, numbers_stated, starts_with_number
 from lbmetrics.metrics.answers.statements import Statement
 from lbmetrics.metrics.answers.values import (
@@ -29,17 +28,17 @@ from lbmetrics.metrics.answers.values import (
     without_markup,
 )
 
-_REASON = lazy_pattern(r" ?\((?=\D)| [-–—|] |: |,? (?:because|since|which|as) |,?(?:因为|由于)", re.IGNORECASE)
-_LEAD = lazy_pattern(r"[^\W\d][^\d:=]{0,80}?(?: ?= ?|(?<=\w\w)(?:: ?| (?:is|are) )|[是为选])|选")
-_DENIAL = lazy_pattern(r"\b(?:not|no|wrong|incorrect|irrelevant)\b|n't|[不错非]", re.IGNORECASE)
-_DISMISSAL = lazy_pattern(
+_REASON = re.compile(r" ?\((?=\D)| [-–—|] |: |,? (?:because|since|which|as) |,?(?:因为|由于)", re.IGNORECASE)
+_LEAD = re.compile(r"[^\W\d][^\d:=]{0,80}?(?: ?= ?|(?<=\w\w)(?:: ?| (?:is|are) )|[是为选])|选")
+_DENIAL = re.compile(r"\b(?:not|no|wrong|incorrect|irrelevant)\b|n't|[不错非]", re.IGNORECASE)
+_DISMISSAL = re.compile(
     r"(?:(?:[^\s:]{1,12}(?::| -) ?)(?:(?:not|no|wrong|incorrect|false)\b|[不错未])"
     r"|[A-H](?:[或和、][A-H])*\w{0,6}[不错未])",
     re.IGNORECASE,
 )
-_SIGN_OF_A_LABEL = lazy_pattern(r"\d|(?<![A-Za-z])(?:[A-Z]|[b-z])(?![A-Za-z])")
-_NUMBER_WITH_ITS_TEXT = lazy_pattern(r"(\d+)[.)] \D+")
-_OPTION = lazy_pattern(r"(?:^(?:[-*] )?|[,;、] ?|\band )\(?([A-Z])[).:] ?(?=[^\W\d]{2}|\d|[AI] [a-z])")
+_SIGN_OF_A_LABEL = re.compile(r"\d|(?<![A-Za-z])(?:[A-Z]|[b-z])(?![A-Za-z])")
+_NUMBER_WITH_ITS_TEXT = re.compile(r"(\d+)[.)] \D+")
+_OPTION = re.compile(r"(?:^(?:[-*] )?|[,;、] ?|\band )\(?([A-Z])[).:] ?(?=[^\W\d]{2}|\d|[AI] [a-z])")
 _MOST_MARKS, _MOST_LEADS = 3, 8
 
 
@@ -221,15 +220,15 @@ def _pieces(line: str, gold: Gold) -> list[str]:
 # A stated answer as codes or single words, which is what RULER asks for. Its replies set them in sentences.
 
 _SPACED_WORD = r"[^\W\u4e00-\u9fff]+"  # Chinese sets no space around a code
-_TOKEN = lazy_pattern(rf"\d{{1,3}}(?:,\d{{3}})+(?!\d)|{_SPACED_WORD}(?:[-.'/]{_SPACED_WORD})*|[\u4e00-\u9fff]+")
-_NUMBERING = lazy_pattern(r"(?:^| )\d{1,2}[.)] (?=\w)")
-_ASIDE = lazy_pattern(
+_TOKEN = re.compile(rf"\d{{1,3}}(?:,\d{{3}})+(?!\d)|{_SPACED_WORD}(?:[-.'/]{_SPACED_WORD})*|[\u4e00-\u9fff]+")
+_NUMBERING = re.compile(r"(?:^| )\d{1,2}[.)] (?=\w)")
+_ASIDE = re.compile(
     r"\((?!or\b)(?=[^()]{0,200}(?:[a-z] \w|\w [a-z]))[^()]{1,400}\)|(?<=[a-z])(?::| -) \d{1,3}(?: \w+)?$"
 )
 _BETWEEN_TOKENS = ("and", "or", "和", "或", "VAR")  # RULER writes VAR before each variable
-_REASON_AFTER_A_TOKEN = lazy_pattern(r" because |(?:,(?: and)?| is| are) not |n't |不是")
-_INTRODUCTION = lazy_pattern(r"(?:\b(?:is|are|were|was)\b|:)[\s:\"'(\[]*")
-_LIST_AS_SUBJECT = lazy_pattern(r"([^,]{1,40}(?:,[^,]{1,40}?){1,40}) (?:are|were) the\b[^:]*")
+_REASON_AFTER_A_TOKEN = re.compile(r" because |(?:,(?: and)?| is| are) not |n't |不是")
+_INTRODUCTION = re.compile(r"(?:\b(?:is|are|were|was)\b|:)[\s:\"'(\[]*")
+_LIST_AS_SUBJECT = re.compile(r"([^,]{1,40}(?:,[^,]{1,40}?){1,40}) (?:are|were) the\b[^:]*")
 _SHORTEST_CODE = 8
 _MOST_LINES = 500
 

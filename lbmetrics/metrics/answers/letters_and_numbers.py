@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from lbmetrics.base.patterns import lazy_pattern
 from lbmetrics.metrics.answers.statements import Statement
 from lbmetrics.metrics.answers.values import (
     HEDGE,
@@ -148,37 +147,35 @@ def _is_alternative(joined: re.Match[str], patterns: _LetterPatterns) -> bool:
 # A number, or a list of them.
 
 # Not a part of a name, such as func_12 or S2. A dash after a number is no sign.
-_NUMBER = lazy_pattern(rf"(?<![A-Za-z_\d.])(?:(?<![\d)])|(?![-+]))({NUMBER}(?:{SCALE})?)(?![\d_]|\.\d|[A-Za-z]+\d)")
-_BETWEEN_NUMBERS = lazy_pattern(
+_NUMBER = re.compile(rf"(?<![A-Za-z_\d.])(?:(?<![\d)])|(?![-+]))({NUMBER}(?:{SCALE})?)(?![\d_]|\.\d|[A-Za-z]+\d)")
+_BETWEEN_NUMBERS = re.compile(
     r"(?:[\s,;/、~:.()-]|或者?|[和与到至]|段落|or|and|to|maybe|possibly|perhaps|probably|but|also|else|paragraphs?){1,16}",
     re.IGNORECASE,
 )
-_PARAGRAPH = lazy_pattern(r"(?:(?<![a-z])(?:paragraph|passage|para)s?\.? ?#?|段落 ?|第 ?)\Z", re.IGNORECASE)
-_COUNTED = lazy_pattern(
+_PARAGRAPH = re.compile(r"(?:(?<![a-z])(?:paragraph|passage|para)s?\.? ?#?|段落 ?|第 ?)\Z", re.IGNORECASE)
+_COUNTED = re.compile(
     r" ?(?:[a-z]+ ){0,3}(?:unique|different|distinct|non-repeating|remain)\b|个?不重复", re.IGNORECASE
 )
-_ASKED_FOR = lazy_pattern(
+_ASKED_FOR = re.compile(
     r"(?:\b(?:from|matches|corresponds to|summari[sz]es) paragraph|(?:来自于?|对应的?是?)段落"
     r"|\bleaves|\bleaving|\b(?:unique|distinct)(?: paragraphs)?(?::| is)|剩[下余]?) ?\Z",
     re.IGNORECASE,
 )
-_DENIED = lazy_pattern(
-    r"(?:(?:\bnot|n't)(?: from| match| be)?|不是|而非|不来自) ?(?:paragraph |段落)?\Z", re.IGNORECASE
-)
-_DUPLICATES = lazy_pattern(r" (?:paragraphs |of them )?(?:are |were |is a )?(?:duplicate|repeat)", re.IGNORECASE)
-_RESULT = lazy_pattern(r"(?:=|\breturns?|\bequals|\b(?:result|value|output) is)[\s:$\"'(]{0,4}\Z", re.IGNORECASE)
-_PREDICATE = lazy_pattern(r"(?:\b(?:is|are|was|be|total of)|[:是为有共])[\s:$\"'(]{0,4}\Z", re.IGNORECASE)
-_CONCLUSION = lazy_pattern(r"\b(?:therefore|thus|hence|so(?=,| the\b)|finally|return value)\b|因此|所以", re.I)
-_REASON = lazy_pattern(r"(?<=\d)(?::| \(| [-–—] |,? because |,因为)")
-_BARE = lazy_pattern(r"(?:[\s$€£¥\"'(\[{*:>-]|(?i:paragraph|passage|about|approximately|around)\b|段落|第|约){0,12}")
-_ONLY_A_NUMBER = lazy_pattern(r"(-?[0-9]+(?:\.[0-9]+)?%?)\.?")
-_ONLY_A_PARAGRAPH = lazy_pattern(r"(?:Paragraph |段落)([0-9]+)\.?")
-_BRACKETED = lazy_pattern(r"\[([-\d\s.]*,[-\d\s.,]*)")
+_DENIED = re.compile(r"(?:(?:\bnot|n't)(?: from| match| be)?|不是|而非|不来自) ?(?:paragraph |段落)?\Z", re.IGNORECASE)
+_DUPLICATES = re.compile(r" (?:paragraphs |of them )?(?:are |were |is a )?(?:duplicate|repeat)", re.IGNORECASE)
+_RESULT = re.compile(r"(?:=|\breturns?|\bequals|\b(?:result|value|output) is)[\s:$\"'(]{0,4}\Z", re.IGNORECASE)
+_PREDICATE = re.compile(r"(?:\b(?:is|are|was|be|total of)|[:是为有共])[\s:$\"'(]{0,4}\Z", re.IGNORECASE)
+_CONCLUSION = re.compile(r"\b(?:therefore|thus|hence|so(?=,| the\b)|finally|return value)\b|因此|所以", re.I)
+_REASON = re.compile(r"(?<=\d)(?::| \(| [-–—] |,? because |,因为)")
+_BARE = re.compile(r"(?:[\s$€£¥\"'(\[{*:>-]|(?i:paragraph|passage|about|approximately|around)\b|段落|第|约){0,12}")
+_ONLY_A_NUMBER = re.compile(r"(-?[0-9]+(?:\.[0-9]+)?%?)\.?")
+_ONLY_A_PARAGRAPH = re.compile(r"(?:Paragraph |段落)([0-9]+)\.?")
+_BRACKETED = re.compile(r"\[([-\d\s.]*,[-\d\s.,]*)")
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
 _VALUE_OF_WORD = {
     word: str(value) for value, word in enumerate(f"{_NUMBER_WORDS} seventeen eighteen nineteen twenty".split())
 }
-_COUNT_IN_WORDS = lazy_pattern(rf"\b({'|'.join(_VALUE_OF_WORD)})(?= (?:unique|different|distinct) paragraph)", re.I)
+_COUNT_IN_WORDS = re.compile(rf"\b({'|'.join(_VALUE_OF_WORD)})(?= (?:unique|different|distinct) paragraph)", re.I)
 _MOST_SENTENCES, _LONGEST_SENTENCE, _CONTEXT = 400, 2000, 28
 
 

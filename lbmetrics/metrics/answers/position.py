@@ -12,7 +12,6 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, takewhile
 from typing import NamedTuple
 
-from lbmetrics.base.patterns import lazy_pattern
 from lbmetrics.metrics.answers import statements
 from lbmetrics.metrics.answers.values import (
     LIST_MARK,
@@ -33,14 +32,14 @@ from lbmetrics.profiles import Profile
 
 # Where the answer is.
 
-_MARKER = lazy_pattern(
+_MARKER = re.compile(
     rf"{statements.MARKER.pattern}|{statements.TAG.pattern}|[\[【](?:最终|正确)答案[\]】]"
     rf"|^[ \t#*_>-]{{0,8}}(?:{statements.LABEL}|答)(?:(?=[*_]{{0,3}} ?[:：])|[ \t\r*_]{{0,8}}$)"
     r"|(?P<box>\\boxed\{)|<\|begin_of_box\|>"
     rf"|(?P<json>{statements.JSON_KEY.pattern})",
     re.IGNORECASE | re.MULTILINE,
 )
-_ANNOUNCEMENT = lazy_pattern(
+_ANNOUNCEMENT = re.compile(
     r"(?:\b(?:the|my) (?:(?:final|correct|right|best) )?answers?(?: to (?:the|this|your) question)?"
     r"|\bthe (?:correct|right|best) (?:option|choice)|\b(?:final|correct) answers?|(?<![a-z] )\banswers?)"
     r"(?:[*_]{0,3} (?:is|are|would be|should be|must be)\b(?: therefore\b)?|(?=[*_]{0,3} ?[:：]))"
@@ -50,8 +49,8 @@ _ANNOUNCEMENT = lazy_pattern(
 )
 _SIGNS_OF_A_MARKER = ("answer", "ａｎｓｗｅｒ", "答", "box")
 _SIGNS_OF_AN_ANNOUNCEMENT = ("answer", "option", "choice", "i choose", "i pick", "i select", "答案", "选")
-_BETWEEN_BOXES = lazy_pattern(r"\}\$? ?(?:[,，、/] ?)?(?:(?<=[,，、/])|(?<=, )|or|and|和|或者?) ?\$?\\boxed\{")
-_STOP_AFTER_A_BOX = lazy_pattern(r"\A[$*\\)\] ]{0,8}(\.)?")
+_BETWEEN_BOXES = re.compile(r"\}\$? ?(?:[,，、/] ?)?(?:(?<=[,，、/])|(?<=, )|or|and|和|或者?) ?\$?\\boxed\{")
+_STOP_AFTER_A_BOX = re.compile(r"\A[$*\\)\] ]{0,8}(\.)?")
 _UNFINISHED = (",", "，", "、", "...", "…")
 _LONGEST_LEAD_IN = 120
 
@@ -143,17 +142,17 @@ def _json_value_and_rest(text: str, start: int) -> str:
 # Other text is told from an answer by the form of the gold's items, and not by words that hedge or explain.
 
 # An initial, as in "J. Smith", and a title end no sentence.
-_SENTENCE_END = lazy_pattern(
+_SENTENCE_END = re.compile(
     r"(?<=[.!?])(?<!\b[A-Za-z]\.)(?<!\b(?:Mr|Ms|Dr|St|Mt|Jr|vs)\.)(?<!\bMrs\.)(?:[\"')\]]{0,3} +|(?=[\u4e00-\u9fff]))"
     r"|(?<=。)"
 )
 _CLOSING_FORMATTING = " \t\r.。,;:\"'」』》()[]{}*_$\\|~=>-"
-_ASIDE = lazy_pattern(r" \(|\((?=[\u4e00-\u9fff])| [-–—|] |: ")
-_BEFORE_A_REMARK = lazy_pattern(r" (?=\([^()]{1,200}\)\W?\Z)")
-_NUMBERING = lazy_pattern(r"(?:^| )\d{1,2}[.)] ")
+_ASIDE = re.compile(r" \(|\((?=[\u4e00-\u9fff])| [-–—|] |: ")
+_BEFORE_A_REMARK = re.compile(r" (?=\([^()]{1,200}\)\W?\Z)")
+_NUMBERING = re.compile(r"(?:^| )\d{1,2}[.)] ")
 
-_LETTER = lazy_pattern(r"(?:option|choice|选项)? ?\(?([a-z])\)?(?:选?项)?")
-_OPTION = lazy_pattern(
+_LETTER = re.compile(r"(?:option|choice|选项)? ?\(?([a-z])\)?(?:选?项)?")
+_OPTION = re.compile(
     r"(?:(?i:option|choice) |选项)?"
     r"(?:[(\[]?(?P<in_brackets>[A-Z])[)\]] ?|(?P<bare>[A-Z])(?:[.:、] ?| [-–—] ))(?P<text>.+)"
 )
@@ -166,8 +165,8 @@ _UNIT = (
     r"|(?:[美欧日港]?元|元?人民币|个?(?:月|小时|段落)|分钟|[公千厘毫]?[米克里斤升]|平方米"
     r"|[个人次年日天周岁秒段条篇项件名位张本种家份章页句行字只辆台倍分度吨类处股户所座部场轮票册例笔])"
 )
-_AMOUNT = lazy_pattern(rf"(?:(?:us)?[$€£¥]|usd|eur|rmb)? ?({NUMBER}(?:{SCALE})?) ?(?:{_UNIT})?")
-_ANY_NUMBER = lazy_pattern(NUMBER)
+_AMOUNT = re.compile(rf"(?:(?:us)?[$€£¥]|usd|eur|rmb)? ?({NUMBER}(?:{SCALE})?) ?(?:{_UNIT})?")
+_ANY_NUMBER = re.compile(NUMBER)
 _LONGEST_AMOUNT = 200
 _SURPLUS = "… "  # no value starts with an ellipsis, since values are folded
 

@@ -15,7 +15,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from lbmetrics.base.patterns import lazy_pattern
 from lbmetrics.metrics import formulas, losses
 from lbmetrics.metrics.answers.items import are_tokens, items_stated, tokens_stated
 from lbmetrics.metrics.answers.letters_and_numbers import letters_stated, number_list_stated, numbers_stated
@@ -43,9 +42,9 @@ from lbmetrics.metrics.variants import under
 from lbmetrics.profiles import Profile
 from lbmetrics.text.reasoning import drop_reasoning, rows_holding, without_chat_tokens
 
-_PARAGRAPH = lazy_pattern(r"(?:(?<![A-Za-z])(?i:paragraph) ?#?|段落 ?|第)(?=[*`]{0,2}\d)")
+_PARAGRAPH = re.compile(r"(?:(?<![A-Za-z])(?i:paragraph) ?#?|段落 ?|第)(?=[*`]{0,2}\d)")
 _LONGEST_WORDLESS, _LONGEST_NUMBER = 8, 40
-_WORD_BUT_AN_ARTICLE = lazy_pattern(r"\b(?!(?i:an?|the)\b)[A-Za-z]")
+_WORD_BUT_AN_ARTICLE = re.compile(r"\b(?!(?i:an?|the)\b)[A-Za-z]")
 
 
 def stated_form(metric: Metric, profile: Profile, first_line_only: bool) -> Metric:
@@ -279,7 +278,7 @@ _NO_ITEM = "…"  # no gold item equals it, since gold is folded
 _IGNORING_EXTRA_ITEMS = (formulas.accuracy, formulas.ndcg)
 # Reading a reply would take apart any gold that holds a line break, a marker or a tag.
 _MARKUP_IN_GOLD = (*"\n>[]】］{|*", "nswer", "NSWER", "答案", "assistant")
-_ANY_MARKUP_IN_GOLD = lazy_pattern("|".join(map(re.escape, _MARKUP_IN_GOLD)))
+_ANY_MARKUP_IN_GOLD = re.compile("|".join(map(re.escape, _MARKUP_IN_GOLD)))
 
 
 class _StatedList(ListMetric):
@@ -389,13 +388,11 @@ _FRACTION = r"(?:\.[0-9]+)?%?"
 # As in "Part 3" and "Cluster 2 13.25%". A line must fit in only one way, or a failing match takes exponential time.
 _PLAIN_NAME = rf"{_PLAIN_WORD}(?: [A-Za-z0-9]+{_FRACTION}(?: [0-9]+{_FRACTION})?)?"
 _PLAIN_NUMBER = r"-?[0-9]+(?:\.[0-9]*[1-9])?%?"  # in its shortest spelling
-_LINES_OF_ONE_FORM = lazy_pattern(
-    "|".join(rf"{form}(?:\n{form})*" for form in (_PLAIN_NAME, "[A-Za-z]", _PLAIN_NUMBER))
-)
+_LINES_OF_ONE_FORM = re.compile("|".join(rf"{form}(?:\n{form})*" for form in (_PLAIN_NAME, "[A-Za-z]", _PLAIN_NUMBER)))
 _ORDINARY_ITEM = rf"-?[A-Za-z0-9{_PLAIN_HAN}][A-Za-z0-9{_PLAIN_HAN}_ .,()%/+-]*"
-_ORDINARY_ITEMS = lazy_pattern(rf"{_ORDINARY_ITEM}(?:\n{_ORDINARY_ITEM})*")
-_SIGN_OF_AN_ANNOUNCEMENT = lazy_pattern("option|choice|box|i (?:choose|pick|select)")
-_END_OF_THE_MARKER = lazy_pattern(r"\A(?::|\*\*\n)")
+_ORDINARY_ITEMS = re.compile(rf"{_ORDINARY_ITEM}(?:\n{_ORDINARY_ITEM})*")
+_SIGN_OF_AN_ANNOUNCEMENT = re.compile("option|choice|box|i (?:choose|pick|select)")
+_END_OF_THE_MARKER = re.compile(r"\A(?::|\*\*\n)")
 
 
 def _plain_area(area: str, answers: Sequence[str], *, may_tidy: bool) -> str | None:

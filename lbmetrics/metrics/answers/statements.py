@@ -9,42 +9,41 @@ from contextlib import suppress
 from itertools import groupby
 from typing import NamedTuple
 
-from lbmetrics.base.patterns import lazy_pattern
 from lbmetrics.metrics.answers.values import is_sentence, lines_of, sentences_of, without_markup
 from lbmetrics.metrics.formulas import exact_answer_area
 
-MARKER = lazy_pattern(
+MARKER = re.compile(
     r"[\[【［][ \t*_]{0,4}(?:(?:final )?answer|ａｎｓｗｅｒ|答案)[ \t*_:：]{0,5}[\]】］]", re.IGNORECASE
 )
-CLOSING_MARKER = lazy_pattern(r"</(?:final_)?answer>|\[/(?:answer|答案)\]", re.IGNORECASE)
-TAG = lazy_pattern(r"<(?:final_)?answer>", re.IGNORECASE)
-_COLON = lazy_pattern(r"\A(?:[:：]|[ \t]+[:：](?!\S)| [-–—=] )")
+CLOSING_MARKER = re.compile(r"</(?:final_)?answer>|\[/(?:answer|答案)\]", re.IGNORECASE)
+TAG = re.compile(r"<(?:final_)?answer>", re.IGNORECASE)
+_COLON = re.compile(r"\A(?:[:：]|[ \t]+[:：](?!\S)| [-–—=] )")
 _EMPHASIS = "*_`"
 LABEL = r"(?:(?:final|correct) )?answers?|(?:最终|正确)?答案"
-_HEADING = lazy_pattern(
+_HEADING = re.compile(
     rf"^[ \t#*_]{{0,8}}(?:(?:the )?(?:{LABEL})(?: is)?|summary|摘要)(?:(?=[*_]{{0,3}} ?[:：])|[ \t\r*_]{{0,8}}$)",
     re.IGNORECASE | re.MULTILINE,
 )
-_ANNOUNCEMENT = lazy_pattern(
+_ANNOUNCEMENT = re.compile(
     r"(?:\b(final|correct|right|best)[ _]|(最终|正确))?"
     r"(?:\banswers?(?: to (?:the|this|your) question)?|(?<=[ _])(?:option|choice)(?= is\b)|答案)"
     r"(?:(?=[*_'\"]{0,3} ?[:：])|[*_]{0,3} (?:is|are|would be|should be|must be)\b(?! not\b|n't)|(?:应该?|就)?[是为选]"
     r"|'s(?= (?!not\b)\W{0,3}(?-i:[A-Z\d]))|(?=[ \t\r*_]{0,8}$| [-–—=] ))",
     re.IGNORECASE | re.MULTILINE,
 )
-_CALLED_WRONG = lazy_pattern(
+_CALLED_WRONG = re.compile(
     r"(?:\b(?:wrong|incorrect|false|other|remaining) |(?:错误|其[他余它]|不)的?)\Z", re.IGNORECASE
 )
 _RANKS = {"final": 2, "最终": 2, "correct": 1, "right": 1, "best": 1, "正确": 1}
-_BOX = lazy_pattern(r"\\boxed\{((?:[^{}]|\{[^{}]*\})*)\}|<\|begin_of_box\|>([^<]{0,2000})<\|end_of_box\|>")
-_BOLD = lazy_pattern(r"\*\*([^*\n]{1,200})\*\*")
-JSON_KEY = lazy_pattern(r'[{,]\s{0,40}"(?:(?:final|correct)[_ ]?)?(?:answers?|答案)"\s{0,4}:\s{0,40}', re.IGNORECASE)
-_JSON_START = lazy_pattern(r'(?:\A|\n)[ \t]{0,8}(?=\{\s{0,40}"|\[\s{0,40}["{\[\d-])')
-_EXPLAINING_KEY = lazy_pattern("reason|expla|think|thought|rationale|analysis|evidence|confidence", re.IGNORECASE)
+_BOX = re.compile(r"\\boxed\{((?:[^{}]|\{[^{}]*\})*)\}|<\|begin_of_box\|>([^<]{0,2000})<\|end_of_box\|>")
+_BOLD = re.compile(r"\*\*([^*\n]{1,200})\*\*")
+JSON_KEY = re.compile(r'[{,]\s{0,40}"(?:(?:final|correct)[_ ]?)?(?:answers?|答案)"\s{0,4}:\s{0,40}', re.IGNORECASE)
+_JSON_START = re.compile(r'(?:\A|\n)[ \t]{0,8}(?=\{\s{0,40}"|\[\s{0,40}["{\[\d-])')
+_EXPLAINING_KEY = re.compile("reason|expla|think|thought|rationale|analysis|evidence|confidence", re.IGNORECASE)
 decode_json = json.JSONDecoder(parse_int=str, parse_float=str, strict=False).raw_decode
-_TABLE_RULE = lazy_pattern(r"[\s|:]*-[\s|:-]*")
+_TABLE_RULE = re.compile(r"[\s|:]*-[\s|:-]*")
 _QUESTION_LABEL = r"(?:#+ ?)?(?:Question|Q|Exercise(?: \d+)?|Passage|Dialogue|Human|User|问题|新闻内容) ?"
-_NEXT_QUESTION = lazy_pattern(rf"\n[ \t]*{_QUESTION_LABEL}[:：]|\n\n{_QUESTION_LABEL}\Z")
+_NEXT_QUESTION = re.compile(rf"\n[ \t]*{_QUESTION_LABEL}[:：]|\n\n{_QUESTION_LABEL}\Z")
 _SIGNS_OF_A_STATEMENT = (*"|[{*", "box", "nswer", "NSWER", "答案", "ption", "PTION", "hoice", "HOICE")
 _MOST_STATEMENTS, _LONGEST_BARE_ANSWER = 8, 200
 

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import filterfalse
 from typing import NamedTuple
 
-from lbmetrics.base.patterns import lazy_pattern
 from lbmetrics.metrics.answers.items import are_codes, tokens_stated
 from lbmetrics.metrics.answers.position import amount, answer_in, has_any_marker_line, lines_in, sentences_in
 from lbmetrics.metrics.answers.statements import has_marker_line, starts_with_heading, stated_prose, statements
@@ -38,23 +37,23 @@ from lbmetrics.text.segmentation import tokenize_many
 # A short text for `robust`, such as a name, a date, a phrase, or yes or no.
 
 _YES_OR_NO = ("yes", "no")
-_VERDICT = lazy_pattern(
+_VERDICT = re.compile(
     r"(?:\W|so\b|thus\b|therefore\b|or\b|and\b|maybe\b|perhaps\b|possibly\b|but\b){0,12}"
     r"(yes\b|no(?=[^\w -]|\Z| [-–—(]| (?:yes|no|or|and|it|he|she|they|the|both|neither|because)\b))",
     re.IGNORECASE,
 )
-_CLOSING_VERDICT = lazy_pattern(r"[,;] (?:so|thus|therefore|hence),? (yes|no)\W?\Z", re.IGNORECASE)
-_REASON = lazy_pattern(
+_CLOSING_VERDICT = re.compile(r"[,;] (?:so|thus|therefore|hence),? (yes|no)\W?\Z", re.IGNORECASE)
+_REASON = re.compile(
     r",? (?:because|since|as (?:it|the|stated|mentioned|described|noted|shown)|which|according to|based on)\b|, not\b"
     r"| [-–—|] (?=[a-z\u4e00-\u9fff]|\S+ [a-z]+ )| \((?=[a-z][^()]*\)\W?$)|,?因为"
 )
-_WORD = lazy_pattern(r"(?<![\\\w])\w+")
-_SMALL_WORD = lazy_pattern(r" [a-z]|[\u4e00-\u9fff]{2}")
-_LABEL = lazy_pattern(r"(?:type|category|class|类别) ?: ?", re.IGNORECASE)
-_MAY_HOLD_MORE = lazy_pattern(
+_WORD = re.compile(r"(?<![\\\w])\w+")
+_SMALL_WORD = re.compile(r" [a-z]|[\u4e00-\u9fff]{2}")
+_LABEL = re.compile(r"(?:type|category|class|类别) ?: ?", re.IGNORECASE)
+_MAY_HOLD_MORE = re.compile(
     r"[\n*`\\$<\[{(|:]|[.!?] |nswer|NSWER| [-–—] |, not|because|since|which|as |ording|based|^\W"
 )
-_CANDIDATE_BREAK = lazy_pattern(r"[\n,;/、]|\b(?:or|and)\b|或者?|[.?] ")
+_CANDIDATE_BREAK = re.compile(r"[\n,;/、]|\b(?:or|and)\b|或者?|[.?] ")
 
 
 def text_stated(reply: str, answers: Sequence[str], marker: str) -> str:
@@ -311,31 +310,31 @@ def _share_of_candidates(reading: _Reading, words: _WordsByText) -> float:
 
 # A line of code, for `robust` and then for the reward.
 
-_FENCE = lazy_pattern(r"\s*(?:```|~~~)[\w+#.-]*\s*")
-_PROSE = lazy_pattern(
+_FENCE = re.compile(r"\s*(?:```|~~~)[\w+#.-]*\s*")
+_PROSE = re.compile(
     r"\s?[A-Z][a-z]*[,!']?[a-z]?(?: (?:`[^`]*`|\([a-z]+ [a-z ]+\),?|[^\s=;{}(]+)){2,}(?<=[.:!`])\s*"
     r"|\s?(?:[A-Z][a-z]+(?: [a-z]+)?!|\*\*[A-Z][^*=;]*\*\*:?)\s*|\s?[\u4e00-\u9fff][^=;{}]*"
 )
-_IN_BACKTICKS = lazy_pattern(r"(?:[^`=;]*(?::|\bis) )?\s*(`{1,3})([^`]+)\1\.?\s*")
-_INTRODUCED = lazy_pattern(
+_IN_BACKTICKS = re.compile(r"(?:[^`=;]*(?::|\bis) )?\s*(`{1,3})([^`]+)\1\.?\s*")
+_INTRODUCED = re.compile(
     r"\s?(?:(?:The|Here|Next)\b[A-Za-z' ]{0,40}(?:line|code)[a-z ]{0,20}: |[\u4e00-\u9fff]{2,20}[:：] ?)(\S.*)"
 )
-_BEFORE_A_FENCE = lazy_pattern(r"\s*[A-Z][a-z]+(?:,? [^\n]{1,2000})?[.:]\s*\n(?=```|~~~)")
-_WRAPPED = lazy_pattern(r'\{(?:"|$)|\$?\\boxed|\|')
+_BEFORE_A_FENCE = re.compile(r"\s*[A-Z][a-z]+(?:,? [^\n]{1,2000})?[.:]\s*\n(?=```|~~~)")
+_WRAPPED = re.compile(r'\{(?:"|$)|\$?\\boxed|\|')
 _COMMENTS = ("#", "//")
 _LONGEST_PROSE = 2000
 
-_BLOCK_AT_THE_END = lazy_pattern(r"[:：]\**\s*```[\w+#.-]*\r?\n((?:[^`]|`(?!``))*)```\Z")
-_ALL_IN_BACKTICKS = lazy_pattern(r"`{1,3}([^`]+)`{1,3}\.?")
-_STRING = lazy_pattern(r"\"[^\"]*\"|(?<![a-z])'[^']*'")
-_PLAIN_WORDS = lazy_pattern(r"(?<!\S)[A-Za-z][a-z']*(?:,? [a-z']+\b)+")
+_BLOCK_AT_THE_END = re.compile(r"[:：]\**\s*```[\w+#.-]*\r?\n((?:[^`]|`(?!``))*)```\Z")
+_ALL_IN_BACKTICKS = re.compile(r"`{1,3}([^`]+)`{1,3}\.?")
+_STRING = re.compile(r"\"[^\"]*\"|(?<![a-z])'[^']*'")
+_PLAIN_WORDS = re.compile(r"(?<!\S)[A-Za-z][a-z']*(?:,? [a-z']+\b)+")
 _WORDS_OF_PROSE = 4
 _KEYWORDS = """
 self this if else for in is return def new public private protected static final void int string var import from class
 get set null none true false
 """
 _CODE_WORDS = frozenset(_KEYWORDS.split())
-_NAME_IN_CODE = lazy_pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\da-zA-Z_]+")
+_NAME_IN_CODE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\da-zA-Z_]+")
 _ENOUGH_NAMES = 0.5  # the F1 of their names from which two lines of code earn their whole similarity
 
 

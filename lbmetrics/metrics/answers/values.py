@@ -8,20 +8,19 @@ import unicodedata
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
-from lbmetrics.base.patterns import lazy_pattern
 from lbmetrics.metrics.formulas import clean
 
 # The value of a piece of text, whatever its formatting. A reply and its gold both go through this.
 
 _NORMALISED_AT_ONCE = 256  # NFKC takes quadratic time on a long run of combining marks
 _LOOKALIKES = str.maketrans("\u2212’‘“”", "-''\"\"", "\u200b\ufeff")
-_LATEX_COMMAND = lazy_pattern(r"\\(?:boxed|fbox|text|textbf|texttt|mathbf|mathrm) ?\{([^{}]*)\}")
-_LATEX_ARROW = lazy_pattern(r"\\(?:rightarrow|to)\b")
-_MATH = lazy_pattern(r"\$(?! )([^$\n]{1,200}?)(?<! )\$(?!\d)")
-_MARKUP = lazy_pattern(
+_LATEX_COMMAND = re.compile(r"\\(?:boxed|fbox|text|textbf|texttt|mathbf|mathrm) ?\{([^{}]*)\}")
+_LATEX_ARROW = re.compile(r"\\(?:rightarrow|to)\b")
+_MATH = re.compile(r"\$(?! )([^$\n]{1,200}?)(?<! )\$(?!\d)")
+_MARKUP = re.compile(
     r"\*\*|`+|\$\$|\\[()\[\]]|<\|(?:begin|end)_of_box\|>|</?(?:b|strong|em|code)>|\\(?=[%$&#_ ])|\\[,!]"
 )
-_SIGN_OF_MARKUP = lazy_pattern(r"[*`$\\<]")
+_SIGN_OF_MARKUP = re.compile(r"[*`$\\<]")
 _MOST_LAYERS = 6
 # Not underscores, since `__init__` is a name, nor a sign.
 _AT_THE_START, _AT_THE_END = " *\"'「『《", " *\"'」』》.。,、;!"
@@ -30,9 +29,9 @@ _LONGEST_REMEMBERED = _LONGEST_NUMBER = 200
 
 NUMBER = r"[-+]?(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+)"
 SCALE = r"(?: ?%| ?(?i:percent|thousand|million|billion|trillion)\b|[kKmMbB]\b| ?[万亿千百]+)"
-_PLAIN_NAME = lazy_pattern(r"[A-Za-z\u4e00-\u9fff][0-9A-Za-z\u4e00-\u9fff]*(?: [0-9A-Za-z]+)?")
-_WHOLE_NUMBER = lazy_pattern(rf"({NUMBER})({SCALE})?")
-_AMOUNT = lazy_pattern(rf"([$€£¥]?)({NUMBER}) ?([\u4e00-\u9fff]{{0,3}})")
+_PLAIN_NAME = re.compile(r"[A-Za-z\u4e00-\u9fff][0-9A-Za-z\u4e00-\u9fff]*(?: [0-9A-Za-z]+)?")
+_WHOLE_NUMBER = re.compile(rf"({NUMBER})({SCALE})?")
+_AMOUNT = re.compile(rf"([$€£¥]?)({NUMBER}) ?([\u4e00-\u9fff]{{0,3}})")
 
 
 def folded(text: str) -> str:
@@ -113,36 +112,36 @@ _WORDS_OF_ARGUMENT = "based according because since so therefore thus hence afte
 _SENTENCE_WORDS = frozenset(
     f"{_PRONOUNS} {_AUXILIARIES} {_VERBS_OF_SAYING} {_VERBS_OF_REMARKS} {_WORDS_OF_ARGUMENT}".split()
 )
-_CHINESE_SENTENCE = lazy_pattern("[是了的我这该此其因为据以说明见即]")
-_WORD = lazy_pattern(r"[A-Za-z]+(?:'[a-z]+)?(?![\w-])")
-_HAN = lazy_pattern("[\u4e00-\u9fff]")
+_CHINESE_SENTENCE = re.compile("[是了的我这该此其因为据以说明见即]")
+_WORD = re.compile(r"[A-Za-z]+(?:'[a-z]+)?(?![\w-])")
+_HAN = re.compile("[\u4e00-\u9fff]")
 _FEWEST_WORDS, _WORDS_OF_ANY_SENTENCE, _FEWEST_CHARACTERS = 3, 9, 5
 _NEAR_THE_START = len("It is ")
-REMARK = lazy_pattern(
+REMARK = re.compile(
     r"\W{0,3}(?:(?:note|explanation|reason(?:ing)?|rationale|justification|evidence|sources?|analysis|confidence"
     r"|calculation)s?|解释|说明|理由|原因|依据|解析|分析|计算|注)\W{0,2}:",
     re.IGNORECASE,
 )
-GREETING_OR_HEADING = lazy_pattern(
+GREETING_OR_HEADING = re.compile(
     r"(?:sure|certainly|of course|okay|好的|当然)[!.。]"
     r"|#+ (?:reasoning|analysis|explanation|evidence|conclusion|result|solution|分析|推理|结论)",
     re.IGNORECASE,
 )
-HEDGE = lazy_pattern(
+HEDGE = re.compile(
     r"\b(?:or|maybe|perhaps|possibly|alternatively|otherwise|(?:could|might|may|can) (?:also|equally|instead|be)"
     r"|(?:also|equally) (?:possible|plausible|correct)|(?:possible|plausible|correct) too|it should be"
     r"|another (?:option|possibility|candidate|answer))\b|或|也可能|也许",
     re.IGNORECASE,
 )
 # An initial, as in "J. Smith" or "B. The bank", and a title end no sentence.
-_SENTENCE_END = lazy_pattern(
+_SENTENCE_END = re.compile(
     r"(?<![^A-Za-z][A-Z]\.)(?<!^[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|Mt|Jr|vs)\.)(?<!\bMrs\.)(?<=[.!?]) +(?=[^a-z])"
     r"|(?<=[.!?][\"')]) +(?=[A-Z])|(?<=[。])|(?<=[\u4e00-\u9fff][!?])"
 )
-_MAY_END_A_SENTENCE = lazy_pattern(r"[.!?。][\"')]? |[!?。].")
-_FENCE_OR_RULE = lazy_pattern(r"\s*(?:(?:`{3,}|~{3,}) ?[\w+#.-]*|\$\$|\\[\[\]]|-{3,}|\*{3,}|[\[\]{}],?)\s*")
+_MAY_END_A_SENTENCE = re.compile(r"[.!?。][\"')]? |[!?。].")
+_FENCE_OR_RULE = re.compile(r"\s*(?:(?:`{3,}|~{3,}) ?[\w+#.-]*|\$\$|\\[\[\]]|-{3,}|\*{3,}|[\[\]{}],?)\s*")
 # A dash needs a space after it, and a number's stop no digit, so "-2.2%" and "1.5" keep their meaning.
-LIST_MARK = lazy_pattern(r"\s*(?:[-*+>] +|[•·] *|#+ +|\(?\d{1,4}\) *|\d{1,4}[.、](?: +|(?=\D)))(?=\S)")
+LIST_MARK = re.compile(r"\s*(?:[-*+>] +|[•·] *|#+ +|\(?\d{1,4}\) *|\d{1,4}[.、](?: +|(?=\D)))(?=\S)")
 
 
 def lines_of(text: str) -> list[str]:
@@ -191,12 +190,12 @@ def offers_another(sentence: str) -> bool:
 
 # The gold's items, and what they show of an item's form and of where an item ends.
 
-SEPARATOR = lazy_pattern(
+SEPARATOR = re.compile(
     r"( ?(?:[,;、>→]|->) ?(?:(?:and|or|then) )?|(?<=\]) ?(?=\[)| (?:and|or|&|/) "
     r"|(?<=[\w)])(?:以及|或者|[和及与或])(?=[\w(]))"
 )
-_THOUSANDS = lazy_pattern(r"(?<![\d.])\d{1,3}(?:,\d{3})+(?!\d)")
-BARE_LINE = lazy_pattern(r"(?:[-*] |\d{1,2}\. )?((?:[A-Za-z]+ ?|[^\W\d和及与或]{1,3})\d+\w?|[A-Z]|-?\d+)\s*")
+_THOUSANDS = re.compile(r"(?<![\d.])\d{1,3}(?:,\d{3})+(?!\d)")
+BARE_LINE = re.compile(r"(?:[-*] |\d{1,2}\. )?((?:[A-Za-z]+ ?|[^\W\d和及与或]{1,3})\d+\w?|[A-Z]|-?\d+)\s*")
 _MOST_PIECES_AN_ITEM = 8
 _LONGEST_REMEMBERED_ITEM, _MOST_REMEMBERED_ITEMS = 200, 200
 
