@@ -83,8 +83,8 @@ def _fits(glob: str, source: Source, short_name: str) -> bool:
     spans = [short_name, *("/".join(parts[start:end]) for end in range(1, len(parts) + 1) for start in range(end))]
     if any(span == pattern or fnmatchcase(span, pattern) for span in spans):
         return True
-    files = [file.path for file in source.files if file.source.path] if isinstance(source, FoundRun) else []
-    paths, absolute = [Path(os.path.abspath(file)) for file in files], os.path.abspath(glob)
+    files = [file.name for file in source.inputs] if isinstance(source, FoundRun) else [source.first_file]
+    paths, absolute = [Path(os.path.abspath(file)) for file in files if file], os.path.abspath(glob)
     is_under = [any(fnmatchcase(str(place), absolute) for place in (path, *path.parents)) for path in paths]
     return bool(os.path.dirname(pattern) and paths) and all(is_under)
 

@@ -160,6 +160,8 @@ def test_a_file_of_several_reports_has_runs_to_exclude_and_rename(tmp_path):
     (saved := tmp_path / "all.json").write_text(cli("score", *paths, "--format", "json").out, encoding="utf-8")
     assert list(lb.table(saved, exclude="b", rename={"c": "new"}).averages) == ["a", "new"]
     assert list(lb.compare(saved, exclude="b", rename={"c": "new"}).reports) == ["a", "new"]
+    other = write_lines(tmp_path / "d.jsonl", generated_rows("v2", 3, 9))
+    assert len(lb.table([saved, other], exclude=str(saved)).averages) == 1
     assert "is an input" in cli("table", saved, "--exclude", "a", "--html", saved).err
 
 
