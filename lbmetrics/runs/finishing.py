@@ -56,8 +56,7 @@ def finished_run(
         return run.counting_duplicates() if keeps_all else run
     if "error" in table.basis and (is_retried := retried_failures(table, run.sheet.match)).any():
         message = f"Another try of the same request replaced {counted(is_retried.sum(), 'failure')}."
-        run = run.take(np.flatnonzero(~is_retried))
-        return replace(run, read_notices=(*run.read_notices, Notice("retried_requests", message)))
+        return run.take(np.flatnonzero(~is_retried)).noting("retried_requests", message)
     return run
 
 
@@ -122,54 +121,50 @@ def chosen_rows(
     results: dict[object, object] = {"score": run.table.score.tolist(), "status": run.table.status}
     if selection.asks_for("cause"):
         results["cause"] = causes_of(run) if causes is None else causes
-    return np.array(selection.kept(run.table, run.benchmark, results), np.intp), [
-        *selection.notices(),
-        *([NO_TEXT] if "cause" in results and not run.text else []),
-    ]
+    rows = np.array(selection.kept(run.table, run.benchmark, results), np.intp)
+    return rows, [*selection.notices(), *([NO_TEXT] if "cause" in results and not run.text else [])]
 
 
 def selected(run: Run, conditions: Sequence[str]) -> Run:
     """The rows that count, by the run's switches and the conditions."""
     if run.settings.profile.duplicates == "all" or not run.sheet.duplicates.any():
-        return _selected(run, conditions)
-    counted_run = _selected(run.take(np.flatnonzero(~run.sheet.duplicates)), conditions)
-    whole = _selected(run.counting_duplicates(), conditions)
+        return _meeting(conditions, _without_omitted(run))
+    kept = _meeting(conditions, _without_omitted(run.take(np.flatnonzero(~run.sheet.duplicates))))
+    whole = _meeting(conditions, _without_omitted(run.counting_duplicates()))
     rows, match = run.sheet.duplicates, run.sheet.match
     tasks = sorted(run.table.task.take(np.flatnonzero(rows)).values)
-    texts = [f"A later row of the same question and repeat replaced {counted(rows.sum(), 'row')} (in {some(tasks)})."]
+    message = f"A later row of the same question and repeat replaced {counted(rows.sum(), 'row')} (in {some(tasks)})."
+    kept = kept.noting("duplicates", message)
     if all(notice.code != "duplicates" for notice in run.read_notices):  # otherwise a shard has lost some already
-        texts.append(
-            f"{BOTH_FIGURES} which gives {whole.overall_text}, in place of {counted_run.overall_text}. "
-            "--set duplicates=all does that too."
-        )
-    notices = [Notice("duplicates", text) for text in texts]
+        figures = f"which gives {whole.overall_text}, in place of {kept.overall_text}."
+        kept = kept.noting("duplicates", f"{BOTH_FIGURES} {figures} --set duplicates=all does that too.")
     if match and (rows & match.is_by_shared_gold).any():
-        notices.append(UNCERTAIN_DUPLICATES)
-    return replace(counted_run, read_notices=(*counted_run.read_notices, *notices), with_duplicates=whole)
+        kept = kept.noting(UNCERTAIN_DUPLICATES.code, UNCERTAIN_DUPLICATES.message)
+    return replace(kept, with_duplicates=whole)
 
 
-def _selected(run: Run, conditions: Sequence[str]) -> Run:
+def _without_omitted(run: Run) -> Run:
+    is_left_out, profile = left_out(run.sheet, run.settings.profile), run.settings.profile
     # A run whose every request failed has no mean without them, and must not stop a table. It stays, at 0.
-    has_only_failures = set(run.table.basis.values) == {"error"}
-    if (is_left_out := left_out(run.sheet, run.settings.profile)).any() and not has_only_failures:
-        if is_left_out.all():
-            raise InputError("The switches leave out every row of this run. Score it without them.", code="no_rows")
-        failures = run.table.basis.count("error") if run.settings.profile.errors == "omitted" else 0
-        run = run.take(np.flatnonzero(~is_left_out))
-        if failures:
-            notice = Notice(FAILED_REQUESTS, f"The request failed in {counted(failures, 'row')}, and each is left out.")
-            run = replace(run, read_notices=(*run.read_notices, notice))
+    if not is_left_out.any() or set(run.table.basis.values) == {"error"}:
+        return run
+    if is_left_out.all():
+        raise InputError("The switches leave out every row of this run. Score it without them.", code="no_rows")
+    if profile.errors == "omitted" and (failures := run.table.basis.count("error")):
+        run = run.noting(FAILED_REQUESTS, f"The request failed in {counted(failures, 'row')}, and each is left out.")
+    return run.take(np.flatnonzero(~is_left_out))
+
+
+def _meeting(conditions: Sequence[str], run: Run) -> Run:
     if not conditions or set(conditions) == set(run.settings.where):
         return run
     rows, notices = chosen_rows(run, conditions)
     if not len(rows):
-        raise InputError(
-            " ".join(("No row meets every condition of the selection.", *map(str, notices))), code="no_rows"
-        )
+        sentences = ("No row meets every condition of the selection.", *map(str, notices))
+        raise InputError(" ".join(sentences), code="no_rows")
     if any(map(is_about_results, conditions)):
-        notices.append(
-            Notice("chosen_by_result", "The rows were chosen by how they did, so their mean ranks no model.")
-        )
+        message = "The rows were chosen by how they did, so their mean ranks no model."
+        notices.append(Notice("chosen_by_result", message))
     where = tuple(dict.fromkeys((*run.settings.where, *conditions)))
     selection = Selection(conditions, run.table.custom)
     keeps_whole_tasks = selection.keeps_whole_tasks(run.benchmark)

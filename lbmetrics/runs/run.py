@@ -75,6 +75,9 @@ class Run:
         """The notices that stay true when rows are added or selected, which changes any figure."""
         return tuple(notice for notice in self.read_notices if not notice.message.startswith(BOTH_FIGURES))
 
+    def noting(self, code: str, message: str) -> Run:
+        return replace(self, read_notices=(*self.read_notices, Notice(code, message)))
+
     def take(self, rows: Positions) -> Run:
         """Some of its rows, with their text."""
         get_text = self.get_text and (lambda: self.text and self.text.take(rows.tolist()))
@@ -111,7 +114,7 @@ class Run:
 
     @cached_property
     def figures(self) -> tuple[Figure, ...]:
-        averages = chain(self.sheet.averages(), self.sheet.repeat_averages())  # not those that are kept, to save memory
+        averages = chain(self.sheet.averages(), self.sheet.repeat_averages())  # one at a time, to save memory
         return tuple(figures(averages, self._bootstrap))
 
     @cached_property

@@ -190,14 +190,10 @@ def load_published(path: PathLike) -> PublishedSummary:
         for (breakdown, name), score in scores.items()
     )
     settings = Settings(PRO.name, PROFILES["official"], embedder)
-    return PublishedSummary(settings, averages, _disclaimer(summary), str(path))
-
-
-def _disclaimer(summary: Mapping[str, object]) -> Disclaimer | None:
-    """Only a summary that is not comparable has a signature. Up to 0.3.0, that was one without an embedder."""
-    if "signature" not in summary:
-        return None
-    return Disclaimer(str(summary["signature"]), str(summary.get("comparability", _WITHOUT_EMBEDDER)))
+    # Only a summary that is not comparable has a signature. Up to 0.3.0, that was one without an embedder.
+    sentence = str(summary.get("comparability", _WITHOUT_EMBEDDER))
+    disclaimer = Disclaimer(str(summary["signature"]), sentence) if "signature" in summary else None
+    return PublishedSummary(settings, averages, disclaimer, str(path))
 
 
 # Scored runs kept in a folder, each under a hash of all that decides its scores.

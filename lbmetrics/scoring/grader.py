@@ -49,7 +49,7 @@ from lbmetrics.text.reasoning import (
 _DUOATTENTION_STOPS = (".assistant", "\n\nQuestion", "</s>", "(Document", "\n\nAnswer", "(Passage")
 
 
-def status_of(reply: str | None, metric_status: str) -> str:
+def _status_of(reply: str | None, metric_status: str) -> str:
     if not reply:
         return EMPTY
     return BLANK if reply.isspace() else metric_status
@@ -107,7 +107,7 @@ class Pipeline:
         for row, result in settled.items():
             scores[row], statuses[row] = result
         for row in blank_rows:
-            statuses[row] = status_of(replies[row], statuses[row])
+            statuses[row] = _status_of(replies[row], statuses[row])
         return scores, statuses
 
     def explanation(
@@ -118,7 +118,7 @@ class Pipeline:
         else:
             items = tuple(map(clean, answers))
             found = Explanation(*text, items, matched=items) if text[0] else Explanation(*text, missed=items)
-        return replace(found, status=status_of(reply, found.status))
+        return replace(found, status=_status_of(reply, found.status))
 
     def prepare(self, reply: str | None, answers: Sequence[str]) -> str | Result:
         """The text that the metric sees, or the result itself where the metric has nothing to do."""
@@ -264,7 +264,7 @@ def _stored_result(chunk: Chunk, row: int) -> Result:
     if chunk.basis[row] == "judge":
         return chunk.stored[row] or 0.0, OK
     if chunk.basis[row] == "stored":
-        return chunk.stored[row] or 0.0, status_of(chunk.reply[row], OK)
+        return chunk.stored[row] or 0.0, _status_of(chunk.reply[row], OK)
     if chunk.basis[row] == "error":
         return 0.0, EMPTY
     letter = chunk.reply[row]
@@ -302,7 +302,7 @@ def _flaws(chunk: Chunk, tasks: Mapping[str, Task], replies: Sequence[str], scor
     """Signs of a fault in generation, in the rows that lost points."""
     flaws: list[str | None] = [None] * len(replies)
     losing = np.flatnonzero(scores < 1).tolist()
-    texts = list(map(replies.__getitem__, losing))
+    texts = [replies[row] for row in losing]
     spoilt = {name for name in set(chunk.task) if _is_spoilt_by_running_on(tasks[name])}
     for index in rows_that_may_run_on(texts) if spoilt else ():
         if chunk.task[row := losing[index]] in spoilt and next_question(drop_reasoning(replies[row]) or ""):

@@ -1,1 +1,1 @@
-"""The benchmarks. Each is one declaration in one file, and `catalogue.py` lists them."""
+"""The benchmarks. Each has a declaration and a kind of scoresheet, and `catalogue.py` lists them."""

@@ -159,12 +159,8 @@ class Scoresheet:
 
     def official(self) -> Official:
         """What the benchmark's own scorer writes."""
-        return {
-            average.name if average.breakdown in (OVERALL, "task") else f"{average.breakdown}/{average.name}": (
-                average.percent
-            )
-            for average in self.averages()
-        }
+        prefixes = {entry.name: f"{entry.name}/" for entry in self.benchmark.breakdowns if entry.name != "task"}
+        return {prefixes.get(average.breakdown, "") + average.name: average.percent for average in self.averages()}
 
     def official_text(self, results: Mapping[str, Official]) -> str:
         """That file's text, from the results of runs by their names."""
@@ -288,7 +284,7 @@ class Scoresheet:
         # Rounding keeps a score that equals the mark from beating it in the last bit.
         return next((length for length in reversed(scores) if round(scores[length] or 0, 12) > mark), None)
 
-    # What rows and questions the run has.
+    # The run's rows and questions.
 
     @cached_property
     def row_weights(self) -> Floats:
