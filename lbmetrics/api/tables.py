@@ -176,7 +176,7 @@ def _loaded(
             if benchmark is None or error.path or error.code not in _OPTION_ERRORS:
                 raise
             refusals[benchmark] = error
-    found = {source.name for source in sources if isinstance(source, FoundRun) and not source.inputs[0].is_named}
+    found = {source.name for source in sources if isinstance(source, FoundRun) and not source.files[0].is_named}
     return {name: _without_summaries_of_runs(by_name, found) for name, by_name in runs.items()}, refusals
 
 

@@ -72,7 +72,7 @@ def find_runs(
     if held and options.pattern:
         raise InputError("A pattern is for files, and these rows are in memory or in a stream. Leave it out.")
     if held:
-        paths = [held.named_path] if held.named_path else []
+        paths = [Path(held.name)] if held.named_path else []
         found = [FoundRun("", (FoundFile(held, options),), protected=options.dataset_files)]
     else:
         found = _runs_under(paths, options, expects_one, summaries, every_benchmark)
@@ -85,13 +85,13 @@ def _runs_under(
 ) -> list[FoundRun]:
     everything, unreadable_folders = listed_files(paths, options)
     protected = (*(file.path for file in everything if _is_protected(file)), *options.dataset_files)
-    if len(everything) == 1 and everything[0].source.is_named:
+    if len(everything) == 1 and everything[0].is_named:
         return [FoundRun(run_name(paths[0]), tuple(everything), protected=protected)]
 
     reasons: LeftOut = {}
     files, rowless = _with_and_without_rows(everything, reasons, options, summaries, every_benchmark)
     if expects_one and any(file.kind == PREDICTIONS for file in files):
-        reasons.update((file, "a saved report") for file in files if file.kind == REPORT and not file.source.is_named)
+        reasons.update((file, "a saved report") for file in files if file.kind == REPORT and not file.is_named)
         files = [file for file in files if file not in reasons]
     marked = paths_without_tasks([*files, *rowless])
     labels = run_labels(marked)
@@ -126,7 +126,7 @@ def may_be_one_run(runs: Sequence[Sequence[FoundFile]]) -> bool:
 
 
 def _is_protected(file: FoundFile) -> bool:
-    return file.source.is_named or (bool(data_suffix(file.path)) and file.kind != OWN_OUTPUT)
+    return file.is_named or (bool(data_suffix(file.path)) and file.kind != OWN_OUTPUT)
 
 
 def _is_below(path: Path, folders: Sequence[Path]) -> bool:
@@ -152,7 +152,7 @@ def _with_and_without_rows(
     if not wanted and not every_benchmark:
         wanted = {file for file in sound if file.namespace is catalogue.longbench()}
     for file in sound:
-        if wanted and file not in wanted and file.benchmark and not file.source.is_named:
+        if wanted and file not in wanted and file.benchmark and not file.is_named:
             reasons[file] = f"of {file.benchmark.title}, which --benchmark {file.benchmark.name} scores"
 
     # A summary never stands in for the predictions beside it, even if those cannot be scored.
@@ -181,7 +181,7 @@ def _runs_among(
             for kind in (PREDICTIONS, REPORT, SUMMARY)
         )
         scored_here = grouped(predictions, labels, marked, reasons)
-        for report in (report for report in reports if not report.source.is_named):
+        for report in (report for report in reports if not report.is_named):
             everything = [predictions] if len(report.saved) > 1 else []
             if any(is_copy_of([report], run_files) for run_files in (*(run.files for run in scored_here), *everything)):
                 reasons[report] = "a report of predictions that are here"
@@ -203,7 +203,7 @@ def _with_damaged_files(
     extra: dict[Group, list[FoundFile]] = {}
     for file in (file for file in faulty if file.has_replies or not file.fields):
         assert file.fault is not None
-        is_given = file.source.is_named and (file.path.suffix != ".json" or file.has_replies)
+        is_given = file.is_named and (file.path.suffix != ".json" or file.has_replies)
         # Sound rows of another kind, such as timings, may have a run's file names in a folder of their own.
         is_named_alike = (labels[file].name, data_suffix(file.path)) in names and (
             not file.fields or labels[file] in runs

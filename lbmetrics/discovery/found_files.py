@@ -16,7 +16,7 @@ from lbmetrics.base.files import read_json, start_of
 from lbmetrics.base.notices import some
 from lbmetrics.errors import InputError, brief
 from lbmetrics.reading import layouts
-from lbmetrics.reading.building import BuiltRows, are_bare_letters
+from lbmetrics.reading.building import are_bare_letters
 from lbmetrics.reading.datasets import raw_records
 from lbmetrics.reading.fields import plan
 from lbmetrics.reading.findings import Findings
@@ -32,7 +32,7 @@ from lbmetrics.reading.path_patterns import (
     meaning_in,
     stem,
 )
-from lbmetrics.reading.reader import ROWS_TO_RECOGNISE, input_chunks, sound_rows
+from lbmetrics.reading.reader import ROWS_TO_RECOGNISE, BuiltRows, input_chunks, sound_rows
 from lbmetrics.reading.records import MAX_DATA_FILES, NOT_PREDICTIONS, Record, too_large
 from lbmetrics.reading.saved_reports import SavedReport, saved_reports
 from lbmetrics.rows.table import Table, concatenate
@@ -92,6 +92,8 @@ class FoundFile:
 
     source: Input
     options: Options = field(repr=False)
+    is_named: bool = True
+    """Whether the caller named it, as opposed to a folder that holds it."""
     given: Path = Path()
     """The path that the caller gave for it: its own, or that of the nearest given folder above it."""
     root: Path = Path()
@@ -100,6 +102,10 @@ class FoundFile:
     @property
     def path(self) -> Path:
         return self.source.path or Path(self.source.name)
+
+    @property
+    def absolute_path(self) -> Path:
+        return self.source.named_path or self.path
 
     @property
     def head(self) -> str:
@@ -200,7 +206,7 @@ class FoundFile:
     @cached_property
     def meaning(self) -> PathMeaning:
         """Only the task that it holds is looked for. Any other task's name in its path is a part of its run's name."""
-        return meaning_in(self.namespace, self.path, self.task or "", anywhere=True)
+        return meaning_in(self.namespace, self.absolute_path, self.task or "", anywhere=True)
 
     @property
     def length(self) -> str | None:
@@ -231,8 +237,7 @@ class FoundFile:
     @cached_property
     def links(self) -> int:
         """How many links its path leads through."""
-        path = Path(os.path.abspath(self.path))
-        return sum(map(os.path.islink, (path, *path.parents)))
+        return sum(map(os.path.islink, (self.absolute_path, *self.absolute_path.parents)))
 
     @cached_property
     def sample(self) -> Sample:
@@ -269,7 +274,9 @@ def listed_files(paths: Sequence[Path], options: Options) -> tuple[list[FoundFil
     given_for: dict[str, tuple[Path, Path]] = {}
     unreadable_folders: list[Path] = []
     for given in dict.fromkeys(paths):
-        for path in files_under(given, unreadable_folders) if given.is_dir() else [given]:
+        inside, unreadable_inside = files_under(given) if given.is_dir() else ([given], [])
+        unreadable_folders += unreadable_inside
+        for path in inside:
             _, earlier = given_for.setdefault(os.path.abspath(path), (path, given))
             if given.is_dir() and given.is_relative_to(earlier):
                 given_for[os.path.abspath(path)] = path, given
@@ -286,15 +293,15 @@ def listed_files(paths: Sequence[Path], options: Options) -> tuple[list[FoundFil
 
 def _found_file(path: Path, given: Path, options: Options, *, is_alone: bool) -> FoundFile:
     is_named = path == given
-    source = replace(file_input(path, is_named=is_named), is_alone=is_alone)
+    source = replace(file_input(path), is_alone=is_alone)
     if is_named and not is_alone:  # each of several inputs is looked at before it is read, which a pipe does not allow
         source = source.rereadable()
     if not options.pattern:
-        return FoundFile(source, options, given)
+        return FoundFile(source, options, is_named, given)
     # The pattern starts at the folder that was given. For a file that was given, it is the end of the path.
     root = Path(os.path.abspath(path.joinpath(*[".."] * len(Path(options.pattern).parts)) if is_named else given))
     declared = declared_by(options.pattern, Path(os.path.abspath(path)).relative_to(root).as_posix())
-    return FoundFile(replace(source, declared=declared), options, given, root)
+    return FoundFile(replace(source, declared=declared), options, is_named, given, root)
 
 
 # Files that are not predictions of a known task. A damaged file of predictions is not among them.
@@ -313,7 +320,7 @@ _ROW_FILE_OR_CACHE = re.compile(r'\{\s*"(?:task|model|format":\s*"lbmetrics-cach
 
 def why_no_run(file: FoundFile) -> str | None:
     """The reason to leave a file out that its name or its kind gives, or `None` if there is none."""
-    path, was_found = file.path, not file.source.is_named
+    path, was_found = file.path, not file.is_named
     if was_found and not os.path.isfile(path):  # a pipe or a socket might never end
         return "" if os.path.exists(path) else "a link that leads nowhere"
     if was_found and not data_suffix(path):
@@ -321,7 +328,7 @@ def why_no_run(file: FoundFile) -> str | None:
         return "" if is_plainly_other else "not named as a data file"
     if file.kind == OWN_OUTPUT:
         return "" if _ROW_FILE_OR_CACHE.match(file.head) else "written by lbmetrics"
-    if was_found and is_declared_no_run(path):
+    if was_found and is_declared_no_run(file.absolute_path):
         return ""
     if file.kind == PREDICTIONS and _SCORES_OR_SETTINGS.fullmatch(path.name) and not file.first_row:
         return ""

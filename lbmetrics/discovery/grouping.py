@@ -63,7 +63,7 @@ _KVPRESS_RETRY = re.compile(r"(__[^/]*)/\d+(?=/predictions$)")  # it numbers a f
 
 def paths_without_tasks(files: Sequence[FoundFile]) -> dict[FoundFile, RunPath]:
     """A folder that holds several tasks is a run's, even if it is named after one of them."""
-    folders = {file: list(reversed(Path(os.path.abspath(file.path)).parents))[1:] for file in files}
+    folders = {file: list(reversed(file.absolute_path.parents))[1:] for file in files}
     tasks_below: dict[Path, set[str]] = {}
     for file in files:
         for folder in folders[file] if file.first_row else ():
@@ -166,7 +166,7 @@ class Group:
     @property
     def is_named(self) -> bool:
         """Whether the caller named each of its files."""
-        return all(file.source.is_named for file in self.files)
+        return all(file.is_named for file in self.files)
 
     @property
     def mode(self) -> str:
@@ -303,8 +303,8 @@ def _without_copied_files(files: Files, left_out: LeftOut) -> tuple[FoundFile, .
     for alike in _sharing_a_task(files):
         for file in sorted(alike, key=_keep_priority):
             others = [other for other in alike if other is not file and other not in left_out]
-            if file.source.is_named:
-                others = [other for other in others if not other.source.is_named]
+            if file.is_named:
+                others = [other for other in others if not other.is_named]
             if original := next((other for other in others if is_copy_of([file], [other])), None):
                 left_out[file] = _copy_of(file, [original])
     return tuple(file for file in files if file not in left_out)

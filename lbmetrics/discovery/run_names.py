@@ -45,13 +45,13 @@ def _declared_names(groups: Sequence[Group]) -> list[str]:
 
 def _without_length(file: FoundFile) -> Path:
     parts = (part.replace(TASK, file.meaning.task_text) for part in file.meaning.parts)
-    return Path(Path(os.path.abspath(file.path)).anchor, *parts)
+    return Path(file.absolute_path.anchor, *parts)
 
 
 def _name_of_only_run(group: Group, folder: Path) -> str:
     stems = {run_name(file.path) for file in group.files}
     is_one_file = group.file_is_run and len(stems) == 1 and group.first.kind != SUMMARY
-    return run_name(group.first.path) if group.first.source.is_named or is_one_file else folder.name
+    return run_name(group.first.path) if group.first.is_named or is_one_file else folder.name
 
 
 def _names_in_sweep(groups: Sequence[Group], folders: Sequence[Path]) -> list[str]:
@@ -66,7 +66,7 @@ def _names_in_sweep(groups: Sequence[Group], folders: Sequence[Path]) -> list[st
         if label[-1] and sharing[label[:-1]] > 1 and group.first.dataset and not group.file_is_run
     }
     is_folder = [
-        len(label) > 1 and sharing[label[:-1]] == 1 and not group.first.source.is_named and label[-1] not in methods
+        len(label) > 1 and sharing[label[:-1]] == 1 and not group.first.is_named and label[-1] not in methods
         for group, label in zip(groups, labels, strict=True)
     ]
     labels = [(*label[:-1], "") if alone else label for label, alone in zip(labels, is_folder, strict=True)]

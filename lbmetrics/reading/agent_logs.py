@@ -7,9 +7,8 @@ import json
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
 
-from lbmetrics.base.arguments import plain, reply_text
+from lbmetrics.base.arguments import reply_text
 from lbmetrics.base.notices import Notice
 from lbmetrics.errors import InputError
 from lbmetrics.reading.records import FAILED, NOTE, Record, Rows, as_list, as_mapping, id_in, pinned
@@ -17,7 +16,7 @@ from lbmetrics.reading.records import FAILED, NOTE, Record, Rows, as_list, as_ma
 # The answer that an agent gave in a tool call. Its code is parsed, and never run.
 
 _SUBMITTING_TOOLS = ("submit", "submit_answer", "final_answer", "answer")
-_PYTHON, _BASH = INTERPRETERS = ("call_python_repl", "call_bash_repl")
+_PYTHON, _BASH = "call_python_repl", "call_bash_repl"
 # verifiers 0.1.14 renamed RLM_CONTENT and RLM_READY. A value with `$`, a backtick or a backslash is computed.
 _SHELL_ASSIGNMENT = re.compile(
     r"""\b(?:RLM|ANSWER)_(CONTENT|READY)(?:=('[^']*'|"[^"$`\\]*"|[\w.,:-]+)(?![^\s;&])|\+?=)"""
@@ -25,36 +24,18 @@ _SHELL_ASSIGNMENT = re.compile(
 
 _Values = dict[str, str | None]
 """Names with their text. `None` stands for a value that only running the code would give."""
+_Call = tuple[object, Record]
+"""A tool's name, and the arguments that the agent passed to it."""
 
 
-class Draft(NamedTuple):
-    text: str | None
-    is_ready: bool
-    """Whether the code also marks it as final."""
-
-
-def called_tools(messages: object) -> list[object]:
-    return [name for name, _ in _calls(messages)]
-
-
-def submitted_answer(messages: object) -> str | None:
-    """What the agent last passed to a tool such as `submit`."""
-    given = (
-        call_arguments.get("answer", call_arguments.get("content"))
-        for name, call_arguments in _calls(messages)
-        if name in _SUBMITTING_TOOLS
-    )
-    return next((text for text in reversed(list(given)) if isinstance(text, str)), None)
-
-
-def drafted_answer(messages: object) -> Draft:
-    """What the agent's code last put in `answer["content"]`, or in the shell's variable for it."""
+def _drafted_answer(calls: Iterable[_Call]) -> _Values:
+    """What the agent's code last put in `answer`, or in the shell's variables for it."""
     answer: _Values = {}
     variables: _Values = {}  # they last from call to call, as in the agent's interpreter
-    for name, arguments in _calls(messages):
+    for name, arguments in calls:
         if isinstance(code := arguments.get("code"), str):
             answer.update(_set_by_shell(code) if name == _BASH else _set_by_python(code, variables))
-    return Draft(answer.get("content"), answer.get("ready") not in (None, "", "0", "False"))
+    return answer
 
 
 def _object(value: object) -> Record:
@@ -65,23 +46,16 @@ def _object(value: object) -> Record:
     return value if isinstance(value, Mapping) else {}
 
 
-def _objects(values: object) -> Iterable[Record]:
-    return map(_object, values) if isinstance(values := plain(values), list) else ()
-
-
-def _calls(messages: object) -> Iterator[tuple[object, Record]]:
-    for message in _objects(messages):
-        for call in _objects(message.get("tool_calls")):
+def _calls(messages: object) -> Iterator[_Call]:
+    for message in map(_object, as_list(messages)):
+        for call in map(_object, as_list(message.get("tool_calls"))):
             function = _object(call.get("function")) or call
             yield function.get("name"), _object(function.get("arguments"))
 
 
 def _set_by_shell(code: str) -> _Values:
-    values: _Values = {}
-    for found in _SHELL_ASSIGNMENT.finditer(code):
-        name, value = found.groups()
-        values[name.lower()] = value[1:-1] if value and value[0] in "'\"" else value
-    return values
+    assigned = (found.groups() for found in _SHELL_ASSIGNMENT.finditer(code))
+    return {name.lower(): value[1:-1] if value and value[0] in "'\"" else value for name, value in assigned}
 
 
 def _set_by_python(code: str, variables: _Values) -> _Values:
@@ -154,28 +128,25 @@ def result(record: Record) -> Rows:
 
 
 def _reply(record: Record) -> Record:
-    messages = record["completion"]
     if (saved := record.get("final_answer")) is not None:
         return pinned(prediction=saved)
-    if (submitted := submitted_answer(messages)) is not None:
-        return pinned(prediction=submitted)
-    draft = drafted_answer(messages)
-    if not _answers_in_code(record, draft):
-        return pinned(prediction=messages)
+    calls = list(_calls(record["completion"]))
+    for name, arguments in reversed(calls):
+        if name in _SUBMITTING_TOOLS and isinstance(text := arguments.get("answer", arguments.get("content")), str):
+            return pinned(prediction=text)
+    # verifiers' RLM environment takes the answer from a variable of its interpreter, and never from a message.
+    draft = _drafted_answer(calls)
+    is_ready = draft.get("ready") not in (None, "", "0", "False")
+    tools = [name for name, _ in calls] + [as_mapping(tool).get("name") for tool in as_list(record.get("tool_defs"))]
+    if not (is_ready or _PYTHON in tools or _BASH in tools or "repl_call_count" in as_mapping(record.get("metrics"))):
+        return pinned(prediction=record["completion"])
     # Code may crash before its last line, so the reason for stopping outranks what the code says.
-    was_submitted = record["stop_condition"] == "answer_ready" if record.get("stop_condition") else draft.is_ready
-    if was_submitted and draft.text is not None:
-        return pinned(prediction=draft.text)
+    was_submitted = record["stop_condition"] == "answer_ready" if record.get("stop_condition") else is_ready
+    if was_submitted and draft.get("content") is not None:
+        return pinned(prediction=draft["content"])
     if record.get("error"):
         return FAILED
     return {**pinned(prediction=None), NOTE: _COMPUTED if was_submitted else _NOT_SUBMITTED}
-
-
-def _answers_in_code(record: Record, draft: Draft) -> bool:
-    """verifiers' RLM environment takes the answer from a variable of its interpreter, and never from a message."""
-    offered = (as_mapping(tool).get("name") for tool in as_list(record.get("tool_defs")))
-    has_interpreter = any(name in INTERPRETERS for name in (*offered, *called_tools(record["completion"])))
-    return has_interpreter or draft.is_ready or "repl_call_count" in as_mapping(record.get("metrics"))
 
 
 def episode(record: Record) -> Rows:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from lbmetrics.base import arguments, values
 from lbmetrics.base.values import folded, is_null
 from lbmetrics.errors import InputError, brief
 from lbmetrics.reading.fields import STORED_LETTER, Plan, missing_field, plan
 from lbmetrics.reading.options import Options
-from lbmetrics.reading.records import Batch, Contents, Pinned
+from lbmetrics.reading.records import Batch, Pinned
 from lbmetrics.reading.task_names import TaskNames
 from lbmetrics.rows.table import CHUNK_COLUMNS, Chunk, Origin
 from lbmetrics.suites import catalogue
@@ -20,14 +20,6 @@ from lbmetrics.suites.conventions import Label
 from lbmetrics.suites.task import Task, needs_no_reading, read_gold
 
 _FIELD_OF_COLUMN = {"context": "contextual_requirement", "classes": "all_classes"}
-
-
-class BuiltRows(NamedTuple):
-    """A chunk, with the batch that it was built from and the container that held that."""
-
-    chunk: Chunk
-    batch: Batch
-    contents: Contents
 
 
 def build_chunk(batch: Batch, origin: Origin, task_names: TaskNames, options: Options) -> Chunk:
@@ -50,7 +42,8 @@ def build_chunk(batch: Batch, origin: Origin, task_names: TaskNames, options: Op
     }
     wrapped_classes: list[Sequence[str] | None] = []
     if benchmark.files.fallbacks:
-        built.update(_evidence(batch, benchmark, built["stored"]))
+        rows = (_evidence(batch.part(slice(row, row + 1)), benchmark, built["stored"][row]) for row in range(size))
+        built["basis"], built["reply"], built["answers"], built["stored"] = map(list, zip(*rows, strict=True))
     else:
         gold_key = _chosen_key(batch, keys["answer"], "answer", benchmark)
         built["reply"] = _replies(batch, _chosen_key(batch, keys["prediction"], "prediction", benchmark))
@@ -114,16 +107,6 @@ def _labels(batch: Batch, keys: Plan, labels: Sequence[Label], length_in_path: s
         elif label.column not in found and (mapped or named):
             found[label.column] = _converted(batch, mapped or named, label.read)
     return {label.column: found.get(label.column, [None] * len(batch.numbers)) for label in labels}
-
-
-def _evidence(batch: Batch, benchmark: Benchmark, scores: list[float | None]) -> dict[str, object]:
-    rows = [_read_evidence(batch.part(slice(row, row + 1)), benchmark) for row in range(len(scores))]
-    return {
-        "basis": [row.basis for row in rows],
-        "reply": [row.reply for row in rows],
-        "answers": [row.answers for row in rows],
-        "stored": [score if row.verdict is None else row.verdict for row, score in zip(rows, scores, strict=True)],
-    }
 
 
 # Checking one column at a time. A column of plain values is passed as it is, without a loop in Python.
@@ -209,41 +192,35 @@ def _gold(batch: Batch, key: object, tasks: Iterable[Task]) -> tuple[list[Sequen
 # LongBench v2's rows often hold less than a reply and its gold: a letter, a verdict, or only an error.
 
 
-class Evidence(NamedTuple):
-    basis: str
-    reply: str | None
-    answers: Sequence[str]
-    verdict: float | None
-
-
-def _read_evidence(row: Batch, benchmark: Benchmark) -> Evidence:
-    """Rescore from the response if there is one; else from `pred` and `answer`; else take `judge`."""
+def _evidence(
+    row: Batch, benchmark: Benchmark, score: float | None
+) -> tuple[str, str | None, Sequence[str], float | None]:
+    """A row's basis, reply, gold and stored score. A response comes first, then the letter in `pred`, then `judge`."""
     keys = plan(tuple(row.columns))
     gold_key = _chosen_key(row, keys["answer"], "answer", benchmark)
     given = None if gold_key is None else row.columns[gold_key][0]
-    answers = (
-        () if _is_absent(given) or arguments.is_missing(given) else _gold(row, gold_key, benchmark.tasks[:1])[0][0]
-    )
+    has_gold = not (_is_absent(given) or arguments.is_missing(given))
+    answers = _gold(row, gold_key, benchmark.tasks[:1])[0][0] if has_gold else ()
     (verdict,), (has_failed,) = _converted(row, keys["judge"], _verdict), _failed_calls(row)
+    stored = score if verdict is None else verdict
     letter_keys = [key for key in keys["prediction"] if folded(key) == "pred"]
     reply_keys = [key for key in keys["prediction"] if key not in letter_keys]
     reply = _replies(row, _chosen_key(row, reply_keys, "prediction", benchmark))[0] if reply_keys else None
     (pred,) = _converted(row, letter_keys, arguments.reply_text)
-    if answers and not reply and letter_keys and not (reply_keys and values.is_null(pred)):
-        if letter := STORED_LETTER.fullmatch(pred or ""):
-            return Evidence("pred", letter[1].upper(), answers, verdict)
-        return (
-            Evidence("pred", None, answers, verdict)
-            if values.is_null(pred)
-            else Evidence("reply", pred, answers, verdict)
-        )
+    if answers and not reply and letter_keys and not (reply_keys and is_null(pred)):
+        letter = _letter(pred)
+        return ("pred", letter, answers, stored) if letter or is_null(pred) else ("reply", pred, answers, stored)
     # In a table every row has every field, so a blank reply beside an error or a true verdict stands for none.
     if answers and reply_keys and (reply or not (verdict or has_failed)):
-        return Evidence("reply", reply, answers, verdict)
+        return "reply", reply, answers, stored
     timed_out = not keys["prediction"] and any(row.columns[key][0] == "" for key in keys["error"])  # it has no message
     if verdict is None and not (timed_out or has_failed):
         raise missing_field("answer" if keys["prediction"] and not answers else "prediction", row.columns)
-    return Evidence("error" if verdict is None else "judge", reply, answers, verdict)
+    return "error" if verdict is None else "judge", reply, answers, stored
+
+
+def _letter(text: str | None) -> str | None:
+    return found[1].upper() if (found := STORED_LETTER.fullmatch(text or "")) else None
 
 
 def _verdict(value: object) -> float | None:
@@ -262,13 +239,11 @@ def are_bare_letters(chunk: Chunk, batch: Batch, mapping: Mapping[str, str]) -> 
     raw_fields = {"pred", benchmark.fields.get("prediction"), folded("predicted_answer")}
     names = [mapping["prediction"]] if "prediction" in mapping else plan(tuple(batch.columns))["prediction"]
     is_raw = any(isinstance(name, Pinned) or folded(name) in raw_fields for name in names)
-    return not is_raw and all(is_null(reply) or STORED_LETTER.fullmatch(reply or "") for reply in chunk.reply)
+    return not is_raw and all(is_null(reply) or _letter(reply) for reply in chunk.reply)
 
 
 def as_letters(chunk: Chunk) -> Chunk:
     """The rows, to be scored by their letters as they stand."""
-    basis, replies = list(chunk.basis), list(chunk.reply)
-    for row in (row for row, before in enumerate(chunk.basis) if before == "reply"):
-        letter = STORED_LETTER.fullmatch(replies[row] or "")
-        basis[row], replies[row] = "pred", letter[1].upper() if letter else None
-    return replace(chunk, basis=basis, reply=replies)
+    rows = zip(chunk.basis, chunk.reply, strict=True)
+    replies = [_letter(reply) if basis == "reply" else reply for basis, reply in rows]
+    return replace(chunk, basis=["pred" if basis == "reply" else basis for basis in chunk.basis], reply=replies)

@@ -6,17 +6,14 @@ import ast
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from operator import itemgetter
-from typing import NamedTuple
 
 from lbmetrics.base.arguments import reply_text
 from lbmetrics.base.notices import Notice
 from lbmetrics.metrics.base import AnswerKind
-from lbmetrics.reading.building import BuiltRows
 from lbmetrics.reading.fields import plan
-from lbmetrics.reading.findings import Findings
 from lbmetrics.reading.records import Batch
 from lbmetrics.rows.table import Chunk
 from lbmetrics.suites import catalogue
@@ -44,32 +41,28 @@ _ADVICE = {
     "JSON list.",
     "gold_like_a_list": "in {rows} the gold is one string that looks like several items, and it was scored as one. "
     'If they are several, write a JSON list, as in ["a", "b"].',
+    "escaped_newlines": "no prediction holds a real line break, so backslash-n (\\n) was read as one in "
+    "{predictions}. --no-unescape-newlines scores them as they are written.",
 }
 _ESCAPED = re.compile(r"(?:\\r)?\\n")
 # In code, backslash-n inside a string literal is the code's own.
 _LITERAL_OR_ESCAPED = re.compile(
     rf"""("(?:[^"\\]|\\.){{0,200}}"|(?<![A-Za-z]{{3}})'(?:[^'\\]|\\.){{0,200}}')|{_ESCAPED.pattern}"""
 )
-UNESCAPED = Notice(
-    "escaped_newlines",
-    "no prediction holds a real line break, so backslash-n (\\n) was read as one in {predictions}. "
-    "--no-unescape-newlines scores them as they are written.",
-)
 
 
-def noting_damage(built: Iterable[BuiltRows], file: str, findings: Findings) -> Iterator[BuiltRows]:
-    """Passes one file's rows on, and then adds a warning for each kind of damage that they showed."""
-    signs: Counter[str] = Counter()
-    for rows in built:
-        chunk, benchmark = rows.chunk, catalogue.get_benchmark(rows.chunk.benchmark[0])
-        signs["messages_as_text"] += len(list(filter(_MESSAGES.match, filter(None, chunk.reply))))
-        signs.update(_signs_in_gold(chunk, rows.batch, benchmark))
-        if rows.contents.is_csv:
-            signs.update(_signs_in_cells(chunk, benchmark))
-        yield rows
-    # A program that did this would have done it to every row, so one row without it clears the file.
-    for code in (code for code in _ADVICE if not signs[f"no {code}"]):
-        findings.note(file, Notice(code, _ADVICE[code]), signs[code])
+def signs_of_damage(chunk: Chunk, batch: Batch, *, is_csv: bool) -> Iterator[str]:
+    """A warning's code for each row that shows that damage, or `no CODE` for one that rules it out."""
+    benchmark = catalogue.get_benchmark(chunk.benchmark[0])
+    yield from ("messages_as_text" for _ in filter(_MESSAGES.match, filter(None, chunk.reply)))
+    yield from _signs_in_gold(chunk, batch, benchmark)
+    yield from _signs_in_cells(chunk, benchmark) if is_csv else ()
+
+
+def warnings_of(signs: Counter[str], file: str) -> dict[Notice, int]:
+    """Each with its number of rows. A program damages every row alike, so one row that rules it out clears the file."""
+    codes = (code for code in _ADVICE if signs[code] and not signs[f"no {code}"])
+    return {Notice(code, f"{file}: {_ADVICE[code]}"): signs[code] for code in codes}
 
 
 def _signs_in_cells(chunk: Chunk, benchmark: Benchmark) -> Iterator[str]:
@@ -124,36 +117,9 @@ def cell_text(cell: str) -> str | None:
     return cell
 
 
-class SelectedRows(NamedTuple):
-    """The selected rows of a batch, and what all of its rows show, whether or not they are selected."""
-
-    chunk: Chunk
-    may_be_escaped: bool
-    may_be_letters: bool
-
-
-def mended_if_all_agree(
-    pieces: Iterable[SelectedRows],
-    agrees: Callable[[SelectedRows], bool],
-    mend: Callable[[Chunk], Chunk],
-    counts: list[int],
-) -> Iterator[SelectedRows]:
-    """Holds pieces back from the first that `mend` would change, until one disagrees or the file ends.
-
-    `counts` gets the number of replies that changed in each piece.
-    """
-    held: list[tuple[SelectedRows, Chunk]] = []
-    is_possible = True
-    for piece in pieces:
-        is_possible = is_possible and agrees(piece)
-        mended = mend(piece.chunk) if is_possible else piece.chunk
-        held.append((piece, mended))
-        if not is_possible or (len(held) == 1 and mended == piece.chunk):
-            yield from (unchanged for unchanged, _ in held)
-            held = []
-    for piece, mended in held:
-        counts.append(sum(old != new for old, new in zip(piece.chunk.reply, mended.reply, strict=True)))
-        yield piece._replace(chunk=mended)
+def may_be_escaped(chunk: Chunk, asked: bool | None) -> bool:
+    """Unless the caller has said, backslash-n may stand for a line break only where no reply has a real one."""
+    return not any("\n" in reply for reply in chunk.reply if reply) if asked is None else asked
 
 
 def with_line_breaks(chunk: Chunk) -> Chunk:

@@ -14,7 +14,7 @@ from lbmetrics.errors import InputError, brief
 from lbmetrics.reading import fields, layouts
 from lbmetrics.reading.fields import id_keys, missing_field, plan
 from lbmetrics.reading.findings import Findings
-from lbmetrics.reading.inputs import Input, file_input, files_under, folder_contents, given_paths
+from lbmetrics.reading.inputs import Input, file_input, files_under, given_paths
 from lbmetrics.reading.path_patterns import data_suffix
 from lbmetrics.reading.records import Batch, Record, not_predictions
 from lbmetrics.rows.table import Origin
@@ -114,10 +114,9 @@ def dataset_inputs(given: object) -> list[Input]:
         if not path.is_dir():
             found.append(file_input(path))
             continue
-        top_files = [file for file in folder_contents(path)[0] if data_suffix(file) and file.name not in _BESIDE_DATA]
-        below = top_files or [file for file in files_under(path) if data_suffix(file) and file.name not in _BESIDE_DATA]
-        once_each = {os.path.realpath(file): file for file in below}
-        found += [file_input(file, is_named=False) for file in once_each.values()]
+        below = [file for file in files_under(path)[0] if data_suffix(file) and file.name not in _BESIDE_DATA]
+        once_each = {os.path.realpath(file): file for file in [file for file in below if file.parent == path] or below}
+        found += map(file_input, once_each.values())
     return found
 
 

@@ -42,10 +42,6 @@ class Findings:
     unanswered_rows: int = 0
     other_answers: Counter[tuple[str, str]] = field(default_factory=Counter)
     """How many of those rows have an answer in another field, by what is wrong with the reply and by that field."""
-    task_fields: Counter[tuple[str, object]] = field(default_factory=Counter)
-    """Each file with a field of it that names tasks."""
-    unknown_tasks: Counter[tuple[str, object, Notice]] = field(default_factory=Counter)
-    """Each file with such a field that held something else, and the warning to give if it also names tasks."""
     joined_ids: Counter[str] = field(default_factory=Counter)
     """The ids that were looked up in the dataset."""
 
@@ -53,25 +49,15 @@ class Findings:
         for name, count in vars(later).items():
             vars(self)[name] += count
 
-    def note(self, file: str, notice: Notice, rows: int) -> None:
-        if rows:
-            self.notices[Notice(notice.code, f"{file}: {notice.message}")] += rows
-
     def warnings(self) -> list[Notice]:
         """Call it once all is read. Their order does not depend on how the run was divided."""
-        found = [*self._counted_notices(), *self._unknown_tasks(), *self._wrong_field()]
+        found = [*self._counted_notices(), *self._wrong_field()]
         return [*sorted(found, key=lambda notice: notice.code), *(self.selection.notices() if self.rows_read else ())]
 
     def _counted_notices(self) -> Iterator[Notice]:
         for notice, count in self.notices.items():
             text = notice.message.replace("{rows}", counted(count, "row"))
             yield Notice(notice.code, text.replace("{predictions}", counted(count, "prediction")))
-
-    def _unknown_tasks(self) -> Iterator[Notice]:
-        firsts: dict[tuple[str, object], Notice] = {}
-        for file, key, notice in self.unknown_tasks:
-            firsts.setdefault((file, key), notice)
-        return (notice for task_field, notice in firsts.items() if task_field in self.task_fields)
 
     def _wrong_field(self) -> Iterator[Notice]:
         for (fault, name), count in self.other_answers.most_common(1):

@@ -34,8 +34,6 @@ class Input:
     name: str
     path: Path | None = None
     held: Any = None
-    is_named: bool = True
-    """Whether the caller named it, as opposed to a folder that holds it."""
     is_alone: bool = True
     """Whether it is all that the caller gave. If so, a file that is cut off is refused, whatever may be skipped."""
     declared: PatternMatch | None = None
@@ -52,10 +50,10 @@ class Input:
     def title(self) -> str:
         return self.name or "The input"
 
-    @property
+    @cached_property
     def named_path(self) -> Path | None:
-        """The path that may tell what its rows are. An open file has one too."""
-        return Path(self.name) if self.name not in ("", STANDARD_INPUT, UNNAMED_STREAM) else None
+        """The absolute path that may tell what its rows are. An open file has one too."""
+        return Path(os.path.abspath(self.name)) if self.name not in ("", STANDARD_INPUT, UNNAMED_STREAM) else None
 
     @cached_property
     def named_task(self) -> Listed | None:
@@ -141,53 +139,35 @@ def given_paths(given: object) -> tuple[list[Path], Input | None]:
     return [], Input(str(getattr(given, "name", UNNAMED_STREAM)) if hasattr(given, "read") else "", held=given)
 
 
-def file_input(path: Path, *, is_named: bool = True) -> Input:
+def file_input(path: Path) -> Input:
     if str(path) == "-":
         if sys.stdin is None:
             raise InputError("Standard input is closed. Pipe the predictions in, or name their file.")
         return Input(STANDARD_INPUT, held=sys.stdin.buffer)
-    return Input(str(path), path, is_named=is_named)
+    return Input(str(path), path)
 
 
-def folder_contents(folder: Path) -> tuple[list[Path], list[Path]]:
-    """A folder's files and its folders, in order, without the hidden ones."""
-    try:
-        with os.scandir(folder) as listing:
-            entries = [entry for entry in listing if not entry.name.startswith((".", "~$"))]
-    except OSError as error:
-        raise unreadable(folder, error) from None
-    entries.sort(key=lambda entry: natural_order(entry.name))
-    is_folder = {entry.name: os.path.isdir(entry) if entry.is_symlink() else entry.is_dir() for entry in entries}
-    return [folder / name for name in is_folder if not is_folder[name]], [
-        folder / name for name in is_folder if is_folder[name]
-    ]
+def files_under(folder: Path) -> tuple[list[Path], list[Path]]:
+    """A tree's files in order, without the hidden ones, and the folders in it that cannot be read."""
 
+    def visible(names: list[str]) -> list[str]:
+        return sorted((name for name in names if not name.startswith((".", "~$"))), key=natural_order)
 
-def files_under(folder: Path, unreadable_folders: list[Path] | None = None) -> list[Path]:
-    """Every file in a tree. Links are followed, unless they lead back to a folder on the way to them.
+    def leads_back(link: Path) -> bool:
+        on_the_way = (parent for parent in link.parents if parent.is_relative_to(folder))
+        return link.is_symlink() and any(parent.resolve().is_relative_to(link.resolve()) for parent in on_the_way)
 
-    A subfolder that cannot be read is added to `unreadable_folders`. Without that list, it raises.
-    """
-    found, folder_count = list[Path](), 0
-    pending = [(folder, frozenset(folder.resolve().parents))]
-    while pending:
-        current, on_the_way = pending.pop()
-        if (real := current.resolve()) in on_the_way:
-            continue
-        try:
-            files, folders = folder_contents(current)
-        except InputError:
-            if unreadable_folders is None or current is folder:
-                raise
-            unreadable_folders.append(current)
-            continue
-        found += files
-        folder_count += len(folders)
-        pending += [(subfolder, on_the_way | {real}) for subfolder in reversed(folders)]
-        if len(found) + folder_count > MAX_TREE_ENTRIES:
+    files, errors, was_read = list[Path](), list[OSError](), {folder: False}
+    for current, folders, names in os.walk(folder, onerror=errors.append, followlinks=True):
+        folders[:] = [name for name in visible(folders) if not leads_back(Path(current, name))]
+        files += map(Path(current).joinpath, visible(names))
+        was_read |= {Path(current): True, **{Path(current, name): False for name in folders}}
+        if len(files) + len(was_read) - 1 > MAX_TREE_ENTRIES:
             message = f"it holds more than {MAX_TREE_ENTRIES:,} files and folders. Name the runs' own folders or files."
             raise too_large(message).at(str(folder))
-    return found
+    if not was_read[folder]:
+        raise unreadable(folder, errors[0])
+    return files, [path for path in was_read if not was_read[path]]
 
 
 def natural_order(name: object) -> list[str]:

@@ -7,7 +7,7 @@ import functools
 import io
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import chain, islice
 from operator import attrgetter
 from typing import Any, Literal
@@ -47,7 +47,7 @@ class ColumnDecoder:
         self._nested = [name for name, value in example.items() if not _is_flat(value)]
         self._labels: dict[str, set[object]] = {name: set() for name, value in example.items() if type(value) is str}
         self._decode_any = self._decoder({})
-        self._decode_known: Callable[[str | bytes], object] | None = None
+        self._decode_known: Callable[[bytes], object] | None = None
 
     @classmethod
     def of(cls, example: object) -> ColumnDecoder | None:
@@ -56,7 +56,7 @@ class ColumnDecoder:
         except ValueError:  # msgspec refuses names with quotes or control characters
             return None
 
-    def batch(self, lines: Sequence[str] | Sequence[bytes], first_line: int) -> Batch | None:
+    def batch(self, lines: Sequence[bytes], first_line: int) -> Batch | None:
         """`None` if any line is unusual. Such a block is read line by line, which also names what is wrong."""
         for decode in filter(None, (self._decode_known, self._decode_any)):
             try:
@@ -85,7 +85,7 @@ class ColumnDecoder:
                 del self._labels[name]
         self._decode_known = self._decoder({name: Literal[tuple(known)] for name, known in self._labels.items()})
 
-    def _decoder(self, types: Mapping[str, object]) -> Callable[[str | bytes], object]:
+    def _decoder(self, types: Mapping[str, object]) -> Callable[[bytes], object]:
         types = {**dict.fromkeys(self._nested, Any), **types}
         return _decoder_of(
             tuple((name, attribute, types.get(name, _Flat)) for name, attribute in self._attributes.items())
@@ -93,7 +93,7 @@ class ColumnDecoder:
 
 
 @functools.lru_cache(maxsize=32)  # the files of a sweep have the same fields
-def _decoder_of(fields: tuple[tuple[str, str, object], ...]) -> Callable[[str | bytes], object]:
+def _decoder_of(fields: tuple[tuple[str, str, object], ...]) -> Callable[[bytes], object]:
     """Each field is its name in the file, its attribute and its type."""
     renamed = {attribute: name for name, attribute, _ in fields}
     typed = [(attribute, kind) for _, attribute, kind in fields]
@@ -140,37 +140,25 @@ def _is_utf8(text: io.TextIOWrapper) -> bool:
 
 def json_lines(text: io.TextIOWrapper) -> Entries:
     """In blocks. The last row of a block that was read line by line gives the fields that later blocks should have."""
-    # UTF-8 is left as bytes, which the decoder takes without a copy.
+    # UTF-8 is left as bytes, which the decoder takes without a copy. Any other text is made into such bytes.
     stream: Any = text.buffer if _is_utf8(text) else text
+    codec = "utf-8-sig" if _is_utf8(text) else "utf-8"  # a line may be the first of a file that `cat` joined on
     decoder, number, size = None, 1, 1  # the first line comes alone, so that a first look at a file is quick
     while block := stream.read(size):
         rest = stream.readline(MAX_ROW_CHARACTERS + 1)
-        block += rest
+        block = (block + rest).encode(errors="surrogatepass") if stream is text else block + rest
+        lines = block.splitlines(keepends=True) if b"\r" in block else io.BytesIO(block).readlines()  # the quickest way
         if len(rest) > MAX_ROW_CHARACTERS:
-            raise too_long(number + len(_split(block)) - 1)
-        lines = _split(block)
+            raise too_long(number + len(lines) - 1)
         if decoder and (batch := decoder.batch(lines, number)):
             yield number, batch
         else:
             entry = None
-            for line_number, spaced in enumerate(_decoded_lines(block), number):
-                if (line := spaced.lstrip(" \t")).strip():
+            for line_number, data in enumerate(lines, number):
+                if (line := data.decode(codec, "surrogateescape").lstrip(" \t")).strip():
                     yield line_number, (entry := damage(line, text.encoding) or _parse_line(line))
             decoder = ColumnDecoder.of(entry)
         number, size = number + len(lines), _BLOCK_BYTES if number > 1 else 1
-
-
-def _split(block: str | bytes) -> list[str] | list[bytes]:
-    if isinstance(block, str):
-        return list(io.StringIO(block, newline=""))
-    return block.splitlines() if b"\r" in block else io.BytesIO(block).readlines()  # the quickest way to split
-
-
-def _decoded_lines(block: str | bytes) -> Iterable[str]:
-    """With their ends. Each is decoded by itself, since it may be the first of a file that `cat` joined on."""
-    if isinstance(block, str):
-        return io.StringIO(block, newline="")
-    return (line.decode("utf-8-sig", "surrogateescape") for line in block.splitlines(keepends=True))
 
 
 def _bad_json(message: str, line: int | None = None) -> InputError:

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import functools
-import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from lbmetrics.errors import InputError, brief
@@ -40,8 +39,6 @@ def run_name(path: Path) -> str:
 TASK = "\0"  # stands in for the task's name in a part of a path, which cannot hold it
 _PATHS_REMEMBERED = 2048  # finding, naming and each piece of the scoring all ask about the same ones
 _ANYWHERE = ("*{task}*", "*{task}*/*")
-_LENGTH = "(?P<length>[0-9]{4,12}|[0-9]{1,4}[km])"
-_PLACEHOLDERS = {"*": "(.*)", "{task}": f"({TASK})", "{length}": _LENGTH, "{number}": "[0-9]+"}
 _PLACEHOLDER = re.compile(r"(\*|\{\w*\})")
 
 
@@ -55,21 +52,14 @@ class PathMeaning:
     """The task's name as the path has it."""
     is_loose: bool = False
     """Whether that name is one word among others, and so may be a part of the run's name."""
-    is_ambiguous: bool = False
-    """Whether those other words name another task."""
-
-
-def meaning_in(namespace: Namespace, path: Path, task: str | None = None, *, anywhere: bool = False) -> PathMeaning:
-    """By the first of the benchmarks' patterns that fits.
-
-    With a `task`, only that one's name is looked for. With `anywhere`, a name counts outside the patterns too.
-    """
-    return _meaning_in(namespace, os.path.abspath(path), task, anywhere)
 
 
 @functools.lru_cache(maxsize=_PATHS_REMEMBERED)
-def _meaning_in(namespace: Namespace, absolute_path: str, task: str | None, anywhere: bool) -> PathMeaning:
-    path = Path(absolute_path)
+def meaning_in(namespace: Namespace, path: Path, task: str | None = None, *, anywhere: bool = False) -> PathMeaning:
+    """By the first of the benchmarks' patterns that fits an absolute path.
+
+    With a `task`, only that one's name is looked for. With `anywhere`, a name counts outside the patterns too.
+    """
     declared = dict.fromkeys(pattern for benchmark in namespace.benchmarks for pattern in benchmark.files.paths)
     for meaning in _matches((*declared, *_ANYWHERE) if anywhere else declared, path, namespace):
         if not meaning.listed or task in (None, meaning.listed.task.name):
@@ -77,24 +67,17 @@ def _meaning_in(namespace: Namespace, absolute_path: str, task: str | None, anyw
     return PathMeaning((*path.parent.parts[1:], stem(path)))
 
 
-def marked_benchmark(path: Path, task: str | None = None) -> Benchmark | None:
+def marked_benchmark(path: Path) -> Benchmark | None:
     """The benchmark that the path picks out of a family, whose files look alike."""
-    return _marked_benchmark(catalogue.longbench(), os.path.abspath(path), task)
-
-
-@functools.lru_cache(maxsize=_PATHS_REMEMBERED)
-def _marked_benchmark(namespace: Namespace, absolute_path: str, task: str | None) -> Benchmark | None:
-    path = Path(absolute_path)
-    listed = meaning_in(namespace, path, task).listed
+    namespace = catalogue.longbench()
+    listed = meaning_in(namespace, path).listed
     if listed and listed.benchmark.family != listed.benchmark.name:
         return listed.benchmark
-    return next(
-        (benchmark for benchmark in namespace.benchmarks if any(_matches(benchmark.files.marks, path, namespace))), None
-    )
+    marked = (other for other in namespace.benchmarks if any(_matches(other.files.marks, path, namespace)))
+    return next(marked, None)
 
 
 def is_declared_no_run(path: Path) -> bool:
-    path = Path(os.path.abspath(path))
     return any(
         any(_matches(benchmark.files.not_runs, path, catalogue.namespace_of(benchmark)))
         for benchmark in catalogue.benchmarks().values()
@@ -107,49 +90,47 @@ def task_in(path: Path) -> Listed | None:
 
 
 def _matches(patterns: Iterable[str], path: Path, namespace: Namespace) -> Iterator[PathMeaning]:
+    """A pattern is tried on the end of the path once for each task's name there, the longest first."""
     parts = [*path.parent.parts[1:], run_name(path)]
     shard_mark = stem(path).removeprefix(parts[-1])
     for pattern in patterns:
-        wanted = pattern.split("/")
-        start, end = parts[: -len(wanted)], parts[-len(wanted) :]
-        for filled in _with_a_task_replaced(end, wanted, namespace) if len(wanted) <= len(parts) else ():
-            found = list(filter(None, map(re.Pattern.fullmatch, map(_compiled, wanted), filled.parts)))
-            if len(found) == len(wanted):
-                length = next((part["length"] for part in found if "length" in part.re.groupindex), None)
-                *folders, name = map(_free_text, found) if length else filled.parts
-                is_loose = "*{task}" in pattern or "{task}*" in pattern
-                yield replace(
-                    filled,
-                    parts=(*start, *folders, name + shard_mark),
-                    length=length,
-                    is_loose=is_loose,
-                    is_ambiguous=filled.is_ambiguous and is_loose,
-                )
+        depth = pattern.count("/") + 1
+        end = "/".join(parts[-depth:])
+        words = sorted(namespace.pattern.finditer(end), key=lambda word: -len(word[1]))
+        for word in words if "{task}" in pattern else [None]:
+            marked = end[: word.start()] + TASK + end[word.end() :] if word else end
+            if not (found := _compiled(pattern, TASK, re.IGNORECASE).fullmatch(marked)):
+                continue
+            if length := found.groupdict().get("length"):  # of such a path, only the wildcards' text tells runs apart
+                length_group = found.re.groupindex["length"]
+                marked = "".join(text for group, text in enumerate(found.groups(), 1) if group != length_group)
+            yield PathMeaning(
+                parts=(*parts[:-depth], *(marked + shard_mark).split("/")),
+                length=length,
+                listed=word and namespace.find(word[1]),
+                task_text=word[0] if word else "",
+                is_loose="*{task}" in pattern or "{task}*" in pattern,
+            )
 
 
-def _with_a_task_replaced(parts: Sequence[str], wanted: Sequence[str], namespace: Namespace) -> Iterator[PathMeaning]:
-    """Once for each task's name in the part where the pattern wants one, the longest first."""
-    place = next((place for place, piece in enumerate(wanted) if "{task}" in piece), None)
-    if place is None:
-        yield PathMeaning(tuple(parts))
-        return
-    text = parts[place]
-    words = sorted(namespace.pattern.finditer(text), key=lambda word: -len(word[1]))
-    tasks = {listed.task.name for word in words if (listed := namespace.find(word[1]))}
-    for word in words:
-        filled = (*parts[:place], text[: word.start()] + TASK + text[word.end() :], *parts[place + 1 :])
-        yield PathMeaning(filled, None, namespace.find(word[1]), word[0], is_ambiguous=len(tasks) > 1)
-
-
-def _free_text(found: re.Match[str]) -> str:
-    length = found.re.groupindex.get("length")
-    return "".join(text for number, text in enumerate(found.groups(), 1) if number != length)
-
-
-@functools.cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    pieces = _PLACEHOLDER.split(pattern)
-    return re.compile("".join(_PLACEHOLDERS.get(piece) or re.escape(piece) for piece in pieces), re.I | re.DOTALL)
+@functools.lru_cache(maxsize=256)
+def _compiled(pattern: str, tasks: str, flags: int = 0) -> re.Pattern[str]:
+    """`tasks` is what `{task}` stands for. The groups hold the placeholders, but for `{number}`, and the slashes."""
+    meanings = {
+        "*": "([^/]*)",
+        "{run}": "(?P<run>[^/]+?)",
+        "{task}": f"(?P<task>(?i:{tasks}))",
+        "{length}": "(?P<length>[0-9]{4,12}|[0-9]{1,4}[kmKM])",
+        "{number}": "[0-9]+",
+    }
+    expression = ""
+    for position, piece in enumerate(_PLACEHOLDER.split(pattern)):
+        if position % 2 and piece not in meanings:
+            raise InputError(f"The pattern cannot have {brief(piece)}. Use {{run}}, {{task}}, {{length}} and *.")
+        expression += meanings[piece] if position % 2 else re.escape(piece).replace("/", "(/)")
+        if piece in ("{run}", "{task}", "{length}"):  # a second one must hold the same text
+            meanings[piece] = f"(?P={piece[1:-1]})"
+    return re.compile(expression, flags)
 
 
 @dataclass(frozen=True)
@@ -163,25 +144,11 @@ class PatternMatch:
 
 def declared_by(pattern: str, relative_path: str) -> PatternMatch | None:
     """`None` if the path does not fit the caller's pattern."""
-    spellings = tuple(spelling for namespace in catalogue.namespaces() for spelling in namespace.spellings)
-    found = _compiled_for_caller(pattern, spellings).fullmatch(relative_path)
+    found = _compiled(pattern.removeprefix("./"), _any_task(*catalogue.namespaces())).fullmatch(relative_path)
     return PatternMatch(**found.groupdict()) if found else None
 
 
-@functools.lru_cache(maxsize=16)
-def _compiled_for_caller(pattern: str, spellings: tuple[str, ...]) -> re.Pattern[str]:
-    tasks = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
-    meanings = {
-        "*": "[^/]*",
-        "{run}": "(?P<run>[^/]+?)",
-        "{task}": f"(?P<task>(?i:{tasks}))",
-        "{length}": f"(?i:{_LENGTH})",
-    }
-    expression = ""
-    for position, piece in enumerate(_PLACEHOLDER.split(pattern.removeprefix("./"))):
-        if position % 2 and piece not in meanings:
-            raise InputError(f"The pattern cannot have {brief(piece)}. Use {{run}}, {{task}}, {{length}} and *.")
-        expression += meanings[piece] if position % 2 else re.escape(piece)
-        if position % 2 and piece != "*":  # a second one must hold the same text
-            meanings[piece] = f"(?P={piece[1:-1]})"
-    return re.compile(expression)
+@functools.lru_cache(maxsize=1)
+def _any_task(*namespaces: Namespace) -> str:
+    spellings = (spelling for namespace in namespaces for spelling in namespace.spellings)
+    return "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))

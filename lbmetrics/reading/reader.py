@@ -7,16 +7,18 @@ chunk. Broken rows are then set aside, damaged text is mended, and the selected 
 from __future__ import annotations
 
 import math
+from collections import Counter, deque
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import groupby
-from operator import attrgetter
+from operator import ne
 from typing import NamedTuple
 
 from lbmetrics.base.notices import Notice
 from lbmetrics.errors import InputError, brief
 from lbmetrics.reading import damaged_text, fields, layouts
-from lbmetrics.reading.building import BuiltRows, are_bare_letters, as_letters, build_chunk, summary_rows
+from lbmetrics.reading.building import are_bare_letters, as_letters, build_chunk, summary_rows
+from lbmetrics.reading.damaged_text import with_line_breaks
 from lbmetrics.reading.datasets import as_record
 from lbmetrics.reading.findings import Findings, count_other_fields
 from lbmetrics.reading.inputs import Input
@@ -39,6 +41,14 @@ class RunStart(NamedTuple):
 
     benchmark: str
     place: str
+
+
+class BuiltRows(NamedTuple):
+    """A chunk, with the batch that it was built from and the container that held that."""
+
+    chunk: Chunk
+    batch: Batch
+    contents: Contents
 
 
 def read_chunks(
@@ -92,30 +102,35 @@ def _of_one_benchmark(chunks: Iterable[Chunk], asked: str | None, start: RunStar
 
 
 def input_chunks(source: Input, options: Options, findings: Findings) -> Generator[Chunk, None, None]:
-    """The selected rows of one input, with the two readings that hold only if all of its replies agree."""
-    built = sound_rows(source, options, findings, math.inf if options.skip_bad_rows else 0)
-    pieces = (_selected(rows, options, findings) for rows in damaged_text.noting_damage(built, source.title, findings))
-    unescaped = list[int]()
-    mended = damaged_text.mended_if_all_agree(
-        pieces, attrgetter("may_be_escaped"), damaged_text.with_line_breaks, unescaped
-    )
-    if not source.is_part:
-        mended = damaged_text.mended_if_all_agree(mended, attrgetter("may_be_letters"), as_letters, [])
-    yield from (piece.chunk for piece in mended if piece.chunk)
-    findings.unescaped_replies += sum(unescaped)
-    if any(unescaped) and not options.unescape_newlines:
-        findings.note(source.title, damaged_text.UNESCAPED, sum(unescaped))
+    """The selected rows of one input.
+
+    Backslash-n is read as a line break, and bare letters as extracted ones, only if all of its replies agree. So rows
+    that either would change are held back until a reply disagrees or the input ends.
+    """
+    mends = {with_line_breaks} if source.is_part else {with_line_breaks, as_letters}
+    held, signs = deque[Chunk](), Counter[str]()
+    for chunk, batch, contents in sound_rows(source, options, findings, math.inf if options.skip_bad_rows else 0):
+        signs.update(damaged_text.signs_of_damage(chunk, batch, is_csv=contents.is_csv))
+        if not (contents.is_csv and damaged_text.may_be_escaped(chunk, options.unescape_newlines)):
+            mends.discard(with_line_breaks)
+        if not are_bare_letters(chunk, batch, options.mapping):
+            mends.discard(as_letters)
+            findings.batches_with_text += 1
+        held.extend(filter(None, [_selected(chunk, batch, options, findings)]))
+        while held and all(mend(held[0]) == held[0] for mend in mends):
+            yield held.popleft()
+    for chunk in held:
+        mended = with_line_breaks(chunk) if with_line_breaks in mends else chunk
+        changed = sum(map(ne, chunk.reply, mended.reply))
+        findings.unescaped_replies += changed
+        signs["escaped_newlines"] += 0 if options.unescape_newlines else changed
+        yield as_letters(mended) if as_letters in mends else mended
+    findings.notices.update(damaged_text.warnings_of(signs, source.title))
 
 
-def _selected(rows: BuiltRows, options: Options, findings: Findings) -> damaged_text.SelectedRows:
+def _selected(chunk: Chunk, batch: Batch, options: Options, findings: Findings) -> Chunk:
     """Counts what all the rows show, and keeps those that meet the conditions."""
-    chunk, batch, contents = rows
     benchmark = catalogue.get_benchmark(chunk.benchmark[0])
-    may_be_escaped = contents.is_csv and options.unescape_newlines
-    if may_be_escaped is None:
-        may_be_escaped = not any("\n" in reply for reply in chunk.reply if reply)
-    may_be_letters = are_bare_letters(chunk, batch, options.mapping)
-    findings.batches_with_text += not may_be_letters
     findings.used_options.update(["task"] if Pinned("task") in batch.columns else [])
     if any(chunk.stored) and not findings.stored_summaries and not options.metric:
         findings.stored_summaries = sum(bool(chunk.stored[row]) for row in summary_rows(chunk, benchmark.tasks_by_name))
@@ -127,9 +142,7 @@ def _selected(rows: BuiltRows, options: Options, findings: Findings) -> damaged_
         kept = findings.selection.kept(chunk, benchmark, batch.columns)
     if NOTE in batch.columns:
         findings.notices.update(batch.columns[NOTE][row] for row in kept)
-    return damaged_text.SelectedRows(
-        chunk if len(kept) == len(chunk) else chunk.take(kept), may_be_escaped, may_be_letters
-    )
+    return chunk if len(kept) == len(chunk) else chunk.take(kept)
 
 
 def sound_rows(
