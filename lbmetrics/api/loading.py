@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 
 from lbmetrics.auditing.own_results import with_result_checks
@@ -23,7 +23,7 @@ from lbmetrics.reading.where import RESULT_FIELDS
 from lbmetrics.results.report import Report
 from lbmetrics.runs.finishing import selected
 from lbmetrics.runs.run import Run, official_embedder
-from lbmetrics.runs.storage import PublishedSummary, RunOrSummary, load_published, merged, reopened, score_with_cache
+from lbmetrics.runs.storage import RunOrSummary, load_published, merged, reopened, score_with_cache
 from lbmetrics.suites import catalogue
 
 _MOST_FILES_LISTED = 100
@@ -94,15 +94,9 @@ def load(sources: Sequence[Source], options: Options, *, finds_rules: bool = Fal
     """The runs, in the order of their sources. With `finds_rules`, gaps to the results beside them are explained."""
     to_score = [source for source in sources if isinstance(source, FoundRun) and source.kind == PREDICTIONS]
     # These come first, so that a refusal comes before any long work.
-    ready: dict[int, Sequence[RunOrSummary]] = {}
-    for source in sources:
-        if isinstance(source, FoundRun) and source.kind == SUMMARY:
-            ready[id(source)] = [_opened_summary(source, options, is_beside_predictions=bool(to_score))]
-        elif isinstance(source, Run) or source.kind != PREDICTIONS:
-            runs = [source] if isinstance(source, Run) else _opened_reports(source)
-            ready[id(source)] = [_with_options(run, options, is_beside_predictions=bool(to_score)) for run in runs]
+    opened = [_opened(source, options, is_beside_predictions=bool(to_score)) for source in sources]
     scored = map(Run.with_relative_paths, with_result_checks(_scored(to_score, options), finds_rules=finds_rules))
-    return [run for source in sources for run in ready.get(id(source)) or [next(scored)]]
+    return [run for runs in opened for run in runs or [next(scored)]]
 
 
 def _placed(run: Run, found: FoundRun) -> Run:
@@ -115,41 +109,44 @@ def _scored(found: Sequence[FoundRun], options: Options) -> list[Run]:
         found = [
             replace(run, files=tuple(replace(f, source=f.source.rereadable()) for f in run.files)) for run in found
         ]
-    positions_by_fields: dict[frozenset[str], list[int]] = {}
-    for position, run in enumerate(found):
-        fields = _result_fields(run.inputs[0], options.encoding) if options.result_conditions else options.own_fields
-        positions_by_fields.setdefault(fields, []).append(position)
-    runs: dict[int, Run] = {}
-    for fields, positions in positions_by_fields.items():
-        chosen = options.for_rows_with(fields)
-        for position, scored in zip(positions, score_with_cache([found[p] for p in positions], chosen), strict=True):
-            named = replace(_placed(scored, found[position]), name=found[position].name, seed=options.seed or 0)
-            runs[position] = selected(named, chosen.result_conditions)
-    return [runs[position] for position in range(len(found))]
+    runs = []
+    for own_fields, neighbours in groupby(found, lambda run: _result_fields(run.inputs[0], options)):
+        alike, chosen = list(neighbours), replace(options, own_fields=own_fields)
+        if chosen.result_conditions:  # a cause needs the text
+            chosen = replace(chosen, keep_text=True)
+        for run, scored in zip(alike, score_with_cache(alike, chosen), strict=True):
+            named = replace(_placed(scored, run), name=run.name, seed=options.seed or 0)
+            runs.append(selected(named, chosen.result_conditions))
+    return runs
 
 
-def _result_fields(source: Input, encoding: str | None) -> frozenset[str]:
+def _result_fields(source: Input, options: Options) -> frozenset[str]:
     """Which of our names for results the first rows have as their own fields."""
     try:
-        rows = [row for *_, record in islice(raw_records(source, encoding), _ROWS_LOOKED_AT) for row in flatten(record)]
+        records = islice(raw_records(source, options.encoding), _ROWS_LOOKED_AT) if options.result_conditions else ()
+        rows = [row for *_, record in records for row in flatten(record)]
     except InputError:
         return frozenset()  # reading the run will say what is wrong
     return RESULT_FIELDS.intersection(folded(name) for row in rows for name in row if isinstance(name, str))
 
 
-def _opened_summary(found: FoundRun, options: Options, *, is_beside_predictions: bool) -> PublishedSummary:
-    summary = load_published(found.inputs[0].name)
-    refused = list(_other_rules(summary, options))
-    if is_beside_predictions:  # the options are for the predictions, and the table marks what then differs
-        refused = [option for option in refused if option == "benchmark"]
-    else:
-        refused += _ways_to_read(summary, options)
-    if refused:
-        raise _refusal("an official summary", refused).at(summary.first_file)
-    if options.conditions:
-        message = "it is an official summary, which has no rows to select. Leave it out, or use --by and not --where."
-        raise InputError(message, code="saved_report").at(summary.first_file)
-    return replace(summary, name=found.name, protected=found.protected, relative=found.relative)
+def _opened(source: Source, options: Options, *, is_beside_predictions: bool) -> Sequence[RunOrSummary]:
+    """What a source holds that is scored already. Predictions give nothing."""
+    if isinstance(source, FoundRun) and source.kind == PREDICTIONS:
+        return []
+    if isinstance(source, FoundRun) and source.kind == SUMMARY:
+        summary = load_published(source.inputs[0].name)
+        _refuse_changes(summary, options, is_beside_predictions)
+        if options.conditions:
+            cure = "Leave it out, or use --by and not --where."
+            message = f"it is an official summary, which has no rows to select. {cure}"
+            raise InputError(message, code="saved_report").at(summary.first_file)
+        return [replace(summary, name=source.name, protected=source.protected, relative=source.relative)]
+    runs = [source] if isinstance(source, Run) else _opened_reports(source)
+    for run in runs:
+        _refuse_changes(run, options, is_beside_predictions)
+    seeded = (run if options.seed is None else replace(run, seed=options.seed) for run in runs)
+    return [selected(run, options.conditions) for run in seeded]
 
 
 def _opened_reports(found: FoundRun) -> list[Run]:
@@ -162,50 +159,32 @@ def _opened_reports(found: FoundRun) -> list[Run]:
     return [_placed(merged(shards), found) for shards in shards_by_name.values()]
 
 
-def _with_options(run: Run, options: Options, *, is_beside_predictions: bool) -> Run:
-    """For a run that is scored already. An option may repeat what it was made with, but cannot change that."""
-    refused = list(_other_rules(run, options))
-    if not is_beside_predictions:
-        refused += _ways_to_read(run, options)
-    if refused and run.first_file:
-        raise _refusal("a saved report", refused).at(run.first_file)
-    if refused:
-        raise _refusal("scored already", refused).about(run.name or "The report")
-    if options.seed is not None:
-        run = replace(run, seed=options.seed)
-    return selected(run, options.conditions)
-
-
-def _refusal(kind: str, refused: Sequence[str]) -> InputError:
-    message = f"it is {kind}, and cannot take another {' or '.join(refused)}."
-    return InputError(f"{message} Give the predictions, or leave that out.", code="saved_report")
-
-
-def _other_rules(run: RunOrSummary, options: Options) -> Iterator[str]:
+def _refuse_changes(run: RunOrSummary, options: Options, is_beside_predictions: bool) -> None:
+    """An option may repeat what a scored run was made with, but cannot change that."""
     made_with, asked = run.settings, options.settings(run.benchmark)
-    if options.benchmark not in (None, made_with.benchmark):
-        yield "benchmark"
-    if options.metric not in (None, made_with.metric):
-        yield "metric"
-    if (options.profile or any(options.switches.values())) and asked.profile != made_with.profile:
-        yield "profile or stop string"
-    if asked.embedder and official_embedder(asked.embedder) != official_embedder(made_with.embedder):
-        yield "embedder"
-    if options.length_edges and asked.length_edges != made_with.length_edges:
-        yield "set of length edges"
-
-
-def _ways_to_read(run: RunOrSummary, options: Options) -> Iterator[str]:
-    if options.fields:
-        yield "mapping of fields"
-    if options.pattern and not run.first_file:
-        yield "pattern"
-    if options.dataset is not None:
-        yield "dataset"
-    if options.task and not (isinstance(run, Run) and _is_only_task(options.task, run)):
-        yield "task"
-    if options.unescape_newlines not in (None, run.settings.unescape_newlines):
-        yield "reading of newlines"
+    changes: dict[str, object] = {"benchmark": options.benchmark not in (None, made_with.benchmark)}
+    # Beside predictions, the options are for those, and the table marks a summary that then differs.
+    if isinstance(run, Run) or not is_beside_predictions:
+        changes |= {
+            "metric": options.metric not in (None, made_with.metric),
+            "profile or stop string": (options.profile or any(options.switches.values()))
+            and asked.profile != made_with.profile,
+            "embedder": asked.embedder and official_embedder(asked.embedder) != official_embedder(made_with.embedder),
+            "set of length edges": options.length_edges and asked.length_edges != made_with.length_edges,
+        }
+    if not is_beside_predictions:
+        changes |= {
+            "mapping of fields": options.fields,
+            "pattern": options.pattern and not run.first_file,
+            "dataset": options.dataset,
+            "task": options.task and not (isinstance(run, Run) and _is_only_task(options.task, run)),
+            "reading of newlines": options.unescape_newlines not in (None, made_with.unescape_newlines),
+        }
+    if refused := " or ".join(option for option, is_changed in changes.items() if is_changed):
+        kind = "a saved report" if isinstance(run, Run) else "an official summary"
+        message = f"it is {kind if run.first_file else 'scored already'}, and cannot take another {refused}."
+        error = InputError(f"{message} Give the predictions, or leave that out.", code="saved_report")
+        raise error.at(run.first_file) if run.first_file else error.about(run.name or "The report")
 
 
 def _is_only_task(name: str, run: Run) -> bool:

@@ -23,15 +23,24 @@ from lbmetrics.discovery.found_files import (
     why_no_rows,
     why_no_run,
 )
-from lbmetrics.discovery.grouping import Group, RunPath, grouped, is_copy_of, overlap, paths_without_tasks, run_labels
+from lbmetrics.discovery.grouping import (
+    Group,
+    RunPath,
+    by_key,
+    grouped,
+    is_copy_of,
+    overlap,
+    paths_without_tasks,
+    run_labels,
+)
 from lbmetrics.discovery.run_names import distinct, names_of
 from lbmetrics.errors import InputError
 from lbmetrics.reading.inputs import Input, given_paths, natural_order
 from lbmetrics.reading.options import Options
 from lbmetrics.reading.path_patterns import data_suffix, run_name
 from lbmetrics.reading.reader import NEVER_SKIPPED, with_skipping_offered
-from lbmetrics.rows.labels import members
 from lbmetrics.suites import catalogue
+from lbmetrics.suites.benchmark import Benchmark
 
 _MOST_NAMED = 20
 
@@ -226,7 +235,7 @@ def _folders_below_a_run(groups: Sequence[Group], files: Sequence[FoundFile]) ->
     direct = [group for group in groups if any(file.given in (file.path, file.path.parent) for file in group.files)]
     their_files = [file for group in direct for file in group.files]
     in_use = {folder for file in their_files for folder in file.path.parents}
-    run_folders = {file.path.parent for file in their_files if file.kind == PREDICTIONS and file.is_wanted}
+    run_folders = {file.path.parent for file in their_files if file.kind == PREDICTIONS}
     below = (
         file.given / file.path.relative_to(file.given).parts[0]
         for file in files
@@ -259,12 +268,11 @@ def _named(
     protected: tuple[Path, ...],
     every_benchmark: bool,
 ) -> list[FoundRun]:
-    sweeps: dict[object, list[Group]] = {}
-    for group in groups:
-        is_apart = every_benchmark or group.first.namespace is not catalogue.longbench()
-        sweeps.setdefault(is_apart and group.first.benchmark, []).append(group)
+    def sweep_of(group: Group) -> Benchmark | None:
+        return group.first.benchmark if every_benchmark or group.first.namespace is not catalogue.longbench() else None
+
     names: dict[Group, str] = {}
-    for sweep in sweeps.values():
+    for sweep in by_key(groups, sweep_of).values():
         names.update(zip(sweep, names_of(sweep, paths), strict=True))
         # A summary with an unofficial name may be one that we wrote of another run, so it must not rename the others.
         certain = [group for group in sweep if group.first.kind != SUMMARY or group.mode or group.is_named]
@@ -272,31 +280,22 @@ def _named(
     need_benchmarks = len(set(names.values())) < len(names) and not every_benchmark
     # Attach each skipped-file warning to one run: the one that has a file in its folder, or else the first.
     neighbours = {file.path.parent: group for group in reversed(groups) for file in group.files}
-    first = min(groups, key=lambda group: catalogue.position(_benchmark_name(group)))
-    reasons_by_run: dict[Group, dict[Path, str]] = {}
-    for path, reason in unscored.items():
-        reasons_by_run.setdefault(neighbours.get(path.parent, first), {})[path] = reason
+    first = min(groups, key=lambda group: catalogue.position(group.benchmark_name))
+    paths_by_run = by_key(unscored, lambda path: neighbours.get(path.parent, first))
     return [
         FoundRun(
-            name=f"{_benchmark_name(group)}/{name}" if need_benchmarks else name,
+            name=f"{group.benchmark_name}/{name}" if need_benchmarks else name,
             files=group.files,
-            notices=_left_out_notices(reasons_by_run.get(group, {})),
+            notices=_left_out_notices({path: unscored[path] for path in paths_by_run.get(group, ())}),
             protected=protected,
-            benchmark=_benchmark_name(group),
+            benchmark=group.benchmark_name,
         )
         for group, name in names.items()
     ]
 
 
-def _benchmark_name(group: Group) -> str:
-    assert group.first.benchmark is not None
-    return group.first.benchmark.name
-
-
 def _left_out_notices(reasons: dict[Path, str]) -> tuple[Notice, ...]:
-    by_reason: dict[str, list[Path]] = {}
-    for path in sorted(reasons, key=natural_order):
-        by_reason.setdefault(reasons[path], []).append(path)
+    by_reason = by_key(sorted(reasons, key=natural_order), reasons.__getitem__)
     entries = (f"{some(paths, _MOST_NAMED)} ({reason})" for reason, paths in by_reason.items())
     return (Notice("files_left_out", f"Not scored: {some(entries, _MOST_NAMED)}."),) if reasons else ()
 
@@ -330,9 +329,6 @@ def find_all(given: Sequence[str], options: Options) -> list[FoundRun]:
     found = find_runs(plain, options, summaries=True, every_benchmark=True) if plain else []
     named_runs = find_each([text for text in given if text not in plain], options, summaries=True)
     found = [*named_runs, *found] if is_named[0] else [*found, *named_runs]
-    names: dict[int, str] = {}
-    for positions in members(run.benchmark for run in found).values():
-        names.update(
-            zip(positions.tolist(), distinct([found[position].name or "run" for position in positions]), strict=True)
-        )
-    return [replace(run, name=names[position]) for position, run in enumerate(found)]
+    by_benchmark = by_key(found, lambda run: run.benchmark)
+    names = {benchmark: distinct([run.name or "run" for run in runs]) for benchmark, runs in by_benchmark.items()}
+    return [replace(run, name=next(names[run.benchmark])) for run in found]

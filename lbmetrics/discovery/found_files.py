@@ -81,11 +81,6 @@ class _FirstLook(NamedTuple):
     fields: tuple[str, ...]
 
 
-class Sample(NamedTuple):
-    rows: Table
-    is_whole: bool
-
-
 @dataclass(frozen=True, eq=False)
 class FoundFile:
     """One input. Each fact about it is found only if it is asked for, since a lone file needs none."""
@@ -184,13 +179,6 @@ class FoundFile:
         return PRO if self.kind == SUMMARY else self.first_row and self.first_row.benchmark
 
     @property
-    def is_wanted(self) -> bool:
-        """Whether it is of the benchmark that was asked for or, if none was, of LongBench."""
-        if self.options.benchmark:
-            return self.benchmark is not None and self.benchmark.name == self.options.benchmark
-        return self.namespace is catalogue.longbench()
-
-    @property
     def namespace(self) -> Namespace:
         """The task names that mean something in its path."""
         benchmark = self.benchmark or (self.source.named_task and self.source.named_task.benchmark)
@@ -240,25 +228,26 @@ class FoundFile:
         return sum(map(os.path.islink, (self.absolute_path, *self.absolute_path.parents)))
 
     @cached_property
-    def sample(self) -> Sample:
+    def sample(self) -> Table:
         """Its first rows, without scores."""
         return self._rows(_SAMPLE_ROWS, _SAMPLE_BYTES)
 
     @cached_property
     def rows(self) -> Table:
-        return (self.sample if self.sample.is_whole else self._rows(math.inf, math.inf)).rows
+        is_small = len(self.sample) < _SAMPLE_ROWS and self.source.size < _SAMPLE_BYTES
+        return self.sample if is_small else self._rows(math.inf, math.inf)
 
-    def _rows(self, most_rows: float, most_bytes: float) -> Sample:
+    def _rows(self, most_rows: float, most_bytes: float) -> Table:
         if self.kind == REPORT:
-            return Sample(concatenate([report.table for report in self.saved.values()]), True)
-        findings, tables = Findings(), []
+            return concatenate([report.table for report in self.saved.values()])
+        findings, tables, count = Findings(), [], 0
         chunks = input_chunks(self.source, self._options_for_looking, findings)
         with closing(chunks), suppress(InputError):  # scoring will name the fault
             for chunk in chunks:
                 tables.append(unscored_table(chunk, catalogue.get_benchmark(chunk.benchmark[0])))
-                if findings.rows_read >= most_rows or findings.bytes_read >= most_bytes:
-                    return Sample(concatenate(tables), False)
-        return Sample(concatenate(tables), True)
+                if (count := count + len(chunk)) >= most_rows or findings.bytes_read >= most_bytes:
+                    break
+        return concatenate(tables)
 
     @property
     def _options_for_looking(self) -> Options:

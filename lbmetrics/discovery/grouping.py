@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, product
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -145,6 +145,7 @@ def common_folder(paths: Sequence[Path]) -> Path:
 # Rules 2 and 3: a copy is left out, and files that overlap in any other way are not joined.
 
 Files = Sequence[FoundFile]
+_Item = TypeVar("_Item")
 _Key = TypeVar("_Key", bound=Hashable)
 
 
@@ -160,6 +161,10 @@ class Group:
         return self.files[0]
 
     @property
+    def benchmark_name(self) -> str:
+        return self.first.benchmark.name if self.first.benchmark else ""
+
+    @property
     def file_is_run(self) -> bool:
         return not self.first.first_row or self.first.first_row.file_is_run
 
@@ -170,8 +175,9 @@ class Group:
 
     @property
     def mode(self) -> str:
+        """Such as `thinking`, where its file has the long name that the benchmark's own script gives."""
         pattern = self.first.benchmark and self.first.benchmark.files.mode
-        return found[0] if pattern and (found := re.match(pattern, self.label.name)) else ""
+        return found[1] if pattern and (found := re.match(pattern, self.label.name)) else ""
 
 
 def grouped(
@@ -179,14 +185,14 @@ def grouped(
 ) -> list[Group]:
     """For files of one kind and benchmark. `paths` are their `labels` with the marks. Copies go into `left_out`."""
     groups = []
-    for label, alike in _by(files, labels.__getitem__).items():
+    for label, alike in by_key(files, labels.__getitem__).items():
         if not overlap(alike):
-            groups.append(Group(label, _without_copied_files(alike, left_out)))
+            groups.append(_without_copied_files(label, alike, left_out))
             continue
         # The files overlap, so their marks name different runs, as the times of two runs of lm-eval do.
-        for path, same in _by(alike, paths.__getitem__).items():
+        for path, same in by_key(alike, paths.__getitem__).items():
             apart = [[file] for file in same] if overlap(same) else [same]
-            groups += [Group(path, _without_copied_files(part, left_out)) for part in apart]
+            groups += [_without_copied_files(path, part, left_out) for part in apart]
     for find in (_scored_copies, _links, _copied_runs):
         reasons = dict(find(groups)) if len(groups) > 1 else {}
         left_out.update((file, reason) for group, reason in reasons.items() for file in group.files)
@@ -194,10 +200,10 @@ def grouped(
     return groups
 
 
-def _by(files: Iterable[FoundFile], key: Callable[[FoundFile], _Key]) -> dict[_Key, list[FoundFile]]:
-    found: dict[_Key, list[FoundFile]] = {}
-    for file in files:
-        found.setdefault(key(file), []).append(file)
+def by_key(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:
+    found: dict[_Key, list[_Item]] = {}
+    for item in items:
+        found.setdefault(key(item), []).append(item)
     return found
 
 
@@ -205,7 +211,7 @@ def _sharing_a_task(files: Files) -> list[list[FoundFile]]:
     """The sets of files that could hold one another's questions, the quickest to read first."""
     is_by_task = all(file.dataset for file in files)
     is_by_length = all(file.benchmark and "length" in file.benchmark.questions.id_within for file in files)
-    sets = _by(files, lambda file: (is_by_task and file.dataset, is_by_length and file.length)).values()
+    sets = by_key(files, lambda file: (is_by_task and file.dataset, is_by_length and file.length)).values()
     return sorted(
         (alike for alike in sets if len(alike) > 1), key=lambda alike: sum(file.source.size for file in alike)
     )
@@ -223,7 +229,7 @@ def overlap(files: Files) -> bool:
         return np.asarray(np.logical_or.reduce(found))
 
     for alike in _sharing_a_task(files):
-        samples = (file.sample.rows for file in alike)
+        samples = (file.sample for file in alike)
         tables = [rows.take(np.flatnonzero(~duplicates(rows) & ~rows.basis.among("error"))) for rows in samples]
         if len(tables := list(filter(len, tables))) < 2:
             continue
@@ -293,41 +299,40 @@ def _keep_priority(file: FoundFile) -> tuple[int, ...]:
     return -file.links, has_replies, is_plain, -container, len(file.fields), -len(str(file.path))
 
 
-def _copy_of(file: FoundFile, originals: Files) -> str:
-    original = next((other for other in originals if other.dataset == file.dataset), originals[0])
-    return f"a copy of rows of {seen_from(file.path.parent, original.path)}"
-
-
-def _without_copied_files(files: Files, left_out: LeftOut) -> tuple[FoundFile, ...]:
-    """Leaves out the copies within one run, such as its shards beside the file that merges them."""
-    for alike in _sharing_a_task(files):
-        for file in sorted(alike, key=_keep_priority):
-            others = [other for other in alike if other is not file and other not in left_out]
-            if file.is_named:
-                others = [other for other in others if not other.is_named]
-            if original := next((other for other in others if is_copy_of([file], [other])), None):
-                left_out[file] = _copy_of(file, [original])
-    return tuple(file for file in files if file not in left_out)
-
-
-def _copied_runs(groups: Sequence[Group]) -> Iterator[tuple[Group, str]]:
-    by_folder: dict[tuple[str, ...], list[Group]] = {}
-    for group in groups:
-        by_folder.setdefault(group.label.folders, []).append(group)
+def _copies(groups: Sequence[Group], pairs: Iterable[tuple[Group, Group]]) -> dict[Group, str]:
+    """Each group that is a copy of one that it is paired with, and the reason. Two that were both named both stay."""
     siblings: dict[Group, list[Group]] = {group: [] for group in groups}
-    for folders, neighbours in by_folder.items():
-        above = [group for depth in range(len(folders)) for group in by_folder.get(folders[:depth], ())]
-        beside = (pair for pair in combinations(neighbours, 2) if not _are_methods(*pair))
-        for group, other in (*beside, *((group, other) for group in neighbours for other in above)):
-            if not (group.is_named and other.is_named) and not group.first.source.declared:
-                siblings[group].append(other)
-                siblings[other].append(group)
-    copies = set()
+    for group, other in pairs:
+        if not (group.is_named and other.is_named):
+            siblings[group].append(other)
+            siblings[other].append(group)
+    copies: dict[Group, str] = {}
     for group in sorted(groups, key=lambda group: _keep_priority(group.first)):
         originals = (other for other in siblings[group] if other not in copies and is_copy_of(group.files, other.files))
         if original := next(originals, None):
-            copies.add(group)
-            yield group, _copy_of(group.first, original.files)
+            shown = next((file for file in original.files if file.dataset == group.first.dataset), original.first)
+            copies[group] = f"a copy of rows of {seen_from(group.first.path.parent, shown.path)}"
+    return copies
+
+
+def _without_copied_files(label: RunPath, files: Files, left_out: LeftOut) -> Group:
+    """Leaves out the copies within one run, such as its shards beside the file that merges them."""
+    for alike in _sharing_a_task(files):
+        each = [Group(label, (file,)) for file in alike]
+        left_out.update((copy.first, reason) for copy, reason in _copies(each, combinations(each, 2)).items())
+    return Group(label, tuple(file for file in files if file not in left_out))
+
+
+def _copied_runs(groups: Sequence[Group]) -> dict[Group, str]:
+    """Siblings lie in one folder, or one below the other's. A run that the caller's pattern declares is no copy."""
+    undeclared = (group for group in groups if not group.first.source.declared)
+    by_folder = by_key(undeclared, lambda group: group.label.folders)
+    pairs: list[tuple[Group, Group]] = []
+    for folders, neighbours in by_folder.items():
+        above = [group for depth in range(len(folders)) for group in by_folder.get(folders[:depth], ())]
+        pairs += (pair for pair in combinations(neighbours, 2) if not _are_methods(*pair))
+        pairs += product(neighbours, above)
+    return _copies(groups, pairs)
 
 
 def _are_methods(group: Group, other: Group) -> bool:

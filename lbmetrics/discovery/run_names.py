@@ -14,8 +14,6 @@ from lbmetrics.discovery.found_files import SUMMARY, FoundFile
 from lbmetrics.discovery.grouping import Group, common_folder
 from lbmetrics.reading.path_patterns import TASK, PatternMatch, run_name
 
-_Parts = tuple[str, ...]
-"""The folders from the common one down, and then the file's name."""
 _LONGEST_NAME, _SHORTEST_PART_LEFT_OUT = 24, 10
 _TASK = re.compile(TASK)
 # Words that say what a file or folder is, and not whose run it is.
@@ -55,84 +53,45 @@ def _name_of_only_run(group: Group, folder: Path) -> str:
 
 
 def _names_in_sweep(groups: Sequence[Group], folders: Sequence[Path]) -> list[str]:
+    """A name is the parts of a run's path that not all runs have or, if there are none, its folder's name."""
     levels = zip(*(group.label.folders for group in groups), strict=False)
     depth = len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
-    labels = [_label_parts(group, depth) for group in groups]
-    sharing = Counter(label[:-1] for label in labels)
-    # A file that is alone in its folder is named after the folder, unless another folder has it among several methods.
+    paths = [_parts_below(group, depth) for group in groups]
+    runs_in_folder, runs_with_path = Counter(path[:-1] for path in paths), Counter(paths)
+    runs_with_mode = Counter((group.label.folders, group.mode) for group in groups)
     methods = {
-        label[-1]
-        for group, label in zip(groups, labels, strict=True)
-        if label[-1] and sharing[label[:-1]] > 1 and group.first.dataset and not group.file_is_run
+        path[-1]
+        for group, path in zip(groups, paths, strict=True)
+        if path[-1] and runs_in_folder[path[:-1]] > 1 and group.first.dataset and not group.file_is_run
     }
-    is_folder = [
-        len(label) > 1 and sharing[label[:-1]] == 1 and not group.first.is_named and label[-1] not in methods
-        for group, label in zip(groups, labels, strict=True)
-    ]
-    labels = [(*label[:-1], "") if alone else label for label, alone in zip(labels, is_folder, strict=True)]
-    is_as_on_disk = all(
-        group.file_is_run or (alone and label[-2] == folder.name)
-        for group, label, alone, folder in zip(groups, labels, is_folder, folders, strict=True)
-    )
-    names = _differing_parts(
-        _distinct_labels(groups, labels), [_fallback_name(*pair) for pair in zip(groups, folders, strict=True)]
-    )
-    return list(distinct(names if is_as_on_disk else without_common_part(names)))
+    labels, is_as_on_disk = [], True
+    for group, path, folder in zip(groups, paths, folders, strict=True):
+        above, file = path[:-1], path[-1]
+        # A run that is alone in its folder is named after that, unless another folder has it among several methods.
+        is_alone = bool(above) and runs_in_folder[above] == 1 and not group.first.is_named and file not in methods
+        is_as_on_disk &= group.file_is_run or (is_alone and above[-1] == folder.name)
+        if is_alone:
+            file = ""
+        elif runs_with_path[path] > 1:  # as for qasper and qasper_e
+            file = group.benchmark_name if len(group.files) > 1 else run_name(group.first.path)
+        elif above and group.mode and runs_with_mode[group.label.folders, group.mode] == 1:
+            file = group.mode
+        labels.append((*above, file))
+    shared = {"", *set(labels[0]).intersection(*labels)}
+    differing = ("/".join(part for part in dict.fromkeys(label) if part not in shared) for label in labels)
+    names = [name or folder.name for name, folder in zip(differing, folders, strict=True)]
+    uses = Counter(names)  # 1/2 and 2/1 have the same parts
+    whole = ("/".join(filter(None, label)) for label in labels)
+    names = [name if uses[name] == 1 else longer or name for name, longer in zip(names, whole, strict=True)]
+    return list(distinct(names if is_as_on_disk else _without_common_part(names)))
 
 
-def _label_parts(group: Group, depth: int) -> _Parts:
-    """A file that is a whole run is known by its whole name."""
+def _parts_below(group: Group, depth: int) -> tuple[str, ...]:
+    """Its folders from that depth down, and then its file's name. Only a file that is a whole run keeps its task."""
     parts = (*group.label.folders[depth:], group.label.name)
     if group.file_is_run:
         return tuple(part.replace(TASK, group.first.meaning.task_text) for part in parts)
     return tuple(without(_TASK, part) for part in parts)
-
-
-def _without_generic_words(name: str) -> str:
-    """The part of a name that identifies a run. Of `qasper` or `predictions`, nothing is left."""
-    return without(_GENERIC_WORDS, without(_TASK, name))
-
-
-def _fallback_name(group: Group, folder: Path) -> str:
-    """For a run whose label has no part that the other labels lack."""
-    return (
-        without(_TASK, group.label.folders[-1])
-        if group.label.folders and _without_generic_words(group.label.name)
-        else folder.name
-    )
-
-
-def _distinct_labels(groups: Sequence[Group], labels: Sequence[_Parts]) -> list[_Parts]:
-    """Equal labels get their files' names back, and long official names become their modes where that is enough."""
-    uses = Counter(labels)
-    labels = [
-        label if uses[label] == 1 else (*label[:-1], _name_despite_equal_labels(group))
-        for group, label in zip(groups, labels, strict=True)
-    ]
-    short = []
-    for group, label in zip(groups, labels, strict=True):
-        pattern = group.first.benchmark and group.first.benchmark.files.mode
-        mode = re.match(pattern, label[-1]) if pattern and len(label) > 1 else None
-        short.append((*label[:-1], mode[1]) if mode else label)
-    uses = Counter(short)
-    return [new if uses[new] == 1 else old for new, old in zip(short, labels, strict=True)]
-
-
-def _name_despite_equal_labels(group: Group) -> str:
-    """For runs whose labels are equal, as those of qasper and qasper_e are."""
-    benchmark = group.first.benchmark
-    return benchmark.name if benchmark and len(group.files) > 1 else run_name(group.first.path)
-
-
-def _differing_parts(labels: Sequence[_Parts], fallbacks: Sequence[str]) -> list[str]:
-    shared = set(labels[0]).intersection(*labels)
-    short = ["/".join(part for part in dict.fromkeys(label) if part and part not in shared) for label in labels]
-    names = [name or fallback for name, fallback in zip(short, fallbacks, strict=True)]
-    uses = Counter(names)
-    return [
-        name if uses[name] == 1 else "/".join(filter(None, label)) or name
-        for name, label in zip(names, labels, strict=True)
-    ]
 
 
 def _without_leading_folders(names: Sequence[str], folders: Sequence[Path], paths: Sequence[Path]) -> list[str]:
@@ -150,7 +109,7 @@ def _without_leading_folders(names: Sequence[str], folders: Sequence[Path], path
         start = parts.index(given_folder.name) if given_folder and given_folder.name in parts else None
         if start is not None and sweeps == {given_folder} and given_folders.count(given_folder) > 1:
             parts = parts[start + 1 :] or parts  # all runs are in this folder, so it tells none apart
-        elif start is not None and is_long and _without_generic_words(parts[start])[:1].isalpha():
+        elif start is not None and is_long and without(_GENERIC_WORDS, parts[start])[:1].isalpha():
             parts = parts[start:]
         shortened.append("/".join(parts))
     return shortened if len(given) > 1 and len(set(shortened)) == len(names) else list(names)
@@ -163,7 +122,7 @@ def distinct(names: Sequence[str]) -> Iterator[str]:
         seen.add(name)
 
 
-def without_common_part(names: Sequence[str]) -> list[str]:
+def _without_common_part(names: Sequence[str]) -> list[str]:
     """Long names, without the words that all of them start or end with."""
     return _without_shared_words(names) if max(map(len, names), default=0) > _LONGEST_NAME else list(names)
 
@@ -172,7 +131,7 @@ def shown_names(names: Sequence[str]) -> dict[str, str]:
     """What a table or a page calls each run. Short names keep a short common part, as model-a and model-b do."""
     stripped = _without_shared_words(names)
     saves_much = bool(names) and len(names[0]) - len(stripped[0]) >= _SHORTEST_PART_LEFT_OUT
-    return dict(zip(names, stripped if saves_much else without_common_part(names), strict=True))
+    return dict(zip(names, stripped if saves_much else _without_common_part(names), strict=True))
 
 
 def _without_shared_words(names: Sequence[str]) -> list[str]:

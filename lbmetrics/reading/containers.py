@@ -9,6 +9,7 @@ import io
 import re
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
@@ -58,25 +59,22 @@ def _csv() -> ModuleType:
 
 
 def csv_entries(text: TextIO, header_score: HeaderScore) -> Entries:
-    lines, encoding = _lines(text), text.encoding
-    first_line, first = next(((number, line) for number, line in enumerate(lines, 1) if line.strip()), (1, ""))
-    head = [first, *islice(lines, _LINES_ABOVE_HEADER - 1)]
-    above, delimiter, names = _find_header(head, first_line, header_score)
-    # pandas leaves a lone carriage return unquoted. It ends a row only in a file whose header ends in one.
-    body: Iterator[str] = chain(head[above + 1 :], lines)
-    body = body if head[above].endswith("\r") else _with_returns_hidden(body)
-    row_size = 0
+    line, row_size = 1, 0
 
-    def measured() -> Iterator[str]:
+    def measured_lines() -> Iterator[str]:
         nonlocal row_size
-        for part in body:
+        while part := text.readline(MAX_ROW_CHARACTERS + 1):
             if (row_size := row_size + len(part)) > MAX_ROW_CHARACTERS:
                 raise too_long(line)
             yield part
 
-    reader = _csv().reader(measured(), delimiter=delimiter, strict=True)
+    lines = measured_lines()
+    header_line, header, delimiter, names = _find_header(lines, header_score)
+    # pandas leaves a lone carriage return unquoted. It ends a row only in a file whose header ends in one.
+    body = lines if header.endswith("\r") else _with_returns_hidden(lines)
+    reader = _csv().reader(body, delimiter=delimiter, strict=True)
     while True:
-        line, row_size = first_line + above + reader.line_num + 1, 0
+        line, row_size = header_line + reader.line_num + 1, 0
         try:
             cells = next(reader, None)
         except _csv().Error as error:
@@ -97,47 +95,39 @@ def csv_entries(text: TextIO, header_score: HeaderScore) -> Entries:
             cure = f"Quote cells that hold {delimiter!r} or a line break, or remove the row."
             yield line, InputError(f"{problem}. {cure}", code="bad_csv")
         else:
-            yield line, damage(joined, encoding) or dict(zip(names, cells, strict=False))
-
-
-def _lines(text: TextIO) -> Iterator[str]:
-    for number, line in enumerate(iter(functools.partial(text.readline, MAX_ROW_CHARACTERS + 1), ""), 1):
-        if len(line) > MAX_ROW_CHARACTERS:
-            raise too_long(number)
-        yield line
+            yield line, damage(joined, text.encoding) or dict(zip(names, cells, strict=False))
 
 
 def _with_returns_hidden(parts: Iterable[str]) -> Iterator[str]:
     """Lines that only a line feed ends."""
-    held, size = list[str](), 0
+    held: list[str] = []
     for part in parts:
-        if part.endswith("\r") and (size := size + len(part)) <= MAX_ROW_CHARACTERS:
-            held.append(part[:-1])
-        else:
-            yield _KEPT_RETURN.join((*held, part))
-            held, size = [], 0
+        held.append(part.removesuffix("\r"))
+        if not part.endswith("\r"):
+            yield _KEPT_RETURN.join(held)
+            held = []
     if held:
         yield _KEPT_RETURN.join(held)
 
 
-def _find_header(head: list[str], first_line: int, header_score: HeaderScore) -> tuple[int, str, list[str]]:
-    for index, line in enumerate(head):
+def _find_header(lines: Iterator[str], header_score: HeaderScore) -> tuple[int, str, str, list[str]]:
+    """Reads up to the header, and gives its number, its text, its delimiter and its names."""
+    numbered_lines = enumerate(lines, 1)
+    first_line, first = next(((number, line) for number, line in numbered_lines if line.strip()), (1, ""))
+    for number, line in chain([(first_line, first)], islice(numbered_lines, _LINES_ABOVE_HEADER - 1)):
         candidates = [(delimiter, _split_header(line[:100_000], delimiter)) for delimiter in _DELIMITERS]
         delimiter, names = max(candidates, key=lambda candidate: header_score(candidate[1]))
         if header_score(names):
             while not names[-1]:
                 names.pop()
-            named = [name for name in names if name]
-            if len(set(named)) < len(named):
-                twice = next(name for name in named if named.count(name) > 1)
+            if twice := next((name for name, uses in Counter(names).items() if name and uses > 1), None):
                 message = f"two columns are named {brief(twice)}. Rename or remove one."
-                raise InputError(message, code="repeated_column", line=first_line + index)
-            return index, delimiter, names
-    first = next((line.strip() for line in head if line.strip()), "")
-    if re.search("[\0-\x08]", first[:1000]):
+                raise InputError(message, code="repeated_column", line=number)
+            return number, line, delimiter, names
+    if re.search("[\0-\x08]", first.strip()[:1000]):
         raise not_predictions("it is not text. Give JSON Lines, JSON, CSV, TSV, Parquet or gzip.")
     raise not_predictions(
-        f"it is neither JSON nor a table with a header that is known; it starts {brief(first, 100)}. "
+        f"it is neither JSON nor a table with a header that is known; it starts {brief(first.strip(), 100)}. "
         "Add a header, or name the columns with --field prediction=COLUMN --field answer=COLUMN.",
         first_line,
     )

@@ -51,13 +51,11 @@ class Findings:
 
     def warnings(self) -> list[Notice]:
         """Call it once all is read. Their order does not depend on how the run was divided."""
-        found = [*self._counted_notices(), *self._wrong_field()]
-        return [*sorted(found, key=lambda notice: notice.code), *(self.selection.notices() if self.rows_read else ())]
-
-    def _counted_notices(self) -> Iterator[Notice]:
+        found = list(self._wrong_field())
         for notice, count in self.notices.items():
             text = notice.message.replace("{rows}", counted(count, "row"))
-            yield Notice(notice.code, text.replace("{predictions}", counted(count, "prediction")))
+            found.append(Notice(notice.code, text.replace("{predictions}", counted(count, "prediction"))))
+        return [*sorted(found, key=lambda notice: notice.code), *(self.selection.notices() if self.rows_read else ())]
 
     def _wrong_field(self) -> Iterator[Notice]:
         for (fault, name), count in self.other_answers.most_common(1):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from lbmetrics.base.arguments import EmbeddingModel, Predictions
 from lbmetrics.base.files import PathLike
@@ -115,12 +115,7 @@ def options_for(
         raise InputError(f"{caller} takes no {name}. {cure}", code="unknown_option")
     switches = {name: given.pop(name) for name in keywords if name not in _OPTIONS}
     check_switch_names(switches, taken)
-    return checked_options({**given, "profile": profile, "cache": cache, "switches": switches})
-
-
-def checked_options(given: Mapping[str, Any]) -> Options:
-    """From the fields of `Options`, as a caller gives them."""
-    options = Options(**given)
+    options = Options(**given, profile=profile, cache=cache, switches=cast("Switches", switches))
     if options.jobs is not None and options.jobs < 1:
         raise InputError(f"jobs is {options.jobs}. Give 1 or more.")
     checked_seed(options.seed or 0)
@@ -131,12 +126,10 @@ def checked_options(given: Mapping[str, Any]) -> Options:
     if options.task is not None:
         catalogue.look_up(options.task, benchmark)
     Selection(options.conditions)
-    return replace(
-        options,
-        fields=checked_mapping(options.fields),
-        embedder=as_embedder(options.embedder) if options.embeds else options.embedder,
-        dataset=None if options.dataset is None else Dataset(options.dataset, checked_mapping(options.fields)),
-    )
+    fields = checked_mapping(options.fields)
+    embedder = as_embedder(options.embedder) if options.embeds else options.embedder
+    dataset = None if options.dataset is None else Dataset(options.dataset, fields)
+    return replace(options, fields=fields, embedder=embedder, dataset=dataset)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -190,11 +183,6 @@ class Options:
     @property
     def result_conditions(self) -> tuple[str, ...]:
         return tuple(condition for condition in self.conditions if is_about_results(condition, self.own_fields))
-
-    def for_rows_with(self, own_fields: frozenset[str]) -> Options:
-        """Text is kept where rows are chosen by their results, since a cause needs it."""
-        chosen = replace(self, own_fields=own_fields)
-        return replace(chosen, keep_text=True) if chosen.result_conditions else chosen
 
     @cached_property
     def mapping(self) -> dict[str, str]:
