@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lbmetrics.api.loading import one_run, only_run, runs_with_rows, several_runs, sources_of
-from lbmetrics.base.arguments import Array, Column, Predictions, column
+from lbmetrics.base.arguments import Array, Column, Predictions
 from lbmetrics.discovery.finding import FoundRun, is_a_file_each
 from lbmetrics.discovery.found_files import PREDICTIONS
 from lbmetrics.errors import InputError
@@ -139,12 +139,8 @@ def score_columns(
     array([1.])
     """
     checked = options_for(score_columns, profile, options)
-    if isinstance(batch, Mapping):
-        batch = {name: column(batch[name], f"The column {name}") for name in batch}
-    if not (any(batch.values()) if isinstance(batch, dict) else len(batch)):
-        return {"score": np.empty(0), "status": np.empty(0, dtype=object)}
     results = []
     for chunk in read_chunks([Input("", held=batch)], checked, Findings()):
         results.append(checked.grader(catalogue.get_benchmark(chunk.benchmark[0])).score(chunk))
-    scores, statuses = map(np.concatenate, zip(*results, strict=True))
+    scores, statuses = map(np.concatenate, zip(*results or [(np.empty(0), np.empty(0, dtype=object))], strict=True))
     return {"score": scores, "status": statuses}

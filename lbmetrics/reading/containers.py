@@ -19,7 +19,7 @@ from typing import IO, Any, TextIO
 
 from lbmetrics.base.files import damage, open_text, undecodable
 from lbmetrics.errors import InputError, brief, import_extra
-from lbmetrics.reading.frames import arrow_contents
+from lbmetrics.reading.frames import arrow_batches
 from lbmetrics.reading.json_records import json_contents
 from lbmetrics.reading.path_patterns import data_suffix
 from lbmetrics.reading.records import (
@@ -195,8 +195,12 @@ def open_contents(
             return
         text = open_text(stream, encoding)
         try:
-            contents = _text_contents(text, stream.peek(), path, header_score)
-            yield contents if path else contents._replace(is_divisible=False)
+            start = stream.peek().decode(text.encoding, errors="replace").lstrip()
+            has_broken_first_line = path and "json" in data_suffix(path) and re.match(r"[^\n]*\n\s*\{", start)
+            if not start or _JSON_START.match(start) or has_broken_first_line:
+                yield json_contents(start, text, is_plain_file=path is not None)
+            else:
+                yield Contents(csv_entries(text, header_score), is_csv=True)
         except UnicodeError:
             raise undecodable(text.encoding) from None
     except (gzip.BadGzipFile, zlib.error) as error:
@@ -211,7 +215,7 @@ def _binary_contents(stream: io.BufferedReader, path: Path | None, needed_fields
     head = stream.peek()
     if head.startswith(b"PAR1"):
         source = path if path and path.is_file() else io.BytesIO(stream.read())
-        return arrow_contents(_parquet_batches(source, needed_fields))
+        return Contents(arrow_batches(_parquet_batches(source, needed_fields)), "row")
     if head.startswith(_ZIP) and path and _is_inspect_log(path):
         return numbered(_inspect_rows(path))
     if head.startswith((_ZIP, _OLD_WORKBOOK)):
@@ -221,14 +225,6 @@ def _binary_contents(stream: io.BufferedReader, path: Path | None, needed_fields
     if head.startswith(b"version https://git-lfs"):
         raise InputError("it is a Git LFS pointer, not the data. Run `git lfs pull`.")
     return None
-
-
-def _text_contents(text: io.TextIOWrapper, head: bytes, path: Path | None, header_score: HeaderScore) -> Contents:
-    start = head.decode(text.encoding, errors="replace").lstrip()
-    has_broken_first_line = path and "json" in data_suffix(path) and re.match(r"[^\n]*\n\s*\{", start)
-    if not start or _JSON_START.match(start) or has_broken_first_line:
-        return json_contents(start, text)
-    return Contents(csv_entries(text, header_score), is_csv=True)
 
 
 def _parquet_batches(source: Path | IO[bytes], needed_fields: NeededFields) -> Iterator[object]:

@@ -25,13 +25,13 @@ def memory_contents(rows: Any) -> Contents:
     if hasattr(rows, "collect_schema") and hasattr(rows, "collect"):  # a lazy Polars frame
         rows = rows.collect()
     if hasattr(rows, "iter_rows"):  # Polars
-        return _frame_contents(rows.columns, lambda name, span: rows[name][span].to_list(), len(rows))
+        return Contents(_batches(rows.columns, lambda name, span: rows[name][span].to_list(), len(rows)), "row")
     if hasattr(rows, "itertuples"):
-        return _pandas_contents(rows)
+        return Contents(_pandas_batches(rows), "row")
     if hasattr(rows, "to_batches"):
-        return arrow_contents(rows.to_batches(_ROWS_A_BATCH))
+        return Contents(arrow_batches(rows.to_batches(_ROWS_A_BATCH)), "row")
     if hasattr(rows, "with_format") and not isinstance(rows, Mapping):  # Hugging Face
-        return arrow_contents(rows.with_format("arrow").iter(_ROWS_A_BATCH))
+        return Contents(arrow_batches(rows.with_format("arrow").iter(_ROWS_A_BATCH)), "row")
     if isinstance(rows, Mapping):
         if not (all(type(row) is dict for row in rows.values()) and all(str(key).isdigit() for key in rows)):
             return Contents(_batches_of_lists(rows), "row", document=rows)
@@ -41,10 +41,9 @@ def memory_contents(rows: Any) -> Contents:
     return numbered(rows)
 
 
-def _frame_contents(names: Iterable[object], read: Callable[[Any, slice], list[object]], size: int) -> Contents:
+def _batches(names: Iterable[object], read: Callable[[Any, slice], list[object]], size: int) -> Entries:
     whole = Batch(range(1, size + 1), LazyColumns(dict.fromkeys(names), read, range(size)))
-    starts = range(0, size, _ROWS_A_BATCH)
-    return Contents(((start + 1, whole.part(slice(start, start + _ROWS_A_BATCH))) for start in starts), "row")
+    return ((start + 1, whole.part(slice(start, start + _ROWS_A_BATCH))) for start in range(0, size, _ROWS_A_BATCH))
 
 
 def _check_distinct(names: Iterable[object]) -> None:
@@ -53,7 +52,7 @@ def _check_distinct(names: Iterable[object]) -> None:
             raise InputError(f"Two columns are named {brief(name)}. Rename or remove one.", code="repeated_column")
 
 
-def _pandas_contents(frame: pd.DataFrame) -> Contents:
+def _pandas_batches(frame: pd.DataFrame) -> Entries:
     if levels := [name for name in frame.index.names if name is not None and name not in frame.columns]:
         frame = frame.reset_index(levels)
     _check_distinct(frame.columns)
@@ -71,24 +70,16 @@ def _pandas_contents(frame: pd.DataFrame) -> Contents:
             return [cell if is_missing(cell) else int(cell) for cell in cells]
         return list(map(plain, cells)) if isinstance(cells[0], np.ndarray) else cells  # as `read_parquet` gives lists
 
-    return _frame_contents(series, read, len(frame))
+    return _batches(series, read, len(frame))
 
 
-def arrow_contents(tables: Iterable[pa.Table | pa.RecordBatch]) -> Contents:
-    """From Arrow tables or record batches."""
-
-    def batches() -> Entries:
-        first = 1
-        for table in filter(len, tables):
-            _check_distinct(table.schema.names)
-            read = functools.partial(_arrow_column, table)
-            yield (
-                first,
-                Batch(range(first, first + len(table)), LazyColumns(table.schema.names, read, range(len(table)))),
-            )
-            first += len(table)
-
-    return Contents(batches(), "row")
+def arrow_batches(tables: Iterable[pa.Table | pa.RecordBatch]) -> Entries:
+    first = 1
+    for table in filter(len, tables):
+        _check_distinct(table.schema.names)
+        columns = LazyColumns(table.schema.names, functools.partial(_arrow_column, table), range(len(table)))
+        yield first, Batch(range(first, first + len(table)), columns)
+        first += len(table)
 
 
 def _arrow_column(table: pa.Table | pa.RecordBatch, name: object, span: slice) -> list[object]:
@@ -118,4 +109,4 @@ def _batches_of_lists(columns: Record) -> Entries:
     lists = {name: column(values, f"The column {name}") for name, values in columns.items()}
     if len(sizes := set(map(len, lists.values()))) > 1:
         raise InputError("The columns differ in length. Give one entry a row in each, or a list of rows.")
-    yield from _frame_contents(lists, lambda name, span: lists[name][span], max(sizes)).entries
+    yield from _batches(lists, lambda name, span: lists[name][span], max(sizes))

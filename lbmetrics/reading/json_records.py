@@ -60,9 +60,10 @@ class ColumnDecoder:
         """`None` if any line is unusual. Such a block is read line by line, which also names what is wrong."""
         for decode in filter(None, (self._decode_known, self._decode_any)):
             try:
-                columns = self._columns(list(map(decode, lines)))
+                rows = list(map(decode, lines))
             except (msgspec.MsgspecError, ValueError, RecursionError):
                 continue
+            columns = LazyColumns(self._attributes, functools.partial(self._column, rows), range(len(rows)))
             if any(nests_too_deeply(columns[name]) for name in self._nested):
                 break
             if decode is self._decode_any and len(lines) > _MOST_LABELS:
@@ -70,11 +71,8 @@ class ColumnDecoder:
             return Batch(range(first_line, first_line + len(lines)), columns)
         return None
 
-    def _columns(self, rows: list[object]) -> LazyColumns:
-        def read(name: object, span: slice) -> list[object]:
-            return list(map(attrgetter(self._attributes[str(name)]), rows[span]))
-
-        return LazyColumns(self._attributes, read, range(len(rows)))
+    def _column(self, rows: list[object], name: object, span: slice) -> list[object]:
+        return list(map(attrgetter(self._attributes[str(name)]), rows[span]))
 
     def _learn(self, columns: LazyColumns) -> None:
         for name, known in list(self._labels.items()):
@@ -117,7 +115,7 @@ _BLOCK_BYTES = 2**18
 _WRAPPERS = ("samples", "predictions", "results", "rows", "data", "records", "outputs")
 
 
-def json_contents(start: str, text: io.TextIOWrapper) -> Contents:
+def json_contents(start: str, text: io.TextIOWrapper, *, is_plain_file: bool) -> Contents:
     """`start` is the first of the text that is not blank, which tells the kind of JSON."""
     stream = _Stream(text)
     if start.startswith("["):
@@ -131,7 +129,7 @@ def json_contents(start: str, text: io.TextIOWrapper) -> Contents:
     if len(head) == 1 and isinstance(document := head[0][1], dict):
         rows = _rows_within(document)
         return (Contents(iter(head)) if rows is None else numbered(rows))._replace(document=document)
-    return Contents(chain(head, entries), is_divisible=is_lines and _is_utf8(text))
+    return Contents(chain(head, entries), is_divisible=is_plain_file and is_lines and _is_utf8(text))
 
 
 def _is_utf8(text: io.TextIOWrapper) -> bool:
