@@ -62,25 +62,25 @@ _KVPRESS_RETRY = re.compile(r"(__[^/]*)/\d+(?=/predictions$)")  # it numbers a f
 
 
 def paths_without_tasks(files: Sequence[FoundFile]) -> dict[FoundFile, RunPath]:
-    """A folder that holds several tasks is a run's, even if it is named after one of them."""
-    folders = {file: list(reversed(file.absolute_path.parents))[1:] for file in files}
-    tasks_below: dict[Path, set[str]] = {}
-    for file in files:
-        for folder in folders[file] if file.first_row else ():
-            tasks_below.setdefault(folder, set()).add(file.task or "")
-    labels = {}
-    for file in files:
-        *parts, name = file.meaning.parts
-        # In qasper/ft_qasper/predictions.jsonl, the second qasper is a part of the run's name.
-        names = [part.replace(TASK, file.meaning.task_text) for part in parts]
-        has_own_folder = any(map(file.is_its_task, names))
-        kept = []
-        for folder, part, whole in zip(folders[file], parts, names, strict=True):
-            may_be_cut = len(tasks_below.get(folder, ())) < 2 and (not has_own_folder or file.is_its_task(whole))
-            erased = whole if not may_be_cut else part if TASK in part else file.with_task_marked(part)
-            kept.append("" if erased == TASK else erased)
-        labels[file] = RunPath(tuple(filter(None, kept)), name)
-    return labels
+    tasks_below: dict[Path, set[str | None]] = {}
+    for file in (file for file in files if file.first_row):
+        for folder in file.absolute_path.parents:
+            tasks_below.setdefault(folder, set()).add(file.task)
+    mixed_folders = {folder for folder, tasks in tasks_below.items() if len(tasks) > 1}
+    return {file: RunPath(tuple(_run_folders(file, mixed_folders)), file.meaning.parts[-1]) for file in files}
+
+
+def _run_folders(file: FoundFile, mixed_folders: set[Path]) -> Iterator[str]:
+    """The names of a file's folders, with `TASK` for its task's name, and without those that say no more than that."""
+    parts = file.meaning.parts[:-1]
+    names = [part.replace(TASK, file.meaning.task_text) for part in parts]
+    has_task_folder = any(map(file.is_its_task, names))
+    for folder, part, name in zip(reversed(file.absolute_path.parents[:-1]), parts, names, strict=True):
+        # A folder of several tasks is named after its run. So is ft_qasper, in qasper/ft_qasper/predictions.jsonl.
+        if folder in mixed_folders or (has_task_folder and not file.is_its_task(name)):
+            yield from filter(None, [name])
+        elif (marked := part if TASK in part else file.with_task_marked(part)) not in ("", TASK):
+            yield marked
 
 
 def run_labels(paths: Mapping[FoundFile, RunPath]) -> dict[FoundFile, RunPath]:

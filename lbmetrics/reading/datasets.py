@@ -114,8 +114,12 @@ def dataset_inputs(given: object) -> list[Input]:
         if not path.is_dir():
             found.append(file_input(path))
             continue
-        below = [file for file in files_under(path)[0] if data_suffix(file) and file.name not in _BESIDE_DATA]
-        once_each = {os.path.realpath(file): file for file in [file for file in below if file.parent == path] or below}
+        files, unreadable_folders = files_under(path)
+        below = [file for file in files if data_suffix(file) and file.name not in _BESIDE_DATA]
+        top_files = [file for file in below if file.parent == path]
+        if unreadable_folders and not top_files:
+            raise InputError("cannot be read. Check the path.", code="unreadable").at(str(unreadable_folders[0]))
+        once_each = {os.path.realpath(file): file for file in top_files or below}
         found += map(file_input, once_each.values())
     return found
 

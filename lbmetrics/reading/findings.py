@@ -42,6 +42,10 @@ class Findings:
     unanswered_rows: int = 0
     other_answers: Counter[tuple[str, str]] = field(default_factory=Counter)
     """How many of those rows have an answer in another field, by what is wrong with the reply and by that field."""
+    task_fields: Counter[tuple[str, object]] = field(default_factory=Counter)
+    """Each file with a field of it that names tasks. Another part of the file may show that, or a later `add`."""
+    unknown_tasks: Counter[tuple[str, object, Notice]] = field(default_factory=Counter)
+    """Each file with a field that held something else, and the warning to give if it is one of `task_fields`."""
     joined_ids: Counter[str] = field(default_factory=Counter)
     """The ids that were looked up in the dataset."""
 
@@ -51,7 +55,9 @@ class Findings:
 
     def warnings(self) -> list[Notice]:
         """Call it once all is read. Their order does not depend on how the run was divided."""
-        found = list(self._wrong_field())
+        first_unknown = {(file, key): notice for file, key, notice in reversed(self.unknown_tasks)}
+        found = [first_unknown[place] for place in self.task_fields if place in first_unknown]
+        found += self._wrong_field()
         for notice, count in self.notices.items():
             text = notice.message.replace("{rows}", counted(count, "row"))
             found.append(Notice(notice.code, text.replace("{predictions}", counted(count, "prediction"))))

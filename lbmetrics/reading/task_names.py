@@ -41,9 +41,6 @@ class TaskNames:
         if self._asked_benchmark and len(self._asked_benchmark.tasks) == 1:
             self._default = self._default or Listed(self._asked_benchmark.tasks[0], self._asked_benchmark)
         self._known: dict[tuple[object, ...], dict[object, Listed | None]] = {}
-        self._keys_with_tasks: set[object] = set()
-        self._doubts: dict[object, Notice] = {}
-        """For each field that first held something else, the warning to give if a later row names a task in it."""
 
     def read(self, batch: Batch) -> tuple[list[str], list[Listed]]:
         """Each row's task, and the distinct tasks with their benchmarks."""
@@ -78,7 +75,8 @@ class TaskNames:
             return self._with_chosen_variant(named)
         unknown = next((key for key in keys if not values.is_null(record[key])), None)
         # `task` and `dataset` often hold a suite's name, but these fields can only mean the task.
-        if unknown in self._keys_with_tasks or isinstance(unknown, Pinned) or folded(unknown) == "secondarytask":
+        names_tasks = (self._file, unknown) in self._findings.task_fields
+        if names_tasks or isinstance(unknown, Pinned) or folded(unknown) == "secondarytask":
             raise self._no_task_error(record, keys)
         self._default = self._default or _by_telling_fields(record) or self._named_by_path(record)
         if self._default and unknown is not None:
@@ -87,7 +85,7 @@ class TaskNames:
                 f"{self._file}: field {unknown} names tasks, but the first rows have {brief(record[unknown])}, which "
                 f"is none. They were scored as {self._default.task.name}. Correct the name if that is wrong.",
             )
-            self._doubts.setdefault(unknown, warning)
+            self._findings.unknown_tasks[self._file, unknown, warning] += 1
         return self._default and self._with_chosen_variant(self._default)
 
     def _named_by_row(self, record: Record, keys: Sequence[object]) -> Listed | None:
@@ -106,9 +104,7 @@ class TaskNames:
         key = next((key for key, found in named.items() if found and folded(key) not in breakdowns), None)
         if key is None or not (first := self._best_candidate(named[key], record)):
             return None
-        self._keys_with_tasks.add(key)
-        if key in self._doubts:
-            self._findings.notices[self._doubts[key]] = 1
+        self._findings.task_fields[self._file, key] += 1
         # One field may say hotpotqa where another says hotpotqa_e, which tells the benchmark too.
         return next((listed for listed in candidates if listed.task is first.task and _is_variant(listed)), first)
 

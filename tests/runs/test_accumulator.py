@@ -92,3 +92,10 @@ def test_bad_input_is_refused_and_adds_nothing():
     with pytest.raises(lb.InputError, match="takes no where"):
         lb.Accumulator(where="language=en")
     assert running.report() == lb.evaluate([pro_row()])
+
+
+def test_a_misspelt_task_is_noticed_across_two_adds():
+    running = lb.Accumulator(task="qasper")
+    for task in ("hotpotqa", "gov_reprot"):
+        running.add({"task": task, "pred": "a", "answers": ["a"]})
+    assert "unknown_task" in [warning.code for warning in running.report().warnings]
