@@ -13,7 +13,7 @@ from lbmetrics.base.files import PathLike
 from lbmetrics.errors import InputError
 from lbmetrics.results.report import Report
 from lbmetrics.runs.run import official_embedder
-from lbmetrics.runs.storage import PublishedSummary, load_published, mode_of
+from lbmetrics.runs.storage import PublishedSummary, load_pro_summary, mode_of
 from lbmetrics.suites import pro
 from lbmetrics.text.embedder import OFFICIAL_MODEL
 
@@ -61,7 +61,7 @@ def load_leaderboard(path: PathLike) -> list[Entry]:
 def _entry(path: Path) -> Entry:
     mode = mode_of(path)
     model = "" if mode else path.name.removesuffix(".json").removesuffix("summary").rstrip("._")
-    return entry_of(load_published(path), model or path.absolute().parent.name, mode)
+    return entry_of(load_pro_summary(path), model or path.absolute().parent.name, mode)
 
 
 def entry_of(summary: PublishedSummary, model: str, mode: str = "") -> Entry:

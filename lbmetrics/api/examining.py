@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from lbmetrics.api.loading import one_run, runs_with_rows, sources_of
 from lbmetrics.auditing.audit import Audit, audit_runs
-from lbmetrics.base.arguments import Predictions, Row
+from lbmetrics.base.arguments import Predictions
 from lbmetrics.base.files import PathLike
 from lbmetrics.profiles import Profile
 from lbmetrics.reading.options import Keywords, options_for, takes_options
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-Numbers = float | PathLike | Report | Mapping[str, object] | Sequence[float | Row]
+Numbers = float | PathLike | Report | Mapping[str, object]
 """Someone's scores for a run, or the file that holds them."""
 
 

@@ -23,7 +23,7 @@ from lbmetrics.reading.where import RESULT_FIELDS
 from lbmetrics.results.report import Report
 from lbmetrics.runs.finishing import selected
 from lbmetrics.runs.run import Run, official_embedder
-from lbmetrics.runs.storage import RunOrSummary, load_published, merged, reopened, score_with_cache
+from lbmetrics.runs.storage import RunOrSummary, load_pro_summary, merged, reopened, score_with_cache
 from lbmetrics.suites import catalogue
 
 _MOST_FILES_LISTED = 100
@@ -86,7 +86,7 @@ def runs_with_rows(sources: Sequence[Source], options: Options) -> list[Run]:
     for source in sources:
         if isinstance(source, FoundRun) and source.kind == SUMMARY:
             message = "it is an official summary, which has no rows to score. `lbmetrics table` and `analyze` take it."
-            raise InputError(message, code="no_rows").at(load_published(source.inputs[0].name).first_file)
+            raise InputError(message, code="no_rows").at(load_pro_summary(source.inputs[0].name).first_file)
     return [run for run in load(sources, options) if isinstance(run, Run)]
 
 
@@ -135,7 +135,7 @@ def _opened(source: Source, options: Options, *, is_beside_predictions: bool) ->
     if isinstance(source, FoundRun) and source.kind == PREDICTIONS:
         return []
     if isinstance(source, FoundRun) and source.kind == SUMMARY:
-        summary = load_published(source.inputs[0].name)
+        summary = load_pro_summary(source.inputs[0].name)
         _refuse_changes(summary, options, is_beside_predictions)
         if options.conditions:
             cure = "Leave it out, or use --by and not --where."

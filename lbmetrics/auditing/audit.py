@@ -14,12 +14,12 @@ import numpy as np
 
 from lbmetrics.auditing.claims import NO_NUMBERS
 from lbmetrics.auditing.own_results import result_files
-from lbmetrics.auditing.search import T4_UNCHECKED, Claims, Difference, Search, Switches, best_fit
+from lbmetrics.auditing.search import T4_UNCHECKED, Claims, Difference, Search, SwitchValues, best_fit
 from lbmetrics.auditing.their_numbers import own_readings, readings
 from lbmetrics.base.notices import Notice, counted, some
 from lbmetrics.errors import InputError
 from lbmetrics.formats.document import MISSING, Document, Grid, percent, shortened
-from lbmetrics.formats.result import Result, Views
+from lbmetrics.formats.result import Renderable, Views
 from lbmetrics.metrics.losses import MODELS_OWN, UNKNOWN
 from lbmetrics.profiles import INSTALLED_BEHIND, PROFILES, SWITCHES, describe, differences, flags
 from lbmetrics.results.diagnosis import Diagnosis, Loss, grid_of, sentences
@@ -59,7 +59,7 @@ class Cause:
 
 
 @dataclass(frozen=True, repr=False)
-class Audit(Result):
+class Audit(Renderable):
     report: Report
     verdict: str
     """The finding, in words."""
@@ -201,7 +201,7 @@ def _against_each(runs: Sequence[Run], against: object) -> dict[str, Audit]:
     return audits
 
 
-def _against(run: Run, read: Callable[[Run], list[Claims]], likely: Sequence[Switches]) -> Audit:
+def _against(run: Run, read: Callable[[Run], list[Claims]], likely: Sequence[SwitchValues]) -> Audit:
     """Their scorer probably averaged any duplicates, so the run is tried both without and with those."""
     audits, errors = [], []
     for candidate, given in ((run, {}), (run.with_duplicates, {"duplicates": "all"})):
@@ -218,7 +218,7 @@ def _against(run: Run, read: Callable[[Run], list[Claims]], likely: Sequence[Swi
     return min(audits, key=lambda audit: (not audit.explained, len(audit.differences), len(audit.switches)))
 
 
-def _missed(run: Run, search: Search, closest: Switches, misses: Sequence[Difference]) -> Audit:
+def _missed(run: Run, search: Search, closest: SwitchValues, misses: Sequence[Difference]) -> Audit:
     tried = "single switch" if search.most_switches == 1 else f"set of up to {search.most_switches} switches"
     verdict = (
         f"Not explained: no profile, and no {tried}, reproduces those numbers. "
@@ -229,7 +229,7 @@ def _missed(run: Run, search: Search, closest: Switches, misses: Sequence[Differ
     return Audit(Report(run), verdict.strip(), explained=False, differences=tuple(misses))
 
 
-def _matched(run: Run, search: Search, found: Switches, given: Switches) -> Audit:
+def _matched(run: Run, search: Search, found: SwitchValues, given: SwitchValues) -> Audit:
     """`given` are the switches that were added to the caller's before the search."""
     claims, rivals, switches = search.claims, list(search.rivals(found)), {**given, **found}
     rule = f"this rule: {describe(switches)}" if switches else f"the {run.settings.profile.name} profile's defaults"
@@ -246,7 +246,7 @@ def _matched(run: Run, search: Search, found: Switches, given: Switches) -> Audi
     return Audit(Report(run), " ".join(parts).strip(), not claims.not_compared, switches, notes=notes)
 
 
-def _tools_with(run: Run, switches: Switches) -> Iterator[str]:
+def _tools_with(run: Run, switches: SwitchValues) -> Iterator[str]:
     """Sentences that name the tools which score by these rules."""
     if installed := [INSTALLED_BEHIND[switch] for switch in switches.items() if switch in INSTALLED_BEHIND]:
         yield f"The official scorer's numbers come out so when they are made with {' and '.join(installed)}."

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from lbmetrics.auditing.number_formats import UNNAMED_LINE, Keys, Lines, Number, cell_value, reader_for, simplified
-from lbmetrics.auditing.search import T4_UNCHECKED, Claim, Claims, Difference, Scores
+from lbmetrics.auditing.search import T4_UNCHECKED, Claim, Claims, Difference
 from lbmetrics.base.notices import counted, some
 from lbmetrics.errors import InputError, brief
 from lbmetrics.reading.path_patterns import data_suffix
@@ -118,7 +118,7 @@ class _RunNames:
 
 
 def _narrowed(rows: Marks, *choices: Marks) -> Marks:
-    """The rows among each of the choices, apart from any choice that would leave none."""
+    """Applies each filter in turn, and skips one that would leave no rows."""
     for chosen in choices:
         if (rows & chosen).any():
             rows = rows & chosen
@@ -226,11 +226,11 @@ def _in_scope(run: Run, figures: Sequence[tuple[Number, Marks]], beside: Marks) 
     return [(number._replace(name=number.name + suffix), _narrowed(rows, scope)) for number, rows in figures]
 
 
-def _weightings(run: Run, rows: Positions) -> Mapping[str, Scores]:
+def _weightings(run: Run, rows: Positions) -> Mapping[str, Floats]:
     """Each row's weight in each kind of average that people take of these rows, by its description."""
     table, benchmark = run.table.take(rows), run.benchmark
 
-    def weights(kind: Mean, part: Table = table) -> Scores:
+    def weights(kind: Mean, part: Table = table) -> Floats:
         return replace(run.sheet, table=part, mean=kind).row_weights
 
     if len(table.task.values) == 1 or not any(kind.weights for kind in benchmark.means.values()):
@@ -252,7 +252,7 @@ def _figure_claim(run: Run, number: Number, rows: Positions, scale: int, decimal
     tolerance = rounding_error(decimals) if "" in weightings else 2 * rounding_error(decimals)
     margin = functools.cache(lambda kind: scale * _noise(run.table, rows, weightings[kind]))
 
-    def nearest(scores: Scores) -> tuple[str, float]:
+    def nearest(scores: Floats) -> tuple[str, float]:
         known = ~np.isnan(scores)
         ours = {
             kind: scale * float(weights[known] @ scores[known] / (weights[known].sum() or 1))
@@ -260,11 +260,11 @@ def _figure_claim(run: Run, number: Number, rows: Positions, scale: int, decimal
         }
         return min(ours.items(), key=lambda entry: max(abs(entry[1] - theirs), tolerance))
 
-    def misses(scores: Scores) -> list[Difference]:
+    def misses(scores: Floats) -> list[Difference]:
         kind, ours = nearest(scores)
         return [Difference(name, theirs, round(ours, decimals), margin(kind))] if abs(ours - theirs) > tolerance else []
 
-    def remark(scores: Scores) -> str:
+    def remark(scores: Floats) -> str:
         return f"Their {name}, {theirs:g}, is {kind}." if (kind := nearest(scores)[0]) else ""
 
     return Claim(rows, misses, remark, scale=scale)
@@ -273,7 +273,7 @@ def _figure_claim(run: Run, number: Number, rows: Positions, scale: int, decimal
 # A score for each row.
 
 
-def row_claims(run: Run, scores: Sequence[float | None] | Scores, of_other_rows: int = 0) -> Iterator[Claims]:
+def row_claims(run: Run, scores: Sequence[float | None] | Floats, of_other_rows: int = 0) -> Iterator[Claims]:
     """Each way to read their score for each of the run's rows. They have `of_other_rows` more, which the run lacks."""
     table, stored = run.table, np.array(scores, np.float64)
     checked = np.flatnonzero(~np.isnan(stored))
@@ -292,7 +292,7 @@ def row_claims(run: Run, scores: Sequence[float | None] | Scores, of_other_rows:
         for start in range(0, len(members), _ROWS_A_CLAIM)
     ]
 
-    def misses(reading: RowReading, rows: Positions, our_scores: Scores) -> list[Difference]:
+    def misses(reading: RowReading, rows: Positions, our_scores: Floats) -> list[Difference]:
         ours = np.nan_to_num(our_scores)
         differs = reading.differs(rows, ours)
         return [
@@ -337,18 +337,18 @@ def summary_claims(run: Run, summary: Mapping[str, object]) -> Claims:
     def task_claim(name: str, rows: Positions) -> Claim:
         means, margin = table.take(rows).questions.means, margin_of(rows)
 
-        def misses(scores: Scores) -> list[Difference]:
+        def misses(scores: Floats) -> list[Difference]:
             ours = mean(means(scores))
             return [] if abs(ours - theirs[name]) <= tolerance else [Difference(name, theirs[name], ours, margin)]
 
         return Claim(rows, misses, numbers=0)  # the claim about all the numbers counts this one too
 
-    def summarised(scores: Scores, t4: float | None = None) -> dict[str, float]:
+    def summarised(scores: Floats, t4: float | None = None) -> dict[str, float]:
         whole = scores.copy() if t4 is None else np.where(table.task.among(*SUMMARY_TASKS), t4, scores)
         kept = replace(table, score=whole).take(np.flatnonzero(~np.isnan(scores)))
         return _flattened(replace(run.sheet, table=kept).official()) if len(kept) else {}
 
-    def all_misses(scores: Scores) -> list[Difference]:
+    def all_misses(scores: Floats) -> list[Difference]:
         ours = summarised(scores)
         low, high = (summarised(scores, 0.0), summarised(scores, 1.0)) if t4_unknown else (ours, ours)
         if their_t4 is not None and t4_unknown and low:  # their own T4 figure fixes the overall one

@@ -13,7 +13,6 @@ from lbmetrics.runs.causes import Rescorer
 
 # Numbers that someone else computed for a run, as claims that a set of scores either meets or misses.
 
-Scores = Floats
 """NaN stands for a row that a scorer leaves out."""
 T4_UNCHECKED = (
     "With no embedder, T4 was only checked to lie in its possible range. Pass --embedder to check it exactly."
@@ -36,9 +35,9 @@ class Difference:
 @dataclass(frozen=True)
 class Claim:
     rows: Positions
-    misses: Callable[[Scores], list[Difference]]
+    misses: Callable[[Floats], list[Difference]]
     """From the scores of `rows`, the numbers that they do not reproduce."""
-    remark: Callable[[Scores], str] | None = None
+    remark: Callable[[Floats], str] | None = None
     """From scores that meet it, what there is to say of how."""
     numbers: int = 1
     """How many of their numbers it stands for."""
@@ -81,7 +80,7 @@ MOST_SWITCHES = 4
 _FEW_ROWS = 20
 _BROAD = ("marker", "dress")  # they also do what narrower switches do, such as leaving out a reply's later lines
 _NARROW_FIRST = (*(name for name in SWITCHES if name not in _BROAD), *_BROAD)
-Switches = Mapping[str, str]
+SwitchValues = Mapping[str, str]
 
 
 class Search:
@@ -101,7 +100,7 @@ class Search:
     def fits(self) -> bool:
         return self._first_missed({}) is None
 
-    def smallest(self, likely: Iterable[Switches] = ()) -> dict[str, str] | None:
+    def smallest(self, likely: Iterable[SwitchValues] = ()) -> dict[str, str] | None:
         """Tries no switch, those that are `likely`, every set of up to `MOST_SWITCHES`, and each named profile."""
         for switches in self._candidates(likely):
             if self._first_missed(switches) is None:
@@ -112,7 +111,7 @@ class Search:
                 return {name: kept[name] for name in SWITCHES if name in kept}
         return None
 
-    def rivals(self, switches: Switches) -> Iterator[Switches]:
+    def rivals(self, switches: SwitchValues) -> Iterator[SwitchValues]:
         """What fits as well in place of one of these switches, since the run has no row that tells them apart."""
         for name, value in switches.items():
             rest = {other: kept for other, kept in switches.items() if other != name}
@@ -133,16 +132,16 @@ class Search:
                 break
         return best, sorted(best_misses, key=lambda miss: -abs(miss.theirs - (miss.ours or 0)))
 
-    def remarks(self, switches: Switches) -> list[str]:
+    def remarks(self, switches: SwitchValues) -> list[str]:
         met = [(index, claim.remark) for index, claim in enumerate(self._claims) if not self._misses(index, switches)]
         return list(filter(None, (remark(self._scores(index, switches)) for index, remark in met if remark)))
 
-    def _candidates(self, likely: Iterable[Switches]) -> Iterator[Switches]:
+    def _candidates(self, likely: Iterable[SwitchValues]) -> Iterator[SwitchValues]:
         yield {}
         yield from filter(None, likely)
-        level: list[Switches] = [{}]
+        level: list[SwitchValues] = [{}]
         for _ in range(self.most_switches):
-            larger: dict[object, Switches] = {}
+            larger: dict[object, SwitchValues] = {}
             for switches in level:
                 claim = self._first_missed(switches) or 0
                 for larger_set in self._extended(switches, claim):
@@ -152,11 +151,11 @@ class Search:
             level = list(larger.values())
         yield from self._profiles()
 
-    def _extended(self, switches: Switches, claim: int) -> Iterator[Switches]:
+    def _extended(self, switches: SwitchValues, claim: int) -> Iterator[SwitchValues]:
         for name in (name for name in _NARROW_FIRST if name in self._touching[claim] and name not in switches):
             yield from ({**switches, name: value} for value in SWITCHES[name] if self._is_worth_trying(name, value))
 
-    def _is_a_step(self, switches: Switches, fewer: Switches, claim: int) -> bool:
+    def _is_a_step(self, switches: SwitchValues, fewer: SwitchValues, claim: int) -> bool:
         """Over many rows, a needed switch has an effect and spoils no number. Over few, trying all is cheap."""
         if self._claims[claim].rows.size * len(self._claims) < _FEW_ROWS:
             return True
@@ -167,12 +166,12 @@ class Search:
     def _is_worth_trying(self, name: str, value: str) -> bool:
         return value != getattr(self._base, name) and (name, value) not in REWARD_ONLY
 
-    def _profiles(self) -> Iterator[Switches]:
+    def _profiles(self) -> Iterator[SwitchValues]:
         relevant = frozenset[str]().union(*self._touching).intersection(SWITCHES)
         for profile in (named for named in PROFILES.values() if set(REWARD_ONLY).isdisjoint(named.switches.items())):
             yield {name: value for name, value in differences(profile, self._base).items() if name in relevant}
 
-    def _first_missed(self, switches: Switches) -> int | None:
+    def _first_missed(self, switches: SwitchValues) -> int | None:
         suspects = [suspect for suspect in self._suspects if suspect < self._first_costly]
         for index in (*suspects, *range(len(self._claims))):
             if self._misses(index, switches):
@@ -180,7 +179,7 @@ class Search:
                 return index
         return None
 
-    def misses(self, switches: Switches, enough: float = math.inf) -> list[Difference]:
+    def misses(self, switches: SwitchValues, enough: float = math.inf) -> list[Difference]:
         """The numbers that these switches miss. It stops looking once it has `enough`."""
         by_name: dict[str, Difference] = {}
         for index in range(len(self._claims)):
@@ -189,14 +188,14 @@ class Search:
                 break
         return list(by_name.values())
 
-    def _scores(self, index: int, switches: Switches) -> Scores:
+    def _scores(self, index: int, switches: SwitchValues) -> Floats:
         relevant = {name: value for name, value in switches.items() if name in self._touching[index]}
         return self._rescorer.scores(self._claims[index].rows, get_profile(self._base, **relevant))
 
-    def _misses(self, index: int, switches: Switches) -> list[Difference]:
+    def _misses(self, index: int, switches: SwitchValues) -> list[Difference]:
         return self._outcome(index, switches)[0]
 
-    def _outcome(self, index: int, switches: Switches) -> tuple[list[Difference], int]:
+    def _outcome(self, index: int, switches: SwitchValues) -> tuple[list[Difference], int]:
         """The numbers missed, and a hash of the scores. Equal scores are judged once."""
         key = index, frozenset(entry for entry in switches.items() if entry[0] in self._touching[index])
         if key not in self._hashes:
@@ -208,7 +207,7 @@ class Search:
 
 
 def best_fit(
-    rescorer: Rescorer, readings: Sequence[Claims], likely: Iterable[Switches]
+    rescorer: Rescorer, readings: Sequence[Claims], likely: Iterable[SwitchValues]
 ) -> tuple[Search, dict[str, str], list[Difference]]:
     """The reading and the switches that reproduce all their numbers or, failing that, the most; and the rest."""
     searches = [Search(rescorer, claims) for claims in readings]

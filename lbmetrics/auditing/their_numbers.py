@@ -14,7 +14,7 @@ import numpy as np
 
 from lbmetrics.auditing.claims import KINDS_OF_FILE, NO_NUMBERS, figure_claims, no_numbers, row_claims, summary_claims
 from lbmetrics.auditing.number_formats import RUN_TITLES, by_run, cell_value, reader_for, table_lines
-from lbmetrics.auditing.search import Claims, Difference, Scores, Switches, best_fit, distance, joined
+from lbmetrics.auditing.search import Claims, Difference, SwitchValues, best_fit, distance, joined
 from lbmetrics.base import values
 from lbmetrics.base.files import read_text
 from lbmetrics.base.notices import some
@@ -27,6 +27,7 @@ from lbmetrics.reading.records import Record
 from lbmetrics.reading.saved_reports import REPORT_FORMAT
 from lbmetrics.results.pairing import question_numbers
 from lbmetrics.results.report import Report
+from lbmetrics.rows.table import Floats
 from lbmetrics.runs.causes import Rescorer
 from lbmetrics.runs.checks import AGREES, FIND_THE_RULE, OWN_RESULT
 from lbmetrics.runs.run import Run
@@ -188,7 +189,7 @@ def own_readings(run: Run, files: Mapping[Path, bool], *, with_rows: bool, looke
     ]
 
 
-def compare_result_files(run: Run, files: Mapping[Path, bool], rules_found: list[Switches] | None) -> Check | None:
+def compare_result_files(run: Run, files: Mapping[Path, bool], rules_found: list[SwitchValues] | None) -> Check | None:
     """`None` if the files hold no number for the run. With `rules_found`, a gap's rule is looked for and added."""
     if not (by_file := _readings_by_file(run, files)):
         return None
@@ -216,7 +217,7 @@ def compare_result_files(run: Run, files: Mapping[Path, bool], rules_found: list
     return Check(OWN_RESULT, finding, cure, cost=min(float(run.sheet.row_weights @ gaps), 1.0))
 
 
-def _gaps(run: Run, by_file: Mapping[Path, Sequence[Claims]]) -> tuple[Scores, list[tuple[Path, Difference]]]:
+def _gaps(run: Run, by_file: Mapping[Path, Sequence[Claims]]) -> tuple[Floats, list[tuple[Path, Difference]]]:
     """The largest gap of any number that covers each row, and the numbers that differ, the furthest first."""
     gaps, differing = np.zeros(len(run.table)), []
     for path, ways in by_file.items():
@@ -229,7 +230,7 @@ def _gaps(run: Run, by_file: Mapping[Path, Sequence[Claims]]) -> tuple[Scores, l
     return gaps, [(path, miss) for _, path, miss in sorted(differing, key=lambda entry: -entry[0])]
 
 
-def _nearest_rule(switches: Switches, misses: Sequence[Difference]) -> str:
+def _nearest_rule(switches: SwitchValues, misses: Sequence[Difference]) -> str:
     """One dataset that fits no rule, such as one that was cut off, must not hide the rule that explains the others."""
     if not switches:
         return "No switch explains them, so they may be of other predictions."

@@ -340,5 +340,5 @@ def why_no_rows(file: FoundFile) -> str:
 def summarises(summary: FoundFile, predictions: FoundFile) -> bool:
     """Whether the summary lies beside the predictions. One named `X_summary` is only of files that start with `X`."""
     run = stem(summary.path).rpartition("_summary")[0]
-    has_summaries = not predictions.benchmark or predictions.benchmark.reporting.is_read_back
+    has_summaries = not predictions.benchmark or predictions.benchmark.reporting.has_published_summaries
     return has_summaries and predictions.path.parent == summary.path.parent and predictions.path.name.startswith(run)

@@ -20,7 +20,7 @@ from lbmetrics.errors import InputError
 from lbmetrics.reading.path_patterns import DATA_SUFFIXES, TASK, data_suffix
 from lbmetrics.rows.index import duplicate_rows
 from lbmetrics.rows.labels import Labels
-from lbmetrics.rows.table import Marks, Table, concatenate, turns_within
+from lbmetrics.rows.table import Marks, Table, concatenate, rank_within
 from lbmetrics.suites import catalogue
 
 # Rule 1: a run is a path without its task, length, shard, time and retry marks.
@@ -235,7 +235,7 @@ def overlap(files: Files) -> bool:
             continue
         rows = concatenate(tables)
         columns = (rows.task.codes, Labels.of(rows.id).codes, rows.repeat.codes, rows.gold, rows.reply)
-        if duplicates(rows.take(np.flatnonzero(turns_within(*columns) == 0))).any():
+        if duplicates(rows.take(np.flatnonzero(rank_within(*columns) == 0))).any():
             return True
         # Without ids or an index, only several golds that are all the same show the same questions.
         replies_by_gold: dict[Hashable, Hashable] = {}

@@ -88,7 +88,7 @@ class Views:
         return writers[format]()
 
 
-class Result(ABC):
+class Renderable(ABC):
     @abstractmethod
     def _views(self) -> Views: ...
 

@@ -23,7 +23,7 @@ from lbmetrics.metrics.formulas import CHINESE_MARKER, MARKER, cleaned_lines, ex
 from lbmetrics.metrics.lcs import trace
 from lbmetrics.metrics.list_arrays import BATCH_FORMS, BatchForm, Floats, Integers, Lists
 from lbmetrics.metrics.outcomes import NO_ANSWER, NO_MARKER, OK, OUT_OF_RANGE, Explanation, matched_missed_extra
-from lbmetrics.metrics.variants import under
+from lbmetrics.metrics.variants import rule_for
 from lbmetrics.profiles import Profile
 
 _FEWEST_ROWS_FOR_ARRAYS = 32  # below this, NumPy's overhead costs more than a loop
@@ -57,16 +57,16 @@ class ListMetric(Metric):
         return self._result(*self._read(attempt, profile), profile)
 
     def _read(self, attempt: Attempt, profile: Profile) -> ReadItems:
-        area, is_marked = under(profile, exact_answer_area)(attempt.reply)
+        area, is_marked = rule_for(profile, exact_answer_area)(attempt.reply)
         return *items_as_written(attempt.answers, area, profile), status_of_area(area, is_marked)
 
     def _result(self, gold: list[str], predicted: list[str], status: str, profile: Profile) -> Result:
-        score = under(profile, self.formula)(*counted_items(gold, predicted, profile))
-        return (0.0, OUT_OF_RANGE) if under(profile, formulas.is_out_of_range)(score) else (score, status)
+        score = rule_for(profile, self.formula)(*counted_items(gold, predicted, profile))
+        return (0.0, OUT_OF_RANGE) if rule_for(profile, formulas.is_out_of_range)(score) else (score, status)
 
     def score_many(self, attempts: Attempts, profile: Profile) -> Results:
-        replies, batch_form = attempts.replies, BATCH_FORMS.get(under(profile, self.formula))
-        has_usual_lines = all(under(profile, rule) is rule for rule in (exact_answer_area, cleaned_lines))
+        replies, batch_form = attempts.replies, BATCH_FORMS.get(rule_for(profile, self.formula))
+        has_usual_lines = all(rule_for(profile, rule) is rule for rule in (exact_answer_area, cleaned_lines))
         if len(replies) < _FEWEST_ROWS_FOR_ARRAYS or not (batch_form and has_usual_lines):
             return super().score_many(attempts, profile)
         # `exact_answer_area` without a call for each row. With no marker, the tail is the whole reply.
@@ -119,7 +119,7 @@ class ListMetric(Metric):
 
 def items_as_written(answers: Sequence[str], area: str, profile: Profile) -> tuple[list[str], list[str]]:
     gold = [" ".join(answer.lower().split()) for answer in answers]  # `clean`, without its calls
-    return gold, under(profile, cleaned_lines)(area)
+    return gold, rule_for(profile, cleaned_lines)(area)
 
 
 def status_of_area(area: str, is_marked: bool) -> str:

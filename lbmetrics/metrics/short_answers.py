@@ -30,7 +30,7 @@ from lbmetrics.metrics.base import (
 )
 from lbmetrics.metrics.other_formulas import LETTERS, STATEMENT, Pick, chinese_words, gold_letters, multiset_f1
 from lbmetrics.metrics.outcomes import NO_ANSWER, OK, Explanation, matched_missed_extra, right_or_wrong, right_up_to
-from lbmetrics.metrics.variants import under
+from lbmetrics.metrics.variants import rule_for
 from lbmetrics.profiles import Profile
 from lbmetrics.text.jieba_model import JIEBA_VERSION
 from lbmetrics.text.segmentation import segment_many
@@ -102,7 +102,7 @@ class TokenF1(WordMetric):
     def words(self, texts: Iterable[str], language: str | None, profile: Profile) -> dict[str, list[str]]:
         if not (language == "Chinese" if self.chinese is None else self.chinese):
             return {text: formulas.english_words(text) for text in set(texts)}
-        split = under(profile, chinese_words)
+        split = rule_for(profile, chinese_words)
         # White space is always a token of its own, so splitting at it drops it and keeps the other tokens whole.
         return {text: split(" ".join(tokens)) for text, tokens in segment_many(texts).items()}
 
@@ -114,7 +114,7 @@ class CharacterF1(TokenF1):
     name = "character_f1"
 
     def words(self, texts: Iterable[str], language: str | None, profile: Profile) -> dict[str, list[str]]:
-        split = under(profile, chinese_words)
+        split = rule_for(profile, chinese_words)
         return {text: list("".join(split(text))) for text in set(texts)}
 
 
@@ -158,7 +158,9 @@ class ExactMatch(WordMetric):
 
 def _normalised(text: str, language: str | None, profile: Profile) -> str:
     is_chinese = language == "Chinese"
-    normalised = "".join(under(profile, chinese_words)(text)) if is_chinese else " ".join(formulas.english_words(text))
+    normalised = (
+        "".join(rule_for(profile, chinese_words)(text)) if is_chinese else " ".join(formulas.english_words(text))
+    )
     return normalised or text.strip().lower()  # or else "A" would equal "the", and "}" a blank reply
 
 
@@ -189,7 +191,7 @@ class Count(Metric):
         mentions = self._mentions(attempt)
         if not mentions:
             return 0.0, NO_ANSWER
-        return under(profile, formulas.best_share)([self._share(mentions, answer) for answer in attempt.answers]), OK
+        return rule_for(profile, formulas.best_share)([self._share(mentions, answer) for answer in attempt.answers]), OK
 
     def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
         mentions = self._mentions(attempt)
@@ -262,10 +264,10 @@ class CodeSimilarity(Metric):
         return 1e-7
 
     def extracted(self, attempt: Attempt, profile: Profile) -> tuple[str, ...]:
-        return (under(profile, formulas.line_of_code)(attempt.reply),)
+        return (rule_for(profile, formulas.line_of_code)(attempt.reply),)
 
     def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
-        (line,), similarity = self.extracted(attempt, profile), under(profile, formulas.code_similarity)
+        (line,), similarity = self.extracted(attempt, profile), rule_for(profile, formulas.code_similarity)
         score, reference = max(((similarity(line, answer), answer) for answer in attempt.answers), key=itemgetter(0))
         return Explanation(score, OK if line.strip() else NO_ANSWER, extracted=(line,), reference=reference)
 
@@ -291,12 +293,12 @@ class Substrings(Metric):
     )
 
     def score(self, attempt: Attempt, profile: Profile) -> Result:
-        matches = under(profile, self.find)(attempt.reply, attempt.answers)
-        return float(under(profile, self.formula)(matches)), OK
+        matches = rule_for(profile, self.find)(attempt.reply, attempt.answers)
+        return float(rule_for(profile, self.formula)(matches)), OK
 
     def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
         score, status = self.score(attempt, profile)
-        found = set(compress(attempt.answers, under(profile, self.find)(attempt.reply, attempt.answers)))
+        found = set(compress(attempt.answers, rule_for(profile, self.find)(attempt.reply, attempt.answers)))
         matched, missed, _ = matched_missed_extra(found, (), attempt.answers)
         return Explanation(score, status, (attempt.reply,), matched, missed if score < 1 else ())
 
@@ -351,11 +353,11 @@ class PickedAnswer(Metric):
         return {"infinitebench": profile.infinitebench} if has_editions else {}
 
     def score(self, attempt: Attempt, profile: Profile) -> Result:
-        pick = under(profile, self.pick)(attempt.reply, attempt.answers)
+        pick = rule_for(profile, self.pick)(attempt.reply, attempt.answers)
         return (float(pick[1]), OK) if pick else (0.0, NO_ANSWER)
 
     def explain(self, attempt: Attempt, profile: Profile) -> Explanation:
-        pick = under(profile, self.pick)(attempt.reply, attempt.answers)
+        pick = rule_for(profile, self.pick)(attempt.reply, attempt.answers)
         return right_or_wrong(*self.score(attempt, profile), pick[:1] if pick else (), attempt.answers)
 
 

@@ -26,7 +26,7 @@ from lbmetrics.metrics.base import (
 from lbmetrics.metrics.formulas import ROUGE, Rouge, Words, best_reference, clean, spaced
 from lbmetrics.metrics.lcs import traced_in_any
 from lbmetrics.metrics.outcomes import NO_ANSWER, OK, Explanation, matched_missed_extra
-from lbmetrics.metrics.variants import PlainRouge, TextbookRouge, under
+from lbmetrics.metrics.variants import PlainRouge, TextbookRouge, rule_for
 from lbmetrics.profiles import Profile
 from lbmetrics.text.jieba_model import JIEBA_VERSION
 from lbmetrics.text.segmentation import is_chinese
@@ -74,7 +74,7 @@ class RougeL(Metric):
 
     def signature(self, profile: Profile, embedder: str | None) -> dict[str, str]:
         tokenizer = {} if self.chinese is False else {"tokenizer": f"jieba-{JIEBA_VERSION}"}
-        return {"rouge": under(profile, ROUGE).version, **tokenizer}
+        return {"rouge": rule_for(profile, ROUGE).version, **tokenizer}
 
     def extracted(self, attempt: Attempt, profile: Profile) -> tuple[str, ...]:
         return (attempt.reply,)
@@ -108,7 +108,7 @@ class RougeL(Metric):
         )
 
     def _rouge(self, profile: Profile) -> Rouge:
-        return under(profile, ROUGE)
+        return rule_for(profile, ROUGE)
 
     def _pairs(self, attempts: Sequence[Attempt], profile: Profile) -> Iterator[_Pairs]:
         """Read each distinct reply once, and each reference only the first time that this process meets it."""
@@ -244,4 +244,4 @@ class Summary(Metric):
 
 
 def _blend(attempt: Attempt, rouge: Result, cosine: float | None, profile: Profile) -> Result:
-    return under(profile, formulas.summary)(rouge, cosine) if attempt.reply else (0.0, NO_ANSWER)
+    return rule_for(profile, formulas.summary)(rouge, cosine) if attempt.reply else (0.0, NO_ANSWER)

@@ -26,7 +26,7 @@ from lbmetrics.text.segmentation import tokenize_many
 Rule = TypeVar("Rule")
 
 
-def under(profile: Profile, official: Rule) -> Rule:
+def rule_for(profile: Profile, official: Rule) -> Rule:
     """The rule that a profile has in place of an official one, or else that one itself."""
     for switch, value, variant in _VARIANTS.get(official, ()):
         if getattr(profile, switch) == value:

@@ -17,7 +17,7 @@ from lbmetrics.base.files import PathLike, write_text
 from lbmetrics.base.notices import Notice, counted, some
 from lbmetrics.errors import InputError
 from lbmetrics.formats.document import Document, Grid, interval, percent
-from lbmetrics.formats.result import Result, Views
+from lbmetrics.formats.result import Renderable, Views
 from lbmetrics.mini.items import Scores, as_table, content_id, is_reports, item_scores, position_id, target_weights
 from lbmetrics.mini.subset import Subset, load_published, scoring_of
 from lbmetrics.reading import fields
@@ -52,7 +52,7 @@ class Estimate(Interval):
 
 
 @dataclass(frozen=True)
-class Estimates(Result):
+class Estimates(Renderable):
     models: Mapping[str, Estimate]
     warnings: tuple[Notice, ...]
 

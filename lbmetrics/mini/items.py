@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -18,12 +19,12 @@ from lbmetrics.base.values import folded, is_null, label
 from lbmetrics.errors import InputError, brief, suggest
 from lbmetrics.reading.datasets import as_record
 from lbmetrics.reading.inputs import file_input
-from lbmetrics.reading.records import NOT_PREDICTIONS, Batch, Record
+from lbmetrics.reading.records import NOT_PREDICTIONS, Batch
 from lbmetrics.results.pairing import pair_up
 from lbmetrics.results.report import Report
 from lbmetrics.rows.averages import OVERALL
 from lbmetrics.rows.labels import Labels
-from lbmetrics.rows.table import Floats, Origin, Table, turns_within
+from lbmetrics.rows.table import Floats, Origin, Table, rank_within
 from lbmetrics.suites.catalogue import find_certain
 
 TWIN_MARK = "#twin"
@@ -48,7 +49,7 @@ def item_ids(table: Table, *, by_id: bool) -> list[str]:
     uses = Counter(ids)
     # Twins are numbered by their replies' checksums, so that the order of the rows does not matter.
     order = [table.questions.means(column.astype(np.float64)) for column in (table.score, table.reply)]
-    turns = turns_within(Labels.of(ids).codes, order=order).tolist()
+    turns = rank_within(Labels.of(ids).codes, order=order).tolist()
     return [name if uses[name] == 1 else f"{name}{TWIN_MARK}{turn + 1}" for name, turn in zip(ids, turns, strict=True)]
 
 
@@ -90,6 +91,7 @@ def apportion(size: int, shares: Sequence[float], limits: Sequence[int]) -> list
 
 
 _LAYOUT = "A score table has the columns item and dataset, and then one for each model."
+_REMARKS = re.compile(r"(?:notes?|remarks?|comments?|description|备注|说明|注释)\d*")
 _SUMMARIES = ("average", "avg", "mean", "total", "sum", "overall", "平均", "平均值", "总计", "合计")
 
 
@@ -196,6 +198,7 @@ def is_score_table(path: PathLike) -> bool:
 def read_numbers(path: PathLike) -> tuple[list[str], list[str], list[str], Floats]:
     """The items, their datasets (blank if there is no such column), the other columns' names, and their numbers."""
     items, datasets, columns, rows = list[str](), [], list[str](), []
+    first_texts: dict[str, tuple[object, Origin, int]] = {}  # each column's first cell that is no number
     for origin, number, entry in _entries(path):
         with origin.naming(number):
             record = as_record(entry)
@@ -209,18 +212,31 @@ def read_numbers(path: PathLike) -> tuple[list[str], list[str], list[str], Float
                 raise InputError("a column of scores has no name. Put the model's name in the header.")
             items.append(item)
             datasets.append(label(record.get(keys.get("dataset"))) or "")
-            rows.append([_number_in(record, name) for name in columns])
+        rows.append([_number_or_nan(record.get(name)) for name in columns])
+        for name, value in zip(columns, rows[-1], strict=True):
+            if not math.isfinite(value) and not is_null(record.get(name)):
+                first_texts.setdefault(name, (record[name], origin, number))
     if not items:
         raise InputError(f"{path} has no rows. {_LAYOUT}")
-    return items, datasets, columns, np.array(rows)
+    numbers, kept = np.array(rows), []
+    for index, name in enumerate(columns):
+        text, origin, number = first_texts.get(name, (None, origin, 0))
+        if _is_remarks(name, text, has_numbers=bool(np.isfinite(numbers[:, index]).any())):
+            continue
+        if text is not None:
+            message = f"field {brief(name)}: {brief(text)} is not a number. Write a fraction, or leave it blank."
+            raise InputError(message).at(origin.file, number, origin.unit)
+        kept.append(index)
+    if not kept:
+        raise InputError(f"{path} has no scores. {_LAYOUT}")
+    return items, datasets, [columns[index] for index in kept], numbers[:, kept]
 
 
-def _number_in(record: Record, column: str) -> float:
-    cell = record.get(column)
-    if not math.isfinite(number := _number_or_nan(cell)) and not is_null(cell):
-        cure = "Write a fraction or leave it blank, and remove any column that is not a model's."
-        raise InputError(f"field {brief(column)}: {brief(cell)} is not a number. {cure}")
-    return number
+def _is_remarks(name: str, first_text: object, *, has_numbers: bool) -> bool:
+    """A model's column with one bad cell, or with a word such as "wrong" in each, must not pass for remarks."""
+    if _REMARKS.fullmatch(folded(name)):
+        return first_text is not None or not has_numbers
+    return not has_numbers and len(str(first_text).split()) > 1
 
 
 def _number_or_nan(cell: object) -> float:

@@ -32,7 +32,7 @@ from lbmetrics.mini.items import (
 )
 from lbmetrics.mini.methods import Linear, Logistic, fit_linear, fit_logistic, principal_components
 from lbmetrics.profiles import EDITIONS, JUNE_2024, PROFILES
-from lbmetrics.reading.saved_reports import checked_record
+from lbmetrics.reading.saved_reports import checked_record, upgraded_switches
 from lbmetrics.results.report import Report
 from lbmetrics.rows.averages import OVERALL, checked_seed, t_quantile
 from lbmetrics.rows.labels import members
@@ -133,15 +133,16 @@ def scoring_of(report: Report) -> dict[str, object]:
 
 
 def upgrade(subset: Subset) -> Subset:
-    """Release 0.1.0 recorded `robust` before it had the switch `chat_tokens`."""
-    switches = (subset.scoring or {}).get("switches")
-    if not isinstance(switches, dict) or not _is_robust_without_chat_tokens(switches):
+    """A subset of any release, with its rules as this one would record them."""
+    if not isinstance(stored := (subset.scoring or {}).get("switches"), dict):
         return subset
-    switches = {**switches, "chat_tokens": PROFILES["robust"].chat_tokens}
+    switches = upgraded_switches(stored)
+    if _is_robust_without_chat_tokens(switches):  # as 0.1.0 recorded it, before there was that switch
+        switches["chat_tokens"] = PROFILES["robust"].chat_tokens
     return replace(subset, scoring={**(subset.scoring or {}), "switches": switches})
 
 
-def _is_robust_without_chat_tokens(switches: Mapping[str, str]) -> bool:
+def _is_robust_without_chat_tokens(switches: Mapping[str, object]) -> bool:
     return PROFILES["robust"].switches.keys() - switches.keys() == {"chat_tokens"}
 
 

@@ -91,11 +91,17 @@ def _checked_columns(rows: dict[str, object]) -> dict[str, Any]:
     return {**columns, "own": own_columns}
 
 
-def _upgraded(stored: dict[str, object], table: Table) -> Settings:
-    """The settings of a report of any release, as this one would state them. Nothing else knows of old releases."""
-    switches = msgspec.convert(stored.get("profile"), dict[str, object])
-    if switches.get("choice") == "leading":  # a second name that "last" had
+def upgraded_switches(stored: object) -> dict[str, object]:
+    """The switches of a stored report or subset, with their values under today's names."""
+    switches = msgspec.convert(stored, dict[str, object])
+    if switches.get("choice") == "leading":  # up to 0.3.0, a second name for "last"
         switches["choice"] = "last"
+    return switches
+
+
+def _upgraded(stored: dict[str, object], table: Table) -> Settings:
+    """The settings of a report of any release, as this one would state them."""
+    switches = upgraded_switches(stored.get("profile"))
     settings = msgspec.convert({**stored, "profile": switches}, Settings)
     if not (settings.benchmark in catalogue.BUILT_IN or settings.declared):
         raise ValueError("its benchmark is unknown")

@@ -12,7 +12,7 @@ import numpy as np
 from lbmetrics.base.notices import Notice, counted, some, warning_lines
 from lbmetrics.errors import InputError
 from lbmetrics.formats.document import Document, Grid, interval, p_text, percent
-from lbmetrics.formats.result import Result, Views, data_frame
+from lbmetrics.formats.result import Renderable, Views, data_frame
 from lbmetrics.results.page import difference_map, grid_of_pairs, page_of
 from lbmetrics.results.pairing import (
     TIE,
@@ -25,7 +25,7 @@ from lbmetrics.results.pairing import (
     turned_round,
 )
 from lbmetrics.results.report import Report
-from lbmetrics.results.tables.contents import AVERAGE, Choices, Plan, TableContents
+from lbmetrics.results.tables.contents import AVERAGE, Choices, TableContents, TablePlan
 from lbmetrics.results.tables.views import average_sentence, document_of
 from lbmetrics.rows.averages import OVERALL, Average
 from lbmetrics.runs.run import Run, protected_files, warnings_of
@@ -120,7 +120,7 @@ _KEY = "p has Holm's correction within each table. W/T/L counts the questions on
 
 
 @dataclass(frozen=True)
-class Comparison(Result):
+class Comparison(Renderable):
     """Paired tests of each two runs. Get one from `compare`. Scores are fractions."""
 
     pairs: tuple[Pair, ...]
@@ -138,7 +138,7 @@ class Comparison(Result):
     """Over the chosen tasks, and by the chosen mean."""
     _shared: Mapping[str, Run] = field(repr=False, compare=False)
     """The same runs, on only the questions that all have."""
-    _plan: Plan = field(repr=False, compare=False)
+    _plan: TablePlan = field(repr=False, compare=False)
     _choices: Choices = field(repr=False, compare=False)
 
     def to_pandas(self) -> DataFrame:
@@ -208,7 +208,7 @@ def comparison_of(
     whole_runs: Mapping[str, Run], choices: Choices, *, shared: bool, allowed_loss: float | None
 ) -> Comparison:
     check_one_family(whole_runs)
-    plan = Plan(whole_runs.values(), choices)
+    plan = TablePlan(whole_runs.values(), choices)
     if plan.column_names and allowed_loss is not None:
         raise InputError(
             f"--fail-if-worse tests the overall score, which the columns {some(plan.column_names)} do not change. "
@@ -248,7 +248,7 @@ def comparison_of(
     )
 
 
-def _averages(run: Run, plan: Plan) -> Sequence[Average]:
+def _averages(run: Run, plan: TablePlan) -> Sequence[Average]:
     """The overall one first."""
     if not plan.column_names:
         return run.averages

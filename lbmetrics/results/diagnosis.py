@@ -13,7 +13,7 @@ import numpy as np
 
 from lbmetrics.base.notices import counted, warning_lines
 from lbmetrics.formats.document import Document, Grid, percent, shortened
-from lbmetrics.formats.result import Result, Views, data_frame
+from lbmetrics.formats.result import Renderable, Views, data_frame
 from lbmetrics.metrics.base import AnswerKind
 from lbmetrics.metrics.losses import CAUSES, MODELS_OWN, UNKNOWN
 from lbmetrics.profiles import flags, get_profile
@@ -45,7 +45,7 @@ class Loss:
     """How far those flags raise the whole run's score. It is negative if other rows had gained from the fault."""
 
 
-class Diagnosis(Result):
+class Diagnosis(Renderable):
     """Where a run's points went. Get one from `diagnose`."""
 
     def __init__(self, rescorer: Rescorer, conditions: Sequence[str] = ()) -> None:

@@ -15,7 +15,7 @@ from lbmetrics.errors import InputError
 from lbmetrics.profiles import differences, text_options
 from lbmetrics.rows.averages import SIGNIFICANT, Average, Bootstrap, holm, interval_of_equal_values, p_values
 from lbmetrics.rows.labels import Ids, Labels, Positions
-from lbmetrics.rows.table import QUESTION_COLUMNS, Floats, Table, concatenate, mean, turns_within
+from lbmetrics.rows.table import QUESTION_COLUMNS, Floats, Table, concatenate, mean, rank_within
 from lbmetrics.runs.run import Run, official_embedder
 from lbmetrics.runs.storage import RunOrSummary
 from lbmetrics.suites.scoresheet import Settings
@@ -91,8 +91,8 @@ def _aligned(table: Table, rows: Sequence[Sequence[int]], labelled: Table) -> Ta
 def question_numbers(runs: Mapping[str, Run]) -> dict[str, Positions]:
     """For each run, a number for each row that is the same for that question in the other runs.
 
-    `Table.questions` decides that, as if each run were one repeat of a single run. It is shown only the ids, gold and
-    lengths that all the runs can be held to.
+    `Table.questions` decides that, as if each run were one repeat of a single run. Ids, gold and lengths are used
+    only if every run has them.
     """
     tables, benchmark = [run.table for run in runs.values()], next(iter(runs.values())).benchmark
     sizes = [len(table.questions) for table in tables]
@@ -118,14 +118,15 @@ def _whole_ids(table: Table) -> list[Hashable]:
 def _shared_ids(questions: Table, *, may_be_positions: bool) -> Ids:
     """Ids count if every question has one.
 
-    Those that may be only positions count in a task where the runs share some, and none of those has two golds.
+    Ids that may be only positions count in a task where the runs share some, and each names one question.
     """
-    task, ids = questions.task.codes, Labels.of(_whole_ids(questions)).codes
+    task, ids = questions.task.codes, Labels.of(questions.id if may_be_positions else _whole_ids(questions)).codes
     counts = np.full(len(questions), not questions.id.missing)
     if may_be_positions:
-        is_shared = turns_within(task, ids) > 0
-        conflicts = is_shared & (turns_within(task, ids, questions.gold) == 0)
-        counts &= np.isin(task, task[is_shared]) & ~np.isin(task, task[conflicts])
+        is_shared = rank_within(task, ids) > 0
+        has_other_gold = is_shared & (rank_within(task, ids, questions.gold) == 0)
+        is_twice_in_a_run = rank_within(task, ids, questions.repeat.codes) > 0
+        counts &= np.isin(task, task[is_shared]) & ~np.isin(task, task[has_other_gold | is_twice_in_a_run])
     return Ids.of(str(code) if is_kept else None for code, is_kept in zip(ids.tolist(), counts.tolist(), strict=True))
 
 
@@ -196,7 +197,7 @@ def _gold_by_task(run: Run) -> Iterator[tuple[str, _Gold]]:
         rows = rows[np.isin(rows, table.questions.first_row) & (table.gold[rows] != 0)]
         gold = table.gold[rows]
         by_id = frozenset(zip(map(ids.__getitem__, rows), gold.tolist(), strict=True) if ids else ())
-        numbered = frozenset(zip(gold.tolist(), turns_within(gold).tolist(), strict=True))
+        numbered = frozenset(zip(gold.tolist(), rank_within(gold).tolist(), strict=True))
         yield task, _Gold(by_id, numbered, is_official=bool(match and not match.is_other[rows].any()))
 
 

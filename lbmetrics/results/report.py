@@ -15,7 +15,7 @@ from lbmetrics.base.files import PathLike, parse_json, read_json, write_text
 from lbmetrics.base.notices import Notice, warning_lines
 from lbmetrics.errors import InputError, brief, suggest
 from lbmetrics.formats.document import MISSING, Cell, Document, Grid, interval
-from lbmetrics.formats.result import Result, Views, data_frame
+from lbmetrics.formats.result import Renderable, Views, data_frame
 from lbmetrics.profiles import Profile
 from lbmetrics.reading.saved_reports import FORMAT_VERSION, REPORT_FORMAT, ROWS_VERSION, SEVERAL_FORMAT
 from lbmetrics.results.overview import effective_length_sentence, rows_behind
@@ -24,7 +24,7 @@ from lbmetrics.rows.labels import Labels, Positions
 from lbmetrics.runs.causes import causes_of
 from lbmetrics.runs.finishing import selected
 from lbmetrics.runs.run import Run, protected_files, warnings_of
-from lbmetrics.runs.storage import essentials, merged, runs_in
+from lbmetrics.runs.storage import merged, runs_in, stored_fields
 from lbmetrics.suites.pro_sheet import LeaderboardEstimate, leaderboard_sentences
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ def views(runs: Sequence[Run]) -> Views:
 
 def official_result(run: Run) -> dict[str, object]:
     result = dict(run.sheet.official())
-    if run.benchmark.reporting.is_read_back and not run.comparability.is_comparable:
+    if run.benchmark.reporting.has_published_summaries and not run.comparability.is_comparable:
         result.update(signature=run.signature, comparable=False, comparability=run.comparability.sentence)
     return result
 
@@ -156,7 +156,7 @@ def _record(run: Run) -> dict[str, object]:
         "skipped_rows": run.skipped_rows,
         "figures": list(map(asdict, run.figures)),
         "other_means": list(map(asdict, run.other_means)),
-        **essentials(run),
+        **stored_fields(run),
     }
 
 
@@ -177,7 +177,7 @@ def _page(runs: Sequence[Run]) -> str:
 
 
 @dataclass(frozen=True, repr=False)
-class Report(Result):
+class Report(Renderable):
     """Per-row scores, and every figure that follows from them. It is immutable, and its scores are fractions."""
 
     _run: Run

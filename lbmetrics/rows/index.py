@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lbmetrics.rows.table import Marks, Table, turns_within
+from lbmetrics.rows.table import Marks, Table, rank_within
 
 # The digests of a benchmark's official questions, against which a run's rows are checked.
 # `tools/make_indexes.py` writes the files. A question's digest is two CRC-32s: one of its id or its length, and one of
@@ -70,7 +70,7 @@ class Index:
             # Many questions have the gold "yes", so gold alone identifies rows only where they cover their whole task.
             covers_task = is_known.all() and (_counts(official, digests) >= _counts(official, official)).all()
             match.is_identified[rows] = is_known & (has_labels or (covers_task and may_go_by_gold))
-        turns = turns_within(table.task.codes, match.digest, table.questions.repeats)
+        turns = rank_within(table.task.codes, match.digest, table.questions.repeats)
         match.is_other[:] = (turns >= match.official) & ~match.is_identified
         return match
 
@@ -115,20 +115,20 @@ def duplicate_rows(table: Table, match: Match | None, *, unnumbered_are_repeats:
     """All but the last row of each question and repeat. A failed request comes before any answered one."""
     if table.questions.copies is None and not (match and match.is_identified.any()):
         return np.zeros(len(table), bool)
-    questions, room = _questions(table, match)
+    questions, allowed_rows = _questions(table, match)
     repeats = table.questions.repeats if unnumbered_are_repeats else table.repeat.codes
     last_first = (-np.arange(len(table)), table.basis.among("error"))
-    return turns_within(table.task.codes, questions, repeats, order=last_first) >= room
+    return rank_within(table.task.codes, questions, repeats, order=last_first) >= allowed_rows
 
 
 def retried_failures(table: Table, match: Match | None) -> Marks:
     """The failed requests that were sent again. If every try failed, the last one stays."""
     has_failed = table.basis.among("error")
     # A request for several samples has no repeat number when it fails.
-    questions, room = _questions(table, match)
-    answered_first = turns_within(table.task.codes, questions, order=(-np.arange(len(table)), has_failed))
+    questions, allowed_rows = _questions(table, match)
+    answered_first = rank_within(table.task.codes, questions, order=(-np.arange(len(table)), has_failed))
     return np.asarray(
-        has_failed & np.where(table.repeat.among(None), answered_first >= room, duplicate_rows(table, match))
+        has_failed & np.where(table.repeat.among(None), answered_first >= allowed_rows, duplicate_rows(table, match))
     )
 
 

@@ -223,7 +223,7 @@ class Table:
             return Questions(self, ids.codes if ids_suffice else numbers_for(*by_id))
         has_no_id, content = ids.among(None), (self.gold, self.language.codes, self.length.codes)
         # Rows of equal content are told apart in an order that does not depend on the file's.
-        turns = turns_within(*by_id, *content, self.repeat.codes, order=(self.score, self.reply))
+        turns = rank_within(*by_id, *content, self.repeat.codes, order=(self.score, self.reply))
         return Questions(self, numbers_for(*by_id, *(column * has_no_id for column in (*content, turns))))
 
     def _codes(self, name: str) -> NDArray[np.integer]:
@@ -280,7 +280,7 @@ def numbers_for(*columns: NDArray[np.generic]) -> Positions:
     return numbers
 
 
-def turns_within(*columns: NDArray[np.generic], order: Sequence[NDArray[np.generic]] = ()) -> Positions:
+def rank_within(*columns: NDArray[np.generic], order: Sequence[NDArray[np.generic]] = ()) -> Positions:
     """Each row's place, from 0, among the rows that equal it in all the columns. `order` is as for `np.lexsort`."""
     rows, is_start = _sorted_groups(columns, order)
     turns, places = np.empty_like(rows), np.arange(len(rows))
@@ -328,7 +328,7 @@ class Questions:
         shift = 1 if 0 in self._repeat else 0
         given = np.array([0 if number is None else number + shift for number in self._repeat.values], dtype=np.int64)
         numbers = given.take(self._repeat.codes)
-        return np.where(numbers, numbers, turns_within(self.of_row) + 1) if None in self._repeat else numbers
+        return np.where(numbers, numbers, rank_within(self.of_row) + 1) if None in self._repeat else numbers
 
 
 def mean(values: Floats) -> float:

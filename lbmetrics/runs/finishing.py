@@ -20,7 +20,7 @@ from lbmetrics.rows.labels import Labels, Positions
 from lbmetrics.rows.table import Chunk, Table
 from lbmetrics.runs.causes import NO_TEXT, causes_of, left_out
 from lbmetrics.runs.checks import FAILED_REQUESTS
-from lbmetrics.runs.run import BOTH_FIGURES, UNCERTAIN_DUPLICATES, Run
+from lbmetrics.runs.run import ALL_ROWS_SCORE_PREFIX, UNCERTAIN_DUPLICATES, Run
 from lbmetrics.scoring.grader import Grader
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
@@ -128,16 +128,16 @@ def chosen_rows(
 def selected(run: Run, conditions: Sequence[str]) -> Run:
     """The rows that count, by the run's switches and the conditions."""
     if run.settings.profile.duplicates == "all" or not run.sheet.duplicates.any():
-        return _meeting(conditions, _without_omitted(run))
-    kept = _meeting(conditions, _without_omitted(run.take(np.flatnonzero(~run.sheet.duplicates))))
-    whole = _meeting(conditions, _without_omitted(run.counting_duplicates()))
+        return _filtered(conditions, _without_omitted(run))
+    kept = _filtered(conditions, _without_omitted(run.take(np.flatnonzero(~run.sheet.duplicates))))
+    whole = _filtered(conditions, _without_omitted(run.counting_duplicates()))
     rows, match = run.sheet.duplicates, run.sheet.match
     tasks = sorted(run.table.task.take(np.flatnonzero(rows)).values)
     message = f"A later row of the same question and repeat replaced {counted(rows.sum(), 'row')} (in {some(tasks)})."
     kept = kept.noting("duplicates", message)
     if all(notice.code != "duplicates" for notice in run.read_notices):  # otherwise a shard has lost some already
         figures = f"which gives {whole.overall_text}, in place of {kept.overall_text}."
-        kept = kept.noting("duplicates", f"{BOTH_FIGURES} {figures} --set duplicates=all does that too.")
+        kept = kept.noting("duplicates", f"{ALL_ROWS_SCORE_PREFIX} {figures} --set duplicates=all does that too.")
     if match and (rows & match.is_by_shared_gold).any():
         kept = kept.noting(UNCERTAIN_DUPLICATES.code, UNCERTAIN_DUPLICATES.message)
     return replace(kept, with_duplicates=whole)
@@ -155,7 +155,7 @@ def _without_omitted(run: Run) -> Run:
     return run.take(np.flatnonzero(~is_left_out))
 
 
-def _meeting(conditions: Sequence[str], run: Run) -> Run:
+def _filtered(conditions: Sequence[str], run: Run) -> Run:
     if not conditions or set(conditions) == set(run.settings.where):
         return run
     rows, notices = chosen_rows(run, conditions)

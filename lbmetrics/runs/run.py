@@ -26,7 +26,7 @@ from lbmetrics.suites.pro_sheet import LeaderboardEstimate, leaderboard_estimate
 from lbmetrics.suites.scoresheet import LENGTH_EDGES, STORED, Check, Scoresheet, Settings
 from lbmetrics.text.embedder import OFFICIAL_MODEL, Embedder
 
-BOTH_FIGURES = "The official script averages every row,"
+ALL_ROWS_SCORE_PREFIX = "The official script averages every row,"
 UNCERTAIN_DUPLICATES = Notice(
     "uncertain_duplicates",
     "The rows have no official lengths, so of those that share a gold, the last were kept. That is right only if the "
@@ -73,7 +73,7 @@ class Run:
     @property
     def lasting_notices(self) -> tuple[Notice, ...]:
         """The notices that stay true when rows are added or selected, which changes any figure."""
-        return tuple(notice for notice in self.read_notices if not notice.message.startswith(BOTH_FIGURES))
+        return tuple(notice for notice in self.read_notices if not notice.message.startswith(ALL_ROWS_SCORE_PREFIX))
 
     def noting(self, code: str, message: str) -> Run:
         return replace(self, read_notices=(*self.read_notices, Notice(code, message)))

@@ -38,7 +38,7 @@ from lbmetrics.text.embedder import OFFICIAL_MODEL
 # A run as a saved report, and back.
 
 
-def essentials(run: Run) -> dict[str, object]:
+def stored_fields(run: Run) -> dict[str, object]:
     """All that a saved report needs in order to open."""
     differing = [
         {"finding": check.finding, "cure": check.cure, "cost": check.cost}
@@ -168,7 +168,7 @@ def mode_of(path: PathLike) -> str:
     return next((mode for mode in MODES if Path(path).name.startswith(f"{mode}_")), "")
 
 
-def load_published(path: PathLike) -> PublishedSummary:
+def load_pro_summary(path: PathLike) -> PublishedSummary:
     summary: Any = read_json(path)
     try:
         scores = {(OVERALL, OVERALL): float(summary["average_overall_metric"])}
@@ -225,7 +225,7 @@ def _save(path: Path, run: Run) -> tuple[Notice, ...]:
     """The cache only saves time, so a failure to write it costs no score."""
     origins = {"values": run.table.origin.values, "codes": run.table.origin.codes.tolist()}
     places = {"origins": origins, "lines": run.table.line.tolist()}
-    record = {"format": _CACHE_FORMAT, "format_version": _CACHE_VERSION, "report": essentials(run), **places}
+    record = {"format": _CACHE_FORMAT, "format_version": _CACHE_VERSION, "report": stored_fields(run), **places}
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         write_text(path, [json.dumps(record, separators=(",", ":"))])

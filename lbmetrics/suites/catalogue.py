@@ -121,7 +121,7 @@ class _Registry:
         self.longbench = Namespace(LONGBENCH_FAMILY)
         self.others = {benchmark.name: Namespace([benchmark]) for benchmark in OTHERS}
         self.faults: list[str] = []
-        """Of the entry points that did not load. They are told to whoever then asks for a name that is unknown."""
+        """Of the entry points that did not load. They are added to the error about an unknown name."""
         self.has_entry_points = False
 
 
@@ -292,7 +292,7 @@ def benchmark_as_scored(settings: Settings, tasks: Collection[str] = ()) -> Benc
     else:
         benchmark = BUILT_IN[settings.benchmark]
         if settings.own_tasks:
-            benchmark = _hosting(benchmark, settings, tasks)
+            benchmark = _with_custom_tasks(benchmark, settings, tasks)
     return benchmark.scored_by(_metric(settings.metric) if settings.metric else None)
 
 
@@ -328,7 +328,7 @@ def _declared(settings: Settings, declared: Declared) -> Benchmark:
     )
 
 
-def _hosting(host: Benchmark, settings: Settings, tasks: Collection[str]) -> Benchmark:
+def _with_custom_tasks(host: Benchmark, settings: Settings, tasks: Collection[str]) -> Benchmark:
     """It keeps the host's way of averaging, but not its title."""
     hosted = [_own_task(name, label, get_benchmark(host.name)) for name, label in settings.own_tasks]
     has_official_tasks = any(name in host.tasks_by_name for name in tasks)

@@ -93,7 +93,7 @@ class QuestionSet:
     is_fixed: bool = True
     """Whether every model gets the same questions."""
     has_repeats: bool = False
-    """Whether the official scorer averages the rows of one id first. Otherwise each row counts, duplicates too."""
+    """Whether the official scorer averages the rows of one id first. If not, rows with one id are duplicates."""
     has_word_counts: bool = False
     """Whether a row's length is its count of words, which reports put in buckets."""
     are_lengths_alike: bool = True
@@ -175,7 +175,7 @@ class Reporting:
     effective_above: float | None = None
     """The score that a length must beat to count as effective."""
     has_leaderboard: bool = False
-    is_read_back: bool = False
+    has_published_summaries: bool = False
     """Whether tables take the official scorer's file as a published run. Ours must then say if it is not comparable."""
     why_partial: str = ""
     """A usual reason for missing questions."""

@@ -114,6 +114,6 @@ PRO = Benchmark(
     reporting=Reporting(
         column_sets={"default": ("primary_task",), "paper": ("language", "difficulty")},
         has_leaderboard=True,
-        is_read_back=True,
+        has_published_summaries=True,
     ),
 )

@@ -14,7 +14,7 @@ from lbmetrics.base.notices import counted
 from lbmetrics.formats.document import interval, percent
 from lbmetrics.metrics import outcomes
 from lbmetrics.rows.averages import Average
-from lbmetrics.rows.table import NO_REASONING, Floats, Marks, distinct, mean, turns_within
+from lbmetrics.rows.table import NO_REASONING, Floats, Marks, distinct, mean, rank_within
 from lbmetrics.suites.pro import LANGUAGES, LENGTHS, PRO, QUESTIONS, SUMMARY_TASKS, TASKS
 from lbmetrics.suites.scoresheet import Check, Official, Scoresheet
 
@@ -92,7 +92,7 @@ class ProSheet(Scoresheet):
     def misfits(self) -> tuple[Marks, str]:
         table, questions = self.table, self.table.questions
         cells = (column.codes[questions.first_row] for column in (table.task, table.language, table.length))
-        is_misfit = (turns_within(*cells) >= _QUESTIONS_A_CELL)[questions.of_row] | ~table.length.among(*LENGTHS)
+        is_misfit = (rank_within(*cells) >= _QUESTIONS_A_CELL)[questions.of_row] | ~table.length.among(*LENGTHS)
         can_be_judged = table.task.among(*PRO.sizes) & ~table.language.among(None) & ~table.length.among(None)
         shape = f"It has {_QUESTIONS_A_CELL} questions for each task, language and length."
         return is_misfit & can_be_judged, f"outside the shape of {self.benchmark.title}. {shape}"

@@ -1,6 +1,8 @@
 import random
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from support import EXAMPLE, SHARED, cli, letter_counts, needs_data, pro_row, read_lines, v1_row, write_lines
 
 import lbmetrics as lb
@@ -20,6 +22,16 @@ def test_pairs_breakdowns_and_changes():
     assert {p.name for p in found.breakdowns if p.breakdown == "secondary_task" and p.wins} == {"T3.1", "T8.2"}
     assert {change.id for change in found.changes} == {"T3.1-en", "T8.2-zh"}
     assert found == lb.compare(reports, seed=0)
+
+
+@given(st.permutations(range(6)), st.booleans())
+def test_ids_that_are_positions_never_mislead_the_pairing(order, has_lengths):
+    def run(questions, right):
+        rows = (v1_row(f"a{n}" * (n < right), [f"a{n}"], length=100 + n if has_lengths else None) for n in questions)
+        return [{**row, "dataset": "qasper", "id": position} for position, row in enumerate(rows)]
+
+    pair = lb.compare({"a": run(range(6), 4), "b": run(order, 2)}).pairs[0]
+    assert (pair.wins, pair.ties, pair.losses) == (2, 4, 0)
 
 
 def test_v1_rows_are_paired_by_content():

@@ -257,10 +257,13 @@ def test_a_fit_does_not_depend_on_the_number_of_threads():
     assert len(fits) == 1
 
 
-def test_a_column_of_remarks_is_refused_with_the_cure(tmp_path):
-    (tmp_path / "t.csv").write_text("item,dataset,Notes,a\nx,d,,1\ny,d,gold is wrong,0\n")
-    with pytest.raises(lb.InputError, match=r"line 3: field 'Notes'.* remove any column that is not a model's"):
-        mini.ScoreTable.read(tmp_path / "t.csv")
+@pytest.mark.parametrize(
+    ("name", "cells"), [("Notes", ("odd", "2")), ("备注", ("", "")), ("why", ("", "gold is wrong"))]
+)
+def test_a_column_of_remarks_is_passed_over(tmp_path, name, cells):
+    (tmp_path / "t.csv").write_text(f"item,dataset,{name},a\nx,d,{cells[0]},1\ny,d,{cells[1]},0\n", encoding="utf-8")
+    table = mini.ScoreTable.read(tmp_path / "t.csv")
+    assert (table.models, table.scores.tolist()) == (["a"], [[1], [0]])
 
 
 def test_questions_of_equal_content_keep_their_names_in_any_order():

@@ -87,6 +87,15 @@ def test_a_first_subset_of_robust_runs_still_takes_robust_runs(tmp_path):
         lb.mini.estimate(path, runs)
 
 
+def test_a_subset_with_a_switchs_old_value_takes_new_runs(tmp_path):
+    rows = read_lines(EXAMPLE)
+    runs = {name: lb.evaluate(rows[n:] + rows[:n], choice="last") for n, name in enumerate("abc")}
+    subset = lb.mini.fit(runs, size=12)
+    subset.scoring["switches"]["choice"] = "leading"
+    subset.save(path := tmp_path / "subset.json")
+    assert list(lb.mini.estimate(path, runs).models) == list(runs)
+
+
 @pytest.mark.parametrize(("profile", "old_rules", "rules"), [("robust", 1, 2), ("reward", 1, 3), ("reward", 2, 3)])
 def test_the_signature_tells_the_corrected_rules_from_earlier_ones(profile, old_rules, rules):
     new = lb.evaluate(EXAMPLE, profile)

@@ -38,7 +38,7 @@ from lbmetrics.metrics.other_formulas import code_similarity, gold_letters, para
 from lbmetrics.metrics.outcomes import NO_ANSWER, OK, Explanation, matched_missed_extra, right_up_to
 from lbmetrics.metrics.short_answers import WordMetric
 from lbmetrics.metrics.summaries import RougeL, RougeLsum, Summary
-from lbmetrics.metrics.variants import under
+from lbmetrics.metrics.variants import rule_for
 from lbmetrics.profiles import Profile
 from lbmetrics.text.reasoning import drop_reasoning, rows_holding, without_chat_tokens
 
@@ -163,7 +163,7 @@ class _StatedCode(_Stated):
 
     @staticmethod
     def _similarity(line: str, gold: str, profile: Profile) -> float:
-        similarity = under(profile, code_similarity)
+        similarity = rule_for(profile, code_similarity)
         if not profile.is_reward:
             return 1.0 if line.split() == gold.split() else similarity(line, gold)
         if line and line.split() == gold.split():
@@ -301,7 +301,7 @@ class _StatedList(ListMetric):
             given, is_marked = candidates(answer, gold, is_single=len(gold.items) == 1)
             return gold.items, given or [_NO_ITEM], status_of_area(answer.text, is_marked)
         if profile.marker == "exact":
-            statement = Statement(*under(profile, exact_answer_area)(attempt.reply))
+            statement = Statement(*rule_for(profile, exact_answer_area)(attempt.reply))
         else:
             statement = next(statements(attempt.reply, profile.marker))
         if profile.dress == "keep":
@@ -326,7 +326,7 @@ class _StatedList(ListMetric):
             is_wrong.append(missing[item] < 0)
         size, surplus = len(gold), sum(is_wrong[len(gold) :])
         wanted, given = counted_items(gold, predicted, profile)
-        formula = under(profile, self.formula)
+        formula = rule_for(profile, self.formula)
         if self.formula in _IGNORING_EXTRA_ITEMS:
             return min(formula(wanted, given), 1.0) * (size / (size + surplus))
         if self.is_ranking and len(wanted) == 1:

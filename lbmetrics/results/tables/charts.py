@@ -10,7 +10,7 @@ import numpy as np
 from lbmetrics.base.notices import some
 from lbmetrics.errors import InputError, brief
 from lbmetrics.formats.document import PLOT_KINDS, Chart, Picture, Point
-from lbmetrics.results.tables.contents import AVERAGE, Key, Plan, TableContents, shared_runs
+from lbmetrics.results.tables.contents import AVERAGE, Key, TableContents, TablePlan, shared_runs
 from lbmetrics.results.tables.names import TableRow, budget_number, group_fields
 from lbmetrics.rows.averages import REPEAT_TITLES, Bootstrap, figures
 from lbmetrics.runs.run import Run
@@ -128,7 +128,7 @@ def _tasks_by_length(table: TableContents) -> list[Chart]:
     return charts
 
 
-def _scores_at(run: Run, plan: Plan, length: str) -> dict[Key, float]:
+def _scores_at(run: Run, plan: TablePlan, length: str) -> dict[Key, float]:
     rows = np.flatnonzero(run.sheet.length_labels[1].among(length))
     averages = plan.averages(run.take(rows)) if len(rows) else {}
     return {key: average.score for key, average in averages.items() if average.score is not None}

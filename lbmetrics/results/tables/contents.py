@@ -55,7 +55,7 @@ class Choices:
     seed: int = 0
 
 
-class Plan:
+class TablePlan:
     def __init__(self, runs: Collection[RunOrSummary], choices: Choices) -> None:
         self.benchmark = benchmark = next(iter(runs)).benchmark
         if choices.mean not in (None, *benchmark.means):
@@ -190,7 +190,7 @@ class TableContents:
     """It is worked out once from the runs and the caller's choices, and every format is made from it."""
 
     def __init__(self, runs: Mapping[str, RunOrSummary], choices: Choices) -> None:
-        self.choices, self.plan = choices, Plan(runs.values(), choices)
+        self.choices, self.plan = choices, TablePlan(runs.values(), choices)
         plan, self.benchmark = self.plan, self.plan.benchmark
         self.all_rows = rows = rows_of(runs, choices.renaming, choices.label)
         self.fields = fields_of(rows)
@@ -289,7 +289,7 @@ def _cells(
     averages: Mapping[TableRow, Mapping[Key, Average]],
     unlike_tasks: Mapping[TableRow, set[str]],
     keys: Sequence[Key],
-    plan: Plan,
+    plan: TablePlan,
 ) -> Iterator[tuple[tuple[TableRow, Key], ScoreCell]]:
     has_whole_summary = any(isinstance(row.run, PublishedSummary) and not row.run.is_partial for row in averages)
     for key in keys:
@@ -318,7 +318,7 @@ def _cells(
             yield (row, key), ScoreCell(average, is_partial, lacks_tasks, is_unlike, is_ranked)
 
 
-def _unlike_tasks(rows: Sequence[TableRow], plan: Plan) -> tuple[dict[TableRow, set[str]], list[Notice]]:
+def _unlike_tasks(rows: Sequence[TableRow], plan: TablePlan) -> tuple[dict[TableRow, set[str]], list[Notice]]:
     """For each run, the tasks that were scored by other rules, or against other gold, than in the rest of the table."""
     reference = _reference_run([row.run for row in rows])
     unlike, notices = {}, []

@@ -12,7 +12,7 @@ from lbmetrics.base.notices import Notice, counted, warning_lines
 from lbmetrics.errors import InputError
 from lbmetrics.formats.document import Cell, Document, is_bold, p_text, percent
 from lbmetrics.formats.plot import as_file, drawn, file_kind
-from lbmetrics.formats.result import Result, Views, data_frame
+from lbmetrics.formats.result import Renderable, Views, data_frame
 from lbmetrics.results.page import page_of
 from lbmetrics.results.tables.charts import picture_of
 from lbmetrics.results.tables.contents import AVERAGE, BaselineDifference, Key, TableContents
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-class RunTable(Result):
+class RunTable(Renderable):
     """A row for each run, and a column for each dataset, task or length. Get one from `table`. Scores are fractions.
 
     With runs of several benchmarks it prints a table for each. `benchmarks` then has them all, and the other members

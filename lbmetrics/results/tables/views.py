@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from lbmetrics.base.notices import counted, some
 from lbmetrics.formats.document import IN_BOLD, MISSING, Cell, Document, Grid
 from lbmetrics.results.overview import names_by_value, rows_behind
-from lbmetrics.results.tables.contents import AVERAGE, Key, Plan, TableContents
+from lbmetrics.results.tables.contents import AVERAGE, Key, TableContents, TablePlan
 from lbmetrics.results.tables.names import TableRow, group_fields, groups_of, models_of
 from lbmetrics.runs.run import Run
 from lbmetrics.suites.pro_sheet import estimate_sentence
@@ -122,7 +122,7 @@ def document_of(table: TableContents, title: str, *, is_bare: bool = False) -> D
     return Document("", [grid], is_bare=True) if is_bare else Document(title, [grid], list(_notes(table, grid)))
 
 
-def average_sentence(plan: Plan, title: str) -> str:
+def average_sentence(plan: TablePlan, title: str) -> str:
     over = f" It is over {counted(len(plan.tasks), plan.benchmark.reporting.task_noun)}." if plan.tasks else ""
     return f"{title} is {plan.mean.description}.{over}"
 
