@@ -19,7 +19,7 @@ from lbmetrics.metrics.other_formulas import chinese_words, english_words, multi
 from lbmetrics.rows.table import Floats
 from lbmetrics.scoring.scorer import get_scorer
 from lbmetrics.suites.scoresheet import LENGTH_EDGES
-from lbmetrics.suites.v1 import TASKS
+from lbmetrics.suites.v1 import TASKS, V1
 
 __all__ = [
     "classification_score",
@@ -107,18 +107,21 @@ def code_sim_score(prediction: str, ground_truth: str, **kwargs: object) -> floa
     return _score("lcc", prediction, ground_truth, kwargs)
 
 
-_FUNCTION_OF = {
-    **{"hotpotqa": qa_f1_score, "multifieldqa_zh": qa_f1_zh_score, "gov_report": rouge_score, "vcsum": rouge_zh_score},
-    **{"passage_retrieval_en": retrieval_score, "passage_retrieval_zh": retrieval_zh_score},
-    **{"trec": classification_score, "passage_count": count_score, "lcc": code_sim_score},
+_FUNCTION_OF_METRIC = {
+    V1.tasks_by_name[example].metric: function
+    for example, function in (
+        ("hotpotqa", qa_f1_score),
+        ("multifieldqa_zh", qa_f1_zh_score),
+        ("gov_report", rouge_score),
+        ("vcsum", rouge_zh_score),
+        ("passage_retrieval_en", retrieval_score),
+        ("passage_retrieval_zh", retrieval_zh_score),
+        ("trec", classification_score),
+        ("passage_count", count_score),
+        ("lcc", code_sim_score),
+    )
 }
-dataset2metric: dict[str, Callable[..., float]] = {
-    task.name: _FUNCTION_OF[like.name]
-    for task in TASKS
-    for like in TASKS
-    if like.name in _FUNCTION_OF and like.metric == task.metric
-}
-
+dataset2metric: dict[str, Callable[..., float]] = {task.name: _FUNCTION_OF_METRIC[task.metric] for task in TASKS}
 _OURS = dict(dataset2metric)
 
 
