@@ -20,7 +20,14 @@ from lbmetrics.reading.building import as_letters
 from lbmetrics.reading.fields import plan
 from lbmetrics.reading.findings import Findings
 from lbmetrics.reading.inputs import Input
-from lbmetrics.reading.options import OF_FILES, OF_WORK, WOULD_DROP_ROWS, Keywords, options_for, takes_options
+from lbmetrics.reading.options import (
+    FILE_OPTIONS,
+    WORKER_OPTIONS,
+    WOULD_DROP_ROWS,
+    Keywords,
+    options_for,
+    takes_options,
+)
 from lbmetrics.reading.reader import read_chunks
 from lbmetrics.results.report import Report
 from lbmetrics.rows.table import Chunk, Table, concatenate, join_chunks
@@ -46,7 +53,7 @@ class Accumulator:
     1.0
     """
 
-    @takes_options(without=(*WOULD_DROP_ROWS, *OF_FILES, *OF_WORK))
+    @takes_options(without=(*WOULD_DROP_ROWS, *FILE_OPTIONS, *WORKER_OPTIONS))
     def __init__(
         self,
         profile: str | Profile | None = None,

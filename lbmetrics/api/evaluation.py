@@ -10,14 +10,22 @@ from numpy.typing import NDArray
 
 from lbmetrics.api.loading import one_run, only_run, runs_with_rows, several_runs, sources_of
 from lbmetrics.base.arguments import Array, Column, Predictions
-from lbmetrics.discovery.finding import FoundRun, is_a_file_each
+from lbmetrics.discovery.finding import FoundRun, each_file_is_a_run
 from lbmetrics.discovery.found_files import PREDICTIONS
 from lbmetrics.errors import InputError
 from lbmetrics.metrics.outcomes import Explanation
 from lbmetrics.profiles import Profile
 from lbmetrics.reading.findings import Findings
 from lbmetrics.reading.inputs import Input
-from lbmetrics.reading.options import OF_FILES, OF_WORK, WOULD_DROP_ROWS, Keywords, Options, options_for, takes_options
+from lbmetrics.reading.options import (
+    FILE_OPTIONS,
+    WORKER_OPTIONS,
+    WOULD_DROP_ROWS,
+    Keywords,
+    Options,
+    options_for,
+    takes_options,
+)
 from lbmetrics.reading.reader import read_chunks
 from lbmetrics.results.report import Report
 from lbmetrics.rows.table import Chunk
@@ -70,7 +78,7 @@ def evaluate_runs(
     return {run.name: Report(run) for run in runs_with_rows(sources_of(rows_or_paths, checked), checked)}
 
 
-@takes_options(without=(*OF_WORK, "seed", "keep_text"))
+@takes_options(without=(*WORKER_OPTIONS, "seed", "keep_text"))
 def explain_row(
     rows_or_paths: Predictions | Report,
     row: int = 1,
@@ -106,7 +114,7 @@ def find_and_explain(given: object, number: int, options: Options) -> tuple[Chun
         return run.text.take([number - 1]), run.grader.explain(run.text, number - 1)
     # Otherwise no row need be scored, nor any read past the one that is wanted.
     rows_before = 0
-    if len(found) > 1 and not is_a_file_each(found):
+    if len(found) > 1 and not each_file_is_a_run(found):
         raise several_runs(given, [run.name for run in found], found)
     for chunk in (chunk for run in found for chunk in read_chunks(run.inputs, options, Findings())):
         if 0 < number - rows_before <= len(chunk):
@@ -121,7 +129,7 @@ def _no_such_row(number: int) -> InputError:
     return InputError(f"There is no row {number}. Rows are counted from 1, among those that are selected.")
 
 
-@takes_options(without=(*WOULD_DROP_ROWS, *OF_FILES, *OF_WORK, "length_edges", "seed", "keep_text"))
+@takes_options(without=(*WOULD_DROP_ROWS, *FILE_OPTIONS, *WORKER_OPTIONS, "length_edges", "seed", "keep_text"))
 def score_columns(
     batch: Mapping[str, Column[object]] | Array,
     profile: str | Profile | None = None,

@@ -11,7 +11,7 @@ from pathlib import Path
 from lbmetrics.auditing.own_results import with_result_checks
 from lbmetrics.base.notices import some
 from lbmetrics.base.values import folded
-from lbmetrics.discovery.finding import FoundRun, find_runs, is_a_file_each, may_be_one_run
+from lbmetrics.discovery.finding import FoundRun, each_file_is_a_run, find_runs, may_be_one_run
 from lbmetrics.discovery.found_files import PREDICTIONS, SUMMARY
 from lbmetrics.errors import InputError
 from lbmetrics.reading.datasets import raw_records
@@ -48,7 +48,7 @@ def several_runs(given: object, names: Sequence[str], found: Sequence[FoundRun] 
     if len(found) > 1 and may_be_one_run([run.files for run in found]):
         listed = shlex.join(files) if len(files) <= _MOST_FILES_LISTED else "FILE..."
         join = f"If they are the parts of one run, give --pattern or list its files: lbmetrics score {listed}\n"
-    elif len(found) > 1 and not is_a_file_each(found):
+    elif len(found) > 1 and not each_file_is_a_run(found):
         join = "If one file redoes some questions of another, append it to that file. "
     error = SeveralRunsError(
         f"These files hold several runs, as of several models or methods, which are never averaged: {some(names, 12)}. "
@@ -56,7 +56,7 @@ def several_runs(given: object, names: Sequence[str], found: Sequence[FoundRun] 
         f"(in Python, with table or evaluate_runs): lbmetrics table {command}",
         code="several_runs",
     )
-    if len(found) == 1 or is_a_file_each(found):
+    if len(found) == 1 or each_file_is_a_run(found):
         error.listed_together = found
     return error
 

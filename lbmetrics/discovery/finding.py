@@ -38,7 +38,7 @@ from lbmetrics.errors import InputError
 from lbmetrics.reading.inputs import Input, given_paths, natural_order
 from lbmetrics.reading.options import Options
 from lbmetrics.reading.path_patterns import data_suffix, run_name
-from lbmetrics.reading.reader import NEVER_SKIPPED, with_skipping_offered
+from lbmetrics.reading.reader import FATAL_FILE_ERRORS, with_skipping_offered
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
 
@@ -121,7 +121,7 @@ def _runs_under(
     return _named(groups, paths, _paths_not_scored(reasons, unreadable_folders, hidden), protected, every_benchmark)
 
 
-def is_a_file_each(found: Sequence[FoundRun]) -> bool:
+def each_file_is_a_run(found: Sequence[FoundRun]) -> bool:
     """Whether these are runs of a benchmark whose own scorer lists several, one for each file."""
     benchmarks = {run.files[0].first_row and run.files[0].first_row.benchmark for run in found}
     return len(benchmarks) == 1 and all(benchmark and benchmark.files.file_is_run for benchmark in benchmarks)
@@ -222,7 +222,7 @@ def _with_damaged_files(
         if not file.options.skip_bad_rows:
             raise with_skipping_offered(file.fault)
         run = runs.get(labels[file])
-        if run and run.first.kind == file.kind == PREDICTIONS and file.fault.code not in NEVER_SKIPPED:
+        if run and run.first.kind == file.kind == PREDICTIONS and file.fault.code not in FATAL_FILE_ERRORS:
             extra.setdefault(run, []).append(file)
             del reasons[file]
         else:

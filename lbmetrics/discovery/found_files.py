@@ -201,7 +201,7 @@ class FoundFile:
         return (self.source.declared and self.source.declared.length) or self.meaning.length
 
     @cached_property
-    def dataset(self) -> str | None:
+    def task_in_path(self) -> str | None:
         """Its task, if its path names that."""
         if self.kind != PREDICTIONS:
             return None

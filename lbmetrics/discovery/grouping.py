@@ -58,7 +58,7 @@ _MARKS = (
     _Mark(re.compile(rf"(?<={TASK}[-_])(\d{{1,9}})$"), (0,)),  # OpenCompass and RULER
     _Mark(whole_words(r"\d{4}-\d\d-\d\dT\d[\d.:+-]*(?<=\d)(?!.*/)")),  # the times of lm-eval and Inspect
 )
-_KVPRESS_RETRY = re.compile(r"(__[^/]*)/\d+(?=/predictions$)")  # it numbers a folder inside one that is there already
+_KVPRESS_RETRY = re.compile(r"(__[^/]*)/\d+(?=/predictions$)")  # on a rerun, it writes to RUN/1, RUN/2 and so on
 
 
 def paths_without_tasks(files: Sequence[FoundFile]) -> dict[FoundFile, RunPath]:
@@ -209,9 +209,9 @@ def by_key(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, l
 
 def _sharing_a_task(files: Files) -> list[list[FoundFile]]:
     """The sets of files that could hold one another's questions, the quickest to read first."""
-    is_by_task = all(file.dataset for file in files)
+    is_by_task = all(file.task_in_path for file in files)
     is_by_length = all(file.benchmark and "length" in file.benchmark.questions.id_within for file in files)
-    sets = by_key(files, lambda file: (is_by_task and file.dataset, is_by_length and file.length)).values()
+    sets = by_key(files, lambda file: (is_by_task and file.task_in_path, is_by_length and file.length)).values()
     return sorted(
         (alike for alike in sets if len(alike) > 1), key=lambda alike: sum(file.source.size for file in alike)
     )
@@ -237,7 +237,7 @@ def overlap(files: Files) -> bool:
         columns = (rows.task.codes, Labels.of(rows.id).codes, rows.repeat.codes, rows.gold, rows.reply)
         if duplicates(rows.take(np.flatnonzero(rank_within(*columns) == 0))).any():
             return True
-        # Without ids or an index, only several golds that are all the same show the same questions.
+        # Without ids or an index, two files hold the same questions if their golds match and are not all one value.
         replies_by_gold: dict[Hashable, Hashable] = {}
         for table in (table for table in tables if table.id.missing and len(set(table.gold.data)) > 1):
             gold = frozenset(Counter(zip(table.task, table.repeat, table.gold.tolist(), strict=True)).items())
@@ -254,7 +254,7 @@ def is_copy_of(files: Files, others: Files) -> bool:
         theirs = [
             other
             for other in others
-            if (other.dataset == file.dataset or not other.dataset or not file.dataset)
+            if (other.task_in_path == file.task_in_path or not other.task_in_path or not file.task_in_path)
             and (other.length == file.length or not other.length or not file.length)
         ]
         if not theirs or any(_start_differently(file, other) for other in theirs):
@@ -310,7 +310,8 @@ def _copies(groups: Sequence[Group], pairs: Iterable[tuple[Group, Group]]) -> di
     for group in sorted(groups, key=lambda group: _keep_priority(group.first)):
         originals = (other for other in siblings[group] if other not in copies and is_copy_of(group.files, other.files))
         if original := next(originals, None):
-            shown = next((file for file in original.files if file.dataset == group.first.dataset), original.first)
+            same_task = (file for file in original.files if file.task_in_path == group.first.task_in_path)
+            shown = next(same_task, original.first)
             copies[group] = f"a copy of rows of {seen_from(group.first.path.parent, shown.path)}"
     return copies
 
@@ -337,7 +338,7 @@ def _copied_runs(groups: Sequence[Group]) -> dict[Group, str]:
 
 def _are_methods(group: Group, other: Group) -> bool:
     """Two methods of a sweep, as in qasper-full and qasper-snapkv, are two runs even if they gave the same replies."""
-    has_names = all(run.first.dataset and run.label.name != TASK for run in (group, other))
+    has_names = all(run.first.task_in_path and run.label.name != TASK for run in (group, other))
     return bool(group.mode and other.mode) or (has_names and group.first.fields == other.first.fields)
 
 

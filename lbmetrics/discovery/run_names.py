@@ -62,7 +62,7 @@ def _names_in_sweep(groups: Sequence[Group], folders: Sequence[Path]) -> list[st
     methods = {
         path[-1]
         for group, path in zip(groups, paths, strict=True)
-        if path[-1] and runs_in_folder[path[:-1]] > 1 and group.first.dataset and not group.file_is_run
+        if path[-1] and runs_in_folder[path[:-1]] > 1 and group.first.task_in_path and not group.file_is_run
     }
     labels, is_as_on_disk = [], True
     for group, path, folder in zip(groups, paths, folders, strict=True):

@@ -42,7 +42,7 @@ def build_chunk(batch: Batch, origin: Origin, task_names: TaskNames, options: Op
     }
     wrapped_classes: list[Sequence[str] | None] = []
     if benchmark.files.fallbacks:
-        rows = (_evidence(batch.part(slice(row, row + 1)), benchmark, built["stored"][row]) for row in range(size))
+        rows = (_v2_row(batch.part(slice(row, row + 1)), benchmark, built["stored"][row]) for row in range(size))
         built["basis"], built["reply"], built["answers"], built["stored"] = map(list, zip(*rows, strict=True))
     else:
         gold_key = _chosen_key(batch, keys["answer"], "answer", benchmark)
@@ -192,7 +192,7 @@ def _gold(batch: Batch, key: object, tasks: Iterable[Task]) -> tuple[list[Sequen
 # LongBench v2's rows often hold less than a reply and its gold: a letter, a verdict, or only an error.
 
 
-def _evidence(
+def _v2_row(
     row: Batch, benchmark: Benchmark, score: float | None
 ) -> tuple[str, str | None, Sequence[str], float | None]:
     """A row's basis, reply, gold and stored score. A response comes first, then the letter in `pred`, then `judge`."""
@@ -210,7 +210,7 @@ def _evidence(
     if answers and not reply and letter_keys and not (reply_keys and is_null(pred)):
         letter = _letter(pred)
         return ("pred", letter, answers, stored) if letter or is_null(pred) else ("reply", pred, answers, stored)
-    # In a table every row has every field, so a blank reply beside an error or a true verdict stands for none.
+    # In a table every row has every field, so a blank reply is absent if the row has an error or a true verdict.
     if answers and reply_keys and (reply or not (verdict or has_failed)):
         return "reply", reply, answers, stored
     timed_out = not keys["prediction"] and any(row.columns[key][0] == "" for key in keys["error"])  # it has no message

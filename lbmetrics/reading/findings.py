@@ -1,4 +1,4 @@
-"""What reading a run has found beside its rows. It is all counts, so the findings of its parts add up."""
+"""What reading a run has found beside its rows. The findings of a run's parts can be added together."""
 
 from __future__ import annotations
 

@@ -31,7 +31,7 @@ def memory_contents(rows: Any) -> Contents:
     if hasattr(rows, "to_batches"):
         return Contents(arrow_batches(rows.to_batches(_ROWS_A_BATCH)), "row")
     if hasattr(rows, "with_format") and not isinstance(rows, Mapping):  # Hugging Face
-        return Contents(arrow_batches(rows.with_format("arrow").iter(_ROWS_A_BATCH)), "row")
+        return _dataset_contents(rows)
     if isinstance(rows, Mapping):
         if not (all(type(row) is dict for row in rows.values()) and all(str(key).isdigit() for key in rows)):
             return Contents(_batches_of_lists(rows), "row", document=rows)
@@ -39,6 +39,15 @@ def memory_contents(rows: Any) -> Contents:
     if not isinstance(rows, Iterable) or isinstance(rows, bytes):
         raise InputError(f"Cannot score {brief(rows)}. Give paths, a data frame, or an iterable of mappings.")
     return numbered(rows)
+
+
+def _dataset_contents(dataset: Any) -> Contents:
+    """A stream may have no Arrow types yet, and Arrow holds a feature such as `Json` only as encoded text."""
+    from datasets.features.features import require_decoding
+
+    if not hasattr(dataset, "__len__") or require_decoding(dataset.features):
+        return numbered(dataset.with_format(None))
+    return Contents(arrow_batches(dataset.with_format("arrow").iter(_ROWS_A_BATCH)), "row")
 
 
 def _batches(names: Iterable[object], read: Callable[[Any, slice], list[object]], size: int) -> Entries:
@@ -62,10 +71,10 @@ def _pandas_batches(frame: pd.DataFrame) -> Entries:
     def was_widened(name: object) -> bool:
         """One gap turns a column of integers into floats, and the reply 3.0 is not the reply 3."""
         values = series[name]
-        return bool(values.dtype.kind == "f" and values.hasnans and (values.dropna() % 1 == 0).all())
+        return bool(values.dtype.kind == "f" and values.hasnans and (values.dropna().to_numpy(float) % 1 == 0).all())
 
     def read(name: object, span: slice) -> list[object]:
-        cells: list[Any] = series[name].array[span].to_numpy(object).tolist()
+        cells: list[Any] = series[name].array[span].astype(object).tolist()
         if was_widened(name):
             return [cell if is_missing(cell) else int(cell) for cell in cells]
         return list(map(plain, cells)) if isinstance(cells[0], np.ndarray) else cells  # as `read_parquet` gives lists

@@ -39,7 +39,7 @@ class Input:
     declared: PatternMatch | None = None
     """What the caller's pattern says of it."""
     is_part: bool = False
-    """Whether more rows belong with it, so that it cannot show what all of a file's replies have in common."""
+    """True for a range of a file's bytes, or for one `Accumulator.add`. Bare letters are then not judged here."""
 
     @property
     def is_range(self) -> bool:

@@ -35,8 +35,8 @@ Progress = Callable[[int, float | None], None]
 
 WOULD_DROP_ROWS = ("where", "skip_bad_rows", "dataset")
 """The options that are refused by a function that promises a score for every row."""
-OF_FILES = ("pattern", "encoding", "unescape_newlines")
-OF_WORK = ("jobs", "executor", "progress")
+FILE_OPTIONS = ("pattern", "encoding", "unescape_newlines")
+WORKER_OPTIONS = ("jobs", "executor", "progress")
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
 

@@ -29,7 +29,7 @@ from lbmetrics.reading.where import Selection
 from lbmetrics.rows.table import Chunk, Origin, join_chunks
 from lbmetrics.suites import catalogue
 
-NEVER_SKIPPED = ("too_large", "missing_package")
+FATAL_FILE_ERRORS = ("too_large", "missing_package")
 ROWS_TO_RECOGNISE = 100
 """An input that starts with more broken rows than this is taken to hold no predictions."""
 _ROWS_A_BATCH, _CHARACTERS_A_BATCH = 1024, 1_000_000
@@ -155,7 +155,7 @@ def sound_rows(
     try:
         yield from _rows_until_too_broken(source, options, findings, most_skipped)
     except InputError as error:
-        if error.code in NEVER_SKIPPED or source.is_alone:
+        if error.code in FATAL_FILE_ERRORS or source.is_alone:
             raise
         findings.skipped.append(error)
     if len(findings.skipped) > most_skipped:
@@ -189,7 +189,7 @@ def _rows_until_too_broken(
             else:
                 findings.rows_read += len(built.chunk)
                 findings.bytes_read = bytes_before + contents.position()
-            # Reading goes on until a sound row has been seen, which shows that skipping would be a cure.
+            # Read on to the first sound row, to know whether to suggest --skip-bad-rows.
             if len(findings.skipped) > max(most_skipped, 0 if findings.rows_read else ROWS_TO_RECOGNISE):
                 break
             if isinstance(built, BuiltRows):
@@ -222,7 +222,7 @@ def _built_rows(
 def _built(
     batch: Batch, origin: Origin, task_names: TaskNames, options: Options
 ) -> Iterator[tuple[Chunk, Batch] | InputError]:
-    """A batch that fails is halved until the row at fault stands alone, so one set of checks serves both ways."""
+    """A batch that fails is halved until the bad row is alone, so no checks of single rows are needed."""
     try:
         chunk = build_chunk(batch, origin, task_names, options)
     except InputError as error:

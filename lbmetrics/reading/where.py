@@ -23,7 +23,8 @@ from lbmetrics.suites.task import Task
 RESULT_FIELDS = frozenset(("score", "status", "cause"))
 _COLUMNS = {
     **{name: name for name in ("id", "length", "difficulty", "domain", "language")},
-    **{"bon_idx": "repeat", "contextual_requirement": "context"},
+    "bon_idx": "repeat",
+    "contextual_requirement": "context",
 }
 _MOST_VALUES_REMEMBERED = 100
 _CONDITION = re.compile(r"\s*([^=!<>]+?)\s*(!=|==?|[<>]=?)(.*)", re.DOTALL)

@@ -135,7 +135,8 @@ def selected(run: Run, conditions: Sequence[str]) -> Run:
     tasks = sorted(run.table.task.take(np.flatnonzero(rows)).values)
     message = f"A later row of the same question and repeat replaced {counted(rows.sum(), 'row')} (in {some(tasks)})."
     kept = kept.noting("duplicates", message)
-    if all(notice.code != "duplicates" for notice in run.read_notices):  # otherwise a shard has lost some already
+    # A saved shard has already dropped its duplicates, so the score of all the rows is then unknown.
+    if all(notice.code != "duplicates" for notice in run.read_notices):
         figures = f"which gives {whole.overall_text}, in place of {kept.overall_text}."
         kept = kept.noting("duplicates", f"{ALL_ROWS_SCORE_PREFIX} {figures} --set duplicates=all does that too.")
     if match and (rows & match.is_by_shared_gold).any():

@@ -250,7 +250,7 @@ def _file_jobs(runs: Mapping[int, FoundRun], options: Options, grader: Grader) -
         first_row = run.files[0].first_row
         start = first_row and RunStart(first_row.benchmark.name, first_row.place)
         for position, file in enumerate(run.files):
-            kind = file.dataset, bool(file.first_row and file.first_row.is_divisible)
+            kind = file.task_in_path, bool(file.first_row and file.first_row.is_divisible)
             alike.setdefault(kind, []).append(_Piece(number, position, 0, 1, file.source, start))
     for (dataset, is_divisible), files in alike.items():
         scoring_seconds = _scoring_seconds((task for task in grader.benchmark.tasks if dataset in (None, task.name)), 1)

@@ -21,7 +21,7 @@ from lbmetrics.base.version import __version__
 from lbmetrics.discovery.finding import FoundRun
 from lbmetrics.errors import InputError
 from lbmetrics.profiles import PROFILES
-from lbmetrics.reading.options import OF_FILES, Options
+from lbmetrics.reading.options import FILE_OPTIONS, Options
 from lbmetrics.reading.saved_reports import FORMAT_VERSION, REPORT_FORMAT, SavedReport, checked_record, saved_reports
 from lbmetrics.rows.averages import OVERALL, Average
 from lbmetrics.rows.table import Origin, Table, concatenate
@@ -246,7 +246,7 @@ def _key(run: FoundRun, options: Options) -> str | None:
         return None
     settings = recorded(options.settings(first_row.benchmark), [task.name for task in tasks])
     questions = options.dataset and options.dataset.questions
-    reading = [getattr(options, name) for name in ("benchmark", "task", "fields", "skip_bad_rows", *OF_FILES)]
+    reading = [getattr(options, name) for name in ("benchmark", "task", "fields", "skip_bad_rows", *FILE_OPTIONS)]
     rules = (__version__, settings, first_row.benchmark.fields, reading, questions, embedder and embedder.cache_key)
     digest = hashlib.sha256(ascii(rules).encode())
     for source in run.inputs:

@@ -15,7 +15,7 @@ ANY_NAME_WITH_THE_TASK = (
     "samples_{task}_*",  # lm-eval
     "longbench__{task}__*/*",  # kvpress
     "longbench-e__{task}__*/*",
-    "longbench__{task}__*/*/*",  # kvpress numbers a folder inside one that is there already
+    "longbench__{task}__*/*/*",  # on a rerun, kvpress writes to RUN/1, RUN/2 and so on
     "longbench-e__{task}__*/*/*",
     "{task}/*",  # KVCache-Factory
     "{task}*",  # Quest, DuoAttention and OpenCompass's shards

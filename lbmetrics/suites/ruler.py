@@ -172,7 +172,7 @@ RULER = Benchmark(
             "{length}/pred/{task}",
             "{length}/pred/{task}-{number}",
             "ruler__{length}__*/*",  # kvpress
-            "ruler__{length}__*/*/*",  # kvpress numbers a folder inside one that is there already
+            "ruler__{length}__*/*/*",  # on a rerun, kvpress writes to RUN/1, RUN/2 and so on
             "{length}/{task}/*",  # KVCache-Factory
             "ruler.*_{length}.{task}/*",  # NeMo-Skills
             "ruler.*-{length}.{task}/*",

@@ -4,6 +4,8 @@ import gzip
 import io
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from support import EXAMPLE, needs, pro_row, read_lines
 
 import lbmetrics as lb
@@ -40,6 +42,25 @@ def test_what_pandas_does_to_columns():
     assert lb.evaluate(frame.set_index(["id", "bon_idx"])) == lb.evaluate(rows)
     with pytest.raises(lb.InputError, match="Two columns are named 'prediction'"):
         lb.evaluate(pd.concat([frame, frame[["prediction"]]], axis=1))
+
+
+@given(st.lists(st.sampled_from([3, 4, None]), min_size=1, max_size=5))
+def test_a_gap_never_turns_whole_numbers_into_other_replies(replies):
+    rows = [{"task": "passage_count", "pred": reply, "answers": ["3"]} for reply in replies]
+    expected = lb.evaluate(rows).scores.tolist()
+    for dtype in ("float64", "Float64", "Int64", "category", "int64[pyarrow]", "double[pyarrow]"):
+        if None in replies or "int" in dtype.lower() or dtype == "category":
+            frame = pd.DataFrame(rows).assign(pred=pd.Series(replies, dtype=dtype))
+            assert lb.evaluate(frame).scores.tolist() == expected, dtype
+
+
+def test_a_datasets_stream_and_its_json_columns_give_their_rows_scores():
+    stream = datasets.Dataset.from_list(ROWS).to_iterable_dataset().map(dict)
+    assert lb.evaluate(stream) == EXPECTED
+    rows = [pro_row(0, answer=["A"]), pro_row(1, answer="A")]
+    features = datasets.Dataset.from_list(rows[:1]).features | {"answer": datasets.Json()}
+    encoded = datasets.Dataset.from_list(rows, features=datasets.Features(features))
+    assert lb.evaluate(encoded).scores.tolist() == lb.evaluate(rows).scores.tolist() == [1, 1]
 
 
 def test_a_lazy_polars_frame():
