@@ -53,6 +53,12 @@ class Index:
         return _digests(getattr(table, self.label), table.gold)
 
     def match(self, table: Table) -> Match:
+        if self not in table.matches:
+            table.matches[self] = self._match(table)
+        match: Match = table.matches[self]
+        return match
+
+    def _match(self, table: Table) -> Match:
         match = Match(self.digests(table), np.zeros(len(table), np.intp), *np.zeros((3, len(table)), bool))
         may_go_by_gold = self.label != "id" and table.id.missing > 0  # the rows' own ids say more than their gold
         for task, rows in table.task.members().items():

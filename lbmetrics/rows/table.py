@@ -226,6 +226,11 @@ class Table:
         turns = rank_within(*by_id, *content, self.repeat.codes, order=(self.score, self.reply))
         return Questions(self, numbers_for(*by_id, *(column * has_no_id for column in (*content, turns))))
 
+    @functools.cached_property
+    def matches(self) -> dict[object, Any]:
+        """What each `Index` found in these rows. The copies of a run share its table, and so this work."""
+        return {}
+
     def _codes(self, name: str) -> NDArray[np.integer]:
         return self.gold if name == "gold" else self.column(name).codes
 

@@ -74,6 +74,8 @@ def _recognised(benchmark: Benchmark, table: Table, options: Options) -> Benchma
         index = candidate.questions.index
         return int(np.count_nonzero(~index.match(table).is_other)) if index else 0
 
+    if official_rows(benchmark) == len(table):
+        return benchmark
     counts = {candidate: official_rows(candidate) for candidate in dict.fromkeys([benchmark, *alike])}
     best = max(counts, key=counts.__getitem__)
     if 2 * counts[best] <= len(table):  # a few short answers match by chance
