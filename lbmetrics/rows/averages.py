@@ -211,7 +211,7 @@ class Bootstrap:
             return self._known[key]
         random, values = self._random(part), part.values - part.values.mean(axis=1, keepdims=True)
         values[~varies[:, 0]] = 0.0
-        draws = (random.integers(size, size=(RESAMPLES // 20, size), dtype=np.uint32) for _ in range(20))
+        draws = (random.integers(size, size=(RESAMPLES // 20, size)) for _ in range(20))
         if size > _LARGEST_RESAMPLED:
             from scipy.special import ndtri
 
@@ -225,7 +225,7 @@ class Bootstrap:
         return self._known[key]
 
 
-def _times_drawn(drawn: NDArray[np.uint32]) -> Floats:
+def _times_drawn(drawn: NDArray[np.int64]) -> Floats:
     """For each resample, how often it holds each question."""
     resamples, size = drawn.shape
     places = drawn + size * np.arange(resamples)[:, None]
