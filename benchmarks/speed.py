@@ -315,13 +315,13 @@ def checking(run):
     """Every match against an index that scoring the run makes, with the loading of the indexes."""
     profiler = cProfile.Profile()
     profiler.runcall(lambda: lb.evaluate(run).comparable)
-    calls = sum(entry.callcount for entry in profiler.getstats() if entry.code is Index.match.__code__)
+    calls = sum(entry.callcount for entry in profiler.getstats() if entry.code is Index._match.__code__)
     table = lb.evaluate(run)._run.table
 
     def check():
         index._load.cache_clear()
         for name in itertools.islice(itertools.cycle(("v1", "v1e")), calls):
-            duplicate_rows(table, Index(name, "length").match(table))
+            duplicate_rows(table, Index(name, "length")._match(table))
 
     checked, whole = timed(check)[0], timed(lambda: printed_json(*LBMETRICS, run, "--format", "official"))[0]
     print(f"{'Checking a v1 run / scoring it':58} {checked:8.3f} s {whole:8.3f} s {checked / whole:8.1%}")
