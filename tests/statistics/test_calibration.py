@@ -21,7 +21,7 @@ def pro_run(questions, repeats=1):
 
 def with_scores(report, scores):
     run = report._run
-    return lb.Report(replace(run, rows=replace(run.table, score=np.ravel(scores).astype(float))))
+    return lb.Report(replace(run, table=replace(run.table, score=np.ravel(scores).astype(float))))
 
 
 def overall(report, seed):
