@@ -85,6 +85,9 @@ def _task_names(benchmark_or_task: str) -> Sequence[str]:
 
 def _generated(task: str, count: int) -> list[Case]:
     cases: list[Case] = []
+    if samples := catalogue.get_task(task).metric.samples:  # chance alone could miss the one piece that shows a slip
+        classes = list(samples.classes) or None
+        cases += [Case(task, piece, list(gold), None, classes) for piece in samples.pieces for gold in samples.golds]
     quiet = settings(database=None, deadline=None, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
 
     @settings(quiet, max_examples=count, derandomize=True)

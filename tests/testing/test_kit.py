@@ -74,6 +74,6 @@ def test_the_smallest_input_a_crash_and_a_switch():
 
 def test_copies_of_the_later_benchmarks_are_caught():
     with pytest.raises(AssertionError, match="control characters deleted"):
-        check_scorer(lb.get_scorer("vt", "kvpress"), "ruler/vt")
+        check_scorer(lb.get_scorer("vt", "kvpress"), "ruler/vt", examples=1)
     with pytest.raises(AssertionError, match="differs from the official"):
         check_scorer(lambda reply, gold: gold[0] in reply, "passkey")
