@@ -12,6 +12,7 @@ from pathlib import Path
 from lbmetrics.base.files import PathLike
 from lbmetrics.errors import InputError
 from lbmetrics.results.report import Report
+from lbmetrics.rows.averages import scores_by
 from lbmetrics.runs.run import official_embedder
 from lbmetrics.runs.storage import PublishedSummary, load_pro_summary, mode_of
 from lbmetrics.suites import pro
@@ -65,7 +66,7 @@ def _entry(path: Path) -> Entry:
 
 
 def entry_of(summary: PublishedSummary, model: str, mode: str = "") -> Entry:
-    tasks, is_rouge_only = summary.scores_by("primary_task"), summary.settings.embedder is None
+    tasks, is_rouge_only = scores_by(summary.averages, "primary_task"), summary.settings.embedder is None
     return Entry(model, mode, summary.overall, tasks, is_rouge_only, comparable=summary.disclaimer is None)
 
 
@@ -82,7 +83,7 @@ def standing(report: Report, entries: Iterable[Entry] | PathLike) -> Standing:
     scored_run = report._run
     if not scored_run.benchmark.reporting.has_leaderboard or report.profile.switches:
         raise InputError("The leaderboard holds LongBench Pro under the official profile. Score the run that way.")
-    ours = scored_run.scores_by("primary_task")
+    ours = scores_by(scored_run.averages, "primary_task")
     has_official_t4 = official_embedder(scored_run.settings.embedder) == OFFICIAL_MODEL
     unanswered = {task.group for task in pro.TASKS if task.name not in scored_run.table.task}
     whole = {name: score for name, score in ours.items() if name not in unanswered}

@@ -17,7 +17,7 @@ from lbmetrics.formats.result import Views
 from lbmetrics.results.overview import curve, effective_length, effective_length_sentence
 from lbmetrics.results.pairing import pair_up
 from lbmetrics.results.report import Report
-from lbmetrics.rows.averages import SIGNIFICANT, Bootstrap, Figure, Stratum, figures, p_values
+from lbmetrics.rows.averages import SIGNIFICANT, Bootstrap, Figure, Stratum, figures, p_values, scores_by
 from lbmetrics.rows.table import mean
 from lbmetrics.runs.run import Run, warnings_of
 from lbmetrics.runs.storage import PublishedSummary, RunOrSummary, without_summaries
@@ -180,7 +180,7 @@ def _of_summary(name: str, summary: PublishedSummary, leaderboard: Sequence[Entr
     by_length = (average for average in summary.averages if average.breakdown == "token_length")
     points = [replace(figure, breakdown="length") for figure in figures(by_length, Bootstrap(0))]
     signature, record, notes, place = "none, since this is an official summary", {}, [], None
-    if len(languages := summary.scores_by("language")) == 2:
+    if len(languages := scores_by(summary.averages, "language")) == 2:
         difference = languages["English"] - languages["Chinese"]
         record["language_gap"] = {"difference": difference}
         notes.append(f"{_gap_words(difference)}. A summary has no rows to test that on.")

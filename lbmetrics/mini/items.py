@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice, repeat
+from itertools import islice
 from pathlib import Path
 from typing import SupportsFloat, TypeGuard
 
@@ -19,7 +19,7 @@ from lbmetrics.base.values import folded, is_null, label
 from lbmetrics.errors import InputError, brief, suggest
 from lbmetrics.reading.datasets import as_record
 from lbmetrics.reading.inputs import file_input
-from lbmetrics.reading.records import NOT_PREDICTIONS, Batch
+from lbmetrics.reading.records import NOT_PREDICTIONS
 from lbmetrics.results.pairing import pair_up
 from lbmetrics.results.report import Report
 from lbmetrics.rows.averages import OVERALL
@@ -178,11 +178,7 @@ def _entries(path: PathLike) -> Iterator[tuple[Origin, int, object]]:
     try:
         with file_input(Path(path)).open(None, header_score) as contents:
             origin = Origin(str(path), contents.unit)
-            for number, entry in contents.entries:
-                if isinstance(entry, Batch):
-                    yield from zip(repeat(origin), entry.numbers, entry.records(), strict=False)
-                else:
-                    yield origin, number, entry
+            yield from ((origin, number, entry) for number, entry in contents.single_entries())
     except InputError as error:
         raise (InputError(_LAYOUT, code=error.code).at(str(path)) if error.code == NOT_PREDICTIONS else error) from None
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Mapping
 from functools import partial
-from itertools import chain, repeat
+from itertools import chain
 
 from lbmetrics.base.files import ENCODING, not_unicode
 from lbmetrics.base.notices import Notice, counted, some
@@ -16,7 +16,7 @@ from lbmetrics.reading.fields import id_keys, missing_field, plan
 from lbmetrics.reading.findings import Findings
 from lbmetrics.reading.inputs import Input, file_input, files_under, given_paths
 from lbmetrics.reading.path_patterns import data_suffix
-from lbmetrics.reading.records import Batch, Record, not_predictions
+from lbmetrics.reading.records import Record, not_predictions
 from lbmetrics.rows.table import Origin
 from lbmetrics.suites import catalogue
 
@@ -138,10 +138,7 @@ def raw_records(
     """Each record as it stands, with its place."""
     with source.open(encoding, partial(fields.header_score, mapping=mapping or {})) as contents:
         origin = Origin(source.name or "The dataset", contents.unit)
-        for number, entry in contents.entries:
-            if isinstance(entry, Batch):
-                yield from zip(repeat(origin), entry.numbers, entry.records(), strict=False)
-                continue
+        for number, entry in contents.single_entries():
             with origin.naming(number):
                 record = as_record(entry)
             yield origin, number, record

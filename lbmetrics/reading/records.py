@@ -30,6 +30,14 @@ class Contents(NamedTuple):
     position: Callable[[], int] = int
     """Gives the number of bytes that have been read so far."""
 
+    def single_entries(self) -> Entries:
+        """With each batch taken apart into its records."""
+        for number, entry in self.entries:
+            if isinstance(entry, Batch):
+                yield from zip(entry.numbers, entry.records(), strict=True)
+            else:
+                yield number, entry
+
 
 class LazyColumns(Mapping[object, list[object]]):
     """Each column becomes a list when it is first asked for, and most of an input's never are."""

@@ -143,7 +143,7 @@ def scored_differently(first: RunOrSummary, other: RunOrSummary, tasks: Iterable
     unlike = set()
     if ours.profile.duplicates != theirs.profile.duplicates:
         sheets = (run.sheet for run in (first, other) if isinstance(run, Run))
-        unlike = {task for sheet in sheets for task in sheet.table.task.take(np.flatnonzero(sheet.duplicates)).values}
+        unlike = {task for sheet in sheets for task in sheet.tasks_with_duplicates}
     for name in tasks:
         known = [(task, run.settings) for run in (first, other) if (task := run.benchmark.tasks_by_name.get(name))]
         if len({_metric_of(task, settings) for task, settings in known}) > 1 or any(

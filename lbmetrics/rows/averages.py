@@ -106,6 +106,11 @@ class Average:
         return np.asarray((weights / questions.sizes)[questions.of_row])
 
 
+def scores_by(averages: Iterable[Average], breakdown: str) -> dict[str, float]:
+    chosen = (average for average in averages if average.breakdown == breakdown)
+    return {average.name: average.score for average in chosen if average.score is not None}
+
+
 # 95% intervals by a seeded bootstrap over questions, stratified as the benchmark averages.
 
 RESAMPLES = 2000

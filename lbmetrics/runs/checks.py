@@ -83,7 +83,7 @@ def _other_questions(sheet: Scoresheet) -> Iterator[Check]:
 
 def _duplicates(sheet: Scoresheet) -> Iterator[Check]:
     if (rows := sheet.duplicates).any():
-        tasks = sorted(sheet.table.task.take(np.flatnonzero(rows)).values)
+        tasks = sheet.tasks_with_duplicates
         yield Check(
             "duplicates",
             f"In {counted(rows.sum(), 'row')}, a later row has the same question and repeat (in {some(tasks)}). "

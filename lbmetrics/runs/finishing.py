@@ -134,7 +134,7 @@ def selected(run: Run, conditions: Sequence[str]) -> Run:
     kept = _filtered(conditions, _without_omitted(run.take(np.flatnonzero(~run.sheet.duplicates))))
     whole = _filtered(conditions, _without_omitted(run.counting_duplicates()))
     rows, match = run.sheet.duplicates, run.sheet.match
-    tasks = sorted(run.table.task.take(np.flatnonzero(rows)).values)
+    tasks = run.sheet.tasks_with_duplicates
     message = f"A later row of the same question and repeat replaced {counted(rows.sum(), 'row')} (in {some(tasks)})."
     kept = kept.noting("duplicates", message)
     # A saved shard has already dropped its duplicates, so the score of all the rows is then unknown.

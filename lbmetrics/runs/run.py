@@ -139,10 +139,6 @@ class Run:
         average = self.sheet.overall()
         return average.score or 0.0, average.percent or 0.0
 
-    def scores_by(self, breakdown: str) -> dict[str, float]:
-        chosen = (average for average in self.averages if average.breakdown == breakdown)
-        return {average.name: average.score for average in chosen if average.score is not None}
-
     @property
     def status_counts(self) -> dict[str, int]:
         return dict(sorted(self.table.status.counts().items(), key=lambda entry: (-entry[1], entry[0])))

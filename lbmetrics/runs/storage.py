@@ -151,10 +151,6 @@ class PublishedSummary:
     def is_partial(self) -> bool:
         return self.averages[0].partial
 
-    def scores_by(self, breakdown: str) -> dict[str, float]:
-        chosen = (average for average in self.averages if average.breakdown == breakdown)
-        return {average.name: average.score for average in chosen if average.score is not None}
-
 
 RunOrSummary = Run | PublishedSummary
 

@@ -313,6 +313,10 @@ class Scoresheet:
     def duplicates(self) -> Marks:
         return duplicate_rows(self.table, self.match, unnumbered_are_repeats=self.benchmark.questions.has_repeats)
 
+    @property
+    def tasks_with_duplicates(self) -> list[str]:
+        return sorted(self.table.task.take(np.flatnonzero(self.duplicates)).values)
+
     @cached_property
     def task_set(self) -> str | None:
         """The name of the set of tasks that the run has, if papers report just those by themselves."""
