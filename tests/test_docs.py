@@ -8,12 +8,13 @@ import shlex
 import shutil
 
 import pytest
-from support import ROOT, cli
+from support import ROOT, SHARED, cli, finished_pro_folder, needs_data
 
 import lbmetrics as lb
 from lbmetrics.metrics.outcomes import STATUSES
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FIRST_PAGE = ROOT / "docs" / "longbench-pro.md"
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -21,10 +22,16 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
 
 
-@each_page
+@pytest.mark.parametrize(
+    "page", [pytest.param(page, marks=[needs_data] if page == FIRST_PAGE else [], id=page.name) for page in PAGES]
+)
 def test_examples(page, tmp_path, monkeypatch, registry):
     """`pycon` blocks are doctests. In `console` blocks, each line shown must be in its command's output."""
     shutil.copytree(ROOT / "docs", tmp_path / "docs")
+    if page == FIRST_PAGE:
+        shutil.copytree(SHARED / "pro" / "published", tmp_path / "published")
+        shutil.copytree(SHARED / "pro" / "model-a", tmp_path / "my-model")
+        finished_pro_folder(tmp_path / "finished")
     monkeypatch.chdir(tmp_path)
     test = doctest.DocTestParser().get_doctest("\n".join(blocks(page, "pycon")), {}, page.name, str(page), 0)
     assert not doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test).failed

@@ -37,7 +37,7 @@ RELEASED = {
         "ServiceError": "",
         "__version__": "",
         "audit": f"rows_or_paths against profile * {READING} jobs",
-        "compare": f"reports profile * shared fail_if_worse columns mean exclude rename cache {READING} {WORK}",
+        "compare": f"reports * profile shared fail_if_worse columns mean exclude rename cache {READING} {WORK}",
         "evaluate": f"rows_or_paths profile * {READING} {WORK}",
         "evaluate_runs": f"rows_or_paths profile * {READING} {WORK}",
         "explain_row": f"rows_or_paths row profile * {READING}",
@@ -61,6 +61,7 @@ RELEASED = {
         "length_curve": "report language",
         "load_leaderboard": "path",
         "standing": "report entries",
+        "task_profile": "report leaderboard",
         "thinking_gains": "entries",
     },
     "lbmetrics.compat.v1": {
@@ -153,7 +154,7 @@ MEMBERS = {
     "Report": (
         "benchmark breakdown comparability comparable figures from_json leaderboard_estimate leaderboard_range load "
         "merge name official overall profile questions_checked render rows save scores seed signature skipped_rows "
-        "status_counts to_json to_pandas warnings"
+        "status_counts to_json to_pandas warnings without_t4"
     ),
     "RunTable": "averages benchmarks columns plot render scores to_pandas warnings",
     "Scorer": "batch context_requirement explain metric name primary_task profile",
@@ -195,7 +196,7 @@ FLAGS = {
     "table": f"{SCORING} {SIDE_BY_SIDE} --bare --baseline --by --label --plot --plot-kind --top",
     "diagnose": SCORING,
     "compare": f"{SCORING} {SIDE_BY_SIDE} --fail-if-worse --shared",
-    "analyze": f"{SCORING} --jobs --seed --leaderboard --threshold",
+    "analyze": f"{SCORING} --jobs --seed --leaderboard --plot --threshold",
     "audit": f"{SCORING} --against",
     "explain": f"{SCORING} --answer --id --prediction --row",
     "tasks": "--benchmark --format --quiet",

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-import math
 import os
-from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from lbmetrics.base.files import PathLike
 from lbmetrics.errors import InputError
+from lbmetrics.results.overview import rank_of
 from lbmetrics.results.report import Report
 from lbmetrics.rows.averages import scores_by
-from lbmetrics.runs.run import official_embedder
+from lbmetrics.runs.run import Run
 from lbmetrics.runs.storage import PublishedSummary, load_pro_summary, mode_of
 from lbmetrics.suites import pro
-from lbmetrics.text.embedder import OFFICIAL_MODEL
 
-_SHARES = Counter(task.group for task in pro.TASKS)  # every secondary task has as many questions
+_NAME_THE_FOLDER = "Name the folder of LongBench Pro's published summaries, which has a subfolder for each model."
 
 
 @dataclass(frozen=True)
@@ -31,6 +29,15 @@ class Entry:
     rouge_only: bool = False
     comparable: bool = True
     """False for a summary that says that it is not. It is never ranked."""
+    partial_tasks: frozenset[str] = frozenset()
+    """The primary tasks of which it lacks some questions."""
+
+    @property
+    def without_t4(self) -> float | None:
+        """The mean of the 23 tasks that need no embedder, if it has all their questions."""
+        whole = self.primary_tasks.keys() - self.partial_tasks
+        is_known = whole >= set(pro.GROUPS_WITHOUT_T4)
+        return pro.mean_of_groups(self.primary_tasks, pro.GROUPS_WITHOUT_T4) if is_known else None
 
 
 @dataclass(frozen=True)
@@ -53,21 +60,41 @@ def load_leaderboard(path: PathLike) -> list[Entry]:
     Returns:
         An entry for each, with its `model`, `mode`, `overall` score and `primary_tasks`.
     """
+    if not Path(path).exists():
+        raise InputError(f"The leaderboard {path} does not exist. {_NAME_THE_FOLDER}", code="not_found")
     files = sorted(Path(path).rglob("*summary.json")) if Path(path).is_dir() else [Path(path)]
     if not files:
-        raise InputError(f"{path} holds no file named *summary.json. Name a folder of official summaries.")
+        raise InputError(f"{path} holds no file named *summary.json. {_NAME_THE_FOLDER}")
     return list(map(_entry, files))
+
+
+def entries_in(leaderboard: Iterable[Entry] | PathLike) -> list[Entry]:
+    return load_leaderboard(leaderboard) if isinstance(leaderboard, str | os.PathLike) else list(leaderboard)
 
 
 def _entry(path: Path) -> Entry:
     mode = mode_of(path)
     model = "" if mode else path.name.removesuffix(".json").removesuffix("summary").rstrip("._")
-    return entry_of(load_pro_summary(path), model or path.absolute().parent.name, mode)
+    entry = entry_of_summary(load_pro_summary(path), model or path.absolute().parent.name, mode)
+    if entry.comparable and (entry.partial_tasks or not entry.primary_tasks.keys() >= set(pro.PRIMARY_TASKS)):
+        finding = f"it is not the summary of a whole run, with {pro.QUESTIONS:,} questions and every primary task"
+        raise InputError(f"{finding}. Move it out of the leaderboard's folder.").at(str(path))
+    return entry
 
 
-def entry_of(summary: PublishedSummary, model: str, mode: str = "") -> Entry:
+def entry_of_summary(summary: PublishedSummary, model: str, mode: str = "") -> Entry:
     tasks, is_rouge_only = scores_by(summary.averages, "primary_task"), summary.settings.embedder is None
-    return Entry(model, mode, summary.overall, tasks, is_rouge_only, comparable=summary.disclaimer is None)
+    partial_tasks = frozenset(tasks if summary.is_partial else ())  # it does not say which tasks lack questions
+    return Entry(model, mode, summary.overall, tasks, is_rouge_only, summary.disclaimer is None, partial_tasks)
+
+
+def entry_of_run(run: Run) -> Entry:
+    if not run.benchmark.reporting.has_leaderboard or run.settings.profile.switches:
+        raise InputError("The leaderboard holds LongBench Pro under the official profile. Score the run that way.")
+    unanswered = {task.group for task in pro.TASKS if task.name not in run.table.task}
+    tasks = {name: score for name, score in scores_by(run.averages, "primary_task").items() if name not in unanswered}
+    partial_tasks = frozenset(part.task.group for part in run.sheet.parts if run.sheet.is_short(part))
+    return Entry(run.name or "this run", "", run.overall, tasks, not run.has_official_t4, True, partial_tasks)
 
 
 def standing(report: Report, entries: Iterable[Entry] | PathLike) -> Standing:
@@ -80,17 +107,7 @@ def standing(report: Report, entries: Iterable[Entry] | PathLike) -> Standing:
     Returns:
         The run's `rank`, the `tasks` that counted, and every entry's score on those in `rows`.
     """
-    scored_run = report._run
-    if not scored_run.benchmark.reporting.has_leaderboard or report.profile.switches:
-        raise InputError("The leaderboard holds LongBench Pro under the official profile. Score the run that way.")
-    ours = scores_by(scored_run.averages, "primary_task")
-    has_official_t4 = official_embedder(scored_run.settings.embedder) == OFFICIAL_MODEL
-    unanswered = {task.group for task in pro.TASKS if task.name not in scored_run.table.task}
-    whole = {name: score for name, score in ours.items() if name not in unanswered}
-    run = Entry(report.name or "this run", "", report.overall, whole, rouge_only=not has_official_t4)
-    found = rank_among(run, load_leaderboard(entries) if isinstance(entries, str | os.PathLike) else entries)
-    asked = scored_run.table.questions.labels(scored_run.table.group).count(*found.tasks)
-    return replace(found, partial=asked < sum(_SHARES[name] for name in found.tasks) * pro.QUESTIONS // len(pro.TASKS))
+    return rank_among(entry_of_run(report._run), entries_in(entries))
 
 
 def rank_among(run: Entry, entries: Iterable[Entry]) -> Standing:
@@ -103,11 +120,11 @@ def rank_among(run: Entry, entries: Iterable[Entry]) -> Standing:
     )
     if not tasks:
         raise InputError("The run has no whole primary task that is comparable with the leaderboard. Score more tasks.")
-    total = sum(_SHARES[name] for name in tasks)
-    scored = [(e, math.fsum(_SHARES[name] * e.primary_tasks[name] for name in tasks) / total) for e in everyone]
-    rows = tuple(sorted(scored, key=lambda row: -row[1]))
-    rank = next(rank for rank, (entry, _) in enumerate(rows, 1) if entry is run)
-    return Standing(rank, tasks, rows, partial=False)
+    scored = [(entry, pro.mean_of_groups(entry.primary_tasks, tasks)) for entry in everyone]
+    rank = rank_of(scored[0][1], (score for _, score in scored))
+    rows = sorted(scored[1:], key=lambda row: -row[1])
+    rows.insert(rank - 1, scored[0])
+    return Standing(rank, tasks, tuple(rows), partial=not run.partial_tasks.isdisjoint(tasks))
 
 
 def thinking_gains(entries: Iterable[Entry]) -> dict[str, float]:

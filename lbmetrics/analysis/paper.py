@@ -8,19 +8,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lbmetrics.analysis.leaderboard import Entry, Standing, entry_of, rank_among, standing, thinking_gains
+from lbmetrics.analysis.expected_scores import TaskProfile, profile_among
+from lbmetrics.analysis.leaderboard import Entry, Standing, entry_of_run, entry_of_summary, rank_among, thinking_gains
 from lbmetrics.base.arguments import language_name
 from lbmetrics.base.notices import some
 from lbmetrics.errors import InputError
 from lbmetrics.formats.document import Document, Grid, interval, p_text, percent
 from lbmetrics.formats.result import Views
-from lbmetrics.results.overview import curve, effective_length, effective_length_sentence
+from lbmetrics.results.overview import curve, effective_length, effective_length_sentence, place_sentence
 from lbmetrics.results.pairing import pair_up
 from lbmetrics.results.report import Report
 from lbmetrics.rows.averages import SIGNIFICANT, Bootstrap, Figure, Stratum, figures, p_values, scores_by
 from lbmetrics.rows.table import mean
 from lbmetrics.runs.run import Run, warnings_of
 from lbmetrics.runs.storage import PublishedSummary, RunOrSummary, without_summaries
+from lbmetrics.suites import pro
 
 
 @dataclass(frozen=True)
@@ -122,14 +124,13 @@ class _Findings(NamedTuple):
     curves: Mapping[str, Sequence[Figure]]
     record: Mapping[str, object]
     notes: Sequence[str]
-    standing: Standing | None
 
 
 def analysis_views(runs: Mapping[str, RunOrSummary], threshold: float, leaderboard: Sequence[Entry]) -> Views:
     """CSV is one table, so it holds the curves alone."""
     documents, records, lines = [], {}, []
     for name, run in runs.items():
-        findings = _of_run(run, leaderboard) if isinstance(run, Run) else _of_summary(name, run, leaderboard)
+        findings = _of_run(run) if isinstance(run, Run) else _of_summary(run)
         curves, signature = findings.curves, findings.signature
         reach = {language: effective_length(points, threshold) for language, points in curves.items()}
         points = [{"language": language, **asdict(point)} for language in curves for point in curves[language]]
@@ -150,18 +151,20 @@ def analysis_views(runs: Mapping[str, RunOrSummary], threshold: float, leaderboa
         reached = ", ".join(f"{language} {length}" for language, length in reach.items() if length) or "none"
         notes = [f"Effective context length, at {threshold:.0%} of the score at the shortest length: {reached}."]
         notes += findings.notes
-        if findings.standing:
-            standing_record, grid, standing_notes = _shown(findings.standing, leaderboard)
-            record.update(standing_record)
-            grids.append(grid)
-            notes += standing_notes
-        documents.append(Document(f"Analysis: {name}", grids, [*notes, f"Signature: {signature}"]))
+        document = Document(f"Analysis: {name}", grids, [*notes, f"Signature: {signature}"])
+        if leaderboard:
+            place, place_record = _on_the_leaderboard(name, run, leaderboard)
+            record.update(place_record)
+            document = document._replace(
+                lead=place.lead, grids=[*place.grids, *grids], notes=[*place.notes, *document.notes]
+            )
+        documents.append(document)
     whole: Mapping[str, object] = next(iter(records.values())) if len(records) == 1 else {"runs": records}
     warnings = list(map(asdict, warnings_of(without_summaries(runs))))
     return Views(lambda: documents, lambda: {**whole, "warnings": warnings}, lambda: lines)
 
 
-def _of_run(run: Run, leaderboard: Sequence[Entry]) -> _Findings:
+def _of_run(run: Run) -> _Findings:
     curves = {language or "All": curve(run, run.seed, language) for language in (None, "English", "Chinese")}
     report, record, notes = Report(run), dict[str, object](), []
     if sentence := effective_length_sentence(run):
@@ -173,46 +176,78 @@ def _of_run(run: Run, leaderboard: Sequence[Entry]) -> _Findings:
         verdict = "is significant" if gap.p_value < SIGNIFICANT else "is within noise"
         evidence = f"p {p_text(gap.p_value)}, 95% interval {interval(gap.low, gap.high, signed=True)}"
         notes.append(f"{_gap_words(gap.difference)}, which {verdict} ({evidence}).")
-    return _Findings(run.signature, curves, record, notes, standing(report, leaderboard) if leaderboard else None)
+    return _Findings(run.signature, curves, record, notes)
 
 
-def _of_summary(name: str, summary: PublishedSummary, leaderboard: Sequence[Entry]) -> _Findings:
+def _of_summary(summary: PublishedSummary) -> _Findings:
     by_length = (average for average in summary.averages if average.breakdown == "token_length")
     points = [replace(figure, breakdown="length") for figure in figures(by_length, Bootstrap(0))]
-    signature, record, notes, place = "none, since this is an official summary", {}, [], None
+    signature, record, notes = "none, since this is an official summary", {}, []
     if len(languages := scores_by(summary.averages, "language")) == 2:
         difference = languages["English"] - languages["Chinese"]
         record["language_gap"] = {"difference": difference}
         notes.append(f"{_gap_words(difference)}. A summary has no rows to test that on.")
     if summary.disclaimer:
-        if leaderboard:
-            raise InputError(f"{name} cannot be ranked. {summary.disclaimer.sentence} Give its predictions instead.")
         signature = summary.disclaimer.signature
         notes.append(summary.disclaimer.sentence)
-    if leaderboard:
-        place = replace(rank_among(entry_of(summary, name), leaderboard), partial=summary.is_partial)
-    return _Findings(signature, {"All": points}, record, notes, place)
+    return _Findings(signature, {"All": points}, record, notes)
 
 
 def _gap_words(difference: float) -> str:
     return f"English scores {percent(abs(difference))} points {'higher' if difference >= 0 else 'lower'} than Chinese"
 
 
-def _shown(found: Standing, leaderboard: Sequence[Entry]) -> tuple[dict[str, object], Grid, list[str]]:
-    """A standing as JSON, as a table, and in notes."""
+def _entry_of(name: str, run: RunOrSummary) -> Entry:
+    if isinstance(run, Run):
+        return entry_of_run(run)
+    if run.disclaimer:
+        raise InputError(f"{name} cannot be ranked. {run.disclaimer.sentence} Give its predictions instead.")
+    return entry_of_summary(run, name)
+
+
+def profiles_of(runs: Mapping[str, RunOrSummary], leaderboard: Sequence[Entry]) -> list[TaskProfile]:
+    return [profile_among(_entry_of(name, run), leaderboard) for name, run in runs.items()]
+
+
+def _on_the_leaderboard(
+    name: str, run: RunOrSummary, leaderboard: Sequence[Entry]
+) -> tuple[Document, dict[str, object]]:
+    """A run's place and its task profile, for people and as JSON."""
+    entry = _entry_of(name, run)
+    doubts = run.objections_without_t4 if isinstance(run, Run) else []
+    place, record = _place(rank_among(entry, leaderboard), leaderboard, doubts)
+    if entry.without_t4 is None:
+        note = "There is no task profile, because the run lacks some of the questions outside T4."
+        return place._replace(notes=[*place.notes, note]), {**record, "task_profile": None}
+    profile = profile_among(entry, leaderboard)
+    tasks = profile._document()
+    both = Document("", [*tasks.grids, *place.grids], [*tasks.notes, *place.notes], lead=[*place.lead, *tasks.lead])
+    return both, {**record, "task_profile": profile._record()}
+
+
+def _place(found: Standing, leaderboard: Sequence[Entry], doubts: Sequence[str]) -> tuple[Document, dict[str, object]]:
     gains, ranks, rows = thinking_gains(leaderboard), [], []
     for n, (entry, score) in enumerate(found.rows, 1):
         gain = percent(gains[entry.model], signed=True) if entry.mode == "thinking" and entry.model in gains else ""
         rows.append((f"{n} (yours)" if n == found.rank else str(n), entry.model, entry.mode, percent(score), gain))
-        ranks.append({"rank": n, "model": entry.model, "mode": entry.mode, "score": score})
-    tasks = ", ".join(name.partition(".")[0] for name in found.tasks)
-    notes = [f"The run ranks {found.rank} of {len(found.rows)}, on the tasks that are comparable: {tasks}."]
-    if found.partial:
-        notes.append("That rank is not a fair one: the run lacks questions that the others answered.")
+        names = {"model": entry.model, "mode": entry.mode}
+        ranks.append({"rank": n, **names, "score": score, "without_t4": entry.without_t4})
+    title, basis = "Score", f"on {', '.join(name.partition('.')[0] for name in found.tasks)}"
+    notes = []
+    if found.tasks == pro.PRIMARY_TASKS:
+        title, basis = "Overall", "overall"
+    elif found.tasks == pro.GROUPS_WITHOUT_T4:
+        title, basis = "Without T4", "without T4"
+        notes.append("Without T4 is the mean of the 23 tasks that need no embedder.")
     if gains:
         notes.append("Thinking gain is over the same model without thinking, on all tasks.")
     if left_out := [entry.model for entry in leaderboard if not entry.comparable]:
         notes.append(f"Left out, since their summaries are not comparable: {some(left_out)}.")
-    record = {"rank": found.rank, "tasks": found.tasks, "partial": found.partial, "leaderboard": ranks}
-    grid = Grid(("Rank", "Model", "Mode", "Score", "Thinking gain"), rows, 3)
-    return {**record, "thinking_gains": gains}, grid, notes
+    yours, score = found.rows[found.rank - 1]
+    others = [(entry.model, points) for entry, points in found.rows if entry is not yours]
+    doubts = doubts or (["it lacks questions that the others have"] if found.partial else [])
+    around_yours = [line for line in (found.rank - 1, found.rank) if 0 < line < len(rows)]
+    grid = Grid(("Rank", "Model", "Mode", title, "Thinking gain"), rows, 3, rules=around_yours)
+    record = {"rank": found.rank, "without_t4": yours.without_t4, "tasks": found.tasks, "partial": found.partial}
+    document = Document("", [grid], notes, lead=[place_sentence(yours.model, score, others, basis, doubts)])
+    return document, {**record, "leaderboard": ranks, "thinking_gains": gains}

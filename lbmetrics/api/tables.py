@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from itertools import takewhile
 from numbers import Integral, Real
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeGuard
 
 from lbmetrics.api.loading import Source, load, runs_with_rows, sources_of
 from lbmetrics.base.arguments import Predictions
@@ -19,7 +19,7 @@ from lbmetrics.discovery.finding import FoundRun, find_all, find_each
 from lbmetrics.discovery.found_files import REPORT
 from lbmetrics.discovery.run_names import distinct, shown_names
 from lbmetrics.errors import InputError, brief, suggest
-from lbmetrics.profiles import Profile
+from lbmetrics.profiles import PROFILES, Profile
 from lbmetrics.reading.options import Keywords, Options, options_for, takes_options
 from lbmetrics.results.comparison import Comparison, comparison_of
 from lbmetrics.results.report import Report
@@ -32,6 +32,8 @@ from lbmetrics.suites import catalogue
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+Runs = Predictions | Report | Iterable[Predictions | Report] | Mapping[str, Predictions | Report]
+
 # From what a caller gives to `table` or `compare` to the runs that they set side by side.
 
 
@@ -43,17 +45,43 @@ def _named_sources(given: object, options: Options, *, for_table: bool) -> list[
             found = sources_of(entry, options, summaries=for_table)
             sources += [replace(run, name=str(name) if len(found) == 1 else f"{name}/{run.name}") for run in found]
         return sources
-    listed = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    if not listed or not all(isinstance(entry, str | os.PathLike | Report) for entry in listed):
-        raise InputError(f"Cannot find runs in {brief(given)}. Give paths or reports, or a dict of runs by name.")
-    paths = [os.fspath(entry) for entry in listed if isinstance(entry, str | os.PathLike)]
+    listed = list(given) if _is_list_of_runs(given) else [given]
+    if not listed or not all(_is_path(entry) or _is_in_memory(entry) for entry in listed):
+        raise InputError(
+            f"Cannot find runs in {brief(given)}. Give a list of paths, reports or frames, or a dict of runs by name."
+        )
+    paths = [os.fspath(entry) for entry in listed if _is_path(entry)]
     found = (find_all if for_table else find_each)(paths, options) if paths else []
-    reports = [entry._run for entry in listed if isinstance(entry, Report)]
-    names = list(distinct([run.name or "run" for run in (*found, *reports)]))[len(found) :]
-    ready = [replace(run, name=name) for run, name in zip(reports, names, strict=True)]
+    in_memory = [
+        replace(run, name=run.name or f"run {position}")
+        for position, entry in enumerate(listed, 1)
+        if not _is_path(entry)
+        for run in sources_of(entry, options)
+    ]
+    names = list(distinct([run.name for run in (*found, *in_memory)]))[len(found) :]
+    ready = [replace(run, name=name) for run, name in zip(in_memory, names, strict=True)]
     # The paths are searched together, so all their runs go at the position of the first path.
-    leading = len(list(takewhile(lambda entry: isinstance(entry, Report), listed)))
+    leading = len(list(takewhile(_is_in_memory, listed)))
     return [*ready[:leading], *found, *ready[leading:]]
+
+
+def _is_path(given: object) -> TypeGuard[PathLike]:
+    return isinstance(given, str | os.PathLike)
+
+
+def _is_frame(given: object) -> bool:
+    """A table of pandas, Polars, Arrow or Hugging Face."""
+    return hasattr(given, "columns") or hasattr(given, "column_names")
+
+
+def _is_in_memory(given: object) -> bool:
+    """Whether it is one run: a report, a frame, or a list of rows."""
+    has_rows = isinstance(given, list | tuple) and bool(given) and isinstance(given[0], Mapping)
+    return isinstance(given, Report) or _is_frame(given) or has_rows
+
+
+def _is_list_of_runs(given: object) -> TypeGuard[Iterable[object]]:
+    return isinstance(given, Iterable) and not (isinstance(given, Mapping) or _is_path(given) or _is_in_memory(given))
 
 
 def _without_excluded(given: Sequence[Source], globs: str | Sequence[str] | None) -> list[Source]:
@@ -96,7 +124,7 @@ _OPTION_ERRORS = ("bad_input", "no_rows")  # with no path, these codes mean that
 
 @takes_options()
 def table(
-    paths: PathLike | Sequence[PathLike | Report] | Mapping[str, Predictions | Report],
+    paths: Runs,
     profile: str | Profile | None = None,
     *,
     by: str | None = None,
@@ -114,8 +142,8 @@ def table(
     """Find the runs in a folder of experiments, and set them side by side.
 
     Args:
-        paths: Folders, files or patterns, which may hold predictions, saved reports and Pro's official summaries. Or a
-            dict from each run's name to its report, or to what `evaluate` takes.
+        paths: Folders, files or patterns, which may hold predictions, saved reports and Pro's official summaries. A
+            list may hold reports and frames too. A dict gives each run's name with its report or its predictions.
         profile: As for `evaluate`, like the options.
         by: The breakdown that gives the columns, such as `"category"`, `"length"` or, for Pro, `"paper"`.
         columns: `"english"`, `"chinese"`, or the names of the columns to show, in their order.
@@ -201,11 +229,18 @@ def _without_summaries_of_runs(
 # `compare`: from paths and reports to the paired comparison of their runs.
 
 
+def _is_profile(last: object, *, after: object) -> TypeGuard[str | Profile | None]:
+    """After a list or a dict of runs, any text is meant as a profile. After one run, only a profile's name is."""
+    if isinstance(last, str):
+        return last in PROFILES or not (_is_path(after) or _is_in_memory(after))
+    return last is None or isinstance(last, Profile)
+
+
 @takes_options()
 def compare(
-    reports: PathLike | Sequence[PathLike | Report] | Mapping[str, Predictions | Report],
+    reports: Runs,
+    *others: Predictions | Report | Profile | None,
     profile: str | Profile | None = None,
-    *,
     shared: bool = False,
     fail_if_worse: float | None = None,
     columns: str | Sequence[str] | None = None,
@@ -218,7 +253,8 @@ def compare(
     """Compare each two of some runs, question by question.
 
     Args:
-        reports: Two or more runs, as `table` takes them: paths, reports, or a dict of runs by name.
+        reports: Two or more runs, as `table` takes them: paths, reports, frames, or a dict of runs by name.
+        *others: More runs, so that `compare(a, b)` is `compare([a, b])`. The last may be the profile.
         profile: As for `evaluate`, like the options.
         shared: Whether to compare unlike runs on the questions that all have and that were scored alike. Otherwise runs
             that were scored differently, or on different questions, are refused.
@@ -233,11 +269,13 @@ def compare(
     >>> compare({"a": [{**row, "pred": "Paris"}], "b": [{**row, "pred": "Rome"}]}).pairs[0].difference
     1.0
     """
+    if others and profile is None and _is_profile(last := others[-1], after=reports):
+        others, profile = others[:-1], last
     checked = options_for(compare, profile, options, cache)
     points = fail_if_worse
     if points is not None and (isinstance(points, bool) or not isinstance(points, Real) or not 0 <= points < 100):
         raise InputError(f"The loss to allow is {brief(points)}. Give points from 0 to below 100, such as 0.5.")
-    given = list(reports) if isinstance(reports, Iterable) and not isinstance(reports, str | Mapping) else reports
+    given = [reports, *others] if others else list(reports) if _is_list_of_runs(reports) else reports
     sources = _without_excluded(_named_sources(given, checked, for_table=False), exclude)
     names = [source.name for source in sources]
     # The order of the runs in a folder does not tell which is the base.

@@ -25,7 +25,7 @@ from lbmetrics.metrics.outcomes import explanation_views
 from lbmetrics.profiles import PROFILES, SWITCHES
 from lbmetrics.reading.datasets import dataset_inputs
 from lbmetrics.reading.records import NOT_PREDICTIONS
-from lbmetrics.results.report import Report, headline, views
+from lbmetrics.results.report import Report, headline, views, without_t4_sentences
 from lbmetrics.rows.averages import load_distributions
 from lbmetrics.runs.run import protected_files, warnings_of
 from lbmetrics.runs.storage import without_summaries
@@ -87,7 +87,9 @@ def _reports(arguments: Namespace) -> list[Report]:
 def _closing_lines(reports: Sequence[Report], arguments: Namespace) -> Iterator[str]:
     """After the warnings, since the end is what stays on the screen."""
     yield ""
-    yield from (f"{headline(report._run)} {report.comparability}" for report in reports)
+    for report in reports:
+        yield f"{headline(report._run)} {report.comparability}"
+        yield from without_t4_sentences(report._run)
     paths = shlex.join(arguments.paths) if len(arguments.paths) < 4 else "PATH..."
     if len(reports) > 1:
         yield f"To see them side by side, run: lbmetrics table {paths}"
@@ -166,18 +168,28 @@ def _add_analyze(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("path", metavar="RUN", help="a file, a folder, a saved report or an official summary")
     add("--threshold", type=float, default=0.9, help="for the effective context length (default: 0.9)")
-    add("--leaderboard", metavar="FOLDER", help="official Pro summary files")
+    add("--leaderboard", metavar="FOLDER", help="Pro's published summaries, for the run's place and weak tasks")
+    add("--plot", metavar="FILE", help="with --leaderboard, also draw the task profile, as .pdf, .png or .svg")
     options.add_shared(parser, _analyze)
 
 
 def _analyze(arguments: Namespace) -> None:
+    from lbmetrics.analysis.expected_scores import picture_of
     from lbmetrics.analysis.leaderboard import load_leaderboard
-    from lbmetrics.analysis.paper import analysis_views
+    from lbmetrics.analysis.paper import analysis_views, profiles_of
+    from lbmetrics.formats.plot import file_kind, plotted
 
+    if arguments.plot:
+        file_kind(arguments.plot)
+        if not arguments.leaderboard:
+            raise InputError("--plot draws the task profile, which needs the published summaries. Pass --leaderboard.")
     entries = load_leaderboard(arguments.leaderboard) if arguments.leaderboard else []
     with output.progress_bar() as progress:
         chosen = options.options_of(arguments, progress)
         runs = {run.name: run for run in load(find_each([arguments.path], chosen, summaries=True), chosen)}
+    if arguments.plot:
+        protected = {path for run in runs.values() for path in run.protected}
+        plotted(picture_of(profiles_of(runs, entries)), arguments.plot, None, protected)
     output.present(analysis_views(runs, arguments.threshold, entries), arguments, warnings_of(without_summaries(runs)))
 
 
@@ -368,7 +380,7 @@ COMMANDS = {
     "score": (_add_score, "score a run"),
     "table": (_add_table, "set the runs of a folder of experiments side by side"),
     "compare": (_add_compare, "compare runs, question by question"),
-    "analyze": (_add_analyze, "score by length, the language gap, and a place on the leaderboard"),
+    "analyze": (_add_analyze, "score by length, the language gap, a place on the leaderboard, and weak tasks"),
     "diagnose": (_add_diagnose, "show where a run's points went, and the cures"),
     "audit": (_add_audit, "find points lost to format, or how other numbers were made"),
     "explain": (_add_explain, "show why one row got its score"),

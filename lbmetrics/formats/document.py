@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
@@ -109,6 +109,8 @@ class Document(NamedTuple):
     """Whether its tables are to be pasted into a paper, with nothing around them."""
     charts: Sequence[Chart] = ()
     """Only a page draws these."""
+    lead: Sequence[str] = ()
+    """The findings, in sentences that stand before the tables."""
 
 
 # Charts.
@@ -148,6 +150,10 @@ class Picture(NamedTuple):
     kind: str
     panels: Sequence[Chart]
     caption: str
+    yours: Collection[str] = ()
+    """The series to draw boldly."""
+    in_grey: Collection[str] = ()
+    """The series to draw in the background, without their names."""
 
 
 # Numbers and long texts, as every format shows them.

@@ -15,7 +15,7 @@ _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}"},
-    **{"†": r"\textsuperscript{\dag}", "‡": r"\textsuperscript{\ddag}"},
+    **{"†": r"\textsuperscript{\dag}", "‡": r"\textsuperscript{\ddag}", "↑": r"$^\uparrow$", "↓": r"$^\downarrow$"},
 }
 _PAGE_ROWS = 40  # about what fits in `article`
 _MACROS = {
@@ -68,6 +68,7 @@ def _blocks(document: Document) -> Iterator[str]:
         yield from (_tabular(grid, range(len(grid.rows)), _BOOKTABS) for grid in document.grids)
         return
     yield rf"\noindent\textbf{{{_latex_text(document.title)}}}"
+    yield from (rf"\smallskip\noindent {_latex_text(sentence)}" for sentence in document.lead)
     for grid in document.grids:
         if grid.title:
             yield rf"\medskip\noindent {_latex_text(grid.title)}"
@@ -102,7 +103,7 @@ def _headers(grid: Grid) -> list[str]:
 
 
 def as_markdown(document: Document) -> str:
-    blocks = [] if document.is_bare else [f"### {_markdown_text(document.title)}"]
+    blocks = [] if document.is_bare else [f"### {_markdown_text(document.title)}", *map(_markdown_text, document.lead)]
     for grid in document.grids:
         header = list(map(_markdown_text, _headers(grid)))
         rows = ([f"**{_markdown_text(c)}**" if is_bold(c) else _markdown_text(c) for c in row] for row in grid.rows)
@@ -134,8 +135,9 @@ def _html_table(grid: Grid) -> str:
 
 def as_fragment(document: Document) -> str:
     """The classes keep MathJax off dollar signs."""
+    lead = "".join(f"<p>{_html_text(sentence)}</p>" for sentence in document.lead)
     warnings = "".join(f"<p><b>Warning:</b> {_html_text(warning)}</p>" for warning in document.warnings)
     notes = "".join(f"<p><small>{_html_text(note)}</small></p>" for note in document.notes)
     tables = "".join(_html_table(grid.for_a_screen()) for grid in document.grids)
-    body = f"<h3>{_html_text(document.title)}</h3>{warnings}{tables}{notes}"
+    body = f"<h3>{_html_text(document.title)}</h3>{lead}{warnings}{tables}{notes}"
     return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'

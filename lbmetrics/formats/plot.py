@@ -6,13 +6,13 @@ import io
 import math
 import os
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from lbmetrics.base.files import PathLike
+from lbmetrics.base.files import PathLike, write_bytes
 from lbmetrics.errors import InputError, brief, import_extra
 from lbmetrics.formats.document import Chart, Picture, Point, visible
 
@@ -40,9 +40,14 @@ def file_kind(path: PathLike) -> str:
     return kind
 
 
-def as_file(figure: Figure, kind: str) -> bytes:
-    figure.savefig(output := io.BytesIO(), format=kind, dpi=200, bbox_inches="tight")
-    return output.getvalue()
+def plotted(picture: Picture, path: PathLike | None, host: Axes | None, protected: Collection[Path]) -> Figure:
+    """The picture's figure, which is also written to `path` if there is one."""
+    kind = None if path is None else file_kind(path)
+    figure = drawn(picture, host)
+    if path is not None:
+        figure.savefig(output := io.BytesIO(), format=kind, dpi=200, bbox_inches="tight")
+        write_bytes(path, [output.getvalue()], protected)
+    return figure
 
 
 def drawn(picture: Picture, host: Axes | None = None) -> Figure:
@@ -118,7 +123,7 @@ def _legend(all_axes: Sequence[Axes], columns: int, kind: str, *, is_inside: boo
 
 def _caption(axes: Axes, picture: Picture, inches: float) -> None:
     """Above the first panel, and above that panel's own title."""
-    text = textwrap.fill(_label(picture.caption, longest=400), max(int(_CAPTION_CHARACTERS_AN_INCH * inches), 30))
+    text = textwrap.fill(_label(picture.caption, longest=800), max(int(_CAPTION_CHARACTERS_AN_INCH * inches), 30))
     lift = 26 if picture.panels[0].title or picture.kind == "radar" else 8
     if text:
         axes.annotate(text, (0, 1), (0, lift), "axes fraction", "offset points", size="small", color=_GREY, va="bottom")
@@ -129,36 +134,50 @@ def _caption(axes: Axes, picture: Picture, inches: float) -> None:
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Markers and hatches differ too, for print.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _MARKERS, _HATCHES, _DASHES = "osD^vPX*<>", ("", "////", "...."), ("--", ":", "-.")
-_GREY, _LIGHT_GREY = "#444444", "#e5e5e5"
+_GREY, _BACKGROUND, _LIGHT_GREY = "#444444", "#c4c4c4", "#e5e5e5"
+_BOLD_LINE = {"linewidth": 3, "markersize": 7, "zorder": 4}
+_Styles = Mapping[str, Mapping[str, Any]]
 _RANGE_FOR_A_LOG_AXIS = 4
 _GAP_OF_CURVES = 0.018  # of the axis
 _INCHES_A_CHARACTER = 0.085
 
 
 def _draw_panels(picture: Picture, all_axes: Sequence[Axes], columns: int) -> None:
-    names = list(dict.fromkeys(name for chart in picture.panels for name in chart.series))
+    styles = _styles(picture)
     for place, (axes, chart) in enumerate(zip(all_axes, picture.panels, strict=True)):
         if chart.title:
             axes.set_title(_label(chart.title, longest=30), fontsize="medium")
         if picture.kind == "radar":
-            _radar(cast("PolarAxes", axes), chart, names)
+            _radar(cast("PolarAxes", axes), chart, styles)
             continue
         starts_a_row = place % columns == 0
         if picture.kind == "heatmap":
-            _heat_map(axes, chart, _colour_range(picture), names_rows=starts_a_row, has_key=place == columns - 1)
+            _heat_map(axes, chart, picture, names_rows=starts_a_row, has_key=place == columns - 1)
         else:
-            (_bars if picture.kind == "bars" else _curves)(axes, chart, names)
+            (_bars if picture.kind == "bars" else _curves)(axes, chart, styles)
             _frame(axes, chart, names_values=starts_a_row)
         if place + columns >= len(all_axes):
             axes.set_xlabel(_label(chart.axes[0]))
 
 
-def _style(name: str, names: Sequence[str], *, for_bars: bool = False) -> dict[str, Any]:
-    """A series looks the same in every panel. `names` are those of all the picture's series."""
-    number = names.index(name)
-    turn, colour = divmod(number, len(_COLOURS))
-    shape = {"hatch": _HATCHES[turn % len(_HATCHES)]} if for_bars else {"marker": _MARKERS[number % len(_MARKERS)]}
-    return {"label": _legend_label(name), "color": _COLOURS[colour], **shape}
+def _styles(picture: Picture) -> _Styles:
+    """A series looks the same in every panel. The grey ones share one entry of the legend, which comes last."""
+    names = list(dict.fromkeys(name for chart in picture.panels for name in chart.series))
+    named = sorted((name for name in names if name not in picture.in_grey), key=lambda name: name not in picture.yours)
+    are_bars, styles = picture.kind == "bars", dict[str, dict[str, Any]]()
+    for number, name in enumerate(named):
+        turn, colour = divmod(number, len(_COLOURS))
+        style = styles[name] = {"label": _legend_label(name), "color": _COLOURS[colour]}
+        if are_bars:
+            style["hatch"] = _HATCHES[turn % len(_HATCHES)]
+        else:
+            style.update(marker=_MARKERS[number % len(_MARKERS)], markersize=4, zorder=3)
+        if name in picture.yours:
+            style.update({"edgecolor": "black", "linewidth": 1} if are_bars else _BOLD_LINE)
+    background: dict[str, Any] = {"label": f" {len(names) - len(named)} other runs", "color": _BACKGROUND}
+    if not are_bars:
+        background |= {"linewidth": 0.6, "zorder": 1}
+    return styles | {name: background for name in names if name not in named}
 
 
 def _legend_label(name: str) -> str:
@@ -215,21 +234,25 @@ def _frame(axes: Axes, chart: Chart, *, names_values: bool) -> None:
     axes.set_axisbelow(True)
 
 
-def _curves(axes: Axes, chart: Chart, names: Sequence[str]) -> None:
+def _curves(axes: Axes, chart: Chart, styles: _Styles) -> None:
     places = dict(zip(chart.steps, chart.places or range(len(chart.steps)), strict=True))
     is_log = bool(chart.places) and 0 < _RANGE_FOR_A_LOG_AXIS * min(chart.places) < max(chart.places) > 1
     first, last = min(places.values()), max(places.values())
-    for number, (name, series) in enumerate(chart.series.items()):
-        # The curves stand a little apart, so that their intervals do not hide each other.
-        shift = (number - (len(chart.series) - 1) / 2) * min(_GAP_OF_CURVES, 4 * _GAP_OF_CURVES / len(chart.series))
+    named = [name for name in styles if name in chart.series and styles[name]["color"] != _BACKGROUND]
+    # Curves with intervals stand a little apart, so that those do not hide each other.
+    apart = [name for name in named if any(point.low is not None for point in chart.series[name].values())]
+    gap = _GAP_OF_CURVES * min(1, 4 / max(len(apart), 1))
+    shifts = {name: (number - (len(apart) - 1) / 2) * gap for number, name in enumerate(apart)}
+    for name in (name for name in styles if name in chart.series):
+        series, shift = chart.series[name], shifts.get(name, 0)
         moved = {
             step: place * (last / first) ** shift if is_log else place + (last - first) * shift
             for step, place in places.items()
             if step in series
         }
-        style = _style(name, names)
-        axes.plot(list(moved.values()), _points_of(series, list(moved)), markersize=5, **style)
-        _intervals(axes, moved, series, style["color"], alpha=0.5)
+        axes.plot(list(moved.values()), _points_of(series, list(moved)), **styles[name])
+        if name in named:
+            _intervals(axes, moved, series, styles[name]["color"], alpha=0.5)
     for number, (name, (score, low, high)) in enumerate(chart.levels.items()):
         dashes = _DASHES[number % len(_DASHES)]
         axes.axhline(100 * score, color=_GREY, linestyle=dashes, linewidth=1, label=_legend_label(name))
@@ -240,24 +263,24 @@ def _curves(axes: Axes, chart: Chart, names: Sequence[str]) -> None:
     _ticks(axes, places)
 
 
-def _bars(axes: Axes, chart: Chart, names: Sequence[str]) -> None:
+def _bars(axes: Axes, chart: Chart, styles: _Styles) -> None:
     width = 0.8 / len(chart.series)
     for number, (name, series) in enumerate(chart.series.items()):
         shift = (number + 0.5) * width - 0.4
         places = {step: place + shift for place, step in enumerate(chart.steps) if step in series}
-        style = _style(name, names, for_bars=True)
-        axes.bar(list(places.values()), _points_of(series, list(places)), width, edgecolor="white", lw=0, **style)
+        style = {"edgecolor": "white", "linewidth": 0, **styles[name]}
+        axes.bar(list(places.values()), _points_of(series, list(places)), width, **style)
         _intervals(axes, places, series, "#777777" if style["color"] == _COLOURS[-1] else _GREY, alpha=1)
     axes.set_xlim(-0.6, len(chart.steps) - 0.4)
     _ticks(axes, {step: place for place, step in enumerate(chart.steps)})
 
 
-def _radar(axes: PolarAxes, chart: Chart, names: Sequence[str]) -> None:
+def _radar(axes: PolarAxes, chart: Chart, styles: _Styles) -> None:
     angles = np.linspace(0, 2 * math.pi, len(chart.steps) + 1)
     axes.set_theta_offset(math.pi / 2)  # it starts at the top, and goes clockwise
     axes.set_theta_direction(-1)
-    for name, series in chart.series.items():
-        axes.plot(angles, _points_of(series, [*chart.steps, chart.steps[0]]), markersize=4, **_style(name, names))
+    for name, style in styles.items():
+        axes.plot(angles, _points_of(chart.series[name], [*chart.steps, chart.steps[0]]), **style)
     axes.set_xticks(angles[:-1], [_label(step, longest=24) for step in chart.steps])
     for label, angle in zip(axes.get_xticklabels(), angles, strict=False):
         side = round(math.sin(angle), 6)
@@ -279,7 +302,8 @@ def _colour_range(picture: Picture) -> tuple[float, float]:
     return min(10 * math.floor(min(values) / 10), 90), max(100, *values)
 
 
-def _heat_map(axes: Axes, chart: Chart, limits: tuple[float, float], *, names_rows: bool, has_key: bool) -> None:
+def _heat_map(axes: Axes, chart: Chart, picture: Picture, *, names_rows: bool, has_key: bool) -> None:
+    limits = _colour_range(picture)
     values = np.array([_points_of(series, chart.steps) for series in chart.series.values()])
     colours = "RdBu" if chart.baseline else "YlGnBu"
     image = axes.imshow(values, cmap=colours, vmin=limits[0], vmax=limits[1], aspect="auto")
@@ -290,6 +314,10 @@ def _heat_map(axes: Axes, chart: Chart, limits: tuple[float, float], *, names_ro
         axes.text(column, row, text, ha="center", va="center", fontsize="x-small", color=colour)
     _ticks(axes, {step: place for place, step in enumerate(chart.steps)})
     axes.set_yticks(range(len(values)), [_label(name) if names_rows else "" for name in chart.series])
+    for row, (name, label) in enumerate(zip(chart.series, axes.get_yticklabels(), strict=True)):
+        if name in picture.yours:
+            label.set_fontweight("bold")
+            axes.axhspan(row - 0.5, row + 0.5, fill=False, edgecolor="black", linewidth=1.5, clip_on=False)
     axes.tick_params(length=0, labelsize="small")
     axes.spines[:].set_visible(False)
     if has_key:

@@ -129,7 +129,8 @@ def as_terminal(document: Document) -> str:
 
     tables = [table for grid in document.grids for table in _tables(grid.for_a_screen(), width or _WIDTH_OF_A_PIPE)]
     notes = (wrapped(note.replace(IN_BOLD, "is in [brackets].")) for note in document.notes)
-    return "\n\n".join(filter(None, (wrapped(document.title), *tables, "\n".join(notes)))) + "\n"
+    lead = "\n".join(map(wrapped, document.lead))
+    return "\n\n".join(filter(None, (wrapped(document.title), lead, *tables, "\n".join(notes)))) + "\n"
 
 
 def _tables(grid: Grid, width: int) -> Iterator[str]:
@@ -144,7 +145,7 @@ def _tables(grid: Grid, width: int) -> Iterator[str]:
     for numbers in _blocks(groups, widths, room=width + _GAP - min(_span(texts, widths), width // 2)):
         fitted = _narrowed(widths, texts, room=width + _GAP - _span(numbers, widths))
         lines = [visible(grid.title)] if grid.title else []
-        if any(grid.headings):
+        if any(heading for heading, _ in _groups(grid, numbers)):
             headings = (_cropped(heading, _span(columns, fitted)) for heading, columns in _groups(grid, numbers))
             lines.append((" " * _span(texts, fitted) + "".join(headings)).rstrip())
         yield "\n".join([*lines, *_lines(grid, rows, [*texts, *numbers], fitted)])

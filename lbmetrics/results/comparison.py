@@ -185,8 +185,8 @@ class Comparison(Renderable):
         if changes:
             grids.append(Grid(("Task", "Question", *runs, "A", "B"), changes, 2 + len(runs), "Changed most"))
         notes += [f"Signature of {name}: {report.signature}" for name, report in self.reports.items()]
-        notes += [] if self.passed is None else [self.verdict]
-        return Document(" against ".join(self.reports), grids, notes, warning_lines(self.warnings))
+        notes += [] if self.passed is None else [self.verdict]  # a build's log should end with it too
+        return Document(" against ".join(self.reports), grids, notes, warning_lines(self.warnings), lead=[self.verdict])
 
     def _page(self) -> str:
         best, pairs = _best_against_others(self._shared, self.pairs)

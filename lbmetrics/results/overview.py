@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lbmetrics.errors import InputError
+from lbmetrics.formats.document import percent
 from lbmetrics.rows.averages import Average, Bootstrap, Figure, figures
 from lbmetrics.runs.run import Run
 from lbmetrics.suites.benchmark import Benchmark
@@ -18,6 +19,7 @@ from lbmetrics.suites.scoresheet import Scoresheet
 # A run's scores against context length.
 
 _ENOUGH_ROWS = 5
+_LAST_BITS = 1e-12
 
 
 def curve(run: Run, seed: int, language: str | None = None) -> list[Figure]:
@@ -83,6 +85,28 @@ def effective_length_sentence(run: Run) -> str:
         return ""
     reached = run.sheet.effective_length or "none"
     return f"The effective length, which is the longest that scores above {100 * mark:g}, is {reached}."
+
+
+# A run's place among others.
+
+
+def rank_of(score: float, scores: Iterable[float]) -> int:
+    """A summary's figure is added up in another order than its rows', so the last bits decide no place."""
+    return 1 + sum(other > score + _LAST_BITS for other in scores)
+
+
+def place_sentence(
+    name: str, score: float, others: Sequence[tuple[str, float]], basis: str, doubts: Sequence[str]
+) -> str:
+    """A run's place among others, which come best first. The `doubts` are reasons, in words that follow "because"."""
+    rank = rank_of(score, (theirs for _, theirs in others))
+    sentence = f"{name} ranks {rank} of {len(others) + 1} {basis}, with {percent(score)}"
+    if others:
+        best, best_score = others[0]
+        sentence += f"; {'the next' if rank == 1 else 'the first'} is {best}, with {percent(best_score)}"
+    if doubts:
+        sentence += f"; but that place is not a fair one, because {', and '.join(doubts)}"
+    return f"{sentence}."
 
 
 # Links and notes.

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from lbmetrics.base.files import PathLike, parse_json, read_json, write_text
 from lbmetrics.base.notices import Notice, warning_lines
 from lbmetrics.errors import InputError, brief, suggest
-from lbmetrics.formats.document import MISSING, Cell, Document, Grid, interval
+from lbmetrics.formats.document import MISSING, Cell, Document, Grid, interval, percent
 from lbmetrics.formats.result import Renderable, Views, data_frame
 from lbmetrics.profiles import Profile
 from lbmetrics.reading.saved_reports import FORMAT_VERSION, REPORT_FORMAT, ROWS_VERSION, SEVERAL_FORMAT
@@ -58,6 +58,22 @@ def row_records(
         yield record
 
 
+def _breakdown_columns(run: Run) -> dict[str, Iterable[object]]:
+    """Each row's label in each of the run's breakdowns."""
+    table, tasks = run.table, run.benchmark.tasks_by_name
+    columns: dict[str, Iterable[object]] = {}
+    for breakdown in (entry for entry in run.benchmark.breakdowns if not entry.is_within_length):
+        if breakdown.column == "languages":  # v1's code counts for both
+            columns[breakdown.name] = table.task.map(lambda name: " and ".join(tasks[name].languages))
+        else:
+            columns[breakdown.name] = table.column(breakdown.column)
+    if list(buckets := run.sheet.length_labels[1]) != list(table.length):  # v1's `length` is a count of words
+        columns["length_bucket"] = buckets
+    if run.benchmark.questions.has_repeats:
+        columns["repeat"] = table.questions.repeats
+    return columns
+
+
 # A run as a report: for people, for programs, and as the benchmark's own scorer writes it.
 
 
@@ -99,8 +115,24 @@ def headline(run: Run) -> str:
     return f"{run.name or 'The run'} scores {run.overall_text}{bounds}."
 
 
+def _shown_without_t4(run: Run) -> list[Figure]:
+    """The figure is needed only where the run has summaries, and the official embedder did not score them."""
+    is_needed = run.sheet.is_summary.any() and not run.has_official_t4
+    return [run.without_t4] if is_needed and run.without_t4 else []
+
+
+def without_t4_sentences(run: Run) -> Iterator[str]:
+    for figure in _shown_without_t4(run):
+        sentence = f"Without T4, {run.name or 'the run'} scores {percent(figure.score)}"
+        if run.objections_without_t4:
+            yield f"{sentence}. That is not comparable, because {', and '.join(run.objections_without_t4)}."
+        else:
+            yield f"{sentence}. You may quote that as the mean of the 23 other tasks, beside published runs."
+
+
 def _grids(run: Run) -> Iterator[Grid]:
-    benchmark, shown = run.benchmark, (*run.figures, *run.other_means)
+    benchmark = run.benchmark
+    shown = (run.figures[0], *_shown_without_t4(run), *run.figures[1:], *run.other_means)
     if any(entry.is_within_length for entry in benchmark.breakdowns) and len(run.sheet.length_labels[0]) < 2:
         # With one length, the figures within it and the other means only repeat these.
         overall, *others = run.figures
@@ -135,7 +167,7 @@ def _document(run: Run) -> Document:
     statuses = ", ".join(f"{status} {count:,}" for status, count in run.status_counts.items())
     notes += [f"Rows: {len(run.table):,} ({statuses})", f"Signature: {run.signature}"]
     title = ": ".join(filter(None, (benchmark.title, run.name)))
-    return Document(title, list(_grids(run)), notes, warning_lines(run.warnings))
+    return Document(title, list(_grids(run)), notes, warning_lines(run.warnings), lead=[*without_t4_sentences(run)])
 
 
 def _record(run: Run) -> dict[str, object]:
@@ -148,6 +180,7 @@ def _record(run: Run) -> dict[str, object]:
         "comparable": run.comparability.is_comparable,
         "comparability": run.comparability.sentence,
         "questions_checked": run.questions_checked,
+        **({"without_t4": run.without_t4.score} if run.without_t4 else {}),
         "leaderboard_range": run.leaderboard_range,
         "leaderboard_estimate": run.leaderboard_estimate and asdict(run.leaderboard_estimate),
         **({"effective_length": run.sheet.effective_length} if run.benchmark.reporting.effective_above else {}),
@@ -167,7 +200,7 @@ def _page(runs: Sequence[Run]) -> str:
     from lbmetrics.results.tables.views import document_of
 
     by_name, best = {run.name or "Run": run for run in runs}, max(runs, key=lambda run: run.overall)
-    lead, first = [headline(best)], []
+    lead, first = [headline(best), *without_t4_sentences(best)], []
     if len(runs) > 1:
         lead.append(f"That is the highest of {len(runs)} runs. `lbmetrics compare` tests whether they differ.")
         first.append(document_of(TableContents(by_name, Choices()), "Runs"))
@@ -229,6 +262,11 @@ class Report(Renderable):
         return self._run.skipped_rows
 
     @property
+    def without_t4(self) -> float | None:
+        """On LongBench Pro, the mean of the 23 tasks that need no embedder."""
+        return self._run.without_t4.score if self._run.without_t4 else None
+
+    @property
     def leaderboard_range(self) -> tuple[float, float] | None:
         """When T4 was scored without an embedder, the range in which the leaderboard's overall score must lie."""
         return self._run.leaderboard_range
@@ -283,8 +321,11 @@ class Report(Renderable):
         return official_result(self._run)
 
     def to_pandas(self, *, rows: bool = False) -> DataFrame:
-        """A frame of the figures or, with `rows`, of the rows with their text."""
-        return data_frame(self.rows(text=True) if rows else self.figures)
+        """A frame of the figures or, with `rows`, of the rows with their text and a column for each breakdown."""
+        if not rows:
+            return data_frame(self.figures)
+        frame = data_frame(self.rows(text=True))
+        return frame.assign(**{name: list(labels) for name, labels in _breakdown_columns(self._run).items()})
 
     def to_json(self) -> str:
         return self.render("json")

@@ -17,7 +17,8 @@ from numpy.typing import NDArray
 from lbmetrics.errors import InputError
 from lbmetrics.rows.table import Floats, Questions, mean
 
-OVERALL = "overall"
+OVERALL, WITHOUT_T4 = "overall", "without_t4"
+OVERALL_TITLES = {OVERALL: "Overall", WITHOUT_T4: "Without T4"}
 REPEAT_TITLES = {
     "repeat": "Repeat {}",
     "best_of_n": "Best of {}",

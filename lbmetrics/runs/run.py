@@ -22,7 +22,7 @@ from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.catalogue import benchmark_as_scored, scoresheet
 from lbmetrics.suites.conventions import Mean
-from lbmetrics.suites.pro_sheet import LeaderboardEstimate, leaderboard_estimate, leaderboard_range
+from lbmetrics.suites.pro_sheet import LeaderboardEstimate, leaderboard_estimate, leaderboard_range, without_t4
 from lbmetrics.suites.scoresheet import LENGTH_EDGES, STORED, Check, Scoresheet, Settings
 from lbmetrics.text.embedder import OFFICIAL_MODEL, Embedder
 
@@ -144,6 +144,22 @@ class Run:
         return dict(sorted(self.table.status.counts().items(), key=lambda entry: (-entry[1], entry[0])))
 
     @cached_property
+    def without_t4(self) -> Figure | None:
+        average = without_t4(self.sheet)
+        return next(figures([average], self._bootstrap)) if average else None
+
+    @property
+    def has_official_t4(self) -> bool:
+        return official_embedder(self.settings.embedder) == OFFICIAL_MODEL
+
+    @cached_property
+    def objections_without_t4(self) -> list[str]:
+        """Why even its mean without T4 is not comparable with published numbers, in words that follow "because"."""
+        about_t4 = ["t4_rouge_only", *(["partial"] if self.without_t4 and not self.without_t4.partial else [])]
+        of_rows = (check.objection for check in self.checks if check.objection and check.code not in about_t4)
+        return list(dict.fromkeys([*_objections_to_rules(self.sheet), *of_rows]))
+
+    @cached_property
     def leaderboard_range(self) -> tuple[float, float] | None:
         return leaderboard_range(self.sheet)
 
@@ -243,7 +259,10 @@ def _comparability(sheet: Scoresheet, checks: Sequence[Check], questions_checked
     editions = sheet.editions.items()
     edition = " and ".join(f"{SWITCHES[name][value]} ({name}={value})" for name, value in editions)
     noun = sheet.benchmark.reporting.task_noun
-    objections = [*_objections_to_rules(sheet), *(check.objection for check in checks if check.objection)]
+    objections = list(_objections_to_rules(sheet))
+    if official_embedder(sheet.settings.embedder) not in (None, OFFICIAL_MODEL):
+        objections.append("its summaries were scored with another embedder than the benchmark's")
+    objections += [check.objection for check in checks if check.objection]
     if not objections and not sheet.task_set and sheet.lacks_tasks:
         objections.append(f"it is over selected {noun}s, although each of those is whole")
     what, where = "a whole run", "published numbers"
@@ -284,5 +303,3 @@ def _objections_to_rules(sheet: Scoresheet) -> Iterator[str]:
         yield f"it was scored by the metric {settings.metric}"
     if settings.length_edges != LENGTH_EDGES:
         yield "its buckets of length are not the benchmark's"
-    if official_embedder(settings.embedder) not in (None, OFFICIAL_MODEL):
-        yield "its summaries were scored with another embedder than the benchmark's"

@@ -23,7 +23,7 @@ from lbmetrics.errors import InputError
 from lbmetrics.profiles import PROFILES
 from lbmetrics.reading.options import FILE_OPTIONS, Options
 from lbmetrics.reading.saved_reports import FORMAT_VERSION, REPORT_FORMAT, SavedReport, checked_record, saved_reports
-from lbmetrics.rows.averages import OVERALL, Average
+from lbmetrics.rows.averages import OVERALL, WITHOUT_T4, Average, scores_by
 from lbmetrics.rows.table import Origin, Table, concatenate
 from lbmetrics.runs.checks import OWN_RESULT
 from lbmetrics.runs.jobs import read_again, score_found
@@ -31,7 +31,7 @@ from lbmetrics.runs.run import Run
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.catalogue import recorded
-from lbmetrics.suites.pro import PRO, QUESTIONS
+from lbmetrics.suites.pro import GROUPS_WITHOUT_T4, PRO, QUESTIONS, mean_of_groups
 from lbmetrics.suites.scoresheet import Check, Settings
 from lbmetrics.text.embedder import OFFICIAL_MODEL
 
@@ -150,6 +150,14 @@ class PublishedSummary:
     @property
     def is_partial(self) -> bool:
         return self.averages[0].partial
+
+    @property
+    def without_t4(self) -> Average | None:
+        """It follows from the primary tasks only if the run was whole."""
+        scores = scores_by(self.averages, "primary_task")
+        if self.is_partial or not scores.keys() >= set(GROUPS_WITHOUT_T4):
+            return None
+        return Average(WITHOUT_T4, WITHOUT_T4, (), 0, published_score=mean_of_groups(scores, GROUPS_WITHOUT_T4))
 
 
 RunOrSummary = Run | PublishedSummary

@@ -15,7 +15,7 @@ from lbmetrics.errors import InputError, brief, suggest
 from lbmetrics.metrics.base import Metric
 from lbmetrics.metrics.named import as_metric
 from lbmetrics.profiles import PROFILES, Profile, Switches, get_profile
-from lbmetrics.rows.averages import OVERALL, REPEAT_TITLES
+from lbmetrics.rows.averages import OVERALL_TITLES, REPEAT_TITLES, WITHOUT_T4
 from lbmetrics.suites.conventions import (
     OVER_QUESTIONS,
     OVER_TASKS,
@@ -171,14 +171,14 @@ class Benchmark:
     def heading(self, breakdown: str) -> str:
         if breakdown in REPEAT_TITLES and self.questions.has_repeats:
             return "Repeats"
-        return "" if breakdown == OVERALL else breakdown.replace("_", " ").capitalize()
+        return "" if breakdown in OVERALL_TITLES else breakdown.replace("_", " ").capitalize()
 
     def task_title(self, name: str) -> str:
         return self.tasks_by_name[name].title if name in self.tasks_by_name else name
 
     def figure_title(self, breakdown: str, name: str) -> str:
-        if breakdown == OVERALL:
-            return "Overall"
+        if breakdown in OVERALL_TITLES:
+            return OVERALL_TITLES[breakdown]
         if breakdown == OTHER_MEAN:
             return self.means[name].title
         if column := self.column_of(breakdown):
@@ -197,7 +197,7 @@ class Benchmark:
             return ColumnTitles(task.group, name, task.short_title)
         if self.column_of(breakdown) == "group":
             name = name.partition(". ")[0]  # T4, of "T4. Summarization & Synthesis"
-        elif breakdown == OTHER_MEAN or (breakdown in REPEAT_TITLES and self.questions.has_repeats):
+        elif breakdown in (WITHOUT_T4, OTHER_MEAN) or (breakdown in REPEAT_TITLES and self.questions.has_repeats):
             name = self.figure_title(breakdown, name)
         return ColumnTitles(self.heading(breakdown), name, name)
 

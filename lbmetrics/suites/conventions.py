@@ -166,6 +166,8 @@ class Reporting:
     """The column that says what a question is about."""
     column_sets: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Other names for the breakdowns that a table of runs may have as its columns, `default` among them."""
+    paper_order: tuple[str, ...] = ()
+    """The columns of the set `paper`, as the benchmark's paper has them after the overall score."""
     task_sets: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Sets of tasks that papers report by themselves."""
     titles: Mapping[str, str] = field(default_factory=dict)

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
 from lbmetrics.base import values
 from lbmetrics.metrics.lists import ACCURACY, F1, NDCG, PAIRWISE, SUBEM
 from lbmetrics.metrics.summaries import Summary
@@ -83,6 +87,8 @@ TASKS = tuple(
 )
 SUMMARY_TASKS = tuple(task.name for task in TASKS if task.metric == SUMMARY)
 SUMMARY_GROUP = next(task.group for task in TASKS if task.metric == SUMMARY)
+GROUPS_WITHOUT_T4 = tuple(name for name in PRIMARY_TASKS if name != SUMMARY_GROUP)
+TASKS_IN_GROUP = Counter(task.group for task in TASKS)
 
 PRO = Benchmark(
     "pro",
@@ -113,7 +119,14 @@ PRO = Benchmark(
     questions=QuestionSet(has_repeats=True),
     reporting=Reporting(
         column_sets={"default": ("primary_task",), "paper": ("language", "difficulty")},
+        paper_order=(*reversed(LANGUAGES), *reversed(DIFFICULTIES)),
         has_leaderboard=True,
         has_published_summaries=True,
     ),
 )
+
+
+def mean_of_groups(scores: Mapping[str, float], groups: Iterable[str]) -> float:
+    """A whole run's mean over some primary tasks, from their scores. Every secondary task has as many questions."""
+    sizes = {name: TASKS_IN_GROUP[name] for name in groups}
+    return math.fsum(size * scores[name] for name, size in sizes.items()) / sum(sizes.values())

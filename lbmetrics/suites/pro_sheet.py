@@ -13,7 +13,7 @@ import numpy as np
 from lbmetrics.base.notices import counted
 from lbmetrics.formats.document import interval, percent
 from lbmetrics.metrics import outcomes
-from lbmetrics.rows.averages import Average
+from lbmetrics.rows.averages import WITHOUT_T4, Average
 from lbmetrics.rows.table import NO_REASONING, Floats, Marks, distinct, mean, rank_within
 from lbmetrics.suites.pro import LANGUAGES, LENGTHS, PRO, QUESTIONS, SUMMARY_TASKS, TASKS
 from lbmetrics.suites.scoresheet import Check, Official, Scoresheet
@@ -138,6 +138,18 @@ def _known_mean(scores: Floats) -> float:
     return mean(scores[~np.isnan(scores)])
 
 
+# The mean of the 23 tasks that need no embedder. It ranks runs whose summaries (T4) were not scored alike.
+
+TASKS_WITHOUT_T4 = tuple(task.name for task in TASKS if task.name not in SUMMARY_TASKS)
+
+
+def without_t4(sheet: Scoresheet) -> Average | None:
+    questions = np.flatnonzero(sheet.table.questions.labels(sheet.table.task).among(*TASKS_WITHOUT_T4))
+    if not sheet.benchmark.reporting.has_leaderboard or not len(questions):
+        return None
+    return sheet.plain_average(WITHOUT_T4, WITHOUT_T4, sheet.means, questions, TASKS_WITHOUT_T4)
+
+
 # The leaderboard's number, for a run whose summaries (T4) were not embedded. On the leaderboard, T4 follows the mean of
 # the other tasks closely. benchmarks/leaderboard_fit.py makes and checks the first five constants.
 
@@ -204,7 +216,10 @@ def leaderboard_sentences(bounds: tuple[float, float] | None, found: Leaderboard
     """What can be said of the leaderboard's number, for a run whose summaries were not embedded."""
     if not bounds:
         return []
-    sentence = f"T4 is ROUGE-L alone. With an embedder the overall score lies {_range_text(bounds)}."
+    sentence = (
+        "Overall has T4 by ROUGE-L alone, so do not quote it as the LongBench Pro score. "
+        f"With an embedder it lies {_range_text(bounds)}."
+    )
     return [sentence, estimate_sentence(found)] if found else [sentence]
 
 

@@ -184,10 +184,7 @@ class Scoresheet:
     # Averages.
 
     def overall(self) -> Average:
-        average = self.average(OVERALL, OVERALL)
-        if self.mean.weights:
-            return average
-        return replace(average, partial=self.lacks_tasks or any(map(self.is_short, self.parts)))
+        return self.average(OVERALL, OVERALL)
 
     def breakdown(self, breakdown: Breakdown, length: str | None = None) -> Iterator[Average]:
         name = f"{breakdown.name} {length}" if length else breakdown.name
@@ -198,8 +195,9 @@ class Scoresheet:
             for label in self.length_labels[0]:
                 yield self.average(name, label, length=label)
         else:
+            tasks_of = self.task_buckets(breakdown.column) if breakdown.column in TASK_COLUMNS else {}
             for label, questions in self.buckets(breakdown).items():
-                yield self.average(name, label, questions=questions)
+                yield self.average(name, label, tasks=tasks_of.get(label), questions=questions)
 
     def buckets(self, breakdown: Breakdown) -> dict[str, Positions]:
         """The questions that have each label."""
@@ -229,7 +227,7 @@ class Scoresheet:
     ) -> Average:
         """The sheet's mean over some tasks, at one length, or of some questions."""
         if not self.mean.weights:
-            return self.rounded(self.plain_average(breakdown, name, self.means, questions), self.table.score)
+            return self.rounded(self.plain_average(breakdown, name, self.means, questions, tasks), self.table.score)
         parts = {part: numbers for part, numbers in self.parts.items() if tasks is None or part.task.name in tasks}
         if length and self.part_lengths:
             parts = {part: numbers for part, numbers in parts.items() if part.length == length}
@@ -245,11 +243,28 @@ class Scoresheet:
         rows = sum(int(self.table.questions.sizes[numbers].sum()) for numbers in present.values())
         return self.rounded(Average(breakdown, name, strata, rows, is_partial), self.table.score, length)
 
-    def plain_average(self, breakdown: str, name: str, values: Floats, questions: Positions | None = None) -> Average:
-        """The mean of a value that each question has, over all the questions or some."""
+    def plain_average(
+        self,
+        breakdown: str,
+        name: str,
+        values: Floats,
+        questions: Positions | None = None,
+        tasks: Collection[str] | None = None,
+    ) -> Average:
+        """The mean of a value that each question has, over all the questions or some.
+
+        Only a task has a known size. So the mean is partial whenever the run is, unless it is of whole `tasks`.
+        """
         questions = np.arange(len(values)) if questions is None else questions
         strata = [self._stratum(questions, values)] if len(questions) else []
-        return Average(breakdown, name, strata, int(self.table.questions.sizes[questions].sum()))
+        wanted = set(self.benchmark.sizes) | set(self.table.task.values) if tasks is None else set(tasks)
+        is_partial = not wanted <= self._whole_tasks
+        return Average(breakdown, name, strata, int(self.table.questions.sizes[questions].sum()), is_partial)
+
+    @cached_property
+    def _whole_tasks(self) -> set[str]:
+        short = {part.task.name for part in self.parts if self.is_short(part)}
+        return set(self.table.task.values) - short
 
     def mean_of(self, questions: Positions, values: Floats | None = None) -> float:
         """The plain mean of some questions' scores, or of other values that each question has."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 
 import numpy as np
 
@@ -57,13 +56,13 @@ class V2Sheet(Scoresheet):
         yield from super().averages()
         if _TASK not in self.benchmark.tasks:  # another metric reads no letter
             return
-        table, is_partial = self.table, self.overall().partial
+        table = self.table
         # A verdict alone does not tell a wrong letter from none.
         known = np.arange(0 if "judge" in table.basis else len(table.questions))
         no_letter = np.where(table.status.among(OK), 0.0, 1.0)
         for name, scores in (("compensated", table.score + _CHANCE * no_letter), ("no_letter", no_letter)):
             average = self.plain_average("letters", name, table.questions.means(scores), known)
-            yield self.rounded(replace(average, partial=is_partial), scores)
+            yield self.rounded(average, scores)
 
     def checks(self) -> Iterator[Check]:
         table = self.table

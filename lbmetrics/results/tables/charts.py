@@ -12,12 +12,14 @@ from lbmetrics.errors import InputError, brief
 from lbmetrics.formats.document import PLOT_KINDS, Chart, Picture, Point
 from lbmetrics.results.tables.contents import AVERAGE, Key, TableContents, TablePlan, shared_runs
 from lbmetrics.results.tables.names import TableRow, budget_number, group_fields
+from lbmetrics.results.tables.views import opening
 from lbmetrics.rows.averages import REPEAT_TITLES, Bootstrap, figures
 from lbmetrics.runs.run import Run
 
 # The breakdowns whose columns lie on a scale, each with that scale's name.
 _SCALES = {"length": "Length", "token_length": "Length, in tokens", **dict.fromkeys(REPEAT_TITLES, "n")}
-_MOST_BARS, _MOST_RUNS_AS_BARS, _MOST_HEAT_MAPS, _FEWEST_SPOKES = 160, 14, 24, 3
+_MOST_BARS, _MOST_HEAT_MAPS, _FEWEST_SPOKES = 160, 24, 3
+_MOST_NAMED_RUNS, _LEADERS = 12, 4
 
 
 def picture_of(table: TableContents, kind: str | None) -> Picture:
@@ -26,18 +28,28 @@ def picture_of(table: TableContents, kind: str | None) -> Picture:
     if kind == "radar" and len(table.columns) < _FEWEST_SPOKES:
         raise InputError(f"A radar needs {_FEWEST_SPOKES} columns or more. Pass --plot-kind bars, or another --by.")
     baseline = None if kind == "radar" else table.baseline
+    yours: list[str] = []
+    in_grey: list[str] = []
     if kind in (None, "curve") and not _scale_of(table) and (panels := _against_budget(table)):
         kind = "curve"
     elif kind != "heatmap" or not (panels := _tasks_by_length(table)):
-        kind = kind or ("curve" if _scale_of(table) else None)
-        keys = table.columns if kind in ("curve", "radar") else [AVERAGE, *table.columns]
+        yours, in_grey = [table.short_names[row] for row in table.yours], _background(table)
+        kind = kind or ("curve" if _scale_of(table) or (yours and in_grey) else None)
+        is_columns_alone = kind == "radar" or (kind == "curve" and _scale_of(table))
+        keys = table.columns if is_columns_alone else list(dict.fromkeys([table.ranking_key, AVERAGE, *table.columns]))
         panels = [_runs_by_columns(table, keys, baseline)]
         runs = len(panels[0].series)
-        kind = kind or ("bars" if runs <= _MOST_RUNS_AS_BARS and runs * len(keys) <= _MOST_BARS else "heatmap")
+        kind = kind or ("bars" if not in_grey and runs * len(keys) <= _MOST_BARS else "heatmap")
     if not (panels := [panel for panel in panels if panel.series]):
         lacking = "difference from its baseline" if baseline else "score in the table's columns"
         raise InputError(f"No run has a {lacking}, so there is nothing to draw. See what the table marks as missing.")
-    return Picture(kind, panels, _caption(table, panels, draws_intervals=kind in ("curve", "bars")))
+    return Picture(kind, panels, _caption(table, panels, draws_intervals=kind in ("curve", "bars")), yours, in_grey)
+
+
+def _background(table: TableContents) -> list[str]:
+    """Where there are too many runs to tell apart, all but the user's and the leaders."""
+    others = [table.short_names[row] for row in table.best_first(table.rows) if row not in table.yours]
+    return others[_LEADERS:] if len(table.rows) > _MOST_NAMED_RUNS else []
 
 
 def _scale_of(table: TableContents) -> str | None:
@@ -46,10 +58,8 @@ def _scale_of(table: TableContents) -> str | None:
 
 
 def _titles(table: TableContents, keys: Sequence[Key]) -> dict[Key, str]:
-    titles = {key: table.benchmark.column_titles(*key).title for key in keys}
-    uses = Counter(titles.values())
-    titles = {key: title if uses[title] == 1 else f"{key[0]} {title}" for key, title in titles.items()}
-    return {key: table.plan.average_title if key == AVERAGE else title for key, title in titles.items()}
+    uses = Counter(map(table.title_of, keys))
+    return {key: table.title_of(key) if uses[table.title_of(key)] == 1 else f"{key[0]} {key[1]}" for key in keys}
 
 
 def _points(table: TableContents, keys: Sequence[Key], baseline: str | None) -> dict[tuple[TableRow, Key], Point]:
@@ -136,10 +146,13 @@ def _scores_at(run: Run, plan: TablePlan, length: str) -> dict[Key, float]:
 
 def _caption(table: TableContents, panels: Sequence[Chart], *, draws_intervals: bool) -> str:
     """A picture cannot carry the table's marks, so this names the runs that the table does not rank."""
-    sentences = []
+    sentences = list(filter(None, [opening(table)]))
     if draws_intervals and any(point.low is not None for panel in panels for point in panel.points):
         kind = "paired 95% intervals, without Holm's correction" if table.baseline else "95% intervals"
         sentences.append(f"Error bars are {kind}.")
-    if unranked := [table.short_names[row] for row in table.rows if not table.cells[row, AVERAGE].is_ranked]:
+    if unranked := [table.short_names[row] for row in table.rows if row not in table.ranks]:
         sentences.append(f"Incomplete, or with other rules or gold: {some(unranked, 3)}.")
+    ranked = (row for row in table.rows if row in table.ranks)
+    if other_t4 := [table.short_names[row] for row in ranked if table.cells[row, AVERAGE].is_unlike]:
+        sentences.append(f"{some(other_t4, 3)}: figures that include T4 are not comparable with the others.")
     return " ".join(sentences)

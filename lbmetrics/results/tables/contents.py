@@ -14,7 +14,7 @@ import numpy as np
 from lbmetrics.base.notices import Notice, some
 from lbmetrics.discovery.run_names import shown_names
 from lbmetrics.errors import InputError, brief, suggest
-from lbmetrics.results.overview import length_averages
+from lbmetrics.results.overview import length_averages, rank_of
 from lbmetrics.results.pairing import Pair, corrected, other_gold, pairs_between, scored_differently, shared_part
 from lbmetrics.results.tables.names import (
     Baselines,
@@ -26,10 +26,10 @@ from lbmetrics.results.tables.names import (
     models_of,
     rows_of,
 )
-from lbmetrics.rows.averages import OVERALL, Average
-from lbmetrics.runs.run import Run
+from lbmetrics.rows.averages import OVERALL, WITHOUT_T4, Average
+from lbmetrics.runs.run import Run, official_embedder
 from lbmetrics.runs.storage import PublishedSummary, RunOrSummary, without_summaries
-from lbmetrics.suites import catalogue
+from lbmetrics.suites import catalogue, pro_sheet
 from lbmetrics.suites.benchmark import OTHER_MEAN
 from lbmetrics.suites.scoresheet import size_of_length
 
@@ -38,6 +38,7 @@ from lbmetrics.suites.scoresheet import size_of_length
 Key = tuple[str, str]
 """A figure's breakdown and name."""
 AVERAGE: Key = (OVERALL, OVERALL)
+MEAN_WITHOUT_T4: Key = (WITHOUT_T4, WITHOUT_T4)
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,8 @@ class TablePlan:
         self.breakdowns = tuple(
             breakdown for name in by.lower().split(",") for breakdown in benchmark.breakdowns_for(name.strip())
         )
+        self.paper_order = benchmark.reporting.paper_order if by.strip().lower() == "paper" else ()
+        """The order of the columns, if they are to be those of the benchmark's paper."""
         self.shows_other_means = self.averages_over_lengths and self.breakdowns == benchmark.breakdowns_for("length")
         """Papers show all of a benchmark's means over lengths beside the columns of those lengths."""
         self.other_means = [name for name in benchmark.means if name != self.mean.name and self.shows_other_means]
@@ -115,7 +118,7 @@ class TablePlan:
     def averages(self, run: RunOrSummary) -> dict[Key, Average]:
         """Every figure that could be a column, and the average."""
         if isinstance(run, PublishedSummary):
-            return {(average.breakdown, average.name): average for average in run.averages}
+            return _by_key([*run.averages, run.without_t4])
         if (narrowed := self.narrowed(run)) is None:
             return {}
         sheet = narrowed.sheet
@@ -124,11 +127,11 @@ class TablePlan:
             found += length_averages(sheet)
         if self.shows_other_means:
             found += sheet.other_means()
-        return {(average.breakdown, average.name): average for average in found}
+        return _by_key([*found, pro_sheet.without_t4(sheet)])
 
     def columns(self, figures: Iterable[Key]) -> list[Key]:
         """Those of the figures that were asked for. A name may be of any breakdown, but the plan's come first."""
-        keys = list(dict.fromkeys(figures))
+        keys = [key for key in dict.fromkeys(figures) if key != MEAN_WITHOUT_T4]
         known = dict.fromkeys(breakdown for breakdown, _ in keys if breakdown not in (OVERALL, OTHER_MEAN))
         for breakdown in (breakdown for breakdown in self.breakdowns if breakdown not in known):
             hint = f"{suggest(breakdown, known)} They have {', '.join(known) or 'none'}."
@@ -137,7 +140,8 @@ class TablePlan:
         if not self.column_names and self.shows_other_means:  # each run has only its own lengths
             return sorted(asked, key=lambda key: size_of_length(key[1]))
         if not self.column_names:
-            return sorted(asked, key=lambda key: self.tasks.index(key[1]) if key[1] in self.tasks else 0)
+            order = self.paper_order or self.tasks
+            return sorted(asked, key=lambda key: order.index(key[1]) if key[1] in order else len(order))
         by_spelling = {
             spelling.lower(): key
             for key in reversed([*asked, *keys])
@@ -148,6 +152,10 @@ class TablePlan:
             hint = suggest(name, [*by_spelling, *self.benchmark.reporting.task_sets])
             raise InputError(f"These runs have no column {brief(name)}.{hint}")
         return list(dict.fromkeys(by_spelling[name.lower()] for name in self.column_names))
+
+
+def _by_key(averages: Iterable[Average | None]) -> dict[Key, Average]:
+    return {(average.breakdown, average.name): average for average in averages if average}
 
 
 # The cells.
@@ -198,9 +206,20 @@ class TableContents:
         # A task that was asked for is shown even if no run has it.
         asked_for = [(self.benchmark.breakdowns_for("task")[0], task) for task in plan.tasks if choices.columns]
         self.columns = plan.columns(chain(*averages.values(), asked_for))
-        self.keys = [*self.columns, AVERAGE, *((OTHER_MEAN, name) for name in plan.other_means)]
+        competing = (run for run in runs.values() if isinstance(run, Run) or not run.disclaimer)
+        embedders = {official_embedder(run.settings.embedder) for run in competing}
+        has_unlike_t4 = len(embedders) > 1 and any(MEAN_WITHOUT_T4 in of_run for of_run in averages.values())
+        self.ranking_key = MEAN_WITHOUT_T4 if has_unlike_t4 else AVERAGE
+        """The figure that orders the runs."""
+        other_means = [(OTHER_MEAN, name) for name in plan.other_means]
+        self.closing_keys = [*dict.fromkeys([self.ranking_key, AVERAGE]), *other_means]
+        """The figures that sum up the columns."""
+        self.keys = [*self.columns, *self.closing_keys]
         unlike_tasks, self.notices = _unlike_tasks(rows, plan)
-        self.cells = dict(_cells(averages, unlike_tasks, self.keys, plan))
+        self.cells = dict(_cells(averages, unlike_tasks, [*self.keys, MEAN_WITHOUT_T4], plan))
+        self.has_summaries = any(isinstance(row.run, PublishedSummary) for row in rows)
+        self.yours = [row for row in self.best_first(rows) if self.has_summaries and isinstance(row.run, Run)]
+        """The runs with predictions, where they stand beside published summaries."""
         if choices.label and (misfits := [row.name for row in rows if not row.labels]):
             text = (
                 f"The label {choices.label} does not fit {some(misfits, 12)}. Such a run has no fields, and is in no "
@@ -210,24 +229,34 @@ class TableContents:
         found = Baselines() if choices.baseline is None else find_baselines(rows, choices.baseline, choices.renaming)
         self.baselines, self.baseline = found.by_row, found.title
         self.notices += found.notices
-        self.is_by_mode = choices.by == "paper" and not (found.title or self.fields) and any(row.mode for row in rows)
+        has_modes = any(row.mode for row in rows)
+        self.is_by_mode = bool(plan.paper_order) and has_modes and not (found.title or self.fields)
         """Whether a model's runs with and without thinking share a line."""
-        self.rows = rows if choices.top is None else self._top(choices.top)
+        self.rows = self._top(choices.top) if choices.top or self.yours else rows
         """Those that are shown."""
         self.scored_runs = without_summaries({row.name: row.run for row in self.rows})
 
-    def best_first(self, rows: Iterable[TableRow]) -> list[TableRow]:
-        """By their averages. The runs that are not ranked come last."""
-        averages = {row: self.cells[row, AVERAGE] for row in rows}
-        return sorted(averages, key=lambda row: (not averages[row].is_ranked, -(averages[row].score or 0)))
+    def title_of(self, key: Key) -> str:
+        return self.plan.average_title if key == AVERAGE else self.benchmark.column_titles(*key).title
 
-    def _top(self, count: int) -> list[TableRow]:
+    def best_first(self, rows: Iterable[TableRow]) -> list[TableRow]:
+        """The runs that are not ranked come last."""
+        cells = {row: self.cells[row, self.ranking_key] for row in rows}
+        return sorted(cells, key=lambda row: (not cells[row].is_ranked, -(cells[row].score or 0)))
+
+    @cached_property
+    def ranks(self) -> dict[TableRow, int]:
+        """Each ranked run's place, the best first. Runs that `top` hides count too, and equal scores share a place."""
+        cells = {row: self.cells[row, self.ranking_key] for row in self.best_first(self.all_rows)}
+        scores = {row: cell.score or 0 for row, cell in cells.items() if cell.is_ranked}
+        return {row: rank_of(score, scores.values()) for row, score in scores.items()}
+
+    def _top(self, count: int | None) -> list[TableRow]:
         """The runs of the best lines, the best first. Their baselines stay too, as do predictions beside summaries."""
         rows = self.best_first(self.all_rows)
         line_of = models_of(rows) if self.is_by_mode else {row: row.name for row in rows}
         best_lines = list(dict.fromkeys(line_of.values()))[:count]
-        has_summaries = any(isinstance(row.run, PublishedSummary) for row in rows)
-        kept = {row for row in rows if line_of[row] in best_lines or (has_summaries and isinstance(row.run, Run))}
+        kept = {row for row in rows if line_of[row] in best_lines or row in self.yours}
         return [row for row in rows if row in kept or row in map(self.baselines.get, kept)]
 
     @cached_property
@@ -255,7 +284,7 @@ class TableContents:
             for pair in pairs_between(averages, [(row.name, baseline.name)], seed):
                 pairs[row, (pair.breakdown, pair.name)] = pair
         for of_averages in (True, False):
-            family = {(row, key): pair for (row, key), pair in pairs.items() if (key == AVERAGE) == of_averages}
+            family = {at: pair for at, pair in pairs.items() if (at[1] in (AVERAGE, MEAN_WITHOUT_T4)) == of_averages}
             for place, pair in zip(family, corrected(list(family.values())), strict=True):
                 found[place] = BaselineDifference(pair.difference, pair.low, pair.high, pair.p_value, pair.significant)
         return found
@@ -298,8 +327,10 @@ def _cells(
         parts = {stratum.name for average in column.values() for stratum in average.strata}
         parts_needed = max(len(plan.tasks) if key == AVERAGE else 0, len(parts))
         tasks = [task.name for task in plan.benchmark.tasks if key[1] in (task.name, task.group)] or plan.tasks
-        # Only a task has a known size, so a length or a difficulty is partial whenever its run is.
-        has_known_size = plan.tasks and (key[0] != "length" or plan.averages_over_lengths)
+        if key == MEAN_WITHOUT_T4:
+            tasks = pro_sheet.TASKS_WITHOUT_T4
+        # Only a task has a known size, so a length is partial whenever its run is.
+        has_known_size = key[0] != "length" or plan.averages_over_lengths
         for row, unlike in unlike_tasks.items():
             if (average := column.get(row)) is None or average.score is None:
                 yield (row, key), ScoreCell()
@@ -311,7 +342,7 @@ def _cells(
                 is_unlike |= bool(row.run.disclaimer)
             else:
                 is_partial = average.partial if has_known_size else averages[row][AVERAGE].partial
-                is_partial |= key == AVERAGE and row.run.skipped_rows > 0
+                is_partial |= key in (AVERAGE, MEAN_WITHOUT_T4) and row.run.skipped_rows > 0
                 is_short = is_partial and (average.questions < most_questions or has_whole_summary)
                 lacks_tasks = len(average.strata) < parts_needed
             is_ranked = not (is_short or lacks_tasks or is_unlike)

@@ -7,17 +7,17 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lbmetrics.base.files import PathLike, write_bytes
+from lbmetrics.base.files import PathLike
 from lbmetrics.base.notices import Notice, counted, warning_lines
 from lbmetrics.errors import InputError
 from lbmetrics.formats.document import Cell, Document, is_bold, p_text, percent
-from lbmetrics.formats.plot import as_file, drawn, file_kind
+from lbmetrics.formats.plot import plotted
 from lbmetrics.formats.result import Renderable, Views, data_frame
 from lbmetrics.results.page import page_of
 from lbmetrics.results.tables.charts import picture_of
-from lbmetrics.results.tables.contents import AVERAGE, BaselineDifference, Key, TableContents
+from lbmetrics.results.tables.contents import AVERAGE, MEAN_WITHOUT_T4, BaselineDifference, Key, TableContents
 from lbmetrics.results.tables.names import TableRow
-from lbmetrics.results.tables.views import document_of, signature_notes
+from lbmetrics.results.tables.views import direction_mark, document_of, opening, signature_notes
 from lbmetrics.runs.run import Run, warnings_of
 from lbmetrics.runs.storage import RunOrSummary, without_summaries
 from lbmetrics.suites.benchmark import OTHER_MEAN
@@ -83,11 +83,7 @@ class RunTable(Renderable):
         Returns:
             The matplotlib figure.
         """
-        suffix = None if path is None else file_kind(path)
-        figure = drawn(picture_of(self._first, kind), ax)
-        if path is not None and suffix:
-            write_bytes(path, [as_file(figure, suffix)], self._protected)
-        return figure
+        return plotted(picture_of(self._first, kind), path, ax, self._protected)
 
     @property
     def _protected(self) -> set[Path]:
@@ -108,7 +104,8 @@ class RunTable(Renderable):
             document = document_of(table, table.benchmark.title, is_bare=table.choices.bare)
             if not document.is_bare:
                 warnings = warning_lines((self if len(self._tables) == 1 else RunTable([table])).warnings)
-                document = document._replace(notes=[*document.notes, *signature_notes(table)], warnings=warnings)
+                lead, notes = list(filter(None, [opening(table)])), [*document.notes, *signature_notes(table)]
+                document = document._replace(lead=lead, notes=notes, warnings=warnings)
             yield document
 
     def _record(self) -> dict[str, object]:
@@ -148,21 +145,25 @@ class RunTable(Renderable):
             first.choices.seed,
             lead=list(_lead(first)),
             best=next(iter(runs)),
-            has_summaries=len(scored) < len(first.rows),
+            has_summaries=first.has_summaries,
             first=[document_of(first, "Runs"), *map(_without_links, others)],
         )
 
 
 def _lead(table: TableContents) -> Iterator[str]:
-    """The page's opening sentences: the best run, and how far the next one is behind."""
-    if not (ranked := table.best_first(row for row in table.all_rows if table.cells[row, AVERAGE].is_ranked)):
+    """The page's opening sentences: the user's place, or else the best run and how far the next one is behind."""
+    if table.yours:
+        yield opening(table)
+        return
+    if not table.ranks:
         yield "No run has every column, so none is ranked."
         return
-    best, *others = ranked
-    score = f"{table.cells[best, AVERAGE].points:.{table.benchmark.reporting.decimals}f}"
+    (best, *others), key = table.ranks, table.ranking_key
+    score = f"{table.cells[best, key].points:.{table.benchmark.reporting.decimals}f}"
+    score += " without T4" if key == MEAN_WITHOUT_T4 else ""
     yield f"{best.name} {'is the best run, with' if others else 'scores'} {score}."
     if others:
-        gap = table.differences_from(dict.fromkeys(others, best), [AVERAGE])[others[0], AVERAGE]
+        gap = table.differences_from(dict.fromkeys(others, best), [key])[others[0], key]
         evidence = "which cannot be tested without both runs' rows for the same questions"
         if gap.p_value is not None:
             evidence = f"which is {'' if gap.is_significant else 'not '}significant (p {p_text(gap.p_value)})"
@@ -197,32 +198,43 @@ def _differences(table: TableContents, row: TableRow) -> dict[str, BaselineDiffe
 
 def _beside_average(table: TableContents, row: TableRow) -> dict[str, object]:
     found: dict[str, object] = {name: table.cells[row, (OTHER_MEAN, name)].score for name in table.plan.other_means}
+    if table.has_summaries or table.ranking_key == MEAN_WITHOUT_T4:
+        found |= {"without_t4": table.cells[row, MEAN_WITHOUT_T4].score, "rank": table.ranks.get(row)}
     if table.benchmark.reporting.effective_above is not None:
         found["effective_length"] = table.plan.effective_length(row.run)
     return found
 
 
+def _marks(table: TableContents, row: TableRow) -> dict[str, list[str]]:
+    """The names of the figures that the printed table marks."""
+    cells = [(_name_of(table, key), table.cells[row, key]) for key in table.keys]
+    return {
+        "partial": [name for name, cell in cells if cell.is_partial],
+        "unranked": [name for name, cell in cells if cell.average and not cell.is_ranked],
+    }
+
+
 def _line(table: TableContents, row: TableRow) -> dict[str, object]:
-    line: dict[str, object] = {"run": row.name, **row.labels, **_scores(table, row)}
-    line |= {"average": table.cells[row, AVERAGE].score, "mean": table.plan.mean.name, **_beside_average(table, row)}
+    average, scores = {"average": table.cells[row, AVERAGE].score}, _scores(table, row)
+    line: dict[str, object] = {"run": row.name, **row.labels}
+    line |= average | scores if table.plan.paper_order else scores | average
+    line |= {"mean": table.plan.mean.name, **_beside_average(table, row)}
+    line |= {mark: "; ".join(names) for mark, names in _marks(table, row).items()}
     for name, difference in _differences(table, row).items():
-        if table.choices.bare:
-            line[f"{name} significant"] = difference.is_significant
-        else:
+        if not table.choices.bare:
             line |= {f"{name} difference": difference.value, f"{name} p_value": difference.p_value}
+        line |= {f"{name} significant": difference.is_significant, f"{name} mark": direction_mark(difference)}
     if row in table.baselines:
         line["baseline"] = table.baselines[row].name
     return line
 
 
 def _run_record(table: TableContents, row: TableRow) -> dict[str, object]:
-    cells = [(_name_of(table, key), table.cells[row, key]) for key in table.keys]
     return {
         "scores": _scores(table, row),
         "average": table.cells[row, AVERAGE].score,
         **_beside_average(table, row),
-        "partial": [name for name, cell in cells if cell.is_partial],
-        "unranked": [name for name, cell in cells if cell.average and not cell.is_ranked],
+        **_marks(table, row),
         "labels": row.labels,
         **({"baseline": table.baselines[row].name} if row in table.baselines else {}),
         "differences": {

@@ -13,7 +13,7 @@ function element(tag, properties, ...children) {
 function plainText(cell) {
   const text = cell.textContent.replace(/\s+/g, " ").trim();
   if (!cell.classList.contains("number")) return text;
-  return text === "missing" || text === "-" ? "" : text.replace(/[*†‡()]|^\+/g, "");
+  return text === "missing" || text === "-" ? "" : text.replace(/[*↑↓‡()]|^\+/g, "");
 }
 
 function sortBy(table, column, isDescending) {
