@@ -2,13 +2,14 @@
 
 import json
 import random
+import statistics
 
 from support import write_lines
 
 import lbmetrics as lb
 from lbmetrics.metrics.base import AnswerKind
 from lbmetrics.suites import catalogue
-from lbmetrics.suites.pro import LANGUAGES, LENGTHS
+from lbmetrics.suites.pro import LANGUAGES, LENGTHS, PRIMARY_TASKS, TASKS
 
 BENCHMARKS = tuple(catalogue.BUILT_IN)
 KINDS = ("rows", "path", "report", "saved report", "summary")
@@ -65,3 +66,26 @@ def given_as(kind, rows, name, folder):
 
 def kinds_of(name):
     return KINDS if name == "pro" else KINDS[:-1]
+
+
+def mean_over(scores, groups):
+    return statistics.mean(scores[task.group] for task in TASKS if task.group in groups)
+
+
+def leaderboard(folder, seed=0, models=10, **changes):
+    """Generated summaries of models from weak to strong, whose tasks follow their level with some noise."""
+    chance = random.Random(seed)
+    for model in range(models):
+        for mode in ("thinking", "nonthinking"):
+            level = chance.uniform(0.2, 0.8)
+            scores = {name: level + chance.uniform(-0.08, 0.08) for name in PRIMARY_TASKS}
+            summary = {
+                "average_overall_metric": mean_over(scores, PRIMARY_TASKS),
+                "average_primary_task_metric": scores,
+                "average_language_metric": {"Chinese": level, "English": level},
+                "average_difficulty_metric": dict.fromkeys(("Easy", "Moderate", "Hard", "Extreme"), level),
+            }
+            path = folder / f"model{model}" / f"{mode}_context-8000_bon-1_summary.json"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(json.dumps(summary | changes))
+    return folder

@@ -164,3 +164,13 @@ def lines_of(table):
     """The cells of each line of a table, as Markdown shows them."""
     lines = [line for line in table.render("markdown").splitlines() if line.startswith("|")][2:]
     return [[cell.strip(" *") for cell in line.strip("|").split("|")] for line in lines]
+
+
+def finished_pro_folder(folder):
+    """The generated run model-a, with the evaluation file that the official scorer made of it."""
+    (inference,) = (SHARED / "pro" / "model-a").iterdir()
+    rows, scored = read_lines(inference), read_lines(SHARED / "pro" / "expected" / "model-a.rows.jsonl")
+    write_lines(folder / inference.name, rows)
+    evaluation = [{**row, "metric": result["score"]} for row, result in zip(rows, scored, strict=True)]
+    write_lines(folder / inference.name.replace("inference_1-of-1", "evaluation"), evaluation)
+    return folder

@@ -143,7 +143,7 @@ MEMBERS = {
     "Benchmark": "name title",
     "BilingualTokenizer": "tokenize",
     "Comparison": "breakdowns changes pairs passed render reports to_pandas verdict warnings",
-    "Diagnosis": "causes render report rows to_pandas warnings",
+    "Diagnosis": "by_task causes render report rows to_pandas warnings",
     "Embedder": "name",
     "Explanation": "details extra extracted matched misordered missed reference score status",
     "Figure": "breakdown high low name partial percent questions rows score",

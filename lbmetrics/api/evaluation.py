@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from lbmetrics.api.loading import one_run, only_run, runs_with_rows, several_runs, sources_of
+from lbmetrics.api.loading import one_run, only_run, options_of_run, runs_with_rows, several_runs, sources_of
 from lbmetrics.base.arguments import Array, Column, Predictions
 from lbmetrics.discovery.finding import FoundRun, each_file_is_a_run
 from lbmetrics.discovery.found_files import PREDICTIONS
@@ -116,7 +116,8 @@ def find_and_explain(given: object, number: int, options: Options) -> tuple[Chun
     rows_before = 0
     if len(found) > 1 and not each_file_is_a_run(found):
         raise several_runs(given, [run.name for run in found], found)
-    for chunk in (chunk for run in found for chunk in read_chunks(run.inputs, options, Findings())):
+    chunks_of_runs = (read_chunks(run.inputs, options_of_run(run, options), Findings()) for run in found)
+    for chunk in (chunk for chunks in chunks_of_runs for chunk in chunks):
         if 0 < number - rows_before <= len(chunk):
             row, benchmark = chunk.take([number - rows_before - 1]), catalogue.get_benchmark(chunk.benchmark[0])
             options.settings(benchmark)  # refuses what cannot apply

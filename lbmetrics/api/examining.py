@@ -37,7 +37,7 @@ def diagnose(
             condition in `where` on the score, status or cause chooses among the rows, whose points stay as they are.
 
     Returns:
-        A `Diagnosis`, with `causes`, `rows`, `render(format)` and `to_pandas()`.
+        A `Diagnosis`, with `causes`, `by_task`, `rows`, `render(format)` and `to_pandas()`.
 
     >>> diagnose([{"task": "hotpotqa", "pred": "Paris<|im_end|>", "answers": ["Paris"]}]).causes["leaked_tokens"].points
     1.0

@@ -12,7 +12,7 @@ from lbmetrics.auditing.own_results import with_result_checks
 from lbmetrics.base.notices import some
 from lbmetrics.base.values import folded
 from lbmetrics.discovery.finding import FoundRun, each_file_is_a_run, find_runs, may_be_one_run
-from lbmetrics.discovery.found_files import PREDICTIONS, SUMMARY
+from lbmetrics.discovery.found_files import PREDICTIONS, REPORT, SUMMARY
 from lbmetrics.errors import InputError
 from lbmetrics.reading.datasets import raw_records
 from lbmetrics.reading.inputs import Input, given_paths
@@ -25,6 +25,8 @@ from lbmetrics.runs.finishing import selected
 from lbmetrics.runs.run import Run, official_embedder
 from lbmetrics.runs.storage import RunOrSummary, load_pro_summary, merged, reopened, score_with_cache
 from lbmetrics.suites import catalogue
+from lbmetrics.suites.scoresheet import STORED
+from lbmetrics.text.embedder import OFFICIAL_MODEL
 
 _MOST_FILES_LISTED = 100
 _ROWS_LOOKED_AT = 20  # a failed request may lack the fields that the others have
@@ -104,20 +106,42 @@ def _placed(run: Run, found: FoundRun) -> Run:
 
 
 def _scored(found: Sequence[FoundRun], options: Options) -> list[Run]:
-    """A condition on `score` means a run's own field if it has one, so runs that differ in that are read apart."""
     if options.result_conditions:
         found = [
             replace(run, files=tuple(replace(f, source=f.source.rereadable()) for f in run.files)) for run in found
         ]
     runs = []
-    for own_fields, neighbours in groupby(found, lambda run: _result_fields(run.inputs[0], options)):
-        alike, chosen = list(neighbours), replace(options, own_fields=own_fields)
+    for chosen, neighbours in groupby(found, lambda run: options_of_run(run, options)):
+        alike = list(neighbours)
         if chosen.result_conditions:  # a cause needs the text
             chosen = replace(chosen, keep_text=True)
         for run, scored in zip(alike, score_with_cache(alike, chosen), strict=True):
             named = replace(_placed(scored, run), name=run.name, seed=options.seed or 0)
+            if run.takes_stored_t4:
+                message = f"T4 was taken from {run.inputs[0].name}, where the official scorer has scored these replies."
+                named = named.noting("stored_scores", message)
             runs.append(selected(named, chosen.result_conditions))
     return runs
+
+
+def options_of_run(run: FoundRun, options: Options) -> Options:
+    """A condition on `score` means a run's own field if it has one. A finished official run keeps its T4 scores."""
+    embedder = STORED if run.takes_stored_t4 else options.embedder
+    return replace(options, own_fields=_result_fields(run.inputs[0], options), embedder=embedder)
+
+
+def with_summaries_alike(sources: Sequence[Source]) -> list[Source]:
+    """For a paired test. Finished official runs keep their T4 scores only if all the other runs have such scores."""
+
+    def has_official_t4(source: Source) -> bool:
+        if isinstance(source, Run):
+            return source.has_official_t4
+        saved = source.files[0].saved.values() if source.kind == REPORT else ()
+        return source.takes_stored_t4 or OFFICIAL_MODEL in {official_embedder(one.settings.embedder) for one in saved}
+
+    if all(map(has_official_t4, sources)):
+        return list(sources)
+    return [replace(run, takes_stored_t4=False) if isinstance(run, FoundRun) else run for run in sources]
 
 
 def _result_fields(source: Input, options: Options) -> frozenset[str]:

@@ -11,7 +11,7 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeGuard
 
-from lbmetrics.api.loading import Source, load, runs_with_rows, sources_of
+from lbmetrics.api.loading import Source, load, runs_with_rows, sources_of, with_summaries_alike
 from lbmetrics.base.arguments import Predictions
 from lbmetrics.base.files import PathLike
 from lbmetrics.base.notices import Notice, counted, some
@@ -276,7 +276,7 @@ def compare(
     if points is not None and (isinstance(points, bool) or not isinstance(points, Real) or not 0 <= points < 100):
         raise InputError(f"The loss to allow is {brief(points)}. Give points from 0 to below 100, such as 0.5.")
     given = [reports, *others] if others else list(reports) if _is_list_of_runs(reports) else reports
-    sources = _without_excluded(_named_sources(given, checked, for_table=False), exclude)
+    sources = with_summaries_alike(_without_excluded(_named_sources(given, checked, for_table=False), exclude))
     names = [source.name for source in sources]
     # The order of the runs in a folder does not tell which is the base.
     if points is not None and not (isinstance(given, list | Mapping) and len(given) == len(names) == 2):

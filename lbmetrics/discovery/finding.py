@@ -55,6 +55,8 @@ class FoundRun:
     benchmark: str | None = None
     """Its benchmark's name, where finding it took a look at its rows."""
     relative: RelativePaths = field(default_factory=RelativePaths)
+    takes_stored_t4: bool = False
+    """Whether it is a finished official run, which gets the official scorer's T4 although nobody asked for that."""
 
     @property
     def kind(self) -> str:
@@ -86,7 +88,10 @@ def find_runs(
     else:
         found = _runs_under(paths, options, expects_one, summaries, every_benchmark)
     relative = RelativePaths.to(paths, options.dataset_files)
-    return [replace(run, relative=relative) for run in found]
+    return [
+        replace(run, relative=relative, takes_stored_t4=all(file.has_official_t4 for file in run.files))
+        for run in found
+    ]
 
 
 def _runs_under(

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from lbmetrics.base.files import read_json, start_of
 from lbmetrics.base.notices import some
+from lbmetrics.base.patterns import whole_words
 from lbmetrics.errors import InputError, brief
 from lbmetrics.reading import layouts
 from lbmetrics.reading.building import are_bare_letters
@@ -221,6 +222,22 @@ class FoundFile:
             return TASK if listed and self.kind != SUMMARY and self.task in (None, listed.task.name) else word[0]
 
         return self.namespace.pattern.sub(marked, name)
+
+    @cached_property
+    def has_official_t4(self) -> bool:
+        """Whether the official scorer wrote it, with a score for each summary, and no option asks for other scores."""
+        names_a_copy = any(
+            whole_words(benchmark.files.scored_copy[1]).search(self.path.name)
+            for benchmark in catalogue.BUILT_IN.values()
+            if benchmark.files.scored_copy
+        )
+        if not (names_a_copy and self.source.size and self.kind == PREDICTIONS and self.benchmark):
+            return False
+        if not (self.benchmark.files.scored_copy and self.options.wants_official_summaries(self.benchmark)):
+            return False
+        tasks = self.benchmark.tasks_by_name
+        stored = self.rows.stored[self.rows.task.where(lambda name: tasks[name].metric.takes_embedder)]
+        return bool(len(stored) and ((stored >= 0) & (stored <= 1)).all())
 
     @cached_property
     def links(self) -> int:

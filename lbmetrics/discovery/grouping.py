@@ -352,16 +352,19 @@ def _scored_copies(groups: Sequence[Group]) -> Iterator[tuple[Group, str]]:
     for copy in (group for group in groups if copy_word.search(group.label.name)):
         if not (original := originals.get(RunPath(copy.label.folders, without(copy_word, copy.label.name)))):
             continue
-        if not copy.first.options.takes_stored_scores:
-            yield copy, "the official scorer's copy of the rows, from which --embedder stored takes T4"
+        is_demanded = copy.first.options.takes_stored_scores
+        if not (is_demanded or all(file.has_official_t4 for file in copy.files)):
+            yield copy, "the official scorer's copy of the rows, which has no T4 scores for these options"
         elif is_copy_of(original.files, copy.files):
-            yield original, "the same rows without their scores"
-        else:  # the harness reran rows, and left the old scores
+            yield original, ""
+        elif is_demanded:
             raise InputError(
                 f"its stored scores are of other replies than those in {original.first.path.name}. "
                 "Run the official scorer again, or leave --embedder stored out.",
                 code="stale_scores",
             ).at(str(copy.first.path))
+        else:  # the harness reran rows, and left the old scores
+            yield copy, "its scores are of other replies, so run the official scorer again"
 
 
 def _links(groups: Sequence[Group]) -> Iterator[tuple[Group, str]]:

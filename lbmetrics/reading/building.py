@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -18,6 +18,7 @@ from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.conventions import Label
 from lbmetrics.suites.task import Task, needs_no_reading, read_gold
+from lbmetrics.text.reasoning import OPENING
 
 _FIELD_OF_COLUMN = {"context": "contextual_requirement", "classes": "all_classes"}
 
@@ -52,6 +53,8 @@ def build_chunk(batch: Batch, origin: Origin, task_names: TaskNames, options: Op
             outcomes = zip(_failed_calls(batch), built["reply"], strict=True)
             built["basis"] = ["error" if has_failed and not reply else "reply" for has_failed, reply in outcomes]
     built["prompt_end"] = list(batch.columns.get(Pinned("prompt_end"), built["prompt_end"]))
+    for row in _cut_off_while_thinking(batch, keys["thinking"], built["reply"], built["basis"]):
+        built["prompt_end"][row] = OPENING  # like a reply whose prompt opened reasoning that never ends
     built["id"] = _ids(batch, keys["id"])
     built["repeat"] = _converted(batch, keys["bon_idx"], values.whole_number)
     usual = [label for label in benchmark.files.labels if not label.is_own]
@@ -155,6 +158,16 @@ def _failed_calls(batch: Batch) -> list[bool]:
     """Whether each row records an error."""
     errors = _converted(batch, plan(tuple(batch.columns))["error"], arguments.plain)
     return [not values.is_null(error) and bool(error) and values.stored_score(error) != 0 for error in errors]
+
+
+def _cut_off_while_thinking(
+    batch: Batch, keys: Sequence[object], replies: Sequence[str | None], bases: Sequence[str]
+) -> Iterator[int]:
+    """The rows with no reply, whose reasoning the harness kept in a field of its own."""
+    for row in (row for row, reply in enumerate(replies) if not (reply or "").strip()) if keys else ():
+        thinking = arguments.plain(batch.columns[keys[0]][row])
+        if bases[row] == "reply" and isinstance(thinking, str) and thinking.strip() and not is_null(thinking):
+            yield row
 
 
 def _replies(batch: Batch, key: object) -> list[str | None]:

@@ -64,7 +64,7 @@ def _plan(keys: tuple[object, ...], own_names: tuple[tuple[str, str], ...]) -> P
         by_name.setdefault(folded(key), []).append(key)
     own_keys = {field: by_name.pop(folded(name), []) for field, name in own_names}
     found = {}
-    for field, aliases in {**ALIASES, "error": ("error",)}.items():
+    for field, aliases in {**ALIASES, "error": ("error",), "thinking": ("thinking", "reasoning_content")}.items():
         named = (*own_keys.get(field, ()), *(key for alias in aliases for key in by_name.get(folded(alias), ())))
         found[field] = (Pinned(field),) if Pinned(field) in keys else named
     return found

@@ -14,7 +14,7 @@ from lbmetrics.base.arguments import EmbeddingModel, Predictions
 from lbmetrics.base.files import PathLike
 from lbmetrics.base.values import folded
 from lbmetrics.errors import InputError, brief
-from lbmetrics.profiles import OPTION_NAMES, Profile, Switches, check_switch_names, get_profile
+from lbmetrics.profiles import OPTION_NAMES, Profile, Switches, check_switch_names, get_profile, text_options
 from lbmetrics.reading import layouts
 from lbmetrics.reading.datasets import Dataset
 from lbmetrics.reading.fields import ROWS, checked_mapping, plan
@@ -162,6 +162,13 @@ class Options:
     @property
     def takes_stored_scores(self) -> bool:
         return isinstance(self.embedder, str) and self.embedder == STORED
+
+    def wants_official_summaries(self, benchmark: Benchmark) -> bool:
+        """Whether no option changes how summaries are scored, so that the official scorer's stored scores will do."""
+        grader = self.grader(benchmark)
+        switches = {name for task in grader.benchmark.tasks if task.metric.takes_embedder for name in task.switches}
+        is_changed = switches.intersection(grader.profile.switches) or text_options(grader.profile)
+        return not (is_changed or self.embedder is not None or self.metric or "score" in self.mapping)
 
     @property
     def embeds(self) -> bool:

@@ -69,6 +69,17 @@ class Diagnosis(Renderable):
         return dict(sorted(found.items(), key=lambda entry: -entry[1].points))
 
     @cached_property
+    def by_task(self) -> dict[str, dict[str, float]]:
+        """The points that each task lost to each cause, as fractions of the overall score."""
+        table = self._run.table
+        found: dict[str, dict[str, float]] = {}
+        for cause in self.causes:
+            rows = self._members[cause]
+            for task, positions in table.task.take(rows).members().items():
+                found.setdefault(task, {})[cause] = self._points(rows[positions])
+        return {task: found[task] for task in self._run.benchmark.tasks_by_name if task in found}
+
+    @cached_property
     def rows(self) -> list[dict[str, Any]]:
         """Every row that lost points, with its cause, its reply, the answer extracted from that, and the gold."""
         return list(row_records(self._run, self._of_row, self._rows))
@@ -77,10 +88,13 @@ class Diagnosis(Renderable):
         """A frame of `rows`."""
         return data_frame(self.rows)
 
+    def _points(self, rows: Positions) -> float:
+        return math.fsum(self._run.sheet.row_weights[rows] * (1 - self._run.table.score[rows]))
+
     def _loss(self, cause: str, rows: Positions) -> Loss:
         table, weights, tasks = self._run.table, self._run.sheet.row_weights, self._run.benchmark.tasks_by_name
         cure = _cure(cause, Counter(tasks[name].kind for name in table.task.take(rows)))
-        loss = Loss(len(rows), math.fsum(weights[rows] * (1 - table.score[rows])), CAUSES[cause].description, cure)
+        loss = Loss(len(rows), self._points(rows), CAUSES[cause].description, cure)
         if not (step := step_that_cures(cause, rows, self._trials)):
             return loss
         cured = self._rescorer.scores(np.arange(len(table)), get_profile(self._run.settings.profile, **step))
@@ -105,7 +119,15 @@ class Diagnosis(Renderable):
         examples = [grid for name in dict.fromkeys((*leading, *curable)) for grid in self._examples(name)]
         more = f"For one cause's rows, add --where cause={(curable or leading)[0]}. --format csv lists every row."
         notes = [more, f"Signature: {self.report.signature}"]
-        yield Document("", [grid_of(self.causes), *examples], notes, warning_lines(self.warnings))
+        yield Document("", [grid_of(self.causes), self._task_grid(), *examples], notes, warning_lines(self.warnings))
+
+    def _task_grid(self) -> Grid:
+        totals = {task: math.fsum(points.values()) for task, points in self.by_task.items()}
+        lines = [
+            (task, percent(totals[task]), *(percent(points[name]) if name in points else "-" for name in self.causes))
+            for task, points in sorted(self.by_task.items(), key=lambda entry: -totals[entry[0]])
+        ]
+        return Grid(("Task", "All", *self.causes), lines, title="Points lost, by task and cause")
 
     def _examples(self, name: str) -> Iterator[Grid]:
         table, text, rows = self._run.table, self._run.text, self._members[name]
@@ -129,6 +151,7 @@ class Diagnosis(Renderable):
                 "signature": self.report.signature,
                 "warnings": list(map(asdict, self.warnings)),
                 "causes": {name: asdict(loss) for name, loss in self.causes.items()},
+                "by_task": self.by_task,
                 "rows": list(rows()),
             }
 

@@ -122,12 +122,12 @@ def _shown_without_t4(run: Run) -> list[Figure]:
 
 
 def without_t4_sentences(run: Run) -> Iterator[str]:
-    for figure in _shown_without_t4(run):
-        sentence = f"Without T4, {run.name or 'the run'} scores {percent(figure.score)}"
-        if run.objections_without_t4:
-            yield f"{sentence}. That is not comparable, because {', and '.join(run.objections_without_t4)}."
-        else:
-            yield f"{sentence}. You may quote that as the mean of the 23 other tasks, beside published runs."
+    """Nothing, if that figure is not comparable with published ones either."""
+    for figure in () if run.objections_without_t4 else _shown_without_t4(run):
+        yield (
+            f"Without T4, {run.name or 'the run'} scores {percent(figure.score)}. "
+            "You may quote that as the mean of the 23 other tasks, beside published runs."
+        )
 
 
 def _grids(run: Run) -> Iterator[Grid]:

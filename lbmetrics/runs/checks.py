@@ -128,10 +128,14 @@ def _reasoning(sheet: Scoresheet) -> Iterator[Check]:
             finding = f"{counted(rows.sum(), 'prediction')} ended inside the reasoning, and scored 0."
             yield sheet.loss("reasoning", rows, finding, more_tokens)
         return
+    has_no_reply = table.status.among(outcomes.EMPTY, outcomes.BLANK)
+    if (rows := table.reasoning.among(CUT_OFF_REASONING) & has_no_reply).any():
+        finding = f"The reasoning was cut off before any reply in {_share(rows, 'row')}."
+        yield sheet.loss("reasoning", rows, finding, more_tokens)
     # A marker keeps finished reasoning out of a list answer.
     list_tasks = (task.name for task in sheet.benchmark.tasks if task.metric.reads_answer_lines)
     is_kept_out = table.task.among(*list_tasks) & table.status.among(outcomes.OK)
-    is_cut_off = table.reasoning.among(CUT_OFF_REASONING)
+    is_cut_off = table.reasoning.among(CUT_OFF_REASONING) & ~has_no_reply
     is_scored = table.reasoning.among(FINISHED_REASONING) & ~is_kept_out
     if not (rows := is_cut_off | is_scored).any():
         return
@@ -167,7 +171,8 @@ def _flaws(sheet: Scoresheet) -> Iterator[Check]:
 def _no_answers(sheet: Scoresheet) -> Iterator[Check]:
     table, cure = sheet.table, CAUSES[losses.BLANK].cure
     has_failed = table.basis.among("error")
-    is_blank = table.status.among(outcomes.EMPTY, outcomes.BLANK) & ~has_failed
+    is_cut_off = table.reasoning.among(CUT_OFF_REASONING)
+    is_blank = table.status.among(outcomes.EMPTY, outcomes.BLANK) & ~has_failed & ~is_cut_off
     sizes, blanks = table.task.counts(), table.task.take(np.flatnonzero(is_blank)).counts()
     blank_tasks = sorted(task for task, count in blanks.items() if count == sizes[task])
     if (in_blank_task := table.task.among(*blank_tasks)).any():

@@ -1,6 +1,7 @@
 import random
 
 import pytest
+from generated_runs import BENCHMARKS, generated_rows, given_as
 from hypothesis import given
 from hypothesis import strategies as st
 from support import EXAMPLE, SHARED, cli, letter_counts, needs_data, pro_row, read_lines, v1_row, write_lines
@@ -112,3 +113,27 @@ def test_the_leaderboard():
 def test_several_runs_are_one_document():
     assert len(cli("analyze", SHARED / "v2/results", "--format", "json").json["runs"]) == 2
     assert cli("analyze", SHARED / "v2/results", "--format", "csv").out.count("run,language") == 1
+
+
+@pytest.mark.parametrize("kind", ["rows", "path", "report"])
+def test_two_runs_of_any_kind_are_compared_alike(tmp_path, kind):
+    rows = [generated_rows("pro", seed, size=4) for seed in (1, 2)]
+    a, b = (given_as(kind, run, "pro", tmp_path / name) for run, name in zip(rows, "ab", strict=True))
+    for profile in ("official", "robust") if kind != "report" else ("official",):
+        expected = lb.compare(dict(zip("ab", rows, strict=True)), profile).pairs[0].difference
+        for comparison in (lb.compare(a, b, profile), lb.compare(a, b, profile=profile), lb.compare([a, b], profile)):
+            assert comparison.pairs[0].difference == expected != 0
+    assert comparison.render("markdown").splitlines()[2] == comparison.verdict
+    assert list(lb.table([a, b]).averages.values()) == [lb.evaluate(run).overall for run in rows]
+
+
+@pytest.mark.parametrize("benchmark", BENCHMARKS)
+def test_every_figure_of_a_partial_run_has_the_star(benchmark):
+    report = lb.evaluate(generated_rows(benchmark, size=3), benchmark=benchmark)
+    assert all(figure.partial for figure in report.figures if figure.score is not None)
+
+
+def test_a_whole_task_of_a_partial_run_has_no_star():
+    report = lb.evaluate(generated_rows("pro")[:-1])
+    assert [name for name, figure in report.breakdown("secondary_task").items() if figure.partial] == ["T11.2"]
+    assert all(figure.partial for figure in report.breakdown("language").values())

@@ -121,7 +121,7 @@ def test_a_bare_table_has_its_marks_and_nothing_around_it(reports):
     assert re.fullmatch(r"\\begin\{tabular\}\{l+r+\}\n\\toprule\n.*\\bottomrule\n\\end\{tabular\}\n", latex, re.DOTALL)
     runs = runs_of(reports, label=LABEL, baseline="method=drop").values()
     significant = sum(own["significant"] for run in runs for own in run["differences"].values())
-    assert latex.count(r"\dag") == table.render().count("†") == significant > 0
+    assert latex.count("arrow$") == len(re.findall("[↑↓]", table.render())) == significant > 0
     assert [line[0] for line in table.render("markdown").splitlines()] == ["|"] * 9
     assert "difference" not in table.render() + table.render("csv")
     assert "partial" in warnings_of(table)

@@ -2,18 +2,17 @@
 
 import functools
 import json
-import random
 import re
 
 import numpy as np
 import pytest
-from generated_runs import generated_rows
+from generated_runs import generated_rows, leaderboard, mean_over
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import SHARED, cli, letter_counts, needs_data, write_lines
 
 import lbmetrics as lb
-from lbmetrics.suites.pro import PRIMARY_TASKS, SUMMARY_GROUP, TASKS
+from lbmetrics.suites.pro import PRIMARY_TASKS, SUMMARY_GROUP
 
 PUBLISHED, MODEL_A = SHARED / "pro" / "published", SHARED / "pro" / "model-a"
 OTHER_TASKS = [name for name in PRIMARY_TASKS if name != SUMMARY_GROUP]
@@ -23,29 +22,6 @@ PAPER = ["Overall", "English", "Chinese", "Extreme", "Hard", "Moderate", "Easy"]
 @functools.cache
 def whole_run():
     return lb.evaluate(generated_rows("pro"))
-
-
-def mean_over(scores, groups):
-    return np.mean([scores[task.group] for task in TASKS if task.group in groups])
-
-
-def leaderboard(folder, seed=0, models=10, **changes):
-    """Generated summaries of models from weak to strong, whose tasks follow their level with some noise."""
-    chance = random.Random(seed)
-    for model in range(models):
-        for mode in ("thinking", "nonthinking"):
-            level = chance.uniform(0.2, 0.8)
-            scores = {name: level + chance.uniform(-0.08, 0.08) for name in PRIMARY_TASKS}
-            summary = {
-                "average_overall_metric": mean_over(scores, PRIMARY_TASKS),
-                "average_primary_task_metric": scores,
-                "average_language_metric": {"Chinese": level, "English": level},
-                "average_difficulty_metric": dict.fromkeys(("Easy", "Moderate", "Hard", "Extreme"), level),
-            }
-            path = folder / f"model{model}" / f"{mode}_context-8000_bon-1_summary.json"
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(json.dumps(summary | changes))
-    return folder
 
 
 def runs_of(table):

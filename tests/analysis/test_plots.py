@@ -3,6 +3,7 @@
 from xml.etree import ElementTree
 
 import pytest
+from generated_runs import generated_rows, leaderboard
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from support import EXAMPLE, HOSTILE, ROOT, cli, needs
@@ -101,3 +102,27 @@ def test_what_cannot_be_drawn_is_refused(tmp_path):
     outcome = cli("table", EXAMPLE, "--by", "language", "--plot-kind", "radar", "--plot", tmp_path / "a.png")
     assert "3 columns" in outcome.err
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("kind", [None, "curve", "radar"])
+def test_among_many_runs_the_users_is_bold_and_only_the_leaders_are_named(tmp_path, kind):
+    table = lb.table({"mine": generated_rows("pro"), "published": leaderboard(tmp_path)})
+    (axes,) = table.plot(kind=kind).axes
+    leaders = [name.removeprefix("published/") for name in table.averages if name != "mine"][:4]
+    names = [text.get_text().strip().removeprefix("published/") for text in axes.get_legend().get_texts()]
+    assert names == ["mine", *leaders, "16 other runs"]
+    mine, *others = axes.get_lines()
+    assert len(others) == 20
+    assert mine.get_linewidth() > max(line.get_linewidth() for line in others)
+    assert len({line.get_color() for line in others[4:]}) == 1
+    assert "mine ranks" in axes.texts[0].get_text()
+
+
+def test_the_task_profile_is_drawn(tmp_path):
+    (report := lb.evaluate(generated_rows("pro"))).save(tmp_path / "mine.json")
+    profile = lb.analysis.task_profile(report, folder := leaderboard(tmp_path / "published"))
+    heights = [bar.get_height() for bar in profile.plot().axes[0].patches]
+    assert heights == in_points([getattr(task, name) for name in ("score", "expected") for task in profile.values()])
+    assert cli("analyze", tmp_path / "mine.json", "--leaderboard", folder, "--plot", tmp_path / "a.png").code == 0
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+    assert "--leaderboard" in cli("analyze", tmp_path / "mine.json", "--plot", tmp_path / "b.png").err

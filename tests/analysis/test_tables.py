@@ -61,9 +61,9 @@ def test_an_average_over_fewer_columns_is_not_ranked():
 
 def test_only_large_differences_from_the_baseline_are_marked():
     text = lb.table(SWEEP, baseline="full", label="{method}_{budget}").render("table")
-    assert "-56.94†" in text
+    assert "-56.94↓" in text
     assert "-4.44" in text
-    assert "-4.44†" not in text
+    assert "-4.44↓" not in text
     with pytest.raises(lb.InputError, match="full"):
         lb.table(SWEEP, baseline="fulll")
 

@@ -154,7 +154,7 @@ def test_a_sorted_table_keeps_each_difference_under_its_run(page_of):
     page.click("section:has(.copy) th:has-text('Average')")
     assert column(page, "section:has(.copy)", "Average")[:3] == ["72.22*", "67.78*", "-4.44"]
     page.click("section:has(.copy) th:has-text('Average')")
-    assert column(page, "section:has(.copy)", "Average")[:2] == ["15.28*", "-56.94†"]
+    assert column(page, "section:has(.copy)", "Average")[:2] == ["15.28*", "-56.94↓"]
 
 
 def test_a_finger_cannot_miss_a_cell_and_badges_stay_whole(page_of):

@@ -4,11 +4,13 @@ import gzip
 import io
 
 import pytest
+from generated_runs import BENCHMARKS, generated_rows
 from hypothesis import given
 from hypothesis import strategies as st
 from support import EXAMPLE, needs, pro_row, read_lines
 
 import lbmetrics as lb
+from lbmetrics.suites import catalogue
 
 pd, pl, pa, pq, datasets = map(needs, ("pandas", "polars", "pyarrow", "pyarrow.parquet", "datasets"))
 ROWS = read_lines(EXAMPLE)
@@ -106,3 +108,28 @@ def test_datasets_map():
     mapped = datasets.Dataset.from_list(ROWS).map(lb.score_columns, batched=True, batch_size=16, num_proc=2)
     assert list(mapped["score"]) == EXPECTED.scores.tolist()
     assert list(mapped["status"]) == [row["status"] for row in EXPECTED.rows()]
+
+
+@pytest.mark.parametrize("kind", FRAMES)
+def test_two_frames_are_compared_as_two_paths_are(kind):
+    worse = [{**row, "prediction": ""} for row in ROWS]
+    for comparison in (lb.compare(FRAMES[kind](), pd.DataFrame(worse)), lb.compare([FRAMES[kind](), worse])):
+        assert comparison.pairs[0].difference == pytest.approx(EXPECTED.overall)
+    assert lb.table(FRAMES[kind]()).averages == {"run 1": EXPECTED.overall}
+
+
+@pytest.mark.parametrize("benchmark", BENCHMARKS)
+def test_the_frame_of_rows_has_every_breakdown(benchmark):
+    report = lb.evaluate(generated_rows(benchmark, size=4), benchmark=benchmark)
+    frame = report.to_pandas(rows=True)
+    for breakdown in catalogue.BUILT_IN[benchmark].breakdowns:
+        if figures := [figure for figure in report.figures if figure.breakdown == breakdown.name and figure.rows]:
+            column = "length_bucket" if breakdown.name == "length" and "length_bucket" in frame else breakdown.name
+            labels = frame[column].str.split(" and ").explode() if breakdown.column == "languages" else frame[column]
+            assert labels.value_counts().to_dict() == {figure.name: figure.rows for figure in figures}
+
+
+def test_a_tables_frame_keeps_its_marks():
+    frame = lb.table({"a": ROWS, "b": lb.evaluate(ROWS, "robust")}, by="language").to_pandas()
+    assert frame["partial"].tolist() == ["Chinese; English; average"] * 2
+    assert frame["unranked"].tolist() == ["", "Chinese; English; average"]

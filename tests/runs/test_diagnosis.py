@@ -1,7 +1,8 @@
 import json
 
 import pytest
-from support import EXAMPLE, SHARED, cli, needs, needs_data, pro_row, read_lines, v1_row, write_lines
+from generated_runs import BENCHMARKS, generated_rows
+from support import EXAMPLE, SHARED, cli, needs, needs_data, pro_row, read_lines, v1_row, warnings_of, write_lines
 
 import lbmetrics as lb
 
@@ -136,3 +137,24 @@ def test_the_english_half_of_v1_is_a_whole_run():
 def test_rows_as_a_frame():
     needs("pandas")
     assert len(lb.diagnose(EXAMPLE).to_pandas()) == (lb.evaluate(EXAMPLE).to_pandas(rows=True).score < 1).sum()
+
+
+@pytest.mark.parametrize("profile", ["official", "robust"])
+@pytest.mark.parametrize("reply", ["", None, "\n"])
+def test_thinking_with_no_reply_was_cut_off(profile, reply):
+    rows = [pro_row(n, prediction=reply, thinking=text) for n, text in enumerate(("Let me see", "", None))]
+    diagnosis = lb.diagnose([*rows, pro_row("right", thinking="Let me see")], profile)
+    assert [row["cause"] for row in diagnosis.rows] == ["reasoning_cut_off", "blank", "blank"]
+    assert "2 of 4" in warnings_of(diagnosis)["blank_replies"]
+    assert "more new tokens" in warnings_of(diagnosis)["reasoning"]
+
+
+@pytest.mark.parametrize("benchmark", BENCHMARKS)
+def test_the_points_by_task_add_up_to_those_by_cause(benchmark):
+    rows = generated_rows(benchmark, size=6)
+    diagnosis = lb.diagnose([*rows[:-1], {**rows[-1], "response": ""}], benchmark=benchmark)
+    by_task = json.loads(diagnosis.render("json"))["by_task"]
+    assert set(by_task) == {row["task"] for row in diagnosis.rows}
+    for cause, loss in diagnosis.causes.items():
+        assert sum(points.get(cause, 0) for points in by_task.values()) == pytest.approx(loss.points)
+    assert "by task and cause" in diagnosis.render()

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from generated_runs import generated_rows
-from support import ROOT, cli, pro_row, v1_row, warnings_of, write_lines
+from support import ROOT, cli, letter_counts, pro_row, v1_row, warnings_of, write_lines
 
 import lbmetrics as lb
 
@@ -18,12 +18,54 @@ def test_a_stored_score_counts_only_for_its_own_reply(tmp_path, rerun):
     write_lines(tmp_path / HARNESS_FILE.format("evaluation"), [{**row, "metric": 0.25} for row in rows])
     rows = [{**row, "prediction": "[Answer]\nB"} if row["id"] == rerun else row for row in rows]
     write_lines(tmp_path / HARNESS_FILE.format("inference_1-of-1"), rows)
-    assert lb.evaluate(tmp_path).scores.tolist() == lb.evaluate(rows).scores.tolist()
+    report = lb.evaluate(tmp_path)
     if rerun is None:
-        assert lb.evaluate(tmp_path, embedder="stored").scores.tolist() == [0.25, 0.25, 1]
+        assert report.scores.tolist() == [0.25, 0.25, 1]
+        assert report.signature == lb.evaluate(tmp_path, embedder="stored").signature
+        assert "T4 was taken from thinking_context" in warnings_of(report)["stored_scores"]
     else:
+        assert report.scores.tolist() == lb.evaluate(rows).scores.tolist()
+        assert "of other replies" in warnings_of(report)["files_left_out"]
         with pytest.raises(lb.InputError, match=r"evaluation.jsonl: its stored scores are of other replies"):
             lb.evaluate(tmp_path, embedder="stored")
+
+
+def harness_folder(folder, *scores):
+    """With scores for its two summaries, the official scorer has finished too."""
+    rows = [pro_row(n, task, "[Answer]\nA", bon_idx=1) for n, task in enumerate(("T4.1", "T4.2", "T3.1"))]
+    write_lines(folder / HARNESS_FILE.format("inference_1-of-1"), rows)
+    if scores:
+        scored = [{**row, "metric": score} for row, score in zip(rows, (*scores, 1), strict=True)]
+        write_lines(folder / HARNESS_FILE.format("evaluation"), scored)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("scores", "options"),
+    [
+        ((0.25, None), {}),
+        ((0.25, 25), {}),
+        ((0.25, 0.5), {"profile": "robust"}),
+        ((0.25, 0.5), {"stop": "A"}),
+        ((0.25, 0.5), {"metric": "contains"}),
+        ((0.25, 0.5), {"embedder": letter_counts}),
+    ],
+)
+def test_stored_scores_stand_only_for_the_official_rules(tmp_path, scores, options):
+    finished, plain = harness_folder(tmp_path / "a", *scores), harness_folder(tmp_path / "b")
+    assert lb.evaluate(finished, **options).scores.tolist() == lb.evaluate(plain, **options).scores.tolist()
+
+
+def test_every_call_gives_a_finished_folder_its_official_score(tmp_path):
+    runs, official = tmp_path / "runs", (0.25 + 0.5 + 1) / 3
+    finished, plain = harness_folder(runs / "a", 0.25, 0.5), harness_folder(runs / "b")
+    for _ in range(2):  # the second time from the cache
+        assert lb.table(runs, cache=tmp_path / "cache").averages == {"a": official, "b": lb.evaluate(plain).overall}
+    assert lb.diagnose(finished).report.overall == official
+    assert lb.evaluate(finished / HARNESS_FILE.format("evaluation")).overall == official
+    assert lb.explain_row(finished, 1).score == 0.25
+    assert lb.compare(finished, lb.evaluate(finished)).pairs[0].score_a == official
+    assert lb.compare(finished, plain).pairs[0].difference == 0  # a paired test needs both scored alike
 
 
 def published(folder, name, score):

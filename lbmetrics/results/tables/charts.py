@@ -35,7 +35,7 @@ def picture_of(table: TableContents, kind: str | None) -> Picture:
     elif kind != "heatmap" or not (panels := _tasks_by_length(table)):
         yours, in_grey = [table.short_names[row] for row in table.yours], _background(table)
         kind = kind or ("curve" if _scale_of(table) or (yours and in_grey) else None)
-        is_columns_alone = kind == "radar" or (kind == "curve" and _scale_of(table))
+        is_columns_alone = kind == "radar" or (kind == "curve" and (_scale_of(table) or not yours))
         keys = table.columns if is_columns_alone else list(dict.fromkeys([table.ranking_key, AVERAGE, *table.columns]))
         panels = [_runs_by_columns(table, keys, baseline)]
         runs = len(panels[0].series)
