@@ -9,7 +9,7 @@ from itertools import groupby, islice
 from pathlib import Path
 
 from lbmetrics.auditing.own_results import with_result_checks
-from lbmetrics.base.notices import some
+from lbmetrics.base.notices import Notice, some
 from lbmetrics.base.values import folded
 from lbmetrics.discovery.finding import FoundRun, each_file_is_a_run, find_runs, may_be_one_run
 from lbmetrics.discovery.found_files import PREDICTIONS, REPORT, SUMMARY
@@ -119,7 +119,7 @@ def _scored(found: Sequence[FoundRun], options: Options) -> list[Run]:
             named = replace(_placed(scored, run), name=run.name, seed=options.seed or 0)
             if run.takes_stored_t4:
                 message = f"T4 was taken from {run.inputs[0].name}, where the official scorer has scored these replies."
-                named = named.noting("stored_scores", message)
+                named = named.noting(Notice("stored_scores", message))
             runs.append(selected(named, chosen.result_conditions))
     return runs
 

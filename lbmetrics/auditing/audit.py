@@ -17,6 +17,7 @@ from lbmetrics.auditing.own_results import result_files
 from lbmetrics.auditing.search import T4_UNCHECKED, Claims, Difference, Search, SwitchValues, best_fit
 from lbmetrics.auditing.their_numbers import own_readings, readings
 from lbmetrics.base.notices import Notice, counted, some
+from lbmetrics.discovery.run_names import shown_names
 from lbmetrics.errors import InputError
 from lbmetrics.formats.document import MISSING, Document, Grid, percent, shortened
 from lbmetrics.formats.result import Renderable, Views
@@ -95,8 +96,10 @@ class Audit(Renderable):
     def _sweep_views(self) -> Views:
         summary = {"explained": self.explained, "verdict": self.verdict, "warnings": list(map(asdict, self.warnings))}
         rows = [(name, " ".join((run_audit.verdict, *run_audit.notes))) for name, run_audit in self.runs.items()]
+        names = shown_names(list(self.runs))
+        grid = Grid(("Run", "Finding"), [(names[name], finding) for name, finding in rows], 2)
         return Views(
-            lambda: [Document(self.verdict, [Grid(("Run", "Finding"), rows, 2)], self.notes)],
+            lambda: [Document(self.verdict, [grid], self.notes)],
             lambda: {
                 **summary,
                 "notes": self.notes,

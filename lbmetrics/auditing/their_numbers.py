@@ -17,7 +17,7 @@ from lbmetrics.auditing.number_formats import RUN_TITLES, by_run, cell_value, re
 from lbmetrics.auditing.search import Claims, Difference, SwitchValues, best_fit, distance, joined
 from lbmetrics.base import values
 from lbmetrics.base.files import read_text
-from lbmetrics.base.notices import some
+from lbmetrics.base.notices import counted, some
 from lbmetrics.errors import InputError, brief
 from lbmetrics.profiles import describe, flags
 from lbmetrics.reading import fields
@@ -197,6 +197,7 @@ def compare_result_files(run: Run, files: Mapping[Path, bool], rules_found: list
     if not differing:
         return AGREES
     whole, rule, cure = run.with_duplicates, dict[str, str](), FIND_THE_RULE
+    switches: SwitchValues = {}
     if whole and not _gaps(whole, _readings_by_file(whole, files))[1]:
         rule = {"duplicates": "all"}
     elif rules_found is not None and (copy := replace(run)).text:  # a copy, so that the text that it reads is not kept
@@ -214,7 +215,11 @@ def compare_result_files(run: Run, files: Mapping[Path, bool], rules_found: list
     places = some(dict.fromkeys(path for path, _ in differing), 2)
     numbers = dict.fromkeys(f"{miss.name} (theirs {miss.theirs:g}, ours {miss.ours or 0:g})" for _, miss in differing)
     finding = f"The run's own results in {places} differ from ours on {some(numbers, _NUMBERS_SHOWN)}."
-    return Check(OWN_RESULT, finding, cure, cost=min(float(run.sheet.row_weights @ gaps), 1.0))
+    short_cure = f"{flags(rule or switches)} reproduces {'them' if rule else 'most of them'}."
+    summary = f"The run's own results differ from ours on {counted(len(numbers), 'figure')}. "
+    summary += short_cure if rule or switches else FIND_THE_RULE
+    cost = min(float(run.sheet.row_weights @ gaps), 1.0)
+    return Check(OWN_RESULT, finding, cure, cost, summary=summary, rule=switches)
 
 
 def _gaps(run: Run, by_file: Mapping[Path, Sequence[Claims]]) -> tuple[Floats, list[tuple[Path, Difference]]]:

@@ -20,7 +20,8 @@ from lbmetrics.cli import options, output
 from lbmetrics.discovery.finding import find_each
 from lbmetrics.errors import InputError
 from lbmetrics.formats.document import PLOT_KINDS, Document, Grid
-from lbmetrics.formats.result import Views, as_terminal
+from lbmetrics.formats.result import Views
+from lbmetrics.formats.terminal import as_terminal
 from lbmetrics.metrics.outcomes import explanation_views
 from lbmetrics.profiles import PROFILES, SWITCHES
 from lbmetrics.reading.datasets import dataset_inputs

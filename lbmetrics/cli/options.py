@@ -56,7 +56,9 @@ def add_format(parser: argparse.ArgumentParser, *more: str) -> None:
 
 
 def add_quiet(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--quiet", action="store_true", help="print no warnings")
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument("--quiet", action="store_true", help="print no warnings")
+    either.add_argument("--verbose", action="store_true", help="print every warning in full")
 
 
 def _add_scoring(parser: argparse.ArgumentParser) -> None:

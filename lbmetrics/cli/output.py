@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from lbmetrics.base.files import PathLike, check_output, write_text
-from lbmetrics.base.notices import Notice, warning_lines
+from lbmetrics.base.notices import LONGEST_SUMMARY, Notice, warning_lines
 from lbmetrics.errors import InputError
 from lbmetrics.formats.document import visible
 from lbmetrics.formats.result import Views
@@ -47,8 +47,12 @@ def present(views: Views, arguments: argparse.Namespace, warnings: Sequence[Noti
 
 
 def warn(arguments: argparse.Namespace, warnings: Sequence[Notice]) -> None:
-    for line in () if arguments.quiet else warning_lines(warnings):
+    if arguments.quiet:
+        return
+    for line in warning_lines(warnings, verbose=arguments.verbose):
         say(f"warning: {line}")
+    if not arguments.verbose and any(len(warning.message) > LONGEST_SUMMARY for warning in warnings):
+        say("Pass --verbose for these warnings in full.")
 
 
 def show(text: str) -> None:

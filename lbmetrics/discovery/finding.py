@@ -300,9 +300,14 @@ def _named(
 
 
 def _left_out_notices(reasons: dict[Path, str]) -> tuple[Notice, ...]:
+    if not reasons:
+        return ()
     by_reason = by_key(sorted(reasons, key=natural_order), reasons.__getitem__)
     entries = (f"{some(paths, _MOST_NAMED)} ({reason})" for reason, paths in by_reason.items())
-    return (Notice("files_left_out", f"Not scored: {some(entries, _MOST_NAMED)}."),) if reasons else ()
+    reason, (example, *_) = max(by_reason.items(), key=lambda entry: len(entry[1]))
+    count = f"{len(reasons):,} files, such as " if len(reasons) > 1 else ""
+    message, summary = f"Not scored: {some(entries, _MOST_NAMED)}.", f"Not scored: {count}{example} ({reason})."
+    return (Notice("files_left_out", message, summary=summary),)
 
 
 def named_path(text: str) -> tuple[str, str]:

@@ -49,9 +49,7 @@ class CauseText(NamedTuple):
 _OWN_MISTAKE = "This is the model's own mistake."
 
 CAUSES: Mapping[str, CauseText] = {
-    BLANK: CauseText(
-        "The reply is blank, or the call failed.", "Look for errors in the generation step, and run these rows again."
-    ),
+    BLANK: CauseText("The reply is blank, or the call failed.", "Check the generation step, and run these rows again."),
     REASONING_CUT_OFF: CauseText(
         "The reasoning was cut off before any answer.", "Allow more new tokens, or turn thinking off."
     ),
@@ -60,7 +58,7 @@ CAUSES: Mapping[str, CauseText] = {
     ),
     LEAKED_TOKENS: CauseText(
         "Chat tokens leaked into the reply.",
-        "Use the model's own chat template, stop at its end-of-turn token, and decode without special tokens.",
+        "Stop at the model's end-of-turn token, and decode without special tokens.",
     ),
     MARKER_MISSING: CauseText(
         "The answer marker is missing or misspelt.",

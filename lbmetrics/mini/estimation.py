@@ -15,6 +15,7 @@ from lbmetrics.base import values
 from lbmetrics.base.arguments import Predictions
 from lbmetrics.base.files import PathLike, write_text
 from lbmetrics.base.notices import Notice, counted, some
+from lbmetrics.discovery.run_names import shown_names
 from lbmetrics.errors import InputError
 from lbmetrics.formats.document import Document, Grid, interval, percent
 from lbmetrics.formats.result import Renderable, Views
@@ -57,10 +58,12 @@ class Estimates(Renderable):
     warnings: tuple[Notice, ...]
 
     def _views(self) -> Views:
-        models = self.models.items()
+        models, short = self.models.items(), shown_names(list(self.models))
         parts = [(name, category, part) for name, found in models for category, part in found.categories.items()]
-        overall = [(name, percent(e.estimate), interval(e.low, e.high), percent(e.direct)) for name, e in models]
-        by_category = [(name, category, percent(p.estimate), interval(p.low, p.high)) for name, category, p in parts]
+        overall = [(short[name], percent(e.estimate), interval(e.low, e.high), percent(e.direct)) for name, e in models]
+        by_category = [
+            (short[name], category, percent(p.estimate), interval(p.low, p.high)) for name, category, p in parts
+        ]
         grids = [
             Grid(("Model", "Estimate", "95% interval", "Direct"), overall),
             Grid(("Model", "Category", "Estimate", "95% interval"), by_category, 2),

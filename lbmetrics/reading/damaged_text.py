@@ -28,9 +28,8 @@ _OTHER_LIST = re.compile(r"""\[[^\[\]]*,.*|\{[^:,]*,[^:]*\}|c\(".*|"\[.*""", re.
 _LIST_START = re.compile(r"""\[['"]""")
 _SEPARATOR = re.compile(r"[,;|，；、]")
 _ADVICE = {
-    "crlf_in_predictions": "every line break in the predictions is CRLF, as in {predictions} of LongBench v1, whose "
-    "first line counts for code and few-shot tasks. They were scored as written. If Windows added the CR, write the "
-    "file again with newline='', or as JSON Lines.",
+    "crlf_in_predictions": "every line break in the predictions is CRLF, which affects {predictions}. "
+    "If Windows added the CR, write the file again with newline='', or as JSON Lines.",
     "spreadsheet_damage": "a spreadsheet seems to have spoilt {predictions} (#NAME?, or cut at 32,767 characters). "
     "Score the file that it was made from.",
     "messages_as_text": "chat messages seem to be written as one string in {predictions}, which was scored whole. "

@@ -98,12 +98,14 @@ class Dataset:
         """Call it once all of a run is read."""
         if unknown_ids := [key for key in findings.joined_ids if key not in self.questions]:
             ids = f"{counted(len(unknown_ids), 'prediction id')} not in the dataset"
-            yield Notice("unmatched_predictions", f"{ids}, and not scored: {some(unknown_ids)}.")
+            summary = f"{ids}, and not scored, such as {unknown_ids[0]}. Check that it is the right dataset."
+            yield Notice("unmatched_predictions", f"{ids}, and not scored: {some(unknown_ids)}.", summary=summary)
         if unanswered := [key for key in self.questions if key not in findings.joined_ids]:
-            text = f"{counted(len(unanswered), 'dataset id')} with no prediction, and not counted: {some(unanswered)}."
+            ids, cure = f"{counted(len(unanswered), 'dataset id')} with no prediction, and not counted", ""
             if any(layouts.NAMED[name].is_batch for name in findings.layouts):
-                text += " If their requests failed, give the batch's error file too, so that they count as 0."
-            yield Notice("unmatched_questions", text)
+                cure = " If their requests failed, give the batch's error file too, so that they count as 0."
+            message, summary = (f"{ids}: {some(unanswered, most)}.{cure}" for most in (5, 1))
+            yield Notice("unmatched_questions", message, summary=summary)
 
 
 def dataset_inputs(given: object) -> list[Input]:

@@ -15,7 +15,7 @@ from typing import Any, Literal
 import msgspec
 
 from lbmetrics.base.files import damage
-from lbmetrics.errors import InputError
+from lbmetrics.errors import InputError, brief
 from lbmetrics.reading.records import (
     MAX_NESTING,
     MAX_ROW_CHARACTERS,
@@ -170,6 +170,10 @@ def _parse_line(line: str) -> object:
         except (msgspec.MsgspecError, UnicodeError):
             value = json.loads(line)  # Python's own writer emits NaN and lone surrogates
     except json.JSONDecodeError as error:
+        if error.msg == "Extra data" and line.startswith("{"):
+            extra = brief(line[error.pos :].strip(), 20)
+            cure = "Remove them or, if they are another row, put that on a line of its own."
+            return _bad_json(f"a whole row is followed by more characters, {extra} at column {error.colno}. {cure}")
         if not line.endswith(("\n", "\r")):
             return _bad_json(f"the last line is not valid JSON ({error.msg}); it looks cut off by a crash. Remove it.")
         return _bad_json(f"this is not valid JSON ({error.msg}, column {error.colno}). Mend or remove the line.")

@@ -26,6 +26,8 @@ class SavedFinding(msgspec.Struct):
     finding: str
     cure: str
     cost: Annotated[float, msgspec.Meta(ge=0, le=1)] | None
+    summary: str = ""
+    rule: dict[str, str] = {}
 
 
 class SavedReport(msgspec.Struct, dict=True, kw_only=True):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lbmetrics.base.notices import Notice, counted, some, warning_lines
+from lbmetrics.discovery.run_names import shown_names
 from lbmetrics.errors import InputError
 from lbmetrics.formats.document import Document, Grid, interval, p_text, percent
 from lbmetrics.formats.result import Renderable, Views, data_frame
@@ -26,7 +27,7 @@ from lbmetrics.results.pairing import (
 )
 from lbmetrics.results.report import Report
 from lbmetrics.results.tables.contents import AVERAGE, Choices, TableContents, TablePlan
-from lbmetrics.results.tables.views import average_sentence, document_of
+from lbmetrics.results.tables.views import average_sentence, document_of, signature_notes
 from lbmetrics.rows.averages import OVERALL, Average
 from lbmetrics.runs.run import Run, protected_files, warnings_of
 
@@ -166,8 +167,9 @@ class Comparison(Renderable):
         return document_of(TableContents(self._shared, self._choices), "Runs")
 
     def _grids(self) -> list[Grid]:
+        names, is_sweep = shown_names(list(self.reports)), len(self.pairs) > 1
         return [
-            grid_of_pairs(list(pairs), self._plan.benchmark, names_runs=breakdown == OVERALL or len(self.pairs) > 1)
+            grid_of_pairs(list(pairs), self._plan.benchmark, names if breakdown == OVERALL or is_sweep else None)
             for breakdown, pairs in groupby((*self.pairs, *self.breakdowns), lambda pair: pair.breakdown)
         ]
 
@@ -178,15 +180,17 @@ class Comparison(Renderable):
         if runs:  # every figure of every pair would fill many screens
             grids = [*self._table().grids, grids[0]]
             notes.append("The JSON and CSV formats, and the page, also have each pair's difference in every figure.")
-        changes = []
+        changes, short_names = [], shown_names(list(self.reports))
         for change in self.changes[:_CHANGES_SHOWN]:
-            question, names = change.id or f"row {change.row_a + 1} of A", (change.a, change.b) if runs else ()
+            question = change.id or f"row {change.row_a + 1} of A"
+            names = (short_names[change.a], short_names[change.b]) if runs else ()
             changes.append((change.task, question, *names, percent(change.score_a), percent(change.score_b)))
         if changes:
             grids.append(Grid(("Task", "Question", *runs, "A", "B"), changes, 2 + len(runs), "Changed most"))
-        notes += [f"Signature of {name}: {report.signature}" for name, report in self.reports.items()]
+        notes += signature_notes({name: report._run for name, report in self.reports.items()})
         notes += [] if self.passed is None else [self.verdict]  # a build's log should end with it too
-        return Document(" against ".join(self.reports), grids, notes, warning_lines(self.warnings), lead=[self.verdict])
+        title = f"{len(self.reports)} runs, each against each" if runs else " against ".join(self.reports)
+        return Document(title, grids, notes, warning_lines(self.warnings), lead=[self.verdict])
 
     def _page(self) -> str:
         best, pairs = _best_against_others(self._shared, self.pairs)

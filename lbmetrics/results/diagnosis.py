@@ -20,9 +20,8 @@ from lbmetrics.profiles import flags, get_profile
 from lbmetrics.results.report import Report, row_records
 from lbmetrics.rows.labels import Positions
 from lbmetrics.runs.causes import NO_TEXT, Rescorer, examine, step_that_cures
-from lbmetrics.runs.checks import warning_list
 from lbmetrics.runs.finishing import chosen_rows
-from lbmetrics.suites.scoresheet import Check
+from lbmetrics.runs.warning_list import check_of, warning_list
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -56,7 +55,7 @@ class Diagnosis(Renderable):
         self._rows = chosen[self._run.table.score[chosen] != 1]
         self._members = {str(name): self._rows[at] for name, at in self._of_row.take(self._rows).members().items()}
         notices += [] if self._run.text else [NO_TEXT]
-        checks = (*self._run.checks, *(Check(notice.code, notice.message) for notice in notices))
+        checks = (*self._run.checks, *map(check_of, notices))
         self.warnings = warning_list({self._run.name: checks})
 
     def __repr__(self) -> str:

@@ -42,15 +42,15 @@ from lbmetrics.suites.scoresheet import size_of_length
 _MOST_RUNS, _MOST_PAIRINGS = 30, 40
 
 
-def grid_of_pairs(pairs: Sequence[Pair], benchmark: Benchmark, *, names_runs: bool = False) -> Grid:
-    """A line for each pair. On a page, its figure's title links to the questions that changed."""
+def grid_of_pairs(pairs: Sequence[Pair], benchmark: Benchmark, names: Mapping[str, str] | None = None) -> Grid:
+    """A line for each pair, with its runs' `names` if they are given. On a page, it links to the changed rows."""
 
     def line(pair: Pair) -> tuple[str, ...]:
         behind = {"run": pair.a, "against": pair.b, **rows_behind(benchmark, pair.breakdown, pair.name)}
         is_share = benchmark.is_share(pair.breakdown, pair.name)  # a share of the rows is no score, so no run wins
         return (
             Cell(benchmark.figure_title(pair.breakdown, pair.name), rows=behind),
-            *((pair.a, pair.b) if names_runs else ()),
+            *((names[pair.a], names[pair.b]) if names else ()),
             *(f"{percent(score)}{'%' if is_share else ''}" for score in (pair.score_a, pair.score_b)),
             percent(pair.difference, signed=True),
             interval(pair.low, pair.high, signed=True),
@@ -58,7 +58,7 @@ def grid_of_pairs(pairs: Sequence[Pair], benchmark: Benchmark, *, names_runs: bo
             "" if is_share else f"{pair.wins}/{pair.ties}/{pair.losses}",
         )
 
-    first = (benchmark.heading(pairs[-1].breakdown), *(("Run A", "Run B") if names_runs else ()))
+    first = (benchmark.heading(pairs[-1].breakdown), *(("Run A", "Run B") if names else ()))
     return Grid((*first, "A", "B", "A - B", "95% interval", "p", "W/T/L"), list(map(line, pairs)), len(first))
 
 
@@ -268,7 +268,7 @@ def _findings(runs: Mapping[str, Run], best: str, *, needs_names: bool) -> Itera
 
 def _linked_warnings(runs: Mapping[str, Run], warnings: Sequence[Notice]) -> Iterator[Cell]:
     """A warning that counts rows links to those of the run that it costs most."""
-    code_of_line = {warning.message: warning.code for warning in warnings}
+    code_of_line = {warning.summary: warning.code for warning in warnings}
     for line in warning_lines(warnings):
         code = code_of_line.get(line, "")
         costs = {

@@ -50,7 +50,8 @@ def pair_up(runs: Mapping[str, Run], *, shared: bool | None = None) -> Paired:
     if not paired.runs:
         message = "The runs share no question that was scored alike. Check their signatures, ids and gold."
         raise InputError(message, code="nothing_shared")
-    notices = [Notice(notice.code, f"{notice} Only what they share is used.") for notice in paired.notices]
+    used = "Only what they share is used."
+    notices = [Notice(found.code, f"{found} {used}", summary=f"{found.summary} {used}") for found in paired.notices]
     return paired._replace(notices=notices)
 
 
@@ -61,8 +62,9 @@ def shared_part(runs: Mapping[str, Run]) -> Paired:
     for name, run in runs.items():
         if tasks := scored_differently(first, run, {*first.table.task.values, *run.table.task.values}):
             unlike_tasks |= tasks
-            signatures = f"in {some(sorted(tasks))}: {first.signature} against {run.signature}"
-            notices.append(Notice("signatures", f"{first_name} and {name} have different signatures, {signatures}."))
+            finding = f"{first_name} and {name} have different signatures, in"
+            message = f"{finding} {some(sorted(tasks))}: {first.signature} against {run.signature}."
+            notices.append(Notice("signatures", message, summary=f"{finding} {some(sorted(tasks), 2)}."))
     by_question: dict[str, dict[int, list[int]]] = {name: {} for name in runs}
     for name, numbers in question_numbers(runs).items():
         for row in np.flatnonzero(~runs[name].table.task.among(*unlike_tasks)).tolist():
@@ -71,8 +73,8 @@ def shared_part(runs: Mapping[str, Run]) -> Paired:
         return Paired({}, {}, notices)
     extra = {name: len(questions) - len(common) for name, questions in by_question.items()}
     if more := some(f"{name} has {count:,} more" for name, count in extra.items() if count):
-        text = f"The runs have different questions: they share {counted(len(common), 'question')}; {more}."
-        notices.append(Notice("questions", text))
+        finding = f"The runs have different questions: they share {counted(len(common), 'question')}"
+        notices.append(Notice("questions", f"{finding}; {more}.", summary=f"{finding}."))
     rows = {name: [rows_of[question] for question in common] for name, rows_of in by_question.items()}
     labelled = first.table.take(np.array([question[0] for question in rows[first_name]]))
     tables = {name: _aligned(run.table, rows[name], labelled) for name, run in runs.items()}

@@ -1,16 +1,16 @@
-"""What is checked of every run's questions, replies and stored scores, and the warnings that come of it."""
+"""What is checked of every run's questions, replies and stored scores."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from lbmetrics.base.notices import Notice, counted, some
+from lbmetrics.base.notices import counted, some
 from lbmetrics.errors import brief, suggest
 from lbmetrics.formats.document import percent
 from lbmetrics.metrics import losses, outcomes
@@ -51,16 +51,16 @@ def _sizes(sheet: Scoresheet) -> Iterator[Check]:
     if short := [f"{part.name} ({n} of {sizes[part]})" for part, n in held.items() if 0 < n < (sizes[part] or 0)]:
         lacks.append(f"Rows are missing from {some(short, _MOST_NAMED)}.")
     if lacks:
-        yield Check("partial", " ".join(("The averages are partial.", *lacks)), objection=is_a_part)
+        summary = f"The averages are partial, because rows are missing from {some([*missing, *short], 2)}."
+        yield Check("partial", " ".join(("The averages are partial.", *lacks)), objection=is_a_part, summary=summary)
 
     excess = [f"{p.name} ({held[p]}, not {size})" for p, size in sizes.items() if size is not None and held[p] > size]
     if excess and not sheet.match:  # an index says which rows those are
-        yield Check(
-            "excess_rows",
-            f"There are more rows than {benchmark.title} has in {some(sorted(excess), _MOST_NAMED)}. "
-            "All were averaged. If the run was restarted, its rows need ids to show which are duplicates.",
-            objection="it has more rows than the benchmark",
-        )
+        start = f"There are more rows than {benchmark.title} has in"
+        cure = "If the run was restarted, its rows need ids to show which are duplicates."
+        finding, summary = (f"{start} {some(sorted(excess), most)}. All were averaged." for most in (_MOST_NAMED, 1))
+        objection = "it has more rows than the benchmark"
+        yield Check("excess_rows", finding, cure, objection=objection, summary=f"{summary} {cure}")
 
 
 def _other_questions(sheet: Scoresheet) -> Iterator[Check]:
@@ -78,6 +78,7 @@ def _other_questions(sheet: Scoresheet) -> Iterator[Check]:
         "They were scored, but check that the dataset and its gold are the official ones, and that no row is repeated.",
         rows=rows,
         objection="it has other questions or gold than the benchmark",
+        summary=f"The question or gold is not the official one in {_share(rows, 'row')}. Check which dataset was used.",
     )
 
 
@@ -92,6 +93,8 @@ def _duplicates(sheet: Scoresheet) -> Iterator[Check]:
             cost=math.fsum(sheet.row_weights[rows]),
             rows=rows,
             objection="some rows are in it twice",
+            summary=f"Later rows repeat {counted(rows.sum(), 'row')}, and all were averaged. "
+            "--set duplicates=last counts only the last of each.",
         )
 
 
@@ -115,6 +118,8 @@ def _labels(sheet: Scoresheet) -> Iterator[Check]:
                 "unknown_label",
                 f"{benchmark.title} has no {breakdown.name} {listed}, so each is a bucket of its own. Its labels are "
                 f"{', '.join(known)}.{suggest(unknown[0], known) if len(unknown) == 1 else ''}",
+                summary=f"{benchmark.title} has no {breakdown.name} {some(map(brief, unknown), 2)}. "
+                f"Use one of its labels: {', '.join(known)}.",
             )
 
 
@@ -147,7 +152,9 @@ def _reasoning(sheet: Scoresheet) -> Iterator[Check]:
     if is_scored.any():
         cures.append(CAUSES[losses.REASONING_SCORED].cure)
     cures.append("--set reasoning=drop scores the answers alone.")
-    check = sheet.loss("reasoning", rows, finding, " ".join(cures))
+    cure = more_tokens if is_cut_off.sum() > is_scored.sum() else cures[-1]
+    summary = f"Reasoning was scored as the answer in {_share(rows, 'prediction')}. {cure}"
+    check = sheet.loss("reasoning", rows, finding, " ".join(cures), summary)
     # Reasoning that names the gold earns points, so the score may also be too high.
     yield replace(check, cost=max(check.cost or 0.0, math.fsum(sheet.row_weights[rows] * table.score[rows])))
 
@@ -155,17 +162,14 @@ def _reasoning(sheet: Scoresheet) -> Iterator[Check]:
 def _flaws(sheet: Scoresheet) -> Iterator[Check]:
     table, profile = sheet.table, sheet.settings.profile
     if (rows := table.flaw.among("earlier_marker")).any() and profile.marker == "exact":
-        finding = f"In {counted(rows.sum(), 'prediction')}, an earlier [Answer], as in the reasoning, beats a later"
-        finding += " [答案]. The official scorer does that too."
-        cure = "Save the reply without its reasoning. --set marker=any takes the last marker."
-        yield sheet.loss("earlier_marker", rows, finding, cure)
-    exactly = "`lbmetrics diagnose` shows what that really costs."
+        finding = f"An earlier [Answer] beats a later [答案] in {counted(rows.sum(), 'prediction')}, as is official."
+        yield sheet.loss("earlier_marker", rows, finding, "--set marker=any takes the last marker.")
     if (rows := table.flaw.among(losses.LEAKED_TOKENS)).any() and profile.chat_tokens == "keep" and not profile.stop:
-        finding = f"Chat tokens, such as </s> or [/INST], leaked into {_share(rows, 'prediction')}."
-        yield sheet.loss("leaked_tokens", rows, finding, f"{CAUSES[losses.LEAKED_TOKENS].cure} {exactly}")
+        finding = f"Chat tokens, such as </s>, leaked into {_share(rows, 'prediction')}."
+        yield sheet.loss("leaked_tokens", rows, finding, CAUSES[losses.LEAKED_TOKENS].cure)
     if (rows := table.flaw.among(losses.RAN_ON)).any() and not profile.stop:
         finding = f"The reply runs on into a next question in {_share(rows, 'prediction')}."
-        yield sheet.loss("ran_on", rows, finding, f"{CAUSES[losses.RAN_ON].cure} {exactly}")
+        yield sheet.loss("ran_on", rows, finding, CAUSES[losses.RAN_ON].cure)
 
 
 def _no_answers(sheet: Scoresheet) -> Iterator[Check]:
@@ -177,7 +181,8 @@ def _no_answers(sheet: Scoresheet) -> Iterator[Check]:
     blank_tasks = sorted(task for task, count in blanks.items() if count == sizes[task])
     if (in_blank_task := table.task.among(*blank_tasks)).any():
         listed = some((f"{task} ({counted(sizes[task], 'row')})" for task in blank_tasks), 25)
-        yield sheet.loss("blank_task", in_blank_task, f"Every prediction is blank in {listed}.", cure)
+        summary = f"Every prediction is blank in {some(blank_tasks, 2)}. {cure}"
+        yield sheet.loss("blank_task", in_blank_task, f"Every prediction is blank in {listed}.", cure, summary)
     if (rows := is_blank & ~in_blank_task).any():
         yield sheet.loss("blank_replies", rows, f"The prediction is empty or blank in {_share(rows, 'row')}.", cure)
     if has_failed.any():
@@ -186,7 +191,7 @@ def _no_answers(sheet: Scoresheet) -> Iterator[Check]:
         yield sheet.loss(FAILED_REQUESTS, has_failed, finding, cure)
     if (rows := table.status.among(outcomes.ROUGE_TOO_LONG)).any():
         finding = f"The official ROUGE-L fails on a long sentence in {counted(rows.sum(), 'row')}"
-        cure = f"{CAUSES[losses.ROUGE_LIMIT].cure} --set rouge_failure=repair gives the true values."
+        cure = "--set rouge_failure=repair gives the true values."
         yield sheet.loss("rouge_too_long", rows, f"{finding}, and counts that as 0.", cure)
 
 
@@ -279,77 +284,5 @@ def _stored_scores(sheet: Scoresheet) -> Iterator[Check]:
         FIND_THE_RULE,
         cost=math.fsum(sheet.row_weights[rows] * np.minimum(gaps, 1)),
         rows=rows,
+        summary=f"The file's own score differs from ours in {_share(rows, 'row')}. {FIND_THE_RULE}",
     )
-
-
-# From the checks of one or more runs to the one list of warnings that the terminal, the JSON and the page share.
-
-_MOST_NAMES, _MOST_FINDINGS = 12, 20
-_FEW_RUNS = 5
-
-
-class _Entry(NamedTuple):
-    run: str
-    check: Check
-
-
-def warning_list(checks_by_run: Mapping[str, Sequence[Check]], of_result: Sequence[Notice] = ()) -> tuple[Notice, ...]:
-    """One warning for each code: the costliest first, then those of unknown cost, and the minor ones last.
-
-    Before them all stand those `of_result`, which say what a table or comparison is over.
-    """
-    by_code: dict[str, list[_Entry]] = {}
-    for run, checks in checks_by_run.items():
-        for check in checks:
-            by_code.setdefault(check.code, []).append(_Entry(run, check))
-    failed = (entries for entries in by_code.values() if not all(entry.check.has_passed for entry in entries))
-    warnings = [_warning(entries, len(checks_by_run)) for entries in failed]
-    warnings.sort(key=lambda warning: (warning.minor, warning.cost is None, -(warning.cost or 0), warning.code))
-
-    messages: dict[str, list[str]] = {}
-    for notice in dict.fromkeys(of_result):
-        messages.setdefault(notice.code, []).append(notice.message)
-    return (*(Notice(code, " ".join(texts)) for code, texts in messages.items()), *warnings)
-
-
-def _warning(entries: Sequence[_Entry], run_count: int) -> Notice:
-    failed = sorted(
-        (entry for entry in entries if not entry.check.has_passed), key=lambda entry: -(entry.check.cost or 0)
-    )
-    cost = None if any(entry.check.cost is None for entry in failed) else failed[0].check.cost
-    by_cure: dict[str, list[_Entry]] = {}
-    for entry in failed:
-        by_cure.setdefault(entry.check.cure, []).append(entry)
-
-    sentences: list[str] = []
-    for cure, alike in by_cure.items():
-        is_costliest = not sentences
-        sentences += _findings(alike, run_count)
-        if cost and is_costliest:
-            sentences.append(f"At most {math.ceil(round(1e4 * cost, 6)) / 100:.2f} points are at stake.")
-        sentences.append(cure)
-    failing_runs = {entry.run for entry in failed}
-    sentences += _findings([entry for entry in entries if entry.run not in failing_runs], run_count)
-    is_minor = all(entry.check.is_minor for entry in failed)
-    return Notice(failed[0].check.code, " ".join(filter(None, sentences)), cost, is_minor)
-
-
-def _findings(entries: Sequence[_Entry], run_count: int) -> Iterator[str]:
-    """If the runs' findings differ and all have costs, only the costliest is spelt out."""
-    runs_by_finding: dict[str, list[str]] = {}
-    for run, check in entries:
-        runs_by_finding.setdefault(check.finding, []).append(run)
-    runs = [entry.run for entry in entries]
-    if len(runs_by_finding) > 1 and len(set(runs)) > 1 and all(entry.check.cost for entry in entries):
-        yield f"{_names(runs, run_count)} (worst in {runs[0]}): {entries[0].check.finding}"
-        return
-    findings = list(runs_by_finding.items())
-    for finding, runs in findings[:_MOST_FINDINGS]:
-        yield f"{_names(runs, run_count)}: {finding}" if run_count > 1 else finding
-    if len(findings) > _MOST_FINDINGS:
-        yield f"There are {len(findings) - _MOST_FINDINGS:,} more like these."
-
-
-def _names(runs: Sequence[str], run_count: int) -> str:
-    names = list(dict.fromkeys(runs))
-    return f"In all {run_count} runs" if len(names) == run_count > _FEW_RUNS else f"In {some(names, _MOST_NAMES)}"

@@ -56,7 +56,7 @@ def finished_run(
         return run.counting_duplicates() if keeps_all else run
     if "error" in table.basis and (is_retried := retried_failures(table, run.sheet.match)).any():
         message = f"Another try of the same request replaced {counted(is_retried.sum(), 'failure')}."
-        return run.take(np.flatnonzero(~is_retried)).noting("retried_requests", message)
+        return run.take(np.flatnonzero(~is_retried)).noting(Notice("retried_requests", message))
     return run
 
 
@@ -98,7 +98,8 @@ def _option_notices(options: Options, findings: Findings, grader: Grader) -> Ite
     if findings.skipped:
         others = list(dict.fromkeys(error.path for error in findings.skipped))[1:]
         elsewhere = f" There are more in {some(others, 20)}." if others else ""
-        yield Notice("first_skipped_row", f"The first broken row: {findings.skipped[0]}{elsewhere}")
+        first = f"The first broken row: {findings.skipped[0]}"
+        yield Notice("first_skipped_row", first + elsewhere, summary=first)
     # These are not refused, since one set of options may serve runs of several kinds.
     if options.embedder is not None and not grader.benchmark.takes_embedder:
         yield Notice("unused_option", "The embedder was not used, since none of these tasks' metrics takes one.")
@@ -135,14 +136,15 @@ def selected(run: Run, conditions: Sequence[str]) -> Run:
     whole = _filtered(conditions, _without_omitted(run.counting_duplicates()))
     rows, match = run.sheet.duplicates, run.sheet.match
     tasks = run.sheet.tasks_with_duplicates
-    message = f"A later row of the same question and repeat replaced {counted(rows.sum(), 'row')} (in {some(tasks)})."
-    kept = kept.noting("duplicates", message)
+    finding = f"A later row of the same question and repeat replaced {counted(rows.sum(), 'row')}"
+    notices = [Notice("duplicates", f"{finding} (in {some(tasks)}).", summary=f"{finding}.")]
     # A saved shard has already dropped its duplicates, so the score of all the rows is then unknown.
     if all(notice.code != "duplicates" for notice in run.read_notices):
         figures = f"which gives {whole.overall_text}, in place of {kept.overall_text}."
-        kept = kept.noting("duplicates", f"{ALL_ROWS_SCORE_PREFIX} {figures} --set duplicates=all does that too.")
+        notices.append(Notice("duplicates", f"{ALL_ROWS_SCORE_PREFIX} {figures} --set duplicates=all does that too."))
     if match and (rows & match.is_by_shared_gold).any():
-        kept = kept.noting(UNCERTAIN_DUPLICATES.code, UNCERTAIN_DUPLICATES.message)
+        notices.append(UNCERTAIN_DUPLICATES)
+    kept = replace(kept, read_notices=(*kept.read_notices, *notices))
     return replace(kept, with_duplicates=whole)
 
 
@@ -154,7 +156,8 @@ def _without_omitted(run: Run) -> Run:
     if is_left_out.all():
         raise InputError("The switches leave out every row of this run. Score it without them.", code="no_rows")
     if profile.errors == "omitted" and (failures := run.table.basis.count("error")):
-        run = run.noting(FAILED_REQUESTS, f"The request failed in {counted(failures, 'row')}, and each is left out.")
+        message = f"The request failed in {counted(failures, 'row')}, and each is left out."
+        run = run.noting(Notice(FAILED_REQUESTS, message))
     return run.take(np.flatnonzero(~is_left_out))
 
 

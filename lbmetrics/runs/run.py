@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,7 +17,8 @@ from lbmetrics.profiles import EDITIONS, PROFILES, SWITCHES, differences, text_o
 from lbmetrics.rows.averages import Average, Bootstrap, Figure, figures
 from lbmetrics.rows.labels import Positions
 from lbmetrics.rows.table import Chunk, Table
-from lbmetrics.runs.checks import row_checks, warning_list
+from lbmetrics.runs.checks import row_checks
+from lbmetrics.runs.warning_list import check_of, warning_list
 from lbmetrics.scoring.grader import Grader
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.benchmark import Benchmark
@@ -31,6 +33,7 @@ UNCERTAIN_DUPLICATES = Notice(
     "uncertain_duplicates",
     "The rows have no official lengths, so of those that share a gold, the last were kept. That is right only if the "
     "run started again from its first question. Save each row's length to be sure.",
+    summary="It is not certain which rows were duplicates, because the rows have no official lengths. Save those too.",
 )
 
 
@@ -66,17 +69,18 @@ class Run:
 
     def with_relative_paths(self) -> Run:
         """The run with relative paths in its warnings, so that they can be published."""
-        notices = tuple(replace(notice, message=self.relative(notice.message)) for notice in self.read_notices)
-        checks = tuple(replace(check, finding=self.relative(check.finding)) for check in self.result_checks)
-        return replace(self, read_notices=notices, result_checks=checks)
+        relative = self.relative
+        notices = (replace(n, message=relative(n.message), summary=relative(n.summary)) for n in self.read_notices)
+        checks = (replace(check, finding=relative(check.finding)) for check in self.result_checks)
+        return replace(self, read_notices=tuple(notices), result_checks=tuple(checks))
 
     @property
     def lasting_notices(self) -> tuple[Notice, ...]:
         """The notices that stay true when rows are added or selected, which changes any figure."""
         return tuple(notice for notice in self.read_notices if not notice.message.startswith(ALL_ROWS_SCORE_PREFIX))
 
-    def noting(self, code: str, message: str) -> Run:
-        return replace(self, read_notices=(*self.read_notices, Notice(code, message)))
+    def noting(self, notice: Notice) -> Run:
+        return replace(self, read_notices=(*self.read_notices, notice))
 
     def take(self, rows: Positions) -> Run:
         """Some of its rows, with their text."""
@@ -170,12 +174,12 @@ class Run:
     @cached_property
     def checks(self) -> tuple[Check, ...]:
         """All that was found about the run. Its warnings and its comparability come from here alone."""
-        found = [Check(notice.code, notice.message) for notice in self.read_notices]
+        found = list(map(check_of, self.read_notices))
         if self.skipped_rows:
             finding = f"Skipped {counted(self.skipped_rows, 'broken row')}."
             found.append(Check("skipped_rows", finding, objection="broken rows were left out"))
         if (notice := UNCERTAIN_DUPLICATES) in self.read_notices:
-            found.append(Check(notice.code, notice.message, objection="it is not certain which rows were duplicates"))
+            found.append(replace(check_of(notice), objection="it is not certain which rows were duplicates"))
         found += (*row_checks(self.sheet), *self.result_checks)
         return tuple(replace(check, is_minor=self._is_minor(check.cost)) for check in found)
 
@@ -205,7 +209,22 @@ def warnings_of(
 ) -> tuple[Notice, ...]:
     """One warning for each kind, across the runs. `without` are the codes of what the result shows in another way."""
     checks = {name: [check for check in run.checks if check.code not in without] for name, run in runs.items()}
-    return warning_list(checks, of_result)
+    return warning_list(checks, of_result, _disputed_rules(runs))
+
+
+def _disputed_rules(runs: Mapping[str, Run]) -> dict[str, str]:
+    """For each run whose own results we can reproduce, its values of the switches in which such results differ."""
+    rules: dict[str, dict[str, str]] = {}
+    for name, run in runs.items():
+        for check in (check for check in run.result_checks if check.has_passed or check.rule):
+            tasks = map(run.benchmark.tasks_by_name.__getitem__, run.table.task.values)
+            in_use = sorted({switch for task in tasks for switch in task.switches})
+            rules[name] = {switch: check.rule.get(switch, getattr(run.settings.profile, switch)) for switch in in_use}
+    uses = Counter(switch for switch, _ in {setting for rule in rules.values() for setting in rule.items()})
+    return {
+        name: " ".join(f"{switch}={value}" for switch, value in rule.items() if uses[switch] > 1)
+        for name, rule in rules.items()
+    }
 
 
 def protected_files(runs: Iterable[Run]) -> set[Path]:

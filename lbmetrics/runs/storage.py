@@ -41,7 +41,7 @@ from lbmetrics.text.embedder import OFFICIAL_MODEL
 def stored_fields(run: Run) -> dict[str, object]:
     """All that a saved report needs in order to open."""
     differing = [
-        {"finding": check.finding, "cure": check.cure, "cost": check.cost}
+        {name: getattr(check, name) for name in ("finding", "cure", "cost", "summary", "rule")}
         for check in run.result_checks
         if not check.has_passed
     ]
@@ -54,7 +54,10 @@ def stored_fields(run: Run) -> dict[str, object]:
         "seed": run.seed,
         **({"has_dataset": True} if run.has_dataset else {}),
         "settings": settings,
-        "read_warnings": [{"code": notice.code, "message": notice.message} for notice in run.read_notices],
+        "read_warnings": [
+            {"code": notice.code, "message": notice.message, **({"summary": notice.summary} if notice.summary else {})}
+            for notice in run.read_notices
+        ],
         **({"differing_results": differing} if differing else {}),
         "rows": run.table.as_lists(),
     }
@@ -69,7 +72,7 @@ def reopened(saved: SavedReport, name: str) -> Run:
         seed=saved.seed,
         name=name,
         has_dataset=saved.has_dataset,
-        result_checks=tuple(Check(OWN_RESULT, old.finding, old.cure, old.cost) for old in saved.differing_results),
+        result_checks=tuple(Check(OWN_RESULT, **msgspec.structs.asdict(old)) for old in saved.differing_results),
     )
 
 

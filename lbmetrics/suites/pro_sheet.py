@@ -108,6 +108,7 @@ class ProSheet(Scoresheet):
                 "Pass --embedder official to get it.",
                 cost=max(overall - bounds[0], bounds[1] - overall),
                 objection="its summaries were scored without the embedder",
+                summary="T4 was scored by ROUGE-L alone. Pass --embedder official to score it as the leaderboard does.",
             )
         if 0 in table.repeat:
             finding = "Repeats (bon_idx) are numbered from 0, and were renumbered from 1."
@@ -125,8 +126,8 @@ class ProSheet(Scoresheet):
         if lacking := int(is_lacking.sum()):
             yield Check(
                 "missing_repeats",
-                f"Some of the run's {len(numbers)} repeats are missing for {counted(lacking, 'question')}. "
-                "Each question is averaged over the rows that it has.",
+                f"Some of the run's {len(numbers)} repeats are missing for {counted(lacking, 'question')}, "
+                "so each is averaged over those that it has.",
                 "Generate the missing ones.",
                 cost=lacking / len(questions),
                 rows=is_lacking[questions.of_row],

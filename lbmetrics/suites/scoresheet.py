@@ -115,6 +115,10 @@ class Check:
     """Whether its cost is too small to change the overall score as it is printed."""
     has_passed: bool = False
     """A check that passed is mentioned only beside another run that failed it."""
+    summary: str = ""
+    """The finding and the cure in short, where they are long or list more than two things."""
+    rule: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """For a run's own results that differ from ours: the switches that reproduce them, if some were found."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -306,10 +310,10 @@ class Scoresheet:
         """Each row's share of the overall score."""
         return self.overall().row_weights(self.table.questions)
 
-    def loss(self, code: str, rows: Marks, finding: str, cure: str = "") -> Check:
+    def loss(self, code: str, rows: Marks, finding: str, cure: str = "", summary: str = "") -> Check:
         """A finding whose cost is how far the overall score would rise if its rows were right."""
         cost = math.fsum(self.row_weights[rows] * np.maximum(1 - self.table.score[rows], 0))
-        return Check(code, finding, cure, cost, rows)
+        return Check(code, finding, cure, cost, rows, summary=summary)
 
     def rows_of(self, questions: Positions) -> Marks:
         return np.isin(self.table.questions.of_row, questions)

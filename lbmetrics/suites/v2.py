@@ -78,10 +78,12 @@ class V2Sheet(Scoresheet):
         rows = table.status.among(NO_ANSWER)
         if rows.sum() * 10 > len(table) and _TASK in self.benchmark.tasks:
             cure = "Use the benchmark's own prompt, and allow more new tokens if the replies are cut off."
+            other_rule = ""
             if self.settings.profile.choice != "last" and "reply" in table.basis:
-                cure += " --set choice=last also reads a bare B, \\boxed{B}, or a reply that starts (B)."
+                other_rule = "--set choice=last also reads a bare B, \\boxed{B}, or a reply that starts (B)."
             finding = f"No letter was found in {rows.sum():,} of {counted(len(table), 'row')}."
-            yield self.loss("no_letter", rows, finding, cure)
+            summary = f"{finding} {other_rule or cure}"
+            yield self.loss("no_letter", rows, finding, f"{cure} {other_rule}".strip(), summary)
 
     def official(self) -> Official:
         averages = (self.overall(), *self.breakdown(_DIFFICULTY), *self.breakdown(_LENGTH))

@@ -12,7 +12,7 @@ from rich.cells import cell_len
 from support import ROOT
 
 from lbmetrics.formats.document import Document, Grid
-from lbmetrics.formats.result import as_terminal
+from lbmetrics.formats.terminal import as_terminal
 
 
 @pytest.mark.parametrize(

@@ -225,7 +225,8 @@ class TableContents:
                 f"The label {choices.label} does not fit {some(misfits, 12)}. Such a run has no fields, and is in no "
                 "group with those that have. To give it some, pass --rename OLD=NEW with a name that fits."
             )
-            self.notices.append(Notice("label_misfit", text))
+            summary = f"The label {choices.label} does not fit {some(misfits, 2)}. Change such names with --rename."
+            self.notices.append(Notice("label_misfit", text, summary=summary))
         found = Baselines() if choices.baseline is None else find_baselines(rows, choices.baseline, choices.renaming)
         self.baselines, self.baseline = found.by_row, found.title
         self.notices += found.notices
@@ -354,17 +355,24 @@ def _unlike_tasks(rows: Sequence[TableRow], plan: TablePlan) -> tuple[dict[Table
     reference = _reference_run([row.run for row in rows])
     unlike, notices = {}, []
     if with_other_gold := other_gold(without_summaries({row.name: row.run for row in rows})):
-        text = f"The gold differs between the runs, in {some(sorted(set().union(*with_other_gold.values())))}."
+        tasks_with_other_gold = sorted(set().union(*with_other_gold.values()))
+        text = f"The gold differs between the runs, in {some(tasks_with_other_gold)}."
         text += f" So the figures of {some(with_other_gold)} that hold those tasks are not ranked."
-        notices.append(Notice("other_gold", text))
+        summary = f"The gold differs between the runs in {some(tasks_with_other_gold, 2)}, so figures with ‡ are "
+        summary += "not ranked. `lbmetrics compare --shared` uses the questions that they share."
+        notices.append(Notice("other_gold", text, summary=summary))
     for row in rows:
         tasks = row.run.table.task.values if isinstance(row.run, Run) else plan.benchmark.task_names
         with_other_rules = scored_differently(reference, row.run, tasks)
         if isinstance(row.run, PublishedSummary) and row.run.disclaimer:
             notices.append(Notice("signatures", f"The summary {row.name} is not ranked. {row.run.disclaimer.sentence}"))
         elif with_other_rules:
-            text = f"{row.name} was scored by other rules than the rest, in {some(sorted(with_other_rules))}."
-            notices.append(Notice("signatures", f"{text} Its figures that hold those tasks are not ranked."))
+            message, summary = (
+                f"{row.name} was scored by other rules than the rest, in {some(sorted(with_other_rules), most)}. "
+                "Its figures that hold those tasks are not ranked."
+                for most in (5, 2)
+            )
+            notices.append(Notice("signatures", message, summary=summary))
         unlike[row] = with_other_rules | with_other_gold.get(row.name, set())
     return unlike, notices
 

@@ -227,5 +227,6 @@ def _baselines_by_label(rows: Sequence[TableRow], field: str, wanted: str, renam
             f"To test every run against one, give its name, as in --baseline {next(iter(baselines.values())).name}."
         )
     untested = [row.name for row in rows if row not in by_row and row not in baselines.values()]
-    text = f"Not tested, since no run with {field}={value} has the same other labels: {some(untested, 12)}."
-    return Baselines(by_row, f"{field}={value}", [Notice("no_baseline", text)] if untested else [])
+    finding = f"Not tested, since no run with {field}={value} has the same other labels"
+    notice = Notice("no_baseline", f"{finding}: {some(untested, 12)}.", summary=f"{finding}: {some(untested, 2)}.")
+    return Baselines(by_row, f"{field}={value}", [notice] if untested else [])

@@ -104,7 +104,10 @@ class RunTable(Renderable):
             document = document_of(table, table.benchmark.title, is_bare=table.choices.bare)
             if not document.is_bare:
                 warnings = warning_lines((self if len(self._tables) == 1 else RunTable([table])).warnings)
-                lead, notes = list(filter(None, [opening(table)])), [*document.notes, *signature_notes(table)]
+                lead, notes = (
+                    list(filter(None, [opening(table)])),
+                    [*document.notes, *signature_notes(table.scored_runs)],
+                )
                 document = document._replace(lead=lead, notes=notes, warnings=warnings)
             yield document
 
@@ -175,7 +178,7 @@ def _without_links(table: TableContents) -> Document:
     title, (grid,), notes, *_ = document_of(table, table.benchmark.title)
     unlinked = replace(grid, rows=[[Cell(cell, bold=is_bold(cell)) for cell in line] for line in grid.rows])
     advice = f"For a page with these runs' rows, pass --benchmark {table.benchmark.name}."
-    return Document(title, [unlinked], [*notes, *signature_notes(table), advice])
+    return Document(title, [unlinked], [*notes, *signature_notes(table.scored_runs), advice])
 
 
 # A run as programs read it: a record for JSON, and a line for CSV and data frames.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from lbmetrics.base.notices import counted, some
 from lbmetrics.formats.document import IN_BOLD, MISSING, Cell, Document, Grid
@@ -215,7 +215,7 @@ def _notes(table: TableContents, grid: Grid) -> Iterator[str]:
             yield f"{name}: {estimate_sentence(run.leaderboard_estimate)}"
 
 
-def signature_notes(table: TableContents) -> Iterator[str]:
-    names_by_signature = names_by_value({name: run.signature for name, run in table.scored_runs.items()})
+def signature_notes(runs: Mapping[str, Run]) -> Iterator[str]:
+    names_by_signature = names_by_value({name: run.signature for name, run in runs.items()})
     for signature, names in names_by_signature.items():
         yield f"Signature{f' of {some(names)}' if len(names_by_signature) > 1 else ''}: {signature}"
