@@ -148,7 +148,7 @@ MEMBERS = {
     "Explanation": "details extra extracted matched misordered missed reference score status",
     "Figure": "breakdown high low name partial percent questions rows score",
     "InputError": "code line path",
-    "Notice": "code cost message minor",
+    "Notice": "code cost message minor summary",
     "Pair": "a b breakdown difference high losses low name p_uncorrected p_value score_a score_b significant ties wins",
     "Profile": "answer_marker name reasoning_tags stop switches",
     "Report": (
@@ -187,7 +187,7 @@ METHODS = {
 }
 SCORING = (
     "--benchmark --code-similarity --dataset --embedder --embedder-url --embedding-cache --encoding --field --format "
-    "--length-edges --metric --profile --quiet --set --skip-bad-rows --stop --task --unescape-newlines --where"
+    "--length-edges --metric --profile --quiet --verbose --set --skip-bad-rows --stop --task --unescape-newlines --where"
     " --no-unescape-newlines --pattern"
 )
 SIDE_BY_SIDE = "--jobs --seed --cache --columns --exclude --html --mean --rename"
@@ -199,11 +199,11 @@ FLAGS = {
     "analyze": f"{SCORING} --jobs --seed --leaderboard --plot --threshold",
     "audit": f"{SCORING} --against",
     "explain": f"{SCORING} --answer --id --prediction --row",
-    "tasks": "--benchmark --format --quiet",
-    "profiles": "--format --quiet",
+    "tasks": "--benchmark --format --quiet --verbose",
+    "profiles": "--format --quiet --verbose",
     "mini fit": f"{SCORING} --jobs --seed --item-embedder --item-embeddings --item-texts --method --out --size",
     "mini estimate": f"{SCORING} --jobs --seed",
-    "mini filter": "--out --quiet",
+    "mini filter": "--out --quiet --verbose",
 }
 RELEASED_PROFILES = "official robust reward lm-eval opencompass kvpress minilongbench"
 RELEASED_SWITCHES = {

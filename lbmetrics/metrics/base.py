@@ -100,6 +100,8 @@ class Metric(ABC):
     """The switches that can change this metric's value."""
     causes: frozenset[str]
     """The causes for which a row can lose points."""
+    chance_score = 0.0
+    """Up to this score, what an answer shares with the gold may be chance, so the answer counts as wrong."""
     samples: Samples | None = None
     """Without these, test cases are made of ordinary text of the metric's kind."""
     reads_answer_lines = False

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from operator import eq, not_
@@ -30,7 +31,7 @@ _FEWEST_ROWS_FOR_ARRAYS = 32  # below this, NumPy's overhead costs more than a l
 
 _SWITCHES = ("marker", "dress", "repeated_items", "extra_items", "answer_area", "blank_lines")
 _CAUSES = losses.USUAL | {losses.FAR_LONGER, losses.MARKER_MISSING}
-_RANKING_CAUSES = _CAUSES | {losses.WRONG_ORDER, losses.COUNTED_TWICE}
+_RANKING_CAUSES = _CAUSES | {losses.WRONG_ORDER, losses.REPEATED_ITEM, losses.COUNTED_TWICE}
 _STATUS_BY_CODE = np.array([OK, NO_MARKER, NO_ANSWER, OUT_OF_RANGE], dtype=object)
 
 ReadItems = tuple[list[str], list[str], str]
@@ -113,6 +114,7 @@ class ListMetric(Metric):
             tuple(predicted),
             *matched_missed_extra(counted, given, wanted),
             misordered=tuple(item for item in matched if item not in in_place),
+            repeated=tuple(item for item, uses in Counter(predicted).items() if uses > 1 and self.is_ranking),
             details=precision_and_recall(len(matched), len(given), len(wanted)) if self.formula is formulas.f1 else {},
         )
 

@@ -18,6 +18,7 @@ RAN_ON = "ran_on"
 STUCK_REPEATING = "stuck_repeating"
 NO_ANSWER = "no_answer"
 FAR_LONGER = "far_longer"
+REPEATED_ITEM = "repeated_item"
 WRONG_ORDER = "wrong_order"
 PARTLY_RIGHT = "partly_right"
 WRONG = "wrong"
@@ -32,6 +33,9 @@ SURPLUS_TEXT = frozenset((REASONING_SCORED, LEAKED_TOKENS, FORMATTING, RAN_ON))
 
 USUAL = LACKING_ANSWER | SURPLUS_TEXT
 
+
+FULL_SCORE_TOLERANCE = 1e-6
+"""A perfect summary falls short of 1 by the rounding of ROUGE-L and of a cosine, and has lost nothing."""
 
 MODELS_OWN = (WRONG_ORDER, PARTLY_RIGHT, WRONG)
 """No change to the prompt, the generation step or the scorer would cure these."""
@@ -90,6 +94,7 @@ CAUSES: Mapping[str, CauseText] = {
     FAR_LONGER: CauseText(
         "The reply holds the gold, but is far longer.", "Use the chat template, and ask for the answer alone."
     ),
+    REPEATED_ITEM: CauseText("An item of the ranking is repeated, which costs points.", "Ask for each item once."),
     WRONG_ORDER: CauseText("The right items are in the wrong order.", _OWN_MISTAKE),
     PARTLY_RIGHT: CauseText(
         "The answer is partly right.", "This is the model's own doing, or it uses other words than the gold."

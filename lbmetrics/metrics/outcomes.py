@@ -60,6 +60,8 @@ class Explanation:
     """The reference that gave the score, for metrics that take the best of several."""
     details: Mapping[str, float] = field(default_factory=dict)
     """The parts of the formula, such as precision and recall."""
+    repeated: tuple[str, ...] = ()
+    """The items that a ranking holds more than once."""
 
     def __str__(self) -> str:
         return explanation_views(self).render("table")
@@ -119,6 +121,7 @@ def explanation_fields(explanation: Explanation, most: int = _MOST_ITEMS) -> lis
         "missing": explanation.missed,
         "extra": explanation.extra,
         "misordered": explanation.misordered,
+        "repeated": explanation.repeated,
     }
     return [
         ("status", f"{explanation.status}: {STATUSES[explanation.status]}"),

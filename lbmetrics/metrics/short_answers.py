@@ -36,7 +36,6 @@ from lbmetrics.text.jieba_model import JIEBA_VERSION
 from lbmetrics.text.segmentation import segment_many
 
 _FEWEST_ROWS_FOR_ARRAYS = 16
-_CAUSES_WITH_LENGTH = losses.USUAL | {losses.FAR_LONGER}
 
 # Token F1 and exact match.
 
@@ -46,7 +45,8 @@ class WordMetric(Metric):
 
     kind = AnswerKind.TEXT
     switches = ("title_mark", *STATED_SWITCHES)
-    causes = _CAUSES_WITH_LENGTH
+    causes = losses.USUAL | {losses.FAR_LONGER}
+    chance_score = 1 / 3
 
     @abstractmethod
     def words(self, texts: Iterable[str], language: str | None, profile: Profile) -> dict[str, list[str]]:
@@ -178,7 +178,7 @@ class Count(Metric):
     kind = AnswerKind.NUMBER
     stated_as: StatedAs = "number"
     switches = ("references", *STATED_SWITCHES)
-    causes = _CAUSES_WITH_LENGTH | {losses.COUNTED_TWICE}
+    causes = losses.USUAL | {losses.COUNTED_TWICE}
     samples = _SAMPLE_NUMBERS
 
     def _mentions(self, attempt: Attempt) -> list[str]:
@@ -252,6 +252,7 @@ class CodeSimilarity(Metric):
     kind = AnswerKind.CODE
     stated_as = "code"
     causes = losses.USUAL
+    chance_score = 0.5
     switches = ("code_line", "code_similarity", *STATED_SWITCHES)
 
     def is_stated_under(self, profile: Profile) -> bool:
@@ -339,7 +340,7 @@ class PickedAnswer(Metric):
     stated_as: StatedAs
     check_gold: Callable[[Sequence[str]], str | None] | None = None
     switches: tuple[str, ...] = STATED_SWITCHES
-    causes: frozenset[str] = losses.USUAL
+    causes = losses.USUAL
 
     @property
     def checks_gold(self) -> bool:
@@ -411,7 +412,6 @@ FIRST_DIGITS = PickedAnswer(
     formulas.first_digits,
     Samples(_NUMBER_PIECES, (("7",), ("07",), ("73", "7"))),
     stated_as="number",
-    causes=_CAUSES_WITH_LENGTH,
 )
 FIRST_NUMBER = replace(
     FIRST_DIGITS,

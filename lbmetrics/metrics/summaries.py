@@ -67,6 +67,7 @@ class RougeL(Metric):
     kind = AnswerKind.SUMMARY
     switches: tuple[str, ...] = ("rouge", "rouge_failure", "segment")
     causes = losses.USUAL | {losses.ROUGE_LIMIT}
+    chance_score = 0.1
 
     @property
     def label(self) -> str:
@@ -166,6 +167,7 @@ class RougeLsum(RougeL):
     name = "rouge_lsum"
     switches: tuple[str, ...] = ("rouge",)
     causes = losses.USUAL
+    chance_score = RougeL.chance_score
 
     def is_stated_under(self, profile: Profile) -> bool:
         return profile.rouge == "content"
@@ -189,7 +191,7 @@ class Summary(Metric):
     name = "summary"
     switches = ("marker", "summary_text", "cosine", "summaries", *_PRO_ROUGE.switches)
     kind = AnswerKind.SUMMARY
-    causes = _PRO_ROUGE.causes
+    causes, chance_score = _PRO_ROUGE.causes, _PRO_ROUGE.chance_score
     takes_embedder = reads_statements = asks_for_marker = True
 
     def is_stated_under(self, profile: Profile) -> bool:

@@ -161,7 +161,7 @@ class _CardMaker:
         yield "reply", shortened(reply, _LONGEST_REPLY)
         yield "gold", shortened("\n".join(answers), _LONGEST_GOLD)
         # The words of a reply that was too long for ROUGE were never compared, so none is missing or extra.
-        if table.score[row] >= 1 or status == ROUGE_TOO_LONG or not (is_explained or len(answers) > 1):
+        if not cause or status == ROUGE_TOO_LONG or not (is_explained or len(answers) > 1):
             return
         explanation = self._grader.explain(text, row)
         if len(answers) > 1 and explanation.reference is not None:

@@ -52,7 +52,7 @@ class Diagnosis(Renderable):
         self.report = Report(self._run)
         self._of_row, self._trials = examine(rescorer)
         chosen, notices = chosen_rows(self._run, conditions, self._of_row)
-        self._rows = chosen[self._run.table.score[chosen] != 1]
+        self._rows = chosen[~self._of_row.among(None)[chosen]]
         self._members = {str(name): self._rows[at] for name, at in self._of_row.take(self._rows).members().items()}
         notices += [] if self._run.text else [NO_TEXT]
         checks = (*self._run.checks, *map(check_of, notices))

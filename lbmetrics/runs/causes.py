@@ -1,4 +1,9 @@
-"""Why each row lost points. A cause that a switch can cure is found by scoring the row again with that cure."""
+"""Why each row lost points.
+
+The row is scored again with each cure, which shows the answer that the reply states. That answer is judged, and not the
+official score or status: formatting is blamed only if the answer behind it is at least partly right, and a wrong answer
+in a form that the official rule misses is wrong.
+"""
 
 from __future__ import annotations
 
@@ -15,12 +20,14 @@ from numpy.typing import NDArray
 from lbmetrics.base.notices import Notice
 from lbmetrics.errors import InputError
 from lbmetrics.metrics import losses, outcomes
-from lbmetrics.metrics.base import Attempts, Metric, Result
+from lbmetrics.metrics.base import AnswerKind, Attempts, Metric, Result
 from lbmetrics.metrics.formulas import clean
+from lbmetrics.metrics.outcomes import Explanation
 from lbmetrics.profiles import Profile, get_profile
 from lbmetrics.rows.labels import Labels, Positions
 from lbmetrics.rows.table import CUT_OFF_REASONING, Chunk, Floats, Table
 from lbmetrics.runs.run import Run
+from lbmetrics.scoring.grader import Grader
 from lbmetrics.suites.scoresheet import Scoresheet
 from lbmetrics.text.reasoning import drop_reasoning, next_question
 
@@ -126,6 +133,7 @@ _CURES_OF_FORM: Sequence[tuple[str, Step]] = (
         {"summary_text": "answer", "dress": "strip", "first_line": "whitespace", "code_line": "nonblank"},
     ),
     (losses.ROUGE_LIMIT, {"rouge_failure": "repair"}),
+    (losses.REPEATED_ITEM, {"repeated_items": "first"}),
 )
 _CAUSE_OF_STATUS = {
     outcomes.EMPTY: losses.BLANK,
@@ -153,8 +161,17 @@ class Trial(NamedTuple):
     """For each row of the run."""
 
 
+class _Cured(NamedTuple):
+    """A row under all the cures together."""
+
+    grader: Grader
+    score: float
+    main_cause: str | None
+    """That of the cure that wins back most, if it wins back enough."""
+
+
 def causes_of(run: Run) -> Labels[str | None]:
-    """Each row's cause, or `None` for a row that scored 1."""
+    """Each row's cause, or `None` for a row that lost nothing."""
     return examine(Rescorer(run))[0]
 
 
@@ -164,19 +181,22 @@ def examine(rescorer: Rescorer) -> tuple[Labels[str | None], list[Trial]]:
     A row's cause is the first that the row shows, among those that its metric declares.
     """
     run, table = rescorer.run, rescorer.run.table
-    losing = np.flatnonzero(table.score != 1).tolist()
+    losing = np.flatnonzero(abs(table.score - 1) > losses.FULL_SCORE_TOLERANCE).tolist()
     curable = [row for row in losing if _by_status(table, row) in (None, losses.ROUGE_LIMIT)]
     trials = _trials(rescorer, np.array(curable)) if curable and run.text else []
+    every_cure = {name: value for trial in trials for name, value in trial.step.items()}
+    forgiving = replace(run.grader, profile=get_profile(run.settings.profile, **every_cure))
 
     gains = np.array([np.zeros(len(table)), *(trial.regained for trial in trials)])
-    enough = np.minimum(_SHARE_OF_LOSS * (1 - table.score), _SHARE_OF_SCORE * (table.score + gains.sum(0)))
+    cured_scores = table.score + gains.sum(0)
+    enough = np.minimum(_SHARE_OF_LOSS * (1 - table.score), _SHARE_OF_SCORE * cured_scores)
     best_cures = np.where(gains.max(0) >= enough, gains.argmax(0), 0).tolist()
     cured_causes = [None, *(trial.cause for trial in trials)]
 
     found: list[str | None] = [None] * len(table)
     for row in losing:
         possible = run.benchmark.tasks_by_name[table.task[row]].metric.causes
-        shown = _causes_shown(run, row, cured_causes[best_cures[row]])
+        shown = _causes_shown(run, row, _Cured(forgiving, float(cured_scores[row]), cured_causes[best_cures[row]]))
         found[row] = next((cause for cause in shown if cause in possible), losses.UNKNOWN)
     return Labels.of(found), trials
 
@@ -220,37 +240,50 @@ def _cures(rescorer: Rescorer, rows: Positions) -> Iterator[tuple[str, Step]]:
             yield cause, step
 
 
-def _causes_shown(run: Run, row: int, cured_cause: str | None) -> Iterator[str | None]:
+def _causes_shown(run: Run, row: int, cured: _Cured) -> Iterator[str | None]:
     """The surest first. They are found one at a time, since the later ones are slow to find."""
     table, text = run.table, run.text
-    score, status, basis = table.score[row], table.status[row], table.basis[row]
+    status, basis, task = table.status[row], table.basis[row], run.benchmark.tasks_by_name[table.task[row]]
     yield _by_status(table, row)
     if basis == "pred" and status == outcomes.OK:  # the stored letter is all there is to see
         yield losses.WRONG
     if text is None or basis in ("pred", "judge"):
         return
-    if cured_cause == losses.MARKER_MISSING:
+    reply, gold, answer = text.reply[row] or "", text.answers[row], _stated_answer(cured, text, row)
+    holds_gold = losses.FAR_LONGER in task.metric.causes and _holds_gold(answer, gold, task.metric)
+    is_partly_right = holds_gold or _is_more_than_chance(answer, task.metric)
+    if is_partly_right and cured.main_cause == losses.MARKER_MISSING:
         yield losses.MARKER_MISSING if status == outcomes.NO_MARKER else None
         yield losses.FORMATTING  # the marker is there, and something around it is in the way
-    yield cured_cause
+    yield cured.main_cause if is_partly_right else None
 
-    task, reply = run.benchmark.tasks_by_name[table.task[row]], text.reply[row] or ""
-    if not score and not task.is_code and _ERROR_MESSAGE.match(reply):
+    if not table.score[row] and not task.is_code and _ERROR_MESSAGE.match(reply):
         yield losses.BLANK
     seen = " ".join(run.grader.extracted(text, row)) if task.is_code else run.grader.seen(text, row)
-    if _is_stuck(seen) and not _gold_repeats(text.answers[row]):
+    if _is_stuck(seen) and not _gold_repeats(gold):
         yield losses.STUCK_REPEATING
-    if not (drop_reasoning(reply) or "").strip() or (status == outcomes.NO_ANSWER and _has_no_answer(run, text, row)):
+    has_answer = any(map(str.strip, answer.extracted))
+    if not (drop_reasoning(reply) or "").strip() or (status == outcomes.NO_ANSWER and not has_answer):
         yield losses.NO_ANSWER
-    if losses.FAR_LONGER in task.metric.causes:
-        yield _by_comparing(run, text, row, clean(seen))
-    yield losses.PARTLY_RIGHT if score else losses.WRONG
+    is_prose = len(clean(seen)) > _TIMES_LONGER * len(" ".join(gold)) + 20
+    if status == outcomes.NO_MARKER and not answer.matched and (is_prose or _MISSPELT_MARKER.search(reply)):
+        yield losses.MARKER_MISSING
+    yield losses.WRONG_ORDER if answer.misordered and not answer.missed else None
+    yield losses.FAR_LONGER if holds_gold else None
+    yield losses.PARTLY_RIGHT if is_partly_right else losses.WRONG
 
 
-def _has_no_answer(run: Run, text: Chunk, row: int) -> bool:
-    """A wrong letter in a form that the official scorer misses is still an answer."""
-    forgiving = replace(run.grader, profile=get_profile(run.settings.profile, choice="last"))
-    return "choice" not in run.benchmark.tasks_by_name[text.task[row]].switches or not forgiving.extracted(text, row)
+def _stated_answer(cured: _Cured, text: Chunk, row: int) -> Explanation:
+    """Comparing a summary or a line of code is slow, so those come without their matches."""
+    if cured.grader.benchmark.tasks_by_name[text.task[row]].metric.kind in (AnswerKind.SUMMARY, AnswerKind.CODE):
+        return Explanation(cured.score, outcomes.OK, tuple(cured.grader.extracted(text, row)))
+    return cured.grader.explain(text, row)
+
+
+def _is_more_than_chance(answer: Explanation, metric: Metric) -> bool:
+    """One whole item of a list is never chance, and nor are most of the gold's words."""
+    enough_matches = 0 if metric.reads_answer_lines else len(answer.missed)
+    return answer.score > metric.chance_score or len(answer.matched) > enough_matches
 
 
 def _is_stuck(reply: str) -> bool:
@@ -270,17 +303,11 @@ def _gold_repeats(gold: Sequence[str]) -> bool:
     return _is_stuck(whole) or _is_stuck(whole.rstrip(")]}; "))
 
 
-def _by_comparing(run: Run, text: Chunk, row: int, seen: str) -> str | None:
-    metric, gold = run.benchmark.tasks_by_name[text.task[row]].metric, list(map(clean, text.answers[row]))
-    if not metric.reads_answer_lines:
-        return losses.FAR_LONGER if any(_holds([answer], seen) for answer in gold) else None
-    is_prose = len(seen) > _TIMES_LONGER * len(" ".join(gold)) + 20
-    if run.table.status[row] == outcomes.NO_MARKER and (is_prose or _MISSPELT_MARKER.search(text.reply[row] or "")):
-        return losses.MARKER_MISSING
-    explanation = run.grader.explain(text, row)
-    if losses.WRONG_ORDER in metric.causes and explanation.misordered and not explanation.missed:
-        return losses.WRONG_ORDER
-    return losses.FAR_LONGER if _holds(gold, " ".join(explanation.extracted)) else None
+def _holds_gold(answer: Explanation, gold: Sequence[str], metric: Metric) -> bool:
+    """Whether the gold stands inside a far longer text. Further items of a list are answers, and no such text."""
+    if metric.reads_answer_lines:
+        return bool(answer.missed) and _holds(answer.missed, " ".join(answer.extra))
+    return any(_holds([clean(reference)], clean(" ".join(answer.extracted))) for reference in gold)
 
 
 def _holds(gold: Sequence[str], answer: str) -> bool:

@@ -41,3 +41,18 @@ def test_a_report_that_fits_is_printed_without_rich(monkeypatch):
     monkeypatch.setenv("COLUMNS", "120")
     program = "import sys, lbmetrics; str(lbmetrics.evaluate(sys.argv[1])); sys.exit('rich' in sys.modules)"
     subprocess.run([sys.executable, "-c", program, ROOT / "docs" / "example.jsonl"], check=True)
+
+
+@given(st.lists(st.text("abc_-/", min_size=1, max_size=70), min_size=1, max_size=3), st.integers(1, 20))
+def test_a_name_that_fits_the_screen_is_never_broken(names, columns):
+    grid = Grid(["Run", *["Score"] * columns], [[name, *["100.00"] * columns] for name in names])
+    with mock.patch.dict(os.environ, COLUMNS="80"):
+        lines = as_terminal(Document("", [grid])).splitlines()
+    assert {line.split()[0] for line in lines if "100.00" in line} == set(names)
+    assert max(map(len, lines)) <= 80
+
+
+def test_a_wider_name_breaks_after_a_separator(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "20")
+    lines = as_terminal(Document("", [Grid(["Run", "Score"], [["llama/pyramid_budget", "1.00"]])])).splitlines()
+    assert [line.split()[0] for line in lines[2:]] == ["llama/", "pyramid_", "budget"]

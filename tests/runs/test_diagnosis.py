@@ -1,6 +1,8 @@
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from generated_runs import BENCHMARKS, generated_rows
 from support import EXAMPLE, SHARED, cli, needs, needs_data, pro_row, read_lines, v1_row, warnings_of, write_lines
 
@@ -44,6 +46,17 @@ def qa(reply):
         ("wrong_order", pro_row(task="T2.1", prediction="[Answer]\nb\na\nc", answer=["a", "b", "c"])),
         ("partly_right", qa("north pier")),
         ("wrong", qa("south pier</s>")),
+        ("partly_right", pro_row(task="T5.2", prediction="[Answer]\nPart 12\nPart 40", answer=["Part 12"])),
+        (
+            "partly_right",
+            {**v1_row("Paragraph 12 or else Paragraph 40", ["Paragraph 12"]), "task": "passage_retrieval_en"},
+        ),
+        ("wrong", pro_row(prediction="[Answer]\nB, since that is a better fit")),
+        ("wrong", {"task": "code_debug", "prediction": "So, the answer is D.", "answer": ["parse", "C"]}),
+        ("wrong", {"task": "longbook_qa_chn", "prediction": "我不知道。文中没有提到这件事。", "answer": ["道士"]}),
+        ("wrong", {**v1_row("抱歉，文中没有提到。请提供更多的信息。", ["没有窗户的房间"]), "task": "multifieldqa_zh"}),
+        ("repeated_item", pro_row(task="T2.1", prediction="[Answer]\na\nb\nb\nc", answer=["a", "b", "c"])),
+        ("repeated_item", pro_row(task="T1.1", prediction="[Answer]\na\nb\nc\na", answer=["a", "b", "c"])),
     ],
 )
 def test_each_cause(cause, row):
@@ -53,7 +66,8 @@ def test_each_cause(cause, row):
 def assert_adds_up(path):
     found, report = json.loads(cli("diagnose", path, "--format", "json").out), lb.evaluate(path)
     assert sum(cause["points"] for cause in found["causes"].values()) == pytest.approx(1 - report.overall, abs=1e-12)
-    assert sum(cause["rows"] for cause in found["causes"].values()) == len(found["rows"]) == (report.scores < 1).sum()
+    assert sum(cause["rows"] for cause in found["causes"].values()) == len(found["rows"])
+    assert len(found["rows"]) == (report.scores < 0.999999).sum()  # a perfect ROUGE-L is 0.999999995
     assert {"task", "score", "status", "cause", "extracted", "answer"} <= set(found["rows"][0])
 
 
@@ -158,3 +172,38 @@ def test_the_points_by_task_add_up_to_those_by_cause(benchmark):
     for cause, loss in diagnosis.causes.items():
         assert sum(points.get(cause, 0) for points in by_task.values()) == pytest.approx(loss.points)
     assert "by task and cause" in diagnosis.render()
+
+
+@pytest.mark.parametrize("task", ["T4.1", "gov_report", "vcsum", "longbook_sum_eng"])
+def test_a_summary_that_equals_its_reference_has_no_cause(task):
+    row = {"task": task, "prediction": "The ferry left early.", "answer": ["The ferry left early."]}
+    assert lb.diagnose([row]).causes == {}
+    assert [found["cause"] for found in lb.evaluate([row]).rows(text=True)] == [None]
+
+
+FORMS = st.sampled_from(["{}", "**{}**", "The answer is {}.", "So, the answer is {}.", "[Answer]\n- {}", "{}</s>"])
+QUESTIONS = st.sampled_from(
+    [
+        ("T3.1", ["C"], "C", "D"),
+        ("longbench_v2", ["C"], "C", "D"),
+        ("code_debug", ["parse", "C"], "C", "D"),
+        ("passage_count", ["12"], "12", "40"),
+        ("hotpotqa", ["north quay"], "north quay", "salt market"),
+    ]
+)
+
+
+@given(QUESTIONS, FORMS, st.booleans())
+def test_the_cause_follows_the_stated_answer_in_any_form(question, form, is_right):
+    task, gold, right, wrong = question
+    row = {"task": task, "response": form.format(right if is_right else wrong), "answer": gold}
+    causes = set(lb.diagnose([row]).causes)
+    if is_right:
+        assert causes <= {"formatting", "marker_missing", "leaked_tokens"}
+    else:
+        assert causes == {"wrong"}
+
+
+def test_a_ranking_says_which_item_is_repeated():
+    explanation = lb.get_scorer("T2.1").explain("[Answer]\na\nb\nb\nc", ["a", "b", "c"])
+    assert (explanation.missed, explanation.misordered, explanation.repeated) == ((), (), ("b",))

@@ -5,6 +5,8 @@ import json
 
 import pytest
 from generated_runs import generated_rows
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from support import cli, write_lines
 
 import lbmetrics as lb
@@ -34,7 +36,9 @@ def test_one_line_for_each_kind_in_the_order_of_cost(sweep):
     assert (
         "(worst in run6): The prediction is empty or blank in 6 of 20 rows. At most 30.00 points" in warnings[0].message
     )
-    assert warnings[2].message.startswith("In run1, run2, run3, run4")
+    mixed = "The runs' own results were scored by 2 different rules: first_line_on=all in 4 runs, first_line_on=few-shot"
+    assert warnings[2].summary.startswith(mixed)
+    assert warnings[2].message.startswith(f"{warnings[2].summary} In run1, run2, run3, run4")
     assert warnings[2].message.endswith("In run5, run6: Their own scores agree with ours.")
     assert "first_line_on=" in warnings[2].message
 
@@ -45,7 +49,10 @@ def test_the_terminal_the_json_and_the_page_share_the_list(sweep, command, tmp_p
     page = ["--html", tmp_path / "page.html"] if command in ("score", "table", "compare") else []
     outcome = cli(command, path, "--format", "json", *page)
     warnings = outcome.json["warnings"]
-    assert outcome.err.splitlines() == [f"warning: {warning['message']}" for warning in warnings]
+    lines = [line for line in outcome.err.splitlines() if not line.startswith("Pass --verbose")]
+    assert lines == [f"warning: {warning['summary']}" for warning in warnings]
+    in_full = cli(command, path, "--verbose").err
+    assert in_full.splitlines() == [f"warning: {warning['message']}" for warning in warnings]
     assert len({warning["code"] for warning in warnings}) == len(warnings) >= 3
     if page:
         text = html.unescape(page[1].read_text(encoding="utf-8"))
@@ -61,7 +68,7 @@ def test_what_cannot_move_a_printed_digit_shares_the_last_line(tmp_path):
     minor = [warning for warning in outcome.json["warnings"] if warning["minor"]]
     assert [warning["code"] for warning in minor] == ["no_ids", "repeats_from_zero"]
     assert len(outcome.err.splitlines()) == 2
-    assert all(warning["message"] in outcome.err.splitlines()[-1] for warning in minor)
+    assert all(warning["summary"] in outcome.err.splitlines()[-1] for warning in minor)
 
 
 @pytest.mark.parametrize(
@@ -75,3 +82,34 @@ def test_no_cure_moves_the_score_by_more_than_the_cost(slip, code):
     report = lb.evaluate(spoilt)
     (cost,) = (warning.cost for warning in report.warnings if warning.code == code)
     assert cost == pytest.approx(lb.evaluate(right).overall - report.overall)
+
+
+SLIPS = ("", "{}</s>", "{}\nQuestion: why?", "<think>{}", "{}")
+
+
+@settings(max_examples=15, deadline=None)
+@given(st.integers(1, 17), st.integers(0, 150), st.randoms(use_true_random=False))
+def test_a_warning_fits_two_lines_and_names_two_runs_at_most(tmp_path_factory, count, name_length, chance):
+    folder = tmp_path_factory.mktemp("sweep")
+    names = [f"method{number}{chr(97 + number) * name_length}z" for number in range(count)]
+    for name in names:
+        for task in ("hotpotqa", "qasper", "musique"):
+            rows = generated_rows("v1", size=chance.randint(2, 5), tasks=[task])
+            slips = chance.sample(SLIPS, 2)
+            replies = (chance.choice(slips).format(row["answer"][0]) for row in rows)
+            write_lines(folder / name / f"{task}.jsonl", [{**row, "response": next(replies)} for row in rows])
+            write_lines(folder / name / f"timings of {task}.csv", [{"seconds": 1}])
+    lines = cli("table", folder).err.splitlines()
+    assert 2 <= len(lines) <= 10
+    for line in lines:
+        assert len(line) <= 240
+        assert sum(name in line for name in names) <= 2
+
+
+def test_runs_that_a_rule_cannot_affect_do_not_dispute_it(tmp_path):
+    for name, task, rule in (("code", "lcc", "levenshtein"), ("prose", "hotpotqa", None)):
+        rows = [{"task": task, "pred": "self.size = len(rows)", "answers": ["rows = self.read(size)"]}]
+        write_lines(tmp_path / name / f"{task}.jsonl", rows)
+        (tmp_path / name / "result.json").write_text(json.dumps(lb.evaluate(rows, code_similarity=rule).official()))
+    (warning,) = (warning for warning in lb.table(tmp_path).warnings if warning.code == "own_result")
+    assert "--set code_similarity=levenshtein reproduces them" in warning.summary
