@@ -145,7 +145,7 @@ MEMBERS = {
     "Comparison": "breakdowns changes pairs passed render reports to_pandas verdict warnings",
     "Diagnosis": "by_task causes render report rows to_pandas warnings",
     "Embedder": "name",
-    "Explanation": "details extra extracted matched misordered missed reference score status",
+    "Explanation": "details extra extracted matched misordered missed reference repeated score status",
     "Figure": "breakdown high low name partial percent questions rows score",
     "InputError": "code line path",
     "Notice": "code cost message minor summary",
@@ -187,8 +187,8 @@ METHODS = {
 }
 SCORING = (
     "--benchmark --code-similarity --dataset --embedder --embedder-url --embedding-cache --encoding --field --format "
-    "--length-edges --metric --profile --quiet --verbose --set --skip-bad-rows --stop --task --unescape-newlines --where"
-    " --no-unescape-newlines --pattern"
+    "--length-edges --metric --profile --quiet --set --skip-bad-rows --stop --task --unescape-newlines --where"
+    " --verbose --no-unescape-newlines --pattern"
 )
 SIDE_BY_SIDE = "--jobs --seed --cache --columns --exclude --html --mean --rename"
 FLAGS = {

@@ -43,12 +43,20 @@ class Cell(str):
     """For a heat map: from 0 to 1, or from -1 for a loss."""
     rows: Mapping[str, str] | None
     """The labels of the rows behind the figure, which a page links to."""
+    why_unranked: str
+    """For a figure that is not ranked, the reason. A page sorts it last, and says so when the table is copied."""
 
     def __new__(
-        cls, text: str, *, bold: bool = False, shade: float | None = None, rows: Mapping[str, str] | None = None
+        cls,
+        text: str,
+        *,
+        bold: bool = False,
+        shade: float | None = None,
+        rows: Mapping[str, str] | None = None,
+        why_unranked: str = "",
     ) -> Cell:
         cell = super().__new__(cls, text)
-        cell.bold, cell.shade, cell.rows = bold, shade, rows
+        cell.bold, cell.shade, cell.rows, cell.why_unranked = bold, shade, rows, why_unranked
         return cell
 
 
@@ -71,6 +79,8 @@ class Grid:
     """The rows that start a new group."""
     attached: Sequence[int] = ()
     """The rows that belong to the one above, and stay with it when the table is sorted."""
+    yours: Sequence[int] = ()
+    """The user's own rows, among published ones."""
     closing_columns: int = 0
     """How many columns, from the right, sum up the others."""
     can_be_copied: bool = False

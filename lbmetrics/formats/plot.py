@@ -140,13 +140,14 @@ _Styles = Mapping[str, Mapping[str, Any]]
 _RANGE_FOR_A_LOG_AXIS = 4
 _GAP_OF_CURVES = 0.018  # of the axis
 _INCHES_A_CHARACTER = 0.085
+_LONGEST_NAME = 200
 
 
 def _draw_panels(picture: Picture, all_axes: Sequence[Axes], columns: int) -> None:
     styles = _styles(picture)
     for place, (axes, chart) in enumerate(zip(all_axes, picture.panels, strict=True)):
         if chart.title:
-            axes.set_title(_label(chart.title, longest=30), fontsize="medium")
+            axes.set_title(_name(chart.title, 30), fontsize="medium")
         if picture.kind == "radar":
             _radar(cast("PolarAxes", axes), chart, styles)
             continue
@@ -181,7 +182,12 @@ def _styles(picture: Picture) -> _Styles:
 
 
 def _legend_label(name: str) -> str:
-    return f" {_label(name)}"  # matplotlib would drop a name that starts with _
+    return f" {_name(name, 48)}"  # matplotlib would drop a name that starts with _
+
+
+def _name(name: str, width: int) -> str:
+    """A run's name on several lines. Two runs may differ in just the part that shortening would cut."""
+    return "\n".join(map(_label, textwrap.wrap(visible(name)[:_LONGEST_NAME], width)))
 
 
 def _label(text: str, longest: int = 48) -> str:
@@ -313,7 +319,7 @@ def _heat_map(axes: Axes, chart: Chart, picture: Picture, *, names_rows: bool, h
         colour = "white" if depth > 0.6 else "black"
         axes.text(column, row, text, ha="center", va="center", fontsize="x-small", color=colour)
     _ticks(axes, {step: place for place, step in enumerate(chart.steps)})
-    axes.set_yticks(range(len(values)), [_label(name) if names_rows else "" for name in chart.series])
+    axes.set_yticks(range(len(values)), [_label(name, _LONGEST_NAME) if names_rows else "" for name in chart.series])
     for row, (name, label) in enumerate(zip(chart.series, axes.get_yticklabels(), strict=True)):
         if name in picture.yours:
             label.set_fontweight("bold")

@@ -14,9 +14,11 @@ from lbmetrics.errors import place
 from lbmetrics.formats.document import shortened, visible_lines
 from lbmetrics.metrics.losses import CAUSES, MODELS_OWN
 from lbmetrics.metrics.outcomes import NOT_OK, OK, ROUGE_TOO_LONG, STATUSES, explanation_fields
+from lbmetrics.rows.averages import OVERALL_TITLES, WITHOUT_T4
 from lbmetrics.rows.labels import Labels, Positions, members
 from lbmetrics.runs.causes import causes_of
 from lbmetrics.runs.run import Run
+from lbmetrics.suites.pro_sheet import TASKS_WITHOUT_T4
 
 BUDGET_BYTES = 8_000_000
 """Once the packed rows take this much of the file, the rest come without their text."""
@@ -127,6 +129,8 @@ class _CardMaker:
             labels["language"] = list(languages)
         if table.status[row] != OK:
             labels["status"].append(NOT_OK)
+        if self._run.without_t4 and table.task[row] in TASKS_WITHOUT_T4:
+            labels["group"].append(OVERALL_TITLES[WITHOUT_T4])
         if codes := [code for code, is_counted in self._warned.items() if is_counted[row]]:
             labels["warning"] = codes
         name = table.id[row] or f"{table.origin[row].unit} {self._line(row)}"

@@ -42,9 +42,10 @@ def _which_is_better(pair: Pair) -> str:
         return f"{pair.a} and {pair.b} score the same, {percent(pair.score_a)}."
     (worse, low), (better, high) = sorted(((pair.a, pair.score_a), (pair.b, pair.score_b)), key=lambda run: run[1])
     evidence = "is significant" if pair.significant else "is not significant"
+    correction = "" if pair.p_value == pair.p_uncorrected else ", with Holm's correction"
     return (
         f"{better} ({percent(high)}) is better than {worse} ({percent(low)}) by {percent(high - low)} points, "
-        f"which {evidence} (p {p_text(pair.p_value)})."
+        f"which {evidence} (p {p_text(pair.p_value)}{correction})."
     )
 
 
@@ -136,9 +137,9 @@ class Comparison(Renderable):
     verdict: str = field(repr=False)
     """The finding in one sentence: the outcome of `fail_if_worse`, or else how the two best runs differ."""
     _runs: Mapping[str, Run] = field(repr=False, compare=False)
-    """Over the chosen tasks, and by the chosen mean."""
+    """On the chosen tasks' shared questions, with their text, and by the chosen mean."""
     _shared: Mapping[str, Run] = field(repr=False, compare=False)
-    """The same runs, on only the questions that all have."""
+    """The same rows, with the questions in one order."""
     _plan: TablePlan = field(repr=False, compare=False)
     _choices: Choices = field(repr=False, compare=False)
 
@@ -162,6 +163,12 @@ class Comparison(Renderable):
             {"html": self._page},
             protected_files(report._run for report in self.reports.values()),
         )
+
+    def _shared_notes(self) -> list[str]:
+        if not any(warning.code in ("questions", "signatures") for warning in self.warnings):
+            return []
+        shared = counted(len(next(iter(self._shared.values())).table.questions), "question")
+        return [f"Every figure is over the {shared} that the runs share."]
 
     def _table(self) -> Document:
         return document_of(TableContents(self._shared, self._choices), "Runs")
@@ -190,16 +197,17 @@ class Comparison(Renderable):
         notes += signature_notes({name: report._run for name, report in self.reports.items()})
         notes += [] if self.passed is None else [self.verdict]  # a build's log should end with it too
         title = f"{len(self.reports)} runs, each against each" if runs else " against ".join(self.reports)
-        return Document(title, grids, notes, warning_lines(self.warnings), lead=[self.verdict])
+        return Document(title, grids, notes, warning_lines(self.warnings), lead=[self.verdict, *self._shared_notes()])
 
     def _page(self) -> str:
         best, pairs = _best_against_others(self._shared, self.pairs)
         pairs = pairs[:_PAIRS_MAPPED]
+        lead = [*([] if self.passed is None else [self.verdict]), *map(_which_is_better, pairs)]
         return page_of(
             self._runs,
             self.warnings,
             self._choices.seed,
-            lead=[*([] if self.passed is None else [self.verdict]), *map(_which_is_better, pairs)],
+            lead=[*lead, *self._shared_notes()],
             best=best,
             first=[self._table()],
             last=[Document("Each pair of runs", self._grids(), [_KEY])],
@@ -245,11 +253,16 @@ def comparison_of(
         reports={name: Report(run) for name, run in whole_runs.items()},
         passed=passed,
         verdict=verdict,
-        _runs=runs,
+        _runs={name: _with_rows(run, paired.rows[name]) for name, run in runs.items()},
         _shared=paired.runs,
         _plan=plan,
         _choices=choices,
     )
+
+
+def _with_rows(run: Run, rows_by_question: Sequence[Sequence[int]]) -> Run:
+    rows = np.sort(np.concatenate(rows_by_question))
+    return run if len(rows) == len(run.table) else run.take(rows)
 
 
 def _averages(run: Run, plan: TablePlan) -> Sequence[Average]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from lbmetrics.errors import InputError
 from lbmetrics.formats.document import percent
-from lbmetrics.rows.averages import Average, Bootstrap, Figure, figures
+from lbmetrics.rows.averages import OVERALL_TITLES, WITHOUT_T4, Average, Bootstrap, Figure, figures
 from lbmetrics.runs.run import Run
 from lbmetrics.suites.benchmark import Benchmark
 from lbmetrics.suites.scoresheet import Scoresheet
@@ -114,6 +114,8 @@ def place_sentence(
 
 def rows_behind(benchmark: Benchmark, breakdown: str, name: str) -> dict[str, str]:
     """The labels of the cards that a figure is made of. A breakdown may be within a length, as `dataset 0-4k` is."""
+    if breakdown == WITHOUT_T4:
+        return {"group": OVERALL_TITLES[WITHOUT_T4]}
     whole, _, length = breakdown.rpartition(" ")
     if not benchmark.column_of(breakdown) and benchmark.column_of(whole):
         return {**rows_behind(benchmark, whole, name), "length": length}

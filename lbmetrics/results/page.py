@@ -26,7 +26,7 @@ from lbmetrics.formats.document import (
     visible_lines,
 )
 from lbmetrics.results.cards import packed_cards
-from lbmetrics.results.overview import alike_tasks, curve, names_by_value, rows_behind
+from lbmetrics.results.overview import alike_tasks, curve, effective_length_sentence, names_by_value, rows_behind
 from lbmetrics.results.pairing import Pair, corrected, pairs_between, question_numbers, shared_part, turned_round
 from lbmetrics.rows.averages import OVERALL
 from lbmetrics.rows.labels import Positions
@@ -217,6 +217,7 @@ def page_of(
         title=f"{runs[names[0]].benchmark.title}: {subject}",
         lead=[*lead, *_findings(runs, best, needs_names=several)],
         warnings=list(_linked_warnings(runs, warnings)),
+        messages=warning_lines(warnings, verbose=True),
         sections=[*first, overview, *last],
         rows_note=rows_note,
         runs=runs,
@@ -251,7 +252,7 @@ def _link_to(rows: Mapping[str, str]) -> str:
 
 
 def _findings(runs: Mapping[str, Run], best: str, *, needs_names: bool) -> Iterator[str]:
-    """Whether the runs are comparable with published ones, and the best one's leaderboard number and weakest tasks."""
+    """Whether the runs are comparable with published ones, and what else is known of the best one."""
     names = names_by_value({name: run.comparability.sentence for name, run in runs.items()})
     for sentence, run_names in names.items():
         subject = run_names[0] if len(run_names) == 1 else "Each" if len(names) == 1 else f"Each of {some(run_names)}"
@@ -259,6 +260,8 @@ def _findings(runs: Mapping[str, Run], best: str, *, needs_names: bool) -> Itera
     run = runs[best]
     if estimate := " ".join(leaderboard_sentences(run.leaderboard_range, run.leaderboard_estimate)):
         yield f"{best}: {estimate}" if needs_names else estimate
+    if length := effective_length_sentence(run):
+        yield f"{best}: {length}" if needs_names else length
     scores = {task: run.sheet.mean_of(questions) for task, questions in _questions_by_topic(run).items()}
     below_best = [task for task in sorted(scores, key=scores.__getitem__) if scores[task] < max(scores.values())]
     if weakest := [f"{run.benchmark.task_title(task)} ({100 * scores[task]:.1f})" for task in below_best[:_WEAKEST]]:

@@ -4,6 +4,7 @@ import re
 import shutil
 
 import pytest
+from generated_runs import generated_rows
 from support import (
     EXAMPLE,
     HOSTILE,
@@ -82,7 +83,7 @@ def v2_rows(count, without_letter):
 
 def test_filters(page_of):
     page = page_of("score", EXAMPLE)
-    assert (page.locator(".heat tbody tr").count(), page.locator("svg .series1 rect").count()) == (25, 7)
+    assert (page.locator(".heat tbody tr").count(), page.locator("figure .series1 rect").count()) == (25, 7)
     assert page.locator("#task option").all_inner_texts()[-3:] == ["T10.2", "T11.1", "T11.2"]
     page.select_option("#task", "T4.1")
     assert page.locator(".row").count() == 2
@@ -107,7 +108,7 @@ def test_a_warning_and_a_figure_lead_to_all_the_replies_with_no_letter(page_of, 
 def test_each_warning_leads_to_as_many_rows_as_it_counts(page_of, tmp_path):
     replies = ["Paris", "", *["Paris</s>"] * 2, *["<think>Paris"] * 3, *["Paris\nQuestion: Why?\nAnswer: So"] * 4]
     page = page_of("score", write_lines(tmp_path / "qasper.jsonl", [v1_row(reply) for reply in replies]))
-    for count, words in enumerate(("blank in 1 of", "leaked into 2 of", "is in 3 of", "question in 4 of"), 1):
+    for count, words in enumerate(("blank in 1 of", "leaked into 2 of", "answer in 3 of", "question in 4 of"), 1):
         page.click(f".warnings li:has-text('{words}') a")
         expect_count(page, f"{count} of 11")
 
@@ -310,3 +311,90 @@ def test_real_runs(page_of, command):
     assert page.locator(".row").count() == 100
     assert "Not available" not in page.inner_text("body")
     assert str(SHARED) not in page.content()
+
+
+def letters(tmp_path, name, right, count=40):
+    rows = [pro_row(n, prediction=f"[Answer]\n{'A' if n < right else 'B'}", token_length="8k") for n in range(count)]
+    return write_lines(tmp_path / f"{name}.jsonl", rows)
+
+
+def copied(page):
+    page.click(".copy")
+    expect(page.locator(".copy")).to_have_text("Copied")
+    return [line.split("\t") for line in page.evaluate("navigator.clipboard.readText()").splitlines()]
+
+
+def test_an_unranked_run_sorts_last_and_its_copy_says_so(page_of, tmp_path):
+    page = page_of("table", letters(tmp_path, "begun", 2, 2), letters(tmp_path, "a", 10), letters(tmp_path, "b", 30))
+    for order in (["b", "a", "begun"], ["a", "b", "begun"]):
+        page.click("section:has(.copy) th:has-text('Overall')")
+        assert column(page, "section:has(.copy)", "Run") == order
+    assert [line[-1] for line in copied(page)] == ["Note", "", "", "Not ranked (incomplete): Overall, T3"]
+
+
+def test_two_values_of_p_are_each_named(page_of, tmp_path):
+    page = page_of("compare", *(letters(tmp_path, f"run{right}", right) for right in (10, 15, 16, 30)))
+    page.locator("section:has-text('Each pair') tbody a").first.click()
+    expect(page.locator("#pair summary")).to_have_text(re.compile("uncorrected p"))
+    assert "Holm" in page.inner_text("section:has-text('Each pair')")
+
+
+def test_a_comparison_on_shared_questions_shows_no_others(page_of, tmp_path):
+    page = page_of("compare", letters(tmp_path, "long", 8), letters(tmp_path, "short", 5, 10), "--shared")
+    assert "over the 10 questions" in page.inner_text(".lead")
+    assert [text.strip() for text in page.locator(".heat td:last-child").all_inner_texts()] == ["+30", "80", "50"]
+    assert "All 20 rows" in page.inner_text("#rows")
+
+
+def test_many_warnings_are_in_view(browser, tmp_path):
+    replies = ["", "Paris</s>", "<think>Paris", "Paris\nQuestion: Why?"]
+    write_lines(tmp_path / "run" / "qasper.jsonl", [v1_row(reply) for reply in replies])
+    write_lines(tmp_path / "run" / "timings.jsonl", [{"seconds": 1}])
+    assert cli("score", tmp_path / "run", "--html", tmp_path / "page.html").code == 0
+    (page := browser.new_page()).goto((tmp_path / "page.html").as_uri())
+    assert [warning.is_visible() for warning in page.locator(".warnings li").all()] == [True] * 7
+    page.close()
+
+
+def test_the_keyboard_reaches_the_replies_and_keeps_its_place(page_of, tmp_path):
+    page = page_of("score", letters(tmp_path, "run", 0, 120))
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.locator("#rows")).to_be_focused()
+    page.locator("#more").press("Enter")
+    expect(page.locator(".row summary").nth(100)).to_be_focused()
+
+
+def test_clearing_the_filters_keeps_the_pair(page_of):
+    page = page_of("table", SWEEP)
+    for name, value in (("run", "keep_128"), ("against", "full"), ("task", "qasper")):
+        page.select_option(f"#{name}", value)
+    page.click("text=Clear the filters")
+    expect_count(page, "27 of 27 changed")
+    assert [page.input_value(f"#{name}") for name in ("run", "against", "task")] == ["keep_128", "full", ""]
+
+
+@pytest.mark.parametrize("name", ["cause", "warning", "run", "domain"])
+def test_an_address_that_no_row_fits_says_so(page_of, name):
+    page = page_of("score", EXAMPLE)
+    page.evaluate("name => { location.hash = `${name}=ran_on` }", name)
+    expect_count(page, rf"0 of \d+ rows\. No row has the {name} “ran_on”")
+    page.click("text=Clear the filters")
+    expect_count(page, r"50 of 50 rows\.$")
+
+
+def test_a_charts_names_are_whole_and_a_heat_maps_headers_stay(page_of, tmp_path):
+    names = [f"{model}-{'instruct-' * 8}{budget}" for model, budget in (("a", 1), ("a", 2), ("b", 1))]
+    page = page_of("table", *(f"{name}={EXAMPLE}" for name in names))
+    assert page.locator(".legend li").all_inner_texts() == names
+    assert page.locator(".legend li").evaluate_all("all => all.every(item => item.scrollWidth <= item.clientWidth)")
+    heat_map = page.locator(".heat").first
+    heat_map.locator("tbody tr").nth(15).evaluate("row => row.scrollIntoView()")
+    expect(heat_map.locator("thead")).to_be_in_viewport(ratio=0.9)
+
+
+def test_a_page_gives_rulers_effective_length_and_pros_repeats(page_of, tmp_path):
+    page = page_of("score", write_lines(tmp_path / "ruler.jsonl", generated_rows("ruler", size=2)))
+    assert "The effective length" in page.inner_text(".lead")
+    page = page_of("score", write_lines(tmp_path / "pro.jsonl", [pro_row(bon_idx=n) for n in (1, 2)]))
+    assert page.locator(".badge").all_inner_texts() == ["repeat 1", "repeat 2"]

@@ -1,9 +1,9 @@
 import json
 
 import pytest
+from generated_runs import BENCHMARKS, generated_rows
 from hypothesis import given
 from hypothesis import strategies as st
-from generated_runs import BENCHMARKS, generated_rows
 from support import EXAMPLE, SHARED, cli, needs, needs_data, pro_row, read_lines, v1_row, warnings_of, write_lines
 
 import lbmetrics as lb
@@ -130,9 +130,9 @@ def test_a_cure_is_credited_with_its_effect_on_the_whole_run():
 def test_a_field_of_the_rows_own_keeps_its_meaning(tmp_path):
     rows = [pro_row("a", status="ok", score=0), pro_row("b", prediction="[Answer]\nB", status="failed", score=1)]
     assert lb.evaluate(iter(rows), where="score=0").overall == 1
-    for given in (rows, write_lines(tmp_path / "run.jsonl", rows)):
-        assert [lb.evaluate(given, where=where).overall for where in ("status=ok", "score=0", "score=1")] == [1, 1, 0]
-        assert [row["id"] for row in lb.diagnose(given, where="score=0").rows] == ["b"]
+    for run in (rows, write_lines(tmp_path / "run.jsonl", rows)):
+        assert [lb.evaluate(run, where=where).overall for where in ("status=ok", "score=0", "score=1")] == [1, 1, 0]
+        assert [row["id"] for row in lb.diagnose(run, where="score=0").rows] == ["b"]
 
 
 def test_score_ends_with_what_to_do_next():

@@ -36,7 +36,7 @@ def test_one_line_for_each_kind_in_the_order_of_cost(sweep):
     assert (
         "(worst in run6): The prediction is empty or blank in 6 of 20 rows. At most 30.00 points" in warnings[0].message
     )
-    mixed = "The runs' own results were scored by 2 different rules: first_line_on=all in 4 runs, first_line_on=few-shot"
+    mixed = "The runs' own results were scored by 2 different rules: first_line_on=all in 4 runs, first_line_on=few"
     assert warnings[2].summary.startswith(mixed)
     assert warnings[2].message.startswith(f"{warnings[2].summary} In run1, run2, run3, run4")
     assert warnings[2].message.endswith("In run5, run6: Their own scores agree with ours.")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from lbmetrics.base.files import PathLike
 from lbmetrics.base.notices import Notice, counted, warning_lines
 from lbmetrics.errors import InputError
-from lbmetrics.formats.document import Cell, Document, is_bold, p_text, percent
+from lbmetrics.formats.document import Cell, Document, p_text, percent
 from lbmetrics.formats.plot import plotted
 from lbmetrics.formats.result import Renderable, Views, data_frame
 from lbmetrics.results.page import page_of
@@ -173,10 +173,14 @@ def _lead(table: TableContents) -> Iterator[str]:
         yield f"The next, {others[0].name}, is {percent(abs(gap.value))} points behind, {evidence}."
 
 
+def _without_link(cell: str) -> str:
+    return Cell(cell, bold=cell.bold, why_unranked=cell.why_unranked) if isinstance(cell, Cell) else cell
+
+
 def _without_links(table: TableContents) -> Document:
     """For the page of another benchmark, which does not hold this one's rows."""
     title, (grid,), notes, *_ = document_of(table, table.benchmark.title)
-    unlinked = replace(grid, rows=[[Cell(cell, bold=is_bold(cell)) for cell in line] for line in grid.rows])
+    unlinked = replace(grid, rows=[list(map(_without_link, line)) for line in grid.rows])
     advice = f"For a page with these runs' rows, pass --benchmark {table.benchmark.name}."
     return Document(title, [unlinked], [*notes, *signature_notes(table.scored_runs), advice])
 

@@ -55,7 +55,8 @@ def _score(table: TableContents, row: TableRow, key: Key, best: float | None, *,
         text += direction_mark(table.differences.get((row, key)))
     is_best = cell.is_ranked and not is_share and cell.points == best
     behind = {"run": row.name, **rows_behind(table.benchmark, *key)}
-    return Cell(text, bold=is_best, rows=behind if isinstance(row.run, Run) else None)
+    reason = "" if cell.is_ranked else "other rules or gold" if cell.is_unlike else "incomplete"
+    return Cell(text, bold=is_best, rows=behind if isinstance(row.run, Run) else None, why_unranked=reason)
 
 
 def _difference(table: TableContents, row: TableRow, key: Key) -> Cell:
@@ -122,6 +123,7 @@ def _runs_grid(table: TableContents, is_bare: bool) -> Grid:
         short_headers=[column.short for column in titles],
         rules=sorted({line + 1 if line in attached else line for line in rules} - {len(lines)}),
         attached=attached,
+        yours=yours,
         closing_columns=0 if plan.paper_order else len(table.closing_keys) + len(remarks),
         can_be_copied=True,
     )
@@ -152,6 +154,7 @@ def _modes_grid(table: TableContents, is_bare: bool) -> Grid:
         headings=["", *(table.title_of(key) for key, _ in columns)],
         short_headers=["Model", *(f"{_MODE_TITLES[mode][:5]}." for _, mode in columns)],
         rules=sorted(_around(yours, len(lines))),
+        yours=yours,
         can_be_copied=True,
     )
 

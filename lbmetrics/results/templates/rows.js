@@ -3,9 +3,8 @@
 (async () => {
   const AT_ONCE = 100;
   const NO_TEXT = "This row's text did not fit into the page. A page of fewer runs or columns has room for more.";
-  const [section, form, pairBox, count, list, more] = ["rows", "filters", "pair", "count", "list", "more"].map((id) =>
-    document.getElementById(id),
-  );
+  const ids = ["rows", "filters", "pair", "count", "clear", "list", "more"];
+  const [section, form, pairBox, count, clear, list, more] = ids.map((id) => document.getElementById(id));
   const bytes = Uint8Array.from(atob(section.dataset.cards), (character) => character.charCodeAt(0));
   const unpacked = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
   const { runs, pair, pairs, cards } = await new Response(unpacked).json();
@@ -59,7 +58,8 @@
     const scores = sides.map((rows) => mean(rows).toFixed(1) + (rows.length > 1 ? ` (mean of ${rows.length})` : ""));
     const worse = sides.reduce((a, b) => (mean(b) < mean(a) ? b : a));
     const causes = new Set(worse.flatMap((card) => card.labels.cause ?? []));
-    const badges = [...(first.labels.length ?? []), ...(first.labels.language ?? []), ...causes];
+    const repeat = sides.length === 1 && first.labels.repeat ? [`repeat ${first.labels.repeat}`] : [];
+    const badges = [...repeat, ...(first.labels.length ?? []), ...(first.labels.language ?? []), ...causes];
     const heading = element("summary", {}, element("b", {}, scores.join(" against ")), ` ${first.title}`);
     heading.append(...badges.map((text) => element("span", { className: "badge" }, text)));
     const columns = sides.map((rows) => element("div", {}, ...rows.map(cardNode)));
@@ -96,9 +96,11 @@
     const grid = pairs.find(([a, b]) => a === run && b === against)?.[2];
     if (!grid) return [names, element("p", {}, "This page has no test of these two. Run lbmetrics compare on them.")];
     const [, , , difference, interval, p] = grid.rows[0];
-    const overall = `Overall, A - B is ${difference} (${interval ? `95% interval ${interval}, ` : ""}p ${p}).`;
+    const test = runs.length > 2 ? `uncorrected p ${p}, for these two runs alone` : `p ${p}`;
+    const overall = `Overall, A - B is ${difference} (${interval ? `95% interval ${interval}, ` : ""}${test}).`;
     const key =
-      "These are on the questions that both runs have, and p has Holm's correction over this table's parts alone. " +
+      "These figures are on the questions that both runs have. The other rows' p has Holm's correction over those rows. " +
+      (runs.length > 2 ? "Elsewhere on this page, p is corrected for the number of runs too, and can be larger. " : "") +
       "W/T/L counts the questions on which A wins, ties and loses.";
     const parts = [element("summary", {}, overall), pairTable(grid), element("p", { className: "hint" }, key)];
     return [names, element("details", {}, ...parts)];
@@ -110,6 +112,15 @@
     more.hidden = list.childElementCount === entries.length;
   }
 
+  // An address may ask for what this page lacks, as when it was made for an earlier run.
+  function lackingSentences(wanted) {
+    const isLacking = ([name, value]) => {
+      const control = form.elements.namedItem(name);
+      return value && !(control ? control === search || control.value === value : name === "run" && value === runs[0][0]);
+    };
+    return Object.entries(wanted).filter(isLacking).map(([name, value]) => ` No row has the ${name} “${value}”.`);
+  }
+
   function show() {
     const wanted = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
     if (!wanted.run && !wanted.against) [wanted.run, wanted.against] = pair;
@@ -118,15 +129,20 @@
     for (const control of form.elements) control.value = wanted[control.name] ?? "";
     if (runs.length > 1) form.elements.change.disabled = !against;
     const text = (wanted.text ?? "").toLowerCase();
+    const lacking = lackingSentences(wanted);
     const labels = labelNames.filter((name) => wanted[name]);
     const matches = (card) =>
       labels.every((name) => card.labels[name]?.includes(wanted[name])) &&
       (!text || card.fields?.reply?.replace(/ \[\.\.\. [\d,]+ characters \.\.\.\] /, "\n").toLowerCase().includes(text));
     const sign = against ? { worse: -1, better: 1 }[wanted.change] : undefined;
     const all = entriesOf(wanted.run, against);
-    entries = all.filter((sides) => (!sign || Math.sign(change(sides)) === sign) && sides.flat().some(matches));
+    const isChosen = (sides) => (!sign || Math.sign(change(sides)) === sign) && sides.flat().some(matches);
+    entries = lacking.length ? [] : all.filter(isChosen);
     const unit = against ? "changed questions" : "rows";
     count.textContent = `${entries.length.toLocaleString("en")} of ${all.length.toLocaleString("en")} ${unit}.`;
+    count.append(...lacking);
+    const chosenRuns = ["run", "against"].map((name) => [name, form.elements.namedItem(name)?.value]);
+    clear.hash = String(new URLSearchParams(chosenRuns.filter(([, value]) => value))) || "all";
     showPair(wanted.run, against, !labels.length && !text); // with a filter, the rows are what was asked for
     list.replaceChildren();
     showMore();
@@ -151,7 +167,11 @@
     else applyFilters(false);
   });
   form.addEventListener("submit", (event) => event.preventDefault());
-  more.addEventListener("click", showMore);
+  more.addEventListener("click", () => {
+    const shown = list.childElementCount;
+    showMore();
+    list.children[shown].querySelector("summary").focus();
+  });
   addEventListener("hashchange", () => (location.hash ? goToRows() : show()));
   // A second click on one link changes no address, and so fires no "hashchange".
   addEventListener("click", ({ target }) => target.hash && target.hash === location.hash && goToRows());

@@ -9,6 +9,8 @@ function element(tag, properties, ...children) {
   return node;
 }
 
+const labelOf = (cell) => cell.dataset.label.replace(/\s+/g, " ");
+
 // A cell's text, without the marks that a number may carry.
 function plainText(cell) {
   const text = cell.textContent.replace(/\s+/g, " ").trim();
@@ -26,9 +28,10 @@ function sortBy(table, column, isDescending) {
   const textOf = ([row]) => plainText(row.cells[column]);
   const numberOf = (group) => parseFloat(textOf(group).replace(/[<,]/g, ""));
   const ascending = isNumber ? (a, b) => numberOf(a) - numberOf(b) : (a, b) => inOrder(textOf(a), textOf(b));
-  const isBlank = (group) => isNumber && Number.isNaN(numberOf(group));
-  const known = groups.filter((group) => !isBlank(group)).sort((a, b) => ascending(a, b) * (isDescending ? -1 : 1));
-  table.tBodies[0].append(...known.flat(), ...groups.filter(isBlank).flat());
+  // In either direction, the figures that are not ranked come after the others, and the blank ones last.
+  const tier = (group) => (isNumber && Number.isNaN(numberOf(group)) ? 2 : group[0].cells[column].dataset.unranked ? 1 : 0);
+  groups.sort((a, b) => tier(a) - tier(b) || ascending(a, b) * (isDescending ? -1 : 1) || 0);
+  table.tBodies[0].append(...groups.flat());
 }
 
 // Numbers sort from the highest at the first click, and names from A.
@@ -48,11 +51,20 @@ function makeSortable(table) {
   }
 }
 
+// What a row's marks said, since the copied numbers have none.
+function noteOn(cells) {
+  const unranked = cells.filter((cell) => cell.dataset.unranked);
+  const reasons = [...new Set(unranked.map((cell) => cell.dataset.unranked))].join("; ");
+  return reasons && `Not ranked (${reasons}): ${unranked.map(labelOf).join(", ")}`;
+}
+
 // Tabs and line breaks are what a spreadsheet reads. The quote keeps a run's name from being taken as a formula.
 async function copyTable(button) {
   const table = button.parentElement.querySelector("table");
   const rows = [...table.tBodies[0].rows].map((row) => [...row.cells]);
-  const lines = [rows[0].map((cell) => cell.dataset.label.replace(/\s+/g, " ")), ...rows.map((row) => row.map(plainText))];
+  const lines = [rows[0].map(labelOf), ...rows.map((row) => row.map(plainText))];
+  const notes = ["Note", ...rows.map(noteOn)];
+  if (rows.some(noteOn)) lines.forEach((line, number) => line.push(notes[number]));
   const harmless = (text) => text.replace(/^(?=[=@"+]|-(?![\d.]+$))/, "'");
   try {
     await navigator.clipboard.writeText(lines.map((line) => line.map(harmless).join("\t")).join("\n"));
