@@ -39,7 +39,7 @@ def test_examples(page, tmp_path, monkeypatch, registry):
         command, *shown = session.splitlines()
         outcome = cli(*shlex.split(command))
         assert outcome.code == 0, outcome.err
-        assert [line for line in shown if line != "..." and line not in outcome.out] == []
+        assert [line for line in shown if line != "..." and line not in outcome.out + outcome.err] == []
 
 
 def test_docstrings():

@@ -285,7 +285,7 @@ def _nearest_to_centres(points: Floats, count: int, random: np.random.Generator)
     with warnings.catch_warnings():  # an empty cluster keeps its centre, which is all that is needed
         warnings.simplefilter("ignore")
         start: Literal["++", "points"] = "++" if len(np.unique(points, axis=0)) > count else "points"
-        centres = kmeans2(points, count, iter=30, minit=start, rng=random)[0]
+        centres = kmeans2(points, count, iter=30, minit=start, seed=random)[0]
     chosen: list[int] = []
     for centre in centres:
         distances = ((points - centre) ** 2).sum(axis=1)

@@ -116,7 +116,10 @@ _LOADING = ProcessLock()  # or threads that start together would each load a cop
 
 def dtype_of(model: object) -> str:
     """The type of a torch model's weights. Anything else is taken to compute as the official scorer does."""
-    dtype = str(getattr(model, "dtype", "")).removeprefix("torch.")
+    # Before version 5, a sentence-transformers model has no `dtype` of its own.
+    parameters = getattr(model, "parameters", None)
+    weights = next(iter(parameters()), None) if callable(parameters) else None
+    dtype = str(getattr(model, "dtype", None) or getattr(weights, "dtype", "")).removeprefix("torch.")
     return dtype if dtype in _DTYPES else OFFICIAL_DTYPE
 
 
