@@ -17,7 +17,7 @@ from lbmetrics.auditing.number_formats import RUN_TITLES, by_run, cell_value, re
 from lbmetrics.auditing.search import Claims, Difference, SwitchValues, best_fit, distance, joined
 from lbmetrics.base import values
 from lbmetrics.base.files import read_text
-from lbmetrics.base.notices import counted, some
+from lbmetrics.base.notices import some
 from lbmetrics.errors import InputError, brief
 from lbmetrics.profiles import describe, flags
 from lbmetrics.reading import fields
@@ -216,7 +216,7 @@ def compare_result_files(run: Run, files: Mapping[Path, bool], rules_found: list
     numbers = dict.fromkeys(f"{miss.name} (theirs {miss.theirs:g}, ours {miss.ours or 0:g})" for _, miss in differing)
     finding = f"The run's own results in {places} differ from ours on {some(numbers, _NUMBERS_SHOWN)}."
     short_cure = f"{flags(rule or switches)} reproduces {'them' if rule else 'most of them'}."
-    summary = f"The run's own results differ from ours on {counted(len(numbers), 'figure')}. "
+    summary = f"The run's own results differ from ours on {some(numbers, 1)}. "
     summary += short_cure if rule or switches else FIND_THE_RULE
     cost = min(float(run.sheet.row_weights @ gaps), 1.0)
     return Check(OWN_RESULT, finding, cure, cost, summary=summary, rule=switches)

@@ -108,7 +108,7 @@ def test_a_warning_fits_two_lines_and_names_two_runs_at_most(tmp_path_factory, c
 
 def test_runs_that_a_rule_cannot_affect_do_not_dispute_it(tmp_path):
     for name, task, rule in (("code", "lcc", "levenshtein"), ("prose", "hotpotqa", None)):
-        rows = [{"task": task, "pred": "self.size = len(rows)", "answers": ["rows = self.read(size)"]}]
+        rows = [{"task": task, "pred": "x = tide", "answers": ["x = diet"]}]
         write_lines(tmp_path / name / f"{task}.jsonl", rows)
         (tmp_path / name / "result.json").write_text(json.dumps(lb.evaluate(rows, code_similarity=rule).official()))
     (warning,) = (warning for warning in lb.table(tmp_path).warnings if warning.code == "own_result")
