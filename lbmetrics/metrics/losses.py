@@ -92,7 +92,7 @@ CAUSES: Mapping[str, CauseText] = {
         "The reply gives no answer of the kind that was asked for.", "Check the prompt, or allow more new tokens."
     ),
     FAR_LONGER: CauseText(
-        "The reply holds the gold, but is far longer.", "Use the chat template, and ask for the answer alone."
+        "The reply holds the gold, but is far longer.", "Ask for the answer alone, and check the chat template."
     ),
     REPEATED_ITEM: CauseText("An item of the ranking is repeated, which costs points.", "Ask for each item once."),
     WRONG_ORDER: CauseText("The right items are in the wrong order.", _OWN_MISTAKE),

@@ -167,7 +167,6 @@ class RougeLsum(RougeL):
     name = "rouge_lsum"
     switches: tuple[str, ...] = ("rouge",)
     causes = losses.USUAL
-    chance_score = RougeL.chance_score
 
     def is_stated_under(self, profile: Profile) -> bool:
         return profile.rouge == "content"

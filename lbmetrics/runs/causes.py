@@ -12,6 +12,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ from lbmetrics.metrics import losses, outcomes
 from lbmetrics.metrics.base import AnswerKind, Attempts, Metric, Result
 from lbmetrics.metrics.formulas import clean
 from lbmetrics.metrics.outcomes import Explanation
+from lbmetrics.metrics.variants import STOP_WORDS
 from lbmetrics.profiles import Profile, get_profile
 from lbmetrics.rows.labels import Labels, Positions
 from lbmetrics.rows.table import CUT_OFF_REASONING, Chunk, Floats, Table
@@ -30,6 +32,7 @@ from lbmetrics.runs.run import Run
 from lbmetrics.scoring.grader import Grader
 from lbmetrics.suites.scoresheet import Scoresheet
 from lbmetrics.text.reasoning import drop_reasoning, next_question
+from lbmetrics.text.segmentation import tokenize_many
 
 Step = Mapping[str, str | Sequence[str]]
 """New values for some switches."""
@@ -149,7 +152,8 @@ _MISSPELT_MARKER = re.compile(r"^\W{0,3}\[(?:[A-Za-z ]{4,14}|[\u4e00-\u9fff]{2,4
 _MOST_STOPS = 12
 _LOOP_WINDOW, _SHORTEST_LOOP, _LOOP_COMPRESSION = 1000, 60, 0.25
 _LONGEST_SHORT_UNIT, _TIMES_IN_A_SHORT_LOOP = 20, 8
-_TIMES_LONGER = 2
+_TIMES_LONGER, _CHARACTERS_LONGER = 2, 10  # one more word does not make a short answer far longer
+_MOST_ITEMS = 50  # each of these items of the gold is looked for in each of the reply's
 
 
 class Trial(NamedTuple):
@@ -251,7 +255,7 @@ def _causes_shown(run: Run, row: int, cured: _Cured) -> Iterator[str | None]:
         return
     reply, gold, answer = text.reply[row] or "", text.answers[row], _stated_answer(cured, text, row)
     holds_gold = losses.FAR_LONGER in task.metric.causes and _holds_gold(answer, gold, task.metric)
-    is_partly_right = holds_gold or _is_more_than_chance(answer, task.metric)
+    is_partly_right = holds_gold or _is_more_than_chance(answer, gold, task.metric)
     if is_partly_right and cured.main_cause == losses.MARKER_MISSING:
         yield losses.MARKER_MISSING if status == outcomes.NO_MARKER else None
         yield losses.FORMATTING  # the marker is there, and something around it is in the way
@@ -265,7 +269,7 @@ def _causes_shown(run: Run, row: int, cured: _Cured) -> Iterator[str | None]:
     has_answer = any(map(str.strip, answer.extracted))
     if not (drop_reasoning(reply) or "").strip() or (status == outcomes.NO_ANSWER and not has_answer):
         yield losses.NO_ANSWER
-    is_prose = len(clean(seen)) > _TIMES_LONGER * len(" ".join(gold)) + 20
+    is_prose = _is_far_longer(" ".join(answer.extracted), " ".join(gold))
     if status == outcomes.NO_MARKER and not answer.matched and (is_prose or _MISSPELT_MARKER.search(reply)):
         yield losses.MARKER_MISSING
     yield losses.WRONG_ORDER if answer.misordered and not answer.missed else None
@@ -280,10 +284,18 @@ def _stated_answer(cured: _Cured, text: Chunk, row: int) -> Explanation:
     return cured.grader.explain(text, row)
 
 
-def _is_more_than_chance(answer: Explanation, metric: Metric) -> bool:
+def _is_more_than_chance(answer: Explanation, gold: Sequence[str], metric: Metric) -> bool:
     """One whole item of a list is never chance, and nor are most of the gold's words."""
     enough_matches = 0 if metric.reads_answer_lines else len(answer.missed)
-    return answer.score > metric.chance_score or len(answer.matched) > enough_matches
+    if answer.score <= metric.chance_score and len(answer.matched) <= enough_matches:
+        return False
+    return metric.kind is not AnswerKind.SUMMARY or _shares_content(answer.extracted, gold)
+
+
+def _shares_content(texts: Sequence[str], gold: Sequence[str]) -> bool:
+    """Against a short reference, ROUGE-L pays even a refusal for its commas and common words."""
+    given, wanted = (set(chain.from_iterable(tokenize_many(side).values())) for side in (texts, gold))
+    return bool((given & wanted) - STOP_WORDS)
 
 
 def _is_stuck(reply: str) -> bool:
@@ -304,14 +316,19 @@ def _gold_repeats(gold: Sequence[str]) -> bool:
 
 
 def _holds_gold(answer: Explanation, gold: Sequence[str], metric: Metric) -> bool:
-    """Whether the gold stands inside a far longer text. Further items of a list are answers, and no such text."""
+    """Whether the gold stands inside a far longer text. Each item of a list is a text of its own."""
     if metric.reads_answer_lines:
-        return bool(answer.missed) and _holds(answer.missed, " ".join(answer.extra))
-    return any(_holds([clean(reference)], clean(" ".join(answer.extracted))) for reference in gold)
+        return any(_holds(item, line) for item in answer.missed[:_MOST_ITEMS] for line in answer.extra[:_MOST_ITEMS])
+    stated = clean(" ".join(answer.extracted))
+    return any(_holds(clean(reference), stated) for reference in gold)
 
 
-def _holds(gold: Sequence[str], answer: str) -> bool:
-    """Whether an answer is far longer than the gold, and has each item of it as whole words."""
-    if len(answer) <= _TIMES_LONGER * len(" ".join(gold)) or not all(item and item in answer for item in gold):
+def _holds(gold: str, text: str) -> bool:
+    """Whether a far longer text has the gold as whole words. Any text has "a", and 3.14 does not have 3."""
+    if not _is_far_longer(text, gold) or not gold or gold not in text or gold in STOP_WORDS:
         return False
-    return all(re.search(rf"(?<![a-z0-9]){re.escape(item)}(?![a-z0-9])", answer) for item in gold)
+    return bool(re.search(rf"(?<![a-z0-9])(?<!\d[.,]){re.escape(gold)}(?![a-z0-9]|[.,]\d)", text))
+
+
+def _is_far_longer(text: str, gold: str) -> bool:
+    return len(text) > _TIMES_LONGER * len(gold) + _CHARACTERS_LONGER

@@ -92,7 +92,7 @@ CHAT_TOKEN = re.compile(
 _SIGNS_OF_A_TOKEN = ("<", "~", "|", "INST]", "assistant")
 _HEADER = re.compile(r"\s*(?:assistant|model|final)?\s*")
 _NEXT_QUESTION = re.compile(
-    r"\n[ \t]*(?:#+ ?)?(?:Question|Q|Passage|Dialogue|Human|User|问题|新闻内容) ?[:：]"
+    r"\n[ \t]*(?:#+ ?)?(?:Question|Q|Passage(?: \d{1,3})?|Dialogue|Human|User|问题|新闻内容) ?[:：]"
     r"|(?<=[.。 ])(?:Question:|问题：)|\n\nAnswer:"
 )
 

@@ -55,6 +55,15 @@ def qa(reply):
         ("wrong", {"task": "code_debug", "prediction": "So, the answer is D.", "answer": ["parse", "C"]}),
         ("wrong", {"task": "longbook_qa_chn", "prediction": "我不知道。文中没有提到这件事。", "answer": ["道士"]}),
         ("wrong", {**v1_row("抱歉，文中没有提到。请提供更多的信息。", ["没有窗户的房间"]), "task": "multifieldqa_zh"}),
+        ("wrong", pro_row(task="T8.1", prediction="[Answer]\nIt comes to 3.14159 or so", answer=["3"])),
+        ("far_longer", pro_row(task="T8.1", prediction="[Answer]\nThe total comes to 42 in all", answer=["42"])),
+        ("wrong", pro_row(prediction="[Answer]\nThis is a hard question and I cannot tell.")),
+        ("partly_right", qa("the old north quay")),
+        ("ran_on", qa("The ferry leaves from North Quay at dawn.\n\nPassage 1:\nSalt is sold.\nIt is dear.")),
+        (
+            "wrong",
+            {**v1_row("抱歉，根据文章的内容，我无法回答。", ["感冒的时候，多喝水，多休息。"]), "task": "dureader"},
+        ),
         ("repeated_item", pro_row(task="T2.1", prediction="[Answer]\na\nb\nb\nc", answer=["a", "b", "c"])),
         ("repeated_item", pro_row(task="T1.1", prediction="[Answer]\na\nb\nc\na", answer=["a", "b", "c"])),
     ],
@@ -65,9 +74,11 @@ def test_each_cause(cause, row):
 
 def assert_adds_up(path):
     found, report = json.loads(cli("diagnose", path, "--format", "json").out), lb.evaluate(path)
-    assert sum(cause["points"] for cause in found["causes"].values()) == pytest.approx(1 - report.overall, abs=1e-12)
+    is_perfect = report.scores >= 0.999999  # a perfect ROUGE-L is 0.999999995, and has no cause
+    lost = 1 - report.overall - (1 - report.scores[is_perfect]).sum() / len(is_perfect)
+    assert sum(cause["points"] for cause in found["causes"].values()) == pytest.approx(lost, abs=1e-12)
     assert sum(cause["rows"] for cause in found["causes"].values()) == len(found["rows"])
-    assert len(found["rows"]) == (report.scores < 0.999999).sum()  # a perfect ROUGE-L is 0.999999995
+    assert len(found["rows"]) == (~is_perfect).sum()
     assert {"task", "score", "status", "cause", "extracted", "answer"} <= set(found["rows"][0])
 
 
@@ -181,7 +192,8 @@ def test_a_summary_that_equals_its_reference_has_no_cause(task):
     assert [found["cause"] for found in lb.evaluate([row]).rows(text=True)] == [None]
 
 
-FORMS = st.sampled_from(["{}", "**{}**", "The answer is {}.", "So, the answer is {}.", "[Answer]\n- {}", "{}</s>"])
+LEAD_INS = ("The", "So, the", "After reading the whole document with care, the")
+FORMS = st.sampled_from(["{}", "**{}**", "[Answer]\n- {}", "{}</s>", *(f"{lead} answer is {{}}." for lead in LEAD_INS)])
 QUESTIONS = st.sampled_from(
     [
         ("T3.1", ["C"], "C", "D"),
@@ -202,6 +214,15 @@ def test_the_cause_follows_the_stated_answer_in_any_form(question, form, is_righ
         assert causes <= {"formatting", "marker_missing", "leaked_tokens"}
     else:
         assert causes == {"wrong"}
+
+
+ITEMS = st.lists(st.sampled_from(["Part 1", "Part 12", "Part 40", "3", "3.14159", "-3"]), min_size=1, unique=True)
+
+
+@given(st.sampled_from(["T1.1", "T2.1", "T5.1", "T6.2", "T8.1"]), ITEMS, ITEMS)
+def test_a_clean_list_is_the_models_own_answer(task, items, gold):
+    row = pro_row(task=task, prediction="\n".join(["[Answer]", *items]), answer=gold)
+    assert set(lb.diagnose([row]).causes) <= {"partly_right", "wrong", "wrong_order"}
 
 
 def test_a_ranking_says_which_item_is_repeated():
