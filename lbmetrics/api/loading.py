@@ -12,7 +12,7 @@ from lbmetrics.auditing.own_results import with_result_checks
 from lbmetrics.base.notices import Notice, some
 from lbmetrics.base.values import folded
 from lbmetrics.discovery.finding import FoundRun, each_file_is_a_run, find_runs, may_be_one_run
-from lbmetrics.discovery.found_files import PREDICTIONS, REPORT, SUMMARY
+from lbmetrics.discovery.found_files import PREDICTIONS, SUMMARY
 from lbmetrics.errors import InputError
 from lbmetrics.reading.datasets import raw_records
 from lbmetrics.reading.inputs import Input, given_paths
@@ -26,7 +26,6 @@ from lbmetrics.runs.run import Run, official_embedder
 from lbmetrics.runs.storage import RunOrSummary, load_pro_summary, merged, reopened, score_with_cache
 from lbmetrics.suites import catalogue
 from lbmetrics.suites.scoresheet import STORED
-from lbmetrics.text.embedder import OFFICIAL_MODEL
 
 _MOST_FILES_LISTED = 100
 _ROWS_LOOKED_AT = 20  # a failed request may lack the fields that the others have
@@ -53,7 +52,7 @@ def several_runs(given: object, names: Sequence[str], found: Sequence[FoundRun] 
     elif len(found) > 1 and not each_file_is_a_run(found):
         join = "If one file redoes some questions of another, append it to that file. "
     error = SeveralRunsError(
-        f"These files hold several runs, as of several models or methods, which are never averaged: {some(names, 12)}. "
+        f"These files hold several runs, as of several models or methods, which are never averaged: {some(names)}. "
         f"{join}Name the files of one run, or see all {len(names)} side by side "
         f"(in Python, with table or evaluate_runs): lbmetrics table {command}",
         code="several_runs",
@@ -84,12 +83,12 @@ def only_run(given: object, sources: Sequence[Source], options: Options) -> Run:
     return runs[0]
 
 
-def runs_with_rows(sources: Sequence[Source], options: Options) -> list[Run]:
+def runs_with_rows(sources: Sequence[Source], options: Options, *, finds_rules: bool = False) -> list[Run]:
     for source in sources:
         if isinstance(source, FoundRun) and source.kind == SUMMARY:
             message = "it is an official summary, which has no rows to score. `lbmetrics table` and `analyze` take it."
             raise InputError(message, code="no_rows").at(load_pro_summary(source.inputs[0].name).first_file)
-    return [run for run in load(sources, options) if isinstance(run, Run)]
+    return [run for run in load(sources, options, finds_rules=finds_rules) if isinstance(run, Run)]
 
 
 def load(sources: Sequence[Source], options: Options, *, finds_rules: bool = False) -> list[RunOrSummary]:
@@ -128,20 +127,6 @@ def options_of_run(run: FoundRun, options: Options) -> Options:
     """A condition on `score` means a run's own field if it has one. A finished official run keeps its T4 scores."""
     embedder = STORED if run.takes_stored_t4 else options.embedder
     return replace(options, own_fields=_result_fields(run.inputs[0], options), embedder=embedder)
-
-
-def with_summaries_alike(sources: Sequence[Source]) -> list[Source]:
-    """For a paired test. Finished official runs keep their T4 scores only if all the other runs have such scores."""
-
-    def has_official_t4(source: Source) -> bool:
-        if isinstance(source, Run):
-            return source.has_official_t4
-        saved = source.files[0].saved.values() if source.kind == REPORT else ()
-        return source.takes_stored_t4 or OFFICIAL_MODEL in {official_embedder(one.settings.embedder) for one in saved}
-
-    if all(map(has_official_t4, sources)):
-        return list(sources)
-    return [replace(run, takes_stored_t4=False) if isinstance(run, FoundRun) else run for run in sources]
 
 
 def _result_fields(source: Input, options: Options) -> frozenset[str]:

@@ -11,10 +11,10 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeGuard
 
-from lbmetrics.api.loading import Source, load, runs_with_rows, sources_of, with_summaries_alike
+from lbmetrics.api.loading import Source, load, runs_with_rows, sources_of
 from lbmetrics.base.arguments import Predictions
 from lbmetrics.base.files import PathLike
-from lbmetrics.base.notices import Notice, counted, some
+from lbmetrics.base.notices import FILES_LEFT_OUT, Notice, counted, some
 from lbmetrics.discovery.finding import FoundRun, find_all, find_each
 from lbmetrics.discovery.found_files import REPORT
 from lbmetrics.discovery.run_names import distinct, shown_names
@@ -164,6 +164,8 @@ def table(
     >>> table({"a": [{**row, "pred": "Paris"}], "b": [{**row, "pred": "Rome"}]}).averages
     {'a': 1.0, 'b': 0.0}
     """
+    if _is_in_memory(profile):
+        raise InputError("The second argument is the profile. Give the runs in one list, as in table([a, b]).")
     checked = options_for(table, profile, options, cache)
     if top is not None and (isinstance(top, bool) or not isinstance(top, Integral) or top < 1):
         raise InputError(f"top is {brief(top)}. Give a whole number from 1 up.")
@@ -219,7 +221,7 @@ def _without_summaries_of_runs(
         if owners := [owner for owner, run in scored.items() if run.overall == summary.overall]:
             owner = owners[-1]
             notice = Notice(
-                "files_left_out", f"Not scored: {summary.relative(summary.first_file)} (a summary of {owner})."
+                FILES_LEFT_OUT, f"Not scored: {summary.relative(summary.first_file)} (a summary of {owner})."
             )
             kept[owner] = scored[owner] = replace(scored[owner], read_notices=(*scored[owner].read_notices, notice))
             del kept[name]
@@ -276,7 +278,7 @@ def compare(
     if points is not None and (isinstance(points, bool) or not isinstance(points, Real) or not 0 <= points < 100):
         raise InputError(f"The loss to allow is {brief(points)}. Give points from 0 to below 100, such as 0.5.")
     given = [reports, *others] if others else list(reports) if _is_list_of_runs(reports) else reports
-    sources = with_summaries_alike(_without_excluded(_named_sources(given, checked, for_table=False), exclude))
+    sources = _without_excluded(_named_sources(given, checked, for_table=False), exclude)
     names = [source.name for source in sources]
     # The order of the runs in a folder does not tell which is the base.
     if points is not None and not (isinstance(given, list | Mapping) and len(given) == len(names) == 2):
@@ -285,7 +287,8 @@ def compare(
             f"These hold {counted(len(names), 'run')}: {some(names, 12)}."
         )
     new_names = renaming_for(rename, names).of_all(names)
-    runs = {new_names[run.name]: replace(run, name=new_names[run.name]) for run in runs_with_rows(sources, checked)}
+    scored = runs_with_rows(sources, checked, finds_rules=True)
+    runs = {new_names[run.name]: replace(run, name=new_names[run.name]) for run in scored}
     if len(runs) < 2:
         raise InputError("There is only one run. Give two or more to compare.")
     choices = Choices(columns=columns, mean=mean, seed=checked.seed or 0)

@@ -8,6 +8,9 @@ from dataclasses import dataclass, field
 LONGEST_SUMMARY = 230
 """With the prefix "warning: ", that is two lines of 120 characters."""
 
+FILES_LEFT_OUT = "files_left_out"
+"""The code of the one warning that travels with a run, but is not about it."""
+
 
 @dataclass(frozen=True)
 class Notice:

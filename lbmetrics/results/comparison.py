@@ -16,6 +16,7 @@ from lbmetrics.formats.document import Document, Grid, interval, p_text, percent
 from lbmetrics.formats.result import Renderable, Views, data_frame
 from lbmetrics.results.page import difference_map, grid_of_pairs, page_of
 from lbmetrics.results.pairing import (
+    T4_LEFT_OUT,
     TIE,
     Pair,
     Paired,
@@ -165,7 +166,7 @@ class Comparison(Renderable):
         )
 
     def _shared_notes(self) -> list[str]:
-        if not any(warning.code in ("questions", "signatures") for warning in self.warnings):
+        if not any(warning.code in ("questions", "signatures", T4_LEFT_OUT.code) for warning in self.warnings):
             return []
         shared = counted(len(next(iter(self._shared.values())).table.questions), "question")
         return [f"Every figure is over the {shared} that the runs share."]
@@ -242,7 +243,8 @@ def comparison_of(
     overall = corrected(families.pop(OVERALL))
     passed: bool | None = None
     if allowed_loss is None:
-        verdict = _which_is_better(_best_against_others(paired.runs, overall)[1][0])
+        basis = "Without T4, " if any(notice.code == T4_LEFT_OUT.code for notice in paired.notices) else ""
+        verdict = basis + _which_is_better(_best_against_others(paired.runs, overall)[1][0])
     else:
         passed, verdict = _gate(overall[0], allowed_loss)
     return Comparison(

@@ -18,10 +18,12 @@ from lbmetrics.rows.labels import Ids, Labels, Positions
 from lbmetrics.rows.table import QUESTION_COLUMNS, Floats, Table, concatenate, mean, rank_within
 from lbmetrics.runs.run import Run, official_embedder
 from lbmetrics.runs.storage import RunOrSummary
-from lbmetrics.suites.scoresheet import Settings
+from lbmetrics.suites.scoresheet import STORED, Settings
 from lbmetrics.suites.task import Task
 
 # Which questions the runs share.
+
+T4_LEFT_OUT = Notice("t4_left_out", "Only some of the runs have the official scorer's T4 scores, so T4 is left out.")
 
 
 class Paired(NamedTuple):
@@ -44,14 +46,16 @@ def pair_up(runs: Mapping[str, Run], *, shared: bool | None = None) -> Paired:
     """Unless `shared`, runs that differ in scoring or questions are refused. `None` omits the hint at --shared."""
     check_one_family(runs)
     paired = shared_part(runs)
-    for notice in () if shared else paired.notices:
+    for notice in (notice for notice in paired.notices if not shared and notice != T4_LEFT_OUT):
         otherwise = "" if shared is None else ", or pass --shared (shared=True) to use what they share"
         raise InputError(f"{notice} Make them alike{otherwise}.", code=notice.code)
     if not paired.runs:
         message = "The runs share no question that was scored alike. Check their signatures, ids and gold."
         raise InputError(message, code="nothing_shared")
     used = "Only what they share is used."
-    notices = [Notice(found.code, f"{found} {used}", summary=f"{found.summary} {used}") for found in paired.notices]
+    notices = [
+        Notice(found.code, f"{found} {used}", summary=f"{found.summary or found} {used}") for found in paired.notices
+    ]
     return paired._replace(notices=notices)
 
 
@@ -62,6 +66,9 @@ def shared_part(runs: Mapping[str, Run]) -> Paired:
     for name, run in runs.items():
         if tasks := scored_differently(first, run, {*first.table.task.values, *run.table.task.values}):
             unlike_tasks |= tasks
+            if _differ_only_in_stored_t4(first, run):
+                notices.append(T4_LEFT_OUT)
+                continue
             finding = f"{first_name} and {name} have different signatures, in"
             message = f"{finding} {some(sorted(tasks))}: {first.signature} against {run.signature}."
             notices.append(Notice("signatures", message, summary=f"{finding} {some(sorted(tasks), 2)}."))
@@ -79,6 +86,13 @@ def shared_part(runs: Mapping[str, Run]) -> Paired:
     labelled = first.table.take(np.array([question[0] for question in rows[first_name]]))
     tables = {name: _aligned(run.table, rows[name], labelled) for name, run in runs.items()}
     return Paired({name: Run(first.settings, table, mean=first.mean) for name, table in tables.items()}, rows, notices)
+
+
+def _differ_only_in_stored_t4(first: Run, other: Run) -> bool:
+    """A finished official folder has its T4 scores although nobody chose that, so it is no reason to refuse."""
+    alike = replace(other, settings=replace(other.settings, embedder=first.settings.embedder))
+    is_stored_against_none = {first.settings.embedder, other.settings.embedder} == {STORED, None}
+    return is_stored_against_none and not scored_differently(first, alike, first.benchmark.task_names)
 
 
 def _aligned(table: Table, rows: Sequence[Sequence[int]], labelled: Table) -> Table:

@@ -65,7 +65,10 @@ def test_every_call_gives_a_finished_folder_its_official_score(tmp_path):
     assert lb.evaluate(finished / HARNESS_FILE.format("evaluation")).overall == official
     assert lb.explain_row(finished, 1).score == 0.25
     assert lb.compare(finished, lb.evaluate(finished)).pairs[0].score_a == official
-    assert lb.compare(finished, plain).pairs[0].difference == 0  # a paired test needs both scored alike
+    for given in ((finished, plain), map(lb.evaluate, (finished, plain))):
+        assert lb.compare(*given).verdict == "Without T4, a and b score the same, 100.00."
+    with pytest.raises(lb.InputError, match="different signatures"):
+        lb.compare(lb.evaluate(finished), lb.evaluate(plain, "robust"))
 
 
 def published(folder, name, score):
