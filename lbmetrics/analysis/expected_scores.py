@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lbmetrics.analysis.leaderboard import Entry, entries_in, entry_of_run
+from lbmetrics.analysis.leaderboard import Entry, entries_in, entry_of_report
 from lbmetrics.base.files import PathLike
 from lbmetrics.base.notices import counted
 from lbmetrics.errors import InputError
@@ -125,7 +125,7 @@ def task_profile(report: Report, leaderboard: Iterable[Entry] | PathLike) -> Tas
         For each primary task but T4, its `score`, the `expected` score, the usual `spread` around that, and whether it
         is `unusual`. The profile also has a `verdict`, `render(format)` and `plot(path, ax)`.
     """
-    return profile_among(entry_of_run(report._run), entries_in(leaderboard), report._run.protected)
+    return profile_among(entry_of_report(report), entries_in(leaderboard), report._run.protected)
 
 
 def profile_among(run: Entry, leaderboard: Sequence[Entry], protected: Collection[Path] = ()) -> TaskProfile:
@@ -175,12 +175,13 @@ def picture_of(profiles: Sequence[TaskProfile]) -> Picture:
     """A panel for each run."""
     panels = []
     for profile in profiles:
-        scores = {_short(name): Point(task.score) for name, task in profile.items()}
-        expected = {}
+        scores, expected = {}, {}
         for name, task in profile.items():
+            label = _short(name) + (("↑" if task.score > task.expected else "↓") if task.unusual else "")
             reach = _USUAL_SPREADS * task.spread
-            expected[_short(name)] = Point(task.expected, max(task.expected - reach, 0), min(task.expected + reach, 1))
+            scores[label] = Point(task.score)
+            expected[label] = Point(task.expected, max(task.expected - reach, 0), min(task.expected + reach, 1))
         series = {"Score": scores, "Expected from its other tasks": expected}
         panels.append(Chart(profile._name, list(scores), series, ("Primary task", "Score")))
-    findings = [sentence for profile in profiles for sentence in (profile.verdict, *profile._range_notes())]
-    return Picture("bars", panels, " ".join([f"Error bars are {_USUAL_SPREADS} usual spreads.", *findings]))
+    key = f"Error bars are {_USUAL_SPREADS} usual spreads. An arrow marks a task that lies above or below them."
+    return Picture("bars", panels, " ".join([key, *(note for profile in profiles for note in profile._range_notes())]))

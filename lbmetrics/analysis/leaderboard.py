@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from lbmetrics.base.files import PathLike
-from lbmetrics.errors import InputError
+from lbmetrics.errors import InputError, brief
 from lbmetrics.results.overview import rank_of
 from lbmetrics.results.report import Report
 from lbmetrics.rows.averages import scores_by
@@ -31,6 +32,13 @@ class Entry:
     """False for a summary that says that it is not. It is never ranked."""
     partial_tasks: frozenset[str] = frozenset()
     """The primary tasks of which it lacks some questions."""
+    folder: Path | None = field(default=None, compare=False, repr=False)
+    """Where its summary or its predictions lie."""
+
+    def is_same_run(self, other: Entry) -> bool:
+        """Whether it is the other's own summary, as when a run is analysed beside the folder that holds it."""
+        ours, theirs = self.without_t4, other.without_t4
+        return bool(self.folder and self.folder == other.folder and ours and theirs and math.isclose(ours, theirs))
 
     @property
     def without_t4(self) -> float | None:
@@ -69,7 +77,12 @@ def load_leaderboard(path: PathLike) -> list[Entry]:
 
 
 def entries_in(leaderboard: Iterable[Entry] | PathLike) -> list[Entry]:
-    return load_leaderboard(leaderboard) if isinstance(leaderboard, str | os.PathLike) else list(leaderboard)
+    if isinstance(leaderboard, str | os.PathLike):
+        return load_leaderboard(leaderboard)
+    entries = list(leaderboard) if isinstance(leaderboard, Iterable) else [leaderboard]
+    if not all(isinstance(entry, Entry) for entry in entries):
+        raise InputError(f"The leaderboard is {brief(leaderboard)}. {_NAME_THE_FOLDER}")
+    return entries
 
 
 def _entry(path: Path) -> Entry:
@@ -85,7 +98,18 @@ def _entry(path: Path) -> Entry:
 def entry_of_summary(summary: PublishedSummary, model: str, mode: str = "") -> Entry:
     tasks, is_rouge_only = scores_by(summary.averages, "primary_task"), summary.settings.embedder is None
     partial_tasks = frozenset(tasks if summary.is_partial else ())  # it does not say which tasks lack questions
-    return Entry(model, mode, summary.overall, tasks, is_rouge_only, summary.disclaimer is None, partial_tasks)
+    is_comparable, folder = summary.disclaimer is None, _folder_of(summary.first_file)
+    return Entry(model, mode, summary.overall, tasks, is_rouge_only, is_comparable, partial_tasks, folder)
+
+
+def _folder_of(file: str) -> Path | None:
+    return Path(file).resolve().parent if file else None
+
+
+def entry_of_report(report: Report) -> Entry:
+    if not isinstance(report, Report):
+        raise InputError(f"The run is {brief(report)}. Give its report, which `evaluate` makes.")
+    return entry_of_run(report._run)
 
 
 def entry_of_run(run: Run) -> Entry:
@@ -94,7 +118,8 @@ def entry_of_run(run: Run) -> Entry:
     unanswered = {task.group for task in pro.TASKS if task.name not in run.table.task}
     tasks = {name: score for name, score in scores_by(run.averages, "primary_task").items() if name not in unanswered}
     partial_tasks = frozenset(part.task.group for part in run.sheet.parts if run.sheet.is_short(part))
-    return Entry(run.name or "this run", "", run.overall, tasks, not run.has_official_t4, True, partial_tasks)
+    name, folder = run.name or "this run", _folder_of(run.first_file)
+    return Entry(name, "", run.overall, tasks, not run.has_official_t4, True, partial_tasks, folder)
 
 
 def standing(report: Report, entries: Iterable[Entry] | PathLike) -> Standing:
@@ -107,11 +132,11 @@ def standing(report: Report, entries: Iterable[Entry] | PathLike) -> Standing:
     Returns:
         The run's `rank`, the `tasks` that counted, and every entry's score on those in `rows`.
     """
-    return rank_among(entry_of_run(report._run), entries_in(entries))
+    return rank_among(entry_of_report(report), entries_in(entries))
 
 
 def rank_among(run: Entry, entries: Iterable[Entry]) -> Standing:
-    everyone = [run, *(entry for entry in entries if entry.comparable)]
+    everyone = [run, *(entry for entry in entries if entry.comparable and not entry.is_same_run(run))]
     same_t4 = not any(entry.rouge_only for entry in everyone)
     tasks = tuple(
         name

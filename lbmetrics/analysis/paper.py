@@ -229,7 +229,8 @@ def _place(found: Standing, leaderboard: Sequence[Entry], doubts: Sequence[str])
     gains, ranks, rows = thinking_gains(leaderboard), [], []
     for n, (entry, score) in enumerate(found.rows, 1):
         gain = percent(gains[entry.model], signed=True) if entry.mode == "thinking" and entry.model in gains else ""
-        rows.append((f"{n} (yours)" if n == found.rank else str(n), entry.model, entry.mode, percent(score), gain))
+        place, star = (f"{n} (yours)", "*" * found.partial) if n == found.rank else (str(n), "")
+        rows.append((place, entry.model, entry.mode, percent(score) + star, gain))
         names = {"model": entry.model, "mode": entry.mode}
         ranks.append({"rank": n, **names, "score": score, "without_t4": entry.without_t4})
     title, basis = "Score", f"on {', '.join(name.partition('.')[0] for name in found.tasks)}"

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from lbmetrics.base.files import RelativePaths
-from lbmetrics.base.notices import Notice, some
+from lbmetrics.base.notices import FILES_LEFT_OUT, Notice, some
 from lbmetrics.discovery.found_files import (
     OWN_OUTPUT,
     PREDICTIONS,
@@ -123,7 +123,9 @@ def _runs_under(
     groups = _with_damaged_files(groups, faulty, labels, reasons)
     if expects_one and len(groups) > 1 and _are_listed_parts(groups):
         groups = [Group(RunPath((), ""), tuple(file for group in groups for file in group.files))]
-    return _named(groups, paths, _paths_not_scored(reasons, unreadable_folders, hidden), protected, every_benchmark)
+    unscored = _paths_not_scored(reasons, unreadable_folders, hidden)
+    unscored |= dict.fromkeys(_folders_without([*unscored, *(file.path for file in files)], paths), "no run is in it")
+    return _named(groups, paths, unscored, protected, every_benchmark)
 
 
 def each_file_is_a_run(found: Sequence[FoundRun]) -> bool:
@@ -141,6 +143,12 @@ def may_be_one_run(runs: Sequence[Sequence[FoundFile]]) -> bool:
 
 def _is_protected(file: FoundFile) -> bool:
     return file.is_named or (bool(data_suffix(file.path)) and file.kind != OWN_OUTPUT)
+
+
+def _folders_without(found: Sequence[Path], given: Sequence[Path]) -> list[Path]:
+    """The given folders that hold nothing of what was found. One folder may be given under two names."""
+    holders = set(map(os.path.realpath, {folder for path in found for folder in path.parents}))
+    return [path for path in given if path.is_dir() and os.path.realpath(path) not in holders]
 
 
 def _is_below(path: Path, folders: Sequence[Path]) -> bool:
@@ -306,8 +314,8 @@ def _left_out_notices(reasons: dict[Path, str]) -> tuple[Notice, ...]:
     entries = (f"{some(paths, _MOST_NAMED)} ({reason})" for reason, paths in by_reason.items())
     reason, (example, *_) = max(by_reason.items(), key=lambda entry: len(entry[1]))
     count = f"{len(reasons):,} files, such as " if len(reasons) > 1 else ""
-    message, summary = f"Not scored: {some(entries, _MOST_NAMED)}.", f"Not scored: {count}{example} ({reason})."
-    return (Notice("files_left_out", message, summary=summary),)
+    summary = f"Not scored: {count}{example} ({reason}). If that is a run, name its file."
+    return (Notice(FILES_LEFT_OUT, f"Not scored: {some(entries, _MOST_NAMED)}.", summary=summary),)
 
 
 def named_path(text: str) -> tuple[str, str]:

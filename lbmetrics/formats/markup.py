@@ -15,7 +15,7 @@ _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}"},
-    **{"†": r"\textsuperscript{\dag}", "‡": r"\textsuperscript{\ddag}", "↑": r"$^\uparrow$", "↓": r"$^\downarrow$"},
+    **{"‡": r"\textsuperscript{\ddag}", "↑": r"$^\uparrow$", "↓": r"$^\downarrow$"},
 }
 _PAGE_ROWS = 40  # about what fits in `article`
 _MACROS = {

@@ -116,9 +116,10 @@ def headline(run: Run) -> str:
 
 
 def _shown_without_t4(run: Run) -> list[Figure]:
-    """The figure is needed only where the run has summaries, and the official embedder did not score them."""
-    is_needed = run.sheet.is_summary.any() and not run.has_official_t4
-    return [run.without_t4] if is_needed and run.without_t4 else []
+    """The figure is needed if T4 lacks official scores, and either has other scores or is all that the run lacks."""
+    if run.has_official_t4 or not (figure := run.without_t4):
+        return []
+    return [figure] if run.sheet.is_summary.any() or not figure.partial else []
 
 
 def without_t4_sentences(run: Run) -> Iterator[str]:

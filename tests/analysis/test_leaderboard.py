@@ -69,6 +69,35 @@ def test_a_run_needs_no_summaries_for_a_place(tmp_path):
     table = lb.table({"mine": report, "whole": whole_run(), "published": leaderboard(tmp_path)})
     assert runs_of(table)["mine"]["rank"] == runs_of(table)["whole"]["rank"] is not None
     assert "not a fair one" not in table.render()
+    assert f"scores {100 * whole_run().without_t4:.2f}. You may quote that" in report.render()
+
+
+def test_a_run_is_not_ranked_against_its_own_summary(tmp_path):
+    folder = leaderboard(tmp_path)
+    summary = next(folder.rglob("*summary.json"))
+    assert " of 20 " in cli("analyze", summary, "--leaderboard", folder).out
+
+
+@pytest.mark.parametrize("summary", [None, {"a": 1}])
+def test_a_table_names_a_folder_that_gave_no_run(tmp_path, summary):
+    (tmp_path / "published").mkdir()
+    if summary:
+        write_lines(tmp_path / "published" / "x_summary.json", [summary])
+    run = write_lines(tmp_path / "mine" / "run.jsonl", generated_rows("pro", size=4))
+    assert "warning: Not scored: published" in cli("table", tmp_path / "published", run.parent).err
+
+
+def test_the_papers_columns_do_not_depend_on_top(tmp_path):
+    tables = (lb.table(leaderboard(tmp_path), by="paper", top=top, bare=True) for top in (1, None))
+    assert len({table.render("markdown").splitlines()[0].count("|") for table in tables}) == 1
+
+
+@pytest.mark.parametrize("function", [lb.analysis.standing, lb.analysis.task_profile])
+def test_arguments_of_another_kind_are_refused(tmp_path, function):
+    folder = leaderboard(tmp_path)
+    for arguments in (("my-model", folder), (whole_run(), [folder]), (whole_run(), None)):
+        with pytest.raises(lb.InputError, match=r"Give its report|Name the folder"):
+            function(*arguments)
 
 
 @pytest.mark.parametrize("has_modes", [True, False])

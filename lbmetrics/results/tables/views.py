@@ -138,7 +138,8 @@ def _titles(table: TableContents, key: Key) -> ColumnTitles:
 def _modes_grid(table: TableContents, is_bare: bool) -> Grid:
     """A row for each model, with non-thinking beside thinking in every column. The best model comes first."""
     competitors = {mode: [row for row in table.rows if row.mode == mode] for mode in _MODE_TITLES}
-    columns = [(key, mode) for key in _keys_in_order(table) for mode in competitors if competitors[mode]]
+    modes = {row.mode for row in table.all_rows}  # so that `top` moves no column
+    columns = [(key, mode) for key in _keys_in_order(table) for mode in competitors if mode in modes]
     by_model: dict[str, dict[str, TableRow]] = {}
     for row, model in models_of(table.best_first(table.rows)).items():
         by_model.setdefault(model, {})[row.mode] = row
