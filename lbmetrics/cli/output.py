@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from lbmetrics.base.files import PathLike, check_output, write_text
-from lbmetrics.base.notices import LONGEST_SUMMARY, Notice, warning_lines
+from lbmetrics.base.notices import Notice, warning_lines
 from lbmetrics.errors import InputError
 from lbmetrics.formats.document import visible
 from lbmetrics.formats.result import Views
@@ -51,7 +51,7 @@ def warn(arguments: argparse.Namespace, warnings: Sequence[Notice]) -> None:
         return
     for line in warning_lines(warnings, verbose=arguments.verbose):
         say(f"warning: {line}")
-    if not arguments.verbose and any(len(warning.message) > LONGEST_SUMMARY for warning in warnings):
+    if not arguments.verbose and any(len(warning.message) > len(warning.summary) for warning in warnings):
         say("Pass --verbose for these warnings in full.")
 
 

@@ -19,6 +19,7 @@ from lbmetrics.rows.table import CUT_OFF_REASONING, FINISHED_REASONING, Floats, 
 from lbmetrics.suites.scoresheet import TASK_COLUMNS, Check, Scoresheet
 
 FAILED_REQUESTS = "failed_requests"
+_FINISH_THE_RUN = "Finish the run, or say so when you quote it."
 _MOST_NAMED = 21
 
 
@@ -41,7 +42,7 @@ def _sizes(sheet: Scoresheet) -> Iterator[Check]:
     count, total = sum(held.values()), sum(filter(None, benchmark.sizes.values()))
     if not sheet.mean.weights and count < total:
         finding = f"This is a partial run: {count:,} of {benchmark.title}'s {total:,} questions."
-        yield Check("partial", f"{finding} {benchmark.reporting.why_partial}".strip(), objection=is_a_part)
+        yield Check("partial", finding, benchmark.reporting.why_partial or _FINISH_THE_RUN, objection=is_a_part)
         return
     sizes = {part: benchmark.sizes.get(part.task.name, 0) for part in held}
     lacks = []
@@ -52,6 +53,7 @@ def _sizes(sheet: Scoresheet) -> Iterator[Check]:
         lacks.append(f"Rows are missing from {some(short, _MOST_NAMED)}.")
     if lacks:
         summary = f"The averages are partial, because rows are missing from {some([*missing, *short], 2)}."
+        summary += f" {_FINISH_THE_RUN}"
         yield Check("partial", " ".join(("The averages are partial.", *lacks)), objection=is_a_part, summary=summary)
 
     excess = [f"{p.name} ({held[p]}, not {size})" for p, size in sizes.items() if size is not None and held[p] > size]

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
-from lbmetrics.base.notices import Notice, counted, first_that_fits, some
+from lbmetrics.base.notices import FILES_LEFT_OUT, Notice, counted, first_that_fits, some
 from lbmetrics.discovery.run_names import shown_names
 from lbmetrics.runs.checks import OWN_RESULT
 from lbmetrics.suites.scoresheet import Check
@@ -56,6 +56,8 @@ def _warnings(checks_by_run: Mapping[str, Sequence[Check]]) -> list[Notice]:
 
 def _warning(entries: Sequence[_Entry], names: Mapping[str, str]) -> Notice:
     """`names` are the short names of all the runs."""
+    if entries[0].check.code == FILES_LEFT_OUT:
+        entries, names = [_Entry("", entry.check) for entry in entries], {"": ""}
     failed = [entry for entry in entries if not entry.check.has_passed]
     failed.sort(key=lambda entry: -(entry.check.cost or 0))
     code, cost = failed[0].check.code, None if any(e.check.cost is None for e in failed) else failed[0].check.cost
@@ -118,7 +120,7 @@ def _summaries(failed: Sequence[_Entry], stake: str, names: Mapping[str, str]) -
         example = f"worst in {first}" if stake else f"such as {first}"
         subjects = [f"In {count} runs, {example}: ", f"In {count} runs, as in one of them: "]
     others = list(dict.fromkeys(other for other in more if other != text))
-    count_of_others = f"({len(others):,} more like this.)" if others else ""
+    count_of_others = f"This warning has {counted(len(others), 'more finding')}." if others else ""
     rests = [*others, count_of_others] if len(others) == 1 else [count_of_others]
     for subject, ending, rest in product(subjects, (stake, ""), rests):
         yield subject + " ".join(filter(None, (text, rest, ending)))

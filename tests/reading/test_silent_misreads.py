@@ -145,3 +145,10 @@ def test_a_shard_with_a_foreign_first_row_is_not_left_out(tmp_path):
 def test_endless_white_space_is_refused():
     with pytest.raises(lb.InputError, match="a row is longer than"):
         lb.evaluate(io.BytesIO(b" " * 2**27))
+
+
+def test_text_after_a_row_is_named_as_the_fault(tmp_path):
+    path = write_lines(tmp_path / "run.jsonl", [pro_row("a"), pro_row("b")])
+    path.write_text(path.read_text(encoding="utf-8").rstrip() + " done\n", encoding="utf-8")
+    with pytest.raises(lb.InputError, match=r"2: a whole row is followed by more characters, 'done'"):
+        lb.evaluate(path)
