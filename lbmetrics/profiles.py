@@ -132,7 +132,7 @@ class Profile:
     extra_items: str = _switch(
         {
             "free": "items past the gold's count left to the metric",
-            "cost": "the answer read by its position, all that follows it paid for, and common words worth nothing",
+            "cost": "only the answer that ends the reply counts, surplus items cost points, and stop words earn none",
         }
     )
     cosine: str = _switch(
