@@ -4,7 +4,6 @@ Usage: python benchmarks/speed.py DATA [PART ...], where DATA holds v1/qwen3-8b 
 """
 
 import argparse
-import cProfile
 import gc
 import gzip
 import itertools
@@ -20,6 +19,7 @@ import time
 from collections import Counter
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import baselines
 import numpy as np
@@ -313,15 +313,13 @@ def frames(run):
 
 def checking(run):
     """Every match against an index that scoring the run makes, with the loading of the indexes."""
-    profiler = cProfile.Profile()
-    profiler.runcall(lambda: lb.evaluate(run).comparable)
-    calls = sum(entry.callcount for entry in profiler.getstats() if entry.code is Index._match.__code__)
-    table = lb.evaluate(run)._run.table
+    with mock.patch.object(Index, "_match", autospec=True, side_effect=Index._match) as spy:
+        lb.evaluate(run).render()
 
     def check():
         index._load.cache_clear()
-        for name in itertools.islice(itertools.cycle(("v1", "v1e")), calls):
-            duplicate_rows(table, Index(name, "length")._match(table))
+        for official, table in (call.args for call in spy.call_args_list):
+            duplicate_rows(table, official._match(table))
 
     checked, whole = timed(check)[0], timed(lambda: printed_json(*LBMETRICS, run, "--format", "official"))[0]
     print(f"{'Checking a v1 run / scoring it':58} {checked:8.3f} s {whole:8.3f} s {checked / whole:8.1%}")

@@ -166,10 +166,12 @@ class Comparison(Renderable):
         )
 
     def _shared_notes(self) -> list[str]:
-        if not any(warning.code in ("questions", "signatures", T4_LEFT_OUT.code) for warning in self.warnings):
+        codes = {warning.code for warning in self.warnings}
+        if codes.isdisjoint(("questions", "signatures", T4_LEFT_OUT.code)):
             return []
         shared = counted(len(next(iter(self._shared.values())).table.questions), "question")
-        return [f"Every figure is over the {shared} that the runs share."]
+        without = ", and so without T4" if T4_LEFT_OUT.code in codes else ""
+        return [f"Every figure is over the {shared} that the runs share{without}."]
 
     def _table(self) -> Document:
         return document_of(TableContents(self._shared, self._choices), "Runs")
