@@ -100,8 +100,8 @@ def _last(pattern: re.Pattern[str], signs: Sequence[str], text: str, answers: Se
     start = max(text.rfind(MARKER, 0, end), text.rfind(CHINESE_MARKER, 0, end), 0)  # reasoning may be long
     if not any(map(text[start:].lower().__contains__, signs)):
         return None
-    matches = [found for found in pattern.finditer(text, start) if found.start() < end]
-    return matches[-1] if matches else None
+    matches = (found for found in pattern.finditer(text, start) if found.start() < end)
+    return max(matches, key=re.Match.start, default=None)  # a stuck reply has too many to keep in a list
 
 
 def _after_marker(text: str, marker: re.Match[str]) -> str:
