@@ -117,7 +117,7 @@ class _CardMaker:
         self._warned = {check.code: check.rows for check in run.checks if check.rows is not None}
         columns = {"cause": self._causes, **{label: getattr(table, label) for label in _FILTERS}, **table.custom}
         columns["length"] = run.sheet.length_labels[1]
-        if len(table.questions) < len(table):
+        if run.benchmark.questions.has_repeats or len(table.questions) < len(table):
             columns["repeat"] = Labels.of(table.questions.repeats.tolist())
         self._labels = {label: list(column) for label, column in columns.items() if list(column.values) != [None]}
 

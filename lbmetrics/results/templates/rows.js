@@ -12,6 +12,7 @@
   const mean = (rows) => rows.reduce((total, row) => total + row.points, 0) / rows.length;
   const change = ([ours, theirs]) => mean(ours) - mean(theirs);
   const labelNames = [...new Set(cards.flatMap((card) => Object.keys(card.labels)))];
+  const hasRepeats = cards.some((card) => Number(card.labels.repeat?.[0]) > 1);
 
   function addSelect(name, choices) {
     const options = choices.map(([value, text]) => new Option(text, value));
@@ -48,7 +49,7 @@
       element("dt", {}, name),
       element("dd", /\p{Script=Han}/u.test(text) ? { lang: "zh-Hans" } : {}, text), // for Chinese glyph forms
     ]);
-    const repeat = card.labels.repeat ? `, repeat ${card.labels.repeat}` : "";
+    const repeat = hasRepeats && card.labels.repeat ? `, repeat ${card.labels.repeat}` : "";
     const heading = element("h3", {}, `${card.run}${repeat}: ${card.points.toFixed(1)}`);
     return element("div", {}, heading, element("dl", {}, ...fields));
   }
@@ -58,7 +59,7 @@
     const scores = sides.map((rows) => mean(rows).toFixed(1) + (rows.length > 1 ? ` (mean of ${rows.length})` : ""));
     const worse = sides.reduce((a, b) => (mean(b) < mean(a) ? b : a));
     const causes = new Set(worse.flatMap((card) => card.labels.cause ?? []));
-    const repeat = sides.length === 1 && first.labels.repeat ? [`repeat ${first.labels.repeat}`] : [];
+    const repeat = hasRepeats && sides.length === 1 && first.labels.repeat ? [`repeat ${first.labels.repeat}`] : [];
     const badges = [...repeat, ...(first.labels.length ?? []), ...(first.labels.language ?? []), ...causes];
     const heading = element("summary", {}, element("b", {}, scores.join(" against ")), ` ${first.title}`);
     heading.append(...badges.map((text) => element("span", { className: "badge" }, text)));
