@@ -8,10 +8,12 @@ import io
 import json
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import loopback
+import numpy as np
 import pytest
 
 import lbmetrics
@@ -174,3 +176,11 @@ def finished_pro_folder(folder):
     evaluation = [{**row, "metric": result["score"]} for row, result in zip(rows, scored, strict=True)]
     write_lines(folder / inference.name.replace("inference_1-of-1", "evaluation"), evaluation)
     return folder
+
+
+PERFECT = 0.999999  # a summary that equals its reference scores 0.999999995, and has no cause
+
+
+def with_perfect_rows_at_one(report):
+    table = report._run.table
+    return replace(report._run, table=replace(table, score=np.where(table.score > PERFECT, 1.0, table.score))).overall

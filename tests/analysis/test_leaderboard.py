@@ -88,7 +88,10 @@ def test_a_table_names_a_folder_that_gave_no_run(tmp_path, summary):
 
 
 def test_the_papers_columns_do_not_depend_on_top(tmp_path):
-    tables = (lb.table(leaderboard(tmp_path), by="paper", top=top, bare=True) for top in (1, None))
+    leaderboard(tmp_path)
+    leaderboard(tmp_path, models=1, average_overall_metric=0.99)
+    next(tmp_path.glob("model0/nonthinking_*")).unlink()  # so the best model has only one mode
+    tables = (lb.table(tmp_path, by="paper", top=top, bare=True) for top in (1, None))
     assert len({table.render("markdown").splitlines()[0].count("|") for table in tables}) == 1
 
 

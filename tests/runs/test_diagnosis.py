@@ -4,7 +4,20 @@ import pytest
 from generated_runs import BENCHMARKS, generated_rows
 from hypothesis import given
 from hypothesis import strategies as st
-from support import EXAMPLE, SHARED, cli, needs, needs_data, pro_row, read_lines, v1_row, warnings_of, write_lines
+from support import (
+    EXAMPLE,
+    PERFECT,
+    SHARED,
+    cli,
+    needs,
+    needs_data,
+    pro_row,
+    read_lines,
+    v1_row,
+    warnings_of,
+    with_perfect_rows_at_one,
+    write_lines,
+)
 
 import lbmetrics as lb
 
@@ -74,11 +87,10 @@ def test_each_cause(cause, row):
 
 def assert_adds_up(path):
     found, report = json.loads(cli("diagnose", path, "--format", "json").out), lb.evaluate(path)
-    is_perfect = report.scores >= 0.999999  # a perfect ROUGE-L is 0.999999995, and has no cause
-    lost = 1 - report.overall - (1 - report.scores[is_perfect]).sum() / len(is_perfect)
+    lost = 1 - with_perfect_rows_at_one(report)
     assert sum(cause["points"] for cause in found["causes"].values()) == pytest.approx(lost, abs=1e-12)
     assert sum(cause["rows"] for cause in found["causes"].values()) == len(found["rows"])
-    assert len(found["rows"]) == (~is_perfect).sum()
+    assert len(found["rows"]) == (report.scores < PERFECT).sum()
     assert {"task", "score", "status", "cause", "extracted", "answer"} <= set(found["rows"][0])
 
 

@@ -3,12 +3,22 @@
 import json
 import pickle
 import random
-from dataclasses import replace
 
-import numpy as np
 import pytest
 from generated_runs import BENCHMARKS, generated_rows, given_as, kinds_of
-from support import SHARED, cards_in, cli, needs_data, pro_row, read_lines, v1_row, warnings_of, write_lines
+from support import (
+    PERFECT,
+    SHARED,
+    cards_in,
+    cli,
+    needs_data,
+    pro_row,
+    read_lines,
+    v1_row,
+    warnings_of,
+    with_perfect_rows_at_one,
+    write_lines,
+)
 
 import lbmetrics as lb
 from lbmetrics.suites import catalogue
@@ -21,14 +31,6 @@ def with_duplicates(rows, seed):
     chance = random.Random(seed)
     again = [{**row, "response": chance.choice((row["response"], "none 0"))} for row in rows[: len(rows) // 3]]
     return [*rows, *again, *again[:2]]
-
-
-PERFECT = 0.999999  # a summary that equals its reference scores 0.999999995, and has no cause
-
-
-def with_perfect_rows_at_one(report):
-    table = report._run.table
-    return replace(report._run, table=replace(table, score=np.where(table.score > PERFECT, 1.0, table.score))).overall
 
 
 def small_run(name, seed=0):
