@@ -255,10 +255,14 @@ def _findings(runs: Mapping[str, Run], best: str, *, needs_names: bool) -> Itera
     """Whether the runs are comparable with published ones, and what else is known of the best one."""
     names = names_by_value({name: run.comparability.sentence for name, run in runs.items()})
     for sentence, run_names in names.items():
-        subject = run_names[0] if len(run_names) == 1 else "Each" if len(names) == 1 else f"Each of {some(run_names)}"
-        subject = subject if needs_names else "It"
         if run_names == [best] and runs[best].leaderboard_range and not runs[best].objections_without_t4:
             subject = f"The overall score of {best}"  # its figure without T4 is comparable, and stands just above
+        elif not needs_names:
+            subject = "It"
+        elif len(run_names) == 1:
+            subject = run_names[0]
+        else:
+            subject = "Each" if len(names) == 1 else f"Each of {some(run_names)}"
         yield subject + sentence.removeprefix("It")
     run = runs[best]
     if estimate := " ".join(leaderboard_sentences(run.leaderboard_range, run.leaderboard_estimate)):

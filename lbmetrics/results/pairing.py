@@ -23,7 +23,8 @@ from lbmetrics.suites.task import Task
 
 # Which questions the runs share.
 
-T4_LEFT_OUT = Notice("t4_left_out", "Only some of the runs have the official scorer's T4 scores, so T4 is left out.")
+_WHY_NO_T4 = "Only some of the runs have the official scorer's T4 scores, so T4 is left out."
+T4_LEFT_OUT = Notice("t4_left_out", _WHY_NO_T4, summary=_WHY_NO_T4)
 
 
 class Paired(NamedTuple):
@@ -46,16 +47,15 @@ def pair_up(runs: Mapping[str, Run], *, shared: bool | None = None) -> Paired:
     """Unless `shared`, runs that differ in scoring or questions are refused. `None` omits the hint at --shared."""
     check_one_family(runs)
     paired = shared_part(runs)
-    for notice in (notice for notice in paired.notices if not shared and notice != T4_LEFT_OUT):
+    unlike = [notice for notice in paired.notices if notice != T4_LEFT_OUT]
+    if unlike and not shared:
         otherwise = "" if shared is None else ", or pass --shared (shared=True) to use what they share"
-        raise InputError(f"{notice} Make them alike{otherwise}.", code=notice.code)
+        raise InputError(f"{unlike[0]} Make them alike{otherwise}.", code=unlike[0].code)
     if not paired.runs:
         message = "The runs share no question that was scored alike. Check their signatures, ids and gold."
         raise InputError(message, code="nothing_shared")
     used = "Only what they share is used."
-    notices = [
-        Notice(found.code, f"{found} {used}", summary=f"{found.summary or found} {used}") for found in paired.notices
-    ]
+    notices = [Notice(found.code, f"{found} {used}", summary=f"{found.summary} {used}") for found in paired.notices]
     return paired._replace(notices=notices)
 
 
@@ -90,9 +90,10 @@ def shared_part(runs: Mapping[str, Run]) -> Paired:
 
 def _differ_only_in_stored_t4(first: Run, other: Run) -> bool:
     """A finished official folder has its T4 scores although nobody chose that, so it is no reason to refuse."""
+    if {first.settings.embedder, other.settings.embedder} != {STORED, None}:
+        return False
     alike = replace(other, settings=replace(other.settings, embedder=first.settings.embedder))
-    is_stored_against_none = {first.settings.embedder, other.settings.embedder} == {STORED, None}
-    return is_stored_against_none and not scored_differently(first, alike, first.benchmark.task_names)
+    return not scored_differently(first, alike, first.benchmark.task_names)
 
 
 def _aligned(table: Table, rows: Sequence[Sequence[int]], labelled: Table) -> Table:

@@ -13,6 +13,7 @@
   const change = ([ours, theirs]) => mean(ours) - mean(theirs);
   const labelNames = [...new Set(cards.flatMap((card) => Object.keys(card.labels)))];
   const hasRepeats = cards.some((card) => Number(card.labels.repeat?.[0]) > 1);
+  const repeatOf = (card) => (hasRepeats && card.labels.repeat ? [`repeat ${card.labels.repeat}`] : []);
 
   function addSelect(name, choices) {
     const options = choices.map(([value, text]) => new Option(text, value));
@@ -49,8 +50,7 @@
       element("dt", {}, name),
       element("dd", /\p{Script=Han}/u.test(text) ? { lang: "zh-Hans" } : {}, text), // for Chinese glyph forms
     ]);
-    const repeat = hasRepeats && card.labels.repeat ? `, repeat ${card.labels.repeat}` : "";
-    const heading = element("h3", {}, `${card.run}${repeat}: ${card.points.toFixed(1)}`);
+    const heading = element("h3", {}, `${[card.run, ...repeatOf(card)].join(", ")}: ${card.points.toFixed(1)}`);
     return element("div", {}, heading, element("dl", {}, ...fields));
   }
 
@@ -59,7 +59,7 @@
     const scores = sides.map((rows) => mean(rows).toFixed(1) + (rows.length > 1 ? ` (mean of ${rows.length})` : ""));
     const worse = sides.reduce((a, b) => (mean(b) < mean(a) ? b : a));
     const causes = new Set(worse.flatMap((card) => card.labels.cause ?? []));
-    const repeat = hasRepeats && sides.length === 1 && first.labels.repeat ? [`repeat ${first.labels.repeat}`] : [];
+    const repeat = sides.length === 1 ? repeatOf(first) : [];
     const badges = [...repeat, ...(first.labels.length ?? []), ...(first.labels.language ?? []), ...causes];
     const heading = element("summary", {}, element("b", {}, scores.join(" against ")), ` ${first.title}`);
     heading.append(...badges.map((text) => element("span", { className: "badge" }, text)));
